@@ -1,0 +1,96 @@
+package prim
+
+import (
+	"fmt"
+	"math"
+)
+
+func transpose(out, a []float64, shape Shape, order []int) {
+	if len(order) == 0 {
+		out[0] = a[0]
+		return
+	}
+	_, n, stride := shape.Split(order[0])
+	size := len(out) / n
+	for i := range n {
+		if size == 1 {
+			out[i] = a[i*stride]
+		} else {
+			transpose(out[i*size:(i+1)*size], a[i*stride:], shape, order[1:])
+		}
+	}
+}
+
+func (op *Op) slice(out, a Tensor) {
+	part, whole := out, a
+	if op.Kind == Unslice {
+		part, whole = a, out
+		clear(out.Data)
+	}
+	outer, count, inner := part.Shape.Split(op.Axis)
+	run := 1
+	if op.Step == 1 {
+		run = count
+	}
+	for o := range outer {
+		for j := 0; j < count; j += run {
+			small := part.Data[(o*count+j)*inner:][:run*inner]
+			large := whole.Data[(o*whole.Shape[op.Axis]+op.Start+j*op.Step)*inner:][:run*inner]
+			if op.Kind == Slice {
+				copy(small, large)
+			} else {
+				copy(large, small)
+			}
+		}
+	}
+}
+
+func (op *Op) concat(out Tensor, args []Tensor) {
+	outer := out.Shape[:op.Axis].Size()
+	rest := out.Data
+	for o := range outer {
+		for _, a := range args {
+			size := len(a.Data) / outer
+			rest = rest[copy(rest, a.Data[o*size:(o+1)*size]):]
+		}
+	}
+}
+
+func (op *Op) index(out, a Tensor, indices []float64) error {
+	picked, table := out, a
+	if op.Kind == Scatter {
+		picked, table = a, out
+		clear(out.Data)
+	}
+	outer, n, inner := table.Shape.Split(op.Axis)
+	for j, index := range indices {
+		if !isIndex(index, n) {
+			return fmt.Errorf("gather: index %v is not a whole number from 0 to %d", index, n-1)
+		}
+		for o := range outer {
+			small := picked.Data[(o*len(indices)+j)*inner:][:inner]
+			large := table.Data[(o*n+int(index))*inner:][:inner]
+			if op.Kind == Gather {
+				copy(small, large)
+				continue
+			}
+			for i, v := range small {
+				large[i] += v
+			}
+		}
+	}
+	return nil
+}
+
+func (op *Op) oneHot(out Tensor, labels []float64) error {
+	clear(out.Data)
+	for i, label := range labels {
+		if !isIndex(label, op.Length) {
+			return fmt.Errorf("class label %v is not a whole number from 0 to %d", label, op.Length-1)
+		}
+		out.Data[i*op.Length+int(label)] = 1
+	}
+	return nil
+}
+
+func isIndex(v float64, n int) bool { return v >= 0 && v < float64(n) && v == math.Floor(v) }
