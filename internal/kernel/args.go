@@ -1,0 +1,91 @@
+package kernel
+
+// The assembly reads these structures by the offsets in go_asm.h. Strides,
+// steps and columns are in bytes.
+
+const word = 8
+
+// tileShape selects a kernel that keeps rows × cols accumulators in registers.
+// For gemm, cols counts vectors, the last of which may be masked.
+type tileShape struct {
+	rows, cols int
+	masked     bool
+}
+
+// laneMask enables the first lanes of a vector.
+type laneMask struct {
+	bits  int      // for AVX-512
+	lanes [4]int64 // for AVX2
+}
+
+func firstLanes(n int) laneMask {
+	mask := laneMask{bits: 1<<n - 1}
+	for i := range min(n, len(mask.lanes)) {
+		mask.lanes[i] = -1
+	}
+	return mask
+}
+
+// gemmArgs describes a line of tiles.
+type gemmArgs struct {
+	out              *float64
+	outStride        int
+	row, col         int
+	rowStep, colStep int
+	tiles            int
+	products         []gemmProduct
+	addends          []gemmAddend
+	mask             laneMask
+}
+
+type gemmProduct struct {
+	a, b             *float64
+	aRow, aCol, bRow int
+	depth            int
+}
+
+type gemmAddend struct {
+	scale, data *float64
+	stride      int
+}
+
+// dotsArgs describes a line of tiles.
+type dotsArgs struct {
+	out, a, b                   *float64
+	outStride, aStride, bStride int
+	outStep, aStep, bStep       int
+	tiles                       int
+	vectors                     int // whole vectors in each row; the mask covers the rest
+	mask                        laneMask
+}
+
+// operand is a matrix whose rows are contiguous, or repeat one number.
+type operand struct {
+	data       *float64
+	stride     int
+	contiguous int
+}
+
+// grid is the result of an elementwise kernel.
+type grid struct {
+	out    *float64
+	stride int
+	rows   int
+	whole  int // bytes of whole vectors in each row; the mask covers the rest
+	mask   laneMask
+}
+
+type mapArgs struct {
+	grid
+	a, b operand
+}
+
+type combineArgs struct {
+	grid
+	terms []combineTerm
+}
+
+// combineTerm is (a·b)·c, or a·c if b has no data.
+type combineTerm struct {
+	a, b, c operand
+}

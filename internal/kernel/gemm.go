@@ -1,0 +1,104 @@
+package kernel
+
+// Product is the matrix product of A (m × Depth, any strides) and B (Depth × n,
+// contiguous rows).
+type Product struct {
+	A, B  Matrix
+	Depth int
+}
+
+// Addend is Scale·M, where M has contiguous rows. Scale is read at each call.
+type Addend struct {
+	Scale *float64
+	M     Matrix
+}
+
+const (
+	gemmRows = 6
+	// depthBlock keeps a panel of B in cache while every row of A passes over it.
+	depthBlock = 128
+)
+
+var one = 1.0
+
+// Gemm prepares out = Σ products + Σ addends, of m rows and n columns. An
+// addend may be out itself.
+func (isa *ISA) Gemm(out Matrix, m, n int, products []Product, addends []Addend) Call {
+	if isa.width == 0 {
+		return gemmGo(out, m, n, products, addends)
+	}
+	var calls []Call
+	for len(products) > 0 {
+		var block, rest []Product
+		for _, p := range products {
+			if p.Depth > depthBlock {
+				rest = append(rest, Product{p.A.From(0, depthBlock), p.B.From(depthBlock, 0), p.Depth - depthBlock})
+				p.Depth = depthBlock
+			}
+			block = append(block, p)
+		}
+		calls = append(calls, isa.gemmBlock(out, m, n, block, addends)...)
+		products, addends = rest, []Addend{{&one, out}}
+	}
+	return Sequence(calls)
+}
+
+func (isa *ISA) gemmBlock(out Matrix, m, n int, products []Product, addends []Addend) []Call {
+	shared := gemmArgs{out: out.pointer(m, n), outStride: out.RowStride * word}
+	for _, p := range products {
+		shared.products = append(shared.products, gemmProduct{
+			a: p.A.pointer(m, p.Depth), aRow: p.A.RowStride * word, aCol: p.A.ColStride * word,
+			b: p.B.pointer(p.Depth, n), bRow: p.B.RowStride * word, depth: p.Depth,
+		})
+	}
+	for _, a := range addends {
+		shared.addends = append(shared.addends, gemmAddend{a.Scale, a.M.pointer(m, n), a.M.RowStride * word})
+	}
+
+	var calls []Call
+	for _, rows := range tile(m, gemmRows) {
+		widest := 1
+		for isa.gemm[tileShape{rows.size, widest + 1, true}] != nil {
+			widest++
+		}
+		for _, cols := range isa.vectorTiles(n, widest) {
+			vectors := (cols.size + isa.width - 1) / isa.width
+			run := isa.gemm[tileShape{rows.size, vectors, cols.size%isa.width != 0}]
+			if run == nil {
+				run = isa.gemm[tileShape{rows.size, vectors, true}]
+			}
+			for _, l := range lines(rows, cols) {
+				args := shared
+				args.row, args.rowStep, args.col, args.colStep = l.row, l.rowStep, l.col*word, l.colStep*word
+				args.tiles, args.mask = l.tiles, firstLanes(cols.size-(vectors-1)*isa.width)
+				calls = append(calls, func() { run(&args) })
+			}
+		}
+	}
+	return calls
+}
+
+func gemmGo(out Matrix, m, n int, products []Product, addends []Addend) Call {
+	sum := make([]float64, n)
+	return func() {
+		for i := range m {
+			clear(sum)
+			for _, p := range products {
+				for k := range p.Depth {
+					accumulate(sum, p.A.at(i, k), p.B.Data[k*p.B.RowStride:])
+				}
+			}
+			for _, a := range addends {
+				accumulate(sum, *a.Scale, a.M.Data[i*a.M.RowStride:])
+			}
+			copy(out.Data[i*out.RowStride:], sum)
+		}
+	}
+}
+
+func accumulate(sum []float64, scale float64, row []float64) {
+	row = row[:len(sum)]
+	for j := range sum {
+		sum[j] += scale * row[j]
+	}
+}

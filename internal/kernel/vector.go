@@ -1,0 +1,69 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+)
+
+// vectorBlock is the multiple of elements that the vector kernels take.
+const vectorBlock = 32
+
+// whole is how many of n elements go to assembly.
+func (isa *ISA) whole(n int) int {
+	if isa.width == 0 {
+		return 0
+	}
+	return n - n%vectorBlock
+}
+
+// SumSquares returns Σ aᵢ².
+func (isa *ISA) SumSquares(a []float64) float64 {
+	n, sum := isa.whole(len(a)), 0.0
+	if n > 0 {
+		sum = isa.sumSquares(&a[0], n)
+	}
+	return sum + dotGo(a[n:], a[n:])
+}
+
+// FirstNonFinite returns the index of the first NaN or infinity in a, or −1.
+func (isa *ISA) FirstNonFinite(a []float64) int {
+	if isa.SumSquares(a) <= math.MaxFloat64 {
+		return -1
+	}
+	return slices.IndexFunc(a, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+}
+
+// AddScaled sets out = a + scale·b. Either operand may be out itself.
+func (isa *ISA) AddScaled(out, a []float64, scale float64, b []float64) {
+	a, b = a[:len(out)], b[:len(out)]
+	n := isa.whole(len(out))
+	if n > 0 {
+		isa.addScaled(&out[0], &a[0], &b[0], scale, n)
+	}
+	for i := n; i < len(out); i++ {
+		out[i] = a[i] + scale*b[i]
+	}
+}
+
+// Transpose writes the transpose of the rows × cols matrix a to out.
+func (isa *ISA) Transpose(out, a []float64, rows, cols int) {
+	const block = 4
+	out, a = out[:rows*cols], a[:rows*cols]
+	wholeRows, wholeCols := rows-rows%block, cols-cols%block
+	if isa.width == 0 || wholeCols == 0 {
+		wholeRows = 0
+	}
+	for i := 0; i < wholeRows; i += block {
+		isa.transpose(&out[i], rows*word, &a[i*cols], cols*word, cols/block)
+	}
+	for j := wholeCols; j < cols; j++ {
+		for i := range wholeRows {
+			out[j*rows+i] = a[i*cols+j]
+		}
+	}
+	for i := wholeRows; i < rows; i++ {
+		for j, v := range a[i*cols:][:cols] {
+			out[j*rows+i] = v
+		}
+	}
+}
