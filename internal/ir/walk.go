@@ -1,0 +1,86 @@
+package ir
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Sort lists the roots and all that they need, each after its arguments.
+func Sort(roots ...*Node) []*Node {
+	var order []*Node
+	seen := map[*Node]bool{}
+	var visit func(*Node)
+	visit = func(n *Node) {
+		if seen[n] {
+			return
+		}
+		seen[n] = true
+		for _, arg := range n.Args {
+			visit(arg)
+		}
+		order = append(order, n)
+	}
+	for _, root := range roots {
+		visit(root)
+	}
+	return order
+}
+
+// Mapping maps nodes to nodes.
+type Mapping func(*Node) *Node
+
+// All maps each of the nodes.
+func (m Mapping) All(nodes []*Node) []*Node {
+	mapped := make([]*Node, len(nodes))
+	for i, n := range nodes {
+		mapped[i] = m(n)
+	}
+	return mapped
+}
+
+// Memoize returns a mapping that calls f once for each node. f gets that same
+// mapping, to recurse with.
+func Memoize(f func(self Mapping, n *Node) *Node) Mapping {
+	done := map[*Node]*Node{}
+	var self Mapping
+	self = func(n *Node) *Node {
+		result, ok := done[n]
+		if !ok {
+			result = f(self, n)
+			done[n] = result
+		}
+		return result
+	}
+	return self
+}
+
+// BottomUp returns a mapping that applies rule to each node after its arguments.
+func BottomUp(rule Mapping) Mapping {
+	return Memoize(func(self Mapping, n *Node) *Node { return rule(n.With(self.All(n.Args)...)) })
+}
+
+// Substitute returns a mapping that replaces the inputs of the named slots.
+func Substitute(inputs map[string]*Node) Mapping {
+	return BottomUp(func(n *Node) *Node {
+		if n.Form == Input && inputs[n.Slot] != nil {
+			return inputs[n.Slot]
+		}
+		return n
+	})
+}
+
+// Same reports whether two graphs have the same structure, slots and constants.
+func Same(a, b *Node) bool {
+	alike := map[[2]*Node]bool{}
+	var same func(a, b *Node) bool
+	same = func(a, b *Node) bool {
+		pair := [2]*Node{a, b}
+		if !alike[pair] {
+			alike[pair] = a.Label() == b.Label() && a.Shape.Equal(b.Shape) &&
+				floats.Same(a.Data, b.Data) && slices.EqualFunc(a.Args, b.Args, same)
+		}
+		return alike[pair]
+	}
+	return same(a, b)
+}
