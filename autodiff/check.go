@@ -1,0 +1,138 @@
+package autodiff
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/diff/fd"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/model"
+)
+
+// CheckOptions configures [CheckGradients].
+type CheckOptions struct {
+	Engine Engine
+	// At is where to check. If nil, Seed draws a context, a sample, and a point near the start.
+	At   *Point
+	Seed uint64
+	// Step is the length of a difference, 1e-6 by default. Tolerance is the
+	// largest relative error that passes, 1e-5 by default.
+	Step, Tolerance float64
+}
+
+// Check is the outcome for one gradient in one variable.
+type Check struct {
+	// Gradient is "∇_y g", "∇_z L" or "∇_x L".
+	Gradient, Variable string
+	// Error is relative to the gradient's size, beyond what rounding explains.
+	Error float64
+}
+
+// CheckGradients compares ∇_y g, ∇_z L and ∇_x L with central differences along
+// random directions. It returns the outcome for every variable, and an error
+// that names those beyond the tolerance. A point within one step of a kink
+// fails too; try another seed.
+func CheckGradients(problem model.Problem, source model.Source, options CheckOptions) ([]Check, error) {
+	options.Step, options.Tolerance = cmp.Or(options.Step, 1e-6), cmp.Or(options.Tolerance, 1e-5)
+	if !(options.Step > 0 && options.Tolerance > 0) {
+		return nil, fmt.Errorf("the step %v and the tolerance %v must be positive", options.Step, options.Tolerance)
+	}
+	e, err := options.evaluator(problem, source)
+	if err != nil {
+		return nil, err
+	}
+	m := e.Model
+	c := checker{e, options.Step, engine.NewStream(options.Seed, engine.ForChecks, 1, 0)}
+	var checks []Check
+	var failures []error
+	for _, target := range []struct {
+		name          string
+		query         engine.Query
+		at, gradients model.Values
+	}{
+		{"∇_y g", engine.Lower, m.Y.View(e.Y), m.Y.View(e.GradY)},
+		{"∇_z L", engine.Lagrangian, m.Y.View(e.Z), m.Y.View(e.GradY)},
+		{"∇_x L", engine.Lagrangian, m.X.View(e.X), m.X.View(e.GradX)},
+	} {
+		for i, variable := range target.at {
+			relative, err := c.compare(target.query, variable.Data, target.gradients[i].Data)
+			if err != nil {
+				return nil, err
+			}
+			checks = append(checks, Check{target.name, variable.Name, relative})
+			if !(relative <= options.Tolerance) {
+				failures = append(failures, fmt.Errorf("%s in %q differs from finite differences by %.2g, relatively",
+					target.name, variable.Name, relative))
+			}
+		}
+	}
+	return checks, errors.Join(failures...)
+}
+
+func (o CheckOptions) evaluator(problem model.Problem, source model.Source) (*engine.Evaluator, error) {
+	source, schema, err := engine.Open(source)
+	if err != nil {
+		return nil, err
+	}
+	if o.At != nil {
+		schema = model.Schema{Xi: engine.Fields(o.At.Xi), Eta: engine.Fields(o.At.Eta)}
+	}
+	m, err := o.Engine.model(problem, schema)
+	if err != nil {
+		return nil, err
+	}
+	if o.At != nil {
+		e := m.NewEvaluator()
+		return e, moveTo(e, *o.At)
+	}
+	x, err := m.InitialX(o.Seed)
+	if err != nil {
+		return nil, err
+	}
+	return m.Somewhere(source, x, o.Seed)
+}
+
+type checker struct {
+	*engine.Evaluator
+	step float64
+	rng  *rand.Rand
+}
+
+// compare varies one tensor of the evaluator's point, and restores it.
+func (c checker) compare(q engine.Query, variable, gradient []float64) (relative float64, err error) {
+	const directions = 8
+	centre, direction := slices.Clone(variable), make([]float64, len(variable))
+	along := func(distance float64) float64 {
+		floats.AddScaledTo(variable, centre, distance, direction)
+		c.Moved()
+		err = cmp.Or(err, c.Run(q))
+		return *c.Value
+	}
+	step := c.step * max(1, floats.Norm(centre, math.Inf(1)))
+	var derived, measured [directions]float64
+	for i := range directions {
+		for j := range direction {
+			direction[j] = c.rng.NormFloat64()
+		}
+		floats.Scale(1/floats.Norm(direction, 2), direction)
+		measured[i] = fd.Derivative(along, 0, &fd.Settings{Formula: fd.Central, Step: step})
+		along(0)
+		derived[i] = floats.Dot(gradient, direction)
+	}
+
+	// L is a difference of two values of λg, whose rounding it inherits.
+	size := math.Abs(*c.Value)
+	err = cmp.Or(err, c.Run(engine.Lower))
+	size += math.Abs(*c.Lambda * *c.Value)
+	excess := floats.Distance(derived[:], measured[:], 2) - 32*0x1p-52*size/step
+	if excess <= 0 {
+		return 0, err
+	}
+	return excess / max(floats.Norm(derived[:], 2), floats.Norm(measured[:], 2)), err
+}

@@ -1,0 +1,59 @@
+package autodiff
+
+import (
+	"fmt"
+
+	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/model"
+)
+
+// Engine says how graphs are differentiated and run.
+type Engine int
+
+const (
+	// Compiled, the default, imports the forward graph, differentiates it
+	// itself and runs it on vector kernels.
+	Compiled Engine = iota
+	// Tape, the reference, runs gorgonia's own gradient nodes on its tape
+	// machine. It is far slower, and refuses the ops whose gorgonia gradients
+	// are wrong. An op that panics on the tape ends the process, because the
+	// tape runs on a goroutine of its own.
+	Tape
+)
+
+// String returns "compiled" or "tape".
+func (e Engine) String() string {
+	switch e {
+	case Compiled:
+		return "compiled"
+	case Tape:
+		return "tape"
+	}
+	return fmt.Sprintf("Engine(%d)", int(e))
+}
+
+// MarshalText returns the engine's name, or an error for a value that is no engine.
+func (e Engine) MarshalText() ([]byte, error) {
+	if e != Compiled && e != Tape {
+		return nil, fmt.Errorf("%v is not an engine: use autodiff.Compiled or autodiff.Tape", e)
+	}
+	return []byte(e.String()), nil
+}
+
+// UnmarshalText reads an engine's name, as flag.TextVar needs.
+func (e *Engine) UnmarshalText(name []byte) error {
+	for _, known := range []Engine{Compiled, Tape} {
+		if string(name) == known.String() {
+			*e = known
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not an engine: use compiled or tape", name)
+}
+
+func (e Engine) model(problem model.Problem, schema model.Schema) (*engine.Model, error) {
+	if _, err := e.MarshalText(); err != nil {
+		return nil, err
+	}
+	return engine.NewModel(problem, schema, engine.Options{Tape: e == Tape})
+}

@@ -1,0 +1,76 @@
+// Package autodiff builds a problem's penalty Lagrangian
+//
+//	L = f(x,z) + λ(g(x,z) − g(x,y))
+//
+// and gives its first-order gradients ∇_y g, ∇_z L and ∇_x L, which are all
+// that the paper's algorithms need. Package solvers does this by itself. Use
+// this package to inspect or check a model, or to evaluate a trained one.
+package autodiff
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/model"
+)
+
+// Point is where an [Oracle] evaluates. Z has the tensors of Y.
+type Point struct {
+	X, Y, Z, Eta, Xi model.Values
+	Lambda           float64
+}
+
+// Gradients holds the Lagrangian at one point.
+type Gradients struct {
+	// F is f(x,z), G is g(x,y), and L is the Lagrangian.
+	F, G, L float64
+	// Y is ∇_y g, Z is ∇_z L, and X is ∇_x L.
+	X, Y, Z model.Values
+}
+
+// Oracle evaluates one problem's Lagrangian. It is safe for concurrent use, one call at a time.
+type Oracle struct {
+	mutex     sync.Mutex
+	evaluator *engine.Evaluator
+}
+
+// NewOracle checks a problem against the shapes of its data.
+func NewOracle(problem model.Problem, schema model.Schema, on Engine) (*Oracle, error) {
+	m, err := on.model(problem, schema)
+	if err != nil {
+		return nil, err
+	}
+	return &Oracle{evaluator: m.NewEvaluator()}, nil
+}
+
+// Gradients evaluates at a point.
+func (o *Oracle) Gradients(at Point) (Gradients, error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	e, m := o.evaluator, o.evaluator.Model
+	if err := moveTo(e, at); err != nil {
+		return Gradients{}, err
+	}
+	if err := e.Run(engine.Lower); err != nil {
+		return Gradients{}, err
+	}
+	g, gradY := *e.Value, m.Y.View(e.GradY).Clone()
+	if err := e.Run(engine.Lagrangian); err != nil {
+		return Gradients{}, err
+	}
+	return Gradients{F: *e.F, G: g, L: *e.Value, X: m.X.View(e.GradX).Clone(), Y: gradY, Z: m.Y.View(e.GradY).Clone()}, nil
+}
+
+func moveTo(e *engine.Evaluator, at Point) error {
+	if math.IsNaN(at.Lambda) || math.IsInf(at.Lambda, 0) {
+		return fmt.Errorf("λ is %v, and must be finite", at.Lambda)
+	}
+	m, z := e.Model, e.Model.Y
+	z.Role = "z"
+	*e.Lambda = at.Lambda
+	e.Moved()
+	return errors.Join(m.X.Pack(e.X, at.X), m.Y.Pack(e.Y, at.Y), z.Pack(e.Z, at.Z), m.Eta.Pack(e.Eta, at.Eta), m.Xi.Pack(e.Xi, at.Xi))
+}

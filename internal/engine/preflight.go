@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/ir"
+	"github.com/csbo/csbo/model"
+)
+
+// Somewhere returns an evaluator at a drawn context and sample, and near x and
+// y's start. Near, not at: zeros and ties hide wrong gradients.
+func (m *Model) Somewhere(source model.Source, x []float64, seed uint64) (*Evaluator, error) {
+	e := m.NewEvaluator()
+	drawer := NewDrawer(source, m.Signature, m.Xi.View(e.Xi), m.Eta.View(e.Eta))
+	drawer.Seek(seed, ForChecks, 0, 0)
+	if err := drawer.Probe(); err != nil {
+		return nil, err
+	}
+	copy(e.X, x)
+	if err := e.Run(Start); err != nil {
+		return nil, fmt.Errorf("computing y's start: %w", err)
+	}
+	copy(e.Y, e.GradY)
+	copy(e.Z, e.GradY)
+	for _, t := range slices.Concat(m.X.View(e.X), m.Y.View(e.Y), m.Y.View(e.Z)) {
+		jitter(t.Data, drawer.Rand)
+	}
+	*e.Lambda = 2
+	e.Moved()
+	return e, nil
+}
+
+// jitter keeps signs, so that it stays in the domain of a logarithm or a root.
+func jitter(data []float64, rng *rand.Rand) {
+	for i, v := range data {
+		data[i] = v * (0.9 + 0.2*rng.Float64())
+		if v == 0 {
+			data[i] = 0.01 + 0.1*rng.Float64()
+		}
+	}
+}
+
+// Preflight finds the faults that only running shows: a source that fails or
+// leaves elements unset, a foreign op that is not pure, and a gradient that
+// gorgonia gets wrong in a way that no list of ours names.
+func (m *Model) Preflight(source model.Source, x []float64, seed uint64) error {
+	e, err := m.Somewhere(source, x, seed)
+	if err != nil {
+		return err
+	}
+	foreign := slices.ContainsFunc(ir.Sort(m.f.root, m.g.root), func(n *ir.Node) bool { return n.Form == ir.Foreign })
+	if !foreign && !m.options.Tape {
+		return nil
+	}
+	results := func(run func(Query) error) []float64 {
+		e.Moved()
+		if err == nil {
+			err = run(Lagrangian)
+		}
+		return slices.Concat([]float64{*e.Value}, e.GradX, e.GradY)
+	}
+	first, second, chosen := results(e.runCompiled), results(e.runCompiled), results(e.Run)
+	switch {
+	case err != nil:
+		return err
+	case !floats.Same(first, second):
+		return errors.New("f or g gave two results for the same inputs: an op of its own is random or keeps state; draw noise as a part of η")
+	case floats.Distance(first, chosen, 2) > 1e-7*(floats.Norm(first, 2)+math.Abs(*e.F)):
+		return errors.New("gorgonia's tape disagrees with the compiled engine on this model: " +
+			"build it with package ops, or use the compiled engine; autodiff.CheckGradients shows which is right")
+	}
+	return nil
+}

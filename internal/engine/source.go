@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/csbo/csbo/internal/importer"
+	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/model"
+)
+
+// Open returns a source's schema, and the source itself with nil replaced by one with no data.
+func Open(source model.Source) (model.Source, model.Schema, error) {
+	if source == nil {
+		source = noData{}
+	}
+	var schema model.Schema
+	if err := Protect(func() error { schema = source.Schema(); return nil }); err != nil {
+		return nil, schema, fmt.Errorf("the source failed to give its schema: %w", err)
+	}
+	return source, schema, nil
+}
+
+type noData struct{}
+
+func (noData) Schema() model.Schema                                        { return model.Schema{} }
+func (noData) DrawContext(*rand.Rand, model.Values) (model.Sampler, error) { return noData{}, nil }
+func (noData) DrawSample(*rand.Rand, model.Values) error                   { return nil }
+func (noData) Weights() []float64                                          { return []float64{1} }
+func (noData) Context(int) (xi, eta model.Values, err error)               { return nil, nil, nil }
+
+// Drawer draws one context and its samples from one stream, and checks every draw.
+type Drawer struct {
+	Stream
+	source  model.Source
+	sampler model.Sampler
+	xi, eta target
+}
+
+// target is memory that a source fills.
+type target struct {
+	layout Layout
+	// lent is what the source sees, and own is where the numbers must end up.
+	lent, own model.Values
+}
+
+// NewDrawer draws into xi and eta, which follow the signature.
+func NewDrawer(source model.Source, s Signature, xi, eta model.Values) *Drawer {
+	return &Drawer{source: source, xi: target{s.Xi, slices.Clone(xi), xi}, eta: target{s.Eta, slices.Clone(eta), eta}}
+}
+
+// DrawContext draws ξ from the stream's current place.
+func (d *Drawer) DrawContext() error {
+	err := Protect(func() (err error) {
+		d.sampler, err = d.source.DrawContext(d.Rand, d.xi.lent)
+		if err == nil && d.sampler == nil {
+			err = errors.New("it returned a nil sampler")
+		}
+		return err
+	})
+	return d.xi.check(err)
+}
+
+// DrawSample draws the context's next η.
+func (d *Drawer) DrawSample() error { return d.eta.check(d.sample()) }
+
+func (d *Drawer) sample() (err error) {
+	defer importer.Recover(&err)
+	return d.sampler.DrawSample(d.Rand, d.eta.lent)
+}
+
+// Probe draws a context and a sample over NaNs, to catch an element that the
+// source never sets, which would silently keep the last draw's value.
+func (d *Drawer) Probe() error {
+	for _, t := range slices.Concat(d.xi.own, d.eta.own) {
+		for i := range t.Data {
+			t.Data[i] = unset
+		}
+	}
+	if err := d.DrawContext(); err != nil {
+		return err
+	}
+	return d.DrawSample()
+}
+
+// unset is a NaN that no arithmetic makes.
+var unset = math.Float64frombits(0x7ff8_0000_dead_beef)
+
+func (t *target) check(err error) error {
+	role := t.layout.Role
+	if err != nil {
+		return fmt.Errorf("the source failed to draw %s (whose tensors are: %s): %w", role, t.layout.Names(), err)
+	}
+	for i := range t.own {
+		name, data, lent := t.own[i].Name, t.own[i].Data, t.lent[i].Data
+		if len(lent) != len(data) || &lent[0] != &data[0] {
+			t.lent[i].Data = data
+			return fmt.Errorf("the source replaced the Data of %s %q: copy into it instead", role, name)
+		}
+		if bad := kernel.Best().FirstNonFinite(data); bad >= 0 {
+			if math.Float64bits(data[bad]) == math.Float64bits(unset) {
+				return fmt.Errorf("the source did not set element %d of %s %q: a draw must set every element of %s",
+					bad, role, name, t.layout.Names())
+			}
+			return fmt.Errorf("the source drew %v as element %d of %s %q", data[bad], bad, role, name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package parallel
+
+const spinsPerYield = 20_000
