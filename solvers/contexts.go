@@ -1,0 +1,113 @@
+package solvers
+
+import (
+	"errors"
+	"math"
+	"sync/atomic"
+
+	"github.com/csbo/csbo/internal/engine"
+)
+
+// contexts is the inner loop as a method sees it: a few contexts, side by side
+// on one worker. It draws their samples and counts the work.
+type contexts struct {
+	*engine.Chains
+	innerStep Schedule
+	halted    *atomic.Bool
+	counts    Counts
+	// watch, if set, makes this a replay that looks for instability.
+	watch *watch
+
+	// first and size are the range of the minibatch that is loaded.
+	first, size int
+	steps       int
+	_           [64]byte // keeps other workers' writes off these cache lines
+}
+
+var (
+	errHalted    = errors.New("the run was halted")
+	errNotFinite = errors.New("a chain is not finite")
+)
+
+// draw loads contexts first, first+1, …. Each has a stream of its own, so its
+// samples do not depend on the worker or on its neighbours.
+func (c *contexts) draw(seed uint64, iteration, first, size int) error {
+	c.first, c.size = first, size
+	for lane, drawer := range c.Drawers[:size] {
+		drawer.Seek(seed, engine.ForContext, iteration, first+lane)
+		if err := drawer.DrawContext(); err != nil {
+			return err
+		}
+	}
+	c.counts.Contexts += int64(size)
+	return nil
+}
+
+func (c *contexts) drawSamples() error {
+	if c.halted.Load() {
+		return errHalted
+	}
+	for _, drawer := range c.Drawers[:c.size] {
+		if err := drawer.DrawSample(); err != nil {
+			return err
+		}
+	}
+	c.counts.Samples += int64(c.size)
+	return nil
+}
+
+// start begins y, and one z for each penalty.
+func (c *contexts) start(penalties ...float64) error {
+	c.steps = 0
+	return c.Start(c.size, penalties...)
+}
+
+// stepUntil takes inner steps t, t+1, …, end−1. Every chain sees the same η_t.
+func (c *contexts) stepUntil(end int) error {
+	const stepsPerCheck = 1024 // so that a deep level does not run on with NaNs
+	for c.steps < end {
+		beta, err := stepSize("InnerStep", c.innerStep, c.steps)
+		if err != nil {
+			return err
+		}
+		if c.watch != nil {
+			beta *= c.watch.scale
+		}
+		if err := c.drawSamples(); err != nil {
+			return err
+		}
+		if err := c.Step(beta); err != nil {
+			return err
+		}
+		c.steps++
+		c.counts.addStep(int64(c.size), int64(c.Running()))
+
+		if c.watch != nil {
+			err = c.watch.observe(c.Norm(0), c.steps)
+		} else if c.steps%stepsPerCheck == 0 {
+			err = c.checkFinite()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *contexts) checkFinite() error {
+	for lane := range c.size {
+		if !(c.Norm(lane) <= math.MaxFloat64) {
+			return errNotFinite
+		}
+	}
+	return nil
+}
+
+// gradient sets each context's result to Σ_j weights[j]·∇_x L(x, z_j, y_j, λ_j), on a fresh η.
+func (c *contexts) gradient(weights ...float64) error {
+	if err := c.drawSamples(); err != nil {
+		return err
+	}
+	c.counts.addGradient(int64(c.size), int64(len(weights)))
+	return c.Gradient(weights...)
+}

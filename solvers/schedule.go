@@ -1,0 +1,44 @@
+package solvers
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/csbo/csbo/internal/importer"
+)
+
+// Schedule gives the size of step i. It is called from several goroutines at
+// once, and must depend on i alone.
+type Schedule func(i int) float64
+
+// Constant is the same size at every step.
+func Constant(size float64) Schedule { return func(int) float64 { return size } }
+
+// Harmonic is scale/(i + offset). The paper's experiments use β_t = Harmonic(β₀, 1).
+func Harmonic(scale, offset float64) Schedule {
+	return func(i int) float64 { return scale / (float64(i) + offset) }
+}
+
+// InverseSqrt is scale/√(i + 1). Algorithm 1 uses α_k = InverseSqrt(α₀).
+func InverseSqrt(scale float64) Schedule {
+	return func(i int) float64 { return scale / math.Sqrt(float64(i)+1) }
+}
+
+// stepSize allows 0 after the first steps, where a schedule may have decayed to it.
+func stepSize(name string, schedule Schedule, i int) (float64, error) {
+	size, err := schedule.at(i)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("%s failed at step %d: %w", name, i, err)
+	case !positive(size) && (size != 0 || i <= 1):
+		return 0, fmt.Errorf("invalid setting: %s is %v at step %d, and must be positive and finite", name, size, i)
+	}
+	return size, nil
+}
+
+func (s Schedule) at(i int) (size float64, err error) {
+	defer importer.Recover(&err)
+	return s(i), nil
+}
+
+func positive(v float64) bool { return v > 0 && v <= math.MaxFloat64 }
