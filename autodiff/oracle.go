@@ -54,6 +54,9 @@ func (o *Oracle) Gradients(at Point) (Gradients, error) {
 	if err := moveTo(e, at); err != nil {
 		return Gradients{}, err
 	}
+	if err := e.Verify(); err != nil {
+		return Gradients{}, err
+	}
 	if err := e.Run(engine.Lower); err != nil {
 		return Gradients{}, err
 	}

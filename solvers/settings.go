@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime"
 	"time"
 
@@ -58,6 +59,9 @@ func (s Settings) resolved() (Settings, error) {
 	}
 	if s.Method == nil {
 		s.Method = RTMLMC{}
+	}
+	if method := reflect.ValueOf(s.Method); method.Kind() == reflect.Pointer && method.IsNil() {
+		return s, errors.New("invalid setting: Method is a nil pointer")
 	}
 	var err error
 	if s.Method, err = s.Method.resolved(); err != nil {

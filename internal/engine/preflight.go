@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -47,23 +46,33 @@ func jitter(data []float64, rng *rand.Rand) {
 }
 
 // Preflight finds the faults that only running shows: a source that fails or
-// leaves elements unset, a foreign op that is not pure, and a gradient that
-// gorgonia gets wrong in a way that no list of ours names.
+// leaves elements unset, and those that [Evaluator.Verify] finds.
 func (m *Model) Preflight(source model.Source, x []float64, seed uint64) error {
 	e, err := m.Somewhere(source, x, seed)
 	if err != nil {
 		return err
 	}
+	return e.Verify()
+}
+
+// Verify refuses a foreign op that is not pure, and a gradient that the tape
+// gets wrong at this point. No list of ops could: gorgonia's in-place ops
+// sometimes overwrite a value that a reshape still shares.
+func (e *Evaluator) Verify() (err error) {
+	m := e.Model
 	foreign := slices.ContainsFunc(ir.Sort(m.f.root, m.g.root), func(n *ir.Node) bool { return n.Form == ir.Foreign })
 	if !foreign && !m.options.Tape {
 		return nil
 	}
-	results := func(run func(Query) error) []float64 {
+	results := func(run func(Query) error) (all []float64) {
 		e.Moved()
-		if err == nil {
-			err = run(Lagrangian)
+		for _, q := range []Query{Lagrangian, Lower} {
+			if err == nil {
+				err = run(q)
+			}
+			all = slices.Concat(all, []float64{*e.Value}, e.GradX, e.GradY)
 		}
-		return slices.Concat([]float64{*e.Value}, e.GradX, e.GradY)
+		return all
 	}
 	first, second, chosen := results(e.runCompiled), results(e.runCompiled), results(e.Run)
 	switch {
@@ -71,7 +80,7 @@ func (m *Model) Preflight(source model.Source, x []float64, seed uint64) error {
 		return err
 	case !floats.Same(first, second):
 		return errors.New("f or g gave two results for the same inputs: an op of its own is random or keeps state; draw noise as a part of η")
-	case floats.Distance(first, chosen, 2) > 1e-7*(floats.Norm(first, 2)+math.Abs(*e.F)):
+	case floats.Distance(first, chosen, 2) > 1e-7*floats.Norm(first, 2):
 		return errors.New("gorgonia's tape disagrees with the compiled engine on this model: " +
 			"build it with package ops, or use the compiled engine; autodiff.CheckGradients shows which is right")
 	}

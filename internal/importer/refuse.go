@@ -50,6 +50,8 @@ func tapeFault(v view) error {
 		faulty, safe = "ByIndices", "Gather"
 	case v.kind == "atOp":
 		faulty, safe = "At", "Slice"
+	case v.kind == "sliceOp" && v.child(0).Shape().TotalSize() == 1: // it panics
+		faulty, safe = "Slice on a tensor of one element", "Slice"
 	case v.kind == "tensordotOp":
 		faulty, safe = "Tensordot", "MatMul"
 	case v.symbol() == "log2":

@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/passes"
+	"github.com/csbo/csbo/internal/testcases"
+	"github.com/csbo/csbo/model"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(err error) { must(0, err) }
+
+func agree(t *testing.T, what string, got, want []float64, tolerance float64) {
+	t.Helper()
+	if distance, size := floats.Distance(got, want, 2), floats.Norm(want, 2); !(distance <= tolerance*size) || size == 0 {
+		t.Errorf("%s is off by %.3g of %.3g", what, distance, size)
+	}
+}
+
+// estimates runs every entry of the inner loop on three contexts, some lanes at a time.
+func estimates(problem model.Problem, source model.Source, options Options, lanes int) (all []float64) {
+	m := must(NewModel(problem, source.Schema(), options))
+	x := must(m.InitialX(1))
+	chains := must(must(m.NewLoop(2)).NewChains(source, x, lanes))
+	draw := func() {
+		for _, drawer := range chains.Drawers {
+			check(drawer.DrawSample())
+		}
+	}
+	for range 2 { // the second round shows whether what was hoisted follows x
+		for first := 0; first < 3; first += lanes {
+			for lane, drawer := range chains.Drawers {
+				drawer.Seek(1, ForContext, 1, first+lane)
+				check(drawer.DrawContext())
+			}
+			check(chains.Start(lanes, 3, 2))
+			for step := range 3 {
+				draw()
+				check(chains.Step(0.02))
+				if step == 1 {
+					chains.StopLast()
+				}
+			}
+			draw()
+			check(chains.Gradient(1.5, -0.5))
+			for lane := range lanes {
+				all = append(all, chains.Result(lane)...)
+			}
+		}
+		floats.Scale(0.9, x)
+		chains.XChanged()
+	}
+	return all
+}
+
+func randomProblems(t *testing.T, count uint64, test func(*testing.T, uint64, model.Problem, model.Source)) {
+	for seed := range count {
+		problem, source := testcases.Random(seed, false)
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			test(t, seed, problem, source)
+		})
+	}
+}
+
+func TestCompiledLoopAgreesWithTheTape(t *testing.T) {
+	randomProblems(t, 100, func(t *testing.T, _ uint64, problem model.Problem, source model.Source) {
+		agree(t, "the estimate", estimates(problem, source, Options{}, 1), estimates(problem, source, Options{Tape: true}, 1), 1e-9)
+	})
+}
+
+func TestLanesNeverChangeABit(t *testing.T) {
+	randomProblems(t, 100, func(t *testing.T, seed uint64, problem model.Problem, source model.Source) {
+		options := Options{ISA: kernel.Available()[int(seed)%len(kernel.Available())]}
+		if !slices.Equal(estimates(problem, source, options, 3), estimates(problem, source, options, 1)) {
+			t.Errorf("three lanes differ from one on %s", options.ISA.Name)
+		}
+	})
+}
+
+func TestEveryPassMayBeOffOnEveryInstructionSet(t *testing.T) {
+	variants := map[string]Options{"all passes": {}, "no hoisting": {NoHoisting: true}}
+	for _, name := range passes.Names() {
+		variants["no "+name] = Options{Skip: passes.Skip{name}}
+	}
+	compare := func(t *testing.T, _ uint64, problem model.Problem, source model.Source) {
+		plainGo := kernel.Available()[len(kernel.Available())-1]
+		want := estimates(problem, source, Options{Skip: passes.Names(), NoHoisting: true, ISA: plainGo}, 1)
+		for name, options := range variants {
+			for _, options.ISA = range kernel.Available() {
+				agree(t, name+" on "+options.ISA.Name, estimates(problem, source, options, 3), want, 1e-9)
+			}
+		}
+	}
+	randomProblems(t, 16, compare)
+	// Large enough for the layout and stacking passes to act.
+	compare(t, 0, testcases.Meta(70, 3), testcases.Normals(nil, metaSample(2, 70, 3)))
+	compare(t, 0, testcases.WDRO(40, 33, 20, 1), testcases.Normals([]model.Field{{Name: "context", Shape: []int{40}}}, []model.Field{{Name: "demand"}}))
+}
+
+func metaSample(rows, features, classes int) []model.Field {
+	return []model.Field{
+		{Name: "features", Shape: []int{rows, features}}, {Name: "labels", Shape: []int{rows, classes}},
+		{Name: "val_features", Shape: []int{rows, features}}, {Name: "val_labels", Shape: []int{rows, classes}},
+	}
+}
+
+func TestInnerStepsAllocateNothing(t *testing.T) {
+	for seed := range uint64(30) {
+		problem, source := testcases.Random(seed, false)
+		m := must(NewModel(problem, source.Schema(), Options{}))
+		chains := must(must(m.NewLoop(1)).NewChains(source, must(m.InitialX(1)), 1))
+		drawer := chains.Drawers[0]
+		drawer.Seek(1, ForContext, 1, 0)
+		check(drawer.DrawContext())
+		if allocations := testing.AllocsPerRun(3, func() {
+			chains.XChanged()
+			check(chains.Start(1, 2))
+			check(drawer.DrawSample())
+			check(chains.Step(0.01))
+			check(chains.Gradient(1))
+		}); allocations > 0 {
+			t.Errorf("problem %d allocates %v times", seed, allocations)
+		}
+	}
+}
+
+func TestHessianProductsAgreeWithFiniteDifferences(t *testing.T) {
+	randomProblems(t, 150, func(t *testing.T, seed uint64, problem model.Problem, source model.Source) {
+		m := must(NewModel(problem, source.Schema(), Options{}))
+		e := must(m.Somewhere(source, must(m.InitialX(seed)), seed))
+		const step = 1e-6
+		y := slices.Clone(e.Y)
+		for _, c := range []struct {
+			second, first Query
+			out           []float64
+		}{{HessianInY, Lower, e.GradY}, {HessianInX, LowerInX, e.GradX}} {
+			at := func(q Query, distance float64) []float64 {
+				floats.AddScaledTo(e.Y, y, distance, e.Z)
+				check(e.Run(q))
+				return slices.Clone(c.out)
+			}
+			want := at(c.first, step)
+			floats.Sub(want, at(c.first, -step))
+			floats.Scale(0.5/step, want)
+			agree(t, fmt.Sprint("query ", c.second), at(c.second, 0), want, 1e-5)
+		}
+	})
+}
+
+func TestSecondOrderAndStartMatchReference(t *testing.T) {
+	testcases.EachReference(t, func(t *testing.T, c testcases.Reference) {
+		m := must(NewModel(c.Problem, c.Source().Schema(), Options{}))
+		e := m.NewEvaluator()
+		check(m.X.Pack(e.X, c.X.Values))
+		check(m.Y.Pack(e.Y, c.Oracle.Y.Values))
+		check(m.Y.Pack(e.Z, c.Oracle.V.Values))
+		check(m.Eta.Pack(e.Eta, c.Eta.Values))
+		check(m.Xi.Pack(e.Xi, c.Xi.Values))
+		check(e.Run(Start))
+		testcases.Near(t, "y's start", m.Y.View(e.GradY), c.YStart.Values, 0)
+		check(e.Run(HessianInY))
+		testcases.Near(t, "∇²_yy g·v", m.Y.View(e.GradY), c.Oracle.HessYY.Values, 1e-10)
+		check(e.Run(HessianInX))
+		testcases.Near(t, "∇²_xy g·v", m.X.View(e.GradX), c.Oracle.HessXY.Values, 1e-10)
+	})
+}

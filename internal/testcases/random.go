@@ -1,0 +1,149 @@
+package testcases
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"gorgonia.org/gorgonia"
+
+	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/losses"
+	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/ops"
+)
+
+type node = *gorgonia.Node
+
+// Random returns a problem of random ops on random shapes, and a source for it.
+// With raw, gorgonia's own builders are mixed in.
+func Random(seed uint64, raw bool) (model.Problem, model.Source) {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	sizes := []int{1, 1 + rng.IntN(3), 2 + rng.IntN(8), 2 + rng.IntN(30)}
+	shape := func() []int {
+		shape := make([]int, []int{0, 1, 1, 2, 2, 2, 2, 3}[rng.IntN(8)])
+		for i := range shape {
+			shape[i] = sizes[rng.IntN(len(sizes)-len(shape)/3)]
+		}
+		return shape
+	}
+	matrix := []int{sizes[3], sizes[1+rng.IntN(2)]}
+	start := model.Normal(0, 0.5)
+	objective := func(stream uint64) model.Func {
+		return func(x, y, eta, xi model.Inputs) node {
+			g := grower{rand.New(rand.NewPCG(seed, stream)), raw, eta.Get("index"),
+				[]node{x.Get("a"), x.Get("m"), y.Get("b"), y.Get("m"), eta.Get("c"), eta.Get("rows"), xi.Get("d")}}
+			fit := ops.Mean(ops.Sin(ops.MatMul(eta.Get("rows"), y.Get("m"))))
+			return ops.Add(g.objective(), fit, losses.Proximal(y.Get("m"), x.Get("m")), losses.L2(y.Get("b")))
+		}
+	}
+	problem := model.Problem{
+		X: []model.Var{{Name: "a", Shape: shape(), Init: start}, {Name: "m", Shape: matrix, Init: start}},
+		Y: []model.Var{{Name: "b", Shape: shape(), Init: start}, {Name: "m", Init: model.FromX("m")}},
+		F: objective(1),
+		G: objective(1 + seed%3), // sometimes f's own graph, so that the two share everything
+	}
+	return problem, Normals(
+		[]model.Field{{Name: "d", Shape: shape()}},
+		[]model.Field{{Name: "c", Shape: shape()}, {Name: "rows", Shape: []int{sizes[rng.IntN(3)], sizes[3]}}, {Name: "index", Shape: []int{3}}},
+	)
+}
+
+// Normals draws standard normal numbers, but 0 or 1 for a tensor named "index".
+func Normals(xi, eta []model.Field) model.Source {
+	fill := func(rng *rand.Rand, values model.Values) error {
+		for _, t := range values {
+			for i := range t.Data {
+				if t.Data[i] = rng.NormFloat64(); t.Name == "index" {
+					t.Data[i] = float64(rng.IntN(2))
+				}
+			}
+		}
+		return nil
+	}
+	return datasets.FromFunc(model.Schema{Xi: xi, Eta: eta}, func(rng *rand.Rand, xi model.Values) (model.Sampler, error) {
+		return model.SamplerFunc(fill), fill(rng, xi)
+	})
+}
+
+// grower adds random ops to a pool of nodes.
+type grower struct {
+	*rand.Rand
+	raw   bool
+	index node
+	pool  []node
+}
+
+func (g *grower) objective() node {
+	inputs := len(g.pool)
+	for want := inputs + 4 + g.IntN(12); len(g.pool) < want; {
+		if n := g.try(); n != nil && n.Shape().TotalSize() <= 2000 {
+			g.pool = append(g.pool, n)
+		}
+	}
+	total := ops.Scalar(0)
+	for _, n := range g.pool[inputs:] {
+		if g.IntN(2) == 0 || n == g.pool[len(g.pool)-1] {
+			total = ops.Add(total, ops.Mean(ops.Sin(n)))
+		}
+	}
+	return total
+}
+
+// try returns nil where the operands do not fit.
+func (g *grower) try() node {
+	defer func() { _ = recover() }()
+	a, b := g.pool[len(g.pool)-1-g.IntN(1+g.IntN(len(g.pool)))], g.pool[g.IntN(len(g.pool))]
+	if g.raw && g.IntN(2) == 0 {
+		return g.rawOp(a, b)
+	}
+	return g.op(a, b)
+}
+
+func positive(a node) node { return ops.Add(ops.Scalar(0.5), ops.Sigmoid(a)) }
+
+func (g *grower) constantLike(shape []int) node {
+	t := model.NewValues(model.Field{Shape: shape})[0]
+	for i := range t.Data {
+		t.Data[i] = g.NormFloat64()
+	}
+	return ops.Reshape(ops.Constant(t.Data), shape...)
+}
+
+func (g *grower) op(a, b node) node {
+	shape := []int(a.Shape())
+	axis := g.IntN(max(1, len(shape)))
+	switch g.IntN(20) {
+	case 0, 1:
+		unary := []func(node) node{ops.Neg, ops.Abs, ops.Square, ops.Sin, ops.Cos, ops.Tanh, ops.Sigmoid, ops.Softplus, ops.ReLU}
+		return unary[g.IntN(len(unary))](a)
+	case 2:
+		unary := []func(node) node{ops.Sqrt, ops.InverseSqrt, ops.Exp, ops.Expm1, ops.Log, ops.Log1p, ops.Log2}
+		return unary[g.IntN(len(unary))](positive(a))
+	case 3, 4, 5:
+		return []node{ops.Add(a, b), ops.Sub(a, b), ops.Mul(a, b), ops.Sub(ops.Scale(g.NormFloat64(), a), ops.Mul(b, b))}[g.IntN(4)]
+	case 6:
+		return []node{ops.Div(a, positive(b)), ops.Pow(positive(a), ops.Tanh(b)), ops.Maximum(a, b), ops.Minimum(a, b)}[g.IntN(4)]
+	case 7, 8, 9:
+		return ops.MatMul(a, b)
+	case 10:
+		return ops.MatMul(a, ops.Transpose(b))
+	case 11:
+		return ops.MatMul(ops.Transpose(a), b)
+	case 12:
+		return []node{ops.Sum(a, axis), ops.Mean(a, axis), ops.Max(a, axis), ops.LogSumExp(a, axis), ops.Norm(positive(a), float64(1+g.IntN(3)), axis)}[g.IntN(5)]
+	case 13:
+		return []node{ops.Softmax(a, axis), ops.LogSoftmax(a, axis)}[g.IntN(2)]
+	case 14:
+		start := g.IntN(shape[axis])
+		return ops.SliceStep(a, axis, start, start+1+g.IntN(shape[axis]-start), 1+g.IntN(2))
+	case 15:
+		return ops.Transpose(a, g.Perm(len(shape))...)
+	case 16:
+		return []node{ops.Reshape(a, -1), ops.Reshape(a, -1, 1), ops.Reshape(a, 1, -1), ops.Broadcast(a, slices.Concat([]int{2}, shape)...)}[g.IntN(4)]
+	case 17:
+		return ops.Concat(axis, a, b, a)
+	case 18:
+		return ops.Gather(ops.Concat(0, a, ops.Neg(a)), g.index)
+	}
+	return []node{ops.Mul(a, g.constantLike(shape)), ops.Outer(ops.Sum(a, axis), g.constantLike([]int{3}))}[g.IntN(2)]
+}

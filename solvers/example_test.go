@@ -1,0 +1,61 @@
+package solvers_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"gorgonia.org/gorgonia"
+
+	"github.com/csbo/csbo/losses"
+	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/ops"
+	"github.com/csbo/csbo/solvers"
+)
+
+// The follower settles at y = x/2, and the leader wants y = 3.
+var leader = model.Problem{
+	X: []model.Var{{Name: "x"}},
+	Y: []model.Var{{Name: "y"}},
+	F: func(_, y, _, _ model.Inputs) *gorgonia.Node { return losses.Squared(y.Get("y"), ops.Scalar(3)) },
+	G: func(x, y, _, _ model.Inputs) *gorgonia.Node {
+		return ops.Add(losses.Proximal(y.Get("y"), x.Get("x")), losses.L2(y.Get("y")))
+	},
+}
+
+func ExampleMinimize() {
+	result, err := solvers.Minimize(context.Background(), leader, nil, solvers.Settings{
+		Method: solvers.Penalty{}, Iterations: 100, OuterStep: solvers.Constant(1), InnerStep: solvers.Constant(0.25),
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("x = %.3f at the %v\n", result.X.Get("x")[0], result.Status)
+	// Output: x = 6.000 at the iteration limit
+}
+
+func ExampleYardstick() {
+	yardstick, err := solvers.NewYardstick(leader, nil, solvers.YardstickSettings{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	score, err := yardstick.Score(context.Background(), model.Values{{Name: "x", Data: []float64{2}}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("F = %.3f, ‖∇F‖ = %.3f\n", score.Objective, score.Stationarity)
+	// Output: F = 2.000, ‖∇F‖ = 1.000
+}
+
+func ExampleAdapter() {
+	adapter, err := solvers.NewAdapter(leader, solvers.LowerSettings{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	solution, err := adapter.Adapt(context.Background(), model.Values{{Name: "x", Data: []float64{6}}}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("y = %.3f\n", solution.Y.Get("y")[0])
+	// Output: y = 3.000
+}
