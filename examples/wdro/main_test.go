@@ -1,0 +1,146 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/csbo/csbo/examples/internal/clitest"
+)
+
+func TestDefaultRunNearsTheFloor(t *testing.T) {
+	clitest.FullRun(t)
+	t.Parallel()
+	final := clitest.Solve(t, newProgram()).Final
+	if loss := final["test_loss"]; loss < 1.45 || loss > 1.70 || loss >= final["best_constant_loss"] || final["test_loss_new_contexts"] < loss {
+		t.Errorf("got %v", final)
+	}
+}
+
+func TestRestaurant(t *testing.T) {
+	clitest.FullRun(t)
+	t.Parallel()
+	final := clitest.Solve(t, newProgram(), "-data", clitest.RealData(t, "yaz.csv"), "-target", "steak",
+		"-drop", "date,year,calamari,fish,shrimp,chicken,koefte,lamb").Final
+	if final["test_loss"] > 13 || math.Abs(final["best_constant_loss"]-14.96) > 0.005 {
+		t.Errorf("got %v", final)
+	}
+}
+
+func TestWorkersLeaveXAndSeedsLeaveTheData(t *testing.T) {
+	for _, method := range []string{"penalty", "rtmlmc"} {
+		with := func(args ...string) clitest.Report {
+			return clitest.Solve(t, newProgram(), append(args, "-method", method, "-iterations", "5")...)
+		}
+		one, two, other := with("-workers", "1"), with("-workers", "2"), with("-seed", "2")
+		if one.XSHA256 != two.XSHA256 || one.XSHA256 == other.XSHA256 || one.Final["best_constant_loss"] != other.Final["best_constant_loss"] {
+			t.Errorf("one worker: %+v\ntwo: %+v\nanother seed: %+v", one, two, other)
+		}
+	}
+}
+
+const shopDays, shopHeldOut = 83, 20
+
+// shop writes days whose demand follows the heat and the weekend. edit, if set, may change a day.
+func shop(t *testing.T, edit func(day int, heat, demand *float64)) (args []string, demands []float64) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	text := "date,kind,heat,sold\n"
+	for day := range shopDays {
+		weekend, heat := day%7/5, 30*rng.Float64()
+		demand := 5000 + 20*heat + 300*float64(weekend) + 20*rng.NormFloat64()
+		if edit != nil {
+			edit(day, &heat, &demand)
+		}
+		text += fmt.Sprintf("2024-%02d-%02d,%s,%v,%v\n", 1+day/28, 1+day%28, []string{"work", "rest"}[weekend], heat, demand)
+		demands = append(demands, demand)
+	}
+	return []string{"-data", clitest.File(t, "shop.csv", text), "-target", "sold", "-drop", "date"}, demands
+}
+
+func TestOrdersCostWhatIsReported(t *testing.T) {
+	args, demands := shop(t, nil)
+	folder := t.TempDir()
+	final := clitest.Solve(t, newProgram(), append(args, "-iterations", "200", "-holding", "20", "-shortage", "60", "-out", folder)...).Final
+
+	lines := clitest.Lines(t, filepath.Join(folder, "orders.csv"))
+	if lines[0] != "order" || len(lines) != 1+shopHeldOut {
+		t.Fatalf("orders.csv holds %q", lines)
+	}
+	known := shopDays - shopHeldOut
+	constant := slices.Sorted(slices.Values(demands[:known]))[3*known/4]
+	costOf := func(order, demand float64) float64 { return max(20*(order-demand), 60*(demand-order)) / shopHeldOut }
+	var cost, constantCost float64
+	for i, demand := range demands[known:] {
+		order, err := strconv.ParseFloat(lines[1+i], 64)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cost, constantCost = cost+costOf(order, demand), constantCost+costOf(constant, demand)
+	}
+	if math.Abs(final["test_loss"]-cost) > 1e-6 || math.Abs(final["best_constant_loss"]-constantCost) > 1e-6 || cost >= constantCost {
+		t.Errorf("the orders cost %v and the best constant %v, but the report is %v", cost, constantCost, final)
+	}
+}
+
+func TestHeldOutRowsTakeNoPart(t *testing.T) {
+	changedFrom := func(first int) string {
+		args, _ := shop(t, func(day int, heat, demand *float64) {
+			if day >= first {
+				*heat, *demand = -50, -1e6
+			}
+		})
+		return clitest.Solve(t, newProgram(), append(args, "-iterations", "5")...).XSHA256
+	}
+	unchanged, known := changedFrom(shopDays), shopDays-shopHeldOut
+	if changedFrom(known) != unchanged {
+		t.Error("the held-out rows changed x")
+	}
+	if changedFrom(known-1) == unchanged {
+		t.Error("the last training row did not change x")
+	}
+}
+
+func TestUnits(t *testing.T) {
+	demands := []float64{1e9}
+	for i := range 200 {
+		demands = append(demands, float64(i%20))
+	}
+	u, err := fitUnits(demands)
+	if err != nil || u.toNetwork(19)-u.toNetwork(0) < 5 || u.toUser(0) != 0 || math.Abs(u.toUser(u.toNetwork(7))-7) > 1e-12 {
+		t.Errorf("an outlier must not set the scale, nor an order be negative: %+v, %v", u, err)
+	}
+	if u, err := fitUnits(append(make([]float64, 500), 3)); err != nil || u.size <= 0 {
+		t.Errorf("rare demand: %+v, %v", u, err)
+	}
+}
+
+func TestBadFiles(t *testing.T) {
+	for text, want := range map[string]string{
+		"a,b\n1,2\n2,3\n3,4\n4,5\n":       "sold",
+		"a,sold\n1,2\n2,3\n3,4\n":         "at least 4",
+		"a,sold\n1,2\n2,2\n3,2\n4,9\n":    "nothing to learn",
+		"a,sold\n1,2\n2,lots\n3,2\n4,9\n": "lots",
+		"a,sold\n1,2\n,3\n3,2\n4,9\n":     "line 3",
+		"sold\n1\n2\n3\n4\n":              "bad.csv",
+		"":                                "bad.csv",
+	} {
+		clitest.Refuses(t, newProgram(), 1, want, "-data", clitest.File(t, "bad.csv", text), "-target", "sold")
+	}
+	clitest.Refuses(t, newProgram(), 1, "absent.csv", "-data", filepath.Join(t.TempDir(), "absent.csv"), "-target", "sold")
+}
+
+func TestWrongCalls(t *testing.T) {
+	for args, want := range map[string]string{
+		"-data a.csv":  "-target COLUMN",
+		"-target sold": "-data",
+		"-gamma -1":    "above 0",
+		"-holding 0":   "above 0",
+	} {
+		clitest.Refuses(t, newProgram(), 2, want, strings.Fields(args)...)
+	}
+}
