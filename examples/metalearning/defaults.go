@@ -22,15 +22,15 @@ func defaults(data *tasks, gamma float64) (map[string]solvers.Settings, error) {
 	curvature := gamma + squaredLength/2
 	inner := solvers.Harmonic(1/gamma, curvature/gamma)
 	// F's curvature grows with ‖a‖² too. The outer steps fall, so that their noise does not hold the stationarity up.
-	const halvedAfter = 1000
+	const halvedAfter = 400
 	return map[string]solvers.Settings{
 		"penalty": {
 			Method: solvers.Penalty{}, Iterations: 500, Contexts: 10,
 			InnerStep: inner, OuterStep: solvers.InverseSqrt(80 / squaredLength),
 		},
 		"rtmlmc": {
-			Method: solvers.RTMLMC{}, Iterations: 6000, Contexts: 10,
-			InnerStep: inner, OuterStep: solvers.Harmonic(5/squaredLength*halvedAfter, halvedAfter),
+			Method: solvers.RTMLMC{MaxLevel: 10, Threshold: 6}, Iterations: 8000, Contexts: 10,
+			InnerStep: inner, OuterStep: solvers.Harmonic(6/squaredLength*halvedAfter, halvedAfter),
 		},
 	}, nil
 }

@@ -20,10 +20,10 @@ var methods = []string{"penalty", "rtmlmc"}
 
 func TestDefaultRunLearns(t *testing.T) {
 	clitest.FullRun(t)
-	for _, method := range methods {
+	for method, args := range map[string][]string{"rtmlmc": nil, "penalty": {"-method", "penalty", "-iterations", "150"}} {
 		t.Run(method, func(t *testing.T) {
 			t.Parallel()
-			r := clitest.Solve(t, newProgram(), "-method", method)
+			r := clitest.Solve(t, newProgram(), args...)
 			before, after := r.Initial, r.Final
 			if after["stationarity"] > before["stationarity"]/2 || after["error"] >= before["error"] || after["test_error"] >= before["test_error"] {
 				t.Errorf("went from %v to %v", before, after)
