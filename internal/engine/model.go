@@ -140,17 +140,27 @@ func (m *Model) start(p point) []*ir.Node {
 }
 
 // InitialX runs the initialisers of x.
-func (m *Model) InitialX(seed uint64) ([]float64, error) {
-	x := m.X.New()
-	for i, t := range m.X.View(x) {
-		if _, ok := m.problem.X[i].Init.(model.Start); ok {
-			return nil, fmt.Errorf("x %q starts from a graph, which only y can: use a model.Fill", t.Name)
+func InitialX(problem model.Problem, seed uint64) (Layout, []float64, error) {
+	l, err := NewLayout("x", declared(problem.X))
+	if err != nil {
+		return l, nil, err
+	}
+	x := l.New()
+	for i, t := range l.View(x) {
+		if _, ok := problem.X[i].Init.(model.Start); ok {
+			return l, nil, fmt.Errorf("x %q starts from a graph, which only y can: use a model.Fill", t.Name)
 		}
-		if err := fill("x", m.problem.X[i], t, NewStream(seed, ForUpperStart, 0, i)); err != nil {
-			return nil, err
+		if err := fill("x", problem.X[i], t, NewStream(seed, ForUpperStart, 0, i)); err != nil {
+			return l, nil, err
 		}
 	}
-	return x, nil
+	return l, x, nil
+}
+
+// InitialX is the model's own start.
+func (m *Model) InitialX(seed uint64) ([]float64, error) {
+	_, x, err := InitialX(m.problem, seed)
+	return x, err
 }
 
 func fill(role string, v model.Var, t model.Tensor, rng *rand.Rand) error {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
 )
@@ -30,7 +29,7 @@ func solve(ctx context.Context, e *Experiment, settings solvers.Settings, curves
 	bar := report.NewProgress(stderr)
 	defer bar.Close()
 
-	start, err := startOf(e, settings)
+	start, err := solvers.InitialX(e.Problem, settings.Seed)
 	if err != nil {
 		return nil, err
 	}
@@ -68,17 +67,6 @@ func solve(ctx context.Context, e *Experiment, settings solvers.Settings, curves
 		run.conclusion, err = e.Conclude(ctx, run.X)
 	}
 	return run, explain(err, settings, run.Iterations)
-}
-
-// startOf is the x that the settings start from: a run cancelled in advance returns it.
-func startOf(e *Experiment, settings solvers.Settings) (model.Values, error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	result, err := solvers.Minimize(ctx, e.Problem, e.Source, settings)
-	if result.Status != solvers.Cancelled {
-		return nil, err
-	}
-	return result.X, nil
 }
 
 // shareSpent is the share of whichever budget is nearer its end.
