@@ -2,14 +2,13 @@ package datasets
 
 import (
 	"archive/zip"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
+	"github.com/csbo/csbo/internal/atomicfile"
 	"github.com/csbo/csbo/model"
 )
 
@@ -82,37 +81,32 @@ func readMember(file *zip.File, room int64) (model.Tensor, error) {
 }
 
 // SaveNPZ writes values as float64 arrays that numpy.load and [LoadNPZ] read.
-// The same values always give the same bytes.
+// The same values always give the same bytes. If it fails, any file that was at
+// path stays as it was.
 func SaveNPZ(path string, values model.Values) error {
-	encoded, err := encodeNPZ(values)
-	if err != nil {
-		return fmt.Errorf("cannot save %s: %w", path, err)
-	}
-	return os.WriteFile(path, encoded, 0o666)
+	return atomicfile.Write(path, func(w io.Writer) error { return writeNPZ(w, values) })
 }
 
-func encodeNPZ(values model.Values) ([]byte, error) {
+func writeNPZ(w io.Writer, values model.Values) error {
 	fields := make([]model.Field, len(values))
 	for i, t := range values {
 		if err := checkSize(t); err != nil {
-			return nil, err
+			return err
 		}
 		fields[i].Name = t.Name
 	}
 	if err := checkNames("the archive", fields); err != nil {
-		return nil, err
+		return err
 	}
-	var buffer bytes.Buffer
-	archive := zip.NewWriter(&buffer)
+	archive := zip.NewWriter(w)
 	for _, t := range values {
-		w, err := archive.CreateHeader(&zip.FileHeader{Name: t.Name + ".npy", Method: zip.Store})
+		member, err := archive.CreateHeader(&zip.FileHeader{Name: t.Name + ".npy", Method: zip.Store})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if err := writeNPY(w, t.Shape, t.Data); err != nil {
-			return nil, err
+		if err := writeNPY(member, t.Shape, t.Data); err != nil {
+			return err
 		}
 	}
-	err := archive.Close()
-	return buffer.Bytes(), err
+	return archive.Close()
 }
