@@ -1,15 +1,16 @@
 // Package report shows how a run went: its [History] as CSV and as curves, and
-// its [Progress] on a terminal.
+// its [Progress] on a terminal. A [Figure] shows the mean and spread of many runs.
 package report
 
 import (
-	"bytes"
 	"encoding/csv"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
+
+	"github.com/csbo/csbo/internal/atomicfile"
+	"github.com/csbo/csbo/internal/csvsafe"
 )
 
 // Metric is one score of an iterate.
@@ -35,7 +36,8 @@ type History []Point
 
 var workColumns = []string{"iteration", "inner_steps", "seconds"}
 
-func (p Point) metric(name string) (float64, bool) {
+// Metric returns the value of the named metric, and whether the point has it.
+func (p Point) Metric(name string) (float64, bool) {
 	for _, m := range p.Metrics {
 		if m.Name == name {
 			return m.Value, true
@@ -71,12 +73,16 @@ func (h History) WriteCSV(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	rows := [][]string{slices.Concat(workColumns, names)}
+	header := slices.Clone(workColumns)
+	for _, name := range names {
+		header = append(header, csvsafe.Cell(name))
+	}
+	rows := [][]string{header}
 	for _, p := range h {
 		row := []string{strconv.Itoa(p.Iteration), strconv.FormatInt(p.InnerSteps, 10), exact(p.Seconds)}
 		for _, name := range names {
 			cell := ""
-			if value, ok := p.metric(name); ok {
+			if value, ok := p.Metric(name); ok {
 				cell = exact(value)
 			}
 			row = append(row, cell)
@@ -87,15 +93,6 @@ func (h History) WriteCSV(w io.Writer) error {
 }
 
 // SaveCSV writes the table of [History.WriteCSV] to a file.
-func (h History) SaveCSV(path string) error { return save(path, h.WriteCSV) }
+func (h History) SaveCSV(path string) error { return atomicfile.Write(path, h.WriteCSV) }
 
 func exact(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
-
-// save leaves an existing file as it is if write fails.
-func save(path string, write func(io.Writer) error) error {
-	var buffer bytes.Buffer
-	if err := write(&buffer); err != nil {
-		return err
-	}
-	return os.WriteFile(path, buffer.Bytes(), 0o666)
-}

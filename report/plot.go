@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/csbo/csbo/internal/atomicfile"
 )
 
 // Axis is a measure of work to draw metrics against.
@@ -20,7 +22,16 @@ const (
 
 var axisLabels = map[Axis]string{Iterations: "outer iterations", InnerSteps: "inner steps", Seconds: "solver time (s)"}
 
-func (a Axis) of(p Point) float64 {
+func (a Axis) label() (string, error) {
+	label, ok := axisLabels[a]
+	if !ok {
+		return "", fmt.Errorf("report: Against is %d: use Iterations, InnerSteps or Seconds", a)
+	}
+	return label, nil
+}
+
+// Of returns the work that it took to reach a point.
+func (a Axis) Of(p Point) float64 {
 	switch a {
 	case InnerSteps:
 		return float64(p.InnerSteps)
@@ -62,13 +73,13 @@ func (h History) WritePNG(w io.Writer, options PlotOptions) error {
 
 // SavePNG writes the picture of [History.WritePNG] to a file.
 func (h History) SavePNG(path string, options PlotOptions) error {
-	return save(path, func(w io.Writer) error { return h.WritePNG(w, options) })
+	return atomicfile.Write(path, func(w io.Writer) error { return h.WritePNG(w, options) })
 }
 
 func (h History) charts(options PlotOptions) ([]chart, error) {
-	xLabel, ok := axisLabels[options.Against]
-	if !ok {
-		return nil, fmt.Errorf("report: Against is %d: use Iterations, InnerSteps or Seconds", options.Against)
+	xLabel, err := options.Against.label()
+	if err != nil {
+		return nil, err
 	}
 	names, err := h.metricNames()
 	if err != nil {
@@ -102,8 +113,8 @@ func (h History) charts(options PlotOptions) ([]chart, error) {
 func (h History) curve(name string, against Axis) curve {
 	c := curve{label: readable(name)}
 	for _, p := range h {
-		if value, ok := p.metric(name); ok {
-			c.points = append(c.points, xy{X: against.of(p), Y: value})
+		if value, ok := p.Metric(name); ok {
+			c.points = append(c.points, xy{X: against.Of(p), Y: value})
 		}
 	}
 	return c

@@ -1,0 +1,55 @@
+package report
+
+import (
+	"image/color"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+const shadeOpacity = 0x26
+
+var markers = []draw.GlyphDrawer{
+	draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{}, draw.CrossGlyph{},
+}
+
+func markerStyle(i int) draw.GlyphStyle {
+	return draw.GlyphStyle{Color: palette[i%len(palette)], Radius: vg.Points(3), Shape: markers[i%len(markers)]}
+}
+
+// bands draws all the shades of a chart and then all its lines, so that no shade dulls a line.
+type bands struct {
+	stretches []Band
+	steps     bool
+}
+
+// Plot implements [plot.Plotter].
+func (b bands) Plot(c draw.Canvas, p *plot.Plot) {
+	toX, toY := p.Transforms(&c)
+	trace := func(points []Spread, deviations float64) (line []vg.Point) {
+		for i, s := range points {
+			at := vg.Point{X: toX(s.Work), Y: toY(max(s.Mean+deviations*s.Deviation, p.Y.Min))}
+			if b.steps && i > 0 {
+				line = append(line, vg.Point{X: at.X, Y: line[len(line)-1].Y})
+			}
+			line = append(line, at)
+		}
+		return line
+	}
+	for _, s := range b.stretches {
+		lower, solid := trace(s.Points, -1), palette[s.Style%len(palette)]
+		slices.Reverse(lower)
+		c.FillPolygon(color.NRGBA{R: solid.R, G: solid.G, B: solid.B, A: shadeOpacity}, append(trace(s.Points, 1), lower...))
+	}
+	for _, s := range b.stretches {
+		line := trace(s.Points, 0)
+		if len(line) == 1 { // A lone point has no shade, so it gets an error bar.
+			c.StrokeLines(lineStyle(s.Style), append(trace(s.Points, -1), trace(s.Points, 1)...))
+		} else {
+			c.StrokeLines(lineStyle(s.Style), line)
+		}
+		c.DrawGlyph(markerStyle(s.Style), line[len(line)-1])
+	}
+}
