@@ -1,0 +1,110 @@
+package compare
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/csbo/csbo/report"
+)
+
+const formatVersion = 1
+
+// record is a run that has ended, in a form that can be stored or sent as JSON.
+type record struct {
+	Key string `json:"key"`
+	// Entry is for people who read the file: a run outlives a change of name.
+	Entry  string  `json:"entry"`
+	Seed   uint64  `json:"seed"`
+	Status Status  `json:"status"`
+	Reason string  `json:"reason,omitempty"`
+	Points []point `json:"points"`
+}
+
+type point struct {
+	Iteration  int      `json:"iteration"`
+	InnerSteps int64    `json:"inner_steps"`
+	Seconds    float64  `json:"seconds"`
+	Metrics    []metric `json:"metrics"`
+}
+
+type metric struct {
+	Name  string `json:"name"`
+	Value number `json:"value"`
+}
+
+// number is written as text, because JSON lacks NaN and the infinities.
+type number float64
+
+func (n number) MarshalText() ([]byte, error) { return []byte(exact(float64(n))), nil }
+
+func (n *number) UnmarshalText(text []byte) error {
+	v, err := strconv.ParseFloat(string(text), 64)
+	*n = number(v)
+	return err
+}
+
+func exact(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
+
+func newRecord(key, entry string, t Trial) record {
+	r := record{Key: key, Entry: entry, Seed: t.Seed, Status: t.Status, Reason: t.Reason}
+	for _, p := range t.History {
+		stored := point{Iteration: p.Iteration, InnerSteps: p.InnerSteps, Seconds: p.Seconds}
+		for _, m := range p.Metrics {
+			stored.Metrics = append(stored.Metrics, metric{m.Name, number(m.Value)})
+		}
+		r.Points = append(r.Points, stored)
+	}
+	return r
+}
+
+func (r record) trial() Trial {
+	t := Trial{Seed: r.Seed, Status: r.Status, Reason: r.Reason}
+	for _, stored := range r.Points {
+		p := report.Point{Iteration: stored.Iteration, InnerSteps: stored.InnerSteps, Seconds: stored.Seconds}
+		for _, m := range stored.Metrics {
+			p.Metrics = append(p.Metrics, report.Metric{Name: m.Name, Value: float64(m.Value)})
+		}
+		t.History = append(t.History, p)
+	}
+	return t
+}
+
+// envelope is the whole of a file. Its checksum is that of Run's bytes.
+type envelope struct {
+	Version int             `json:"csbo_run_version"`
+	SHA256  string          `json:"sha256"`
+	Run     json.RawMessage `json:"run"`
+}
+
+func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
+func (r record) encode() ([]byte, error) {
+	run, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(envelope{formatVersion, checksum(run), run})
+	return append(data, '\n'), err
+}
+
+func decode(data []byte) (r record, err error) {
+	var e envelope
+	switch err := json.Unmarshal(data, &e); {
+	case err != nil:
+		return r, fmt.Errorf("it is damaged: %w", err)
+	case e.Version != formatVersion:
+		return r, fmt.Errorf("its format has version %d, and this csbo reads version %d", e.Version, formatVersion)
+	case e.SHA256 != checksum(e.Run):
+		return r, errors.New("it is damaged: its checksum is wrong")
+	}
+	if err := json.Unmarshal(e.Run, &r); err != nil {
+		return r, fmt.Errorf("it is damaged: %w", err)
+	}
+	if len(r.Points) == 0 {
+		return r, errors.New("it is damaged: it has no points")
+	}
+	return r, nil
+}
