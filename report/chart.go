@@ -60,19 +60,19 @@ func drawCharts(w io.Writer, charts []chart) error {
 	for i, c := range charts {
 		plots[i] = c.plot()
 	}
-	return drawPlots(w, plots, legend{})
+	return drawPlots(w, plots, 1, legend{})
 }
 
-// drawPlots tiles the plots, above the legend that they share.
-func drawPlots(w io.Writer, plots []*plot.Plot, shared legend) error {
+// drawPlots tiles the plots, at a multiple of the usual size, above the legend that they share.
+func drawPlots(w io.Writer, plots []*plot.Plot, size vg.Length, shared legend) error {
 	columns := min(len(plots), 3)
 	if len(plots) == 4 {
 		columns = 2
 	}
 	rows := (len(plots) + columns - 1) / columns
-	width := max(vg.Length(columns)*chartWidth, shared.leastWidth())
+	width := max(vg.Length(columns)*size*chartWidth, shared.leastWidth())
 	below := shared.height(width)
-	image := vgimg.NewWith(vgimg.UseWH(width, vg.Length(rows)*chartHeight+below), vgimg.UseDPI(dotsPerInch))
+	image := vgimg.NewWith(vgimg.UseWH(width, vg.Length(rows)*size*chartHeight+below), vgimg.UseDPI(dotsPerInch))
 	tiles := draw.Tiles{Rows: rows, Cols: columns, PadBottom: below}
 	for i, p := range plots {
 		tile := tiles.At(draw.New(image), i%columns, i/columns)

@@ -10,6 +10,9 @@ import (
 	"gonum.org/v1/plot"
 )
 
+// figureSize makes room for many more curves than a history has.
+const figureSize = 1.25
+
 // Spread is the mean and the standard deviation of a metric after some work.
 type Spread struct {
 	Work, Mean, Deviation float64
@@ -70,7 +73,7 @@ func (f Figure) WritePNG(w io.Writer) error {
 		}
 		plots[i] = f.plot(c, xLabel)
 	}
-	return drawPlots(w, plots, shared)
+	return drawPlots(w, plots, figureSize, shared)
 }
 
 func (f Figure) plot(c Chart, xLabel string) *plot.Plot {
