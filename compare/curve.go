@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/csbo/csbo/report"
@@ -10,8 +11,8 @@ import (
 
 // Curve returns the mean and the sample standard deviation of a metric over an
 // entry's finished runs, against a measure of work. At each point a run counts
-// with the last scored iterate that it had reached by then, and the curve ends
-// where the shortest run does.
+// with the last scored iterate that it had reached by then, and the curve goes
+// no further than the shortest run.
 func (r *Result) Curve(entry, metric string, against report.Axis) ([]report.Spread, error) {
 	if against < report.Iterations || against > report.Seconds {
 		return nil, fmt.Errorf("compare: the axis is %d: use report.Iterations, InnerSteps or Seconds", against)
@@ -36,30 +37,45 @@ func (r *Result) Curve(entry, metric string, against report.Axis) ([]report.Spre
 	return curve, nil
 }
 
-// stops chooses where to average. Each stop is the first at which every run has a
-// new score, since a mix of new and old ones would look like spread between seeds.
-// No iteration that all the runs scored is passed over.
+// stops chooses where to average: where the runs were all scored on purpose, and
+// beyond that, at each first place where every run has a new score. Anywhere
+// else a mix of new and old scores would look like spread between the seeds.
 func (r *Result) stops(trials []Trial, against report.Axis) []float64 {
 	stops := []float64{0}
-	if against == report.Seconds && len(r.grid.times) > 0 {
+	switch {
+	case against == report.Seconds && len(r.grid.times) > 0:
 		for _, mark := range r.grid.times {
 			stops = append(stops, mark.Seconds())
 		}
 		return stops
+	case against == report.Iterations:
+		stops = sharedIterations(trials)
 	}
 	end := math.Inf(1)
 	for _, t := range trials {
 		end = min(end, against.Of(t.last()))
 	}
-	for work := 0.0; work < end; {
+	for work := stops[len(stops)-1]; work < end; {
 		next := work
 		for _, t := range trials {
 			next = max(next, against.Of(t.History[t.reached(against, work)]))
 		}
-		work = min(next, end)
-		stops = append(stops, work)
+		if work = next; work <= end {
+			stops = append(stops, work)
+		}
 	}
 	return stops
+}
+
+func sharedIterations(trials []Trial) (shared []float64) {
+	for _, p := range trials[0].History {
+		k := float64(p.Iteration)
+		lacks := func(t Trial) bool { return t.History[t.reached(report.Iterations, k)-1].Iteration != p.Iteration }
+		if !slices.ContainsFunc(trials, lacks) {
+			shared = append(shared, k)
+		}
+	}
+	return shared
 }
 
 // reached counts the points that took no more than the given work.
