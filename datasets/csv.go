@@ -1,194 +1,206 @@
 package datasets
 
 import (
-	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	"golang.org/x/text/unicode/norm"
+	"github.com/csbo/csbo/internal/cell"
+	"github.com/csbo/csbo/internal/delimited"
+	"github.com/csbo/csbo/internal/input"
 )
 
-// CSVOptions adjusts [LoadCSV].
+// columnBytes is about what an empty column takes.
+const columnBytes = 400
+
+// CSVOptions settles what [LoadCSV] would otherwise find out from the file.
 type CSVOptions struct {
-	// Separator stands between cells. Zero means whichever of comma, tab,
-	// semicolon and | splits the header into the most cells.
+	// Separator stands between cells. A space means any run of spaces and tabs.
+	// Zero means whichever of comma, tab, semicolon, | and space fits the rows.
 	Separator rune
+	// Decimal is '.' or ',', and the other may then group thousands. Zero means
+	// the one that the file's numbers show.
+	Decimal rune
+	// HeaderLine is the line that names the columns, counted from 1. Those above
+	// it are skipped. Zero means the first row below any title, unless it is data.
+	HeaderLine int
+	// NoHeader says that the first row is data.
+	NoHeader bool
+	// Names names every column, in place of the header. Columns with no name are
+	// column1, column2… by their position.
+	Names []string
+	// Text lists columns whose cells are words whatever they look like: NA is not
+	// missing, 007 is not 7, and 12 may stand beside A7.
+	Text []string
+	// MaxBytes limits the file's expanded size and the frame's memory. Zero means 4 GiB.
+	MaxBytes int64
 }
 
-// LoadCSV reads a text table whose first row names its columns. The file is
-// UTF-8, or UTF-16 with a byte-order mark. Spaces round cells and blank rows are
-// ignored. Cells are checked only when their column is used, so a column that
-// is dropped may hold anything.
-func LoadCSV(path string, options CSVOptions) (*Frame, error) {
-	raw, err := os.ReadFile(path)
+// LoadCSV reads a text table, such as a CSV or TSV file, plain or gzipped. Cells
+// are checked only when their column is used, so a column that is dropped may
+// hold anything.
+func LoadCSV(path string, options CSVOptions) (*Frame, error) { return load(path, options, ReadCSV) }
+
+// ReadCSV is [LoadCSV] for a reader.
+func ReadCSV(r io.Reader, options CSVOptions) (*Frame, error) {
+	if err := options.check(); err != nil {
+		return nil, fmt.Errorf("datasets: %w", err)
+	}
+	frame, err := parse(r, options.MaxBytes, options.read)
 	if err != nil {
 		return nil, err
 	}
-	return parseCSV(path, raw, options)
-}
-
-func parseCSV(path string, raw []byte, options CSVOptions) (*Frame, error) {
-	text, err := decodeText(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	frame := &Frame{path: path, separator: options.Separator}
-	if frame.separator == 0 {
-		frame.separator = guessSeparator(text)
-	}
-	if err := frame.readRows(newCSVReader(text, frame.separator)); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	frame.path = nameOf(r)
+	for _, name := range options.Text {
+		c, err := frame.column(name)
+		if err != nil {
+			return nil, fmt.Errorf("CSVOptions.Text: %w", err)
+		}
+		c.words = true
 	}
 	return frame, nil
 }
 
-// decodeText returns UTF-8 whose lines end in \n or \r\n.
-func decodeText(raw []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(encoding.BOMOverride(transform.Nop), raw)
-	if err != nil {
-		return nil, err
-	}
-	for i, c := range text {
-		if c == '\r' && (i+1 == len(text) || text[i+1] != '\n') {
-			text[i] = '\n'
-		}
-	}
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("line %d is not UTF-8 text: save the file as CSV in UTF-8, uncompressed", number)
-		}
-	}
-	return text, nil
-}
-
-func newCSVReader(text []byte, separator rune) *csv.Reader {
-	r := csv.NewReader(bytes.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.ReuseRecord = separator, -1, true
-	// Trimming would swallow the empty cell between two tabs.
-	r.TrimLeadingSpace = !unicode.IsSpace(separator)
-	return r
-}
-
-func guessSeparator(text []byte) rune {
-	best, most := ',', 0
-	for _, separator := range ",\t;|" {
-		if cells, _, err := nextRow(newCSVReader(text, separator)); err == nil && len(cells) > most {
-			best, most = separator, len(cells)
-		}
-	}
-	return best
-}
-
-// nextRow returns the cells of the next row that is not blank, and its line.
-func nextRow(r *csv.Reader) (cells []string, line int, err error) {
-	for {
-		cells, err := r.Read()
-		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, 0, fmt.Errorf("line %d: %w: put quotes round the whole cell, and double those inside it", bad.StartLine, bad.Err)
-		}
-		if err != nil {
-			return nil, 0, err
-		}
-		for i, cell := range cells {
-			cells[i] = cleanCell(cell)
-		}
-		if slices.ContainsFunc(cells, notEmpty) {
-			line, _ = r.FieldPos(0)
-			return cells, line, nil
-		}
-	}
-}
-
-// cleanCell removes differences that cannot be seen.
-func cleanCell(cell string) string {
-	invisible := func(r rune) bool { return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) }
-	return norm.NFC.String(strings.TrimFunc(cell, invisible))
-}
-
-func notEmpty(cell string) bool { return cell != "" }
-
-func (f *Frame) readRows(r *csv.Reader) error {
-	names, headerLine, err := nextRow(r)
-	if errors.Is(err, io.EOF) {
-		return errors.New("the file is empty: it needs a header and at least one row")
-	}
-	if err != nil {
-		return err
-	}
-	if err := f.setHeader(names); err != nil {
-		return fmt.Errorf("line %d: %w", headerLine, err)
-	}
-	for {
-		cells, line, err := nextRow(r)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		if len(cells) != len(f.columns) {
-			return fmt.Errorf("line %d has %d cells, but the header on line %d has %d: remove any title or notes, and quote cells that hold %q",
-				line, len(cells), headerLine, len(f.columns), f.separator)
-		}
-		for i, cell := range cells {
-			f.columns[i].cells = append(f.columns[i].cells, cell)
-		}
-		f.lines = append(f.lines, line)
-	}
-	if len(f.lines) == 0 {
-		return errors.New("the file has a header but no rows: add at least one")
-	}
-	f.columns = slices.DeleteFunc(f.columns, func(c *textColumn) bool {
-		return c.unnamed && !slices.ContainsFunc(c.cells, notEmpty)
-	})
-	return f.checkLayout(headerLine)
-}
-
-// checkLayout refuses a title or a row of totals that is as wide as the table.
-func (f *Frame) checkLayout(headerLine int) error {
-	unnamed := 0
-	for _, c := range f.columns {
-		if c.unnamed {
-			unnamed++
-		}
-	}
-	if 2*unnamed > len(f.columns) {
-		return fmt.Errorf("line %d names only %d of %d columns: remove any title, so that the first row is the header", headerLine, len(f.columns)-unnamed, len(f.columns))
-	}
-	// The label may be in a column that is dropped, and so never checked.
-	labels, last := f.columns[0].cells, f.Len()-1
-	if saysTotal(labels[last]) && !slices.ContainsFunc(labels[:last], saysTotal) {
-		return fmt.Errorf("line %d starts with %q, so it looks like a summary of the other rows: delete it", f.lines[last], labels[last])
+func (o CSVOptions) check() error {
+	switch {
+	case !utf8.ValidRune(o.Separator) || strings.ContainsRune("\"\r\n", o.Separator):
+		return fmt.Errorf("CSVOptions.Separator is %q: use a character other than a quote or a line end", o.Separator)
+	case o.Decimal != 0 && o.Decimal != '.' && o.Decimal != ',':
+		return fmt.Errorf("CSVOptions.Decimal is %q: use '.' or ','", o.Decimal)
+	case o.HeaderLine < 0:
+		return fmt.Errorf("CSVOptions.HeaderLine is %d: count lines from 1", o.HeaderLine)
+	case o.HeaderLine > 0 && o.NoHeader:
+		return errors.New("CSVOptions has both HeaderLine and NoHeader: set one")
 	}
 	return nil
 }
 
-func (f *Frame) setHeader(names []string) error {
-	if !slices.ContainsFunc(names, func(name string) bool { return name != "" && !isNumber(name) }) {
-		return errors.New("the first row holds numbers, not names: add a header that names the columns")
+func (o CSVOptions) read(file *input.File) (*Frame, error) {
+	next, err := file.Lines()
+	if err != nil {
+		return nil, err
 	}
-	seen := map[string]bool{}
+	sample, err := delimited.NewSample(next, o.HeaderLine)
+	if err != nil {
+		return nil, err
+	}
+	separator := string(o.Separator)
+	if o.Separator == 0 {
+		separator = sample.Separator()
+	}
+	layout, err := o.layout(sample, separator)
+	if err != nil {
+		return nil, err
+	}
+	room := file.Limit - int64(layout.Width)*columnBytes
+	if room < 0 {
+		return nil, file.ErrLimit(fmt.Sprintf("its %d columns are", layout.Width))
+	}
+	frame := &Frame{}
+	if err := frame.nameColumns(layout, o.Names); err != nil {
+		return nil, fmt.Errorf("line %d: %w", layout.Line, err)
+	}
+	rows := &delimited.Rows{Next: sample.Next, Separator: separator, MostBytes: file.MostLine()}
+	if err := frame.readRows(rows, layout, room, file); err != nil {
+		return nil, err
+	}
+	frame.chooseMarks(o.Decimal, separator)
+	return frame, frame.checkTotals()
+}
+
+func (o CSVOptions) layout(sample *delimited.Sample, separator string) (delimited.Layout, error) {
+	if o.HeaderLine == 0 && !o.NoHeader {
+		return sample.Find(separator)
+	}
+	layout, err := sample.First(separator, !o.NoHeader)
+	if o.HeaderLine > 0 && (err != nil || layout.Line != o.HeaderLine) {
+		return layout, fmt.Errorf("CSVOptions.HeaderLine is %d, but that line has no names: count lines from 1", o.HeaderLine)
+	}
+	return layout, err
+}
+
+// pandasIndex matches the name that pandas gives to a column that had none.
+var pandasIndex = regexp.MustCompile(`^Unnamed: \d+$`).MatchString
+
+func (f *Frame) nameColumns(layout delimited.Layout, names []string) error {
+	switch {
+	case names == nil && layout.Header == nil:
+		names, f.positions = make([]string, layout.Width), layout.Width
+	case names == nil:
+		names = layout.Header
+	case len(names) != layout.Width:
+		return fmt.Errorf("there are %d columns, but %d in CSVOptions.Names: name each", layout.Width, len(names))
+	}
 	for i, name := range names {
-		c := &textColumn{name: name, unnamed: name == ""}
-		if c.unnamed {
+		c := &frameColumn{name: cleanName(name), unnamed: f.positions == 0 && (name == "" || pandasIndex(name))}
+		if name == "" {
 			c.name = fmt.Sprintf("column%d", i+1)
 		}
-		if seen[c.name] {
-			return fmt.Errorf("two columns are named %q: the first row must be a header that gives each its own name", c.name)
-		}
-		seen[c.name] = true
 		f.columns = append(f.columns, c)
+	}
+	if name, twice := repeated(f.Names()); twice {
+		return fmt.Errorf("two columns are named %q: rename one, or set CSVOptions.Names, HeaderLine or NoHeader", name)
+	}
+	return nil
+}
+
+func (f *Frame) readRows(rows *delimited.Rows, layout delimited.Layout, room int64, file *input.File) error {
+	err := rows.SkipTo(layout.Line)
+	if err == nil && layout.Header != nil {
+		_, err = rows.Read()
+	}
+	for err == nil {
+		var cells [][]byte
+		if cells, err = rows.Read(); err != nil {
+			break
+		}
+		if len(cells) < layout.Width || slices.ContainsFunc(cells[layout.Width:], func(c []byte) bool { return len(c) > 0 }) {
+			return fmt.Errorf("line %d, column %d: the row has %d cells, but line %d has %d: name every column, delete any notes, and quote cells that hold %q",
+				rows.Line, min(len(cells), layout.Width)+1, len(cells), layout.Line, layout.Width, rows.Separator)
+		}
+		for i, c := range f.columns {
+			room -= int64(c.cells.Append(cells[i]))
+		}
+		if room -= int64(f.addRow(rows.Line)); room < 0 {
+			return file.ErrLimit(fmt.Sprintf("at line %d the table is", rows.Line))
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	f.columns = slices.DeleteFunc(f.columns, func(c *frameColumn) bool {
+		return (c.unnamed || f.positions > 0) && c.cells.Count(cell.Empty) == f.rows
+	})
+	if f.rows == 0 || len(f.columns) == 0 {
+		return errors.New("the file has a header but no rows: add at least one")
+	}
+	return nil
+}
+
+var saysTotal = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|mean|average):?$`).MatchString
+
+// checkTotals refuses a last row of totals, whose label may be in a column that
+// is dropped, and so never checked.
+func (f *Frame) checkTotals() error {
+	last := f.rows - 1
+	for _, c := range f.columns {
+		label := c.cells.Text(last)
+		if label == "" {
+			continue
+		}
+		if !saysTotal(label) || last == 0 {
+			return nil
+		}
+		for row := range last {
+			if saysTotal(c.cells.Text(row)) {
+				return nil
+			}
+		}
+		return fmt.Errorf("line %d, column %q: the last row starts with %q, so it looks like a summary of the others: delete it", f.line(last), c.name, label)
 	}
 	return nil
 }

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"gorgonia.org/tensor"
 
@@ -67,36 +70,91 @@ func ExampleFromSampler() {
 	// Output: [{noise ()}]
 }
 
-// From a file to a source with one context for each store.
-func ExampleLoadCSV() {
-	check := func(err error) {
-		if err != nil {
-			log.Fatal(err)
-		}
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
 	}
+}
+
+// From a file to a source with one context for each store, whose rows are split
+// between g and f.
+func ExampleLoadCSV() {
 	frame, err := datasets.LoadCSV("testdata/shop.csv", datasets.CSVOptions{})
 	check(err)
-	sold, err := frame.Numbers("sold")
+	stores, err := frame.GroupBy("store")
 	check(err)
-	contexts, stores, err := frame.Categories("store")
+	train, validation, err := stores.Split(datasets.SplitOptions{Last: true})
 	check(err)
 	inputs, err := frame.Drop("date", "store", "sold")
 	check(err)
-	encoder, err := datasets.FitEncoder(inputs, datasets.EncoderOptions{})
+	encoder, err := datasets.FitEncoder(inputs, datasets.EncoderOptions{Rows: train.Rows()})
 	check(err)
 	features, err := encoder.Encode(frame, "features")
 	check(err)
-	table, err := datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{{
-		Columns:  model.Values{features, {Name: "sold", Shape: tensor.Shape{len(sold)}, Data: sold}},
-		Contexts: contexts,
-	}}})
+	sold, err := frame.Numbers("sold")
+	check(err)
+	columns := model.Values{features, datasets.Vector("sold", sold)}
+	table, err := datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{
+		{Columns: columns, Groups: train},
+		{Columns: columns, Groups: validation, Prefix: "val_"},
+	}})
 	check(err)
 
-	_, rows, err := table.Context(1)
+	_, rows, err := table.Context(0)
 	check(err)
 	fmt.Println(encoder.Names())
-	fmt.Println(stores[1], "sold", rows.Get("sold"))
+	fmt.Println(stores[0].Name, "sold", rows.Get("sold"), "and then", rows.Get("val_sold"))
 	// Output:
 	// [weather=rain weather=sun temperature]
-	// south sold [18 27]
+	// north sold [31 22] and then [35]
+}
+
+// A saved encoder treats new rows as it did the training rows.
+func ExampleLoadEncoder() {
+	folder, err := os.MkdirTemp("", "run")
+	check(err)
+	defer os.RemoveAll(folder)
+	frame, err := datasets.ReadCSV(strings.NewReader("weather,wind\nsun,1\nrain,3\n"), datasets.CSVOptions{})
+	check(err)
+	fitted, err := datasets.FitEncoder(frame, datasets.EncoderOptions{})
+	check(err)
+	check(fitted.Save(filepath.Join(folder, "encoder.json")))
+
+	encoder, err := datasets.LoadEncoder(filepath.Join(folder, "encoder.json"))
+	check(err)
+	tomorrow, err := datasets.ReadCSV(strings.NewReader("Wind;Weather\n2,5;Rain\n"), datasets.CSVOptions{})
+	check(err)
+	features, err := encoder.Encode(tomorrow, "features")
+	check(err)
+	fmt.Println(encoder.Names(), features.Data)
+	// Output: [weather=rain weather=sun wind] [1 -1 0.5]
+}
+
+// Each row's context is the rows whose instrument is nearest to its own.
+func ExampleNeighbours() {
+	instrument := datasets.Vector("instrument", []float64{0.1, 0.9, 0.2, 1.0, 0.4})
+	price := datasets.Vector("price", []float64{11, 19, 12, 20, 14})
+	near, err := datasets.Neighbours(instrument, 2)
+	check(err)
+	table, err := datasets.NewTable(datasets.TableSpec{
+		Xi:    model.Values{instrument},
+		Parts: []datasets.Part{{Columns: model.Values{price}, Groups: near}},
+	})
+	check(err)
+	xi, eta, err := table.Context(4)
+	check(err)
+	fmt.Println(xi.Get("instrument"), eta.Get("price"), table.OneRowContexts())
+	// Output: [0.4] [12 14] 0
+}
+
+func ExampleNewEpisodes() {
+	features := model.Tensor{Name: "features", Shape: tensor.Shape{9, 4}, Data: make([]float64, 36)}
+	episodes, err := datasets.NewEpisodes(datasets.EpisodeSpec{
+		Columns: model.Values{features},
+		Classes: datasets.GroupBy([]int{0, 0, 0, 1, 1, 1, 2, 2, 2}),
+		Ways:    2, Shots: 1, Queries: 2,
+	})
+	check(err)
+	fmt.Println(episodes.Schema().Eta)
+	// Output: [{features (2, 4)} {labels (2)} {val_features (4, 4)} {val_labels (4)}]
 }

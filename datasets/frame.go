@@ -1,31 +1,42 @@
 package datasets
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"sort"
 	"strings"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/csbo/csbo/internal/cell"
 )
 
-// Frame is a table of named columns read from a file. It never changes. A
-// column is found by its exact name or, failing that, in another letter case.
+// Frame is a table of named columns. It never changes, and is safe for
+// concurrent use. A column is found by its exact name or, failing that, by one
+// that differs only in letter case and in spaces for underscores.
 type Frame struct {
-	path      string
-	separator rune
-	columns   []*textColumn
-	// lines holds the line of the file on which each row starts.
-	lines []int
+	path    string
+	rows    int
+	columns []*frameColumn
+	// positions is the number of columns in a file with no names, and otherwise 0.
+	positions int
+	// jumps lists the rows that do not start on the line after the last one did.
+	jumps []jump
 }
 
-type textColumn struct {
-	name    string
-	unnamed bool
-	cells   []string
+type jump struct{ row, line int }
+
+type frameColumn struct {
+	name  string
+	cells cell.Column
+	mark  cell.Mark
+	// unsure says that nothing shows the mark, and words that CSVOptions.Text lists the column.
+	unnamed, unsure, words bool
 }
 
 // Len returns the number of rows.
-func (f *Frame) Len() int { return len(f.lines) }
+func (f *Frame) Len() int { return f.rows }
 
 // Names returns the names of the columns, in order.
 func (f *Frame) Names() []string {
@@ -38,146 +49,117 @@ func (f *Frame) Names() []string {
 
 // Select returns a frame of the named columns, in the order given.
 func (f *Frame) Select(names ...string) (*Frame, error) {
-	selected := *f
+	selected, find := *f, f.finder()
 	selected.columns = nil
 	for _, name := range names {
-		c, err := f.column(name)
+		c, err := find(name)
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(selected.columns, c) {
-			return nil, fmt.Errorf("%s: column %q is selected twice: name it once", f.path, name)
-		}
 		selected.columns = append(selected.columns, c)
+	}
+	if name, twice := repeated(selected.Names()); twice {
+		return nil, fmt.Errorf("%s: column %q is selected twice: name it once", f.path, name)
 	}
 	return &selected, nil
 }
 
 // Drop returns a frame without the named columns.
 func (f *Frame) Drop(names ...string) (*Frame, error) {
-	kept := *f
-	kept.columns = slices.Clone(f.columns)
+	kept, find, dropped := *f, f.finder(), map[*frameColumn]bool{}
 	for _, name := range names {
-		dropped, err := f.column(name)
+		c, err := find(name)
 		if err != nil {
 			return nil, err
 		}
-		kept.columns = slices.DeleteFunc(kept.columns, func(c *textColumn) bool { return c == dropped })
+		dropped[c] = true
 	}
+	kept.columns = slices.DeleteFunc(slices.Clone(f.columns), func(c *frameColumn) bool { return dropped[c] })
 	return &kept, nil
 }
 
-func (f *Frame) column(name string) (*textColumn, error) {
-	var similar []*textColumn
-	name = cleanCell(name)
-	for _, c := range f.columns {
-		if c.name == name {
-			return c, nil
-		}
-		if strings.EqualFold(c.name, name) {
-			similar = append(similar, c)
-		}
-	}
-	if len(similar) == 1 {
-		return similar[0], nil
-	}
-	return nil, fmt.Errorf("%s has no column %q: it has %q", f.path, name, f.Names())
-}
-
-// Numbers returns a column of numbers. A cell that is missing, infinite or not
-// a number is an error that gives its line.
-func (f *Frame) Numbers(name string) ([]float64, error) {
+// Text returns the cells of a column as the file spells them, without their
+// quotes or the spaces round them.
+func (f *Frame) Text(name string) ([]string, error) {
 	c, err := f.column(name)
 	if err != nil {
 		return nil, err
 	}
-	return f.numbers(c)
+	cells := make([]string, f.rows)
+	for row := range cells {
+		cells[row] = c.cells.Text(row)
+	}
+	return cells, nil
 }
 
-func (f *Frame) numbers(c *textColumn) ([]float64, error) {
-	numbers := make([]float64, len(c.cells))
-	for row, cell := range c.cells {
-		var ok bool
-		if numbers[row], ok = parseNumber(cell); !ok {
-			return nil, f.errNotNumber(c, row)
+// finder returns a quicker [Frame.column], for finding many.
+func (f *Frame) finder() func(name string) (*frameColumn, error) {
+	named := make(map[string]*frameColumn, len(f.columns))
+	for _, c := range f.columns {
+		named[c.name] = c
+	}
+	return func(name string) (*frameColumn, error) {
+		if c, ok := named[name]; ok {
+			return c, nil
 		}
+		return f.column(name)
 	}
-	if row := firstAmbiguousPoint(c.cells, f.separator); row >= 0 {
-		return nil, f.errAt(c, row, "the point in %q may mark decimals or thousands: save the file with commas between cells and no thousands separators", c.cells[row])
-	}
-	return numbers, nil
 }
 
-// Categories returns a column of tasks or labels as codes from 0: row i holds
-// names[codes[i]]. The names are sorted, by value where they are numbers. Cells
-// that spell one number, or differ only in letter case, spacing or a final full
-// stop, are one category. A missing cell is an error, and so is a stray word
-// among numbers.
-func (f *Frame) Categories(name string) (codes []int, names []string, err error) {
-	c, err := f.column(name)
-	if err != nil {
-		return nil, nil, err
+func (f *Frame) column(name string) (*frameColumn, error) {
+	name = cleanName(name)
+	if i := slices.IndexFunc(f.columns, func(c *frameColumn) bool { return c.name == name }); i >= 0 {
+		return f.columns[i], nil
 	}
-	if err := f.checkPresent(c); err != nil {
-		return nil, nil, err
+	loose := func(name string) string { return foldText(strings.ReplaceAll(name, "_", " ")) }
+	wanted := loose(name)
+	similar := slices.DeleteFunc(slices.Clone(f.columns), func(c *frameColumn) bool { return loose(c.name) != wanted })
+	if len(similar) == 1 {
+		return similar[0], nil
 	}
-	if row := slices.IndexFunc(c.cells, isText); row >= 0 && mostlyNumbers(c.cells) {
-		return nil, nil, f.errNotNumber(c, row)
+	names, hint := f.Names(), ""
+	if len(names) > 50 {
+		names = append(names[:49], "…", names[len(names)-1])
 	}
-	names = distinct(c.cells)
-	return codesOf(c.cells, names), names, nil
+	if f.positions > 0 {
+		hint = fmt.Sprintf(", since line %d was read as data: add a header, or set CSVOptions.HeaderLine or Names", f.line(0))
+	}
+	return nil, fmt.Errorf("%s has no column %q: it has %.60q%s", f.path, name, names, hint)
 }
 
-// distinct returns the first spelling of each category, sorted.
-func distinct(cells []string) []string {
-	spellings := map[category]string{}
-	for _, cell := range slices.Backward(cells) {
-		spellings[categoryOf(cell)] = cell
-	}
-	var names []string
-	for _, c := range slices.SortedFunc(maps.Keys(spellings), func(a, b category) int {
-		return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.text, b.text))
-	}) {
-		names = append(names, spellings[c])
-	}
-	return names
+func cleanName(name string) string { return norm.NFC.String(string(cell.Trim([]byte(name)))) }
+
+var caseFolder = cases.Fold()
+
+// foldText removes differences of letter case, width, accents' encoding and spacing.
+func foldText(text string) string {
+	return strings.Join(strings.Fields(caseFolder.String(norm.NFKC.String(text))), " ")
 }
 
-// codesOf returns the index in names of each cell, or -1.
-func codesOf(cells, names []string) []int {
-	positions := make(map[category]int, len(names))
-	for i, name := range names {
-		positions[categoryOf(name)] = i + 1
+// addRow counts a row that starts on the given line, and returns the bytes taken.
+func (f *Frame) addRow(line int) int {
+	row := f.rows
+	f.rows++
+	if n := len(f.jumps); n > 0 && f.jumps[n-1].line-f.jumps[n-1].row == line-row {
+		return 0
 	}
-	codes := make([]int, len(cells))
-	for row, cell := range cells {
-		codes[row] = positions[categoryOf(cell)] - 1
-	}
-	return codes
+	f.jumps = append(f.jumps, jump{row, line})
+	return 16
 }
 
-func (f *Frame) checkPresent(c *textColumn) error {
-	if row := slices.IndexFunc(c.cells, isMissing); row >= 0 {
-		return f.errMissing(c, row)
+func (f *Frame) line(row int) int {
+	j := f.jumps[sort.Search(len(f.jumps), func(i int) bool { return f.jumps[i].row > row })-1]
+	return j.line + row - j.row
+}
+
+// place says where a row is: on a line of a file, or at an index of arrays.
+func (f *Frame) place(row int) string {
+	if f.jumps == nil {
+		return fmt.Sprintf("row %d", row)
 	}
-	return nil
+	return fmt.Sprintf("line %d", f.line(row))
 }
 
-func (f *Frame) errMissing(c *textColumn, row int) error {
-	return f.errAt(c, row, "the value is missing (%q): fill it in, delete the row or drop the column", c.cells[row])
-}
-
-func (f *Frame) errNotNumber(c *textColumn, row int) error {
-	cell := c.cells[row]
-	switch {
-	case isMissing(cell):
-		return f.errMissing(c, row)
-	case startsAsNumber(cell):
-		return f.errAt(c, row, "%q is not a plain number: drop the column if it holds dates or identifiers, or else write numbers like -1234.5, with a decimal point and no grouping or units", cell)
-	}
-	return f.errAt(c, row, "%q is not a finite number: correct it, delete the row or drop the column", cell)
-}
-
-func (f *Frame) errAt(c *textColumn, row int, format string, args ...any) error {
-	return fmt.Errorf("%s: line %d, column %q: %s", f.path, f.lines[row], c.name, fmt.Sprintf(format, args...))
+func (f *Frame) errAt(c *frameColumn, row int, format string, args ...any) error {
+	return fmt.Errorf("%s: %s, column %q: %s", f.path, f.place(row), c.name, fmt.Sprintf(format, args...))
 }

@@ -2,20 +2,26 @@ package datasets
 
 import (
 	"archive/zip"
-	"cmp"
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/csbo/csbo/internal/atomicfile"
+	"github.com/csbo/csbo/internal/input"
+	"github.com/csbo/csbo/internal/npy"
 	"github.com/csbo/csbo/model"
 )
 
 // NPZOptions adjusts [LoadNPZ].
 type NPZOptions struct {
-	// MaxBytes limits the memory of all the arrays together, at 8 bytes a
-	// number. Zero means 4 GiB.
+	// Arrays names the arrays to read; the others may hold anything. Nil means all.
+	Arrays []string
+	// MaxBytes limits the file's size, and the memory of all the arrays together
+	// at 8 bytes a number. Zero means 4 GiB.
 	MaxBytes int64
 }
 
@@ -24,60 +30,122 @@ type NPZOptions struct {
 // either layout become row-major float64. Any other type is an error that names
 // the array. NaN and infinities are kept; [NewTable] refuses them.
 func LoadNPZ(path string, options NPZOptions) (model.Values, error) {
-	if options.MaxBytes < 0 {
-		return nil, fmt.Errorf("datasets: MaxBytes is %d: use a positive limit, or 0 for 4 GiB", options.MaxBytes)
-	}
-	archive, err := zip.OpenReader(path)
-	if errors.Is(err, zip.ErrFormat) {
-		return nil, fmt.Errorf("%s is not an .npz archive, or is cut short: save it with numpy.savez", path)
-	}
+	return load(path, options, ReadNPZ)
+}
+
+// ReadNPZ is [LoadNPZ] for a reader.
+func ReadNPZ(r io.Reader, options NPZOptions) (model.Values, error) {
+	return parse(r, options.MaxBytes, options.read)
+}
+
+func (o NPZOptions) read(file *input.File) (model.Values, error) {
+	members, err := o.members(file)
 	if err != nil {
 		return nil, err
 	}
-	defer archive.Close()
-
-	room := cmp.Or(options.MaxBytes, 4<<30) / 8
-	var values model.Values
-	seen := map[string]bool{}
-	for _, file := range archive.File {
-		name := strings.TrimSuffix(file.Name, ".npy")
-		if seen[name] {
-			return nil, fmt.Errorf("%s: two arrays are named %q: rename one", path, name)
+	// Every header is checked against the limit before any array is allocated.
+	room := file.Limit / 8
+	err = eachArray(members, func(_ string, header npy.Header, _ io.Reader) error {
+		if room -= int64(header.Count); room < 0 {
+			return file.ErrLimit(fmt.Sprintf("its shape %v takes the archive", header.Shape))
 		}
-		seen[name] = true
-		t, err := readMember(file, room)
-		if err != nil {
-			return nil, fmt.Errorf("%s: array %q: %w", path, name, err)
-		}
-		t.Name = name
-		values, room = append(values, t), room-int64(len(t.Data))
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return values, nil
+	var values model.Values
+	err = eachArray(members, func(name string, header npy.Header, r io.Reader) error {
+		// An archive's directory can be as wrong as a header.
+		data, err := header.ReadData(r, false)
+		values = append(values, model.Tensor{Name: name, Shape: header.Shape, Data: data})
+		return err
+	})
+	return values, err
 }
 
-// readMember reads an array of at most room numbers.
-func readMember(file *zip.File, room int64) (model.Tensor, error) {
-	r, err := file.Open()
+func arrayName(member *zip.File) string { return strings.TrimSuffix(member.Name, ".npy") }
+
+// members returns the archive's entries for the arrays that are wanted.
+func (o NPZOptions) members(file *input.File) ([]*zip.File, error) {
+	if start, _ := file.Peek(len(npy.Magic)); string(start) == npy.Magic {
+		return nil, errors.New("it is one array, not an .npz archive: save it with numpy.savez, or read it with LoadNPY")
+	}
+	content, err := file.Whole()
 	if err != nil {
-		return model.Tensor{}, err
+		return nil, err
 	}
-	defer r.Close()
-	header, err := readNPYHeader(r, file.UncompressedSize64)
-	if err != nil {
-		return model.Tensor{}, err
+	archive, err := zip.NewReader(content, content.Size())
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) || len(archive.File) == 0 && content.Size() > emptyZipSize {
+		return nil, errors.New("it is not an .npz archive, or is cut short: save it with numpy.savez")
 	}
-	if int64(header.count) > room {
-		return model.Tensor{}, fmt.Errorf("its shape %v is past the limit on memory, which has room for %d more numbers: raise NPZOptions.MaxBytes", header.shape, room)
+	var members []*zip.File
+	var names []string
+	for _, member := range archive.File {
+		if !namesAgree(content, member) {
+			return nil, fmt.Errorf("the entry %.60q is damaged: save the file again", member.Name)
+		}
+		// Archives that were packed by hand list folders, and macOS's notes on files.
+		if strings.HasSuffix(member.Name, "/") || strings.HasPrefix(member.Name, "__MACOSX/") {
+			continue
+		}
+		if names = append(names, arrayName(member)); o.Arrays == nil || slices.Contains(o.Arrays, arrayName(member)) {
+			members = append(members, member)
+		}
 	}
-	data, err := header.readData(r)
-	if err == nil {
-		// The checksum is verified only by a read that reaches the end.
-		_, err = io.Copy(io.Discard, r)
+	if name, twice := repeated(names); twice {
+		return nil, fmt.Errorf("two arrays are named %q: rename one", name)
 	}
-	if err != nil {
-		return model.Tensor{}, fmt.Errorf("%w: the file is damaged, so save it again", err)
+	for _, name := range o.Arrays {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("there is no array %q: it has %q", name, names)
+		}
 	}
-	return model.Tensor{Shape: header.shape, Data: data}, nil
+	return members, nil
+}
+
+const emptyZipSize = 22
+
+// namesAgree compares the two copies of an entry's name, which no checksum
+// covers. The first follows the lengths of itself and of some extra fields.
+func namesAgree(content io.ReaderAt, member *zip.File) bool {
+	const mostExtra = 512
+	end, err := member.DataOffset()
+	if err != nil || end < 0 {
+		return false
+	}
+	before := make([]byte, min(end, int64(4+len(member.Name)+mostExtra)))
+	if n, _ := content.ReadAt(before, end-int64(len(before))); n < len(before) {
+		return false
+	}
+	for at := len(before) - len(member.Name); at >= 4; at-- {
+		nameLength, extra := int(binary.LittleEndian.Uint16(before[at-4:])), int(binary.LittleEndian.Uint16(before[at-2:]))
+		if nameLength == len(member.Name) && at+nameLength+extra == len(before) && bytes.HasPrefix(before[at:], []byte(member.Name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func eachArray(members []*zip.File, visit func(name string, header npy.Header, data io.Reader) error) error {
+	open := func(member *zip.File) error {
+		r, err := member.Open()
+		if err != nil {
+			return fmt.Errorf("%w: save the file again with numpy.savez", err)
+		}
+		defer r.Close()
+		header, err := npy.ReadHeader(r, int64(member.UncompressedSize64))
+		if err != nil {
+			return err
+		}
+		return visit(arrayName(member), header, r)
+	}
+	for _, member := range members {
+		if err := open(member); err != nil {
+			return fmt.Errorf("array %q: %w", arrayName(member), err)
+		}
+	}
+	return nil
 }
 
 // SaveNPZ writes values as float64 arrays that numpy.load and [LoadNPZ] read.
@@ -104,7 +172,7 @@ func writeNPZ(w io.Writer, values model.Values) error {
 		if err != nil {
 			return err
 		}
-		if err := writeNPY(member, t.Shape, t.Data); err != nil {
+		if err := npy.Write(member, t.Shape, t.Data); err != nil {
 			return err
 		}
 	}

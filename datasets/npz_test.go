@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,9 +40,11 @@ func tempFile(t *testing.T, name string, content []byte) string {
 	return path
 }
 
+const npyStart = "\x93NUMPY"
+
 func npyOf(descr, fortran, shape string, data any) []byte {
 	text := fmt.Sprintf("{'descr': %s, 'fortran_order': %s, 'shape': %s}\n", descr, fortran, shape)
-	header := binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(text)))
+	header := binary.LittleEndian.AppendUint16([]byte(npyStart+"\x01\x00"), uint16(len(text)))
 	return must(binary.Append(append(header, text...), binary.BigEndian, data))
 }
 
@@ -90,7 +91,7 @@ func TestLoadNPZRefusesBadArrays(t *testing.T) {
 		"[1], but it holds 2":           npyOf("'<f8'", "False", "(1,)", two),
 		"[-1 -2], which no file holds":  npyOf("'<f8'", "False", "(-1, -2)", two),
 		"2000000000], which no file ho": npyOf("'<f8'", "False", "(2000000000, 2000000000, 2000000000)", two),
-		"header is damaged":             []byte(npyMagic + "\x02\x00\xff\xff\xff\xff"),
+		"header is damaged":             []byte(npyStart + "\x02\x00\xff\xff\xff\xff"),
 		"not a NumPy array":             []byte("hello"),
 	} {
 		_, err := LoadNPZ(archiveOf(t, npy), NPZOptions{})
@@ -109,18 +110,11 @@ func TestLoadNPZDoesNotAllocateWhatAFileOnlyClaims(t *testing.T) {
 	wantEqual(t, archive.Close(), nil)
 	path := tempFile(t, "a.npz", buffer.Bytes())
 
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	_, err := LoadNPZ(path, NPZOptions{})
-	runtime.ReadMemStats(&after)
-	wantError(t, err, "damaged")
-	if used := after.TotalAlloc - before.TotalAlloc; used > 1<<20 {
-		t.Errorf("allocated %d bytes", used)
-	}
+	wantRefusedCheaply(t, "damaged", func() (any, error) { return LoadNPZ(path, NPZOptions{}) })
 }
 
 func TestSaveNPZ(t *testing.T) {
-	long := make([]float64, 10*npyChunk+1)
+	long := make([]float64, 100_000)
 	for i := range long {
 		long[i] = float64(i)
 	}
@@ -165,7 +159,10 @@ func TestLoadNPZAgreesWithNumPy(t *testing.T) {
 	for name, expected := range files {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(folder, name)
+			var single model.Tensor
+			var singleErr error
 			if strings.HasSuffix(name, ".npy") {
+				single, singleErr = LoadNPY(path, NPYOptions{Name: "a"})
 				path, expected = archiveOf(t, must(os.ReadFile(path))), fmt.Appendf(nil, `{"a": %s}`, expected)
 			}
 			var arrays map[string]numpyArray
@@ -173,9 +170,13 @@ func TestLoadNPZAgreesWithNumPy(t *testing.T) {
 			values, err := LoadNPZ(path, NPZOptions{})
 			if descr := arrays["a"].Descr; strings.HasPrefix(descr, "<c") || strings.HasPrefix(descr, "[") {
 				wantError(t, err, `array "a"`, "save real numbers")
+				wantError(t, singleErr, filepath.Base(name), "save real numbers")
 				return
 			}
 			wantEqual(t, len(must(values, err)), len(arrays))
+			if strings.HasSuffix(name, ".npy") {
+				values = append(values, must(single, singleErr))
+			}
 			for _, got := range values {
 				want := arrays[got.Name]
 				if !slices.Equal(got.Shape, want.Shape) || !slices.EqualFunc(got.Data, want.Values, sameNumber) {
@@ -190,15 +191,4 @@ func sameNumber(got float64, want any) bool {
 	text := strings.NewReplacer("true", "1", "false", "0").Replace(fmt.Sprint(want))
 	number := must(strconv.ParseFloat(text, 64))
 	return got == number || math.IsNaN(got) && math.IsNaN(number)
-}
-
-func FuzzNPY(f *testing.F) {
-	f.Add(npyOf("'>f8'", "True", "(2, 1)", []float64{1, 2}))
-	f.Add(npyOf("'|b1'", "True", "(0, 3L)", []bool{}))
-	f.Fuzz(func(t *testing.T, npy []byte) {
-		r := bytes.NewReader(npy)
-		if header, err := readNPYHeader(r, uint64(len(npy))); err == nil {
-			wantEqual(t, checkSize(model.Tensor{Shape: header.shape, Data: must(header.readData(r))}), nil)
-		}
-	})
 }

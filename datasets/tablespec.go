@@ -3,7 +3,6 @@ package datasets
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -36,6 +35,12 @@ type Part struct {
 	// Contexts gives the context of each row. Every context needs at least one
 	// row. Nil puts all the rows in context 0.
 	Contexts []int
+	// Groups, in place of Contexts, gives the rows of each context. Contexts may
+	// then share rows, and need not use them all.
+	Groups Groups
+	// Prefix, such as "val_", goes before the names of Columns in η, so that two
+	// parts can draw different rows of the same columns.
+	Prefix string
 	// Batch is the number of rows in one sample. Zero means 1.
 	Batch int
 	// RowID, if set, is the name of a tensor in η, of shape (Batch), that holds
@@ -69,16 +74,19 @@ func newTable(spec TableSpec) (*Table, error) {
 	}
 	for p, given := range spec.Parts {
 		stored := part{batch: max(given.Batch, 1)}
-		for _, eta := range withIDs(given.Columns, given.RowID, given.rows()) {
+		for _, eta := range withIDs(given.prefixed(), given.RowID, given.rows()) {
 			c := columnOf(eta)
 			stored.columns, store.etaSizes = append(stored.columns, c), append(store.etaSizes, stored.batch*c.width)
 			shape := append(tensor.Shape{stored.batch}, eta.Shape[1:]...)
 			t.schema.Eta = append(t.schema.Eta, model.Field{Name: eta.Name, Shape: shape})
 		}
 		store.parts = append(store.parts, stored)
-		for row := range given.rows() {
-			g := t.groups[given.contextOf(row)]
-			g.rows[p] = append(g.rows[p], row)
+		members, err := given.members(contexts)
+		if err != nil {
+			return nil, fmt.Errorf("part %d: %w", p, err)
+		}
+		for id, rows := range members {
+			t.groups[id].rows[p] = rows
 		}
 	}
 	if err := errors.Join(checkNames("ξ", t.schema.Xi), checkNames("η", t.schema.Eta)); err != nil {
@@ -105,105 +113,31 @@ func withIDs(values model.Values, name string, n int) model.Values {
 
 func (p Part) rows() int { return p.Columns[0].Shape[0] }
 
+func (p Part) prefixed() model.Values {
+	columns := slices.Clone(p.Columns)
+	for i := range columns {
+		columns[i].Name = p.Prefix + columns[i].Name
+	}
+	return columns
+}
+
+// members returns the rows of each context, in ascending order.
+func (p Part) members(contexts int) ([][]int, error) {
+	if p.Groups != nil {
+		return p.Groups.sorted(p.rows())
+	}
+	members := make([][]int, contexts)
+	for row := range p.rows() {
+		members[p.contextOf(row)] = append(members[p.contextOf(row)], row)
+	}
+	return members, nil
+}
+
 func (p Part) contextOf(row int) int {
 	if p.Contexts == nil {
 		return 0
 	}
 	return p.Contexts[row]
-}
-
-// check returns the number of contexts.
-func (s TableSpec) check() (int, error) {
-	if len(s.Parts) == 0 && len(s.Xi) == 0 {
-		return 0, errors.New("the table has no data: set Parts or Xi")
-	}
-	if err := checkColumns(s.Xi); err != nil {
-		return 0, fmt.Errorf("in Xi: %w", err)
-	}
-	last := 0
-	for i, p := range s.Parts {
-		if err := p.check(); err != nil {
-			return 0, fmt.Errorf("part %d: %w", i, err)
-		}
-		if p.Contexts != nil {
-			last = max(last, slices.Max(p.Contexts))
-		}
-	}
-	if len(s.Xi) > 0 {
-		described := s.Xi[0].Shape[0]
-		if last >= described {
-			return 0, fmt.Errorf("a row is in context %d, but %q in Xi has %d contexts on axis 0: number them from 0", last, s.Xi[0].Name, described)
-		}
-		last = described - 1
-	}
-	for i, p := range s.Parts {
-		if p.Contexts == nil && last > 0 {
-			return 0, fmt.Errorf("part %d has no Contexts, but the table has contexts 0 to %d: give the context of each row", i, last)
-		}
-		if empty := p.firstEmptyContext(); empty <= last {
-			return 0, fmt.Errorf("part %d has no rows in context %d: each of contexts 0 to %d needs a row in every part", i, empty, last)
-		}
-	}
-	return last + 1, nil
-}
-
-// maxSample bounds the numbers in one tensor of a sample, so that a wild batch
-// size is an error and not an overflow.
-const maxSample = math.MaxInt32
-
-func (p Part) check() error {
-	if len(p.Columns) == 0 {
-		return errors.New("it has no columns: set Columns")
-	}
-	if err := checkColumns(p.Columns); err != nil {
-		return err
-	}
-	for _, c := range p.Columns {
-		if most := maxSample / columnOf(c).width; p.Batch < 0 || p.Batch > most {
-			return fmt.Errorf("its Batch is %d: use 1 to %d rows, or 0 for 1", p.Batch, most)
-		}
-	}
-	if p.Contexts != nil && len(p.Contexts) != p.rows() {
-		return fmt.Errorf("it has %d rows but %d Contexts: give one context for each row", p.rows(), len(p.Contexts))
-	}
-	for row, context := range p.Contexts {
-		if context < 0 {
-			return fmt.Errorf("row %d is in context %d: number contexts from 0", row, context)
-		}
-	}
-	return nil
-}
-
-// firstEmptyContext is at most the number of rows, so a wild id costs no memory.
-func (p Part) firstEmptyContext() int {
-	used := make([]bool, p.rows()+1)
-	for row := range p.rows() {
-		if context := p.contextOf(row); context < len(used) {
-			used[context] = true
-		}
-	}
-	return slices.Index(used, false)
-}
-
-func checkColumns(columns model.Values) error {
-	for _, c := range columns {
-		if len(c.Shape) == 0 {
-			return fmt.Errorf("column %q has no shape: give it one whose axis 0 counts its rows, such as (%d)", c.Name, len(c.Data))
-		}
-		if err := checkSize(c); err != nil {
-			return err
-		}
-		if len(c.Data) == 0 {
-			return fmt.Errorf("column %q has shape %v: it needs at least one row of at least one number", c.Name, c.Shape)
-		}
-		if first := columns[0]; c.Shape[0] != first.Shape[0] {
-			return fmt.Errorf("column %q has %d rows, but %q has %d: they must agree on axis 0", c.Name, c.Shape[0], first.Name, first.Shape[0])
-		}
-		if i := slices.IndexFunc(c.Data, notFinite); i >= 0 {
-			return fmt.Errorf("column %q holds %v in row %d: fill it in or leave the row out", c.Name, c.Data[i], i/columnOf(c).width)
-		}
-	}
-	return nil
 }
 
 func (t *Table) setWeights(weights []float64) error {
@@ -230,4 +164,18 @@ func (t *Table) setWeights(weights []float64) error {
 		t.cumulative[i] /= total
 	}
 	return nil
+}
+
+// OneRowContexts counts the contexts that have a single row in some part. Where
+// the lower problem must estimate a mean inside each context, as in
+// instrumental-variable regression, such a context gives the row itself, and the
+// fit silently becomes least squares: warn, and group rows with [Neighbours].
+func (t *Table) OneRowContexts() int {
+	n := 0
+	for _, g := range t.groups {
+		if slices.ContainsFunc(g.rows, func(rows []int) bool { return len(rows) == 1 }) {
+			n++
+		}
+	}
+	return n
 }

@@ -5,26 +5,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/csbo/csbo/internal/npy"
 	"github.com/csbo/csbo/model"
 )
 
 func notFinite(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }
 
-// elements returns how many numbers a shape holds, or false if an axis is
-// negative or the count overflows.
-func elements(shape []int) (int, bool) {
-	size := 1
-	for _, n := range shape {
-		if n < 0 || n > 0 && size > math.MaxInt/n {
-			return 0, false
-		}
-		size *= n
-	}
-	return size, true
-}
-
 func checkSize(t model.Tensor) error {
-	if size, ok := elements(t.Shape); !ok || size != len(t.Data) {
+	if size, ok := npy.Elements(t.Shape); !ok || size != len(t.Data) {
 		return fmt.Errorf("%q has %d numbers, which do not fill its shape %v: correct one of them", t.Name, len(t.Data), t.Shape)
 	}
 	return nil
@@ -53,4 +41,55 @@ func cloneSchema(s model.Schema) model.Schema {
 		return fields
 	}
 	return model.Schema{Xi: clone(s.Xi), Eta: clone(s.Eta)}
+}
+
+func repeated(names []string) (string, bool) {
+	seen := make(map[string]bool, len(names))
+	for _, name := range names {
+		if seen[name] {
+			return name, true
+		}
+		seen[name] = true
+	}
+	return "", false
+}
+
+func upTo(n int) []int {
+	indices := make([]int, n)
+	for i := range indices {
+		indices[i] = i
+	}
+	return indices
+}
+
+// checkColumns is checkRows for columns whose numbers must be finite.
+func checkColumns(columns model.Values) error {
+	if err := checkRows(columns); err != nil {
+		return err
+	}
+	for _, c := range columns {
+		if i := slices.IndexFunc(c.Data, notFinite); i >= 0 {
+			return fmt.Errorf("column %q holds %v in row %d: fill it in or leave the row out", c.Name, c.Data[i], i/columnOf(c).width)
+		}
+	}
+	return nil
+}
+
+// checkRows checks that axis 0 of every column counts the same rows.
+func checkRows(columns model.Values) error {
+	for _, c := range columns {
+		if len(c.Shape) == 0 {
+			return fmt.Errorf("column %q has no shape: give it one whose axis 0 counts its rows, such as (%d)", c.Name, len(c.Data))
+		}
+		if err := checkSize(c); err != nil {
+			return err
+		}
+		if len(c.Data) == 0 {
+			return fmt.Errorf("column %q has shape %v: it needs at least one row of at least one number", c.Name, c.Shape)
+		}
+		if first := columns[0]; c.Shape[0] != first.Shape[0] {
+			return fmt.Errorf("column %q has %d rows, but %q has %d: they must agree on axis 0", c.Name, c.Shape[0], first.Name, first.Shape[0])
+		}
+	}
+	return nil
 }

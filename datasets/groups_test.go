@@ -1,0 +1,166 @@
+package datasets
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/model"
+)
+
+func TestSplitKeepsEveryRowOnOneSide(t *testing.T) {
+	rng := seeded()
+	tasks, classes := make([]int, 500), make([]int, 500)
+	for row := range tasks {
+		tasks[row], classes[row] = rng.IntN(1+rng.IntN(5)), rng.IntN(3)
+	}
+	groups := GroupBy(tasks)
+	options := SplitOptions{Fraction: 0.3, Seed: 1, Stratify: classes}
+	kept, held, err := groups.Split(options)
+	wantEqual(t, err, nil)
+	for i, g := range groups {
+		wantEqual(t, Groups{kept[i], held[i]}.Rows(), g.Rows)
+		wantEqual(t, []int{len(held[i].Rows), len(kept[i].Rows) + len(held[i].Rows)}, []int{len(g.Rows) * 3 / 10, len(g.Rows)})
+		for class := range 3 {
+			share := func(rows []int) float64 {
+				return float64(len(slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return classes[row] != class })))
+			}
+			wantNear(t, "held rows of a class", share(held[i].Rows), share(g.Rows)*float64(len(held[i].Rows))/float64(len(g.Rows)), 1)
+		}
+	}
+	_, again, _ := groups.Split(options)
+	wantEqual(t, again, held)
+	options.Seed++
+	_, other, _ := groups.Split(options)
+	wantEqual(t, slices.Equal(other.Rows(), held.Rows()), false)
+
+	kept, held, _ = groups.HoldOut(SplitOptions{Fraction: 0.4})
+	wantEqual(t, []int{len(kept), len(held), len(slices.Concat(kept, held).Rows())}, []int{3, 2, 500})
+	_, held, _ = OneGroup(11).Split(SplitOptions{Last: true})
+	wantEqual(t, held.EachRow(), Groups{{"9", []int{9}}, {"10", []int{10}}})
+}
+
+func TestSplitRefusesBadInput(t *testing.T) {
+	for want, c := range map[string]struct {
+		Groups
+		SplitOptions
+	}{
+		"Fraction is NaN": {OneGroup(4), SplitOptions{Fraction: math.NaN()}},
+		"Stratify has 1":  {OneGroup(4), SplitOptions{Stratify: []int{0}}},
+		"needs 2":         {Groups: OneGroup(1)},
+		"no groups":       {},
+		"share rows":      {Groups: Groups{{"a", []int{0, 1}}, {"b", []int{1, 2}}}},
+	} {
+		_, _, err := c.Split(c.SplitOptions)
+		wantError(t, err, want)
+	}
+}
+
+func TestTableOfGroups(t *testing.T) {
+	a := vector("a", 10, 11, 12, 13)
+	tableOf := func(first, second Groups) (*Table, error) {
+		return NewTable(TableSpec{Parts: []Part{
+			{Columns: model.Values{a}, Groups: first, RowID: "row"}, {Columns: model.Values{a}, Groups: second, Prefix: "val_"},
+		}})
+	}
+	groups := Groups{{Rows: []int{3, 0, 1}}, {Rows: []int{1, 2}}}
+	table := must(tableOf(groups, Groups{{Rows: []int{2}}, {Rows: []int{0, 3}}}))
+	_, eta, _ := table.Context(0)
+	wantEqual(t, eta, model.Values{vector("a", 10, 11, 13), vector("row", 0, 1, 3), vector("val_a", 12)})
+	wantEqual(t, table.OneRowContexts(), 1)
+	for want, second := range map[string]Group{"no rows": {}, "columns have 4": {Rows: []int{4}}, "twice": {Rows: []int{1, 1}}} {
+		_, err := tableOf(groups, Groups{groups[0], second})
+		wantError(t, err, "part 1", want)
+	}
+	_, err := tableOf(groups, groups[:1])
+	wantError(t, err, "1 Groups")
+
+	wantEqual(t, must(Take([]int{3, 0}, a)), model.Values{vector("a", 13, 10)})
+	_, err = Take([]int{4}, a)
+	wantError(t, err, "no row 4")
+}
+
+func TestNeighboursAreTheNearest(t *testing.T) {
+	const n = 120
+	rng := seeded()
+	for _, width := range []int{1, 3} {
+		for _, levels := range []int{1, 4, 1 << 30} {
+			points := matrix("z", width, make([]float64, n*width)...)
+			for i := range points.Data {
+				points.Data[i] = float64(rng.IntN(levels))
+			}
+			for _, k := range []int{1, 7, 50, n} {
+				groups := must(Neighbours(points, k))
+				wantEqual(t, must(Neighbours(points, k)), groups)
+				for centre, g := range groups {
+					distances := func(rows []int) (all []float64) {
+						for _, row := range rows {
+							all = append(all, floats.Distance(columnOf(points).row(centre), columnOf(points).row(row), 2))
+						}
+						slices.Sort(all)
+						return all
+					}
+					wantEqual(t, distances(Groups{g}.Rows()), distances(upTo(n))[:k])
+					wantEqual(t, slices.Contains(g.Rows, centre), true)
+				}
+			}
+		}
+	}
+	_, err := Neighbours(vector("z", 1, 2), 3)
+	wantError(t, err, "use 1 to 2")
+}
+
+func BenchmarkNeighbours(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		rng, points := seeded(), vector("z", make([]float64, n)...)
+		for i := range points.Data {
+			points.Data[i] = rng.NormFloat64()
+		}
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				must(Neighbours(points, 50))
+			}
+		})
+	}
+}
+
+func TestEpisodes(t *testing.T) {
+	// Row r is in class r mod 4, and the classes differ in size.
+	rows, classes := upTo(22), make([]int, 22)
+	for r := range classes {
+		classes[r] = r % 4
+	}
+	spec := EpisodeSpec{Columns: model.Values{Vector("row", rows)}, Classes: GroupBy(classes), Ways: 3, Shots: 2, Queries: 3}
+	source := must(NewEpisodes(spec))
+	rng, firsts := seeded(), make([]float64, 4)
+	xi, eta := buffers(source)
+	for range 2000 {
+		wantEqual(t, must(source.DrawContext(rng, xi)).DrawSample(rng, eta), nil)
+		drawn, labels := slices.Concat(eta.Get("row"), eta.Get("val_row")), slices.Concat(eta.Get("labels"), eta.Get("val_labels"))
+		wantEqual(t, labels, []float64{0, 0, 1, 1, 2, 2, 0, 0, 0, 1, 1, 1, 2, 2, 2})
+		labelOf := map[int]float64{}
+		for i, row := range drawn {
+			labelOf[classes[int(row)]] = labels[i]
+		}
+		for i, row := range drawn {
+			wantEqual(t, labelOf[classes[int(row)]], labels[i])
+		}
+		wantEqual(t, []int{len(labelOf), len(GroupBy(drawn))}, []int{3, 15})
+		firsts[classes[int(drawn[0])]]++
+	}
+	for _, count := range firsts {
+		wantNear(t, "episodes with a class as label 0", count, 500, 80)
+	}
+	episode := must(source.DrawContext(rng, xi))
+	wantEqual(t, testing.AllocsPerRun(10, func() { _ = episode.DrawSample(rng, eta) }), 0)
+
+	spec.Queries = 4
+	_, err := NewEpisodes(spec)
+	wantError(t, err, `class "2" has 5 rows`)
+	spec.Ways = 0
+	_, err = NewEpisodes(spec)
+	wantError(t, err, "5 Ways", "4 Classes")
+}

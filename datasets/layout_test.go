@@ -1,0 +1,152 @@
+package datasets
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestCSVNumbersOfEveryLocale(t *testing.T) {
+	for text, want := range map[string][]float64{
+		"a,b\n\"1,234\",1\n900,2\n":            {1234, 900},
+		"a,b\n1.234,1\n900,2\n":                {1.234, 900},
+		"a,b\n\"1,5\",1\n\"1,250\",2\n":        {1.5, 1.25},
+		"a,b\n\"12,34,567.5\",1\n1'000,2\n":    {1234567.5, 1000},
+		"a;b\n1.234;0,5\n900;2\n":              {1234, 900},
+		"a;b\n1.234;0.5\n900;2\n":              {1.234, 900},
+		"a;b\n1,234;1\n0,125;2\n":              {1.234, 0.125},
+		"a;b\n1.234;1\n1.234.567;2\n":          {1234, 1234567},
+		"a\tb\n-1\u202F234,5\t1\n1,5E-03\t2\n": {-1234.5, 0.0015},
+		"a\n1,5\n2,5\n":                        {1.5, 2.5},
+		"a\n12 345\n1 000\n":                   {12345, 1000},
+		"# a b\n1.5e+00 2\n3.0e+00 4\n":        {1.5, 3},
+		"# a,b\n1.5,2\n3,4\n":                  {1.5, 3},
+	} {
+		t.Run(text, func(t *testing.T) { wantEqual(t, must(frameOf(text).Numbers("a")), want) })
+	}
+}
+
+func TestCSVFindsTheHeader(t *testing.T) {
+	for text, want := range map[string]string{
+		"1,2,3\n4,5,6\n":                      "[column1 column2 column3] 2",
+		"1,5;2,5\n3,5;4,5\n":                  "[column1 column2] 2",
+		"Mon,1\nTue,2\n":                      "[column1 column2] 2",
+		"x,y\nx,z\nw,y\n":                     "[column1 column2] 3",
+		"1, 2,\n3, 4,\n":                      "[column1 column2] 2",
+		"#N/A,1\n2,3\n4,5\n":                  "[column1 column2] 3",
+		"#id,town\nx,Ulm\ny,Rome\n":           "[#id town] 2",
+		"7\n":                                 "[column1] 1",
+		"name,town\nAl,Ulm\n":                 "[name town] 1",
+		"town\nNew York\nUlm\nRome, Italy\n":  "[town] 3",
+		"#,a\n1,5\n2,6\n":                     "[# a] 2",
+		",0,1,2\n0,.5,.5,.5\n":                "[column1 0 1 2] 1",
+		"land,2019,2020\nx,5,6\ny,7,8\n":      "[land 2019 2020] 2",
+		"a,b,c\n1,,\n2,3,4\n5,6,7\n":          "[a b c] 3",
+		"Year,2024\n\na,b,c\n1,2,3\n4,5,6\n":  "[a b c] 2",
+		"Report\nBy Al\nMay\na;b\n1,5;2\n3;4": "[a b] 2",
+	} {
+		t.Run(text, func(t *testing.T) {
+			frame := frameOf(text)
+			wantEqual(t, fmt.Sprint(frame.Names(), frame.Len()), want)
+		})
+	}
+}
+
+func TestCSVOptionsSettleWhatIsAmbiguous(t *testing.T) {
+	read := func(text string, options CSVOptions) (*Frame, error) {
+		return ReadCSV(strings.NewReader(text), options)
+	}
+	wantEqual(t, must(must(read("a;b\n1.200;1\n", CSVOptions{Decimal: ','})).Numbers("a")), []float64{1200})
+	wantEqual(t, must(must(read("a;b\n1.200;1\n", CSVOptions{Decimal: '.'})).Numbers("a")), []float64{1.2})
+	wantEqual(t, must(read("\"x,y\n5,3\n1,2\n", CSVOptions{HeaderLine: 2})).Names(), []string{"5", "3"})
+	wantEqual(t, must(read("a,b\n1,2\n", CSVOptions{NoHeader: true})).Len(), 2)
+	wantEqual(t, must(must(read("1§2\n3§4\n", CSVOptions{Separator: '§', Names: []string{"a", "b"}})).Numbers("b")), []float64{2, 4})
+	_, names, err := must(read("a,b\n7,1\n007,1\nNA,1\n", CSVOptions{Text: []string{"a"}})).Categories("a")
+	wantEqual(t, must(names, err), []string{"007", "7", "NA"})
+
+	for want, options := range map[string]CSVOptions{
+		"Separator": {Separator: '"'}, "Decimal": {Decimal: ';'}, "HeaderLine is 9": {HeaderLine: 9}, "MaxBytes": {MaxBytes: -1},
+		"set one": {HeaderLine: 1, NoHeader: true}, "name each": {Names: []string{"a"}}, `no column "x"`: {Text: []string{"x"}},
+	} {
+		_, err := read(shop, options)
+		wantError(t, err, want)
+	}
+}
+
+func TestCSVSpectrum(t *testing.T) {
+	folder := dataPath(t, "formats/csv-spectrum")
+	for _, entry := range must(os.ReadDir(filepath.Join(folder, "csvs"))) {
+		t.Run(entry.Name(), func(t *testing.T) {
+			var want []map[string]string
+			expected := filepath.Join(folder, "json", strings.Replace(entry.Name(), ".csv", ".json", 1))
+			wantEqual(t, json.Unmarshal(must(os.ReadFile(expected)), &want), nil)
+			frame := must(LoadCSV(filepath.Join(folder, "csvs", entry.Name()), CSVOptions{}))
+			wantEqual(t, []int{frame.Len(), len(frame.Names())}, []int{len(want), len(want[0])})
+			for name := range want[0] {
+				for row, text := range must(frame.Text(name)) {
+					wantEqual(t, text, want[row][name])
+				}
+			}
+		})
+	}
+}
+
+func TestCSVWithoutItsHeaderGivesTheSameFeatures(t *testing.T) {
+	bare := must(LoadCSV(dataPath(t, "vowel-context.data"), CSVOptions{}))
+	named := must(LoadCSV(dataPath(t, "vowel.csv"), CSVOptions{}))
+	wantEqual(t, must(encodeAll(bare, EncoderOptions{})), must(encodeAll(named, EncoderOptions{})))
+}
+
+// BenchmarkLoadCSV reads 20 columns of normal draws, with 6 decimals or with all
+// 17 digits. Its alloc/numbers is all the memory that a load allocates, and so a
+// bound on its peak, over the 8 bytes of each number.
+func BenchmarkLoadCSV(b *testing.B) {
+	const columns = 20
+	for _, decimals := range []int{6, -1} {
+		for _, rows := range []int{100_000, 1_000_000} {
+			b.Run(fmt.Sprintf("decimals=%d/rows=%d", decimals, rows), func(b *testing.B) {
+				path := filepath.Join(b.TempDir(), "large.csv")
+				if err := os.WriteFile(path, normalCSV(rows, columns, decimals), 0o600); err != nil {
+					b.Fatal(err)
+				}
+				var before, after runtime.MemStats
+				runtime.ReadMemStats(&before)
+				for b.Loop() {
+					must(LoadCSV(path, CSVOptions{}))
+				}
+				runtime.ReadMemStats(&after)
+				b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(b.N*rows*columns*8), "alloc/numbers")
+			})
+		}
+	}
+}
+
+func normalCSV(rows, columns, decimals int) []byte {
+	var text []byte
+	for i := range columns {
+		text = fmt.Appendf(text, "x%d,", i)
+	}
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range rows {
+		text = append(bytes.TrimSuffix(text, []byte{','}), '\n')
+		for range columns {
+			text = append(strconv.AppendFloat(text, rng.NormFloat64(), 'f', decimals, 64), ',')
+		}
+	}
+	return text[:len(text)-1]
+}
+
+func TestCSVTakesLittleMoreMemoryThanItsNumbers(t *testing.T) {
+	const rows, columns = 40_000, 10
+	text := normalCSV(rows, columns, -1)
+	if used := allocated(func() { must(ReadCSV(bytes.NewReader(text), CSVOptions{})) }); used > 3*8*rows*columns {
+		t.Errorf("allocated %d bytes for %d numbers", used, rows*columns)
+	}
+}

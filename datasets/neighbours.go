@@ -1,0 +1,102 @@
+package datasets
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/spatial/kdtree"
+
+	"github.com/csbo/csbo/model"
+)
+
+// Neighbours makes contexts of a continuous variable. Group i holds the k rows
+// whose points are nearest to that of row i, itself among them. The points have
+// shape (n) or (n, d), and distance is Euclidean, so standardise columns that
+// differ in scale. Ties are broken the same way on every call.
+func Neighbours(points model.Tensor, k int) (Groups, error) {
+	if err := checkColumns(model.Values{points}); err != nil {
+		return nil, fmt.Errorf("datasets: %w", err)
+	}
+	n := points.Shape[0]
+	if k < 1 || k > n || k > maxFeatureCells/n {
+		return nil, fmt.Errorf("datasets: cannot list %d neighbours for each of %d rows: use 1 to %d", k, n, min(n, maxFeatureCells/n))
+	}
+	all := sitesOf(columnOf(points), n)
+	tree := kdtree.New(slices.Clone(all), false)
+	groups := make(Groups, n)
+	for _, centre := range all {
+		nearest := kdtree.NewNKeeper(min(k, len(all)))
+		tree.NearestSet(nearest, centre)
+		for turn, row := range centre.rows {
+			rows := centre.appendRows(make([]int, 0, k), turn)
+			for _, near := range nearest.Heap {
+				if s := near.Comparable.(*site); s != centre {
+					rows = s.appendRows(rows, row)
+				}
+			}
+			slices.Sort(rows)
+			groups[row] = Group{strconv.Itoa(row), rows}
+		}
+	}
+	return groups, nil
+}
+
+// site is a point and the rows that are at it. A tree of rows would take
+// quadratic time over a variable with few values.
+type site struct {
+	point kdtree.Point
+	rows  []int
+}
+
+func sitesOf(points column, n int) (all sites) {
+	// The shuffle keeps the order of the file from deciding ties.
+	rows := rand.New(rand.NewPCG(1, 1)).Perm(n)
+	slices.SortStableFunc(rows, func(a, b int) int { return slices.Compare(points.row(a), points.row(b)) })
+	for _, row := range rows {
+		if len(all) == 0 || !slices.Equal(all[len(all)-1].point, points.row(row)) {
+			all = append(all, &site{point: points.row(row)})
+		}
+		last := all[len(all)-1]
+		last.rows = append(last.rows, row)
+	}
+	return all
+}
+
+// appendRows fills the capacity of rows as far as it can, starting at the given
+// turn so that tied rows are used equally.
+func (s *site) appendRows(rows []int, turn int) []int {
+	for i := range min(len(s.rows), cap(rows)-len(rows)) {
+		rows = append(rows, s.rows[(turn+i)%len(s.rows)])
+	}
+	return rows
+}
+
+func (s *site) Dims() int { return len(s.point) }
+
+func (s *site) Compare(other kdtree.Comparable, d kdtree.Dim) float64 {
+	return s.point[d] - other.(*site).point[d]
+}
+
+func (s *site) Distance(other kdtree.Comparable) (squared float64) {
+	for d, v := range other.(*site).point {
+		squared += (s.point[d] - v) * (s.point[d] - v)
+	}
+	return squared
+}
+
+type sites []*site
+
+func (s sites) Len() int                              { return len(s) }
+func (s sites) Index(i int) kdtree.Comparable         { return s[i] }
+func (s sites) Slice(start, end int) kdtree.Interface { return s[start:end] }
+
+// Pivot sorts, since gonum's medians draw from the global random generator.
+func (s sites) Pivot(d kdtree.Dim) int {
+	slices.SortFunc(s, func(a, b *site) int {
+		return cmp.Or(cmp.Compare(a.point[d], b.point[d]), cmp.Compare(a.rows[0], b.rows[0]))
+	})
+	return len(s) / 2
+}

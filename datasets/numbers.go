@@ -1,0 +1,121 @@
+package datasets
+
+import (
+	"regexp"
+
+	"github.com/csbo/csbo/internal/cell"
+	"github.com/csbo/csbo/internal/delimited"
+)
+
+// Numbers returns a column of numbers. A cell that is missing, infinite or not
+// a number is an error that gives its line.
+func (f *Frame) Numbers(name string) ([]float64, error) {
+	c, err := f.column(name)
+	if err != nil {
+		return nil, err
+	}
+	numbers := make([]float64, f.rows)
+	if err := f.readNumbers(c, numbers); err != nil {
+		return nil, err
+	}
+	return numbers, nil
+}
+
+func (f *Frame) readNumbers(c *frameColumn, numbers []float64) error {
+	for row := range numbers {
+		var ok bool
+		if numbers[row], ok = c.cells.Number(row, c.mark); !ok {
+			return f.errNotNumber(c, row)
+		}
+	}
+	return f.checkMark(c)
+}
+
+func (c *frameColumn) mostlyNumbers() bool {
+	return !c.words && c.cells.Numbers() > 0 && c.cells.Numbers() >= c.cells.Count(cell.Text)
+}
+
+// chooseMarks gives each column its decimal mark. A cell such as 1.234 is read
+// as the other numbers of its column show, or else those of the file.
+func (f *Frame) chooseMarks(decimal rune, separator string) {
+	points, commas := 0, 0
+	for _, c := range f.columns {
+		if c.mostlyNumbers() {
+			points, commas = points+c.cells.Count(cell.PointOnly), commas+c.cells.Count(cell.CommaOnly)
+		}
+	}
+	for _, c := range f.columns {
+		ownPoints, ownCommas := c.cells.Count(cell.PointOnly), c.cells.Count(cell.CommaOnly)
+		comma := false
+		switch {
+		case decimal != 0:
+			comma = decimal == ','
+		case ownPoints+ownCommas > 0:
+			comma = ownCommas > ownPoints
+		case (points > 0) != (commas > 0):
+			comma = commas > 0
+			// A quoted list such as "1,2" is no reason to read another column's "1,234" as 1.234.
+			c.unsure = comma && separator == ","
+		case commas == 0 && separator == ",":
+			// Locales with a decimal comma separate cells by something else.
+		case commas == 0 && (separator == " " || separator == delimited.None):
+			c.unsure = c.cells.Count(cell.UnclearComma) > 0
+		default:
+			c.unsure = true
+		}
+		if comma {
+			c.mark = cell.Comma
+		}
+	}
+}
+
+func (f *Frame) checkMark(c *frameColumn) error {
+	if row := c.cells.First(cell.UnclearPoint, cell.UnclearComma); c.unsure && row < f.rows {
+		return f.errAt(c, row, "the mark in %q may stand for decimals or for thousands: set CSVOptions.Decimal to '.' or ',', or save the file with commas between cells and decimal points", c.cells.Text(row))
+	}
+	return nil
+}
+
+// startsAsNumber matches dates and amounts, such as 2024-01-31, $5 and 12 kg.
+var startsAsNumber = regexp.MustCompile(`^\PL*\p{Nd}`).MatchString
+
+func (f *Frame) errNotNumber(c *frameColumn, row int) error {
+	text := c.cells.Text(row)
+	_, withPoint := cell.Number(text, cell.Point)
+	_, withComma := cell.Number(text, cell.Comma)
+	switch {
+	case row == 0 && f.startsWithUnits():
+		return f.errUnits(c)
+	case cell.IsMissing(text):
+		return f.errMissing(c, row)
+	case withPoint || withComma:
+		return f.errAt(c, row, "%.60q is not a number with the decimal mark %q: use one mark throughout, or correct CSVOptions.Decimal", text, ".,"[c.mark])
+	case startsAsNumber(text) && !cell.IsNumber(text):
+		return f.errAt(c, row, "%.60q is not a plain number: drop the column if it holds dates or identifiers, write numbers like -1234.5 with no units, or list a column of categories in CSVOptions.Text", text)
+	}
+	return f.errAt(c, row, "%.60q is not a finite number: correct it, delete the row or drop the column", text)
+}
+
+func (f *Frame) errMissing(c *frameColumn, row int) error {
+	if row == 0 && f.startsWithUnits() {
+		return f.errUnits(c)
+	}
+	return f.errAt(c, row, "the value is missing (%q): fill it in, delete the row or drop the column", c.cells.Text(row))
+}
+
+func (f *Frame) errUnits(c *frameColumn) error {
+	return f.errAt(c, 0, "the row has no numbers (here %.60q): fill them in, or delete the row if it holds units or a second header", c.cells.Text(0))
+}
+
+func (f *Frame) startsWithUnits() bool {
+	numeric := 0
+	for _, c := range f.columns {
+		if cell.IsNumber(c.cells.Text(0)) {
+			return false
+		}
+		if c.mostlyNumbers() {
+			numeric++
+		}
+	}
+	return numeric > 2
+}

@@ -1,0 +1,163 @@
+package cell
+
+import "math"
+
+// Kind says how a cell can be read.
+type Kind uint8
+
+// The kinds of cell.
+const (
+	Empty        Kind = iota
+	Text              // not a number
+	Whole             // the same under either mark: 12
+	PointOnly         // 1.5 or 1,234,567
+	CommaOnly         // 1,5 or 1.234.567
+	UnclearPoint      // 1.234
+	UnclearComma      // 1,234
+	kinds
+)
+
+const (
+	// A column grows by blocks, so that it is never copied.
+	blockSize = 4096
+	// spare is the form of a cell whose pattern came after the forms were used up.
+	spare = math.MaxUint16
+	// These are about what a cell and a form take, beside their text.
+	cellBytes, formBytes = 10, 160
+)
+
+// Column holds cells in ten bytes each: the significant digits as an integer,
+// and which of the column's patterns they go into. That keeps both the exact
+// text and the exact value of numbers, dates and words alike, and lets the
+// decimal mark be decided after the last row. The zero value is empty.
+type Column struct {
+	blocks  []block
+	length  int
+	forms   []form
+	formOf  map[string]uint16
+	kindOf  []Kind
+	spares  []string
+	counts  [kinds]int
+	firsts  [kinds]int
+	scratch []byte
+}
+
+type block struct {
+	// For a spare cell, digits is its index in spares.
+	digits []uint64
+	forms  []uint16
+}
+
+// Append adds a cell, which must hold no NUL, and returns about how many bytes
+// of memory that took.
+func (c *Column) Append(text []byte) int {
+	var digits uint64
+	c.scratch, digits = split(c.scratch[:0], text)
+	id, known := c.formOf[string(c.scratch)]
+	taken := cellBytes
+	var kind Kind
+	switch {
+	case known:
+		kind = c.kindOf[id]
+	case len(c.forms) < spare:
+		id, taken = c.addForm(string(c.scratch)), taken+formBytes+len(text)
+		kind = c.kindOf[id]
+	default:
+		id, digits, taken = spare, uint64(len(c.spares)), taken+32+len(text)
+		c.spares = append(c.spares, string(text))
+		kind = newForm(c.spares[digits]).kind()
+	}
+	if c.counts[kind]++; c.counts[kind] == 1 {
+		c.firsts[kind] = c.length
+	}
+	if c.length%blockSize == 0 {
+		// The first block starts small, for tables of many columns and few rows.
+		size := min(c.length, blockSize)
+		c.blocks = append(c.blocks, block{make([]uint64, 0, size), make([]uint16, 0, size)})
+	}
+	b := &c.blocks[len(c.blocks)-1]
+	b.digits, b.forms = append(b.digits, digits), append(b.forms, id)
+	c.length++
+	return taken
+}
+
+func (c *Column) addForm(pattern string) uint16 {
+	if c.formOf == nil {
+		c.formOf = map[string]uint16{}
+	}
+	id, f := uint16(len(c.forms)), newForm(pattern)
+	c.formOf[pattern], c.forms, c.kindOf = id, append(c.forms, f), append(c.kindOf, f.kind())
+	return id
+}
+
+// Len returns the number of cells.
+func (c *Column) Len() int { return c.length }
+
+// Count returns the number of cells of the given kinds.
+func (c *Column) Count(of ...Kind) int {
+	n := 0
+	for _, kind := range of {
+		n += c.counts[kind]
+	}
+	return n
+}
+
+// Numbers returns how many cells are numbers under some mark.
+func (c *Column) Numbers() int { return c.length - c.Count(Empty, Text) }
+
+// First returns the first row of any of the given kinds, or Len if there is none.
+func (c *Column) First(of ...Kind) int {
+	first := c.length
+	for _, kind := range of {
+		if c.counts[kind] > 0 {
+			first = min(first, c.firsts[kind])
+		}
+	}
+	return first
+}
+
+// Key is equal for two cells of a column only if their text is.
+type Key struct {
+	digits uint64
+	form   uint16
+}
+
+// Key returns the key of a row, which is cheaper than its text.
+func (c *Column) Key(row int) Key {
+	b := &c.blocks[row/blockSize]
+	return Key{b.digits[row%blockSize], b.forms[row%blockSize]}
+}
+
+// Text returns a cell as it was appended.
+func (c *Column) Text(row int) string {
+	key := c.Key(row)
+	if key.form == spare {
+		return c.spares[key.digits]
+	}
+	if key.digits == 0 {
+		return c.forms[key.form].pattern
+	}
+	return string(join(nil, c.forms[key.form].pattern, key.digits))
+}
+
+// Plain returns a cell with a decimal point and no grouping if it is a number,
+// and otherwise as it is.
+func (c *Column) Plain(row int, mark Mark) string {
+	text := c.Text(row)
+	if number := plain(text, mark); number != "" {
+		return number
+	}
+	return text
+}
+
+// Number returns the value of a cell, if it is a finite number.
+func (c *Column) Number(row int, mark Mark) (float64, bool) {
+	key := c.Key(row)
+	if key.form == spare {
+		return Number(c.spares[key.digits], mark)
+	}
+	if readings := c.forms[key.form].readings; readings != nil {
+		return readings[mark].value(key.digits)
+	}
+	return 0, false
+}

@@ -1,0 +1,187 @@
+// Package npy reads and writes one array in NumPy's format. It does not use
+// npyio, whose reader allocates what a header claims, panics on a damaged one
+// and refuses version 3, and whose writer takes no shape for a flat slice.
+package npy
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// Magic starts every array.
+	Magic     = "\x93NUMPY"
+	maxHeader = math.MaxUint16
+	// maxAxes is NumPy's own limit.
+	maxAxes = 64
+	// chunkSize is how many numbers are converted at a time.
+	chunkSize = 8192
+)
+
+var (
+	descrField   = regexp.MustCompile(`['"]descr['"]\s*:\s*(?:['"]([<>|=]?)([^'"]+)['"]|\[)`)
+	fortranField = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*(True|False)`)
+	shapeField   = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([^)]*)\)`)
+
+	errNotNPY = errors.New("it is not a NumPy array, or its header is damaged: save it again with NumPy")
+)
+
+// Header describes an array of Count numbers.
+type Header struct {
+	Shape   []int
+	Count   int
+	fortran bool
+	// size is the bytes in one element.
+	size   int
+	decode func([]byte) float64
+}
+
+// ReadHeader reads the header of an array that takes length bytes in all, or
+// an unknown number if length is negative.
+func ReadHeader(r io.Reader, length int64) (Header, error) {
+	var lead [12]byte
+	if _, err := io.ReadFull(r, lead[:8]); err != nil || string(lead[:6]) != Magic || lead[6] < 1 || lead[6] > 3 {
+		return Header{}, errNotNPY
+	}
+	end := 12
+	if lead[6] == 1 {
+		end = 10
+	}
+	_, err := io.ReadFull(r, lead[8:end])
+	textLength := binary.LittleEndian.Uint32(lead[8:])
+	used := int64(end) + int64(textLength)
+	if err != nil || textLength > maxHeader || length >= 0 && used > length {
+		return Header{}, errNotNPY
+	}
+	text := make([]byte, textLength)
+	if _, err := io.ReadFull(r, text); err != nil {
+		return Header{}, errNotNPY
+	}
+	h, err := parseHeader(string(text))
+	if err != nil {
+		return h, err
+	}
+	if held := length - used; length >= 0 && (held%int64(h.size) != 0 || held/int64(h.size) != int64(h.Count)) {
+		return h, fmt.Errorf("its header claims shape %v, but it holds %d numbers: the file is damaged, so save it again", h.Shape, held/int64(h.size))
+	}
+	return h, nil
+}
+
+func parseHeader(text string) (h Header, err error) {
+	descr, fortran, shape := descrField.FindStringSubmatch(text), fortranField.FindStringSubmatch(text), shapeField.FindStringSubmatch(text)
+	if descr == nil || fortran == nil || shape == nil {
+		return h, errNotNPY
+	}
+	h.fortran = fortran[1] == "True"
+	for axis := range strings.FieldsSeq(strings.ReplaceAll(shape[1], ",", " ")) {
+		n, err := strconv.Atoi(strings.TrimSuffix(axis, "L")) // Python 2 wrote 3L.
+		if err != nil {
+			return h, errNotNPY
+		}
+		h.Shape = append(h.Shape, n)
+	}
+	if len(h.Shape) > maxAxes {
+		return h, errNotNPY
+	}
+	var ok bool
+	if h.Count, ok = Elements(h.Shape); !ok {
+		return h, fmt.Errorf("its header claims shape %v, which no file holds: the file is damaged, so save it again", h.Shape)
+	}
+	var order binary.ByteOrder = binary.LittleEndian
+	if descr[1] == ">" {
+		order = binary.BigEndian
+	}
+	dtype := descr[2]
+	if h.decode = decoder(dtype, order); h.decode == nil {
+		return h, fmt.Errorf("it holds %s: save real numbers, integers or booleans, or leave the array out", describeDtype(dtype))
+	}
+	h.size = int(dtype[1] - '0')
+	return h, nil
+}
+
+// Elements returns how many numbers a shape holds, or false if an axis is
+// negative or the count overflows.
+func Elements(shape []int) (int, bool) {
+	size := 1
+	for _, n := range shape {
+		if n < 0 || n > 0 && size > math.MaxInt/n {
+			return 0, false
+		}
+		size *= n
+	}
+	return size, true
+}
+
+// ReadData returns the numbers that follow the header, in row-major order, and
+// checks that nothing follows them. Unless the length given to [ReadHeader] was
+// measured, it takes memory only in proportion to the numbers that have arrived.
+func (h Header) ReadData(r io.Reader, measured bool) ([]float64, error) {
+	buffer, room := make([]byte, min(h.Count, chunkSize)*h.size), h.Count
+	if !measured {
+		room = min(room, chunkSize)
+	}
+	data := make([]float64, 0, room)
+	for len(data) < h.Count {
+		chunk := buffer[:min(h.Count-len(data), chunkSize)*h.size]
+		if _, err := io.ReadFull(r, chunk); err != nil {
+			return nil, fmt.Errorf("it holds less than its shape %v (%w): the file is damaged, so save it again", h.Shape, err)
+		}
+		if len(data) == cap(data) {
+			data = append(make([]float64, 0, min(h.Count, 8*len(data))), data...)
+		}
+		for element := range slices.Chunk(chunk, h.size) {
+			data = append(data, h.decode(element))
+		}
+	}
+	// An archive verifies its checksum only on a read that reaches the end.
+	if _, err := io.ReadFull(r, make([]byte, 1)); err == nil {
+		return nil, fmt.Errorf("it holds more than its shape %v: the file is damaged, so save it again", h.Shape)
+	} else if !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%w: the file is damaged, so save it again", err)
+	}
+	if h.fortran && len(h.Shape) > 1 {
+		return toRowMajor(data, h.Shape), nil
+	}
+	return data, nil
+}
+
+func toRowMajor(columnMajor []float64, shape []int) []float64 {
+	rowMajor := make([]float64, len(columnMajor))
+	for from, v := range columnMajor {
+		to := 0
+		for _, n := range shape {
+			to, from = to*n+from%n, from/n
+		}
+		rowMajor[to] = v
+	}
+	return rowMajor
+}
+
+// Write writes data as a float64 array of the given shape.
+func Write(w io.Writer, shape []int, data []float64) error {
+	var axes strings.Builder
+	for _, n := range shape {
+		fmt.Fprintf(&axes, "%d, ", n)
+	}
+	text := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%s), }", strings.TrimSpace(axes.String()))
+	// The format pads the header so that the numbers start at a multiple of 64.
+	const lead = len(Magic) + 4
+	text += strings.Repeat(" ", 63-(lead+len(text))%64) + "\n"
+	header := binary.LittleEndian.AppendUint16([]byte(Magic+"\x01\x00"), uint16(len(text)))
+	if _, err := w.Write(append(header, text...)); err != nil {
+		return err
+	}
+	for chunk := range slices.Chunk(data, chunkSize) {
+		if err := binary.Write(w, binary.LittleEndian, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
