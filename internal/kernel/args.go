@@ -89,3 +89,16 @@ type combineArgs struct {
 type combineTerm struct {
 	a, b, c operand
 }
+
+type mixArgs struct {
+	grid
+	terms [mostMixed]mixTerm
+}
+
+// mixTerm is a matrix with contiguous rows, and a scale for each row.
+type mixTerm struct {
+	scale       *float64
+	scaleStride int
+	data        *float64
+	stride      int
+}

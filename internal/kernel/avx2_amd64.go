@@ -70,7 +70,17 @@ func avx2() *ISA {
 			prim.Equal:   avx2Equal,
 			prim.Mask:    avx2Mask,
 		},
-		combine:    avx2Combine,
+		combine: avx2Combine,
+		mix: []func(*mixArgs){
+			avx2Mix1,
+			avx2Mix2,
+			avx2Mix3,
+			avx2Mix4,
+			avx2Mix5,
+			avx2Mix6,
+			avx2Mix7,
+			avx2Mix8,
+		},
 		sumSquares: avx2SumSquares,
 		addScaled:  avx2AddScaled,
 		transpose:  avx2Transpose,
@@ -247,6 +257,30 @@ func avx2Mask(args *mapArgs)
 
 //go:noescape
 func avx2Combine(args *combineArgs)
+
+//go:noescape
+func avx2Mix1(args *mixArgs)
+
+//go:noescape
+func avx2Mix2(args *mixArgs)
+
+//go:noescape
+func avx2Mix3(args *mixArgs)
+
+//go:noescape
+func avx2Mix4(args *mixArgs)
+
+//go:noescape
+func avx2Mix5(args *mixArgs)
+
+//go:noescape
+func avx2Mix6(args *mixArgs)
+
+//go:noescape
+func avx2Mix7(args *mixArgs)
+
+//go:noescape
+func avx2Mix8(args *mixArgs)
 
 //go:noescape
 func avx2SumSquares(a *float64, n int) float64

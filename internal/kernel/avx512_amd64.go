@@ -72,7 +72,17 @@ func avx512() *ISA {
 			prim.Equal:   avx512Equal,
 			prim.Mask:    avx512Mask,
 		},
-		combine:    avx512Combine,
+		combine: avx512Combine,
+		mix: []func(*mixArgs){
+			avx512Mix1,
+			avx512Mix2,
+			avx512Mix3,
+			avx512Mix4,
+			avx512Mix5,
+			avx512Mix6,
+			avx512Mix7,
+			avx512Mix8,
+		},
 		sumSquares: avx512SumSquares,
 		addScaled:  avx512AddScaled,
 		transpose:  avx512Transpose,
@@ -255,6 +265,30 @@ func avx512Mask(args *mapArgs)
 
 //go:noescape
 func avx512Combine(args *combineArgs)
+
+//go:noescape
+func avx512Mix1(args *mixArgs)
+
+//go:noescape
+func avx512Mix2(args *mixArgs)
+
+//go:noescape
+func avx512Mix3(args *mixArgs)
+
+//go:noescape
+func avx512Mix4(args *mixArgs)
+
+//go:noescape
+func avx512Mix5(args *mixArgs)
+
+//go:noescape
+func avx512Mix6(args *mixArgs)
+
+//go:noescape
+func avx512Mix7(args *mixArgs)
+
+//go:noescape
+func avx512Mix8(args *mixArgs)
 
 //go:noescape
 func avx512SumSquares(a *float64, n int) float64

@@ -4775,41 +4775,80 @@ block202:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done203
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip204
-	VMOVUPD (R8)(SI*1), Z0
+	VMOVUPD (DI)(SI*1), Z0
 	JMP     done205
 
 skip204:
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (DI), Z0
 
 done205:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
-	MOVQ    DI, SI
+	ADDQ    $0x00000040, SI
 	JMP     block202
 
 done203:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip206
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip206
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other208
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip209
+	VMOVSD (DI)(SI*1), X0
+	JMP    done210
+
+skip209:
+	VBROADCASTSD (DI), Z0
+
+done210:
+	VANDPD bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done207
+
+other208:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other211
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip212
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done213
+
+skip212:
+	VBROADCASTSD (DI), Z0
+
+done213:
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done207
+
+other211:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip207
+	JEQ       skip214
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done208
+	JMP       done215
 
-skip207:
+skip214:
 	VBROADCASTSD (DI), Z0
 
-done208:
+done215:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
+done207:
 skip206:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
@@ -4837,53 +4876,92 @@ TEXT ·avx512Sqrt(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop209:
+loop216:
 	XORQ SI, SI
 
-block210:
+block217:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done211
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
+	JGT     done218
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip212
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done213
+	JEQ     skip219
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done220
 
-skip212:
-	VBROADCASTSD (R8), Z0
+skip219:
+	VBROADCASTSD (DI), Z0
 
-done213:
+done220:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
-	MOVQ    DI, SI
-	JMP     block210
+	ADDQ    $0x00000040, SI
+	JMP     block217
 
-done211:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip214
+done218:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip221
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other223
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip224
+	VMOVSD (DI)(SI*1), X0
+	JMP    done225
+
+skip224:
+	VBROADCASTSD (DI), Z0
+
+done225:
+	VSQRTPD Z0, Z0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done222
+
+other223:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other226
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip227
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done228
+
+skip227:
+	VBROADCASTSD (DI), Z0
+
+done228:
+	VSQRTPD Z0, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done222
+
+other226:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip215
+	JEQ       skip229
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done216
+	JMP       done230
 
-skip215:
+skip229:
 	VBROADCASTSD (DI), Z0
 
-done216:
+done230:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-skip214:
+done222:
+skip221:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop209
+	JNZ  loop216
 	VZEROUPPER
 	RET
 
@@ -4896,55 +4974,96 @@ TEXT ·avx512ReLU(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop217:
+loop231:
 	XORQ SI, SI
 
-block218:
+block232:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done219
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
+	JGT     done233
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip220
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done221
+	JEQ     skip234
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done235
 
-skip220:
-	VBROADCASTSD (R8), Z0
+skip234:
+	VBROADCASTSD (DI), Z0
 
-done221:
+done235:
 	VXORPD  Z2, Z2, Z2
 	VMAXPD  Z0, Z2, Z0
 	VMOVUPD Z0, (CX)(SI*1)
-	MOVQ    DI, SI
-	JMP     block218
+	ADDQ    $0x00000040, SI
+	JMP     block232
 
-done219:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip222
+done233:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip236
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other238
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip239
+	VMOVSD (DI)(SI*1), X0
+	JMP    done240
+
+skip239:
+	VBROADCASTSD (DI), Z0
+
+done240:
+	VXORPD Z2, Z2, Z2
+	VMAXPD Z0, Z2, Z0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done237
+
+other238:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other241
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip242
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done243
+
+skip242:
+	VBROADCASTSD (DI), Z0
+
+done243:
+	VXORPD  Z2, Z2, Z2
+	VMAXPD  Z0, Z2, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done237
+
+other241:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip223
+	JEQ       skip244
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done224
+	JMP       done245
 
-skip223:
+skip244:
 	VBROADCASTSD (DI), Z0
 
-done224:
+done245:
 	VXORPD  Z2, Z2, Z2
 	VMAXPD  Z0, Z2, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-skip222:
+done237:
+skip236:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop217
+	JNZ  loop231
 	VZEROUPPER
 	RET
 
@@ -4957,25 +5076,25 @@ TEXT ·avx512Exp(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop225:
+loop246:
 	XORQ SI, SI
 
-block226:
+block247:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done227
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
+	JGT     done248
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip228
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done229
+	JEQ     skip249
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done250
 
-skip228:
-	VBROADCASTSD (R8), Z0
+skip249:
+	VBROADCASTSD (DI), Z0
 
-done229:
+done250:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5011,24 +5130,128 @@ done229:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
-	MOVQ         DI, SI
-	JMP          block226
+	ADDQ         $0x00000040, SI
+	JMP          block247
 
-done227:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip230
+done248:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip251
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other253
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip254
+	VMOVSD (DI)(SI*1), X0
+	JMP    done255
+
+skip254:
+	VBROADCASTSD (DI), Z0
+
+done255:
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done252
+
+other253:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other256
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip257
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done258
+
+skip257:
+	VBROADCASTSD (DI), Z0
+
+done258:
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done252
+
+other256:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip231
+	JEQ       skip259
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done232
+	JMP       done260
 
-skip231:
+skip259:
 	VBROADCASTSD (DI), Z0
 
-done232:
+done260:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5065,11 +5288,12 @@ done232:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-skip230:
+done252:
+skip251:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop225
+	JNZ  loop246
 	VZEROUPPER
 	RET
 
@@ -5272,25 +5496,25 @@ TEXT ·avx512Log(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop233:
+loop261:
 	XORQ SI, SI
 
-block234:
+block262:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done235
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
+	JGT     done263
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip236
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done237
+	JEQ     skip264
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done265
 
-skip236:
-	VBROADCASTSD (R8), Z0
+skip264:
+	VBROADCASTSD (DI), Z0
 
-done237:
+done265:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5331,24 +5555,138 @@ done237:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
-	MOVQ         DI, SI
-	JMP          block234
+	ADDQ         $0x00000040, SI
+	JMP          block262
 
-done235:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip238
+done263:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip266
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other268
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip269
+	VMOVSD (DI)(SI*1), X0
+	JMP    done270
+
+skip269:
+	VBROADCASTSD (DI), Z0
+
+done270:
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done267
+
+other268:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other271
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip272
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done273
+
+skip272:
+	VBROADCASTSD (DI), Z0
+
+done273:
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done267
+
+other271:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip239
+	JEQ       skip274
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done240
+	JMP       done275
 
-skip239:
+skip274:
 	VBROADCASTSD (DI), Z0
 
-done240:
+done275:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5390,11 +5728,12 @@ done240:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-skip238:
+done267:
+skip266:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop233
+	JNZ  loop261
 	VZEROUPPER
 	RET
 
@@ -5647,25 +5986,25 @@ TEXT ·avx512Tanh(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop241:
+loop276:
 	XORQ SI, SI
 
-block242:
+block277:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done243
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
+	JGT     done278
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip244
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done245
+	JEQ     skip279
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done280
 
-skip244:
-	VBROADCASTSD (R8), Z0
+skip279:
+	VBROADCASTSD (DI), Z0
 
-done245:
+done280:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -5699,24 +6038,124 @@ done245:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
-	MOVQ         DI, SI
-	JMP          block242
+	ADDQ         $0x00000040, SI
+	JMP          block277
 
-done243:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip246
+done278:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip281
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other283
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip284
+	VMOVSD (DI)(SI*1), X0
+	JMP    done285
+
+skip284:
+	VBROADCASTSD (DI), Z0
+
+done285:
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4034000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z0, Z0, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VADDPD       bits4000000000000000<>+0(SB), Z2, Z0
+	VDIVPD       Z0, Z2, Z0
+	VORPD        Z8, Z0, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done282
+
+other283:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other286
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip287
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done288
+
+skip287:
+	VBROADCASTSD (DI), Z0
+
+done288:
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4034000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z0, Z0, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VADDPD       bits4000000000000000<>+0(SB), Z2, Z0
+	VDIVPD       Z0, Z2, Z0
+	VORPD        Z8, Z0, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done282
+
+other286:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip247
+	JEQ       skip289
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done248
+	JMP       done290
 
-skip247:
+skip289:
 	VBROADCASTSD (DI), Z0
 
-done248:
+done290:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -5751,11 +6190,12 @@ done248:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-skip246:
+done282:
+skip281:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop241
+	JNZ  loop276
 	VZEROUPPER
 	RET
 
@@ -5788,25 +6228,25 @@ TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop249:
+loop291:
 	XORQ SI, SI
 
-block250:
+block292:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done251
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
+	JGT     done293
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip252
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done253
+	JEQ     skip294
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done295
 
-skip252:
-	VBROADCASTSD (R8), Z0
+skip294:
+	VBROADCASTSD (DI), Z0
 
-done253:
+done295:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -5848,24 +6288,140 @@ done253:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
-	MOVQ         DI, SI
-	JMP          block250
+	ADDQ         $0x00000040, SI
+	JMP          block292
 
-done251:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip254
+done293:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip296
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other298
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip299
+	VMOVSD (DI)(SI*1), X0
+	JMP    done300
+
+skip299:
+	VBROADCASTSD (DI), Z0
+
+done300:
+	VMOVUPD      Z0, Z8
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VCMPPD       $0x15, bits0000000000000000<>+0(SB), Z8, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z0, K2, Z1
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done297
+
+other298:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other301
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip302
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done303
+
+skip302:
+	VBROADCASTSD (DI), Z0
+
+done303:
+	VMOVUPD      Z0, Z8
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VCMPPD       $0x15, bits0000000000000000<>+0(SB), Z8, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z0, K2, Z1
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done297
+
+other301:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip255
+	JEQ       skip304
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done256
+	JMP       done305
 
-skip255:
+skip304:
 	VBROADCASTSD (DI), Z0
 
-done256:
+done305:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -5908,11 +6464,12 @@ done256:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-skip254:
+done297:
+skip296:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop249
+	JNZ  loop291
 	VZEROUPPER
 	RET
 
@@ -5925,478 +6482,107 @@ TEXT ·avx512Div(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop257:
+loop306:
 	XORQ SI, SI
 
-block258:
+block307:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done259
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
+	JGT     done308
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip260
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done261
+	JEQ     skip309
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done310
 
-skip260:
-	VBROADCASTSD (R8), Z0
+skip309:
+	VBROADCASTSD (DI), Z0
 
-done261:
-	MOVQ    mapArgs_b+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_b+0(AX), R8
+done310:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip262
-	VMOVUPD (R8)(SI*1), Z1
-	JMP     done263
+	JEQ     skip311
+	VMOVUPD (DI)(SI*1), Z1
+	JMP     done312
 
-skip262:
-	VBROADCASTSD (R8), Z1
+skip311:
+	VBROADCASTSD (DI), Z1
 
-done263:
+done312:
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
-	MOVQ    DI, SI
-	JMP     block258
+	ADDQ    $0x00000040, SI
+	JMP     block307
 
-done259:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip264
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip265
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done266
+done308:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip313
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other315
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip316
+	VMOVSD (DI)(SI*1), X0
+	JMP    done317
 
-skip265:
+skip316:
 	VBROADCASTSD (DI), Z0
 
-done266:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip267
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done268
+done317:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip318
+	VMOVSD (DI)(SI*1), X1
+	JMP    done319
 
-skip267:
+skip318:
 	VBROADCASTSD (DI), Z1
-
-done268:
-	VDIVPD  Z1, Z0, Z0
-	VMOVUPD Z0, K1, (CX)(SI*1)
-
-skip264:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop257
-	VZEROUPPER
-	RET
-
-// func avx512Maximum(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
-	MOVQ  args+0(FP), AX
-	KMOVB grid_mask+0(AX), K1
-	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
-	MOVQ  grid_rows+0(AX), BX
-
-loop269:
-	XORQ SI, SI
-
-block270:
-	LEAQ    64(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done271
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip272
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done273
-
-skip272:
-	VBROADCASTSD (R8), Z0
-
-done273:
-	MOVQ    mapArgs_b+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_b+0(AX), R8
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip274
-	VMOVUPD (R8)(SI*1), Z1
-	JMP     done275
-
-skip274:
-	VBROADCASTSD (R8), Z1
-
-done275:
-	VMAXPD    Z1, Z0, Z2
-	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
-	VMOVUPD   Z0, (CX)(SI*1)
-	MOVQ      DI, SI
-	JMP       block270
-
-done271:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip276
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip277
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done278
-
-skip277:
-	VBROADCASTSD (DI), Z0
-
-done278:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip279
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done280
-
-skip279:
-	VBROADCASTSD (DI), Z1
-
-done280:
-	VMAXPD    Z1, Z0, Z2
-	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-
-skip276:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop269
-	VZEROUPPER
-	RET
-
-// func avx512Minimum(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
-	MOVQ  args+0(FP), AX
-	KMOVB grid_mask+0(AX), K1
-	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
-	MOVQ  grid_rows+0(AX), BX
-
-loop281:
-	XORQ SI, SI
-
-block282:
-	LEAQ    64(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done283
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip284
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done285
-
-skip284:
-	VBROADCASTSD (R8), Z0
-
-done285:
-	MOVQ    mapArgs_b+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_b+0(AX), R8
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip286
-	VMOVUPD (R8)(SI*1), Z1
-	JMP     done287
-
-skip286:
-	VBROADCASTSD (R8), Z1
-
-done287:
-	VMINPD    Z1, Z0, Z2
-	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
-	VMOVUPD   Z0, (CX)(SI*1)
-	MOVQ      DI, SI
-	JMP       block282
-
-done283:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip288
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip289
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done290
-
-skip289:
-	VBROADCASTSD (DI), Z0
-
-done290:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip291
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done292
-
-skip291:
-	VBROADCASTSD (DI), Z1
-
-done292:
-	VMINPD    Z1, Z0, Z2
-	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-
-skip288:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop281
-	VZEROUPPER
-	RET
-
-// func avx512Less(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Less(SB), NOSPLIT, $0-8
-	MOVQ  args+0(FP), AX
-	KMOVB grid_mask+0(AX), K1
-	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
-	MOVQ  grid_rows+0(AX), BX
-
-loop293:
-	XORQ SI, SI
-
-block294:
-	LEAQ    64(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done295
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip296
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done297
-
-skip296:
-	VBROADCASTSD (R8), Z0
-
-done297:
-	MOVQ    mapArgs_b+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_b+0(AX), R8
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip298
-	VMOVUPD (R8)(SI*1), Z1
-	JMP     done299
-
-skip298:
-	VBROADCASTSD (R8), Z1
-
-done299:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
-	VMOVUPD   Z0, (CX)(SI*1)
-	MOVQ      DI, SI
-	JMP       block294
-
-done295:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip300
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip301
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done302
-
-skip301:
-	VBROADCASTSD (DI), Z0
-
-done302:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip303
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done304
-
-skip303:
-	VBROADCASTSD (DI), Z1
-
-done304:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-
-skip300:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop293
-	VZEROUPPER
-	RET
-
-// func avx512LessEq(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
-	MOVQ  args+0(FP), AX
-	KMOVB grid_mask+0(AX), K1
-	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
-	MOVQ  grid_rows+0(AX), BX
-
-loop305:
-	XORQ SI, SI
-
-block306:
-	LEAQ    64(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done307
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip308
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done309
-
-skip308:
-	VBROADCASTSD (R8), Z0
-
-done309:
-	MOVQ    mapArgs_b+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_b+0(AX), R8
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip310
-	VMOVUPD (R8)(SI*1), Z1
-	JMP     done311
-
-skip310:
-	VBROADCASTSD (R8), Z1
-
-done311:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x12, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
-	VMOVUPD   Z0, (CX)(SI*1)
-	MOVQ      DI, SI
-	JMP       block306
-
-done307:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip312
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip313
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done314
-
-skip313:
-	VBROADCASTSD (DI), Z0
-
-done314:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip315
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done316
-
-skip315:
-	VBROADCASTSD (DI), Z1
-
-done316:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x12, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-
-skip312:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop305
-	VZEROUPPER
-	RET
-
-// func avx512Equal(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Equal(SB), NOSPLIT, $0-8
-	MOVQ  args+0(FP), AX
-	KMOVB grid_mask+0(AX), K1
-	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
-	MOVQ  grid_rows+0(AX), BX
-
-loop317:
-	XORQ SI, SI
-
-block318:
-	LEAQ    64(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done319
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip320
-	VMOVUPD (R8)(SI*1), Z0
-	JMP     done321
-
-skip320:
-	VBROADCASTSD (R8), Z0
-
-done321:
-	MOVQ    mapArgs_b+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_b+0(AX), R8
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip322
-	VMOVUPD (R8)(SI*1), Z1
-	JMP     done323
-
-skip322:
-	VBROADCASTSD (R8), Z1
-
-done323:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x00, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
-	VMOVUPD   Z0, (CX)(SI*1)
-	MOVQ      DI, SI
-	JMP       block318
 
 done319:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip324
+	VDIVPD Z1, Z0, Z0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done314
+
+other315:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other320
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip321
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done322
+
+skip321:
+	VBROADCASTSD (DI), Z0
+
+done322:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip323
+	VMOVUPD (DI)(SI*1), X1
+	JMP     done324
+
+skip323:
+	VBROADCASTSD (DI), Z1
+
+done324:
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done314
+
+other320:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
@@ -6421,22 +6607,21 @@ skip327:
 	VBROADCASTSD (DI), Z1
 
 done328:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x00, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPD Z0, K1, (CX)(SI*1)
 
-skip324:
+done314:
+skip313:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop317
+	JNZ  loop306
 	VZEROUPPER
 	RET
 
-// func avx512Mask(args *byte)
+// func avx512Maximum(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Mask(SB), NOSPLIT, $0-8
+TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
@@ -6450,74 +6635,911 @@ block330:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done331
-	MOVQ    mapArgs_a+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_a+0(AX), R8
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip332
-	VMOVUPD (R8)(SI*1), Z0
+	VMOVUPD (DI)(SI*1), Z0
 	JMP     done333
 
 skip332:
-	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (DI), Z0
 
 done333:
-	MOVQ    mapArgs_b+8(AX), R8
-	IMULQ   DX, R8
-	ADDQ    mapArgs_b+0(AX), R8
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip334
-	VMOVUPD (R8)(SI*1), Z1
+	VMOVUPD (DI)(SI*1), Z1
 	JMP     done335
 
 skip334:
-	VBROADCASTSD (R8), Z1
+	VBROADCASTSD (DI), Z1
 
 done335:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
+	VMAXPD    Z1, Z0, Z2
+	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z2, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
-	MOVQ      DI, SI
+	ADDQ      $0x00000040, SI
 	JMP       block330
 
 done331:
-	CMPQ      grid_mask+0(AX), $0x00
-	JEQ       skip336
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip336
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other338
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip339
+	VMOVSD (DI)(SI*1), X0
+	JMP    done340
+
+skip339:
+	VBROADCASTSD (DI), Z0
+
+done340:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip341
+	VMOVSD (DI)(SI*1), X1
+	JMP    done342
+
+skip341:
+	VBROADCASTSD (DI), Z1
+
+done342:
+	VMAXPD    Z1, Z0, Z2
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done337
+
+other338:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other343
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip344
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done345
+
+skip344:
+	VBROADCASTSD (DI), Z0
+
+done345:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip346
+	VMOVUPD (DI)(SI*1), X1
+	JMP     done347
+
+skip346:
+	VBROADCASTSD (DI), Z1
+
+done347:
+	VMAXPD    Z1, Z0, Z2
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done337
+
+other343:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip337
+	JEQ       skip348
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done338
+	JMP       done349
 
-skip337:
+skip348:
 	VBROADCASTSD (DI), Z0
 
-done338:
+done349:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip339
+	JEQ       skip350
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done340
+	JMP       done351
 
-skip339:
+skip350:
 	VBROADCASTSD (DI), Z1
 
-done340:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
+done351:
+	VMAXPD    Z1, Z0, Z2
+	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z2, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
+done337:
 skip336:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
 	JNZ  loop329
+	VZEROUPPER
+	RET
+
+// func avx512Minimum(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop352:
+	XORQ SI, SI
+
+block353:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done354
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip355
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done356
+
+skip355:
+	VBROADCASTSD (DI), Z0
+
+done356:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip357
+	VMOVUPD (DI)(SI*1), Z1
+	JMP     done358
+
+skip357:
+	VBROADCASTSD (DI), Z1
+
+done358:
+	VMINPD    Z1, Z0, Z2
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block353
+
+done354:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip359
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other361
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip362
+	VMOVSD (DI)(SI*1), X0
+	JMP    done363
+
+skip362:
+	VBROADCASTSD (DI), Z0
+
+done363:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip364
+	VMOVSD (DI)(SI*1), X1
+	JMP    done365
+
+skip364:
+	VBROADCASTSD (DI), Z1
+
+done365:
+	VMINPD    Z1, Z0, Z2
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done360
+
+other361:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other366
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip367
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done368
+
+skip367:
+	VBROADCASTSD (DI), Z0
+
+done368:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip369
+	VMOVUPD (DI)(SI*1), X1
+	JMP     done370
+
+skip369:
+	VBROADCASTSD (DI), Z1
+
+done370:
+	VMINPD    Z1, Z0, Z2
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done360
+
+other366:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip371
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done372
+
+skip371:
+	VBROADCASTSD (DI), Z0
+
+done372:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip373
+	VMOVUPD.Z (DI)(SI*1), K1, Z1
+	JMP       done374
+
+skip373:
+	VBROADCASTSD (DI), Z1
+
+done374:
+	VMINPD    Z1, Z0, Z2
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done360:
+skip359:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop352
+	VZEROUPPER
+	RET
+
+// func avx512Less(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Less(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop375:
+	XORQ SI, SI
+
+block376:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done377
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip378
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done379
+
+skip378:
+	VBROADCASTSD (DI), Z0
+
+done379:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip380
+	VMOVUPD (DI)(SI*1), Z1
+	JMP     done381
+
+skip380:
+	VBROADCASTSD (DI), Z1
+
+done381:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block376
+
+done377:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip382
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other384
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip385
+	VMOVSD (DI)(SI*1), X0
+	JMP    done386
+
+skip385:
+	VBROADCASTSD (DI), Z0
+
+done386:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip387
+	VMOVSD (DI)(SI*1), X1
+	JMP    done388
+
+skip387:
+	VBROADCASTSD (DI), Z1
+
+done388:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done383
+
+other384:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other389
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip390
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done391
+
+skip390:
+	VBROADCASTSD (DI), Z0
+
+done391:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip392
+	VMOVUPD (DI)(SI*1), X1
+	JMP     done393
+
+skip392:
+	VBROADCASTSD (DI), Z1
+
+done393:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done383
+
+other389:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip394
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done395
+
+skip394:
+	VBROADCASTSD (DI), Z0
+
+done395:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip396
+	VMOVUPD.Z (DI)(SI*1), K1, Z1
+	JMP       done397
+
+skip396:
+	VBROADCASTSD (DI), Z1
+
+done397:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done383:
+skip382:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop375
+	VZEROUPPER
+	RET
+
+// func avx512LessEq(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop398:
+	XORQ SI, SI
+
+block399:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done400
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip401
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done402
+
+skip401:
+	VBROADCASTSD (DI), Z0
+
+done402:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip403
+	VMOVUPD (DI)(SI*1), Z1
+	JMP     done404
+
+skip403:
+	VBROADCASTSD (DI), Z1
+
+done404:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x12, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block399
+
+done400:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip405
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other407
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip408
+	VMOVSD (DI)(SI*1), X0
+	JMP    done409
+
+skip408:
+	VBROADCASTSD (DI), Z0
+
+done409:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip410
+	VMOVSD (DI)(SI*1), X1
+	JMP    done411
+
+skip410:
+	VBROADCASTSD (DI), Z1
+
+done411:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x12, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done406
+
+other407:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other412
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip413
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done414
+
+skip413:
+	VBROADCASTSD (DI), Z0
+
+done414:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip415
+	VMOVUPD (DI)(SI*1), X1
+	JMP     done416
+
+skip415:
+	VBROADCASTSD (DI), Z1
+
+done416:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x12, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done406
+
+other412:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip417
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done418
+
+skip417:
+	VBROADCASTSD (DI), Z0
+
+done418:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip419
+	VMOVUPD.Z (DI)(SI*1), K1, Z1
+	JMP       done420
+
+skip419:
+	VBROADCASTSD (DI), Z1
+
+done420:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x12, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done406:
+skip405:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop398
+	VZEROUPPER
+	RET
+
+// func avx512Equal(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Equal(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop421:
+	XORQ SI, SI
+
+block422:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done423
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip424
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done425
+
+skip424:
+	VBROADCASTSD (DI), Z0
+
+done425:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip426
+	VMOVUPD (DI)(SI*1), Z1
+	JMP     done427
+
+skip426:
+	VBROADCASTSD (DI), Z1
+
+done427:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x00, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block422
+
+done423:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip428
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other430
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip431
+	VMOVSD (DI)(SI*1), X0
+	JMP    done432
+
+skip431:
+	VBROADCASTSD (DI), Z0
+
+done432:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip433
+	VMOVSD (DI)(SI*1), X1
+	JMP    done434
+
+skip433:
+	VBROADCASTSD (DI), Z1
+
+done434:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x00, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done429
+
+other430:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other435
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip436
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done437
+
+skip436:
+	VBROADCASTSD (DI), Z0
+
+done437:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip438
+	VMOVUPD (DI)(SI*1), X1
+	JMP     done439
+
+skip438:
+	VBROADCASTSD (DI), Z1
+
+done439:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x00, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done429
+
+other435:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip440
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done441
+
+skip440:
+	VBROADCASTSD (DI), Z0
+
+done441:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip442
+	VMOVUPD.Z (DI)(SI*1), K1, Z1
+	JMP       done443
+
+skip442:
+	VBROADCASTSD (DI), Z1
+
+done443:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x00, Z1, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done429:
+skip428:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop421
+	VZEROUPPER
+	RET
+
+// func avx512Mask(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Mask(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop444:
+	XORQ SI, SI
+
+block445:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done446
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip447
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done448
+
+skip447:
+	VBROADCASTSD (DI), Z0
+
+done448:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip449
+	VMOVUPD (DI)(SI*1), Z1
+	JMP     done450
+
+skip449:
+	VBROADCASTSD (DI), Z1
+
+done450:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z2, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block445
+
+done446:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip451
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other453
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip454
+	VMOVSD (DI)(SI*1), X0
+	JMP    done455
+
+skip454:
+	VBROADCASTSD (DI), Z0
+
+done455:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip456
+	VMOVSD (DI)(SI*1), X1
+	JMP    done457
+
+skip456:
+	VBROADCASTSD (DI), Z1
+
+done457:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z2, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done452
+
+other453:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other458
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip459
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done460
+
+skip459:
+	VBROADCASTSD (DI), Z0
+
+done460:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip461
+	VMOVUPD (DI)(SI*1), X1
+	JMP     done462
+
+skip461:
+	VBROADCASTSD (DI), Z1
+
+done462:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z2, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done452
+
+other458:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip463
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done464
+
+skip463:
+	VBROADCASTSD (DI), Z0
+
+done464:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip465
+	VMOVUPD.Z (DI)(SI*1), K1, Z1
+	JMP       done466
+
+skip465:
+	VBROADCASTSD (DI), Z1
+
+done466:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z2, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done452:
+skip451:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop444
 	VZEROUPPER
 	RET
 
@@ -6530,216 +7552,1505 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop341:
+loop467:
 	XORQ SI, SI
 
-block342:
+block468:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done343
+	JGT    done469
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
-	MOVQ   combineArgs_terms+0(AX), R8
-	MOVQ   combineArgs_terms+8(AX), R9
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
 
-loop344:
-	MOVQ    combineTerm_a+8(R8), R10
-	IMULQ   DX, R10
-	ADDQ    combineTerm_a+0(R8), R10
-	CMPQ    combineTerm_a+16(R8), $0x00
-	JEQ     skip345
-	VMOVUPD (R10)(SI*1), Z4
-	VMOVUPD 64(R10)(SI*1), Z5
-	VMOVUPD 128(R10)(SI*1), Z6
-	VMOVUPD 192(R10)(SI*1), Z7
-	JMP     done346
+loop470:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip471
+	VMOVUPD (R9)(SI*1), Z4
+	VMOVUPD 64(R9)(SI*1), Z5
+	VMOVUPD 128(R9)(SI*1), Z6
+	VMOVUPD 192(R9)(SI*1), Z7
+	JMP     done472
 
-skip345:
-	VBROADCASTSD (R10), Z4
-	VBROADCASTSD (R10), Z5
-	VBROADCASTSD (R10), Z6
-	VBROADCASTSD (R10), Z7
+skip471:
+	VBROADCASTSD (R9), Z4
+	VBROADCASTSD (R9), Z5
+	VBROADCASTSD (R9), Z6
+	VBROADCASTSD (R9), Z7
 
-done346:
-	CMPQ    combineTerm_b+0(R8), $0x00
-	JEQ     skip347
-	MOVQ    combineTerm_b+8(R8), R10
-	IMULQ   DX, R10
-	ADDQ    combineTerm_b+0(R8), R10
-	CMPQ    combineTerm_b+16(R8), $0x00
-	JEQ     skip348
-	VMOVUPD (R10)(SI*1), Z8
-	VMOVUPD 64(R10)(SI*1), Z9
-	VMOVUPD 128(R10)(SI*1), Z10
-	VMOVUPD 192(R10)(SI*1), Z11
-	JMP     done349
+done472:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip473
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip474
+	VMOVUPD (R9)(SI*1), Z8
+	VMOVUPD 64(R9)(SI*1), Z9
+	VMOVUPD 128(R9)(SI*1), Z10
+	VMOVUPD 192(R9)(SI*1), Z11
+	JMP     done475
 
-skip348:
-	VBROADCASTSD (R10), Z8
-	VBROADCASTSD (R10), Z9
-	VBROADCASTSD (R10), Z10
-	VBROADCASTSD (R10), Z11
+skip474:
+	VBROADCASTSD (R9), Z8
+	VBROADCASTSD (R9), Z9
+	VBROADCASTSD (R9), Z10
+	VBROADCASTSD (R9), Z11
 
-done349:
+done475:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 	VMULPD Z10, Z6, Z6
 	VMULPD Z11, Z7, Z7
 
-skip347:
-	MOVQ    combineTerm_c+8(R8), R10
-	IMULQ   DX, R10
-	ADDQ    combineTerm_c+0(R8), R10
-	CMPQ    combineTerm_c+16(R8), $0x00
-	JEQ     skip350
-	VMOVUPD (R10)(SI*1), Z8
-	VMOVUPD 64(R10)(SI*1), Z9
-	VMOVUPD 128(R10)(SI*1), Z10
-	VMOVUPD 192(R10)(SI*1), Z11
-	JMP     done351
+skip473:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip476
+	VMOVUPD (R9)(SI*1), Z8
+	VMOVUPD 64(R9)(SI*1), Z9
+	VMOVUPD 128(R9)(SI*1), Z10
+	VMOVUPD 192(R9)(SI*1), Z11
+	JMP     done477
 
-skip350:
-	VBROADCASTSD (R10), Z8
-	VBROADCASTSD (R10), Z9
-	VBROADCASTSD (R10), Z10
-	VBROADCASTSD (R10), Z11
+skip476:
+	VBROADCASTSD (R9), Z8
+	VBROADCASTSD (R9), Z9
+	VBROADCASTSD (R9), Z10
+	VBROADCASTSD (R9), Z11
 
-done351:
+done477:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	VFMADD231PD Z10, Z6, Z2
 	VFMADD231PD Z11, Z7, Z3
-	LEAQ        combineTerm__size+0(R8), R8
-	DECQ        R9
-	JNZ         loop344
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop470
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	VMOVUPD     Z2, 128(CX)(SI*1)
 	VMOVUPD     Z3, 192(CX)(SI*1)
-	MOVQ        DI, SI
-	JMP         block342
+	ADDQ        $0x00000100, SI
+	JMP         block468
 
-done343:
-block352:
+done469:
+block478:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done353
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), R8
-	MOVQ   combineArgs_terms+8(AX), R9
-
-loop354:
-	MOVQ    combineTerm_a+8(R8), R10
-	IMULQ   DX, R10
-	ADDQ    combineTerm_a+0(R8), R10
-	CMPQ    combineTerm_a+16(R8), $0x00
-	JEQ     skip355
-	VMOVUPD (R10)(SI*1), Z4
-	JMP     done356
-
-skip355:
-	VBROADCASTSD (R10), Z4
-
-done356:
-	CMPQ    combineTerm_b+0(R8), $0x00
-	JEQ     skip357
-	MOVQ    combineTerm_b+8(R8), R10
-	IMULQ   DX, R10
-	ADDQ    combineTerm_b+0(R8), R10
-	CMPQ    combineTerm_b+16(R8), $0x00
-	JEQ     skip358
-	VMOVUPD (R10)(SI*1), Z8
-	JMP     done359
-
-skip358:
-	VBROADCASTSD (R10), Z8
-
-done359:
-	VMULPD Z8, Z4, Z4
-
-skip357:
-	MOVQ    combineTerm_c+8(R8), R10
-	IMULQ   DX, R10
-	ADDQ    combineTerm_c+0(R8), R10
-	CMPQ    combineTerm_c+16(R8), $0x00
-	JEQ     skip360
-	VMOVUPD (R10)(SI*1), Z8
-	JMP     done361
-
-skip360:
-	VBROADCASTSD (R10), Z8
-
-done361:
-	VFMADD231PD Z8, Z4, Z0
-	LEAQ        combineTerm__size+0(R8), R8
-	DECQ        R9
-	JNZ         loop354
-	VMOVUPD     Z0, (CX)(SI*1)
-	MOVQ        DI, SI
-	JMP         block352
-
-done353:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip362
+	JGT    done479
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop363:
+loop480:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip481
+	VMOVUPD (R9)(SI*1), Z4
+	JMP     done482
+
+skip481:
+	VBROADCASTSD (R9), Z4
+
+done482:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip483
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip484
+	VMOVUPD (R9)(SI*1), Z8
+	JMP     done485
+
+skip484:
+	VBROADCASTSD (R9), Z8
+
+done485:
+	VMULPD Z8, Z4, Z4
+
+skip483:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip486
+	VMOVUPD (R9)(SI*1), Z8
+	JMP     done487
+
+skip486:
+	VBROADCASTSD (R9), Z8
+
+done487:
+	VFMADD231PD Z8, Z4, Z0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop480
+	VMOVUPD     Z0, (CX)(SI*1)
+	ADDQ        $0x00000040, SI
+	JMP         block478
+
+done479:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip488
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other490
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop491:
+	MOVQ   combineTerm_a+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_a+0(DI), R9
+	CMPQ   combineTerm_a+16(DI), $0x00
+	JEQ    skip492
+	VMOVSD (R9)(SI*1), X4
+	JMP    done493
+
+skip492:
+	VBROADCASTSD (R9), Z4
+
+done493:
+	CMPQ   combineTerm_b+0(DI), $0x00
+	JEQ    skip494
+	MOVQ   combineTerm_b+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_b+0(DI), R9
+	CMPQ   combineTerm_b+16(DI), $0x00
+	JEQ    skip495
+	VMOVSD (R9)(SI*1), X8
+	JMP    done496
+
+skip495:
+	VBROADCASTSD (R9), Z8
+
+done496:
+	VMULPD Z8, Z4, Z4
+
+skip494:
+	MOVQ   combineTerm_c+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_c+0(DI), R9
+	CMPQ   combineTerm_c+16(DI), $0x00
+	JEQ    skip497
+	VMOVSD (R9)(SI*1), X8
+	JMP    done498
+
+skip497:
+	VBROADCASTSD (R9), Z8
+
+done498:
+	VFMADD231PD Z8, Z4, Z0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop491
+	VMOVSD      X0, (CX)(SI*1)
+	JMP         done489
+
+other490:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other499
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop500:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip501
+	VMOVUPD (R9)(SI*1), X4
+	JMP     done502
+
+skip501:
+	VBROADCASTSD (R9), Z4
+
+done502:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip503
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip504
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done505
+
+skip504:
+	VBROADCASTSD (R9), Z8
+
+done505:
+	VMULPD Z8, Z4, Z4
+
+skip503:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip506
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done507
+
+skip506:
+	VBROADCASTSD (R9), Z8
+
+done507:
+	VFMADD231PD Z8, Z4, Z0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop500
+	VMOVUPD     X0, (CX)(SI*1)
+	JMP         done489
+
+other499:
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop508:
 	MOVQ      combineTerm_a+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_a+0(DI), R9
 	CMPQ      combineTerm_a+16(DI), $0x00
-	JEQ       skip364
+	JEQ       skip509
 	VMOVUPD.Z (R9)(SI*1), K1, Z4
-	JMP       done365
+	JMP       done510
 
-skip364:
+skip509:
 	VBROADCASTSD (R9), Z4
 
-done365:
+done510:
 	CMPQ      combineTerm_b+0(DI), $0x00
-	JEQ       skip366
+	JEQ       skip511
 	MOVQ      combineTerm_b+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_b+0(DI), R9
 	CMPQ      combineTerm_b+16(DI), $0x00
-	JEQ       skip367
+	JEQ       skip512
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done368
+	JMP       done513
 
-skip367:
+skip512:
 	VBROADCASTSD (R9), Z8
 
-done368:
+done513:
 	VMULPD Z8, Z4, Z4
 
-skip366:
+skip511:
 	MOVQ      combineTerm_c+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_c+0(DI), R9
 	CMPQ      combineTerm_c+16(DI), $0x00
-	JEQ       skip369
+	JEQ       skip514
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done370
+	JMP       done515
 
-skip369:
+skip514:
 	VBROADCASTSD (R9), Z8
 
-done370:
+done515:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop363
+	JNZ         loop508
 	VMOVUPD     Z0, K1, (CX)(SI*1)
 
-skip362:
+done489:
+skip488:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop341
+	JNZ  loop467
+	VZEROUPPER
+	RET
+
+// func avx512Mix1(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop516:
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
+	VBROADCASTSD (SI), Z4
+	MOVQ         mixArgs_terms+mixTerm_stride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
+	XORQ         DI, DI
+
+block517:
+	LEAQ        256(DI), R8
+	CMPQ        R8, grid_whole+0(AX)
+	JGT         done518
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(DI*1), Z4, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(DI*1), Z4, Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD 128(SI)(DI*1), Z4, Z2
+	VXORPD      Z3, Z3, Z3
+	VFMADD231PD 192(SI)(DI*1), Z4, Z3
+	VMOVUPD     Z0, (CX)(DI*1)
+	VMOVUPD     Z1, 64(CX)(DI*1)
+	VMOVUPD     Z2, 128(CX)(DI*1)
+	VMOVUPD     Z3, 192(CX)(DI*1)
+	ADDQ        $0x00000100, DI
+	JMP         block517
+
+done518:
+block519:
+	LEAQ        64(DI), R8
+	CMPQ        R8, grid_whole+0(AX)
+	JGT         done520
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(DI*1), Z4, Z0
+	VMOVUPD     Z0, (CX)(DI*1)
+	ADDQ        $0x00000040, DI
+	JMP         block519
+
+done520:
+	CMPQ        grid_mask+0(AX), $0x00
+	JEQ         skip521
+	CMPQ        grid_mask+0(AX), $0x01
+	JNE         other523
+	VXORPD      Z0, Z0, Z0
+	VMOVSD      (SI)(DI*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVSD      X0, (CX)(DI*1)
+	JMP         done522
+
+other523:
+	CMPQ        grid_mask+0(AX), $0x03
+	JNE         other524
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD     (SI)(DI*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD     X0, (CX)(DI*1)
+	JMP         done522
+
+other524:
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD.Z   (SI)(DI*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD     Z0, K1, (CX)(DI*1)
+
+done522:
+skip521:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop516
+	VZEROUPPER
+	RET
+
+// func avx512Mix2(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop525:
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
+	VBROADCASTSD (SI), Z4
+	MOVQ         mixArgs_terms+mixTerm_stride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_scale+32(AX), DI
+	VBROADCASTSD (DI), Z5
+	MOVQ         mixArgs_terms+mixTerm_stride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
+	XORQ         R8, R8
+
+block526:
+	LEAQ        256(R8), R9
+	CMPQ        R9, grid_whole+0(AX)
+	JGT         done527
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R8*1), Z4, Z0
+	VFMADD231PD (DI)(R8*1), Z5, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R8*1), Z4, Z1
+	VFMADD231PD 64(DI)(R8*1), Z5, Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD 128(SI)(R8*1), Z4, Z2
+	VFMADD231PD 128(DI)(R8*1), Z5, Z2
+	VXORPD      Z3, Z3, Z3
+	VFMADD231PD 192(SI)(R8*1), Z4, Z3
+	VFMADD231PD 192(DI)(R8*1), Z5, Z3
+	VMOVUPD     Z0, (CX)(R8*1)
+	VMOVUPD     Z1, 64(CX)(R8*1)
+	VMOVUPD     Z2, 128(CX)(R8*1)
+	VMOVUPD     Z3, 192(CX)(R8*1)
+	ADDQ        $0x00000100, R8
+	JMP         block526
+
+done527:
+block528:
+	LEAQ        64(R8), R9
+	CMPQ        R9, grid_whole+0(AX)
+	JGT         done529
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R8*1), Z4, Z0
+	VFMADD231PD (DI)(R8*1), Z5, Z0
+	VMOVUPD     Z0, (CX)(R8*1)
+	ADDQ        $0x00000040, R8
+	JMP         block528
+
+done529:
+	CMPQ        grid_mask+0(AX), $0x00
+	JEQ         skip530
+	CMPQ        grid_mask+0(AX), $0x01
+	JNE         other532
+	VXORPD      Z0, Z0, Z0
+	VMOVSD      (SI)(R8*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVSD      (DI)(R8*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVSD      X0, (CX)(R8*1)
+	JMP         done531
+
+other532:
+	CMPQ        grid_mask+0(AX), $0x03
+	JNE         other533
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD     (SI)(R8*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD     (DI)(R8*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD     X0, (CX)(R8*1)
+	JMP         done531
+
+other533:
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD.Z   (SI)(R8*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD.Z   (DI)(R8*1), K1, Z12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD     Z0, K1, (CX)(R8*1)
+
+done531:
+skip530:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop525
+	VZEROUPPER
+	RET
+
+// func avx512Mix3(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop534:
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
+	VBROADCASTSD (SI), Z4
+	MOVQ         mixArgs_terms+mixTerm_stride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_scale+32(AX), DI
+	VBROADCASTSD (DI), Z5
+	MOVQ         mixArgs_terms+mixTerm_stride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_scale+64(AX), R8
+	VBROADCASTSD (R8), Z6
+	MOVQ         mixArgs_terms+mixTerm_stride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
+	XORQ         R9, R9
+
+block535:
+	LEAQ        256(R9), R10
+	CMPQ        R10, grid_whole+0(AX)
+	JGT         done536
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R9*1), Z4, Z0
+	VFMADD231PD (DI)(R9*1), Z5, Z0
+	VFMADD231PD (R8)(R9*1), Z6, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R9*1), Z4, Z1
+	VFMADD231PD 64(DI)(R9*1), Z5, Z1
+	VFMADD231PD 64(R8)(R9*1), Z6, Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD 128(SI)(R9*1), Z4, Z2
+	VFMADD231PD 128(DI)(R9*1), Z5, Z2
+	VFMADD231PD 128(R8)(R9*1), Z6, Z2
+	VXORPD      Z3, Z3, Z3
+	VFMADD231PD 192(SI)(R9*1), Z4, Z3
+	VFMADD231PD 192(DI)(R9*1), Z5, Z3
+	VFMADD231PD 192(R8)(R9*1), Z6, Z3
+	VMOVUPD     Z0, (CX)(R9*1)
+	VMOVUPD     Z1, 64(CX)(R9*1)
+	VMOVUPD     Z2, 128(CX)(R9*1)
+	VMOVUPD     Z3, 192(CX)(R9*1)
+	ADDQ        $0x00000100, R9
+	JMP         block535
+
+done536:
+block537:
+	LEAQ        64(R9), R10
+	CMPQ        R10, grid_whole+0(AX)
+	JGT         done538
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R9*1), Z4, Z0
+	VFMADD231PD (DI)(R9*1), Z5, Z0
+	VFMADD231PD (R8)(R9*1), Z6, Z0
+	VMOVUPD     Z0, (CX)(R9*1)
+	ADDQ        $0x00000040, R9
+	JMP         block537
+
+done538:
+	CMPQ        grid_mask+0(AX), $0x00
+	JEQ         skip539
+	CMPQ        grid_mask+0(AX), $0x01
+	JNE         other541
+	VXORPD      Z0, Z0, Z0
+	VMOVSD      (SI)(R9*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVSD      (DI)(R9*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVSD      (R8)(R9*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVSD      X0, (CX)(R9*1)
+	JMP         done540
+
+other541:
+	CMPQ        grid_mask+0(AX), $0x03
+	JNE         other542
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD     (SI)(R9*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD     (DI)(R9*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD     (R8)(R9*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD     X0, (CX)(R9*1)
+	JMP         done540
+
+other542:
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD.Z   (SI)(R9*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD.Z   (DI)(R9*1), K1, Z12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD.Z   (R8)(R9*1), K1, Z12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD     Z0, K1, (CX)(R9*1)
+
+done540:
+skip539:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop534
+	VZEROUPPER
+	RET
+
+// func avx512Mix4(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop543:
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
+	VBROADCASTSD (SI), Z4
+	MOVQ         mixArgs_terms+mixTerm_stride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_scale+32(AX), DI
+	VBROADCASTSD (DI), Z5
+	MOVQ         mixArgs_terms+mixTerm_stride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_scale+64(AX), R8
+	VBROADCASTSD (R8), Z6
+	MOVQ         mixArgs_terms+mixTerm_stride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_scale+96(AX), R9
+	VBROADCASTSD (R9), Z7
+	MOVQ         mixArgs_terms+mixTerm_stride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
+	XORQ         R10, R10
+
+block544:
+	LEAQ        256(R10), R11
+	CMPQ        R11, grid_whole+0(AX)
+	JGT         done545
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R10*1), Z4, Z0
+	VFMADD231PD (DI)(R10*1), Z5, Z0
+	VFMADD231PD (R8)(R10*1), Z6, Z0
+	VFMADD231PD (R9)(R10*1), Z7, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R10*1), Z4, Z1
+	VFMADD231PD 64(DI)(R10*1), Z5, Z1
+	VFMADD231PD 64(R8)(R10*1), Z6, Z1
+	VFMADD231PD 64(R9)(R10*1), Z7, Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD 128(SI)(R10*1), Z4, Z2
+	VFMADD231PD 128(DI)(R10*1), Z5, Z2
+	VFMADD231PD 128(R8)(R10*1), Z6, Z2
+	VFMADD231PD 128(R9)(R10*1), Z7, Z2
+	VXORPD      Z3, Z3, Z3
+	VFMADD231PD 192(SI)(R10*1), Z4, Z3
+	VFMADD231PD 192(DI)(R10*1), Z5, Z3
+	VFMADD231PD 192(R8)(R10*1), Z6, Z3
+	VFMADD231PD 192(R9)(R10*1), Z7, Z3
+	VMOVUPD     Z0, (CX)(R10*1)
+	VMOVUPD     Z1, 64(CX)(R10*1)
+	VMOVUPD     Z2, 128(CX)(R10*1)
+	VMOVUPD     Z3, 192(CX)(R10*1)
+	ADDQ        $0x00000100, R10
+	JMP         block544
+
+done545:
+block546:
+	LEAQ        64(R10), R11
+	CMPQ        R11, grid_whole+0(AX)
+	JGT         done547
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R10*1), Z4, Z0
+	VFMADD231PD (DI)(R10*1), Z5, Z0
+	VFMADD231PD (R8)(R10*1), Z6, Z0
+	VFMADD231PD (R9)(R10*1), Z7, Z0
+	VMOVUPD     Z0, (CX)(R10*1)
+	ADDQ        $0x00000040, R10
+	JMP         block546
+
+done547:
+	CMPQ        grid_mask+0(AX), $0x00
+	JEQ         skip548
+	CMPQ        grid_mask+0(AX), $0x01
+	JNE         other550
+	VXORPD      Z0, Z0, Z0
+	VMOVSD      (SI)(R10*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVSD      (DI)(R10*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVSD      (R8)(R10*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVSD      (R9)(R10*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVSD      X0, (CX)(R10*1)
+	JMP         done549
+
+other550:
+	CMPQ        grid_mask+0(AX), $0x03
+	JNE         other551
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD     (SI)(R10*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD     (DI)(R10*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD     (R8)(R10*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD     (R9)(R10*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD     X0, (CX)(R10*1)
+	JMP         done549
+
+other551:
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD.Z   (SI)(R10*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD.Z   (DI)(R10*1), K1, Z12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD.Z   (R8)(R10*1), K1, Z12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD.Z   (R9)(R10*1), K1, Z12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD     Z0, K1, (CX)(R10*1)
+
+done549:
+skip548:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop543
+	VZEROUPPER
+	RET
+
+// func avx512Mix5(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop552:
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
+	VBROADCASTSD (SI), Z4
+	MOVQ         mixArgs_terms+mixTerm_stride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_scale+32(AX), DI
+	VBROADCASTSD (DI), Z5
+	MOVQ         mixArgs_terms+mixTerm_stride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_scale+64(AX), R8
+	VBROADCASTSD (R8), Z6
+	MOVQ         mixArgs_terms+mixTerm_stride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_scale+96(AX), R9
+	VBROADCASTSD (R9), Z7
+	MOVQ         mixArgs_terms+mixTerm_stride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+128(AX), R10
+	IMULQ        DX, R10
+	ADDQ         mixArgs_terms+mixTerm_scale+128(AX), R10
+	VBROADCASTSD (R10), Z8
+	MOVQ         mixArgs_terms+mixTerm_stride+128(AX), R10
+	IMULQ        DX, R10
+	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
+	XORQ         R11, R11
+
+block553:
+	LEAQ        256(R11), R12
+	CMPQ        R12, grid_whole+0(AX)
+	JGT         done554
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R11*1), Z4, Z0
+	VFMADD231PD (DI)(R11*1), Z5, Z0
+	VFMADD231PD (R8)(R11*1), Z6, Z0
+	VFMADD231PD (R9)(R11*1), Z7, Z0
+	VFMADD231PD (R10)(R11*1), Z8, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R11*1), Z4, Z1
+	VFMADD231PD 64(DI)(R11*1), Z5, Z1
+	VFMADD231PD 64(R8)(R11*1), Z6, Z1
+	VFMADD231PD 64(R9)(R11*1), Z7, Z1
+	VFMADD231PD 64(R10)(R11*1), Z8, Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD 128(SI)(R11*1), Z4, Z2
+	VFMADD231PD 128(DI)(R11*1), Z5, Z2
+	VFMADD231PD 128(R8)(R11*1), Z6, Z2
+	VFMADD231PD 128(R9)(R11*1), Z7, Z2
+	VFMADD231PD 128(R10)(R11*1), Z8, Z2
+	VXORPD      Z3, Z3, Z3
+	VFMADD231PD 192(SI)(R11*1), Z4, Z3
+	VFMADD231PD 192(DI)(R11*1), Z5, Z3
+	VFMADD231PD 192(R8)(R11*1), Z6, Z3
+	VFMADD231PD 192(R9)(R11*1), Z7, Z3
+	VFMADD231PD 192(R10)(R11*1), Z8, Z3
+	VMOVUPD     Z0, (CX)(R11*1)
+	VMOVUPD     Z1, 64(CX)(R11*1)
+	VMOVUPD     Z2, 128(CX)(R11*1)
+	VMOVUPD     Z3, 192(CX)(R11*1)
+	ADDQ        $0x00000100, R11
+	JMP         block553
+
+done554:
+block555:
+	LEAQ        64(R11), R12
+	CMPQ        R12, grid_whole+0(AX)
+	JGT         done556
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R11*1), Z4, Z0
+	VFMADD231PD (DI)(R11*1), Z5, Z0
+	VFMADD231PD (R8)(R11*1), Z6, Z0
+	VFMADD231PD (R9)(R11*1), Z7, Z0
+	VFMADD231PD (R10)(R11*1), Z8, Z0
+	VMOVUPD     Z0, (CX)(R11*1)
+	ADDQ        $0x00000040, R11
+	JMP         block555
+
+done556:
+	CMPQ        grid_mask+0(AX), $0x00
+	JEQ         skip557
+	CMPQ        grid_mask+0(AX), $0x01
+	JNE         other559
+	VXORPD      Z0, Z0, Z0
+	VMOVSD      (SI)(R11*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVSD      (DI)(R11*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVSD      (R8)(R11*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVSD      (R9)(R11*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVSD      (R10)(R11*1), X12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVSD      X0, (CX)(R11*1)
+	JMP         done558
+
+other559:
+	CMPQ        grid_mask+0(AX), $0x03
+	JNE         other560
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD     (SI)(R11*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD     (DI)(R11*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD     (R8)(R11*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD     (R9)(R11*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD     (R10)(R11*1), X12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVUPD     X0, (CX)(R11*1)
+	JMP         done558
+
+other560:
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD.Z   (SI)(R11*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD.Z   (DI)(R11*1), K1, Z12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD.Z   (R8)(R11*1), K1, Z12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD.Z   (R9)(R11*1), K1, Z12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD.Z   (R10)(R11*1), K1, Z12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVUPD     Z0, K1, (CX)(R11*1)
+
+done558:
+skip557:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop552
+	VZEROUPPER
+	RET
+
+// func avx512Mix6(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop561:
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
+	VBROADCASTSD (SI), Z4
+	MOVQ         mixArgs_terms+mixTerm_stride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_scale+32(AX), DI
+	VBROADCASTSD (DI), Z5
+	MOVQ         mixArgs_terms+mixTerm_stride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_scale+64(AX), R8
+	VBROADCASTSD (R8), Z6
+	MOVQ         mixArgs_terms+mixTerm_stride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_scale+96(AX), R9
+	VBROADCASTSD (R9), Z7
+	MOVQ         mixArgs_terms+mixTerm_stride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+128(AX), R10
+	IMULQ        DX, R10
+	ADDQ         mixArgs_terms+mixTerm_scale+128(AX), R10
+	VBROADCASTSD (R10), Z8
+	MOVQ         mixArgs_terms+mixTerm_stride+128(AX), R10
+	IMULQ        DX, R10
+	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+160(AX), R11
+	IMULQ        DX, R11
+	ADDQ         mixArgs_terms+mixTerm_scale+160(AX), R11
+	VBROADCASTSD (R11), Z9
+	MOVQ         mixArgs_terms+mixTerm_stride+160(AX), R11
+	IMULQ        DX, R11
+	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
+	XORQ         R12, R12
+
+block562:
+	LEAQ        256(R12), R13
+	CMPQ        R13, grid_whole+0(AX)
+	JGT         done563
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R12*1), Z4, Z0
+	VFMADD231PD (DI)(R12*1), Z5, Z0
+	VFMADD231PD (R8)(R12*1), Z6, Z0
+	VFMADD231PD (R9)(R12*1), Z7, Z0
+	VFMADD231PD (R10)(R12*1), Z8, Z0
+	VFMADD231PD (R11)(R12*1), Z9, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R12*1), Z4, Z1
+	VFMADD231PD 64(DI)(R12*1), Z5, Z1
+	VFMADD231PD 64(R8)(R12*1), Z6, Z1
+	VFMADD231PD 64(R9)(R12*1), Z7, Z1
+	VFMADD231PD 64(R10)(R12*1), Z8, Z1
+	VFMADD231PD 64(R11)(R12*1), Z9, Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD 128(SI)(R12*1), Z4, Z2
+	VFMADD231PD 128(DI)(R12*1), Z5, Z2
+	VFMADD231PD 128(R8)(R12*1), Z6, Z2
+	VFMADD231PD 128(R9)(R12*1), Z7, Z2
+	VFMADD231PD 128(R10)(R12*1), Z8, Z2
+	VFMADD231PD 128(R11)(R12*1), Z9, Z2
+	VXORPD      Z3, Z3, Z3
+	VFMADD231PD 192(SI)(R12*1), Z4, Z3
+	VFMADD231PD 192(DI)(R12*1), Z5, Z3
+	VFMADD231PD 192(R8)(R12*1), Z6, Z3
+	VFMADD231PD 192(R9)(R12*1), Z7, Z3
+	VFMADD231PD 192(R10)(R12*1), Z8, Z3
+	VFMADD231PD 192(R11)(R12*1), Z9, Z3
+	VMOVUPD     Z0, (CX)(R12*1)
+	VMOVUPD     Z1, 64(CX)(R12*1)
+	VMOVUPD     Z2, 128(CX)(R12*1)
+	VMOVUPD     Z3, 192(CX)(R12*1)
+	ADDQ        $0x00000100, R12
+	JMP         block562
+
+done563:
+block564:
+	LEAQ        64(R12), R13
+	CMPQ        R13, grid_whole+0(AX)
+	JGT         done565
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R12*1), Z4, Z0
+	VFMADD231PD (DI)(R12*1), Z5, Z0
+	VFMADD231PD (R8)(R12*1), Z6, Z0
+	VFMADD231PD (R9)(R12*1), Z7, Z0
+	VFMADD231PD (R10)(R12*1), Z8, Z0
+	VFMADD231PD (R11)(R12*1), Z9, Z0
+	VMOVUPD     Z0, (CX)(R12*1)
+	ADDQ        $0x00000040, R12
+	JMP         block564
+
+done565:
+	CMPQ        grid_mask+0(AX), $0x00
+	JEQ         skip566
+	CMPQ        grid_mask+0(AX), $0x01
+	JNE         other568
+	VXORPD      Z0, Z0, Z0
+	VMOVSD      (SI)(R12*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVSD      (DI)(R12*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVSD      (R8)(R12*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVSD      (R9)(R12*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVSD      (R10)(R12*1), X12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVSD      (R11)(R12*1), X12
+	VFMADD231PD Z12, Z9, Z0
+	VMOVSD      X0, (CX)(R12*1)
+	JMP         done567
+
+other568:
+	CMPQ        grid_mask+0(AX), $0x03
+	JNE         other569
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD     (SI)(R12*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD     (DI)(R12*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD     (R8)(R12*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD     (R9)(R12*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD     (R10)(R12*1), X12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVUPD     (R11)(R12*1), X12
+	VFMADD231PD Z12, Z9, Z0
+	VMOVUPD     X0, (CX)(R12*1)
+	JMP         done567
+
+other569:
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD.Z   (SI)(R12*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD.Z   (DI)(R12*1), K1, Z12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD.Z   (R8)(R12*1), K1, Z12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD.Z   (R9)(R12*1), K1, Z12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD.Z   (R10)(R12*1), K1, Z12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVUPD.Z   (R11)(R12*1), K1, Z12
+	VFMADD231PD Z12, Z9, Z0
+	VMOVUPD     Z0, K1, (CX)(R12*1)
+
+done567:
+skip566:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop561
+	VZEROUPPER
+	RET
+
+// func avx512Mix7(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop570:
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
+	VBROADCASTSD (SI), Z4
+	MOVQ         mixArgs_terms+mixTerm_stride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_scale+32(AX), DI
+	VBROADCASTSD (DI), Z5
+	MOVQ         mixArgs_terms+mixTerm_stride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_scale+64(AX), R8
+	VBROADCASTSD (R8), Z6
+	MOVQ         mixArgs_terms+mixTerm_stride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_scale+96(AX), R9
+	VBROADCASTSD (R9), Z7
+	MOVQ         mixArgs_terms+mixTerm_stride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+128(AX), R10
+	IMULQ        DX, R10
+	ADDQ         mixArgs_terms+mixTerm_scale+128(AX), R10
+	VBROADCASTSD (R10), Z8
+	MOVQ         mixArgs_terms+mixTerm_stride+128(AX), R10
+	IMULQ        DX, R10
+	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+160(AX), R11
+	IMULQ        DX, R11
+	ADDQ         mixArgs_terms+mixTerm_scale+160(AX), R11
+	VBROADCASTSD (R11), Z9
+	MOVQ         mixArgs_terms+mixTerm_stride+160(AX), R11
+	IMULQ        DX, R11
+	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+192(AX), R12
+	IMULQ        DX, R12
+	ADDQ         mixArgs_terms+mixTerm_scale+192(AX), R12
+	VBROADCASTSD (R12), Z10
+	MOVQ         mixArgs_terms+mixTerm_stride+192(AX), R12
+	IMULQ        DX, R12
+	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
+	XORQ         R13, R13
+
+block571:
+	LEAQ        256(R13), R14
+	CMPQ        R14, grid_whole+0(AX)
+	JGT         done572
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R13*1), Z4, Z0
+	VFMADD231PD (DI)(R13*1), Z5, Z0
+	VFMADD231PD (R8)(R13*1), Z6, Z0
+	VFMADD231PD (R9)(R13*1), Z7, Z0
+	VFMADD231PD (R10)(R13*1), Z8, Z0
+	VFMADD231PD (R11)(R13*1), Z9, Z0
+	VFMADD231PD (R12)(R13*1), Z10, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R13*1), Z4, Z1
+	VFMADD231PD 64(DI)(R13*1), Z5, Z1
+	VFMADD231PD 64(R8)(R13*1), Z6, Z1
+	VFMADD231PD 64(R9)(R13*1), Z7, Z1
+	VFMADD231PD 64(R10)(R13*1), Z8, Z1
+	VFMADD231PD 64(R11)(R13*1), Z9, Z1
+	VFMADD231PD 64(R12)(R13*1), Z10, Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD 128(SI)(R13*1), Z4, Z2
+	VFMADD231PD 128(DI)(R13*1), Z5, Z2
+	VFMADD231PD 128(R8)(R13*1), Z6, Z2
+	VFMADD231PD 128(R9)(R13*1), Z7, Z2
+	VFMADD231PD 128(R10)(R13*1), Z8, Z2
+	VFMADD231PD 128(R11)(R13*1), Z9, Z2
+	VFMADD231PD 128(R12)(R13*1), Z10, Z2
+	VXORPD      Z3, Z3, Z3
+	VFMADD231PD 192(SI)(R13*1), Z4, Z3
+	VFMADD231PD 192(DI)(R13*1), Z5, Z3
+	VFMADD231PD 192(R8)(R13*1), Z6, Z3
+	VFMADD231PD 192(R9)(R13*1), Z7, Z3
+	VFMADD231PD 192(R10)(R13*1), Z8, Z3
+	VFMADD231PD 192(R11)(R13*1), Z9, Z3
+	VFMADD231PD 192(R12)(R13*1), Z10, Z3
+	VMOVUPD     Z0, (CX)(R13*1)
+	VMOVUPD     Z1, 64(CX)(R13*1)
+	VMOVUPD     Z2, 128(CX)(R13*1)
+	VMOVUPD     Z3, 192(CX)(R13*1)
+	ADDQ        $0x00000100, R13
+	JMP         block571
+
+done572:
+block573:
+	LEAQ        64(R13), R14
+	CMPQ        R14, grid_whole+0(AX)
+	JGT         done574
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R13*1), Z4, Z0
+	VFMADD231PD (DI)(R13*1), Z5, Z0
+	VFMADD231PD (R8)(R13*1), Z6, Z0
+	VFMADD231PD (R9)(R13*1), Z7, Z0
+	VFMADD231PD (R10)(R13*1), Z8, Z0
+	VFMADD231PD (R11)(R13*1), Z9, Z0
+	VFMADD231PD (R12)(R13*1), Z10, Z0
+	VMOVUPD     Z0, (CX)(R13*1)
+	ADDQ        $0x00000040, R13
+	JMP         block573
+
+done574:
+	CMPQ        grid_mask+0(AX), $0x00
+	JEQ         skip575
+	CMPQ        grid_mask+0(AX), $0x01
+	JNE         other577
+	VXORPD      Z0, Z0, Z0
+	VMOVSD      (SI)(R13*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVSD      (DI)(R13*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVSD      (R8)(R13*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVSD      (R9)(R13*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVSD      (R10)(R13*1), X12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVSD      (R11)(R13*1), X12
+	VFMADD231PD Z12, Z9, Z0
+	VMOVSD      (R12)(R13*1), X12
+	VFMADD231PD Z12, Z10, Z0
+	VMOVSD      X0, (CX)(R13*1)
+	JMP         done576
+
+other577:
+	CMPQ        grid_mask+0(AX), $0x03
+	JNE         other578
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD     (SI)(R13*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD     (DI)(R13*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD     (R8)(R13*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD     (R9)(R13*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD     (R10)(R13*1), X12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVUPD     (R11)(R13*1), X12
+	VFMADD231PD Z12, Z9, Z0
+	VMOVUPD     (R12)(R13*1), X12
+	VFMADD231PD Z12, Z10, Z0
+	VMOVUPD     X0, (CX)(R13*1)
+	JMP         done576
+
+other578:
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD.Z   (SI)(R13*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD.Z   (DI)(R13*1), K1, Z12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD.Z   (R8)(R13*1), K1, Z12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD.Z   (R9)(R13*1), K1, Z12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD.Z   (R10)(R13*1), K1, Z12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVUPD.Z   (R11)(R13*1), K1, Z12
+	VFMADD231PD Z12, Z9, Z0
+	VMOVUPD.Z   (R12)(R13*1), K1, Z12
+	VFMADD231PD Z12, Z10, Z0
+	VMOVUPD     Z0, K1, (CX)(R13*1)
+
+done576:
+skip575:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop570
+	VZEROUPPER
+	RET
+
+// func avx512Mix8(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop579:
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
+	VBROADCASTSD (SI), Z4
+	MOVQ         mixArgs_terms+mixTerm_stride+0(AX), SI
+	IMULQ        DX, SI
+	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_scale+32(AX), DI
+	VBROADCASTSD (DI), Z5
+	MOVQ         mixArgs_terms+mixTerm_stride+32(AX), DI
+	IMULQ        DX, DI
+	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_scale+64(AX), R8
+	VBROADCASTSD (R8), Z6
+	MOVQ         mixArgs_terms+mixTerm_stride+64(AX), R8
+	IMULQ        DX, R8
+	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_scale+96(AX), R9
+	VBROADCASTSD (R9), Z7
+	MOVQ         mixArgs_terms+mixTerm_stride+96(AX), R9
+	IMULQ        DX, R9
+	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+128(AX), R10
+	IMULQ        DX, R10
+	ADDQ         mixArgs_terms+mixTerm_scale+128(AX), R10
+	VBROADCASTSD (R10), Z8
+	MOVQ         mixArgs_terms+mixTerm_stride+128(AX), R10
+	IMULQ        DX, R10
+	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+160(AX), R11
+	IMULQ        DX, R11
+	ADDQ         mixArgs_terms+mixTerm_scale+160(AX), R11
+	VBROADCASTSD (R11), Z9
+	MOVQ         mixArgs_terms+mixTerm_stride+160(AX), R11
+	IMULQ        DX, R11
+	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+192(AX), R12
+	IMULQ        DX, R12
+	ADDQ         mixArgs_terms+mixTerm_scale+192(AX), R12
+	VBROADCASTSD (R12), Z10
+	MOVQ         mixArgs_terms+mixTerm_stride+192(AX), R12
+	IMULQ        DX, R12
+	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
+	MOVQ         mixArgs_terms+mixTerm_scaleStride+224(AX), R13
+	IMULQ        DX, R13
+	ADDQ         mixArgs_terms+mixTerm_scale+224(AX), R13
+	VBROADCASTSD (R13), Z11
+	MOVQ         mixArgs_terms+mixTerm_stride+224(AX), R13
+	IMULQ        DX, R13
+	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
+	XORQ         R14, R14
+
+block580:
+	LEAQ        256(R14), R15
+	CMPQ        R15, grid_whole+0(AX)
+	JGT         done581
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R14*1), Z4, Z0
+	VFMADD231PD (DI)(R14*1), Z5, Z0
+	VFMADD231PD (R8)(R14*1), Z6, Z0
+	VFMADD231PD (R9)(R14*1), Z7, Z0
+	VFMADD231PD (R10)(R14*1), Z8, Z0
+	VFMADD231PD (R11)(R14*1), Z9, Z0
+	VFMADD231PD (R12)(R14*1), Z10, Z0
+	VFMADD231PD (R13)(R14*1), Z11, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R14*1), Z4, Z1
+	VFMADD231PD 64(DI)(R14*1), Z5, Z1
+	VFMADD231PD 64(R8)(R14*1), Z6, Z1
+	VFMADD231PD 64(R9)(R14*1), Z7, Z1
+	VFMADD231PD 64(R10)(R14*1), Z8, Z1
+	VFMADD231PD 64(R11)(R14*1), Z9, Z1
+	VFMADD231PD 64(R12)(R14*1), Z10, Z1
+	VFMADD231PD 64(R13)(R14*1), Z11, Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD 128(SI)(R14*1), Z4, Z2
+	VFMADD231PD 128(DI)(R14*1), Z5, Z2
+	VFMADD231PD 128(R8)(R14*1), Z6, Z2
+	VFMADD231PD 128(R9)(R14*1), Z7, Z2
+	VFMADD231PD 128(R10)(R14*1), Z8, Z2
+	VFMADD231PD 128(R11)(R14*1), Z9, Z2
+	VFMADD231PD 128(R12)(R14*1), Z10, Z2
+	VFMADD231PD 128(R13)(R14*1), Z11, Z2
+	VXORPD      Z3, Z3, Z3
+	VFMADD231PD 192(SI)(R14*1), Z4, Z3
+	VFMADD231PD 192(DI)(R14*1), Z5, Z3
+	VFMADD231PD 192(R8)(R14*1), Z6, Z3
+	VFMADD231PD 192(R9)(R14*1), Z7, Z3
+	VFMADD231PD 192(R10)(R14*1), Z8, Z3
+	VFMADD231PD 192(R11)(R14*1), Z9, Z3
+	VFMADD231PD 192(R12)(R14*1), Z10, Z3
+	VFMADD231PD 192(R13)(R14*1), Z11, Z3
+	VMOVUPD     Z0, (CX)(R14*1)
+	VMOVUPD     Z1, 64(CX)(R14*1)
+	VMOVUPD     Z2, 128(CX)(R14*1)
+	VMOVUPD     Z3, 192(CX)(R14*1)
+	ADDQ        $0x00000100, R14
+	JMP         block580
+
+done581:
+block582:
+	LEAQ        64(R14), R15
+	CMPQ        R15, grid_whole+0(AX)
+	JGT         done583
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R14*1), Z4, Z0
+	VFMADD231PD (DI)(R14*1), Z5, Z0
+	VFMADD231PD (R8)(R14*1), Z6, Z0
+	VFMADD231PD (R9)(R14*1), Z7, Z0
+	VFMADD231PD (R10)(R14*1), Z8, Z0
+	VFMADD231PD (R11)(R14*1), Z9, Z0
+	VFMADD231PD (R12)(R14*1), Z10, Z0
+	VFMADD231PD (R13)(R14*1), Z11, Z0
+	VMOVUPD     Z0, (CX)(R14*1)
+	ADDQ        $0x00000040, R14
+	JMP         block582
+
+done583:
+	CMPQ        grid_mask+0(AX), $0x00
+	JEQ         skip584
+	CMPQ        grid_mask+0(AX), $0x01
+	JNE         other586
+	VXORPD      Z0, Z0, Z0
+	VMOVSD      (SI)(R14*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVSD      (DI)(R14*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVSD      (R8)(R14*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVSD      (R9)(R14*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVSD      (R10)(R14*1), X12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVSD      (R11)(R14*1), X12
+	VFMADD231PD Z12, Z9, Z0
+	VMOVSD      (R12)(R14*1), X12
+	VFMADD231PD Z12, Z10, Z0
+	VMOVSD      (R13)(R14*1), X12
+	VFMADD231PD Z12, Z11, Z0
+	VMOVSD      X0, (CX)(R14*1)
+	JMP         done585
+
+other586:
+	CMPQ        grid_mask+0(AX), $0x03
+	JNE         other587
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD     (SI)(R14*1), X12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD     (DI)(R14*1), X12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD     (R8)(R14*1), X12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD     (R9)(R14*1), X12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD     (R10)(R14*1), X12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVUPD     (R11)(R14*1), X12
+	VFMADD231PD Z12, Z9, Z0
+	VMOVUPD     (R12)(R14*1), X12
+	VFMADD231PD Z12, Z10, Z0
+	VMOVUPD     (R13)(R14*1), X12
+	VFMADD231PD Z12, Z11, Z0
+	VMOVUPD     X0, (CX)(R14*1)
+	JMP         done585
+
+other587:
+	VXORPD      Z0, Z0, Z0
+	VMOVUPD.Z   (SI)(R14*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z0
+	VMOVUPD.Z   (DI)(R14*1), K1, Z12
+	VFMADD231PD Z12, Z5, Z0
+	VMOVUPD.Z   (R8)(R14*1), K1, Z12
+	VFMADD231PD Z12, Z6, Z0
+	VMOVUPD.Z   (R9)(R14*1), K1, Z12
+	VFMADD231PD Z12, Z7, Z0
+	VMOVUPD.Z   (R10)(R14*1), K1, Z12
+	VFMADD231PD Z12, Z8, Z0
+	VMOVUPD.Z   (R11)(R14*1), K1, Z12
+	VFMADD231PD Z12, Z9, Z0
+	VMOVUPD.Z   (R12)(R14*1), K1, Z12
+	VFMADD231PD Z12, Z10, Z0
+	VMOVUPD.Z   (R13)(R14*1), K1, Z12
+	VFMADD231PD Z12, Z11, Z0
+	VMOVUPD     Z0, K1, (CX)(R14*1)
+
+done585:
+skip584:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop579
 	VZEROUPPER
 	RET
 
@@ -6755,7 +9066,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop371:
+loop588:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -6766,7 +9077,7 @@ loop371:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop371
+	JNZ           loop588
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -6790,7 +9101,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop372:
+loop589:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -6805,7 +9116,7 @@ loop372:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop372
+	JNZ         loop589
 	VZEROUPPER
 	RET
 
@@ -6821,7 +9132,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop373:
+loop590:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -6841,6 +9152,6 @@ loop373:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop373
+	JNZ         loop590
 	VZEROUPPER
 	RET

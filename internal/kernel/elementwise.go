@@ -1,6 +1,10 @@
 package kernel
 
-import "github.com/csbo/csbo/internal/prim"
+import (
+	"math"
+
+	"github.com/csbo/csbo/internal/prim"
+)
 
 // Map prepares out = kind(a, b) for an elementwise kind; a unary one ignores b.
 // The operands' column strides are 0 or 1, and either may be out itself.
@@ -31,6 +35,12 @@ func (isa *ISA) Combine(out Matrix, rows, cols int, terms [][]Matrix) Call {
 	if isa.width == 0 {
 		return combineGo(out, rows, cols, terms)
 	}
+	if rows*cols == 1 {
+		return combineOne(&out.Data[0], terms)
+	}
+	if call := isa.mixed(out, rows, cols, terms); call != nil {
+		return call
+	}
 	args := combineArgs{grid: isa.grid(out, rows, cols)}
 	for _, factors := range terms {
 		term := combineTerm{a: operand{data: &one}, c: factors[len(factors)-1].operand(rows, cols)}
@@ -44,6 +54,25 @@ func (isa *ISA) Combine(out Matrix, rows, cols int, terms [][]Matrix) Call {
 	}
 	run := isa.combine
 	return func() { run(&args) }
+}
+
+// combineOne rounds as the assembly does, and spares a single number the call into it.
+func combineOne(out *float64, terms [][]Matrix) Call {
+	padded := make([][MaxFactors]*float64, len(terms))
+	for t, factors := range terms {
+		padded[t] = [MaxFactors]*float64{&one, &one, &one}
+		for i, factor := range factors {
+			padded[t][MaxFactors-len(factors)+i] = &factor.Data[0]
+		}
+	}
+	return func() {
+		sum := 0.0
+		for t := range padded {
+			f := &padded[t]
+			sum = math.FMA(*f[0]**f[1], *f[2], sum)
+		}
+		*out = sum
+	}
 }
 
 func (isa *ISA) grid(out Matrix, rows, cols int) grid {

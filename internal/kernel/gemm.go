@@ -27,6 +27,9 @@ func (isa *ISA) Gemm(out Matrix, m, n int, products []Product, addends []Addend)
 	if isa.width == 0 {
 		return gemmGo(out, m, n, products, addends)
 	}
+	if call := isa.shallowGemm(out, m, n, products, addends); call != nil {
+		return call
+	}
 	var calls []Call
 	for len(products) > 0 {
 		var block, rest []Product

@@ -27,6 +27,7 @@ type ISA struct {
 	dots       map[tileShape]func(*dotsArgs)
 	maps       map[prim.Kind]func(*mapArgs)
 	combine    func(*combineArgs)
+	mix        []func(*mixArgs) // for one term, two, and so on
 	transpose  func(out *float64, outStride int, in *float64, inStride, blocks int)
 	sumSquares func(a *float64, n int) float64
 	addScaled  func(out, a, b *float64, scale float64, n int)

@@ -11,7 +11,9 @@ func (isa *ISA) Softmax(out, a []float64, cols int) Call {
 			row, shifted := a[start:][:cols], out[start:][:cols]
 			top := row[0]
 			for _, v := range row {
-				top = max(top, v)
+				if v > top { // unlike max, it skips a NaN, which reaches the total anyway
+					top = v
+				}
 			}
 			for j, v := range row {
 				shifted[j] = v - top

@@ -13,18 +13,27 @@ type block struct {
 	mask     mask
 }
 
+// at addresses vector i of the block, in a row that starts at base.
+func (b block) at(base reg.Register, i int) mem {
+	return mem{Base: base, Index: b.col, Scale: 1, Disp: i * b.vectorBytes()}
+}
+
 // eachBlock covers the grid at the start of args with blocks of unroll
-// vectors, then single ones, then a partial one. body leaves its results in
-// the first registers.
-func (g *generator) eachBlock(args reg.Register, unroll int, body func(block)) {
+// vectors, then single ones, then a partial one. startRow may be nil. body
+// leaves its results in the first registers.
+func (g *generator) eachBlock(args reg.Register, unroll int, startRow func(row reg.Register), body func(block)) {
 	partial := g.loadMask(field(args, "grid_mask"), 15)
 	out, row := g.read(field(args, "grid_out")), g.counter()
 	g.repeat(g.read(field(args, "grid_rows")), func() {
+		if startRow != nil {
+			startRow(row)
+		}
 		col := g.counter()
 		emit := func(vectors int, m mask) {
-			body(block{g, row, col, vectors, m})
+			b := block{g, row, col, vectors, m}
+			body(b)
 			for i := range vectors {
-				g.store(g.vec(i), m, mem{Base: out, Index: col, Scale: 1, Disp: i * g.vectorBytes()})
+				g.store(g.vec(i), m, b.at(out, i))
 			}
 		}
 		for vectors := unroll; vectors > 0; vectors = min(vectors-1, 1) {
@@ -34,11 +43,11 @@ func (g *generator) eachBlock(args reg.Register, unroll int, body func(block)) {
 			g.CMPQ(next, field(args, "grid_whole"))
 			g.JGT(done)
 			emit(vectors, mask{})
-			g.MOVQ(next, col)
+			g.ADDQ(operand.U32(vectors*g.vectorBytes()), col)
 			g.JMP(top)
 			g.Label(string(done))
 		}
-		g.ifNonZero(field(args, "grid_mask"), func() { emit(1, partial) }, nil)
+		g.eachPartial(field(args, "grid_mask"), partial, func(m mask) { emit(1, m) })
 		g.ADDQ(field(args, "grid_stride"), out)
 		g.INCQ(row)
 	})
@@ -50,7 +59,7 @@ func (b block) readOperand(at mem, first int) {
 	address := b.rowAddress(data, b.row, stride)
 	b.ifNonZero(contiguous, func() {
 		for i := range b.vectors {
-			b.load(mem{Base: address, Index: b.col, Scale: 1, Disp: i * b.vectorBytes()}, b.mask, b.vec(first+i))
+			b.load(b.at(address, i), b.mask, b.vec(first+i))
 		}
 	}, func() {
 		for i := range b.vectors {
@@ -63,7 +72,7 @@ func (g *generator) combineKernel() {
 	const unroll, left, right = 4, 4, 8
 	name, args := g.beginWithArgs("Combine", "combineArgs")
 	g.entry("combine: %s,", name)
-	g.eachBlock(args, unroll, func(b block) {
+	g.eachBlock(args, unroll, nil, func(b block) {
 		for i := range b.vectors {
 			g.zero(g.vec(i))
 		}
@@ -125,7 +134,7 @@ func (g *generator) mapKernels() {
 	for _, f := range functions {
 		name, args := g.beginWithArgs(f.kind, "mapArgs")
 		g.entry("prim.%s: %s,", f.kind, name)
-		g.eachBlock(args, 1, func(b block) {
+		g.eachBlock(args, 1, nil, func(b block) {
 			b.readOperand(field(args, "mapArgs_a"), 0)
 			if f.binary {
 				b.readOperand(field(args, "mapArgs_b"), 1)

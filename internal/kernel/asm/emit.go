@@ -29,6 +29,9 @@ func (g *generator) vec(i int) op {
 func ymm(i int) op { return reg.Vector.Lookup(reg.Index(i), reg.S256) }
 func xmm(i int) op { return reg.Vector.Lookup(reg.Index(i), reg.S128) }
 
+// low is the first two lanes of a vector register.
+func low(vector op) op { return vector.(reg.Vec).AsX() }
+
 // field addresses a Go struct's field by its name in go_asm.h, such as gemmArgs_out.
 func field(base reg.Register, name string) mem {
 	return mem{Base: base, Symbol: operand.Symbol{Name: name}}
@@ -118,16 +121,39 @@ func (g *generator) ifNonZero(word mem, body, otherwise func()) {
 }
 
 // mask selects the lanes of a partial vector. The zero value selects all.
-type mask struct{ register op }
+type mask struct {
+	register op
+	// lanes, if 1 or 2, is their known number. Plain narrow moves then serve, which
+	// unlike masked ones pass a stored number straight to the next load.
+	lanes int
+}
 
 // loadMask reads a laneMask. AVX2 keeps it in the given vector register.
 func (g *generator) loadMask(laneMask mem, spare int) mask {
 	if g.wide() {
 		g.KMOVB(laneMask, reg.K1)
-		return mask{reg.K1}
+		return mask{register: reg.K1}
 	}
 	g.VMOVUPD(laneMask.Offset(8), ymm(spare))
-	return mask{ymm(spare)}
+	return mask{register: ymm(spare)}
+}
+
+// eachPartial emits body for the lanes that a laneMask enables, if any: once
+// for one lane, once for two, and once under the mask.
+func (g *generator) eachPartial(laneMask mem, m mask, body func(mask)) {
+	g.ifNonZero(laneMask, func() {
+		done := g.newLabel("done")
+		for lanes := 1; lanes <= 2; lanes++ {
+			other := g.newLabel("other")
+			g.CMPQ(laneMask, operand.U8(1<<lanes-1))
+			g.JNE(other)
+			body(mask{m.register, lanes})
+			g.JMP(done)
+			g.Label(string(other))
+		}
+		body(m)
+		g.Label(string(done))
+	}, nil)
 }
 
 // load reads a vector, with zeros in the lanes that m leaves out.
@@ -135,6 +161,10 @@ func (g *generator) load(from mem, m mask, to op) {
 	switch {
 	case m.register == nil:
 		g.VMOVUPD(from, to)
+	case m.lanes == 1:
+		g.VMOVSD(from, low(to))
+	case m.lanes == 2:
+		g.VMOVUPD(from, low(to))
 	case g.wide():
 		g.VMOVUPD_Z(from, m.register, to)
 	default:
@@ -146,6 +176,10 @@ func (g *generator) store(from op, m mask, to mem) {
 	switch {
 	case m.register == nil:
 		g.VMOVUPD(from, to)
+	case m.lanes == 1:
+		g.VMOVSD(low(from), to)
+	case m.lanes == 2:
+		g.VMOVUPD(low(from), to)
 	case g.wide():
 		g.VMOVUPD(from, m.register, to)
 	default:

@@ -39,6 +39,7 @@ func main() {
 		g.dotsKernels()
 		g.mapKernels()
 		g.combineKernel()
+		g.mixKernels()
 		g.vectorKernels()
 		if err := g.write(filepath.Join(*dir, name+"_amd64")); err != nil {
 			log.Fatalf("%s: %v", name, err)
