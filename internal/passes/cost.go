@@ -30,6 +30,25 @@ func cost(n *ir.Node) float64 {
 	return float64(cycles) * frequency[n.Stage]
 }
 
+// Cycles estimates the time of one run of an entry of an optimised program.
+func Cycles(entry ir.Entry) (cycles int) {
+	const call = 30
+	for _, n := range ir.Sort(ir.Program{entry}.Roots()...) {
+		switch {
+		case n.Stage < ir.Inner || len(n.Args) == 0 || n.Is(prim.Reshape):
+		case n.Form == ir.Gemm:
+			products, addends := n.Operands()
+			for i, pair := range products {
+				cycles += productCycles(build.Product(pair[0], n.TransA[i], pair[1], false))
+			}
+			cycles += call + len(addends)*n.Size()/lanes
+		default:
+			cycles += call + len(n.Args)*n.Size()/lanes + int(cost(n))
+		}
+	}
+	return cycles
+}
+
 func productCycles(n *ir.Node) int {
 	rows, cols := prim.MatrixSize(n.Shape, false)
 	_, depth := prim.MatrixSize(n.Args[0].Shape, n.Op.TransA)

@@ -23,13 +23,16 @@ var pipeline = slices.Concat(
 	tidy,
 	[]pass{{"layout", chooseLayouts}},
 	tidy,
-	[]pass{{"orient", orientProducts}, {"cse", shareCommon}, {"stack", stackProducts}, {"fuse", fuse}, {"cse", shareCommon}},
+	[]pass{{"orient", orientProducts}, {"cse", shareCommon}, {"fuse", fuse}, {"cse", shareCommon}},
 )
+
+// exact holds the last passes, which change no bit of any result.
+var exact = []pass{{"stack", stack}}
 
 // Names lists the passes.
 func Names() []string {
 	var names []string
-	for _, p := range pipeline {
+	for _, p := range slices.Concat(pipeline, exact) {
 		if !slices.Contains(names, p.name) {
 			names = append(names, p.name)
 		}
@@ -51,9 +54,15 @@ func (skip Skip) Tidy(n *ir.Node) *ir.Node {
 	return program.Roots()[0]
 }
 
-// Optimise runs the passes, and verifies the program after each.
-func (skip Skip) Optimise(program ir.Program) (ir.Program, error) {
-	for _, p := range pipeline {
+// Optimise runs the passes, and verifies the program after each. Each edit
+// comes once the arithmetic is settled, so an entry that it makes of another's
+// outputs gives the same bits.
+func (skip Skip) Optimise(program ir.Program, edits ...func(ir.Program) ir.Program) (ir.Program, error) {
+	all := slices.Clone(pipeline)
+	for _, edit := range edits {
+		all = append(all, pass{"edit", edit})
+	}
+	for _, p := range append(all, exact...) {
 		if slices.Contains(skip, p.name) {
 			continue
 		}
