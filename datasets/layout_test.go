@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -144,6 +146,9 @@ func normalCSV(rows, columns, decimals int) []byte {
 }
 
 func TestCSVTakesLittleMoreMemoryThanItsNumbers(t *testing.T) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector empties the pools that regexp reuses")
+	}
 	const rows, columns = 40_000, 10
 	text := normalCSV(rows, columns, -1)
 	if used := allocated(func() { must(ReadCSV(bytes.NewReader(text), CSVOptions{})) }); used > 3*8*rows*columns {

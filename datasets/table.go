@@ -139,6 +139,9 @@ type group struct {
 	rows [][]int
 }
 
+// AlwaysFinite spares the solver its check of every sample: NewTable made it once.
+func (*group) AlwaysFinite() {}
+
 // DrawSample draws each part's batch uniformly, with replacement.
 func (g *group) DrawSample(rng *rand.Rand, eta model.Values) error {
 	if !fits(eta, g.etaSizes) {

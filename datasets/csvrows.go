@@ -1,0 +1,108 @@
+package datasets
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+
+	"github.com/csbo/csbo/internal/cell"
+	"github.com/csbo/csbo/internal/delimited"
+	"github.com/csbo/csbo/internal/input"
+)
+
+// pandasIndex matches the name that pandas gives to a column that had none.
+var pandasIndex = regexp.MustCompile(`^Unnamed: \d+$`).MatchString
+
+func (f *Frame) nameColumns(layout delimited.Layout, names []string) error {
+	switch {
+	case names == nil && layout.Header == nil:
+		names, f.positions = make([]string, layout.Width), layout.Width
+	case names == nil:
+		names = layout.Header
+	case len(names) != layout.Width:
+		return fmt.Errorf("there are %d columns, but %d in CSVOptions.Names: name each", layout.Width, len(names))
+	}
+	for i, name := range names {
+		c := &frameColumn{name: cleanName(name), unnamed: f.positions == 0 && (name == "" || pandasIndex(name))}
+		if name == "" {
+			c.name = fmt.Sprintf("column%d", i+1)
+		}
+		f.columns = append(f.columns, c)
+	}
+	if name, twice := repeated(f.Names()); twice {
+		return fmt.Errorf("two columns are named %q: rename one, or set CSVOptions.Names, HeaderLine or NoHeader", name)
+	}
+	return nil
+}
+
+func (f *Frame) readRows(rows *delimited.Rows, layout delimited.Layout, room int64, file *input.File) error {
+	err := rows.SkipTo(layout.Line)
+	if err == nil && layout.Header != nil {
+		_, err = rows.Read()
+	}
+	for err == nil {
+		var cells [][]byte
+		if cells, err = rows.Read(); err != nil {
+			break
+		}
+		if err := checkWidth(cells, rows, layout); err != nil {
+			return err
+		}
+		for i, c := range f.columns {
+			room -= int64(c.cells.Append(cells[i]))
+		}
+		if room -= int64(f.addRow(rows.Line)); room < 0 {
+			return file.ErrLimit(fmt.Sprintf("at line %d the table is", rows.Line))
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	f.columns = slices.DeleteFunc(f.columns, func(c *frameColumn) bool {
+		return (c.unnamed || f.positions > 0) && c.cells.Count(cell.Empty) == f.rows
+	})
+	if f.rows == 0 || len(f.columns) == 0 {
+		return errors.New("the file has a header but no rows: add at least one")
+	}
+	return nil
+}
+
+func checkWidth(cells [][]byte, rows *delimited.Rows, layout delimited.Layout) error {
+	var remedy string
+	switch {
+	case len(cells) < layout.Width:
+		remedy = "complete it, or delete it if it is a note"
+	case slices.ContainsFunc(cells[layout.Width:], func(c []byte) bool { return len(c) > 0 }):
+		remedy = fmt.Sprintf("name every column in the header, and quote cells that hold %q", rows.Separator)
+	default:
+		return nil
+	}
+	return fmt.Errorf("line %d, column %d: the row has %d cells, but line %d has %d: %s",
+		rows.Line, min(len(cells), layout.Width)+1, len(cells), layout.Line, layout.Width, remedy)
+}
+
+var saysTotal = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|mean|average):?$`).MatchString
+
+// checkTotals refuses a last row of totals, whose label may be in a column that
+// is dropped, and so never checked.
+func (f *Frame) checkTotals() error {
+	last := f.rows - 1
+	for _, c := range f.columns {
+		label := c.cells.Text(last)
+		if label == "" {
+			continue
+		}
+		if !saysTotal(label) || last == 0 {
+			return nil
+		}
+		for row := range last {
+			if saysTotal(c.cells.Text(row)) {
+				return nil
+			}
+		}
+		return fmt.Errorf("line %d, column %q: the last row starts with %q, so it looks like a summary of the others: delete it", f.line(last), c.name, label)
+	}
+	return nil
+}
