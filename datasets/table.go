@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/csbo/csbo/internal/kernel"
 	"github.com/csbo/csbo/model"
 )
 
@@ -149,13 +150,18 @@ func (g *group) DrawSample(rng *rand.Rand, eta model.Values) error {
 	}
 	for p, rows := range g.rows {
 		part := &g.parts[p]
+		// Each row is drawn one early, so that fetching it overlaps copying the last.
+		next := rows[rng.IntN(len(rows))]
 		for b := range part.batch {
-			row := rows[rng.IntN(len(rows))]
+			row := next
+			if b+1 < part.batch {
+				next = rows[rng.IntN(len(rows))]
+			}
 			for i, c := range part.columns {
 				if c.width == 1 { // A call to copy would cost more than the number.
 					eta[i].Data[b] = c.data[row]
 				} else {
-					copy(eta[i].Data[b*c.width:], c.row(row))
+					kernel.Best().Copy(eta[i].Data[b*c.width:], c.row(row), c.row(next))
 				}
 			}
 		}

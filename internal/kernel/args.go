@@ -42,6 +42,7 @@ type gemmProduct struct {
 	a, b             *float64
 	aRow, aCol, bRow int
 	depth            int
+	ahead            int // how far down B to prefetch
 }
 
 type gemmAddend struct {

@@ -83,6 +83,7 @@ func avx2() *ISA {
 		},
 		sumSquares: avx2SumSquares,
 		addScaled:  avx2AddScaled,
+		copy:       avx2Copy,
 		transpose:  avx2Transpose,
 	}
 }
@@ -287,6 +288,9 @@ func avx2SumSquares(a *float64, n int) float64
 
 //go:noescape
 func avx2AddScaled(out, a, b *float64, scale float64, n int)
+
+//go:noescape
+func avx2Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx2Transpose(out *float64, outStride int, in *float64, inStride, blocks int)

@@ -4,7 +4,7 @@
 #include "go_asm.h"
 
 // func avx2Gemm1x1Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm1x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -23,15 +23,17 @@ loop2:
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop3:
+	PREFETCHT0   (R9)(R10*1)
 	VMASKMOVPD   (R9), Y15, Y1
 	VBROADCASTSD (R8), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          loop3
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -68,7 +70,7 @@ skip4:
 	RET
 
 // func avx2Gemm1x1(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -86,15 +88,17 @@ loop7:
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop8:
+	PREFETCHT0   (R9)(R10*1)
 	VMOVUPD      (R9), Y1
 	VBROADCASTSD (R8), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          loop8
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -130,7 +134,7 @@ skip9:
 	RET
 
 // func avx2Gemm1x2Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm1x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -150,9 +154,11 @@ loop12:
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop13:
+	PREFETCHT0   (R9)(R10*1)
 	VMOVUPD      (R9), Y2
 	VMASKMOVPD   32(R9), Y15, Y3
 	VBROADCASTSD (R8), Y4
@@ -160,7 +166,7 @@ loop13:
 	VFMADD231PD  Y3, Y4, Y1
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          loop13
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -199,7 +205,7 @@ skip14:
 	RET
 
 // func avx2Gemm1x2(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -218,9 +224,11 @@ loop17:
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop18:
+	PREFETCHT0   (R9)(R10*1)
 	VMOVUPD      (R9), Y2
 	VMOVUPD      32(R9), Y3
 	VBROADCASTSD (R8), Y4
@@ -228,7 +236,7 @@ loop18:
 	VFMADD231PD  Y3, Y4, Y1
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          loop18
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -266,7 +274,7 @@ skip19:
 	RET
 
 // func avx2Gemm1x3Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm1x3Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -287,9 +295,12 @@ loop22:
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop23:
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
 	VMOVUPD      (R9), Y3
 	VMOVUPD      32(R9), Y4
 	VMASKMOVPD   64(R9), Y15, Y5
@@ -299,7 +310,7 @@ loop23:
 	VFMADD231PD  Y5, Y6, Y2
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          loop23
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -340,7 +351,7 @@ skip24:
 	RET
 
 // func avx2Gemm1x3(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm1x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -360,9 +371,12 @@ loop27:
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop28:
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
 	VMOVUPD      (R9), Y3
 	VMOVUPD      32(R9), Y4
 	VMOVUPD      64(R9), Y5
@@ -372,7 +386,7 @@ loop28:
 	VFMADD231PD  Y5, Y6, Y2
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          loop28
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -412,7 +426,7 @@ skip29:
 	RET
 
 // func avx2Gemm1x4Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm1x4Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -434,9 +448,12 @@ loop32:
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop33:
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
 	VMOVUPD      (R9), Y4
 	VMOVUPD      32(R9), Y5
 	VMOVUPD      64(R9), Y6
@@ -448,7 +465,7 @@ loop33:
 	VFMADD231PD  Y7, Y8, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          loop33
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -491,7 +508,7 @@ skip34:
 	RET
 
 // func avx2Gemm1x4(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm1x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -512,9 +529,12 @@ loop37:
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop38:
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
 	VMOVUPD      (R9), Y4
 	VMOVUPD      32(R9), Y5
 	VMOVUPD      64(R9), Y6
@@ -526,7 +546,7 @@ loop38:
 	VFMADD231PD  Y7, Y8, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
+	DECQ         R11
 	JNZ          loop38
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -568,7 +588,7 @@ skip39:
 	RET
 
 // func avx2Gemm2x1Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm2x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -589,9 +609,11 @@ loop42:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop43:
+	PREFETCHT0   (R10)(R11*1)
 	VMASKMOVPD   (R10), Y15, Y2
 	VBROADCASTSD (R8), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -599,7 +621,7 @@ loop43:
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop43
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -641,7 +663,7 @@ skip44:
 	RET
 
 // func avx2Gemm2x1(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm2x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -661,9 +683,11 @@ loop47:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop48:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y2
 	VBROADCASTSD (R8), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -671,7 +695,7 @@ loop48:
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop48
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -711,7 +735,7 @@ skip49:
 	RET
 
 // func avx2Gemm2x2Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm2x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -734,9 +758,11 @@ loop52:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop53:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y4
 	VMASKMOVPD   32(R10), Y15, Y5
 	VBROADCASTSD (R8), Y6
@@ -747,7 +773,7 @@ loop53:
 	VFMADD231PD  Y5, Y6, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop53
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -793,7 +819,7 @@ skip54:
 	RET
 
 // func avx2Gemm2x2(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm2x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -815,9 +841,11 @@ loop57:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop58:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y4
 	VMOVUPD      32(R10), Y5
 	VBROADCASTSD (R8), Y6
@@ -828,7 +856,7 @@ loop58:
 	VFMADD231PD  Y5, Y6, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop58
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -872,7 +900,7 @@ skip59:
 	RET
 
 // func avx2Gemm2x3Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm2x3Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -897,9 +925,12 @@ loop62:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop63:
+	PREFETCHT0   (R10)(R11*1)
+	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMASKMOVPD   64(R10), Y15, Y8
@@ -913,7 +944,7 @@ loop63:
 	VFMADD231PD  Y8, Y9, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop63
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -963,7 +994,7 @@ skip64:
 	RET
 
 // func avx2Gemm2x3(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm2x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -987,9 +1018,12 @@ loop67:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop68:
+	PREFETCHT0   (R10)(R11*1)
+	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      64(R10), Y8
@@ -1003,7 +1037,7 @@ loop68:
 	VFMADD231PD  Y8, Y9, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop68
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1051,7 +1085,7 @@ skip69:
 	RET
 
 // func avx2Gemm2x4Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm2x4Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -1078,9 +1112,12 @@ loop72:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop73:
+	PREFETCHT0   (R10)(R11*1)
+	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VMOVUPD      64(R10), Y10
@@ -1097,7 +1134,7 @@ loop73:
 	VFMADD231PD  Y11, Y12, Y7
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop73
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1151,7 +1188,7 @@ skip74:
 	RET
 
 // func avx2Gemm2x4(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm2x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -1177,9 +1214,12 @@ loop77:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop78:
+	PREFETCHT0   (R10)(R11*1)
+	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VMOVUPD      64(R10), Y10
@@ -1196,7 +1236,7 @@ loop78:
 	VFMADD231PD  Y11, Y12, Y7
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop78
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1248,7 +1288,7 @@ skip79:
 	RET
 
 // func avx2Gemm3x1Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm3x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -1270,9 +1310,11 @@ loop82:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop83:
+	PREFETCHT0   (R10)(R11*1)
 	VMASKMOVPD   (R10), Y15, Y3
 	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -1282,7 +1324,7 @@ loop83:
 	VFMADD231PD  Y3, Y4, Y2
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop83
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1329,7 +1371,7 @@ skip84:
 	RET
 
 // func avx2Gemm3x1(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm3x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -1350,9 +1392,11 @@ loop87:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop88:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y3
 	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -1362,7 +1406,7 @@ loop88:
 	VFMADD231PD  Y3, Y4, Y2
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop88
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1406,7 +1450,7 @@ skip89:
 	RET
 
 // func avx2Gemm3x2Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm3x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -1431,9 +1475,11 @@ loop92:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop93:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y6
 	VMASKMOVPD   32(R10), Y15, Y7
 	VBROADCASTSD (R8), Y8
@@ -1447,7 +1493,7 @@ loop93:
 	VFMADD231PD  Y7, Y8, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop93
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1500,7 +1546,7 @@ skip94:
 	RET
 
 // func avx2Gemm3x2(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm3x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -1524,9 +1570,11 @@ loop97:
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop98:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VBROADCASTSD (R8), Y8
@@ -1540,7 +1588,7 @@ loop98:
 	VFMADD231PD  Y7, Y8, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	DECQ         R12
 	JNZ          loop98
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1590,7 +1638,7 @@ skip99:
 	RET
 
 // func avx2Gemm4x1Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm4x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -1614,9 +1662,11 @@ loop102:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
 loop103:
+	PREFETCHT0   (R11)(R12*1)
 	VMASKMOVPD   (R11), Y15, Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -1628,7 +1678,7 @@ loop103:
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          loop103
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1680,7 +1730,7 @@ skip104:
 	RET
 
 // func avx2Gemm4x1(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -1703,9 +1753,11 @@ loop107:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
 loop108:
+	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -1717,7 +1769,7 @@ loop108:
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          loop108
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1765,7 +1817,7 @@ skip109:
 	RET
 
 // func avx2Gemm4x2Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm4x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -1793,9 +1845,11 @@ loop112:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
 loop113:
+	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y8
 	VMASKMOVPD   32(R11), Y15, Y9
 	VBROADCASTSD (R8), Y10
@@ -1812,7 +1866,7 @@ loop113:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          loop113
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1872,7 +1926,7 @@ skip114:
 	RET
 
 // func avx2Gemm4x2(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -1899,9 +1953,11 @@ loop117:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
 loop118:
+	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y8
 	VMOVUPD      32(R11), Y9
 	VBROADCASTSD (R8), Y10
@@ -1918,7 +1974,7 @@ loop118:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          loop118
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1974,7 +2030,7 @@ skip119:
 	RET
 
 // func avx2Gemm5x1Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -1999,9 +2055,11 @@ loop122:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
 loop123:
+	PREFETCHT0   (R11)(R12*1)
 	VMASKMOVPD   (R11), Y15, Y5
 	VBROADCASTSD (R8), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -2015,7 +2073,7 @@ loop123:
 	VFMADD231PD  Y5, Y6, Y4
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          loop123
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -2072,7 +2130,7 @@ skip124:
 	RET
 
 // func avx2Gemm5x1(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm5x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -2096,9 +2154,11 @@ loop127:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
 loop128:
+	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y5
 	VBROADCASTSD (R8), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -2112,7 +2172,7 @@ loop128:
 	VFMADD231PD  Y5, Y6, Y4
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          loop128
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -2164,7 +2224,7 @@ skip129:
 	RET
 
 // func avx2Gemm5x2Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -2194,9 +2254,11 @@ loop132:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
 loop133:
+	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y10
 	VMASKMOVPD   32(R11), Y15, Y11
 	VBROADCASTSD (R8), Y12
@@ -2216,7 +2278,7 @@ loop133:
 	VFMADD231PD  Y11, Y12, Y9
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          loop133
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -2283,7 +2345,7 @@ skip134:
 	RET
 
 // func avx2Gemm5x2(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm5x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -2312,9 +2374,11 @@ loop137:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
 loop138:
+	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y10
 	VMOVUPD      32(R11), Y11
 	VBROADCASTSD (R8), Y12
@@ -2334,7 +2398,7 @@ loop138:
 	VFMADD231PD  Y11, Y12, Y9
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
+	DECQ         R13
 	JNZ          loop138
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -2396,7 +2460,7 @@ skip139:
 	RET
 
 // func avx2Gemm6x1Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm6x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -2423,9 +2487,11 @@ loop142:
 	LEAQ  (R9)(R9*4), R11
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_ahead+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
 loop143:
+	PREFETCHT0   (R12)(R13*1)
 	VMASKMOVPD   (R12), Y15, Y6
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -2441,7 +2507,7 @@ loop143:
 	VFMADD231PD  Y6, Y7, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          loop143
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -2503,7 +2569,7 @@ skip144:
 	RET
 
 // func avx2Gemm6x1(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm6x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -2529,9 +2595,11 @@ loop147:
 	LEAQ  (R9)(R9*4), R11
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_ahead+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
 loop148:
+	PREFETCHT0   (R12)(R13*1)
 	VMOVUPD      (R12), Y6
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -2547,7 +2615,7 @@ loop148:
 	VFMADD231PD  Y6, Y7, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          loop148
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -2603,7 +2671,7 @@ skip149:
 	RET
 
 // func avx2Gemm6x2Masked(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm6x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
@@ -2636,9 +2704,11 @@ loop152:
 	LEAQ  (R9)(R9*4), R11
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_ahead+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
 loop153:
+	PREFETCHT0   (R12)(R13*1)
 	VMOVUPD      (R12), Y12
 	VMASKMOVPD   32(R12), Y15, Y13
 	VBROADCASTSD (R8), Y14
@@ -2661,7 +2731,7 @@ loop153:
 	VFMADD231PD  Y13, Y14, Y11
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          loop153
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -2735,7 +2805,7 @@ skip154:
 	RET
 
 // func avx2Gemm6x2(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2Gemm6x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
@@ -2767,9 +2837,11 @@ loop157:
 	LEAQ  (R9)(R9*4), R11
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_ahead+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
 loop158:
+	PREFETCHT0   (R12)(R13*1)
 	VMOVUPD      (R12), Y12
 	VMOVUPD      32(R12), Y13
 	VBROADCASTSD (R8), Y14
@@ -2792,7 +2864,7 @@ loop158:
 	VFMADD231PD  Y13, Y14, Y11
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          loop158
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -7797,6 +7869,43 @@ loop589:
 	VZEROUPPER
 	RET
 
+// func avx2Copy(out *float64, a *float64, next *float64, n int)
+// Requires: AVX, MMX+
+TEXT ·avx2Copy(SB), NOSPLIT, $0-32
+	MOVQ out+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ next+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	SHRQ $0x05, BX
+
+loop590:
+	PREFETCHT1 (DX)(SI*1)
+	VMOVUPD    (CX)(SI*1), Y0
+	VMOVUPD    Y0, (AX)(SI*1)
+	VMOVUPD    32(CX)(SI*1), Y0
+	VMOVUPD    Y0, 32(AX)(SI*1)
+	PREFETCHT1 64(DX)(SI*1)
+	VMOVUPD    64(CX)(SI*1), Y0
+	VMOVUPD    Y0, 64(AX)(SI*1)
+	VMOVUPD    96(CX)(SI*1), Y0
+	VMOVUPD    Y0, 96(AX)(SI*1)
+	PREFETCHT1 128(DX)(SI*1)
+	VMOVUPD    128(CX)(SI*1), Y0
+	VMOVUPD    Y0, 128(AX)(SI*1)
+	VMOVUPD    160(CX)(SI*1), Y0
+	VMOVUPD    Y0, 160(AX)(SI*1)
+	PREFETCHT1 192(DX)(SI*1)
+	VMOVUPD    192(CX)(SI*1), Y0
+	VMOVUPD    Y0, 192(AX)(SI*1)
+	VMOVUPD    224(CX)(SI*1), Y0
+	VMOVUPD    Y0, 224(AX)(SI*1)
+	ADDQ       $0x00000100, SI
+	DECQ       BX
+	JNZ        loop590
+	VZEROUPPER
+	RET
+
 // func avx2Transpose(out *float64, outStride int, in *float64, inStride int, blocks int)
 // Requires: AVX
 TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
@@ -7809,7 +7918,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop590:
+loop591:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -7829,6 +7938,6 @@ loop590:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop590
+	JNZ         loop591
 	VZEROUPPER
 	RET

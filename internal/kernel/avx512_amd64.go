@@ -85,6 +85,7 @@ func avx512() *ISA {
 		},
 		sumSquares: avx512SumSquares,
 		addScaled:  avx512AddScaled,
+		copy:       avx512Copy,
 		transpose:  avx512Transpose,
 	}
 }
@@ -295,6 +296,9 @@ func avx512SumSquares(a *float64, n int) float64
 
 //go:noescape
 func avx512AddScaled(out, a, b *float64, scale float64, n int)
+
+//go:noescape
+func avx512Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx512Transpose(out *float64, outStride int, in *float64, inStride, blocks int)

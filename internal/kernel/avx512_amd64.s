@@ -9120,6 +9120,35 @@ loop589:
 	VZEROUPPER
 	RET
 
+// func avx512Copy(out *float64, a *float64, next *float64, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512Copy(SB), NOSPLIT, $0-32
+	MOVQ out+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ next+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	SHRQ $0x05, BX
+
+loop590:
+	PREFETCHT1 (DX)(SI*1)
+	VMOVUPD    (CX)(SI*1), Z0
+	VMOVUPD    Z0, (AX)(SI*1)
+	PREFETCHT1 64(DX)(SI*1)
+	VMOVUPD    64(CX)(SI*1), Z0
+	VMOVUPD    Z0, 64(AX)(SI*1)
+	PREFETCHT1 128(DX)(SI*1)
+	VMOVUPD    128(CX)(SI*1), Z0
+	VMOVUPD    Z0, 128(AX)(SI*1)
+	PREFETCHT1 192(DX)(SI*1)
+	VMOVUPD    192(CX)(SI*1), Z0
+	VMOVUPD    Z0, 192(AX)(SI*1)
+	ADDQ       $0x00000100, SI
+	DECQ       BX
+	JNZ        loop590
+	VZEROUPPER
+	RET
+
 // func avx512Transpose(out *float64, outStride int, in *float64, inStride int, blocks int)
 // Requires: AVX
 TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
@@ -9132,7 +9161,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop590:
+loop591:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -9152,6 +9181,6 @@ loop590:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop590
+	JNZ         loop591
 	VZEROUPPER
 	RET

@@ -51,7 +51,7 @@ func (isa *ISA) gemmBlock(out Matrix, m, n int, products []Product, addends []Ad
 	for _, p := range products {
 		shared.products = append(shared.products, gemmProduct{
 			a: p.A.pointer(m, p.Depth), aRow: p.A.RowStride * word, aCol: p.A.ColStride * word,
-			b: p.B.pointer(p.Depth, n), bRow: p.B.RowStride * word, depth: p.Depth,
+			b: p.B.pointer(p.Depth, n), bRow: p.B.RowStride * word, depth: p.Depth, ahead: prefetchDistance(p.B.RowStride * word),
 		})
 	}
 	for _, a := range addends {
@@ -79,6 +79,14 @@ func (isa *ISA) gemmBlock(out Matrix, m, n int, products []Product, addends []Ad
 		}
 	}
 	return calls
+}
+
+// prefetchDistance is a few rows, unless they would evict each other from one cache set.
+func prefetchDistance(rowBytes int) int {
+	if rowBytes%2048 == 0 {
+		return 0
+	}
+	return 4 * rowBytes
 }
 
 func gemmGo(out Matrix, m, n int, products []Product, addends []Addend) Call {

@@ -30,6 +30,7 @@ type ISA struct {
 	mix        []func(*mixArgs) // for one term, two, and so on
 	transpose  func(out *float64, outStride int, in *float64, inStride, blocks int)
 	sumSquares func(a *float64, n int) float64
+	copy       func(out, a, next *float64, n int)
 	addScaled  func(out, a, b *float64, scale float64, n int)
 }
 

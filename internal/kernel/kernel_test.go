@@ -150,6 +150,29 @@ func TestCombineMatchesItsDefinition(t *testing.T) {
 	})
 }
 
+func TestAnElementOfCombineHasTheSameBitsAlone(t *testing.T) {
+	eachISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
+		for range 500 {
+			rows, cols := size(rng), size(rng)
+			i, j := rng.IntN(rows), rng.IntN(cols)
+			terms, element := make([][]Matrix, 1+rng.IntN(3)), [][]Matrix{}
+			for k := range terms {
+				element = append(element, nil)
+				for range 1 + rng.IntN(MaxFactors) {
+					factor := repeating(rng, rows, cols)
+					terms[k], element[k] = append(terms[k], factor), append(element[k], factor.From(i, j))
+				}
+			}
+			all, alone := padded(rng, rows, cols), padded(rng, 1, 1)
+			isa.Combine(all, rows, cols, terms)()
+			isa.Combine(alone, 1, 1, element)()
+			if all.at(i, j) != alone.at(0, 0) {
+				t.Fatalf("element %d, %d of %d×%d is %v, but %v alone", i, j, rows, cols, all.at(i, j), alone.at(0, 0))
+			}
+		}
+	})
+}
+
 func TestMapMatchesPlainGo(t *testing.T) {
 	eachISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
 		for kind := prim.Neg; kind.Elementwise(); kind++ {
@@ -200,6 +223,7 @@ func TestVectorKernels(t *testing.T) {
 		for n := 1; n < 140; n++ {
 			a, b, out := normals(rng, n), normals(rng, n), padded(rng, 1, n)
 			check(t, func() { isa.AddScaled(out.Data[:n], a, 3, b) }, out, 1, n, func(_, j int) float64 { return a[j] + 3*b[j] })
+			check(t, func() { isa.Copy(out.Data, a, b) }, out, 1, n, func(_, j int) float64 { return a[j] })
 			if got, want := isa.SumSquares(a), floats.Dot(a, a); math.Abs(got-want) > 1e-13*want {
 				t.Fatalf("sum of %d squares is %v, want %v", n, got, want)
 			}

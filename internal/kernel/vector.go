@@ -1,9 +1,6 @@
 package kernel
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // vectorBlock is the multiple of elements that the vector kernels take.
 const vectorBlock = 32
@@ -27,10 +24,15 @@ func (isa *ISA) SumSquares(a []float64) float64 {
 
 // FirstNonFinite returns the index of the first NaN or infinity in a, or −1.
 func (isa *ISA) FirstNonFinite(a []float64) int {
-	if isa.SumSquares(a) <= math.MaxFloat64 {
+	if len(a) >= vectorBlock && isa.SumSquares(a) <= math.MaxFloat64 {
 		return -1
 	}
-	return slices.IndexFunc(a, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+	for i, v := range a {
+		if v-v != 0 { //nolint:staticcheck // it is NaN unless v is finite
+			return i
+		}
+	}
+	return -1
 }
 
 // AddScaled sets out = a + scale·b. Either operand may be out itself.
@@ -43,6 +45,16 @@ func (isa *ISA) AddScaled(out, a []float64, scale float64, b []float64) {
 	for i := n; i < len(out); i++ {
 		out[i] = a[i] + scale*b[i]
 	}
+}
+
+// Copy sets out = a, and meanwhile starts to fetch next, which is as long, from memory.
+func (isa *ISA) Copy(out, a, next []float64) {
+	out, next = out[:len(a)], next[:len(a)]
+	n := isa.whole(len(a))
+	if n > 0 {
+		isa.copy(&out[0], &a[0], &next[0], n)
+	}
+	copy(out[n:], a[n:])
 }
 
 // Transpose writes the transpose of the rows × cols matrix a to out.

@@ -87,7 +87,14 @@ func (t gemmTile) addProduct(product reg.Register) {
 	aRows := t.rowsOf(a, aRow, t.rows)
 	b := t.read(field(product, "gemmProduct_b"))
 	t.ADDQ(t.col, b)
+	var ahead reg.Register
+	if !t.wide() { // AVX-512's whole-line loads leave no port free for it
+		ahead = t.read(field(product, "gemmProduct_ahead"))
+	}
 	t.repeat(t.read(field(product, "gemmProduct_depth")), func() {
+		for at := 0; at < t.cols*t.vectorBytes() && ahead != nil; at += 64 {
+			t.PREFETCHT0(mem{Base: b, Index: ahead, Scale: 1, Disp: at})
+		}
 		for j := range t.cols {
 			t.load(mem{Base: b, Disp: j * t.vectorBytes()}, t.mask(j), t.b(j))
 		}

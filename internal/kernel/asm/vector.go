@@ -8,6 +8,7 @@ import (
 func (g *generator) vectorKernels() {
 	g.sumSquaresKernel()
 	g.addScaledKernel()
+	g.copyKernel()
 	g.transposeKernel()
 }
 
@@ -54,6 +55,20 @@ func (g *generator) addScaledKernel() {
 	g.eachVector(func(_ int, in func(reg.Register) mem) {
 		g.VMOVUPD(in(a), g.vec(0))
 		g.VFMADD231PD(in(b), g.vec(1), g.vec(0))
+		g.VMOVUPD(g.vec(0), in(out))
+	})
+	g.end()
+}
+
+func (g *generator) copyKernel() {
+	const signature = "(out, a, next *float64, n int)"
+	g.entry("copy: %s,", g.begin("Copy", signature, signature))
+	out, a, next := g.param("out"), g.param("a"), g.param("next")
+	g.eachVector(func(i int, in func(reg.Register) mem) {
+		if i*g.vectorBytes()%64 == 0 {
+			g.PREFETCHT1(in(next))
+		}
+		g.VMOVUPD(in(a), g.vec(0))
 		g.VMOVUPD(g.vec(0), in(out))
 	})
 	g.end()
