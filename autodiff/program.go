@@ -18,7 +18,7 @@ func Compile(problem model.Problem, schema model.Schema) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
-	loop, err := m.NewLoop(1)
+	loop, err := m.NewLoop(1, false)
 	if err != nil {
 		return Program{}, err
 	}

@@ -34,6 +34,9 @@ type Var struct {
 	Shape tensor.Shape
 	// Init says where the variable starts. Nil means zeros.
 	Init Init
+	// Within, if set, constrains the variable: it is projected at its start and
+	// after every step. Only the first-order methods can constrain y.
+	Within Projection
 }
 
 // Func builds an expression of x, y, η and ξ from gorgonia nodes. It is called

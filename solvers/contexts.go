@@ -3,7 +3,6 @@ package solvers
 import (
 	"errors"
 	"math"
-	"sync/atomic"
 
 	"github.com/csbo/csbo/internal/engine"
 )
@@ -12,8 +11,7 @@ import (
 // on one worker. It draws their samples and counts the work.
 type contexts struct {
 	*engine.Chains
-	innerStep Schedule
-	halted    *atomic.Bool
+	innerStep stepTable
 	counts    Counts
 	// watch, if set, makes this a replay that looks for instability.
 	watch *watch
@@ -24,8 +22,11 @@ type contexts struct {
 	_           [64]byte // keeps other workers' writes off these cache lines
 }
 
+// stepsPerCheck keeps a deep level from running on with NaNs.
+const stepsPerCheck = 1024
+
 var (
-	errHalted    = errors.New("the run was halted")
+	errHalted    = engine.ErrHalted
 	errNotFinite = errors.New("a chain is not finite")
 )
 
@@ -44,16 +45,8 @@ func (c *contexts) draw(seed uint64, iteration, first, size int) error {
 }
 
 func (c *contexts) drawSamples() error {
-	if c.halted.Load() {
-		return errHalted
-	}
-	for _, drawer := range c.Drawers[:c.size] {
-		if err := drawer.DrawSample(); err != nil {
-			return err
-		}
-	}
 	c.counts.Samples += int64(c.size)
-	return nil
+	return c.Draw()
 }
 
 // start begins y, and one z for each penalty.
@@ -64,23 +57,23 @@ func (c *contexts) start(penalties ...float64) error {
 
 // stepUntil takes inner steps t, t+1, …, end−1. Every chain sees the same η_t.
 func (c *contexts) stepUntil(end int) error {
-	const stepsPerCheck = 1024 // so that a deep level does not run on with NaNs
 	for c.steps < end {
-		beta, err := stepSize("InnerStep", c.innerStep, c.steps)
+		count := min(end-c.steps, stepsPerCheck-c.steps%stepsPerCheck)
+		if c.watch != nil {
+			count = 1
+		}
+		sizes, err := c.innerStep.sizes(c.steps, count)
 		if err != nil {
 			return err
 		}
 		if c.watch != nil {
-			beta *= c.watch.scale
+			sizes = c.watch.scaled(sizes[0])
 		}
-		if err := c.drawSamples(); err != nil {
+		if err := c.Steps(sizes); err != nil {
 			return err
 		}
-		if err := c.Step(beta); err != nil {
-			return err
-		}
-		c.steps++
-		c.counts.addStep(int64(c.size), int64(c.Running()))
+		c.steps += count
+		c.counts.addSteps(int64(c.size*count), int64(c.Running()))
 
 		if c.watch != nil {
 			err = c.watch.observe(c.Norm(0), c.steps)

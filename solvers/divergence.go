@@ -40,6 +40,12 @@ const (
 type watch struct {
 	scale       float64
 	limit, peak float64
+	size        [1]float64
+}
+
+func (w *watch) scaled(size float64) []float64 {
+	w.size[0] = w.scale * size
+	return w.size[:]
 }
 
 var errSeenEnough = errors.New("the replay has shown enough")

@@ -56,18 +56,18 @@ func newMinibatch(problem model.Problem, source model.Source, settings Settings)
 }
 
 func (b *minibatch) startWorkers(source model.Source) error {
-	loop, err := b.model.NewLoop(b.settings.Method.penalties())
+	loop, err := b.model.NewLoop(b.settings.Method.penalties(), false)
 	if err != nil {
 		return err
 	}
 	share := ceilDiv(b.settings.Contexts, b.settings.Workers)
 	lanes := ceilDiv(share, ceilDiv(share, loop.Lanes())) // evenly filled
 	for range b.settings.Workers {
-		chains, err := loop.NewChains(source, b.x, lanes)
+		chains, err := loop.NewChains(engine.Worker{Source: source, X: b.x, Lanes: lanes, Halt: &b.halted, SpareCore: b.settings.spareCores})
 		if err != nil {
 			return err
 		}
-		b.workers = append(b.workers, &contexts{Chains: chains, innerStep: b.settings.InnerStep, halted: &b.halted})
+		b.workers = append(b.workers, &contexts{Chains: chains, innerStep: stepTable{schedule: b.settings.InnerStep}})
 	}
 	b.sum, b.term = parallel.NewSum(b.settings.Contexts, len(b.x), len(b.workers)), b.estimateOne
 	return nil

@@ -69,7 +69,8 @@ type Counts struct {
 	GradXF, GradXG, GradYF, GradYG int64
 }
 
-func (c *Counts) addStep(contexts, chainsZ int64) {
+func (c *Counts) addSteps(contexts, chainsZ int64) {
+	c.Samples += contexts
 	c.InnerSteps += contexts
 	c.GradYF += contexts * chainsZ
 	c.GradYG += contexts * (chainsZ + 1)

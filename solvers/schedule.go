@@ -24,6 +24,36 @@ func InverseSqrt(scale float64) Schedule {
 	return func(i int) float64 { return scale / math.Sqrt(float64(i)+1) }
 }
 
+// stepTable gives one worker the inner step sizes. It keeps the first, which every context needs.
+type stepTable struct {
+	schedule    Schedule
+	kept, later []float64
+}
+
+// sizes lists those of count steps from first on. The list is valid until the next call.
+func (t *stepTable) sizes(first, count int) (_ []float64, err error) {
+	const mostKept = 1 << 16
+	if end := first + count; end <= mostKept {
+		if t.kept, err = t.extend(t.kept, len(t.kept), end); err != nil {
+			return nil, err
+		}
+		return t.kept[first:end], nil
+	}
+	t.later, err = t.extend(t.later[:0], first, first+count)
+	return t.later, err
+}
+
+func (t *stepTable) extend(sizes []float64, from, to int) ([]float64, error) {
+	for i := from; i < to; i++ {
+		size, err := stepSize("InnerStep", t.schedule, i)
+		if err != nil {
+			return sizes, err
+		}
+		sizes = append(sizes, size)
+	}
+	return sizes, nil
+}
+
 // stepSize allows 0 after the first steps, where a schedule may have decayed to it.
 func stepSize(name string, schedule Schedule, i int) (float64, error) {
 	size, err := schedule.at(i)

@@ -41,7 +41,8 @@ type Settings struct {
 	Start model.Values
 	// Callback is called after each iteration. It returns [ErrStop] to end the
 	// run without an error; any other error ends it with that error.
-	Callback func(Progress) error
+	Callback   func(Progress) error
+	spareCores bool
 }
 
 // resolved checks the settings and fills in their defaults.
@@ -74,6 +75,7 @@ func (s Settings) resolved() (Settings, error) {
 		s.InnerStep = Harmonic(1, 10)
 	}
 	s.Contexts = cmp.Or(s.Contexts, 1)
+	s.spareCores = min(cmp.Or(s.Workers, runtime.GOMAXPROCS(0)), runtime.GOMAXPROCS(0)) >= 2*s.Contexts
 	s.Workers = min(cmp.Or(s.Workers, runtime.GOMAXPROCS(0)), s.Contexts)
 
 	_, outer := stepSize("OuterStep", s.OuterStep, 1)

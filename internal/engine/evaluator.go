@@ -69,7 +69,7 @@ func (e *Evaluator) runTape(q Query) (err error) {
 	if e.tapes[q] == nil && q == Lower {
 		e.tapes[q], err = m.lowerTape()
 	} else if e.tapes[q] == nil {
-		e.tapes[q], err = m.lagrangianTape("y", "z", "lambda")
+		e.tapes[q], err = m.lagrangianTape("y", "z", "lambda", false)
 	}
 	if err != nil {
 		return err

@@ -17,6 +17,11 @@ func lagrangian[T any](build prim.Algebra[T], fz, gz, gy, lambda T) T {
 	return build.Do(prim.Add, fz, build.Do(prim.Mul, lambda, build.Do(prim.Sub, gz, gy)))
 }
 
+// symmetricLagrangian is ½(f(x,z) + f(x,y) + λ(g(x,z) − g(x,y))), for a y that minimises g − f/λ.
+func symmetricLagrangian[T any](build prim.Algebra[T], fz, fy, gz, gy, lambda T) T {
+	return build.Do(prim.Mul, build.Scalar(0.5), build.Do(prim.Add, lagrangian(build, fz, gz, gy, lambda), fy))
+}
+
 // penalised is g(x,z) + f(x,z)/λ, which is L/λ but for a term without z.
 func penalised[T any](build prim.Algebra[T], fz, gz, inverseLambda T) T {
 	return build.Do(prim.Add, gz, build.Do(prim.Mul, inverseLambda, fz))

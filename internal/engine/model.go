@@ -154,7 +154,7 @@ func InitialX(problem model.Problem, seed uint64) (Layout, []float64, error) {
 			return l, nil, err
 		}
 	}
-	return l, x, nil
+	return l, x, Constraint{"x", problem.X}.Project(l.View(x))
 }
 
 // InitialX is the model's own start.

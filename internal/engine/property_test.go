@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -29,16 +30,21 @@ func agree(t *testing.T, what string, got, want []float64, tolerance float64) {
 	}
 }
 
-// estimates runs every entry of the inner loop on three contexts, some lanes at a time.
-func estimates(problem model.Problem, source model.Source, options Options, lanes int) (all []float64) {
+// newChains returns a worker's chains, and the x that they read.
+func newChains(problem model.Problem, source model.Source, options Options, w Worker, penalties int, symmetric bool) (*Chains, []float64) {
 	m := must(NewModel(problem, source.Schema(), options))
-	x := must(m.InitialX(1))
-	chains := must(must(m.NewLoop(2)).NewChains(source, x, lanes))
-	draw := func() {
-		for _, drawer := range chains.Drawers {
-			check(drawer.DrawSample())
-		}
-	}
+	w.Source, w.X, w.Halt = source, must(m.InitialX(1)), new(atomic.Bool)
+	return must(must(m.NewLoop(penalties, symmetric)).NewChains(w)), w.X
+}
+
+// estimates runs every entry of the inner loop on three contexts, some lanes at a time.
+func estimates(problem model.Problem, source model.Source, options Options, lanes int) []float64 {
+	chains, x := newChains(problem, source, options, Worker{Lanes: lanes}, 2, false)
+	return estimatesBy(chains, x, chains.Steps)
+}
+
+func estimatesBy(chains *Chains, x []float64, steps func([]float64) error) (all []float64) {
+	lanes := len(chains.Drawers)
 	for range 2 { // the second round shows whether what was hoisted follows x
 		for first := 0; first < 3; first += lanes {
 			for lane, drawer := range chains.Drawers {
@@ -46,14 +52,10 @@ func estimates(problem model.Problem, source model.Source, options Options, lane
 				check(drawer.DrawContext())
 			}
 			check(chains.Start(lanes, 3, 2))
-			for step := range 3 {
-				draw()
-				check(chains.Step(0.02))
-				if step == 1 {
-					chains.StopLast()
-				}
-			}
-			draw()
+			check(steps([]float64{0.02, 0.01}))
+			chains.StopLast()
+			check(steps([]float64{0.02}))
+			check(chains.Draw())
 			check(chains.Gradient(1.5, -0.5))
 			for lane := range lanes {
 				all = append(all, chains.Result(lane)...)
@@ -79,6 +81,41 @@ func TestCompiledLoopAgreesWithTheTape(t *testing.T) {
 	randomProblems(t, 100, func(t *testing.T, _ uint64, problem model.Problem, source model.Source) {
 		agree(t, "the estimate", estimates(problem, source, Options{}, 1), estimates(problem, source, Options{Tape: true}, 1), 1e-9)
 	})
+}
+
+func TestSymmetricLoopAgreesWithTheTape(t *testing.T) {
+	randomProblems(t, 20, func(t *testing.T, _ uint64, problem model.Problem, source model.Source) {
+		run := func(options Options) []float64 {
+			chains, x := newChains(problem, source, options, Worker{Lanes: 1}, 2, true)
+			return estimatesBy(chains, x, chains.Steps)
+		}
+		agree(t, "the estimate", run(Options{}), run(Options{Tape: true}), 1e-9)
+	})
+}
+
+// The halves of a step are not stacked with each other, so this also shows that stacking changes no bit.
+func TestASecondCoreNeverChangesABit(t *testing.T) {
+	compare := func(t *testing.T, seed uint64, problem model.Problem, source model.Source) {
+		options := Options{ISA: kernel.Available()[int(seed)%len(kernel.Available())]}
+		run := func(relayed bool) []float64 {
+			c, x := newChains(problem, source, options, Worker{Lanes: 1, SpareCore: true}, 2, seed%4 == 3)
+			return estimatesBy(c, x, func(sizes []float64) error {
+				if sizes = slices.Repeat([]float64{sizes[0] / 20}, 20); relayed {
+					return c.relays[c.running-1].stepsRelayed(sizes)
+				}
+				return c.stepsAlone(sizes)
+			})
+		}
+		if !slices.Equal(run(true), run(false)) {
+			t.Errorf("two cores differ from one on %s", options.ISA.Name)
+		}
+	}
+	randomProblems(t, 24, compare)
+	for seed := range uint64(4) {
+		width := 33 + 7*int(seed)
+		compare(t, seed, testcases.Meta(2*width, 3), testcases.Normals(nil, metaSample(1+int(seed), 2*width, 3)))
+		compare(t, seed, testcases.WDRO(width, 40, width, 1), testcases.Normals([]model.Field{{Name: "context", Shape: []int{width}}}, []model.Field{{Name: "demand"}}))
+	}
 }
 
 func TestLanesNeverChangeABit(t *testing.T) {
@@ -120,16 +157,15 @@ func metaSample(rows, features, classes int) []model.Field {
 func TestInnerStepsAllocateNothing(t *testing.T) {
 	for seed := range uint64(30) {
 		problem, source := testcases.Random(seed, false)
-		m := must(NewModel(problem, source.Schema(), Options{}))
-		chains := must(must(m.NewLoop(1)).NewChains(source, must(m.InitialX(1)), 1))
+		chains, _ := newChains(problem, source, Options{}, Worker{Lanes: 1}, 1, false)
+		sizes := []float64{0.01}
 		drawer := chains.Drawers[0]
 		drawer.Seek(1, ForContext, 1, 0)
 		check(drawer.DrawContext())
 		if allocations := testing.AllocsPerRun(3, func() {
 			chains.XChanged()
 			check(chains.Start(1, 2))
-			check(drawer.DrawSample())
-			check(chains.Step(0.01))
+			check(chains.Steps(sizes))
 			check(chains.Gradient(1))
 		}); allocations > 0 {
 			t.Errorf("problem %d allocates %v times", seed, allocations)

@@ -38,7 +38,11 @@ type Drawer struct {
 	source  model.Source
 	sampler model.Sampler
 	xi, eta target
+	trusted bool
 }
+
+// trusted is a sampler of the library's own, whose numbers were checked when it was made.
+type trusted interface{ AlwaysFinite() }
 
 // target is memory that a source fills.
 type target struct {
@@ -49,8 +53,10 @@ type target struct {
 
 // NewDrawer draws into xi and eta, which follow the signature.
 func NewDrawer(source model.Source, s Signature, xi, eta model.Values) *Drawer {
-	return &Drawer{source: source, xi: target{s.Xi, slices.Clone(xi), xi}, eta: target{s.Eta, slices.Clone(eta), eta}}
+	return &Drawer{source: source, xi: newTarget(s.Xi, xi), eta: newTarget(s.Eta, eta)}
 }
+
+func newTarget(l Layout, values model.Values) target { return target{l, slices.Clone(values), values} }
 
 // DrawContext draws ξ from the stream's current place.
 func (d *Drawer) DrawContext() error {
@@ -61,16 +67,27 @@ func (d *Drawer) DrawContext() error {
 		}
 		return err
 	})
+	_, d.trusted = d.sampler.(trusted)
 	return d.xi.check(err)
 }
 
 // DrawSample draws the context's next η.
-func (d *Drawer) DrawSample() error { return d.eta.check(d.sample()) }
+func (d *Drawer) DrawSample() error { return d.drawInto(&d.eta) }
 
-func (d *Drawer) sample() (err error) {
-	defer importer.Recover(&err)
-	return d.sampler.DrawSample(d.Rand, d.eta.lent)
+func (d *Drawer) drawInto(eta *target) error {
+	if err := d.sample(eta.lent); err != nil || !d.trusted {
+		return eta.check(err)
+	}
+	return nil
 }
+
+func (d *Drawer) sample(eta model.Values) (err error) {
+	defer importer.Recover(&err)
+	return d.sampler.DrawSample(d.Rand, eta)
+}
+
+// Xi is the context last drawn.
+func (d *Drawer) Xi() model.Values { return d.xi.own }
 
 // Probe draws a context and a sample over NaNs, to catch an element that the
 // source never sets, which would silently keep the last draw's value.
@@ -90,22 +107,21 @@ func (d *Drawer) Probe() error {
 var unset = math.Float64frombits(0x7ff8_0000_dead_beef)
 
 func (t *target) check(err error) error {
-	role := t.layout.Role
 	if err != nil {
-		return fmt.Errorf("the source failed to draw %s (whose tensors are: %s): %w", role, t.layout.Names(), err)
+		return fmt.Errorf("the source failed to draw %s (whose tensors are: %s): %w", t.layout.Role, t.layout.Names(), err)
 	}
 	for i := range t.own {
 		name, data, lent := t.own[i].Name, t.own[i].Data, t.lent[i].Data
 		if len(lent) != len(data) || &lent[0] != &data[0] {
 			t.lent[i].Data = data
-			return fmt.Errorf("the source replaced the Data of %s %q: copy into it instead", role, name)
+			return fmt.Errorf("the source replaced the Data of %s %q: copy into it instead", t.layout.Role, name)
 		}
 		if bad := kernel.Best().FirstNonFinite(data); bad >= 0 {
 			if math.Float64bits(data[bad]) == math.Float64bits(unset) {
 				return fmt.Errorf("the source did not set element %d of %s %q: a draw must set every element of %s",
-					bad, role, name, t.layout.Names())
+					bad, t.layout.Role, name, t.layout.Names())
 			}
-			return fmt.Errorf("the source drew %v as element %d of %s %q", data[bad], bad, role, name)
+			return fmt.Errorf("the source drew %v as element %d of %s %q", data[bad], bad, t.layout.Role, name)
 		}
 	}
 	return nil

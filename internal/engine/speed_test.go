@@ -23,12 +23,12 @@ func paperModels() []paperModel {
 
 // stepper compiles a model, and returns one step of y and z on a fixed sample.
 func (p paperModel) stepper(options Options, penalties int) func() {
-	m := must(NewModel(p.problem, p.source.Schema(), options))
-	chains := must(must(m.NewLoop(penalties)).NewChains(p.source, must(m.InitialX(0)), 1))
+	chains, _ := newChains(p.problem, p.source, options, Worker{Lanes: 1}, penalties, false)
 	chains.Drawers[0].Seek(0, ForContext, 1, 0)
 	check(chains.Drawers[0].Probe())
 	check(chains.Start(1, 20))
-	step := func() { check(chains.Step(1e-7)) }
+	*chains.beta = 1e-7
+	step := func() { check(chains.move(stepEntry)) }
 	step()
 	return step
 }

@@ -79,20 +79,24 @@ func (m *Model) lowerTape() (*tape, error) {
 	return newTape(p.y, func(g graph) []*gorgonia.Node { return []*gorgonia.Node{g.scalar(m.g, p)} })
 }
 
-// penalisedTape gives ∇_z (g + f/λ) for the chain in the slots of owner.
-func (m *Model) penalisedTape(owner, inverseLambda string) (*tape, error) {
+// penalisedTape gives ∇_z (g + sign·f/λ) for the chain in the slots of owner.
+func (m *Model) penalisedTape(owner string, sign float64, inverseLambda string) (*tape, error) {
 	p := m.point().at(m.Y.inputs(owner, ir.Inner, true))
 	return newTape(p.y, func(g graph) []*gorgonia.Node {
-		return []*gorgonia.Node{penalised(gop.Nodes, g.scalar(m.f, p), g.scalar(m.g, p), g.node(scalarInput(inverseLambda)))}
+		inverse := gop.Nodes.Do(prim.Mul, gop.Nodes.Scalar(sign), g.node(scalarInput(inverseLambda)))
+		return []*gorgonia.Node{penalised(gop.Nodes, g.scalar(m.f, p), g.scalar(m.g, p), inverse)}
 	})
 }
 
 // lagrangianTape gives ∇_x L and ∇_z L, then L and f, for the given slots.
-func (m *Model) lagrangianTape(y, z, lambda string) (*tape, error) {
+func (m *Model) lagrangianTape(y, z, lambda string, symmetric bool) (*tape, error) {
 	p := m.point()
 	atY, atZ := p.at(m.Y.inputs(y, ir.Inner, true)), p.at(m.Y.inputs(z, ir.Inner, true))
 	return newTape(slices.Concat(p.x, atZ.y), func(g graph) []*gorgonia.Node {
-		f := g.scalar(m.f, atZ)
-		return []*gorgonia.Node{lagrangian(gop.Nodes, f, g.scalar(m.g, atZ), g.scalar(m.g, atY), g.node(scalarInput(lambda))), f}
+		f, gz, gy, penalty := g.scalar(m.f, atZ), g.scalar(m.g, atZ), g.scalar(m.g, atY), g.node(scalarInput(lambda))
+		if symmetric {
+			return []*gorgonia.Node{symmetricLagrangian(gop.Nodes, f, g.scalar(m.f, atY), gz, gy, penalty), f}
+		}
+		return []*gorgonia.Node{lagrangian(gop.Nodes, f, gz, gy, penalty), f}
 	})
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/csbo/csbo/internal/exec"
@@ -11,48 +13,48 @@ import (
 // needs no gradient, and runs on the executor.
 type tapeChains struct {
 	*Chains
-	start                 *exec.Machine
-	lower                 *tape
-	penalised, lagrangian []*tape
+	start            *exec.Machine
+	y, z, lagrangian []*tape
 }
 
 func newTapeChains(c *Chains) (*tapeChains, error) {
-	m := c.loop.Model
-	t := &tapeChains{Chains: c, start: m.newMachine(c.loop.program, c.memory, 1)}
-	var err error
-	if t.lower, err = m.lowerTape(); err != nil {
-		return nil, err
+	l := c.loop
+	t := &tapeChains{Chains: c, start: l.newMachine(l.program, c.memory, 1)}
+	var failure error
+	built := func(tape *tape, err error) *tape {
+		failure = cmp.Or(failure, err)
+		return tape
+	}
+	if !l.symmetric {
+		t.y = append(t.y, built(l.lowerTape()))
 	}
 	for j := range c.pairs {
-		penalised, err := m.penalisedTape(slotOf("z", j), slotOf("inverse", j))
-		if err != nil {
-			return nil, err
+		y, z, inverse := slotOf("y", j), slotOf("z", j), slotOf("inverse", j)
+		if l.symmetric {
+			t.y = append(t.y, built(l.penalisedTape(y, -1, inverse)))
 		}
-		lagrangian, err := m.lagrangianTape(slotOf("y", j), slotOf("z", j), slotOf("lambda", j))
-		if err != nil {
-			return nil, err
-		}
-		t.penalised, t.lagrangian = append(t.penalised, penalised), append(t.lagrangian, lagrangian)
+		t.z = append(t.z, built(l.penalisedTape(z, 1, inverse)))
+		t.lagrangian = append(t.lagrangian, built(l.lagrangianTape(y, z, slotOf("lambda", j), l.symmetric)))
 	}
-	return t, nil
+	return t, failure
 }
 
 func (t *tapeChains) changed(stage ir.Stage) { t.start.Changed(stage) }
 
-func (t *tapeChains) run(entry, _, count int) error {
-	switch entry {
+func (t *tapeChains) run(kind entryKind, _, count int) (err error) {
+	switch kind {
 	case startEntry:
-		err := t.start.Run(0)
+		err = t.start.Run(0)
 		for _, pair := range t.pairs[:count] {
-			for i, y := range t.pairs[0].y {
-				copy(pair.z[i].Data, y.Data)
-			}
+			pair.y.copyFrom(t.pairs[0].y, 1)
+			pair.z.copyFrom(t.pairs[0].y, 1)
 		}
 		return err
 	case stepEntry:
-		err := t.descend(t.lower, t.pairs[0].y)
 		for j := 0; j < count && err == nil; j++ {
-			err = t.descend(t.penalised[j], t.pairs[j].z)
+			if err = t.descend(t.z[j], t.pairs[j].z); err == nil && j < len(t.y) {
+				err = t.descend(t.y[j], t.pairs[j].y)
+			}
 		}
 		return err
 	}
@@ -69,12 +71,12 @@ func (t *tapeChains) run(entry, _, count int) error {
 	return nil
 }
 
-func (t *tapeChains) descend(gradient *tape, chain []exec.Buffer) error {
+func (t *tapeChains) descend(gradient *tape, moved chain) error {
 	gradients, err := gradient.run(t.memory)
 	if err != nil {
 		return err
 	}
-	for i, tensor := range chain {
+	for i, tensor := range moved.buffers {
 		floats.AddScaled(tensor.Data, -*t.beta, gradients[i])
 	}
 	return nil
