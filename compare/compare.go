@@ -24,7 +24,8 @@ type Entry struct {
 	// Name labels it in tables and plots. It is unique in a comparison.
 	Name string
 	// Settings give the method and its steps. The comparison replaces their
-	// budgets, Seed and Workers, and refuses a Start or a Callback.
+	// budgets, Seed and Workers, and refuses a Start, Callback, Monitor,
+	// Checkpoint or Cluster.
 	Settings solvers.Settings
 }
 
@@ -119,6 +120,8 @@ func checkEntries(entries []Entry) error {
 			return fmt.Errorf("entry %q has a Start, but all entries share one: move it to the options", e.Name)
 		case e.Settings.Callback != nil:
 			return fmt.Errorf("entry %q has a Callback: remove it, and use the options Score and Progress", e.Name)
+		case e.Settings.Monitor.Metric != nil || e.Settings.Checkpoint.Path != "" || e.Settings.Cluster != nil:
+			return fmt.Errorf("entry %q has a Monitor, a Checkpoint or a Cluster: remove it, and see the options Score, Folder and Cluster", e.Name)
 		}
 	}
 	return nil
@@ -127,6 +130,6 @@ func checkEntries(entries []Entry) error {
 // settings returns what an entry's runs share: all but their seed, start and callback.
 func (o Options) settings(e Entry) solvers.Settings {
 	s := e.Settings
-	s.Iterations, s.Time, s.Seed, s.Workers = o.Iterations, o.Time, 0, 1
+	s.Iterations, s.Time, s.InnerSteps, s.Seed, s.Workers = o.Iterations, o.Time, 0, 0, 1
 	return s
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/fingerprint"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
@@ -35,9 +36,9 @@ func newScores(problem model.Problem, source model.Source, options Options) (*sc
 }
 
 func (s *scores) of(ctx context.Context, x model.Values) ([]report.Metric, error) {
-	d := newDigest()
-	d.values(x)
-	once, _ := s.known.LoadOrStore(d.sum(), &score{})
+	d := fingerprint.New()
+	d.Values(x)
+	once, _ := s.known.LoadOrStore(d.Sum(), &score{})
 	known := once.(*score)
 	known.once.Do(func() {
 		known.err = engine.Protect(func() error {

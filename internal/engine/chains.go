@@ -140,6 +140,9 @@ func (c *Chains) Start(lanes int, penalties ...float64) error {
 // Running counts the chains z that Steps moves.
 func (c *Chains) Running() int { return c.running }
 
+// Symmetric reports whether y follows g − f/λ.
+func (c *Chains) Symmetric() bool { return c.loop.symmetric }
+
 // Draw gives each lane its next η.
 func (c *Chains) Draw() error {
 	if c.halt.Load() {

@@ -1,13 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/csbo/csbo/internal/exec"
 	"github.com/csbo/csbo/internal/ir"
 	"github.com/csbo/csbo/internal/kernel"
 	"github.com/csbo/csbo/internal/prim"
-	"github.com/csbo/csbo/model"
 )
 
 // NewImplicitLoop compiles the loop of the second-order baselines. Its one chain is y. A
@@ -23,14 +23,14 @@ func (m *Model) NewImplicitLoop(pairs int) (*Loop, error) {
 	}
 	l, p := &Loop{Model: m, pairs: pairs}, m.point()
 	l.add(startEntry, 0, ir.Entry{Name: "start y", Outputs: l.chainOutputs("y", m.start(p))})
-	var errs []error
+	var failure error
 	add := func(kind entryKind, count int, build func(point, int) (ir.Entry, error)) {
 		entry, err := build(p.again(m.Signature), count)
-		errs = append(errs, err)
+		failure = cmp.Or(failure, err)
 		l.add(kind, count, entry)
 	}
 	add(stepEntry, 0, l.stepAndSum)
-	l.index[stepEntry][1] = l.index[stepEntry][0]
+	l.index[stepEntry][1] = l.index[stepEntry][0] // which Lanes measures
 	add(lowerEntry, 1, l.intoZ("gradient of g", func(atY, _ point) (*ir.Node, error) { return m.g.at(atY), nil }))
 	add(productEntry, 1, l.intoZ("Hessian product", func(atY, atZ point) (*ir.Node, error) { return m.slope(atY, atZ.y) }))
 	for count := 1; count <= pairs; count++ {
@@ -38,10 +38,8 @@ func (m *Model) NewImplicitLoop(pairs int) (*Loop, error) {
 		add(neumannEntry, count, l.neumann)
 		add(gradientEntry, count, l.implicitGradient)
 	}
-	for _, err := range errs {
-		if err != nil {
-			return nil, err
-		}
+	if failure != nil {
+		return nil, failure
 	}
 	var err error
 	l.program, err = m.options.Skip.Optimise(l.program)
@@ -118,11 +116,17 @@ func (c *Chains) Implicit() Implicit {
 	return Implicit{c, c.memory["c"].Data}
 }
 
-// Y is a lane of y_j. Its numbers are in an order of the compiler's, the same as Z's.
-func (m Implicit) Y(j, lane int) model.Values { return m.pairs[j].y.lanes[lane] }
+// Y gives the tensors of y_j, each with its lanes in a row. They may be [Loop.Transposed].
+func (m Implicit) Y(j int) []exec.Buffer { return m.pairs[j].y.buffers }
 
-// Z is a lane of z_j.
-func (m Implicit) Z(j, lane int) model.Values { return m.pairs[j].z.lanes[lane] }
+// Z gives the tensors of z_j, laid out as Y's.
+func (m Implicit) Z(j int) []exec.Buffer { return m.pairs[j].z.buffers }
+
+// KeepY copies y to y_j.
+func (m Implicit) KeepY(j int) { m.pairs[j].y.copyFrom(m.pairs[0].y, m.lanes) }
+
+// SquaredZ is the squared length of a lane of z_0.
+func (m Implicit) SquaredZ(lane int) float64 { return m.pairs[0].z.sumSquares(lane) }
 
 // Resume follows a change of ξ, without starting y again.
 func (m Implicit) Resume(lanes int) {
@@ -139,8 +143,21 @@ func (m Implicit) GradientOfG() error { return m.backend.run(lowerEntry, m.lanes
 // Product sets z_0 = ∇²_yy g(y)·z_0.
 func (m Implicit) Product() error { return m.backend.run(productEntry, m.lanes, 1) }
 
-// Neumann sets z_j ← z_j − C·∇²_yy g(y_j)·z_j for the first pairs.
-func (m Implicit) Neumann(count int) error { return m.backend.run(neumannEntry, m.lanes, count) }
+// Neumann sets z_j ← z_j − C·∇²_yy g(y_j)·z_j for the first pairs. Only the lanes whose C is not 0 draw a fresh η.
+func (m Implicit) Neumann(count int) error {
+	if m.halt.Load() {
+		return ErrHalted
+	}
+	for lane, drawer := range m.Drawers[:m.lanes] {
+		if m.C[lane] == 0 {
+			continue
+		}
+		if err := drawer.DrawSample(); err != nil {
+			return err
+		}
+	}
+	return m.backend.run(neumannEntry, m.lanes, count)
+}
 
 // Hypergradient computes Σ_j weights[j]·(∇_x f(y_j) − scale·∇²_xy g(y_j)·z_j).
 func (m Implicit) Hypergradient(scale float64, weights ...float64) error {

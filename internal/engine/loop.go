@@ -19,6 +19,9 @@ type Loop struct {
 	index [entryKinds][mostPairs + 1]int
 }
 
+// MostLanes bounds [Loop.Lanes].
+const MostLanes = 16
+
 const mostPairs = 3
 
 type entryKind int
@@ -202,7 +205,7 @@ func (l *Loop) chainOutputs(owner string, nodes []*ir.Node) []ir.Output {
 // Lanes is how many contexts are worth running side by side: more share each
 // call's overhead and each pass over x, until their own values fill the first-level cache.
 func (l *Loop) Lanes() int {
-	const most, cacheDoubles = 16, 8192
+	const cacheDoubles = 8192
 	if l.options.Tape {
 		return 1
 	}
@@ -212,16 +215,20 @@ func (l *Loop) Lanes() int {
 			own += n.Size()
 		}
 	}
-	return min(max(2*cacheDoubles/own, 1), most)
+	return min(max(2*cacheDoubles/own, 1), MostLanes)
 }
 
 // GradientCost is about how many inner steps take as long as one gradient in x.
 // It follows from the model alone, never from a clock.
-func (l *Loop) GradientCost() float64 {
-	if l.options.Tape {
-		return 1
+func (l *Loop) GradientCost() (_ float64, err error) {
+	if l.options.Tape { // Both engines must take the same steps.
+		compiled := *l.Model
+		compiled.options.Tape = false
+		if l, err = compiled.NewLoop(1, l.symmetric); err != nil {
+			return 0, err
+		}
 	}
-	return float64(passes.Cycles(l.entry(gradientEntry, 1))+l.X.Size/2) / float64(passes.Cycles(l.entry(stepEntry, 1)))
+	return float64(passes.Cycles(l.entry(gradientEntry, 1))+l.X.Size/2) / float64(passes.Cycles(l.entry(stepEntry, 1))), nil
 }
 
 // String lists the compiled program, without the halves of its steps.

@@ -13,6 +13,8 @@ const (
 	ForContext
 	ForYardstick
 	ForChecks
+	ForFingerprint
+	ForCurvature
 )
 
 // Stream is a generator that can be moved to any (seed, purpose, iteration, index) without allocating.

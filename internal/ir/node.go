@@ -52,11 +52,13 @@ type Node struct {
 	Slot string
 	// Group is set on inputs whose layout the compiler may choose, once for
 	// all inputs and outputs of that group.
-	Group   string
-	Data    []float64
-	Foreign ForeignOp
-	Terms   []int
-	TransA  []bool
+	Group string
+	// Transposed says that it chose to store the input transposed.
+	Transposed bool
+	Data       []float64
+	Foreign    ForeignOp
+	Terms      []int
+	TransA     []bool
 }
 
 // ForeignOp is an operation that the compiler does not know. Equal values are the same op.

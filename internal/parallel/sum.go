@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/ranks"
 )
 
 // Term returns the vector for an index. A worker asks for its indices in order,
@@ -11,17 +12,25 @@ import (
 type Term func(worker, index, end int) ([]float64, error)
 
 // Sum adds vectors in one pairwise tree over their indices. Each worker adds
-// the subtrees that lie within its share, so only a few vectors cross between cores.
+// the subtrees that lie within its share, so only a few vectors cross between
+// cores, and fewer between ranks.
 type Sum struct {
 	team   *team
 	root   *node
 	shares []share
 	term   Term
 	work   func(worker int)
+
+	transport ranks.Transport
+	// first and end are this rank's indices.
+	count, first, end int
+	size              int
+	// incoming has room for a vector and its tally.
+	incoming []float64
 }
 
 // node is the sum over lo…hi−1. Above the workers' subtrees it has children;
-// at the root of one it has memory.
+// at the root of one it has memory. One of another rank has neither.
 type node struct {
 	lo, hi      int
 	left, right *node
@@ -35,61 +44,80 @@ type share struct {
 	err      error
 }
 
+// TallySize is the length of the tally of [Sum.Join].
+const TallySize = 16
+
 // NewSum prepares to add count vectors of the given size. Workers must not exceed count.
-func NewSum(count, size, workers int) *Sum {
-	s := &Sum{team: newTeam(workers), shares: make([]share, workers)}
-	for w := range s.shares {
-		s.shares[w].end = ((w+1)*count + workers - 1) / workers
+func NewSum(count, size, workers int) *Sum { return NewSumAcross(nil, count, size, workers) }
+
+// NewSumAcross is NewSum for one rank of a cluster, or for a lone process if
+// transport is nil. Workers must not exceed the rank's [Share].
+func NewSumAcross(transport ranks.Transport, count, size, workers int) *Sum {
+	s := &Sum{team: newTeam(workers), shares: make([]share, workers), transport: transport, count: count, size: size}
+	s.first, s.end = Share(transport, count)
+	if transport != nil {
+		s.incoming = kernel.Alloc(size + TallySize)
 	}
-	s.root = s.divide(0, count, size)
+	for w := range s.shares {
+		s.shares[w].end = s.first + boundary(w+1, workers, s.end-s.first)
+	}
+	s.root = s.divide(0, count)
 	s.work = s.addShare
 	return s
 }
 
+// Share is the range of count indices that falls to this rank.
+func Share(transport ranks.Transport, count int) (first, end int) {
+	if transport == nil {
+		return 0, count
+	}
+	return boundary(transport.Rank(), transport.Size(), count), boundary(transport.Rank()+1, transport.Size(), count)
+}
+
+func boundary(part, parts, count int) int { return (part*count + parts - 1) / parts }
+
 func middle(lo, hi int) int { return (lo + hi + 1) / 2 }
 
-func (s *Sum) divide(lo, hi, size int) *node {
+func (s *Sum) divide(lo, hi int) *node {
+	n := &node{lo: lo, hi: hi}
+	if hi <= s.first || lo >= s.end {
+		return n
+	}
 	w := 0
 	for s.shares[w].end <= lo {
 		w++
 	}
-	n := &node{lo: lo, hi: hi}
-	if hi <= s.shares[w].end {
-		n.total = kernel.Alloc(size)
+	if lo >= s.first && hi <= s.shares[w].end {
+		n.total = kernel.Alloc(s.size + TallySize)
 		s.shares[w].subtrees = append(s.shares[w].subtrees, n)
 	} else {
-		n.left, n.right = s.divide(lo, middle(lo, hi), size), s.divide(middle(lo, hi), hi, size)
+		n.left, n.right = s.divide(lo, middle(lo, hi)), s.divide(middle(lo, hi), hi)
 	}
 	return n
 }
 
-// Run returns the sum, which is valid until the next call, or the error of the lowest index.
+// Run is Compute and then Join, for a lone process.
 func (s *Sum) Run(term Term) ([]float64, error) {
+	if err := s.Compute(term); err != nil {
+		return nil, err
+	}
+	return s.Join(new([TallySize]float64))
+}
+
+// Compute adds this rank's subtrees, and returns the error of the lowest index.
+func (s *Sum) Compute(term Term) (err error) {
 	s.term = term
 	s.team.run(s.work)
-	var err error
 	for w := range s.shares {
 		err = cmp.Or(err, s.shares[w].err)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return s.root.join(), nil
-}
-
-func (n *node) join() []float64 {
-	if n.left == nil {
-		return n.total
-	}
-	total := n.left.join()
-	kernel.Best().AddScaled(total, total, 1, n.right.join())
-	return total
+	return err
 }
 
 func (s *Sum) addShare(worker int) {
 	var err error
 	for _, n := range s.shares[worker].subtrees {
-		if err = s.add(worker, n.total, n.lo, n.hi, 0); err != nil {
+		if err = s.add(worker, n.total[:s.size], n.lo, n.hi, 0); err != nil {
 			break
 		}
 	}

@@ -48,7 +48,7 @@ func flip(p ir.Program, group string) ir.Program {
 		switch {
 		case n.Form == ir.Input && n.Group == group:
 			stored := *n
-			stored.Shape = prim.Shape{n.Shape[1], n.Shape[0]}
+			stored.Shape, stored.Transposed = prim.Shape{n.Shape[1], n.Shape[0]}, true
 			n = transposed(&stored)
 		case n.Elementwise() && len(n.Shape) == 2 && slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return flipped[arg] }):
 			n = transposed(simple.Apply(n.Op, transpose.All(n.Args)...))

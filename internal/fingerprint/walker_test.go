@@ -1,4 +1,4 @@
-package compare
+package fingerprint
 
 import (
 	"reflect"
@@ -9,9 +9,9 @@ import (
 )
 
 func walked(thing any) (string, error) {
-	w := walker{digest: newDigest(), shapes: []model.Values{model.NewValues(model.Field{Name: "x", Shape: []int{3}})}}
+	w := walker{Digest: New(), shapes: []model.Values{model.NewValues(model.Field{Name: "x", Shape: []int{3}})}}
 	err := w.walk("Settings", reflect.ValueOf(thing))
-	return w.sum(), err
+	return w.Sum(), err
 }
 
 func TestFunctionsAreToldApartByTheirValues(t *testing.T) {

@@ -1,4 +1,4 @@
-package compare
+package fingerprint
 
 import (
 	"cmp"
@@ -11,11 +11,18 @@ import (
 	"github.com/csbo/csbo/model"
 )
 
+// Setting covers a value of any type, whose name is for errors.
+func Setting(m *engine.Model, name string, value any) (string, error) {
+	w := walker{Digest: New(), shapes: []model.Values{m.Xi.View(m.Xi.New())}}
+	err := w.walk(name, reflect.ValueOf(value))
+	return w.Sum(), err
+}
+
 // walker digests settings by reflection, so that a field added to them can never
 // be forgotten. Data counts by type and value, and a function by what it gives.
 type walker struct {
-	digest
-	// shapes are those of x and y, on which projections are tried.
+	Digest
+	// shapes are those of the values on which a function, such as a basis, is tried.
 	shapes []model.Values
 	depth  int
 }
@@ -27,32 +34,32 @@ func (w walker) walk(path string, v reflect.Value) error {
 	}
 	switch v.Kind() {
 	case reflect.Invalid:
-		w.add("nil")
+		w.Add("nil")
 	case reflect.Pointer, reflect.Interface:
 		return w.walk(path, v.Elem())
 	case reflect.Struct:
-		w.add(v.Type())
+		w.Add(v.Type())
 		for i := range v.NumField() {
 			// Leaving out zeros keeps old keys valid when a field is added.
 			if name := v.Type().Field(i).Name; !v.Field(i).IsZero() {
-				w.add(name)
+				w.Add(name)
 				if err := w.walk(path+"."+name, v.Field(i)); err != nil {
 					return err
 				}
 			}
 		}
-		w.add("end")
+		w.Add("end")
 	case reflect.Slice, reflect.Array:
-		w.add(v.Type(), v.Len())
+		w.Add(v.Type(), v.Len())
 		if v.CanInterface() && v.Type() == reflect.TypeFor[[]float64]() {
-			w.numbers(v.Interface().([]float64))
+			w.numbers(v.Interface().([]float64), 0)
 			return nil
 		}
 		return w.each(path, v.Len(), v.Index)
 	case reflect.Map:
 		keys := v.MapKeys()
 		slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-		w.add(v.Type(), len(keys))
+		w.Add(v.Type(), len(keys))
 		return cmp.Or(
 			w.each(path, len(keys), func(i int) reflect.Value { return keys[i] }),
 			w.each(path, len(keys), func(i int) reflect.Value { return v.MapIndex(keys[i]) }))
@@ -60,8 +67,10 @@ func (w walker) walk(path string, v reflect.Value) error {
 		return w.function(path, v)
 	case reflect.Chan, reflect.UnsafePointer:
 		return fmt.Errorf("%s is a %v, whose content cannot be told: leave it out", path, v.Kind())
+	case reflect.Float32, reflect.Float64:
+		w.Rounded(v.Float())
 	default:
-		w.add(v.Type(), plain(v))
+		w.Add(v.Type(), plain(v))
 	}
 	return nil
 }
@@ -73,8 +82,6 @@ func plain(v reflect.Value) any {
 		return v.Int()
 	case v.CanUint():
 		return v.Uint()
-	case v.CanFloat():
-		return v.Float()
 	case v.CanComplex():
 		return v.Complex()
 	case v.Kind() == reflect.Bool:
@@ -95,13 +102,13 @@ func (w walker) each(path string, count int, element func(int) reflect.Value) er
 // function adds the results of some calls, and the arguments as the calls leave them.
 func (w walker) function(path string, f reflect.Value) error {
 	if f.IsNil() {
-		w.add("nil")
+		w.Add("nil")
 		return nil
 	}
 	if !f.CanInterface() {
 		return fmt.Errorf("%s is a function in an unexported field, so it cannot be tried: export the field", path)
 	}
-	w.add(f.Type())
+	w.Add(f.Type())
 	probes, calls := make([][]reflect.Value, f.Type().NumIn()), 1
 	for i := range probes {
 		if probes[i] = w.probes(f.Type().In(i)); probes[i] == nil {
@@ -123,7 +130,7 @@ func (w walker) function(path string, f reflect.Value) error {
 			err, _ := out[len(out)-1].Interface().(error)
 			return err
 		})
-		if w.add(err == nil); err == nil {
+		if w.Add(err == nil); err == nil {
 			answered, out = true, append(out, in...)
 			if err := w.each(path, len(out), func(i int) reflect.Value { return out[i] }); err != nil {
 				return err
@@ -155,11 +162,8 @@ func (w walker) probes(t reflect.Type) (probes []reflect.Value) {
 	for _, scale := range []float64{1e-3, -1e-3, 0.1, -0.1, 1, -1, 10, -10, 1e3, -1e3, 1e12, -1e12} {
 		offer(scale * rng.Float64())
 		for _, shapes := range w.shapes {
-			values := shapes.Clone()
+			values := filled(shapes.Clone(), scale, rng)
 			for _, tensor := range values {
-				for i := range tensor.Data {
-					tensor.Data[i] = scale * rng.Float64()
-				}
 				offer(tensor)
 				offer(tensor.Data)
 			}

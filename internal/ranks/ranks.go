@@ -1,0 +1,53 @@
+// Package ranks is what solvers and comparisons know of a cluster. It needs no MPI itself.
+package ranks
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Transport joins the processes of a job. One goroutine at a time uses it, and
+// every call blocks until its buffer may be used again.
+type Transport interface {
+	Rank() int
+	Size() int
+	// Send and Receive pass a vector whose length both ranks know.
+	Send(to int, data []float64) error
+	Receive(from int, data []float64) error
+	// Broadcast gives every rank the vector of rank 0.
+	Broadcast(data []float64) error
+	// Gather gives every rank the messages of all, in the order of their ranks.
+	Gather(message []byte) ([][]byte, error)
+}
+
+// Cluster is the interface behind solvers.Cluster.
+type Cluster interface {
+	Transport() Transport
+}
+
+// Of returns a cluster's transport, or nil if there is no cluster or only one rank.
+func Of(cluster Cluster) Transport {
+	if cluster == nil {
+		return nil
+	}
+	if t := cluster.Transport(); t != nil && t.Size() > 1 {
+		return t
+	}
+	return nil
+}
+
+// Gather gives every rank the values of all, which travel as JSON.
+func Gather[T any](t Transport, value T) ([]T, error) {
+	message, err := json.Marshal(value)
+	if err != nil {
+		message = nil // The others must not be left waiting, and will fail to read it.
+	}
+	messages, err := t.Gather(message)
+	values := make([]T, len(messages))
+	for rank := 0; rank < len(messages) && err == nil; rank++ {
+		if err = json.Unmarshal(messages[rank], &values[rank]); err != nil {
+			err = fmt.Errorf("rank %d is at another place in the program, or runs another version: %w", rank, err)
+		}
+	}
+	return values, err
+}
