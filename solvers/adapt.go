@@ -13,7 +13,7 @@ import (
 type LowerSettings struct {
 	// Tolerance is the share of its starting value to which ‖∇_y g‖ must fall, 1e-8 by default.
 	Tolerance float64
-	// MaxSteps bounds the steps of L-BFGS, 2,000 by default.
+	// MaxSteps bounds the steps of a solve, 2,000 by default.
 	MaxSteps int
 }
 
@@ -51,7 +51,8 @@ func NewAdapter(problem model.Problem, settings LowerSettings) (*Adapter, error)
 	return &Adapter{&models{problem: problem, options: engine.Options{LowerOnly: true}}, settings}, nil
 }
 
-// Adapt minimises g in y from y's declared start, by L-BFGS. eta holds the
+// Adapt minimises g in y from y's declared start, by L-BFGS, or by projected
+// gradient steps if y is constrained. eta holds the
 // context's data, with any number of rows, and needs only the tensors that g
 // reads. Given several of one shape, Adapt minimises the mean of g over them.
 func (a *Adapter) Adapt(ctx context.Context, x, xi model.Values, eta ...model.Values) (Solution, error) {

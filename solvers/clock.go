@@ -2,11 +2,10 @@ package solvers
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
-// clock measures the solver's own time, and raises a flag when a budget is
+// clock measures the solver's own time, and calls spent when a budget is
 // spent, so that no method has to read it.
 type clock struct {
 	mutex   sync.Mutex
@@ -14,12 +13,12 @@ type clock struct {
 	elapsed time.Duration
 
 	budget time.Duration
-	spent  *atomic.Bool
+	spent  func()
 	timer  *time.Timer
 }
 
-func startClock(budget time.Duration, spent *atomic.Bool) *clock {
-	c := &clock{budget: budget, spent: spent}
+func startClock(budget, elapsed time.Duration, spent func()) *clock {
+	c := &clock{budget: budget, elapsed: elapsed, spent: spent}
 	c.resume()
 	return c
 }
@@ -31,12 +30,12 @@ func (c *clock) resume() {
 	c.arm(c.elapsed)
 }
 
-// arm raises the flag, or else makes sure that a timer will look again.
+// arm calls spent, or else makes sure that a timer will look again.
 func (c *clock) arm(elapsed time.Duration) {
 	switch {
 	case c.budget == 0:
 	case elapsed >= c.budget:
-		c.spent.Store(true)
+		c.spent()
 	case c.timer == nil:
 		c.timer = time.AfterFunc(c.budget-elapsed, c.look)
 	}

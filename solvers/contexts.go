@@ -11,8 +11,13 @@ import (
 // on one worker. It draws their samples and counts the work.
 type contexts struct {
 	*engine.Chains
+	// result is a lane's, once a method has run.
+	result    func(lane int) []float64
 	innerStep stepTable
 	counts    Counts
+	// implicit and windows are the extra memory of [Hessian] and of [Auto].
+	implicit engine.Implicit
+	windows  [][]float64
 	// watch, if set, makes this a replay that looks for instability.
 	watch *watch
 
@@ -25,10 +30,7 @@ type contexts struct {
 // stepsPerCheck keeps a deep level from running on with NaNs.
 const stepsPerCheck = 1024
 
-var (
-	errHalted    = engine.ErrHalted
-	errNotFinite = errors.New("a chain is not finite")
-)
+var errNotFinite = errors.New("a chain is not finite")
 
 // draw loads contexts first, first+1, …. Each has a stream of its own, so its
 // samples do not depend on the worker or on its neighbours.
@@ -73,7 +75,7 @@ func (c *contexts) stepUntil(end int) error {
 			return err
 		}
 		c.steps += count
-		c.counts.addSteps(int64(c.size*count), int64(c.Running()))
+		c.counts.addSteps(int64(c.size*count), int64(c.Running()), c.Symmetric())
 
 		if c.watch != nil {
 			err = c.watch.observe(c.Norm(0), c.steps)
@@ -101,6 +103,6 @@ func (c *contexts) gradient(weights ...float64) error {
 	if err := c.drawSamples(); err != nil {
 		return err
 	}
-	c.counts.addGradient(int64(c.size), int64(len(weights)))
+	c.counts.addGradient(int64(c.size), int64(len(weights)), c.Symmetric())
 	return c.Gradient(weights...)
 }

@@ -25,16 +25,22 @@ func (l *lowerLevel) hypergradient(ctx context.Context, gradient []float64, stal
 	if zeroSum, err := l.isZeroSum(ctx, f, gradY); zeroSum || err != nil {
 		return f, true, err
 	}
-	v, solved, err := l.solveHessian(ctx, gradY)
-	if err != nil {
-		return f, false, err
+	cross, find := make([]float64, len(gradient)), l.cross
+	if l.Model.ConstraintY().Binds() {
+		find = l.projectedCross
 	}
-	cross := make([]float64, len(gradient))
-	if err := l.secondOrder(ctx, v, nil, cross); err != nil {
-		return f, false, err
-	}
+	solved, err := find(ctx, gradY, cross)
 	floats.Sub(gradient, cross)
-	return f, solved && !stalled, nil
+	return f, solved && !stalled, err
+}
+
+// cross sets its last argument to ∇²_xy g · v.
+func (l *lowerLevel) cross(ctx context.Context, gradF, cross []float64) (solved bool, err error) {
+	v, solved, err := l.solveHessian(ctx, gradF)
+	if err != nil {
+		return false, err
+	}
+	return solved, l.secondOrder(ctx, v, nil, cross)
 }
 
 // isZeroSum compares f and g in numbers, at the solved y and at its start, so that it does not matter how they are written.

@@ -23,6 +23,9 @@ type lowerLevel struct {
 	samples [][]float64
 	// first and last are g and ∇_y g at the start and at the end of the solve.
 	first, last optimize.Location
+	// projected and tolerance are those of the last solve, if y is constrained.
+	projected projectedSolve
+	tolerance float64
 }
 
 func (l *lowerLevel) load(x, xi model.Values, samples []model.Values) error {
@@ -77,12 +80,19 @@ func (l *lowerLevel) solve(ctx context.Context) (_ Solution, err error) {
 	if err := l.Run(engine.Start); err != nil {
 		return Solution{}, err
 	}
+	constraint := l.Model.ConstraintY()
+	if err := constraint.Project(l.Model.Y.View(l.GradY)); err != nil {
+		return Solution{}, err
+	}
 	if l.first, err = l.locate(ctx, slices.Clone(l.GradY)); err != nil {
 		return Solution{}, err
 	}
 	initial := norm(l.first.Gradient)
 	if !(initial+math.Abs(l.first.F) <= math.MaxFloat64) {
 		return Solution{}, errors.New("g or its gradient is not finite at y's start")
+	}
+	if constraint.Binds() {
+		return l.solveProjected(ctx)
 	}
 	evaluate := func(y []float64) (optimize.Location, error) { return l.locate(ctx, y) }
 	if l.last, err = descend(evaluate, l.first, l.settings.Tolerance*initial, l.settings.MaxSteps); err != nil {

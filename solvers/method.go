@@ -1,41 +1,114 @@
 package solvers
 
 import (
-	"cmp"
-	"fmt"
-	"math/rand/v2"
+	"context"
+	"sync/atomic"
+
+	"github.com/csbo/csbo/autodiff"
+	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/ranks"
+	"github.com/csbo/csbo/model"
 )
 
-// Method estimates the hypergradient. It is [Penalty] or [RTMLMC].
+// Method estimates the hypergradient. [Auto], [Penalty] and [RTMLMC] are fully
+// first-order. [Hessian], [StocBiO] and [Reduction] are the paper's baselines.
 type Method interface {
-	// resolved checks the method's fields and fills in their defaults.
-	resolved() (Method, error)
-	defaultOuterStep() Schedule
-	// penalties is the most chains z that run at once.
-	penalties() int
-	// plan decides what all contexts of iteration k share.
-	plan(k int, rng *rand.Rand) plan
-	// trial is a plan long enough to show whether the inner step is stable.
-	trial() plan
-	// estimate runs the inner loop on contexts that have been drawn.
-	estimate(c *contexts, p plan) error
+	// start checks the method's fields, fills in the settings' defaults, and compiles.
+	start(*setup) (estimator, error)
 }
 
-// plan is what the contexts of one iteration share.
-type plan struct {
-	iteration int
-	level     int
+// estimator is a method at work.
+type estimator interface {
+	// estimate works at the setup's x, and adds its work to counts. If it
+	// fails, it leaves the estimator's state as it was.
+	estimate(k int, counts *Counts) (estimate, error)
+	// checkInnerStep replays iteration k, or for 0 a trial, and returns a
+	// [DivergenceError] if the inner step is unstable.
+	checkInnerStep(k int) error
+	// longestLoop is the most inner steps that follow y's start, or 0 if there is no bound.
+	longestLoop() int
+	persist(*state)
+}
+
+// estimate is one iteration's.
+type estimate struct {
+	// gradient is the mean over the minibatch. The caller may change it, until the next estimate.
+	gradient []float64
+	level    int
 	// damping multiplies the outer step.
 	damping float64
+	// accept, if set, changes the estimator's state once the step is taken.
+	accept func()
 }
 
-// trialLevel gives a trial 2⁶ inner steps.
-const trialLevel = 6
+// setup is what every part of a run shares.
+type setup struct {
+	settings  Settings
+	model     *engine.Model
+	source    model.Source
+	transport ranks.Transport
+	// x is where the workers read the upper variables.
+	x []float64
+	// halted interrupts every worker at its next sample. A worker's failure
+	// raises it for a moment, and a request for good.
+	halted, requested atomic.Bool
+}
 
-func resolvedLambda0(lambda0 float64) (float64, error) {
-	lambda0 = cmp.Or(lambda0, 2)
-	if !positive(lambda0) {
-		return 0, fmt.Errorf("the penalty Lambda0 is %v, and must be positive and finite", lambda0)
+// newSetup checks everything that can be checked before solving. It returns nil if there is no x yet.
+func newSetup(problem model.Problem, source model.Source, settings Settings) (*setup, error) {
+	if err := settings.check(); err != nil {
+		return nil, invalid(err)
 	}
-	return lambda0, nil
+	source, schema, err := engine.Open(source)
+	if err != nil {
+		return nil, err
+	}
+	s := &setup{settings: settings, source: source, transport: ranks.Of(settings.Cluster)}
+	if s.model, err = engine.NewModel(problem, schema, engine.Options{Tape: settings.Engine == autodiff.Tape}); err != nil {
+		return nil, err
+	}
+	if s.x, err = s.model.InitialX(settings.Seed); err != nil {
+		return nil, err
+	}
+	if settings.Start != nil {
+		if err := s.model.X.Pack(s.x, settings.Start); err != nil {
+			return nil, err
+		}
+		if err := s.model.ConstraintX().Project(s.model.X.View(s.x)); err != nil {
+			return nil, err
+		}
+	}
+	return s, s.model.Preflight(source, s.x, settings.Seed)
+}
+
+func (s *setup) worker(lanes int) engine.Worker {
+	return engine.Worker{Source: s.source, X: s.x, Lanes: lanes, Halt: &s.halted}
+}
+
+func (s *setup) requestHalt() {
+	s.requested.Store(true)
+	s.halted.Store(true)
+}
+
+// goOn lowers the flag, unless a halt has been requested.
+func (s *setup) goOn() {
+	if s.halted.Store(false); s.requested.Load() {
+		s.halted.Store(true)
+	}
+}
+
+// haltWith halts the workers when ctx ends, until the function that it returns is called.
+func (s *setup) haltWith(ctx context.Context) (release func()) {
+	halted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		s.requestHalt()
+		close(halted)
+	})
+	return func() {
+		if !stop() {
+			<-halted
+		}
+		s.requested.Store(false)
+		s.halted.Store(false)
+	}
 }

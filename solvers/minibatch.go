@@ -2,130 +2,144 @@ package solvers
 
 import (
 	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
 	"sync/atomic"
 
-	"github.com/csbo/csbo/autodiff"
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/csbo/csbo/internal/engine"
 	"github.com/csbo/csbo/internal/parallel"
-	"github.com/csbo/csbo/model"
 )
 
-// minibatch runs a method on the contexts of one iteration, across workers.
+// contextMethod is a method that solves each context afresh.
+type contextMethod interface {
+	// plan decides what all contexts of iteration k share.
+	plan(k int, rng *rand.Rand) plan
+	// trial is a plan long enough to show whether the inner step is stable.
+	trial() plan
+	// run is the inner loop, on contexts that have been drawn.
+	run(c *contexts, p plan) error
+	longestLoop() int
+}
+
+// plan is what the contexts of one iteration share.
+type plan struct {
+	iteration int
+	level     int
+	// damping multiplies the outer step.
+	damping float64
+}
+
+// trialLevel gives a trial 2⁶ inner steps.
+const trialLevel = 6
+
+// minibatch runs a method on the contexts of one iteration, across workers and ranks.
 type minibatch struct {
-	settings Settings
-	model    *engine.Model
-	// x is where the workers read the upper variables.
-	x       []float64
+	*setup
+	contextMethod
 	workers []*contexts
-	// halted interrupts every worker at its next inner step.
-	halted atomic.Bool
 
 	sum     *parallel.Sum
 	term    parallel.Term
 	levels  engine.Stream
 	current plan
 	failure atomic.Pointer[error]
+	// parted says that the ranks have agreed to stop.
+	parted bool
 }
 
-// newMinibatch checks everything that can be checked before solving, and compiles.
-func newMinibatch(problem model.Problem, source model.Source, settings Settings) (*minibatch, error) {
-	settings, err := settings.resolved()
-	if err != nil {
-		return nil, err
+// newMinibatch takes results of the given size from each context.
+func newMinibatch(s *setup, method contextMethod, loop *engine.Loop, size int) (*minibatch, error) {
+	count := s.settings.Contexts
+	if s.transport != nil && count < s.transport.Size() {
+		return nil, invalid(fmt.Errorf("%d ranks cannot divide a minibatch of %d Contexts: give each at least one", s.transport.Size(), count))
 	}
-	source, schema, err := engine.Open(source)
-	if err != nil {
-		return nil, err
-	}
-	b := &minibatch{settings: settings}
-	if b.model, err = engine.NewModel(problem, schema, engine.Options{Tape: settings.Engine == autodiff.Tape}); err != nil {
-		return nil, err
-	}
-	if b.x, err = b.model.InitialX(settings.Seed); err != nil {
-		return nil, err
-	}
-	if settings.Start != nil {
-		if err := b.model.X.Pack(b.x, settings.Start); err != nil {
+	first, end := parallel.Share(s.transport, count)
+	workers := min(s.settings.Workers, end-first)
+	share := ceilDiv(end-first, workers)
+	w := s.worker(ceilDiv(share, ceilDiv(share, loop.Lanes()))) // evenly filled
+	w.SpareCore = min(s.settings.Workers, runtime.GOMAXPROCS(0)) >= 2*workers
+
+	b := &minibatch{setup: s, contextMethod: method, sum: parallel.NewSumAcross(s.transport, count, size, workers)}
+	b.term = b.estimateOne
+	for range workers {
+		chains, err := loop.NewChains(w)
+		if err != nil {
 			return nil, err
 		}
+		b.workers = append(b.workers, &contexts{Chains: chains, result: chains.Result, innerStep: stepTable{schedule: s.settings.InnerStep}})
 	}
-	if err := b.model.Preflight(source, b.x, settings.Seed); err != nil {
-		return b, err
-	}
-	return b, b.startWorkers(source)
+	return b, nil
 }
 
-func (b *minibatch) startWorkers(source model.Source) error {
-	loop, err := b.model.NewLoop(b.settings.Method.penalties(), false)
+// newPenaltyMinibatch compiles the first-order loop for a method with that many penalties at once.
+func newPenaltyMinibatch(s *setup, method contextMethod, penalties int, symmetric bool, size int) (*minibatch, error) {
+	loop, err := s.model.NewLoop(penalties, symmetric)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	share := ceilDiv(b.settings.Contexts, b.settings.Workers)
-	lanes := ceilDiv(share, ceilDiv(share, loop.Lanes())) // evenly filled
-	for range b.settings.Workers {
-		chains, err := loop.NewChains(engine.Worker{Source: source, X: b.x, Lanes: lanes, Halt: &b.halted, SpareCore: b.settings.spareCores})
-		if err != nil {
-			return err
-		}
-		b.workers = append(b.workers, &contexts{Chains: chains, innerStep: stepTable{schedule: b.settings.InnerStep}})
-	}
-	b.sum, b.term = parallel.NewSum(b.settings.Contexts, len(b.x), len(b.workers)), b.estimateOne
-	return nil
+	return newMinibatch(s, method, loop, size)
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-func (b *minibatch) plan(k int) plan {
+func (b *minibatch) planOf(k int) plan {
 	b.levels.Seek(b.settings.Seed, engine.ForLevel, k, 0)
-	return b.settings.Method.plan(k, b.levels.Rand)
+	return b.plan(k, b.levels.Rand)
 }
 
-// estimate returns the sum of the contexts' estimates at x, valid until the
-// next call, and adds the work to counts.
-func (b *minibatch) estimate(p plan, counts *Counts) ([]float64, error) {
-	b.current = p
+func (b *minibatch) estimate(k int, counts *Counts) (estimate, error) {
+	b.current = b.planOf(k)
 	for _, c := range b.workers {
 		c.XChanged()
 		c.size, c.counts = 0, Counts{}
 	}
-	sum, err := b.sum.Run(b.term)
-	if failure := b.failure.Load(); failure != nil {
-		b.failure.Store(nil)
-		b.halted.Store(false)
-		return nil, *failure
+	err := b.sum.Compute(b.term)
+	if failure := b.failure.Swap(nil); failure != nil {
+		err = *failure
+		b.goOn()
 	}
-	if err != nil {
-		return nil, err
-	}
+	var work Counts
 	for _, c := range b.workers {
-		counts.add(c.counts)
+		work.add(c.counts)
 	}
-	return sum, nil
+	sum, err := b.join(&work, err)
+	if err != nil {
+		return estimate{}, err
+	}
+	counts.add(work)
+	floats.Scale(1/float64(b.settings.Contexts), sum)
+	return estimate{gradient: sum, level: b.current.level, damping: b.current.damping}, nil
 }
 
 // estimateOne runs a context together with those that follow it, unless it has run already.
 func (b *minibatch) estimateOne(worker, index, end int) ([]float64, error) {
 	c := b.workers[worker]
 	if index >= c.first+c.size || c.size == 0 {
-		if err := b.run(c, b.current, index, min(end-index, len(c.Drawers))); err != nil {
+		if err := b.runOn(c, b.current, index, min(end-index, len(c.Drawers))); err != nil {
 			b.fail(err)
 			return nil, err
 		}
 	}
-	return c.Result(index - c.first), nil
+	return c.result(index - c.first), nil
 }
 
-func (b *minibatch) run(c *contexts, p plan, first, size int) error {
+func (b *minibatch) runOn(c *contexts, p plan, first, size int) error {
 	if err := c.draw(b.settings.Seed, p.iteration, first, size); err != nil {
 		return err
 	}
-	return b.settings.Method.estimate(c, p)
+	return b.run(c, p)
 }
 
 // fail keeps the first error, and halts the other workers, which may be deep in a level.
 func (b *minibatch) fail(err error) {
-	if !errors.Is(err, errHalted) {
+	if !errors.Is(err, engine.ErrHalted) {
 		b.failure.CompareAndSwap(nil, &err)
 		b.halted.Store(true)
 	}
 }
+
+// Nothing is carried from one context to the next.
+func (b *minibatch) persist(*state) {}

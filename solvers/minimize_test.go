@@ -14,6 +14,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/csbo/csbo/autodiff"
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/internal/testcases"
 	"github.com/csbo/csbo/losses"
@@ -24,7 +25,12 @@ import (
 
 type node = *gorgonia.Node
 
-var methods = []solvers.Method{solvers.Penalty{}, solvers.RTMLMC{}}
+var (
+	paperMethods = []solvers.Method{solvers.Penalty{}, solvers.RTMLMC{}}
+	firstOrder   = append([]solvers.Method{solvers.Auto{}, solvers.Penalty{Symmetric: true}, solvers.RTMLMC{Symmetric: true}}, paperMethods...)
+	secondOrder  = []solvers.Method{solvers.Hessian{}, solvers.Hessian{DoubleLoop: true, Epochs: 4}, solvers.StocBiO{}, solvers.Reduction{Basis: solvers.Monomial{}}}
+	methods      = append(secondOrder, firstOrder...)
+)
 
 // scalars is a problem in one number x and one number y, with no data.
 func scalars(x0 float64, f, g func(x, y node) node, shape ...int) model.Problem {
@@ -60,10 +66,10 @@ func refused(t *testing.T, err error, words ...string) {
 
 func TestWorkersNeverChangeABit(t *testing.T) {
 	network := testcases.Normals([]model.Field{{Name: "context", Shape: []int{40}}}, []model.Field{{Name: "demand"}})
-	for _, method := range methods {
+	for _, method := range append([]solvers.Method{solvers.Hessian{HessianStep: 0.02}, solvers.Reduction{Basis: solvers.Fourier{Degree: 1}, HessianStep: 1e-4}}, firstOrder...) {
 		run := func(seed uint64, workers int) solvers.Result {
 			result := must(solvers.Minimize(t.Context(), testcases.WDRO(40, 33, 20, 1), network, solvers.Settings{
-				Method: method, Iterations: 20, Contexts: 7, Workers: workers, Seed: seed, InnerStep: solvers.Harmonic(0.02, 1),
+				Method: method, Iterations: 20, Contexts: 7, Workers: workers, Seed: seed, InnerStep: solvers.Harmonic(0.001, 1),
 			}))
 			result.Elapsed = 0
 			return result
@@ -89,7 +95,7 @@ func TestCountsAndCallbacks(t *testing.T) {
 
 	var steps, gradients int64
 	var last model.Values
-	result = must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Iterations: 1000, Callback: func(p solvers.Progress) error {
+	result = must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Method: solvers.RTMLMC{}, Iterations: 1000, Callback: func(p solvers.Progress) error {
 		steps, gradients, last = steps+1<<p.Level, gradients+1<<p.Level+1<<(p.Level-1)+int64(min(p.Level-1, 1)), p.X.Clone()
 		if p.Counts.InnerSteps != steps || p.Counts.GradYF != gradients {
 			t.Errorf("iteration %d: the counts are %+v after %d steps and %d gradients", p.Iteration, p.Counts, steps, gradients)
@@ -137,7 +143,7 @@ func TestSmallCases(t *testing.T) {
 				solvers.Settings{Method: solvers.Penalty{Lambda0: 4.5}, InnerStep: solvers.Constant(0.95), Engine: engine}))
 			testcases.Near(t, "the estimate at λ = 9", must(estimator.Estimate(t.Context(), at(1, shape...), k)).Gradient, at(1.8), 1e-12)
 		}
-		for _, method := range methods {
+		for _, method := range map[autodiff.Engine][]solvers.Method{autodiff.Compiled: methods, autodiff.Tape: firstOrder}[engine] {
 			problem := follow(-1)
 			problem.X = append(problem.X, model.Var{Name: "unused", Init: model.Constant(3)})
 			result := must(solvers.Minimize(t.Context(), problem, nil, solvers.Settings{Method: method, Iterations: 10, Engine: engine}))
@@ -218,7 +224,7 @@ func TestDivergenceNamesTheStepAndReturnsAGoodX(t *testing.T) {
 		"outer":          {follow(1), solvers.Constant(8), solvers.Harmonic(1, 1), "OuterStep", -1000, 1000},
 		"outer, to NaN":  {leavesDomain, solvers.Constant(0.3), nil, "OuterStep", 0, 1},
 	} {
-		for _, method := range methods {
+		for _, method := range append([]solvers.Method{solvers.Hessian{}}, paperMethods...) {
 			result, err := solvers.Minimize(t.Context(), c.problem, nil, solvers.Settings{Method: method, Iterations: 2000, OuterStep: c.outer, InnerStep: c.inner})
 			var divergence *solvers.DivergenceError
 			if !errors.As(err, &divergence) || divergence.Setting != c.setting || result.Status != solvers.Diverged {

@@ -15,7 +15,7 @@ var ErrStop = errors.New("stopped by the callback")
 type Progress struct {
 	// Iteration counts from 1.
 	Iteration int
-	// Level is the n that [RTMLMC] drew, and 0 for other methods.
+	// Level is the n that [RTMLMC] or [Hessian] drew, and 0 for other methods.
 	Level int
 	// X is the solver's own memory: do not modify it, and Clone it to keep it.
 	X       model.Values
@@ -25,15 +25,23 @@ type Progress struct {
 
 // Result is the outcome of a run.
 type Result struct {
-	// X is the last good x, after Iterations iterations. It is nil only if the
-	// run was refused before it had one.
+	// X is the last good x, after Iterations iterations, or with a [Monitor] the
+	// best. It is nil only if the run was refused before it had one.
 	X          model.Values
 	Iterations int
 	Status     Status
 	// Counts covers every completed iteration.
 	Counts Counts
-	// Elapsed is the solver's time, without compiling and callbacks.
+	// Elapsed is the solver's time, as the budget Time counts it.
 	Elapsed time.Duration
+
+	// BestIteration and BestMetric say where a [Monitor] found X.
+	BestIteration int
+	BestMetric    float64
+
+	// Choices and Findings are [Auto]'s, as they stood at the end.
+	Choices  Choices
+	Findings []Finding
 }
 
 // Status says why a run ended.
@@ -47,11 +55,14 @@ const (
 	Stopped
 	IterationLimit
 	TimeLimit
+	InnerStepLimit
+	OutOfPatience
 )
 
 // String describes the status in a few words.
 func (s Status) String() string {
-	names := [...]string{"failed", "diverged", "cancelled", "stopped by the callback", "iteration limit", "time limit"}
+	names := [...]string{"failed", "diverged", "cancelled", "stopped by the callback", "iteration limit", "time limit",
+		"inner step limit", "out of patience"}
 	if s < 0 || int(s) >= len(names) {
 		return fmt.Sprintf("Status(%d)", int(s))
 	}
@@ -67,26 +78,37 @@ type Counts struct {
 	InnerSteps int64
 	// GradXF counts evaluations of ∇_x f, GradYG those of ∇_y g, and so on.
 	GradXF, GradXG, GradYF, GradYG int64
+	// HessYY and HessXY count products with ∇²_yy g and ∇²_xy g. Only the baselines make any.
+	HessYY, HessXY int64
 }
 
-func (c *Counts) addSteps(contexts, chainsZ int64) {
-	c.Samples += contexts
-	c.InnerSteps += contexts
-	c.GradYF += contexts * chainsZ
-	c.GradYG += contexts * (chainsZ + 1)
-}
+var countNames = [...]string{"contexts", "samples", "inner_steps", "grad_x_f", "grad_x_g", "grad_y_f", "grad_y_g", "hess_yy", "hess_xy"}
 
-func (c *Counts) addGradient(contexts, chainsZ int64) {
-	c.GradXF += contexts * chainsZ
-	c.GradXG += contexts * 2 * chainsZ
+func (c *Counts) fields() [len(countNames)]*int64 {
+	return [...]*int64{&c.Contexts, &c.Samples, &c.InnerSteps, &c.GradXF, &c.GradXG, &c.GradYF, &c.GradYG, &c.HessYY, &c.HessXY}
 }
 
 func (c *Counts) add(other Counts) {
-	c.Contexts += other.Contexts
-	c.Samples += other.Samples
-	c.InnerSteps += other.InnerSteps
-	c.GradXF += other.GradXF
-	c.GradXG += other.GradXG
-	c.GradYF += other.GradYF
-	c.GradYG += other.GradYG
+	own := c.fields()
+	for i, count := range other.fields() {
+		*own[i] += *count
+	}
+}
+
+func (c *Counts) addSteps(steps, chainsZ int64, symmetric bool) {
+	penalised, plain := chainsZ, int64(1)
+	if symmetric {
+		penalised, plain = 2*chainsZ, 0
+	}
+	c.Samples += steps
+	c.InnerSteps += steps
+	c.GradYF += steps * penalised
+	c.GradYG += steps * (penalised + plain)
+}
+
+func (c *Counts) addGradient(contexts, chainsZ int64, symmetric bool) {
+	if c.GradXF += contexts * chainsZ; symmetric {
+		c.GradXF += contexts * chainsZ
+	}
+	c.GradXG += contexts * 2 * chainsZ
 }

@@ -14,25 +14,33 @@ import (
 
 // Settings configures a run. Only a budget is required.
 type Settings struct {
-	// Method is [RTMLMC] with its defaults if nil.
+	// Method is [Auto] if nil.
 	Method Method
 
-	// Iterations and Time are budgets: the run stops at the first that is
-	// reached, and zero means no limit. Time leaves out compiling and Callback.
+	// Iterations, InnerSteps and Time are budgets, and zero means no limit. The
+	// run stops at the first that is reached; InnerSteps lets an iteration end.
+	// Time leaves out compiling, Callback, Monitor and Checkpoint.
 	Iterations int
+	InnerSteps int64
 	Time       time.Duration
 
-	// OuterStep gives α_k for k = 1, 2, …. Each method has its default.
-	OuterStep Schedule
-	// InnerStep gives β_t for t = 0, 1, …, and is Harmonic(1, 10) by default.
-	// If g's curvature in y lies between μ and L, use Harmonic(2/μ, 2L/μ).
-	InnerStep Schedule
+	// OuterStep gives α_k for k = 1, 2, …, and InnerStep gives β_t for t = 0, 1, ….
+	// Each method has its defaults. If g's curvature in y lies between μ and L,
+	// a good InnerStep is Harmonic(2/μ, 2L/μ).
+	OuterStep, InnerStep Schedule
+	// Optimiser turns estimates into the directions of the outer steps. It is
+	// [Adam] for [Auto], and [SGD] for the other methods.
+	Optimiser Optimiser
+	// Clip, if set, shortens any longer estimate of ∇F to this length.
+	Clip float64
 
-	// Contexts is the size of a minibatch, 1 by default.
+	// Contexts is the size of a minibatch: 8 for [Auto], and 1 for the other methods.
 	Contexts int
-	// Workers is how many goroutines share a minibatch, GOMAXPROCS by default.
+	// Workers is how many goroutines a run may use, GOMAXPROCS by default.
 	// It never changes the result.
 	Workers int
+	// Cluster, if set, divides each minibatch among processes. It never changes the result.
+	Cluster Cluster
 	// Seed fixes the start of x and every draw.
 	Seed   uint64
 	Engine autodiff.Engine
@@ -42,43 +50,75 @@ type Settings struct {
 	// Callback is called after each iteration. It returns [ErrStop] to end the
 	// run without an error; any other error ends it with that error.
 	Callback   func(Progress) error
-	spareCores bool
+	Monitor    Monitor
+	Checkpoint Checkpoint
 }
 
-// resolved checks the settings and fills in their defaults.
-func (s Settings) resolved() (Settings, error) {
+// check finds the faults that need no model, and gives Method and Workers their defaults.
+func (s *Settings) check() error {
 	for _, count := range []struct {
 		name  string
 		value int64
-	}{{"Iterations", int64(s.Iterations)}, {"Time", int64(s.Time)}, {"Contexts", int64(s.Contexts)}, {"Workers", int64(s.Workers)}} {
+	}{
+		{"Iterations", int64(s.Iterations)}, {"InnerSteps", s.InnerSteps}, {"Time", int64(s.Time)},
+		{"Contexts", int64(s.Contexts)}, {"Workers", int64(s.Workers)},
+		{"Monitor.Every", int64(s.Monitor.Every)}, {"Monitor.Patience", int64(s.Monitor.Patience)}, {"Checkpoint.Every", int64(s.Checkpoint.Every)},
+	} {
 		if count.value < 0 {
-			return s, fmt.Errorf("invalid setting: %s is negative (%d)", count.name, count.value)
+			return fmt.Errorf("%s is negative (%d)", count.name, count.value)
 		}
 	}
-	if _, err := s.Engine.MarshalText(); err != nil {
-		return s, fmt.Errorf("invalid setting: %w", err)
+	for name, part := range map[string]any{"Method": s.Method, "Optimiser": s.Optimiser, "Checkpoint.History": s.Checkpoint.History} {
+		if v := reflect.ValueOf(part); v.Kind() == reflect.Pointer && v.IsNil() {
+			return fmt.Errorf("%s is a nil pointer", name)
+		}
+	}
+	switch {
+	case s.Clip != 0 && !positive(s.Clip):
+		return fmt.Errorf("the length Clip is %v, and must be positive and finite", s.Clip)
+	case s.Monitor.Metric == nil && s.Monitor.Every+s.Monitor.Patience > 0:
+		return errors.New("the Monitor has no Metric")
 	}
 	if s.Method == nil {
-		s.Method = RTMLMC{}
+		s.Method = Auto{}
 	}
-	if method := reflect.ValueOf(s.Method); method.Kind() == reflect.Pointer && method.IsNil() {
-		return s, errors.New("invalid setting: Method is a nil pointer")
+	s.Workers = cmp.Or(s.Workers, runtime.GOMAXPROCS(0))
+
+	_, err := s.Engine.MarshalText()
+	if s.OuterStep != nil && err == nil {
+		_, err = s.OuterStep.checked("OuterStep", 1)
 	}
-	var err error
-	if s.Method, err = s.Method.resolved(); err != nil {
-		return s, fmt.Errorf("invalid setting: %w", err)
+	if s.InnerStep != nil && err == nil {
+		_, err = s.InnerStep.checked("InnerStep", 0)
 	}
+	return err
+}
+
+// fill gives the fields that are not set a method's defaults.
+func (s *Settings) fill(outer, inner Schedule, optimiser Optimiser, contexts int) {
 	if s.OuterStep == nil {
-		s.OuterStep = s.Method.defaultOuterStep()
+		s.OuterStep = outer
 	}
 	if s.InnerStep == nil {
-		s.InnerStep = Harmonic(1, 10)
+		s.InnerStep = inner
 	}
-	s.Contexts = cmp.Or(s.Contexts, 1)
-	s.spareCores = min(cmp.Or(s.Workers, runtime.GOMAXPROCS(0)), runtime.GOMAXPROCS(0)) >= 2*s.Contexts
-	s.Workers = min(cmp.Or(s.Workers, runtime.GOMAXPROCS(0)), s.Contexts)
+	if s.Optimiser == nil {
+		s.Optimiser = optimiser
+	}
+	s.Contexts = cmp.Or(s.Contexts, contexts)
+}
 
-	_, outer := stepSize("OuterStep", s.OuterStep, 1)
-	_, inner := stepSize("InnerStep", s.InnerStep, 0)
-	return s, errors.Join(outer, inner)
+func invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("invalid setting: %w", err)
+}
+
+// orDefault replaces a zero, and refuses what is not positive.
+func orDefault[T int | float64](name string, value *T, standard T) error {
+	if *value = cmp.Or(*value, standard); !positive(float64(*value)) {
+		return invalid(fmt.Errorf("%s is %v, and must be positive and finite", name, *value))
+	}
+	return nil
 }

@@ -1,0 +1,41 @@
+package solvers
+
+import "github.com/csbo/csbo/internal/kernel"
+
+// biasTest decides when [Auto]'s inner loop is too short. Over a window of
+// iterations it adds up the estimates u, and the changes d that stand for their bias.
+type biasTest struct {
+	count    int
+	u, d     []float64
+	uSquares float64
+	dSquares float64
+}
+
+func newBiasTest(size int) *biasTest { return &biasTest{u: kernel.Alloc(size), d: kernel.Alloc(size)} }
+
+// matters reports whether Σd stands out from its own noise, from that of Σu, and from Σu itself.
+func (b *biasTest) matters(k int, u, d []float64) bool {
+	isa := kernel.Best()
+	b.count++
+	isa.AddScaled(b.u, b.u, 1, u)
+	isa.AddScaled(b.d, b.d, 1, d)
+	b.uSquares += isa.SumSquares(u)
+	b.dSquares += isa.SumSquares(d)
+
+	matters := b.count >= zMinN && isa.SumSquares(b.d) > zSig*b.dSquares+max(zNoise*b.uSquares, zRho*isa.SumSquares(b.u))
+	// An old window would remember gradients from far away.
+	if matters || b.count > 32+k/2 {
+		clear(b.u)
+		clear(b.d)
+		*b = biasTest{u: b.u, d: b.d}
+	}
+	return matters
+}
+
+func (b *biasTest) persist(s *state) {
+	persistCount(s, "bias/count", &b.count)
+	s.likeX("bias/u", b.u)
+	s.likeX("bias/d", b.d)
+	s.number("bias/u_squares", &b.uSquares)
+	s.number("bias/d_squares", &b.dSquares)
+}
