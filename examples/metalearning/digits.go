@@ -1,25 +1,16 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
-	_ "embed"
-	"encoding/csv"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"strconv"
+
+	"github.com/csbo/csbo/examples/internal/digits"
 )
 
-// The digits are Alpaydin and Kaynak's: see data/README.md.
-//
-//go:embed data/digits.csv.gz
-var digitsFile []byte
-
 const (
-	side      = 8
-	fullInk   = 16
-	numDigits = 10
+	side      = digits.Side
+	numDigits = digits.Classes
 	// shots is how many images of each digit a task adapts on.
 	shots = 3
 )
@@ -39,7 +30,7 @@ type digit struct {
 func loadDigits() (*tasks, error) {
 	images, err := readDigits()
 	if err != nil {
-		return nil, fmt.Errorf("the built-in digits: %w", err)
+		return nil, err
 	}
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(images), func(i, j int) { images[i], images[j] = images[j], images[i] })
 	training, images := fewShot(images, knownAngles)
@@ -75,27 +66,13 @@ func fewShot(images []digit, angles []float64) (taken rows, rest []digit) {
 }
 
 func readDigits() ([]digit, error) {
-	text, err := gzip.NewReader(bytes.NewReader(digitsFile))
+	features, labels, err := digits.Load()
 	if err != nil {
 		return nil, err
 	}
-	lines, err := csv.NewReader(text).ReadAll()
-	if err != nil {
-		return nil, err
-	}
-	images := make([]digit, len(lines))
-	for i, line := range lines {
-		for j, cell := range line {
-			value, err := strconv.ParseFloat(cell, 64)
-			if err != nil {
-				return nil, err
-			}
-			if j < side*side {
-				images[i].pixels[j] = value / fullInk
-			} else {
-				images[i].label = value
-			}
-		}
+	images := make([]digit, len(labels.Data))
+	for i, label := range labels.Data {
+		images[i] = digit{[digits.Pixels]float64(features.Data[i*digits.Pixels:]), label}
 	}
 	return images, nil
 }
