@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// Transport joins the processes of a job. One goroutine at a time uses it, and
-// every call blocks until its buffer may be used again.
+// Transport joins the processes of a job. Every call blocks until its buffer may
+// be used again. One goroutine at a time passes vectors and gathers.
 type Transport interface {
 	Rank() int
 	Size() int
@@ -18,6 +18,18 @@ type Transport interface {
 	Broadcast(data []float64) error
 	// Gather gives every rank the messages of all, in the order of their ranks.
 	Gather(message []byte) ([][]byte, error)
+
+	// Post sends a note, which is not empty, to a rank that does not expect it.
+	// Any goroutine may call it.
+	Post(to int, note []byte) error
+	// Collect returns a note that has arrived, or nil. One goroutine calls it,
+	// beside any other call. The notes of one goroutine arrive in order.
+	Collect() ([]byte, error)
+
+	// Running says whether the others now count on more than a Gather from this rank.
+	Running(bool)
+	// Abort prints the error and ends every rank. Any goroutine may call it.
+	Abort(error)
 }
 
 // Cluster is the interface behind solvers.Cluster.
