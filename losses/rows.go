@@ -56,7 +56,7 @@ func meanOverRows(name string, loss *gorgonia.Node, options []Option) *gorgonia.
 func matched(name string, prediction, target *gorgonia.Node) *gorgonia.Node {
 	want, got := nodes.Shape(prediction), nodes.Shape(target)
 	if !slices.Equal(squeezed(want), squeezed(got)) {
-		panic(fmt.Errorf("%s: shape mismatch: %v against %v; losses never broadcast", name, want, got))
+		panic(fmt.Errorf("%s: shape mismatch: %v against %v; losses never broadcast, so make them agree with ops.Reshape or ops.Broadcast", name, want, got))
 	}
 	return nodes.Reshape(target, want)
 }
