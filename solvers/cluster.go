@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/fingerprint"
 	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/internal/ranks"
 	"github.com/csbo/csbo/model"
@@ -18,10 +18,26 @@ import (
 // Package cluster provides it, and nothing else can.
 type Cluster interface{ ranks.Cluster }
 
-// Every rank takes every outer step, on the same sum of estimates. They meet
-// once at the start, once in each iteration, and twice at the end.
+// Every rank takes every outer step, on the same sum of estimates. They meet at
+// the start, once in each iteration, and at the end. In between, an alarm halts
+// the others when one has to stop.
 
-func (s *setup) leads() bool { return s.transport == nil || s.transport.Rank() == 0 }
+// link is a minibatch's tie to the other ranks.
+type link struct {
+	watch *ranks.Watch
+	// begun is the last iteration that the workers began.
+	begun atomic.Int64
+	// alarmed says that another rank halted this one, and parted that all have agreed to stop.
+	alarmed atomic.Bool
+	parted  bool
+}
+
+// divided returns the minibatch of a run that has a transport. Methods without one refuse a cluster.
+func (r *run) divided() *minibatch { return r.estimator.(interface{ self() *minibatch }).self() }
+
+func (b *minibatch) self() *minibatch { return b }
+
+func (s *setup) leads() bool { return ranks.Leads(s.transport) }
 
 // timeBudget is kept by one rank, since the others cannot tell when it is off the clock.
 func (s *setup) timeBudget() time.Duration {
@@ -31,66 +47,31 @@ func (s *setup) timeBudget() time.Duration {
 	return s.settings.Time
 }
 
-// word is what a rank tells the others of how things stand.
-type word struct {
-	Error     string
-	Status    Status
-	Bystander bool
-	Identity  []trait
-}
-
-// meet returns every rank's word, and this rank's error or else the first of the others'.
-func meet(t ranks.Transport, own word, err error) ([]word, error) {
-	if err != nil {
-		own.Error = err.Error()
-	}
-	words, failure := ranks.Gather(t, own)
-	if failure != nil || err != nil {
-		return words, errors.Join(err, failure)
-	}
-	for rank, w := range words {
-		if w.Error != "" {
-			return words, fmt.Errorf("rank %d: %s", rank, w.Error)
-		}
-	}
-	return words, nil
-}
-
 // agreeToStart refuses ranks that would not take the same steps. r may be nil if err is not.
 func (r *run) agreeToStart(settings Settings, err error) error {
 	t := ranks.Of(settings.Cluster)
 	if t == nil {
 		return err
 	}
-	var own word
+	var traits []ranks.Trait
 	if err == nil {
-		own.Identity = append(slices.Clone(r.identity),
-			trait{Words: "another instruction set", Digest: runtime.GOARCH + " " + kernel.Best().Name},
-			trait{Words: "another Engine", Digest: fmt.Sprint(settings.Engine)},
-			trait{Words: "another start of x", Digest: fmt.Sprint(length2(r.x))},
-			trait{Words: "another budget or Checkpoint", Digest: fmt.Sprint(
+		for _, t := range r.identity {
+			traits = append(traits, ranks.Trait{Words: t.Words, Digest: t.Digest})
+		}
+		start := fingerprint.New()
+		start.Values(r.model.X.View(r.x))
+		traits = append(traits,
+			ranks.Trait{Words: "another Engine", Digest: fmt.Sprint(settings.Engine)},
+			ranks.Trait{Words: "another start of x", Digest: start.Sum()},
+			ranks.Trait{Words: "another budget or Checkpoint", Digest: fmt.Sprint(
 				settings.Iterations, settings.InnerSteps, settings.Time, settings.Monitor.Patience, settings.Checkpoint.Path != "")})
 	}
-	words, err := meet(t, own, err)
-	if err != nil {
-		return err
-	}
-	for rank, w := range words {
-		for i, t := range words[0].Identity {
-			if i >= len(w.Identity) || w.Identity[i] != t {
-				return fmt.Errorf("rank %d has %s than rank 0: all ranks must make the same call on like processors", rank, t.Words)
-			}
-		}
-	}
-	return nil
+	return ranks.Agree(t, "the start of a run", traits, err)
 }
 
 // shareState gives every rank the state that rank 0 has loaded.
 func (r *run) shareState(err error) error {
-	if r.transport == nil {
-		return err
-	}
-	if _, err := meet(r.transport, word{}, err); err != nil {
+	if _, err := ranks.Meet(r.transport, "the checkpoint", true, err); err != nil || r.transport == nil {
 		return err
 	}
 	arrays := r.arrays().Clone()
@@ -107,6 +88,28 @@ func broadcast(t ranks.Transport, values model.Values) error {
 		}
 	}
 	return nil
+}
+
+// listen keeps watch for alarms, until agreeToStop.
+func (r *run) listen(ctx context.Context) {
+	if r.transport == nil {
+		return
+	}
+	link := &r.divided().link
+	link.watch = ranks.NewWatch(r.transport)
+	link.watch.Start(ctx, ranks.Handlers{
+		Tick: func() {
+			if r.requested.Load() { // The time may run out while this rank waits for the others.
+				link.watch.Raise(-1)
+			}
+		},
+		Alarm: func(after int) {
+			if link.begun.Load() > int64(after) {
+				link.alarmed.Store(true)
+				r.requestHalt()
+			}
+		},
+	})
 }
 
 // A tally holds the counts, and then these.
@@ -127,16 +130,21 @@ func (b *minibatch) join(work *Counts, err error) ([]float64, error) {
 	for i, count := range work.fields() {
 		tally[i] = float64(*count)
 	}
-	tally[notFiniteAt] = indicator(errors.Is(err, errNotFinite))
-	tally[stopAt] = indicator(err != nil) - tally[notFiniteAt]
+	switch {
+	case errors.Is(err, errNotFinite): // All ranks look into it together, and may go on.
+		tally[notFiniteAt] = 1
+	case err != nil:
+		tally[stopAt] = 1
+		b.link.raise(inIteration(b.current.iteration, err))
+	}
 	sum, failure := b.sum.Join(&tally)
 	for i, count := range work.fields() {
 		*count = int64(tally[i])
 	}
-	switch b.parted = failure != nil || tally[stopAt] > 0; {
+	switch b.link.parted = failure != nil || tally[stopAt] > 0; {
 	case failure != nil:
 		return nil, failure
-	case b.parted && (err == nil || errors.Is(err, errNotFinite)):
+	case b.link.parted && (err == nil || errors.Is(err, errNotFinite)):
 		return nil, errOtherRank
 	case err == nil && tally[notFiniteAt] > 0:
 		return nil, errNotFinite
@@ -144,51 +152,13 @@ func (b *minibatch) join(work *Counts, err error) ([]float64, error) {
 	return sum, err
 }
 
-func (b *minibatch) part() {
-	if !b.parted {
-		_, _ = b.join(&Counts{}, errOtherRank) // A failure here shows again at the next meeting.
-	}
-}
-
-// agreeToStop gives every rank one status: that of the first rank with an error, or else with a reason.
-func (r *run) agreeToStop(status Status, err error) (Status, error) {
-	if r.transport == nil {
-		return status, err
-	}
-	r.estimator.(interface{ part() }).part() // The other methods refuse a cluster.
-	own := word{Status: status, Bystander: errors.Is(err, errOtherRank)}
-	if own.Bystander {
-		err = nil
-	}
-	words, shared := meet(r.transport, own, err)
-	i := slices.IndexFunc(words, func(w word) bool { return w.Error != "" })
-	if i < 0 && shared == nil {
-		i = slices.IndexFunc(words, func(w word) bool { return !w.Bystander })
-	}
+// raise halts the others for an error. A divergence is worth any wait, since there is a good x to return.
+func (l *link) raise(err error) {
 	switch {
-	case err != nil:
-		return status, shared
-	case i < 0:
-		return Failed, shared
-	case words[i].Status == Cancelled:
-		return Cancelled, fmt.Errorf("rank %d: %w", i, context.Canceled)
+	case errors.Is(err, errOtherRank):
+	case errors.Is(err, engine.ErrHalted), errors.As(err, new(*DivergenceError)):
+		l.watch.Raise(-1)
+	default:
+		l.watch.Fail(err)
 	}
-	return words[i].Status, shared
-}
-
-// shareResult gives every rank the result of rank 0, and any error in saving it.
-func (r *run) shareResult(result Result, err error) (Result, error) {
-	if r.transport == nil {
-		return result, err
-	}
-	_, shared := meet(r.transport, word{}, err)
-	if err == nil && shared != nil {
-		result.Status, err = Failed, shared
-	}
-	numbers := []float64{float64(result.Iterations), float64(result.Elapsed)}
-	if failure := broadcast(r.transport, append(slices.Clone(result.X), model.Tensor{Data: numbers})); failure != nil {
-		return result, errors.Join(err, failure)
-	}
-	result.Iterations, result.Elapsed = int(numbers[0]), time.Duration(numbers[1])
-	return result, err
 }

@@ -2,7 +2,6 @@ package solvers
 
 import (
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"sync/atomic"
@@ -46,19 +45,16 @@ type minibatch struct {
 	levels  engine.Stream
 	current plan
 	failure atomic.Pointer[error]
-	// parted says that the ranks have agreed to stop.
-	parted bool
+	link    link
 }
 
 // newMinibatch takes results of the given size from each context.
 func newMinibatch(s *setup, method contextMethod, loop *engine.Loop, size int) (*minibatch, error) {
 	count := s.settings.Contexts
-	if s.transport != nil && count < s.transport.Size() {
-		return nil, invalid(fmt.Errorf("%d ranks cannot divide a minibatch of %d Contexts: give each at least one", s.transport.Size(), count))
-	}
 	first, end := parallel.Share(s.transport, count)
-	workers := min(s.settings.Workers, end-first)
-	share := ceilDiv(end-first, workers)
+	own := max(end-first, 1) // A rank with none still replays contexts.
+	workers := min(s.settings.Workers, own)
+	share := ceilDiv(own, workers)
 	w := s.worker(ceilDiv(share, ceilDiv(share, loop.Lanes()))) // evenly filled
 	w.SpareCore = min(s.settings.Workers, runtime.GOMAXPROCS(0)) >= 2*workers
 
@@ -92,6 +88,7 @@ func (b *minibatch) planOf(k int) plan {
 
 func (b *minibatch) estimate(k int, counts *Counts) (estimate, error) {
 	b.current = b.planOf(k)
+	b.link.begun.Store(int64(k))
 	for _, c := range b.workers {
 		c.XChanged()
 		c.size, c.counts = 0, Counts{}

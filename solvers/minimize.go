@@ -31,6 +31,7 @@ func Minimize(ctx context.Context, problem model.Problem, source model.Source, s
 	case err != nil:
 		return Result{X: r.model.X.View(r.x).Clone()}, err
 	}
+	r.listen(ctx)
 	status, err := r.classify(ctx, r.loop(ctx))
 	return r.finish(ctx, status, err)
 }

@@ -18,6 +18,7 @@ type Sum struct {
 	team   *team
 	root   *node
 	shares []share
+	merges []merge
 	term   Term
 	work   func(worker int)
 
@@ -51,7 +52,7 @@ const TallySize = 16
 func NewSum(count, size, workers int) *Sum { return NewSumAcross(nil, count, size, workers) }
 
 // NewSumAcross is NewSum for one rank of a cluster, or for a lone process if
-// transport is nil. Workers must not exceed the rank's [Share].
+// transport is nil. Workers must not exceed the rank's [Share], or 1 if that is empty.
 func NewSumAcross(transport ranks.Transport, count, size, workers int) *Sum {
 	s := &Sum{team: newTeam(workers), shares: make([]share, workers), transport: transport, count: count, size: size}
 	s.first, s.end = Share(transport, count)
@@ -62,16 +63,18 @@ func NewSumAcross(transport ranks.Transport, count, size, workers int) *Sum {
 		s.shares[w].end = s.first + boundary(w+1, workers, s.end-s.first)
 	}
 	s.root = s.divide(0, count)
+	s.planMerges()
 	s.work = s.addShare
 	return s
 }
 
-// Share is the range of count indices that falls to this rank.
+// Share is the range of count indices that falls to this rank. It is empty from rank count on.
 func Share(transport ranks.Transport, count int) (first, end int) {
 	if transport == nil {
 		return 0, count
 	}
-	return boundary(transport.Rank(), transport.Size(), count), boundary(transport.Rank()+1, transport.Size(), count)
+	rank, busy := transport.Rank(), min(transport.Size(), count)
+	return boundary(min(rank, busy), busy, count), boundary(min(rank+1, busy), busy, count)
 }
 
 func boundary(part, parts, count int) int { return (part*count + parts - 1) / parts }

@@ -1,11 +1,6 @@
 // Package ranks is what solvers and comparisons know of a cluster. It needs no MPI itself.
 package ranks
 
-import (
-	"encoding/json"
-	"fmt"
-)
-
 // Transport joins the processes of a job. Every call blocks until its buffer may
 // be used again. One goroutine at a time passes vectors and gathers.
 type Transport interface {
@@ -48,18 +43,5 @@ func Of(cluster Cluster) Transport {
 	return nil
 }
 
-// Gather gives every rank the values of all, which travel as JSON.
-func Gather[T any](t Transport, value T) ([]T, error) {
-	message, err := json.Marshal(value)
-	if err != nil {
-		message = nil // The others must not be left waiting, and will fail to read it.
-	}
-	messages, err := t.Gather(message)
-	values := make([]T, len(messages))
-	for rank := 0; rank < len(messages) && err == nil; rank++ {
-		if err = json.Unmarshal(messages[rank], &values[rank]); err != nil {
-			err = fmt.Errorf("rank %d is at another place in the program, or runs another version: %w", rank, err)
-		}
-	}
-	return values, err
-}
+// Leads reports whether this is rank 0, or a lone process.
+func Leads(t Transport) bool { return t == nil || t.Rank() == 0 }
