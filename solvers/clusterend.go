@@ -1,6 +1,7 @@
 package solvers
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +10,7 @@ import (
 )
 
 // agreeToStop gives every rank the status of the first with an error, or else with a reason of its own.
-func (r *run) agreeToStop(status Status, err error) (Status, error) {
+func (r *run) agreeToStop(ctx context.Context, status Status, err error) (Status, error) {
 	if r.transport == nil {
 		return status, err
 	}
@@ -17,7 +18,8 @@ func (r *run) agreeToStop(status Status, err error) (Status, error) {
 	own := ending{Status: status, Bystander: errors.Is(err, errOtherRank) || status == TimeLimit && b.link.alarmed.Load()}
 	switch {
 	case own.Bystander:
-		err = nil
+		// If all are bystanders, rank 0's time ran out while it waited for the others.
+		own.Status, err = TimeLimit, nil
 	case err != nil:
 		b.link.raise(err)
 	case status == TimeLimit:
@@ -27,6 +29,9 @@ func (r *run) agreeToStop(status Status, err error) (Status, error) {
 	}
 	if !b.link.parted {
 		_, _ = b.join(&Counts{}, errOtherRank) // A failure here shows again at the meeting.
+	}
+	if err == nil && ctx.Err() != nil { // It may have halted the others while this rank waited.
+		own, err = ending{Status: Cancelled}, ctx.Err()
 	}
 	own, err = r.compareEndings("the end of a run", own, err)
 	if failure := b.link.watch.Close(); err == nil && failure != nil {

@@ -27,7 +27,7 @@ func (r *run) classify(ctx context.Context, reason error) (Status, error) {
 
 // finish saves the run, and picks the x to return.
 func (r *run) finish(ctx context.Context, status Status, err error) (Result, error) {
-	status, err = r.agreeToStop(status, err)
+	status, err = r.agreeToStop(ctx, status, err)
 
 	// After a divergence, or a step that failed half way, the last checkpoint is the better one.
 	if r.saver.active && status != Diverged && !r.descent.broken && !r.saver.failed {
