@@ -8,10 +8,7 @@ import (
 
 // assemble takes records in any order, and does without those that are missing.
 func (c *comparison) assemble(records []record) *Result {
-	result := &Result{seeds: c.options.Seeds, grid: c.options.grid()}
-	if c.store != nil {
-		result.Warnings = c.store.warnings
-	}
+	result := &Result{seeds: c.options.Seeds, grid: c.options.grid(), Warnings: c.warnings}
 	for _, e := range c.entries {
 		result.Outcomes = append(result.Outcomes, Outcome{Entry: e})
 	}

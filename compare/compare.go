@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/csbo/csbo/internal/ranks"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
@@ -54,6 +55,9 @@ type Options struct {
 	// Parallel is how many runs go at once, each with one worker. GOMAXPROCS is
 	// its default and its limit.
 	Parallel int
+	// Cluster, if set, divides the runs among processes that each make the same
+	// call. All get the whole result, and only rank 0 uses Folder and Progress.
+	Cluster solvers.Cluster
 	// Folder, if set, keeps each run that ends, and supplies those that it
 	// already has. Nothing in it is ever deleted.
 	Folder string
@@ -70,19 +74,19 @@ type Options struct {
 // The result is nil only if the comparison could not begin.
 func Run(ctx context.Context, problem model.Problem, source model.Source, entries []Entry, options Options) (*Result, error) {
 	options, err := options.resolved()
-	if err = errors.Join(err, checkEntries(entries)); err != nil {
+	c := &comparison{problem: problem, source: source, entries: entries, options: options, transport: ranks.Of(options.Cluster)}
+	if err := c.prepare(ctx, errors.Join(err, checkEntries(entries))); err != nil {
 		return nil, fmt.Errorf("compare: %w", err)
 	}
-	c, err := newComparison(ctx, problem, source, entries, options)
-	if err != nil {
-		return nil, fmt.Errorf("compare: %w", err)
+	perform := c.perform
+	if c.transport != nil {
+		perform = c.divide
 	}
-	stored, missing := c.load()
-	fresh, err := c.perform(ctx, missing)
+	records, err := perform(ctx)
 	if err != nil {
 		err = fmt.Errorf("compare: %w", err)
 	}
-	return c.assemble(append(stored, fresh...)), err
+	return c.assemble(records), err
 }
 
 func (o Options) resolved() (Options, error) {

@@ -8,20 +8,23 @@ import (
 	"sync/atomic"
 
 	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/ranks"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 )
 
-// comparison works in three steps that share only jobs and records: load lists
-// the missing jobs, perform does any of them, and assemble makes the result.
+// comparison works in three steps that share only jobs and records: prepare lists
+// the jobs, perform or divide does those that are missing, and assemble makes the result.
 type comparison struct {
 	problem model.Problem
 	source  model.Source
 	entries []Entry
 	options Options
 	scores  *scores
-	// store is nil without a folder.
-	store *store
+	// transport is nil for a lone process, and store without a folder or on a rank other than 0.
+	transport ranks.Transport
+	store     *store
+	warnings  []string
 	// jobs go seed by seed, so that a comparison cut short treats the entries alike.
 	jobs []job
 }
@@ -40,30 +43,38 @@ type scored struct {
 	metrics []report.Metric
 }
 
-func newComparison(ctx context.Context, problem model.Problem, source model.Source, entries []Entry, options Options) (*comparison, error) {
-	c := &comparison{problem: problem, source: source, entries: entries, options: options}
-	var err error
-	if c.scores, err = newScores(problem, source, options); err != nil {
-		return nil, err
+// prepare takes any error in the options, of which the other ranks must hear.
+func (c *comparison) prepare(ctx context.Context, err error) error {
+	if !ranks.Leads(c.transport) {
+		c.options.Progress = nil
 	}
-	if options.Folder != "" {
-		if c.store, err = openStore(options.Folder); err != nil {
-			return nil, err
-		}
+	if err == nil {
+		c.scores, err = newScores(c.problem, c.source, c.options)
+	}
+	if err == nil && c.options.Folder != "" && ranks.Leads(c.transport) {
+		c.store, err = openStore(c.options.Folder)
+	}
+	var id identity
+	if err == nil && (c.options.Folder != "" || c.transport != nil) {
+		id, err = c.identify()
+	}
+	if err = c.agree(id, err); err != nil {
+		return err
 	}
 	starts, err := c.starts(ctx)
-	if err != nil {
-		return nil, err
+	if err = c.shareStarts(starts, err); err != nil {
+		return err
 	}
 	for i, start := range starts {
-		for entry := range entries {
-			c.jobs = append(c.jobs, job{key: fmt.Sprint(entry, "/", i), entry: entry, seed: options.FirstSeed + uint64(i), start: start})
+		for entry := range c.entries {
+			j := job{key: fmt.Sprint(entry, "/", i), entry: entry, seed: c.options.FirstSeed + uint64(i), start: start}
+			if c.options.Folder != "" {
+				j.key = id.key(j, c.options.Points)
+			}
+			c.jobs = append(c.jobs, j)
 		}
 	}
-	if c.store != nil {
-		err = c.fingerprintJobs(ctx)
-	}
-	return c, err
+	return nil
 }
 
 // start returns a seed's first x, in the order of the problem's variables.
@@ -80,7 +91,7 @@ func (c *comparison) start(seed uint64) (model.Values, error) {
 	return layout.View(x), nil
 }
 
-// starts scores the first x of each seed.
+// starts scores the first x of each seed, unless that falls to another rank.
 func (c *comparison) starts(ctx context.Context) ([]scored, error) {
 	if c.options.Progress != nil {
 		c.options.Progress(0, "scoring the starts")
@@ -88,7 +99,7 @@ func (c *comparison) starts(ctx context.Context) ([]scored, error) {
 	starts, errs := make([]scored, c.options.Seeds), make([]error, c.options.Seeds)
 	c.inParallel(ctx, len(starts), func(i int) {
 		s, seed := &starts[i], c.options.FirstSeed+uint64(i)
-		if s.x, errs[i] = c.start(seed); errs[i] != nil {
+		if s.x, errs[i] = c.start(seed); errs[i] != nil || !c.scoresStart(i) {
 			return
 		}
 		if s.metrics, errs[i] = c.scores.of(ctx, s.x); errs[i] != nil {
@@ -103,10 +114,10 @@ func (c *comparison) starts(ctx context.Context) ([]scored, error) {
 	return starts, nil
 }
 
-// load returns the runs that the store has, and the jobs that are left.
-func (c *comparison) load() (stored []record, missing []job) {
+// load returns the runs that the store has, and the numbers of the jobs that are left.
+func (c *comparison) load() (stored []record, missing []int) {
 	seen := map[string]bool{}
-	for _, j := range c.jobs {
+	for i, j := range c.jobs {
 		if seen[j.key] { // Two entries have the same settings.
 			continue
 		}
@@ -114,40 +125,34 @@ func (c *comparison) load() (stored []record, missing []job) {
 		if r, ok := c.store.load(j.key); ok {
 			stored = append(stored, r)
 		} else {
-			missing = append(missing, j)
+			missing = append(missing, i)
 		}
+	}
+	if c.store != nil {
+		c.warnings = c.store.warnings
 	}
 	return stored, missing
 }
 
-// perform does and stores the jobs, and returns the records of those that ended.
-func (c *comparison) perform(ctx context.Context, jobs []job) ([]record, error) {
-	var (
-		mutex   sync.Mutex
-		records []record
-		unsaved error
-	)
-	meter := newMeter(c.options.Progress, len(c.jobs), len(jobs))
-	c.inParallel(ctx, len(jobs), func(i int) {
-		r, ended := c.run(ctx, jobs[i], func(share float64) { meter.update(i, share) })
-		if !ended {
-			return
-		}
-		mutex.Lock()
-		defer mutex.Unlock()
-		records = append(records, r)
-		// A failure may pass, as when a disk comes back, so it is tried again next time.
-		if r.Status != Failed {
-			if err := c.store.save(r); unsaved == nil {
-				unsaved = err
-			}
-		}
-		meter.finish(i)
-	})
-	if len(records) < len(jobs) {
-		return records, errors.Join(ctx.Err(), unsaved)
+// perform does the missing jobs in this process, and returns all the runs that have ended.
+func (c *comparison) perform(ctx context.Context) ([]record, error) {
+	l, missing := c.newLedger()
+	if c.do(ctx, missing, l) {
+		return l.records, l.unsaved
 	}
-	return records, unsaved
+	return l.records, errors.Join(ctx.Err(), l.unsaved)
+}
+
+// do runs the numbered jobs, and reports false if ctx cut any short.
+func (c *comparison) do(ctx context.Context, jobs []int, o observer) bool {
+	var count atomic.Int64
+	c.inParallel(ctx, len(jobs), func(i int) {
+		if r, ended := c.run(ctx, c.jobs[jobs[i]], func(share float64) { o.update(jobs[i], share) }); ended {
+			o.end(jobs[i], r)
+			count.Add(1)
+		}
+	})
+	return int(count.Load()) == len(jobs)
 }
 
 // inParallel begins the indices in order, until ctx ends.

@@ -51,25 +51,31 @@ func exact(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
 func newRecord(key, entry string, t Trial) record {
 	r := record{Key: key, Entry: entry, Seed: t.Seed, Status: t.Status, Reason: t.Reason}
 	for _, p := range t.History {
-		stored := point{Iteration: p.Iteration, InnerSteps: p.InnerSteps, Seconds: p.Seconds}
-		for _, m := range p.Metrics {
-			stored.Metrics = append(stored.Metrics, metric{m.Name, number(m.Value)})
-		}
-		r.Points = append(r.Points, stored)
+		r.Points = append(r.Points, point{p.Iteration, p.InnerSteps, p.Seconds, storedMetrics(p.Metrics)})
 	}
 	return r
 }
 
 func (r record) trial() Trial {
 	t := Trial{Seed: r.Seed, Status: r.Status, Reason: r.Reason}
-	for _, stored := range r.Points {
-		p := report.Point{Iteration: stored.Iteration, InnerSteps: stored.InnerSteps, Seconds: stored.Seconds}
-		for _, m := range stored.Metrics {
-			p.Metrics = append(p.Metrics, report.Metric{Name: m.Name, Value: float64(m.Value)})
-		}
-		t.History = append(t.History, p)
+	for _, p := range r.Points {
+		t.History = append(t.History, report.Point{Iteration: p.Iteration, InnerSteps: p.InnerSteps, Seconds: p.Seconds, Metrics: reportedMetrics(p.Metrics)})
 	}
 	return t
+}
+
+func storedMetrics(metrics []report.Metric) (stored []metric) {
+	for _, m := range metrics {
+		stored = append(stored, metric{m.Name, number(m.Value)})
+	}
+	return stored
+}
+
+func reportedMetrics(stored []metric) (metrics []report.Metric) {
+	for _, m := range stored {
+		metrics = append(metrics, report.Metric{Name: m.Name, Value: float64(m.Value)})
+	}
+	return metrics
 }
 
 // envelope is the whole of a file. Its checksum is that of Run's bytes.
