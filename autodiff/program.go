@@ -1,6 +1,9 @@
 package autodiff
 
-import "github.com/csbo/csbo/model"
+import (
+	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/model"
+)
 
 // Program describes what the compiled engine runs for a problem.
 type Program struct {
@@ -18,7 +21,7 @@ func Compile(problem model.Problem, schema model.Schema) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
-	loop, err := m.NewLoop(1, false)
+	loop, err := m.NewLoop(1, engine.OneSided)
 	if err != nil {
 		return Program{}, err
 	}

@@ -21,14 +21,6 @@ type task struct {
 	beta0   float64
 }
 
-func normals(rng *rand.Rand, name string, deviation float64, shape ...int) model.Tensor {
-	t := model.NewValues(model.Field{Name: name, Shape: shape})[0]
-	for i := range t.Data {
-		t.Data[i] = deviation * rng.NormFloat64()
-	}
-	return t
-}
-
 // classification has 4,500 training and 500 validation rows of about unit length, in ten classes.
 func classification(features, batch int) (model.Source, error) {
 	rng := rand.New(rand.NewPCG(0, 0))
@@ -37,7 +29,7 @@ func classification(features, batch int) (model.Source, error) {
 		for i := range rows {
 			labels.Data[10*i+rng.IntN(10)] = 1
 		}
-		inputs := normals(rng, prefix+"features", 1/math.Sqrt(float64(features)), rows, features)
+		inputs := testcases.Draw(rng, prefix+"features", 1/math.Sqrt(float64(features)), rows, features)
 		return datasets.Part{Columns: model.Values{inputs, labels}, Batch: batch}
 	}
 	training := part("", 4500)
@@ -53,7 +45,7 @@ func meta(features, batch int) func() (task, error) {
 }
 
 func wdro() (task, error) {
-	context := normals(rand.New(rand.NewPCG(0, 0)), "context", 1, 100)
+	context := testcases.Draw(rand.New(rand.NewPCG(0, 0)), "context", 1, 100)
 	schema := model.Schema{Xi: []model.Field{{Name: "context", Shape: context.Shape}}, Eta: []model.Field{{Name: "demand"}}}
 	demands := model.SamplerFunc(func(rng *rand.Rand, eta model.Values) error {
 		eta[0].Data[0] = 5 + rng.NormFloat64()
@@ -69,8 +61,8 @@ func wdro() (task, error) {
 // shrinkage reads consecutive rows of a table, as the peer does.
 func shrinkage() (task, error) {
 	const rows, width = 65536, 9
-	table := normals(rand.New(rand.NewPCG(0, 0)), "table", 1, rows, width).Data
-	source := datasets.FromFunc(testcases.ShrinkageSource().Schema(), func(*rand.Rand, model.Values) (model.Sampler, error) {
+	table := testcases.Draw(rand.New(rand.NewPCG(0, 0)), "table", 1, rows, width).Data
+	source := datasets.FromFunc(testcases.PlainShrinkage.Source().Schema(), func(*rand.Rand, model.Values) (model.Sampler, error) {
 		next := 0
 		return model.SamplerFunc(func(_ *rand.Rand, eta model.Values) error {
 			row := table[next%rows*width:][:width]

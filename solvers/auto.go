@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"math/rand/v2"
 
+	"github.com/csbo/csbo/internal/engine"
 	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/model"
 )
 
 // Auto is the fully first-order method that needs no settings. It measures g's
 // curvature to choose the inner steps and λ, lengthens the inner loop whenever
-// the bias that it leaves begins to matter, and scales the outer step by how far
-// x has come. After a divergence it halves a step and goes on. It keeps nothing
+// the bias that it leaves begins to matter, and measures F's curvature for
+// the outer step. After a divergence it halves a step and goes on. It keeps nothing
 // for single contexts, and reports its choices in [Result].
 //
 // Each field overrides one choice, as do InnerStep, OuterStep, Optimiser, Clip
@@ -36,8 +36,8 @@ type Choices struct {
 	Lambda                            float64
 	Symmetric                         bool
 	Steps, Contexts                   int
-	// The inner step was Harmonic(InnerScale, InnerOffset), unless InnerStep was set.
-	InnerScale, InnerOffset float64
+	// Unless InnerStep was set, β_t was FirstInnerStep·min(1, SteadySteps/t).
+	FirstInnerStep, SteadySteps float64
 	// OuterStep is the last α.
 	OuterStep float64
 	// BackOffs counts the divergences that it recovered from.
@@ -77,14 +77,19 @@ func (m Auto) start(s *setup) (estimator, error) {
 	}
 	a.kinked = s.model.Kinked()
 	a.Symmetric = m.Symmetric || !m.OneSided && !a.links.zeroSum && a.kinked
-	contexts := zContexts
-	if s.model.Xi.Size+s.model.Eta.Size == 0 {
-		contexts = 1 // All would be alike.
+	contexts, err := usefulContexts(s)
+	if err != nil {
+		return nil, err
 	}
-	s.settings.fill(nil, nil, Adam{Epsilon: zEps, Beta1: zB1, Beta2: zB2, relative: true}, contexts)
+	// With so large an ε, Adam evens out only the elements whose gradients are above the mean.
+	s.settings.fill(nil, nil, Adam{Beta1: 0.5, Epsilon: 1, relative: true}, contexts)
 	a.pilot = newPilot(s, !m.LastIterate)
 
-	loop, err := s.model.NewLoop(1, a.Symmetric)
+	form := formOf(a.Symmetric)
+	if a.links.zeroSum && !a.Symmetric && m.Lambda == 0 {
+		form, a.Lambda = engine.Envelope, 1 // ∇F is then ∇_x f at y*, by Danskin's theorem.
+	}
+	loop, err := s.model.NewLoop(1, form)
 	if err != nil {
 		return nil, err
 	}
@@ -104,24 +109,65 @@ func (m Auto) start(s *setup) (estimator, error) {
 	return a, nil
 }
 
+// usefulContexts is smaller where the contexts of a minibatch differ less.
+func usefulContexts(s *setup) (contexts int, err error) {
+	if s.model.Xi.Size+s.model.Eta.Size == 0 {
+		return 1, nil
+	}
+	contexts = 8
+	err = engine.Protect(func() error {
+		if finite, ok := s.source.(model.Finite); ok && len(finite.Weights()) == 1 {
+			contexts = 4
+		}
+		return nil
+	})
+	return contexts, err
+}
+
 func (a *auto) estimate(k int, counts *Counts) (estimate, error) {
 	if err := a.tune(k); err != nil {
 		return estimate{}, err
+	}
+	size, p := len(a.x), a.pilot
+	if p.span = 0; p.wantsBend() {
+		if err := a.estimateBehind(k, counts); err != nil {
+			return estimate{}, err
+		}
 	}
 	e, err := a.minibatch.estimate(k, counts)
 	if err != nil {
 		return e, err
 	}
 	counts.add(a.unbilled)
-	size := len(a.x)
+	if p.span > 0 {
+		kernel.Best().AddScaled(p.bend, e.gradient, -1, p.bend)
+	}
 	u, change := e.gradient[:size], e.gradient[size:]
 	e.gradient, e.accept = u, func() {
 		a.unbilled = Counts{}
-		if a.Steps == 0 && a.bias.matters(k, u, change) && a.steps < zCap*k {
-			a.steps *= 2
+		if a.Steps == 0 && a.bias.matters(k, u, change) && a.steps < stepsPerIteration*k {
+			a.steps, a.needed = 2*a.steps, 2*a.steps
 		}
 	}
 	return e, nil
+}
+
+// estimateBehind runs iteration k at a point back along the last step.
+func (a *auto) estimateBehind(k int, counts *Counts) error {
+	p := a.pilot
+	copy(p.here, a.x)
+	defer copy(a.x, p.here)
+	kernel.Best().AddScaled(a.x, a.x, p.stretch, p.direction)
+	if err := a.model.ConstraintX().Project(a.model.X.View(a.x)); err != nil {
+		return err
+	}
+	e, err := a.minibatch.estimate(k, counts)
+	if errors.Is(err, errNotFinite) || err == nil && kernel.Best().FirstNonFinite(e.gradient) >= 0 {
+		return nil // That point is outside the domain, which says nothing against x.
+	}
+	copy(p.bend, e.gradient)
+	p.span = p.distance(a.x, p.here)
+	return err
 }
 
 func (a *auto) checkInnerStep(k int) error {
@@ -132,55 +178,6 @@ func (a *auto) checkInnerStep(k int) error {
 }
 
 func (a *auto) longestLoop() int { return a.Steps }
-
-// autoLoop is Auto's inner loop.
-type autoLoop auto
-
-func (a *autoLoop) plan(k int, _ *rand.Rand) plan { return plan{iteration: k, damping: 1} }
-func (a *autoLoop) trial() plan                   { return plan{} }
-func (a *autoLoop) longestLoop() int              { return a.Steps }
-
-// run takes T steps with a constant λ. The estimate u is the mean of ∇_x L along
-// steps T/2 … T, each on a fresh η. Its change from the mean along T/4 … T/2 is
-// about its own bias, which falls as 1/T.
-func (a *autoLoop) run(c *contexts, _ plan) error {
-	if err := c.start(a.loop.Lambda); err != nil {
-		return err
-	}
-	steps, size := a.loop.Steps, len(a.x)
-	for _, window := range c.windows[:c.size] {
-		clear(window)
-	}
-	if err := a.addMean(c, steps/4, steps/2, size, -1); err != nil {
-		return err
-	}
-	if err := a.addMean(c, steps/2, steps, 0, 1); err != nil {
-		return err
-	}
-	for _, window := range c.windows[:c.size] {
-		kernel.Best().AddScaled(window[size:], window[size:], 1, window[:size])
-	}
-	return nil
-}
-
-// addMean steps on to end, and adds sign times the mean of ∇_x L to each window,
-// from offset on. The gradients take about half as long as the steps.
-func (a *autoLoop) addMean(c *contexts, from, end, offset int, sign float64) error {
-	count := min(max(int(math.Round(float64(end-from)/(zStride*a.gradientCost))), 1), end-from)
-	for i := 1; i <= count; i++ {
-		if err := c.stepUntil(from + int(int64(end-from)*int64(i)/int64(count))); err != nil {
-			return err
-		}
-		if err := c.gradient(1); err != nil {
-			return err
-		}
-		for lane, window := range c.windows[:c.size] {
-			mean := window[offset:][:len(a.x)]
-			kernel.Best().AddScaled(mean, mean, sign/float64(count), c.Result(lane))
-		}
-	}
-	return nil
-}
 
 func (a *auto) persist(s *state) {
 	a.tuner.persist(s)

@@ -9,6 +9,8 @@ type biasTest struct {
 	u, d     []float64
 	uSquares float64
 	dSquares float64
+	// longest is the longest u of the whole run.
+	longest float64
 }
 
 func newBiasTest(size int) *biasTest { return &biasTest{u: kernel.Alloc(size), d: kernel.Alloc(size)} }
@@ -22,12 +24,17 @@ func (b *biasTest) matters(k int, u, d []float64) bool {
 	b.uSquares += isa.SumSquares(u)
 	b.dSquares += isa.SumSquares(d)
 
-	matters := b.count >= zMinN && isa.SumSquares(b.d) > zSig*b.dSquares+max(zNoise*b.uSquares, zRho*isa.SumSquares(b.u))
+	b.longest = max(b.longest, length2(u))
+
+	// significance is nearly three deviations, since the noise may have only one direction.
+	const negligible, fewest, significance, allowedShare = 1e-5, 8, 8, 0.05
+	matters := b.count >= fewest && length2(b.d) > negligible*b.longest*float64(b.count) &&
+		isa.SumSquares(b.d) > significance*b.dSquares+max(b.uSquares, allowedShare*isa.SumSquares(b.u))
 	// An old window would remember gradients from far away.
 	if matters || b.count > 32+k/2 {
 		clear(b.u)
 		clear(b.d)
-		*b = biasTest{u: b.u, d: b.d}
+		*b = biasTest{u: b.u, d: b.d, longest: b.longest}
 	}
 	return matters
 }
@@ -38,4 +45,5 @@ func (b *biasTest) persist(s *state) {
 	s.likeX("bias/d", b.d)
 	s.number("bias/u_squares", &b.uSquares)
 	s.number("bias/d_squares", &b.dSquares)
+	s.number("bias/longest", &b.longest)
 }

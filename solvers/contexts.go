@@ -75,7 +75,7 @@ func (c *contexts) stepUntil(end int) error {
 			return err
 		}
 		c.steps += count
-		c.counts.addSteps(int64(c.size*count), int64(c.Running()), c.Symmetric())
+		c.counts.addSteps(int64(c.size*count), int64(c.Running()), c.Form())
 
 		if c.watch != nil {
 			err = c.watch.observe(c.Norm(0), c.steps)
@@ -103,6 +103,6 @@ func (c *contexts) gradient(weights ...float64) error {
 	if err := c.drawSamples(); err != nil {
 		return err
 	}
-	c.counts.addGradient(int64(c.size), int64(len(weights)), c.Symmetric())
+	c.counts.addGradient(int64(c.size), int64(len(weights)), c.Form())
 	return c.Gradient(weights...)
 }

@@ -107,7 +107,8 @@ func (p *probe) measureNearSolution(c *curvature, e effort) error {
 
 func (p *probe) lowerLeast(c *curvature, samples [][]float64, iterations int) error {
 	s, err := p.spectrum(engine.Lower, samples, iterations)
-	if err != nil || math.IsNaN(s.least) {
+	// A mean cannot curve more than its samples do, unless a difference spans a kink.
+	if err != nil || !(s.largest() <= 2*c.greatest) {
 		return err
 	}
 	fresh, err := p.draw(len(samples))

@@ -48,9 +48,9 @@ func (d *descent) step(k int, e estimate, length float64) (err error) {
 	if limit > 0 && length > limit {
 		floats.Scale(limit/length, e.gradient)
 	}
-	direction, effect := d.optimiser.direction(e.gradient)
+	direction := d.optimiser.direction(e.gradient)
 	if d.pilot != nil {
-		alpha = d.pilot.stepSize(alpha, effect)
+		alpha = d.pilot.stepSize(alpha, e.gradient, direction, d.optimiser)
 	}
 	alpha *= e.damping
 	if !d.guard.allowStep(d.x, k, alpha*length2(direction)) {

@@ -71,12 +71,19 @@ func newMinibatch(s *setup, method contextMethod, loop *engine.Loop, size int) (
 }
 
 // newPenaltyMinibatch compiles the first-order loop for a method with that many penalties at once.
-func newPenaltyMinibatch(s *setup, method contextMethod, penalties int, symmetric bool, size int) (*minibatch, error) {
-	loop, err := s.model.NewLoop(penalties, symmetric)
+func newPenaltyMinibatch(s *setup, method contextMethod, penalties int, symmetric bool) (*minibatch, error) {
+	loop, err := s.model.NewLoop(penalties, formOf(symmetric))
 	if err != nil {
 		return nil, err
 	}
-	return newMinibatch(s, method, loop, size)
+	return newMinibatch(s, method, loop, len(s.x))
+}
+
+func formOf(symmetric bool) engine.Form {
+	if symmetric {
+		return engine.Symmetric
+	}
+	return engine.OneSided
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -15,8 +15,9 @@ type Optimiser interface {
 }
 
 type optimiser interface {
-	// direction also gives the length of g's whole effect on this and later directions.
-	direction(g []float64) (d []float64, effect float64)
+	direction(g []float64) []float64
+	// effect is the length of all that an estimate v would add to this and later directions.
+	effect(v []float64) float64
 	// forget drops the momentum.
 	forget()
 	persist(*state)
@@ -25,10 +26,11 @@ type optimiser interface {
 // SGD steps along the estimate, as the paper does.
 type SGD struct{}
 
-func (SGD) start(int) (optimiser, error)               { return SGD{}, nil }
-func (SGD) direction(g []float64) ([]float64, float64) { return g, length2(g) }
-func (SGD) forget()                                    {}
-func (SGD) persist(*state)                             {}
+func (SGD) start(int) (optimiser, error)    { return SGD{}, nil }
+func (SGD) direction(g []float64) []float64 { return g }
+func (SGD) effect(v []float64) float64      { return length2(v) }
+func (SGD) forget()                         {}
+func (SGD) persist(*state)                  {}
 
 // Momentum steps along d ← Beta·d + estimate.
 type Momentum struct {
@@ -46,13 +48,14 @@ func (m Momentum) start(size int) (optimiser, error) {
 	return &momentum{beta, kernel.Alloc(size)}, err
 }
 
-func (m *momentum) direction(g []float64) ([]float64, float64) {
+func (m *momentum) direction(g []float64) []float64 {
 	kernel.Best().AddScaled(m.d, g, m.beta, m.d)
-	return m.d, length2(g) / (1 - m.beta)
+	return m.d
 }
 
-func (m *momentum) forget()          { clear(m.d) }
-func (m *momentum) persist(s *state) { s.likeX("momentum", m.d) }
+func (m *momentum) effect(v []float64) float64 { return length2(v) / (1 - m.beta) }
+func (m *momentum) forget()                    { clear(m.d) }
+func (m *momentum) persist(s *state)           { s.likeX("momentum", m.d) }
 
 func decayRate(name string, rate, standard float64) (float64, error) {
 	if rate = cmp.Or(rate, standard); !(rate > 0 && rate < 1) {
@@ -79,8 +82,8 @@ type adam struct {
 	steps         int
 	g, m, v, r, d []float64
 	// The kernels read these: the weights of the new estimate in m and v, 1 less each, and ε.
-	numbers       []float64
-	blend, finish kernel.Call
+	numbers              []float64
+	blend, finish, scale kernel.Call
 }
 
 func (a Adam) start(size int) (_ optimiser, err error) {
@@ -104,13 +107,13 @@ func (a Adam) start(size int) (_ optimiser, err error) {
 	o.finish = kernel.Sequence([]kernel.Call{
 		isa.Combine(r, 1, size, [][]kernel.Matrix{{r}, {number(4)}}),
 		isa.Map(prim.Div, d, 1, size, m, r),
-		isa.Map(prim.Div, g, 1, size, g, r),
 	})
+	o.scale = isa.Map(prim.Div, g, 1, size, g, r)
 	return o, cmp.Or(errs[:]...)
 }
 
 // direction keeps m and v with their bias already removed, by weighing the first estimates more.
-func (a *adam) direction(g []float64) ([]float64, float64) {
+func (a *adam) direction(g []float64) []float64 {
 	a.steps++
 	for i, beta := range [...]float64{a.Beta1, a.Beta2} {
 		weight := (1 - beta) / (1 - math.Pow(beta, float64(a.steps)))
@@ -122,7 +125,13 @@ func (a *adam) direction(g []float64) ([]float64, float64) {
 		a.numbers[4] = max(a.Epsilon*length2(a.r)/math.Sqrt(float64(len(g))), 1e-300)
 	}
 	a.finish()
-	return a.d, length2(a.g)
+	return a.d
+}
+
+func (a *adam) effect(v []float64) float64 {
+	copy(a.g, v)
+	a.scale()
+	return length2(a.g)
 }
 
 func (a *adam) forget() { clear(a.m) }

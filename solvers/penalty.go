@@ -45,5 +45,5 @@ func (m Penalty) start(s *setup) (estimator, error) {
 		return nil, err
 	}
 	s.settings.fill(InverseSqrt(0.1), Harmonic(1, 10), SGD{}, 1)
-	return newPenaltyMinibatch(s, m, 1, m.Symmetric, len(s.x))
+	return newPenaltyMinibatch(s, m, 1, m.Symmetric)
 }

@@ -117,10 +117,12 @@ func (p *probe) spectrum(q engine.Query, samples [][]float64, iterations int) (s
 		if before = length2(next); !(before <= math.MaxFloat64) {
 			return spectrum{least: math.NaN(), greatest: math.NaN()}, nil
 		}
-		for i, v := range basis {
-			overlap := floats.Dot(v, next)
-			projected.SetSym(i, len(basis)-1, overlap)
-			kernel.Best().AddScaled(next, next, -overlap, v)
+		for range 2 { // Once is not enough where nearly all of next cancels.
+			for i, v := range basis {
+				overlap, j := floats.Dot(v, next), len(basis)-1
+				projected.SetSym(i, j, projected.At(i, j)+overlap)
+				kernel.Best().AddScaled(next, next, -overlap, v)
+			}
 		}
 	}
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/csbo/csbo/internal/engine"
 	"github.com/csbo/csbo/model"
 )
 
@@ -95,10 +96,13 @@ func (c *Counts) add(other Counts) {
 	}
 }
 
-func (c *Counts) addSteps(steps, chainsZ int64, symmetric bool) {
+func (c *Counts) addSteps(steps, chainsZ int64, form engine.Form) {
 	penalised, plain := chainsZ, int64(1)
-	if symmetric {
+	switch form {
+	case engine.Symmetric:
 		penalised, plain = 2*chainsZ, 0
+	case engine.Envelope:
+		penalised = 0
 	}
 	c.Samples += steps
 	c.InnerSteps += steps
@@ -106,9 +110,14 @@ func (c *Counts) addSteps(steps, chainsZ int64, symmetric bool) {
 	c.GradYG += steps * (penalised + plain)
 }
 
-func (c *Counts) addGradient(contexts, chainsZ int64, symmetric bool) {
-	if c.GradXF += contexts * chainsZ; symmetric {
-		c.GradXF += contexts * chainsZ
+func (c *Counts) addGradient(contexts, chainsZ int64, form engine.Form) {
+	ofF, ofG := chainsZ, 2*chainsZ
+	switch form {
+	case engine.Symmetric:
+		ofF = 2 * chainsZ
+	case engine.Envelope:
+		ofG = 0
 	}
-	c.GradXG += contexts * 2 * chainsZ
+	c.GradXF += contexts * ofF
+	c.GradXG += contexts * ofG
 }

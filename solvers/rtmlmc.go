@@ -104,5 +104,5 @@ func (m RTMLMC) start(s *setup) (estimator, error) {
 		return nil, err
 	}
 	s.settings.fill(Constant(0.01), Harmonic(1, 10), SGD{}, 1)
-	return newPenaltyMinibatch(s, m, 3, m.Symmetric, len(s.x))
+	return newPenaltyMinibatch(s, m, 3, m.Symmetric)
 }

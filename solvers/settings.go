@@ -34,7 +34,7 @@ type Settings struct {
 	// Clip, if set, shortens any longer estimate of ∇F to this length.
 	Clip float64
 
-	// Contexts is the size of a minibatch: 8 for [Auto], and 1 for the other methods.
+	// Contexts is the size of a minibatch: up to 8 for [Auto], and 1 for the other methods.
 	Contexts int
 	// Workers is how many goroutines a run may use, GOMAXPROCS by default.
 	// It never changes the result.

@@ -12,8 +12,6 @@ import (
 	"github.com/csbo/csbo/solvers"
 )
 
-const shrinkageOptimum = 0.767971
-
 func logDecay(x ...float64) model.Values {
 	return model.Values{{Name: "log_decay", Shape: []int{4}, Data: x}}
 }
@@ -24,13 +22,36 @@ func TestMethodsApproachTheShrinkageOptimum(t *testing.T) {
 		"Algorithm 2": {Method: solvers.RTMLMC{Lambda0: 8, MaxLevel: 8, Damping: 1}, Iterations: 8000, Contexts: 32, OuterStep: solvers.Harmonic(20, 200)},
 	} {
 		settings.InnerStep = solvers.Harmonic(1, 8)
-		result := must(solvers.Minimize(t.Context(), testcases.Shrinkage(), testcases.ShrinkageSource(), settings))
-		f0, gradient0 := testcases.ShrinkageExact(make([]float64, 4))
-		f, gradient := testcases.ShrinkageExact(result.X[0].Data)
+		result := must(solvers.Minimize(t.Context(), testcases.Shrinkage(), testcases.PlainShrinkage.Source(), settings))
+		f0, gradient0 := testcases.PlainShrinkage.Exact(make([]float64, 4))
+		f, gradient := testcases.PlainShrinkage.Exact(result.X[0].Data)
 		t.Logf("%s: F − F* from %.4f to %.4f, ‖∇F‖ from %.4f to %.4f, x = %.3f",
-			name, f0-shrinkageOptimum, f-shrinkageOptimum, floats.Norm(gradient0, 2), floats.Norm(gradient, 2), result.X[0].Data)
-		if f-shrinkageOptimum > 0.01 || floats.Norm(gradient, 2) > 0.03 {
+			name, f0-testcases.ShrinkageOptimum, f-testcases.ShrinkageOptimum, floats.Norm(gradient0, 2), floats.Norm(gradient, 2), result.X[0].Data)
+		if f-testcases.ShrinkageOptimum > 0.01 || floats.Norm(gradient, 2) > 0.03 {
 			t.Errorf("%s is not near the optimum", name)
+		}
+	}
+}
+
+func TestAutoSolvesShrinkageWithOnlyABudget(t *testing.T) {
+	for name, c := range map[string]struct {
+		data   testcases.ShrinkageData
+		f, g   float64
+		budget int64
+	}{
+		"as it stands":    {testcases.PlainShrinkage, 1, 1, 5e6},
+		"in other units":  {testcases.PlainShrinkage, 0.001, 1000, 5e6},
+		"ill-conditioned": {testcases.IllShrinkage, 1, 1, 50e6},
+	} {
+		for seed := uint64(1); seed <= 3 && (seed == 1 && c.budget < 1e7 || !testing.Short()); seed++ {
+			// The last iteration runs past a budget, so this leaves it room.
+			result := must(solvers.Minimize(t.Context(), testcases.Scaled(testcases.Shrinkage(), c.f, c.g), c.data.Source(),
+				solvers.Settings{InnerSteps: c.budget * 95 / 100, Seed: seed}))
+			f, gradient := c.data.Exact(result.X[0].Data)
+			t.Logf("%s, seed %d: F − F* = %.5f, ‖∇F‖ = %.4f after %d inner steps", name, seed, f-testcases.ShrinkageOptimum, floats.Norm(gradient, 2), result.Counts.InnerSteps)
+			if f-testcases.ShrinkageOptimum > 0.005 || floats.Norm(gradient, 2) > 0.01 || result.Counts.InnerSteps > c.budget {
+				t.Errorf("%s, seed %d is not near the optimum, with %+v", name, seed, result.Choices)
+			}
 		}
 	}
 }
@@ -67,7 +88,7 @@ func TestAlgorithm2HasTheMeanOfItsDeepestLevel(t *testing.T) {
 		return mean, standardError
 	}
 	estimator := func(method solvers.Method, contexts int, seed uint64) *solvers.Estimator {
-		return must(solvers.NewEstimator(testcases.Shrinkage(), testcases.ShrinkageSource(),
+		return must(solvers.NewEstimator(testcases.Shrinkage(), testcases.PlainShrinkage.Source(),
 			solvers.Settings{Method: method, Contexts: contexts, Seed: seed, InnerStep: solvers.Harmonic(1, 8)}))
 	}
 	multilevel := estimator(solvers.RTMLMC{Lambda0: 2, MaxLevel: top}, contexts, 1)
@@ -87,9 +108,9 @@ func TestAlgorithm2HasTheMeanOfItsDeepestLevel(t *testing.T) {
 
 func TestTheYardstickSamplesASimulator(t *testing.T) {
 	x := logDecay(0.3, -0.2, 0, 0.5)
-	yardstick := must(solvers.NewYardstick(testcases.Shrinkage(), testcases.ShrinkageSource(), solvers.YardstickSettings{Contexts: 400}))
+	yardstick := must(solvers.NewYardstick(testcases.Shrinkage(), testcases.PlainShrinkage.Source(), solvers.YardstickSettings{Contexts: 400}))
 	score := must(yardstick.Score(t.Context(), x))
-	f, gradient := testcases.ShrinkageExact(x[0].Data)
+	f, gradient := testcases.PlainShrinkage.Exact(x[0].Data)
 	if !score.Sampled || score.Stalled > 0 || math.Abs(score.Objective-f) > 0.1 || floats.Distance(score.Gradient[0].Data, gradient, 2) > 0.05 {
 		t.Errorf("got %+v, want F = %v and ∇F = %v", score, f, gradient)
 	}

@@ -11,14 +11,20 @@ type tuner struct {
 	curvature
 	// measured and next are the iterations of the last measurement and of the one to come.
 	measured, next int
-	steps          int
+	// steps is T, and needed the least T that the bias has allowed.
+	steps, needed int
 	// halvings counts the back-offs of the inner step.
 	halvings, backOffs int
 	// unbilled is the work of measurements that no iteration has counted yet.
 	unbilled Counts
 }
 
-const firstSteps = 16
+const (
+	firstSteps = 16
+	// T may grow by this much with each iteration, from mostFirstSteps. An
+	// ill-conditioned g is then not solved at once, in case F does not care.
+	stepsPerIteration, mostFirstSteps = 16, 1024
+)
 
 // tune measures when it is due, and tells the workers of any change. A
 // measurement depends on x and k alone, so every rank makes the same one.
@@ -34,6 +40,11 @@ func (a *auto) tune(k int) error {
 		}
 		a.curvature, a.measured, a.next = c, k, k+k/2+16
 		a.unbilled.add(a.probe.counts)
+		if a.Steps == 0 {
+			// By 3t₀, where the estimate's mean begins, about 1.5% of the way to y* is left.
+			wanted := min(6*c.steadySteps(), float64(mostFirstSteps+stepsPerIteration*k))
+			a.steps = max(firstSteps, a.needed, 4*int(wanted/4))
+		}
 	}
 	if a.applied == a.tuner {
 		return nil
@@ -46,12 +57,22 @@ func (a *auto) tune(k int) error {
 	return nil
 }
 
+// steadySteps is t₀ = 2L/μ, after which β_t = 2/(μt) is below 1/L. Where y has
+// more elements than the samples have rows, the least curvature is far too low.
+func (c curvature) steadySteps() float64 {
+	const unknown = 32
+	if least := max(c.least, c.confirmed/8); least > flat*c.greatest && positive(least) {
+		return 2 * c.greatest / least
+	}
+	return unknown
+}
+
 func (a *auto) innerStep() Schedule {
 	if given, scale := a.settings.InnerStep, math.Ldexp(1, -a.halvings); given != nil {
 		return func(t int) float64 { return scale * given(t) }
 	}
 	c := a.choices()
-	return Harmonic(c.InnerScale, c.InnerOffset)
+	return func(t int) float64 { return c.FirstInnerStep * min(1, c.SteadySteps/float64(t)) }
 }
 
 func (a *auto) choices() Choices {
@@ -59,22 +80,18 @@ func (a *auto) choices() Choices {
 		LeastCurvature: a.least, GreatestCurvature: a.greatest, Symmetric: a.Symmetric,
 		Steps: a.steps, Contexts: a.settings.Contexts, OuterStep: a.pilot.alpha, BackOffs: a.backOffs,
 	}
-	// β_t = 2/(μ(t + t₀)) with t₀ = 2L/μ. A short loop must still let β fall, and a
-	// long one must not rely on μ, so t₀ stays between √T and T/4.
+	// A short loop must still let β fall, and a long one must not rely on μ.
 	greatest, steps := cmp.Or(a.greatest, 1), float64(a.steps)
-	c.InnerOffset = min(max(2*greatest/max(a.least, 0), zRoot*math.Sqrt(steps)), steps/zQuarter)
-	c.InnerScale = math.Ldexp(c.InnerOffset/greatest, -a.halvings)
+	c.SteadySteps = min(max(a.steadySteps(), math.Sqrt(steps)/2), steps/4)
+	c.FirstInnerStep = math.Ldexp(1/greatest, -a.halvings)
 
 	// f/λ moves y by about 1/ratio of its size. The chains share their samples, so
 	// on a smooth g a large λ adds no variance. A kink between them adds λ.
 	ratio := 1e4
 	if a.Symmetric || a.kinked {
-		ratio = zKink * math.Pow(steps/firstSteps, 0.25)
+		ratio = 4 * math.Pow(steps/firstSteps, 0.25)
 	}
-	c.Lambda = ratio * cmp.Or(a.pull, greatest) / max(a.least, 2*greatest/steps)
-	if a.links.zeroSum && !a.Symmetric {
-		c.Lambda = 1 // L is then f(x, y) whatever z is, and its gradient is Danskin's.
-	}
+	c.Lambda = ratio * cmp.Or(a.pull, greatest) * c.SteadySteps / (2 * greatest)
 	c.Lambda = cmp.Or(a.Lambda, c.Lambda)
 	return c
 }
@@ -99,7 +116,7 @@ func (a *auto) backOff(divergence *DivergenceError, d *descent) bool {
 
 func (a *auto) findings() []Finding {
 	found := a.links.findings()
-	if a.measured == 0 {
+	if a.pilot.count == 0 && a.halvings == 0 { // It never got going.
 		return found
 	}
 	found = append(a.convexity(), found...)
@@ -107,7 +124,7 @@ func (a *auto) findings() []Finding {
 		found = append(found, Finding{UnstableInnerStep, fmt.Sprintf("the inner step was unstable, and was halved %d times: "+
 			"rare samples may have a far greater curvature than %.3g, as rows with outliers do", a.halvings, a.greatest)})
 	}
-	return append(found, a.progress(a.innerStep(), a.steps, "that matters only if F depends on that direction; a larger budget, or features on one scale, will help")...)
+	return append(found, a.progress(a.innerStep(), a.steps, "a longer run lengthens the loop, and features on one scale shorten the way")...)
 }
 
 func (t *tuner) persist(s *state) {
@@ -115,6 +132,7 @@ func (t *tuner) persist(s *state) {
 	persistCount(s, "auto/measured", &t.measured)
 	persistCount(s, "auto/next", &t.next)
 	persistCount(s, "auto/steps", &t.steps)
+	persistCount(s, "auto/needed", &t.needed)
 	persistCount(s, "auto/inner_halvings", &t.halvings)
 	persistCount(s, "auto/back_offs", &t.backOffs)
 	t.unbilled.persist(s, "auto/unbilled/")

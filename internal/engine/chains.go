@@ -140,8 +140,8 @@ func (c *Chains) Start(lanes int, penalties ...float64) error {
 // Running counts the chains z that Steps moves.
 func (c *Chains) Running() int { return c.running }
 
-// Symmetric reports whether y follows g − f/λ.
-func (c *Chains) Symmetric() bool { return c.loop.symmetric }
+// Form is the loop's.
+func (c *Chains) Form() Form { return c.loop.form }
 
 // Draw gives each lane its next η.
 func (c *Chains) Draw() error {
@@ -195,7 +195,7 @@ func (c *Chains) move(kind entryKind) error {
 
 // StopLast ends the last running z, which must not be the first, and keeps y as it is now for it.
 func (c *Chains) StopLast() {
-	if c.running--; !c.loop.symmetric {
+	if c.running--; c.loop.form != Symmetric {
 		c.pairs[c.running].y.copyFrom(c.pairs[0].y, c.lanes)
 	}
 }

@@ -12,12 +12,26 @@ import (
 // Loop is a compiled inner loop. Workers share it, each with its own [Chains].
 type Loop struct {
 	*Model
-	pairs     int
-	symmetric bool
-	program   ir.Program
+	pairs   int
+	form    Form
+	program ir.Program
 	// index finds an entry by its kind and its number of pairs.
 	index [entryKinds][mostPairs + 1]int
 }
+
+// Form is how the chains of the penalty methods are paired.
+type Form int
+
+// The forms.
+const (
+	// OneSided has y follow g, and z follow g + f/λ.
+	OneSided Form = iota
+	// Symmetric has y follow g − f/λ instead.
+	Symmetric
+	// Envelope is OneSided at λ = 1 where f + g does not depend on y. z then
+	// stands still, and L is f(x, y), so z is left out.
+	Envelope
+)
 
 // MostLanes bounds [Loop.Lanes].
 const MostLanes = 16
@@ -57,8 +71,8 @@ func (l *Loop) entry(kind entryKind, count int) ir.Entry { return l.program[l.in
 
 // NewLoop compiles the penalty methods' loop for up to three penalties at once.
 // It holds first-order gradients only.
-func (m *Model) NewLoop(penalties int, symmetric bool) (*Loop, error) {
-	l := &Loop{Model: m, pairs: penalties, symmetric: symmetric}
+func (m *Model) NewLoop(penalties int, form Form) (*Loop, error) {
+	l := &Loop{Model: m, pairs: penalties, form: form}
 	p := m.point()
 	start := m.start(p)
 	if m.options.Tape {
@@ -92,7 +106,7 @@ func (m *Model) NewLoop(penalties int, symmetric bool) (*Loop, error) {
 
 // runningY counts the chains y beside count chains z. Only the symmetric penalty needs one for each.
 func (l *Loop) runningY(count int) int {
-	if l.symmetric {
+	if l.form == Symmetric {
 		return count
 	}
 	return 1
@@ -129,13 +143,13 @@ func (l *Loop) step(p point, count int) (ir.Entry, error) {
 		return err
 	}
 	var err error
-	if !l.symmetric {
+	if l.form != Symmetric {
 		err = descend("y", nil)
 	}
-	for j := 0; j < count && err == nil && l.symmetric; j++ {
+	for j := 0; j < count && err == nil && l.form == Symmetric; j++ {
 		err = descend(slotOf("y", j), ir.Build.Do(prim.Neg, inverses[j]))
 	}
-	for j := 0; j < count && err == nil; j++ {
+	for j := 0; j < count && err == nil && l.form != Envelope; j++ {
 		err = descend(slotOf("z", j), inverses[j])
 	}
 	return entry, err
@@ -154,8 +168,11 @@ func (m *Model) descended(from []*ir.Node, size, cost *ir.Node, inputs []*ir.Nod
 func (l *Loop) gradient(p point, count int) (ir.Entry, error) {
 	return l.weightedGradient(p, count, func(j int, atY, atZ point) (*ir.Node, error) {
 		fz, gz, gy, lambda := l.f.at(atZ), l.g.at(atZ), l.g.at(atY), scalarInput(slotOf("lambda", j))
-		if l.symmetric {
+		switch l.form {
+		case Symmetric:
 			return symmetricLagrangian(ir.Build, fz, l.f.at(atY), gz, gy, lambda), nil
+		case Envelope:
+			return l.f.at(atY), nil
 		}
 		return lagrangian(ir.Build, fz, gz, gy, lambda), nil
 	})
@@ -224,7 +241,7 @@ func (l *Loop) GradientCost() (_ float64, err error) {
 	if l.options.Tape { // Both engines must take the same steps.
 		compiled := *l.Model
 		compiled.options.Tape = false
-		if l, err = compiled.NewLoop(1, l.symmetric); err != nil {
+		if l, err = compiled.NewLoop(1, l.form); err != nil {
 			return 0, err
 		}
 	}

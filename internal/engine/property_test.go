@@ -31,15 +31,15 @@ func agree(t *testing.T, what string, got, want []float64, tolerance float64) {
 }
 
 // newChains returns a worker's chains, and the x that they read.
-func newChains(problem model.Problem, source model.Source, options Options, w Worker, penalties int, symmetric bool) (*Chains, []float64) {
+func newChains(problem model.Problem, source model.Source, options Options, w Worker, penalties int, form Form) (*Chains, []float64) {
 	m := must(NewModel(problem, source.Schema(), options))
 	w.Source, w.X, w.Halt = source, must(m.InitialX(1)), new(atomic.Bool)
-	return must(must(m.NewLoop(penalties, symmetric)).NewChains(w)), w.X
+	return must(must(m.NewLoop(penalties, form)).NewChains(w)), w.X
 }
 
 // estimates runs every entry of the inner loop on three contexts, some lanes at a time.
 func estimates(problem model.Problem, source model.Source, options Options, lanes int) []float64 {
-	chains, x := newChains(problem, source, options, Worker{Lanes: lanes}, 2, false)
+	chains, x := newChains(problem, source, options, Worker{Lanes: lanes}, 2, OneSided)
 	return estimatesBy(chains, x, chains.Steps)
 }
 
@@ -86,7 +86,7 @@ func TestCompiledLoopAgreesWithTheTape(t *testing.T) {
 func TestSymmetricLoopAgreesWithTheTape(t *testing.T) {
 	randomProblems(t, 20, func(t *testing.T, _ uint64, problem model.Problem, source model.Source) {
 		run := func(options Options) []float64 {
-			chains, x := newChains(problem, source, options, Worker{Lanes: 1}, 2, true)
+			chains, x := newChains(problem, source, options, Worker{Lanes: 1}, 2, Symmetric)
 			return estimatesBy(chains, x, chains.Steps)
 		}
 		agree(t, "the estimate", run(Options{}), run(Options{Tape: true}), 1e-9)
@@ -98,7 +98,7 @@ func TestASecondCoreNeverChangesABit(t *testing.T) {
 	compare := func(t *testing.T, seed uint64, problem model.Problem, source model.Source) {
 		options := Options{ISA: kernel.Available()[int(seed)%len(kernel.Available())]}
 		run := func(relayed bool) []float64 {
-			c, x := newChains(problem, source, options, Worker{Lanes: 1, SpareCore: true}, 2, seed%4 == 3)
+			c, x := newChains(problem, source, options, Worker{Lanes: 1, SpareCore: true}, 2, Form(seed%3))
 			return estimatesBy(c, x, func(sizes []float64) error {
 				if sizes = slices.Repeat([]float64{sizes[0] / 20}, 20); relayed {
 					return c.relays[c.running-1].stepsRelayed(sizes)
@@ -157,7 +157,7 @@ func metaSample(rows, features, classes int) []model.Field {
 func TestInnerStepsAllocateNothing(t *testing.T) {
 	for seed := range uint64(30) {
 		problem, source := testcases.Random(seed, false)
-		chains, _ := newChains(problem, source, Options{}, Worker{Lanes: 1}, 1, false)
+		chains, _ := newChains(problem, source, Options{}, Worker{Lanes: 1}, 1, OneSided)
 		sizes := []float64{0.01}
 		drawer := chains.Drawers[0]
 		drawer.Seek(1, ForContext, 1, 0)

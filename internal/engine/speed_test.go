@@ -23,7 +23,7 @@ func paperModels() []paperModel {
 
 // stepper compiles a model, and returns one step of y and z on a fixed sample.
 func (p paperModel) stepper(options Options, penalties int) func() {
-	chains, _ := newChains(p.problem, p.source, options, Worker{Lanes: 1}, penalties, false)
+	chains, _ := newChains(p.problem, p.source, options, Worker{Lanes: 1}, penalties, OneSided)
 	chains.Drawers[0].Seek(0, ForContext, 1, 0)
 	check(chains.Drawers[0].Probe())
 	check(chains.Start(1, 20))

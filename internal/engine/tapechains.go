@@ -25,16 +25,16 @@ func newTapeChains(c *Chains) (*tapeChains, error) {
 		failure = cmp.Or(failure, err)
 		return tape
 	}
-	if !l.symmetric {
+	if l.form != Symmetric {
 		t.y = append(t.y, built(l.lowerTape()))
 	}
 	for j := range c.pairs {
 		y, z, inverse := slotOf("y", j), slotOf("z", j), slotOf("inverse", j)
-		if l.symmetric {
+		if l.form == Symmetric {
 			t.y = append(t.y, built(l.penalisedTape(y, -1, inverse)))
 		}
 		t.z = append(t.z, built(l.penalisedTape(z, 1, inverse)))
-		t.lagrangian = append(t.lagrangian, built(l.lagrangianTape(y, z, slotOf("lambda", j), l.symmetric)))
+		t.lagrangian = append(t.lagrangian, built(l.lagrangianTape(y, z, slotOf("lambda", j), l.form == Symmetric)))
 	}
 	return t, failure
 }
