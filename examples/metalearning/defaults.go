@@ -6,31 +6,47 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/solvers"
 )
 
-// defaults derives each method's step sizes from γ and the length of the rows,
-// because a file's features are used unscaled.
-func defaults(data *tasks, gamma float64) (map[string]solvers.Settings, error) {
-	training, validation := data.training.features, data.validation.features
-	squaredLength := (floats.Dot(training, training) + floats.Dot(validation, validation)) / float64(data.training.len()+data.validation.len())
-	if !(squaredLength > 1e-100 && squaredLength < 1e100) {
-		return nil, fmt.Errorf("%s: the rows of features have a typical length of %.3g: scale them to about 1", data.name, math.Sqrt(squaredLength))
-	}
+// searches holds what -search found on the Tiny ImageNet features.
+var searches = map[string]presets.Search{
+	presets.Penalty:    {Iterations: 300, Centre: presets.Steps{Outer: 80, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.RTMLMC:     {Iterations: 3000, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Hessian:    {Iterations: 1000, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.DoubleLoop: {Iterations: 1000, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Reduction:  {Iterations: 100, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.OneHot:     {Iterations: 500, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+}
 
-	// A row a adds at most ½‖a‖² to g's least curvature, which is γ.
-	curvature := gamma + squaredLength/2
-	inner := solvers.Harmonic(1/gamma, curvature/gamma)
-	// F's curvature grows with ‖a‖² too. The outer steps fall, so that their noise does not hold the stationarity up.
-	const halvedAfter = 400
-	return map[string]solvers.Settings{
-		"penalty": {
-			Method: solvers.Penalty{}, Iterations: 500, Contexts: 10,
-			InnerStep: inner, OuterStep: solvers.InverseSqrt(80 / squaredLength),
-		},
-		"rtmlmc": {
-			Method: solvers.RTMLMC{MaxLevel: 10, Threshold: 6}, Iterations: 8000, Contexts: 10,
-			InnerStep: inner, OuterStep: solvers.Harmonic(6/squaredLength*halvedAfter, halvedAfter),
-		},
+// paper is appendix B.9, with μ_g = 1000 divided out of the inner steps.
+var paper = presets.Paper{
+	Penalty:   presets.Printed{Outer: 25, Inner: 0.5, Iterations: 1500},
+	RTMLMC:    presets.Printed{Outer: 1, Inner: 0.025, Iterations: 17000},
+	Hessian:   presets.Printed{Outer: 0.5, Inner: 70, Iterations: 10000},
+	Reduction: presets.Printed{Outer: 0.01, Inner: 0.1, Iterations: 3000},
+	Contexts:  10, SeriesStep: 1e-3,
+}
+
+// defaults derives the scale of the steps from γ and the length of the rows,
+// because a file's features are used unscaled.
+func defaults(data *tasks, source *datasets.Table, gamma float64) (presets.Presets, error) {
+	var squaredLength float64
+	rows := append(data.known.training.Rows(), data.known.validation.Rows()...)
+	for _, i := range rows {
+		row := data.columns[0].Data[i*data.width():][:data.width()]
+		squaredLength += floats.Dot(row, row) / float64(len(rows))
+	}
+	if !(squaredLength > 1e-100 && squaredLength < 1e100) {
+		return presets.Presets{}, fmt.Errorf("%s: the rows of features have a typical length of %.3g: scale them to about 1", data.name, math.Sqrt(squaredLength))
+	}
+	return presets.Presets{
+		// A row a adds at most ½‖a‖² to g's curvature. F's grows with ‖a‖² too.
+		Least: gamma, Greatest: gamma + squaredLength/2, OuterUnit: 1 / squaredLength,
+		Contexts: 10, Levels: solvers.RTMLMC{MaxLevel: 8, Threshold: 4},
+		Table: source, Chebyshev: solvers.Chebyshev{Degree: 50, High: float64(max(source.Len()-1, 1))},
+		Searches: searches, Paper: paper, AutoSteps: 1_500_000,
 	}, nil
 }

@@ -5,7 +5,11 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gorgonia.org/tensor"
+
+	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/examples/internal/digits"
+	"github.com/csbo/csbo/model"
 )
 
 const (
@@ -33,36 +37,56 @@ func loadDigits() (*tasks, error) {
 		return nil, err
 	}
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(images), func(i, j int) { images[i], images[j] = images[j], images[i] })
-	training, images := fewShot(images, knownAngles)
-	newTraining, images := fewShot(images, newAngles)
-	t := &tasks{
-		name: "rotated digits", classes: numDigits, training: training, newTraining: newTraining,
-		validation: rotations(images[:700], knownAngles),
-		test:       rotations(images[700:1100], knownAngles),
-		newTest:    rotations(images[1100:], newAngles),
-	}
-	for _, angle := range knownAngles {
-		t.names = append(t.names, fmt.Sprintf("%g°", angle))
+	var all sheet
+	t := &tasks{name: "rotated digits", classes: numDigits}
+	t.known.training, images = all.fewShot(images, knownAngles)
+	t.held.training, images = all.fewShot(images, newAngles)
+	t.known.validation = all.rotations(images[:700], knownAngles)
+	t.known.test = all.rotations(images[700:1100], knownAngles)
+	t.held.test = all.rotations(images[1100:], newAngles)
+	t.columns = model.Values{
+		{Name: "features", Shape: tensor.Shape{len(all.labels), side * side}, Data: all.features},
+		datasets.Vector("labels", all.labels),
 	}
 	return t, nil
 }
 
+// sheet collects the rows of every task.
+type sheet struct{ features, labels []float64 }
+
+// add rotates the images, and returns their rows.
+func (s *sheet) add(images []digit, angle float64) datasets.Group {
+	task := datasets.Group{Name: fmt.Sprintf("%g°", angle)}
+	for _, image := range images {
+		task.Rows = append(task.Rows, len(s.labels))
+		s.features, s.labels = append(s.features, image.rotated(angle)...), append(s.labels, image.label)
+	}
+	return task
+}
+
+func (s *sheet) rotations(images []digit, angles []float64) (tasks datasets.Groups) {
+	for _, angle := range angles {
+		tasks = append(tasks, s.add(images, angle))
+	}
+	return tasks
+}
+
 // fewShot gives each task its own images, equally many of each digit. With unequal
 // classes, adapting from zero would mostly learn which is commonest, and be too easy to beat.
-func fewShot(images []digit, angles []float64) (taken rows, rest []digit) {
-	for task, angle := range angles {
+func (s *sheet) fewShot(images []digit, angles []float64) (tasks datasets.Groups, left []digit) {
+	for _, angle := range angles {
 		var counts [numDigits]int
-		rest = nil
+		var taken, rest []digit
 		for _, image := range images {
 			if counts[int(image.label)]++; counts[int(image.label)] <= shots {
-				taken.add(task, image.rotated(angle), image.label)
+				taken = append(taken, image)
 			} else {
 				rest = append(rest, image)
 			}
 		}
-		images = rest
+		tasks, images = append(tasks, s.add(taken, angle)), rest
 	}
-	return taken, rest
+	return tasks, images
 }
 
 func readDigits() ([]digit, error) {
@@ -75,15 +99,6 @@ func readDigits() ([]digit, error) {
 		images[i] = digit{[digits.Pixels]float64(features.Data[i*digits.Pixels:]), label}
 	}
 	return images, nil
-}
-
-func rotations(images []digit, angles []float64) (r rows) {
-	for task, angle := range angles {
-		for i := range images {
-			r.add(task, images[i].rotated(angle), images[i].label)
-		}
-	}
-	return r
 }
 
 // rotated turns the image about its centre, with bilinear interpolation.

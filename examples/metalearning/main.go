@@ -3,12 +3,15 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/csbo/csbo/examples/internal/cli"
+	"github.com/csbo/csbo/model"
 )
 
 func main() { newProgram().Main() }
@@ -16,6 +19,8 @@ func main() { newProgram().Main() }
 type options struct {
 	task, label string
 	gamma       float64
+	// held is nil where the data decides how many tasks to hold out.
+	held *int
 }
 
 func newProgram() cli.Program {
@@ -29,9 +34,28 @@ func newProgram() cli.Program {
 			flags.StringVar(&o.task, "task", "", "the `column` of a CSV file that names each row's task")
 			flags.StringVar(&o.label, "label", "", "the `column` of a CSV file that names each row's class")
 			flags.Var(cli.Positive(&o.gamma), "gamma", "the `strength` γ that holds a task's classifier near x")
+			flags.Func("hold-out", "the `number` of a file's tasks to hold out, with as many again to choose when to stop\n"+
+				"(default: a fifth of a CSV file's, and none of an .npz's)", o.setHeld)
 		},
 		Prepare: o.prepare,
 	}
+}
+
+func (o *options) setHeld(text string) error {
+	count, err := strconv.ParseUint(text, 10, 30)
+	if err != nil {
+		return errors.New("give a whole number of tasks, or 0 for none")
+	}
+	held := int(count)
+	o.held = &held
+	return nil
+}
+
+func (o *options) heldOr(usual int) int {
+	if o.held == nil {
+		return usual
+	}
+	return *o.held
 }
 
 func (o *options) prepare(in cli.Input) (*cli.Experiment, error) {
@@ -43,34 +67,56 @@ func (o *options) prepare(in cli.Input) (*cli.Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	problem := newProblem(data.training.width, data.classes, o.gamma)
+	problem := newProblem(data.width(), data.classes, o.gamma)
 	e := &cli.Experiment{
-		Title:   fmt.Sprintf("Meta-learning on %s: %d tasks, %d features, %d classes", data.name, len(data.names), data.training.width, data.classes),
-		Problem: problem, Source: source, Panels: panels(data),
+		Title:   fmt.Sprintf("Meta-learning on %s: %d tasks, %d features, %d classes", data.name, source.Len(), data.width(), data.classes),
+		Problem: problem, Source: source, Notes: data.notes, Panels: panels(data), Figures: figures(),
 	}
-	if e.Defaults, err = defaults(data, o.gamma); err != nil {
+	if e.Presets, err = defaults(data, source, o.gamma); err != nil {
 		return nil, err
 	}
-	if data.newTraining.len() > 0 {
-		e.Conclude = newTasks{problem, data.newTraining, data.newTest}.compare
+	if e.Score, err = newScorer(problem, source, data, in); err != nil {
+		return nil, err
 	}
-	e.Score, err = newScorer(problem, source, data.test, in.Workers)
-	return e, err
+	if data.encoder != nil {
+		e.Save = func(folder string, _ model.Values) error {
+			return data.encoder.Save(filepath.Join(folder, "encoder.json"))
+		}
+	}
+
+	held, errHeld := prepareNewTasks(problem, data, data.held)
+	if len(held.test) > 0 {
+		e.Conclude = held.compare
+	}
+	stopping, errStopping := prepareNewTasks(problem, data, data.stopping)
+	if len(stopping.test) > 0 {
+		e.Monitor = stopping.monitor()
+		e.Title += fmt.Sprintf("; %d more tasks choose when to stop, and %d are held out", len(stopping.test), len(held.test))
+	}
+	return e, errors.Join(errHeld, errStopping)
 }
 
 func (o *options) load(in cli.Input) (*tasks, error) {
-	isCSV := in.Path != "" && !strings.EqualFold(filepath.Ext(in.Path), ".npz")
+	isCSV := in.Path != "" && !strings.HasSuffix(strings.TrimSuffix(strings.ToLower(in.Path), ".gz"), ".npz")
 	switch {
 	case isCSV && (o.task == "" || o.label == ""):
 		return nil, cli.WrongCall("a CSV file needs -task COLUMN and -label COLUMN (the name of a NumPy archive must end in .npz)")
 	case isCSV && strings.EqualFold(o.task, o.label):
 		return nil, cli.WrongCall("-task and -label are both %q: name two columns", o.task)
 	case isCSV:
-		return loadCSV(in.Path, o.task, o.label, in.Drop)
-	case o.task != "" || o.label != "" || len(in.Drop) > 0:
-		return nil, cli.WrongCall("-task, -label and -drop name columns of a CSV file: give one with -data, or leave them out")
-	case in.Path != "":
-		return loadNPZ(in.Path)
+		return o.loadCSV(in)
+	case o.task != "" || o.label != "":
+		return nil, cli.WrongCall("-task and -label name columns of a CSV file: give one with -data, or leave them out")
+	case in.ColumnFlag != "":
+		return nil, cli.WrongCall("%s describes a CSV file: leave it out for an .npz", in.ColumnFlag)
+	case in.Path == "" && o.held != nil:
+		return nil, cli.WrongCall("-hold-out is for a file: the built-in data has its own held-out tasks")
+	case in.Path == "":
+		return loadDigits()
 	}
-	return loadDigits()
+	data, err := loadNPZ(in.Path, in.CSV.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	return data, data.holdOut(o.heldOr(0))
 }

@@ -13,14 +13,17 @@ import (
 
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/examples/internal/clitest"
+	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/model"
 )
 
-var methods = []string{"penalty", "rtmlmc"}
+func TestMain(m *testing.M) { clitest.Main(m, newProgram()) }
+
+var methods = append([]string{presets.Auto}, presets.Tuned...)
 
 func TestDefaultRunLearns(t *testing.T) {
 	clitest.FullRun(t)
-	for method, args := range map[string][]string{"rtmlmc": nil, "penalty": {"-method", "penalty", "-iterations", "150"}} {
+	for method, args := range map[string][]string{"auto": nil, "rtmlmc": {"-method", "rtmlmc"}, "penalty": {"-method", "penalty"}} {
 		t.Run(method, func(t *testing.T) {
 			t.Parallel()
 			r := clitest.Solve(t, newProgram(), args...)
@@ -37,7 +40,7 @@ func TestDefaultRunLearns(t *testing.T) {
 
 func TestWorkersAndEnginesAgree(t *testing.T) {
 	path := saved(t, clusters(1))
-	for _, method := range methods {
+	for _, method := range []string{presets.Auto, presets.Penalty, presets.RTMLMC} {
 		with := func(args ...string) clitest.Report {
 			return clitest.Solve(t, newProgram(), append(args, "-data", path, "-method", method, "-iterations", "8")...)
 		}
@@ -90,21 +93,17 @@ func saved(t *testing.T, arrays model.Values) string {
 
 func TestNPZKeepsEveryRowAsItIs(t *testing.T) {
 	arrays := clusters(1)
-	data, err := loadNPZ(saved(t, arrays))
+	data, err := loadNPZ(saved(t, arrays), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for flag, part := range []rows{data.training, data.validation} {
-		for task, id := range []float64{10, 17} {
-			var want rows
-			for i, label := range arrays.Get("labels") {
-				if arrays.Get("task")[i] == id && arrays.Get("validation")[i] == float64(flag) {
-					want.add(task, arrays.Get("features")[4*i:4*i+4], label)
-				}
-			}
-			if got := part.of(task); !slices.Equal(got.features, want.features) || !slices.Equal(got.labels, want.labels) {
-				t.Errorf("task %v, validation %d: the rows differ from the file's", id, flag)
-			}
+	if !slices.Equal(data.columns.Get("features"), arrays.Get("features")) || !slices.Equal(data.columns.Get("labels"), arrays.Get("labels")) {
+		t.Error("the rows differ from the file's")
+	}
+	for i, id := range arrays.Get("task") {
+		role := []datasets.Groups{data.known.training, data.known.validation}[int(arrays.Get("validation")[i])]
+		if !slices.Contains(role[int(id-10)/7].Rows, i) {
+			t.Fatalf("row %d is not in its task and role", i)
 		}
 	}
 }
@@ -185,8 +184,61 @@ func TestWrongCalls(t *testing.T) {
 
 func TestVowels(t *testing.T) {
 	clitest.FullRun(t)
-	r := clitest.Solve(t, newProgram(), "-data", clitest.RealData(t, "vowel.csv"), "-task", "speaker", "-label", "vowel", "-drop", "split,sex")
-	if r.Final["stationarity"] > r.Initial["stationarity"]/2 || r.Final["test_error"] >= r.Initial["test_error"] {
-		t.Errorf("went from %v to %v", r.Initial, r.Final)
+	final := clitest.Solve(t, newProgram(), "-data", clitest.RealData(t, "vowel.csv"), "-task", "speaker", "-label", "vowel", "-drop", "split,sex").Final
+	if final["new_task_loss"] >= final["new_task_loss_from_zero"] || final["new_task_error"] == 0 {
+		t.Errorf("on held-out speakers: %v", final)
+	}
+}
+
+// sites writes five tasks. The sizes of the one named, if any, are far from the others'.
+func sites(t *testing.T, odd int) []string {
+	text := "site,size,kind\n"
+	for i := range 100 {
+		size := float64(i%2*10 + i%7)
+		if i%5 == odd {
+			size = -size - 50
+		}
+		text += fmt.Sprintf("%d,%v,%d\n", i%5, size, i%2)
+	}
+	return []string{"-data", clitest.File(t, "sites.csv", text), "-task", "site", "-label", "kind"}
+}
+
+func TestHeldOutTasksTakeNoPart(t *testing.T) {
+	solve := func(odd int) clitest.Report {
+		return clitest.Solve(t, newProgram(), append(sites(t, odd), "-iterations", "30")...)
+	}
+	usual, held := solve(-1), 0
+	for task := range 5 {
+		// Only the held-out task may move its own figures, and only it leaves x alone.
+		if r := solve(task); r.XSHA256 == usual.XSHA256 && r.Final["new_task_loss"] != usual.Final["new_task_loss"] {
+			held++
+		} else if r.Final["new_task_loss_from_zero"] == usual.Final["new_task_loss_from_zero"] && r.XSHA256 == usual.XSHA256 {
+			t.Errorf("task %d has no effect on anything", task)
+		}
+	}
+	if held != 1 {
+		t.Errorf("%d tasks are held out, want 1", held)
+	}
+	clitest.Refuses(t, newProgram(), 1, "hold out fewer", append(sites(t, -1), "-hold-out", "3")...)
+	if _, ok := clitest.Solve(t, newProgram(), append(sites(t, -1), "-hold-out", "0", "-iterations", "1")...).Final["new_task_loss"]; ok {
+		t.Error("-hold-out 0 held tasks out")
+	}
+}
+
+func TestKilledRunsGoOn(t *testing.T) {
+	path := saved(t, clusters(1))
+	for _, method := range methods {
+		t.Run(method, func(t *testing.T) { clitest.SurvivesKill(t, newProgram(), "-data", path, "-method", method) })
+	}
+	t.Run("monitored", func(t *testing.T) { clitest.SurvivesKill(t, newProgram(), sites(t, -1)...) })
+}
+
+func TestPaperPreset(t *testing.T) {
+	path := saved(t, clusters(0.1))
+	for _, method := range []string{presets.Penalty, presets.RTMLMC, presets.Reduction, presets.OneHot} {
+		r := clitest.Solve(t, newProgram(), "-data", path, "-preset", "paper", "-method", method, "-iterations", "20")
+		if r.Method != method || r.Iterations != 20 {
+			t.Errorf("got %+v", r)
+		}
 	}
 }

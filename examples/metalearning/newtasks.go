@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/csbo/csbo/examples/internal/cli"
@@ -12,57 +13,69 @@ import (
 
 // newTasks are tasks that x was not learned on.
 type newTasks struct {
-	problem        model.Problem
-	training, test rows
+	adapter      *solvers.Adapter
+	crossEntropy solvers.Metric
+	// training and test hold the rows of each task.
+	training, test []model.Values
 }
 
-func (n newTasks) count() int { return n.test.tasks[n.test.len()-1] + 1 }
+func prepareNewTasks(problem model.Problem, data *tasks, which split) (*newTasks, error) {
+	adapter, errAdapter := solvers.NewAdapter(problem, solvers.LowerSettings{Tolerance: 1e-6})
+	training, errTraining := data.take(which.training, "")
+	test, errTest := data.take(which.test, "val_")
+	return &newTasks{adapter, solvers.GraphMetric(problem.F), training, test}, errors.Join(errAdapter, errTraining, errTest)
+}
+
+// assess returns the means over the tasks' test rows, after adapting from x or with x as it is.
+func (n *newTasks) assess(ctx context.Context, x model.Values, adapt bool) (crossEntropy, errorShare float64, err error) {
+	for task, test := range n.test {
+		classifier := x
+		if adapt {
+			solution, err := n.adapter.Adapt(ctx, x, nil, n.training[task])
+			if err != nil {
+				return 0, 0, err
+			}
+			classifier = solution.Y
+		}
+		loss, errLoss := n.crossEntropy(task, x, classifier, test, nil)
+		rate, errRate := errorRate(task, x, classifier, test, nil)
+		if err := errors.Join(errLoss, errRate); err != nil {
+			return 0, 0, err
+		}
+		crossEntropy, errorShare = crossEntropy+loss/float64(len(n.test)), errorShare+rate/float64(len(n.test))
+	}
+	return crossEntropy, errorShare, nil
+}
+
+// monitor stops a run once x no longer helps these tasks.
+func (n *newTasks) monitor() solvers.Monitor {
+	return solvers.Monitor{Patience: 20, Metric: func(ctx context.Context, x model.Values) (float64, error) {
+		crossEntropy, _, err := n.assess(ctx, x, true)
+		return crossEntropy, err
+	}}
+}
 
 // compare shows what the learned x and the adaptation each contribute.
-func (n newTasks) compare(ctx context.Context, x model.Values) (cli.Conclusion, error) {
-	adapter, err := solvers.NewAdapter(n.problem, solvers.LowerSettings{})
-	if err != nil {
-		return cli.Conclusion{}, err
-	}
-	adaptedFrom := func(start model.Values) func(rows) (model.Values, error) {
-		return func(training rows) (model.Values, error) {
-			solution, err := adapter.Adapt(ctx, start, nil, training.values(""))
-			return solution.Y, err
-		}
-	}
+func (n *newTasks) compare(ctx context.Context, x model.Values) (cli.Conclusion, error) {
 	zero := x.Clone()
 	clear(zero.Get("w"))
-
-	c := cli.Conclusion{Text: fmt.Sprintf("Test error on %d new tasks, with %d rows each to adapt on:", n.count(), n.training.of(0).len())}
+	c := cli.Conclusion{Text: fmt.Sprintf("On %d held-out tasks:\tcross-entropy\terror", len(n.test))}
 	for _, way := range []struct {
-		metric, text string
-		fit          func(rows) (model.Values, error)
+		suffix, text string
+		start        model.Values
+		adapt        bool
 	}{
-		{"new_task_error", "adapted from the learned x", adaptedFrom(x)},
-		{"new_task_error_from_zero", "adapted from zero", adaptedFrom(zero)},
-		{"new_task_error_unadapted", "the learned x, unadapted", func(rows) (model.Values, error) { return x, nil }},
+		{"", "adapted from the learned x", x, true},
+		{"_from_zero", "adapted from zero", zero, true},
+		{"_unadapted", "the learned x, unadapted", x, false},
 	} {
-		rate, err := n.meanError(way.fit)
+		loss, rate, err := n.assess(ctx, way.start, way.adapt)
 		if err != nil {
-			return cli.Conclusion{}, fmt.Errorf("new tasks, %s: %w", way.text, err)
+			return cli.Conclusion{}, fmt.Errorf("held-out tasks, %s: %w", way.text, err)
 		}
-		c.Metrics = append(c.Metrics, report.Metric{Name: way.metric, Value: rate})
-		c.Text += fmt.Sprintf("\n  %-28s %5.1f%%", way.text, 100*rate)
+		c.Metrics = append(c.Metrics,
+			report.Metric{Name: "new_task_loss" + way.suffix, Value: loss}, report.Metric{Name: "new_task_error" + way.suffix, Value: rate})
+		c.Text += fmt.Sprintf("\n  %s\t%.4f\t%.1f%%", way.text, loss, 100*rate)
 	}
 	return c, nil
-}
-
-func (n newTasks) meanError(fit func(training rows) (model.Values, error)) (mean float64, err error) {
-	for task := range n.count() {
-		classifier, err := fit(n.training.of(task))
-		if err != nil {
-			return 0, err
-		}
-		rate, err := errorOn(n.test.of(task), classifier)
-		if err != nil {
-			return 0, err
-		}
-		mean += rate / float64(n.count())
-	}
-	return mean, nil
 }

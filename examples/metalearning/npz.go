@@ -1,12 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/model"
@@ -17,10 +15,9 @@ type archive struct {
 	features, labels, task, validation model.Tensor
 }
 
-// loadNPZ uses the file's numbers as they are. It keeps the one copy of the
-// features that it reads, since they may fill much of the memory.
-func loadNPZ(path string) (*tasks, error) {
-	arrays, err := datasets.LoadNPZ(path, datasets.NPZOptions{})
+// loadNPZ uses the file's numbers as they are.
+func loadNPZ(path string, maxBytes int64) (*tasks, error) {
+	arrays, err := datasets.LoadNPZ(path, datasets.NPZOptions{MaxBytes: maxBytes})
 	if err != nil {
 		return nil, err
 	}
@@ -35,44 +32,24 @@ func loadNPZ(path string) (*tasks, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 
-	t := &tasks{name: filepath.Base(path), classes: int(slices.Max(a.labels.Data)) + 1}
-	ids := slices.Compact(slices.Sorted(slices.Values(a.task.Data)))
-	for _, id := range ids {
-		t.names = append(t.names, strconv.FormatFloat(id, 'f', -1, 64))
+	t := &tasks{
+		name: filepath.Base(path), classes: int(slices.Max(a.labels.Data)) + 1,
+		columns: model.Values{a.features, datasets.Vector("labels", a.labels.Data)},
 	}
-
-	order := make([]int, len(a.labels.Data))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(i, j int) int {
-		return cmp.Or(cmp.Compare(a.validation.Data[i], a.validation.Data[j]), cmp.Compare(a.task.Data[i], a.task.Data[j]), i-j)
-	})
-	all, training := rows{width: a.features.Shape[1], features: a.features.Data}, 0
-	for _, i := range order {
-		task, _ := slices.BinarySearch(ids, a.task.Data[i])
-		all.labels, all.tasks = append(all.labels, a.labels.Data[i]), append(all.tasks, task)
-		training += 1 - int(a.validation.Data[i])
-	}
-	permuteFeatures(all, order)
-	t.training, t.validation = all.slice(0, training), all.slice(training, all.len())
-	return t, nil
-}
-
-// permuteFeatures moves row order[i] to row i in place, one cycle at a time. It uses order up.
-func permuteFeatures(r rows, order []int) {
-	spare := make([]float64, r.width)
-	for first := range order {
-		copy(spare, r.row(first))
-		i := first
-		for order[i] != first {
-			next := order[i]
-			copy(r.row(i), r.row(next))
-			order[i], i = i, next
+	for _, task := range datasets.GroupBy(a.task.Data) {
+		var rows [2][]int
+		for _, i := range task.Rows {
+			role := int(a.validation.Data[i])
+			rows[role] = append(rows[role], i)
 		}
-		copy(r.row(i), spare)
-		order[i] = i
+		if len(rows[0]) == 0 || len(rows[1]) == 0 {
+			return nil, fmt.Errorf("%s: task %s has %d training and %d validation rows: it needs at least one of each",
+				path, task.Name, len(rows[0]), len(rows[1]))
+		}
+		t.known.training = append(t.known.training, datasets.Group{Name: task.Name, Rows: rows[0]})
+		t.known.validation = append(t.known.validation, datasets.Group{Name: task.Name, Rows: rows[1]})
 	}
+	return t, nil
 }
 
 func findArrays(arrays model.Values) (archive, error) {

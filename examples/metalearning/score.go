@@ -18,18 +18,23 @@ var errorRate = solvers.GraphMetric(func(_, y, eta, _ model.Inputs) *gorgonia.No
 	return losses.ErrorRate(ops.MatMul(eta.Get("val_features"), y.Get("w")), eta.Get("val_labels"))
 })
 
-// errorOn is the share of any rows that a classifier gets wrong.
-func errorOn(r rows, classifier model.Values) (float64, error) {
-	return errorRate(0, nil, classifier, r.values("val_"), nil)
-}
-
-func newScorer(problem model.Problem, source model.Source, test rows, workers int) (func(context.Context, model.Values) (cli.Score, error), error) {
+func newScorer(problem model.Problem, source model.Source, data *tasks, in cli.Input) (func(context.Context, model.Values) (cli.Score, error), error) {
+	test, err := data.take(data.known.test, "val_")
+	if err != nil {
+		return nil, err
+	}
 	metrics := map[string]solvers.Metric{"error": errorRate}
-	if test.len() > 0 {
-		metrics["test_error"] = func(task int, _, y, _, _ model.Values) (float64, error) { return errorOn(test.of(task), y) }
+	if test != nil {
+		metrics["test_error"] = func(task int, x, y, _, xi model.Values) (float64, error) {
+			return errorRate(task, x, y, test[task], xi)
+		}
+	}
+	lower := solvers.LowerSettings{Tolerance: 1e-6}
+	if in.Rough {
+		lower.Tolerance = 1e-4
 	}
 	yardstick, err := solvers.NewYardstick(problem, source, solvers.YardstickSettings{
-		Metrics: metrics, Workers: workers, Lower: solvers.LowerSettings{Tolerance: 1e-6},
+		Metrics: metrics, Workers: in.Workers, SkipGradient: in.SkipGradient, Lower: lower,
 	})
 	if err != nil {
 		return nil, err
@@ -48,9 +53,20 @@ func newScorer(problem model.Problem, source model.Source, test rows, workers in
 	}, nil
 }
 
+// figures are the paper's first four.
+func figures() []cli.Figure {
+	metrics := []string{"objective", "stationarity", "error"}
+	return []cli.Figure{
+		{Number: 1, Metrics: metrics, Against: report.Iterations},
+		{Number: 2, Metrics: metrics, Against: report.InnerSteps},
+		{Number: 3, Metrics: metrics, Against: report.Seconds},
+		{Number: 4, Metrics: metrics, Against: report.Iterations, Damping: true},
+	}
+}
+
 func panels(data *tasks) []report.Panel {
 	rates := report.Panel{Title: "Validation error", Metrics: []string{"error"}}
-	if data.test.len() > 0 {
+	if data.known.test != nil {
 		rates = report.Panel{Title: "Validation and test error", Metrics: []string{"error", "test_error"}}
 	}
 	return []report.Panel{

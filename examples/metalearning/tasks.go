@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"gorgonia.org/tensor"
-
 	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/model"
 )
 
@@ -14,59 +13,74 @@ import (
 type tasks struct {
 	name    string
 	classes int
-	// names holds each task's name in the user's file.
-	names []string
-	// g reads training and f validation. Neither sees test, which may be empty.
-	training, validation, test rows
-	// newTraining and newTest, which may be empty, are tasks that take no part in learning x.
-	newTraining, newTest rows
+	// columns are "features" and "labels", whose rows the groups below list.
+	columns model.Values
+	// x is learned on the known tasks. Those for stopping choose when to stop,
+	// and the held ones take no part. Either may be empty.
+	known, stopping, held split
+
+	// encoder made the features of a CSV file.
+	encoder *datasets.Encoder
+	notes   []string
 }
 
+// split has a group for each task in each role. g reads training and f
+// validation. Neither sees test, which may be nil.
+type split struct{ training, validation, test datasets.Groups }
+
+func (t *tasks) width() int { return t.columns[0].Shape[1] }
+
 func (t *tasks) source() (*datasets.Table, error) {
-	for task, name := range t.names {
-		training, validation := t.training.of(task).len(), t.validation.of(task).len()
-		if training == 0 || validation == 0 {
-			return nil, fmt.Errorf("%s: task %s has %d training and %d validation rows: it needs at least one of each",
-				t.name, name, training, validation)
-		}
-	}
-	return datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{
-		{Columns: t.training.values(""), Contexts: t.training.tasks},
-		{Columns: t.validation.values("val_"), Contexts: t.validation.tasks},
+	return datasets.NewTable(datasets.TableSpec{ContextID: presets.ContextID, Parts: []datasets.Part{
+		{Columns: t.columns, Groups: t.known.training},
+		{Columns: t.columns, Groups: t.known.validation, Prefix: "val_"},
 	}})
 }
 
-// rows holds labelled feature vectors in the order of their tasks, so that one
-// task's rows are a slice and never a copy.
-type rows struct {
-	width            int
-	features, labels []float64
-	tasks            []int
-}
-
-func (r rows) len() int { return len(r.labels) }
-
-func (r rows) row(i int) []float64 { return r.features[i*r.width : (i+1)*r.width] }
-
-func (r *rows) add(task int, features []float64, label float64) {
-	r.width = len(features)
-	r.features, r.labels, r.tasks = append(r.features, features...), append(r.labels, label), append(r.tasks, task)
-}
-
-func (r rows) slice(from, to int) rows {
-	return rows{r.width, r.features[from*r.width : to*r.width], r.labels[from:to], r.tasks[from:to]}
-}
-
-func (r rows) of(task int) rows {
-	from, _ := slices.BinarySearch(r.tasks, task)
-	to, _ := slices.BinarySearch(r.tasks, task+1)
-	return r.slice(from, to)
-}
-
-// values gives the rows as tensors of η.
-func (r rows) values(prefix string) model.Values {
-	return model.Values{
-		{Name: prefix + "features", Shape: tensor.Shape{r.len(), r.width}, Data: r.features},
-		{Name: prefix + "labels", Shape: tensor.Shape{r.len()}, Data: r.labels},
+// take copies each group's rows, as tensors of η.
+func (t *tasks) take(groups datasets.Groups, prefix string) (etas []model.Values, err error) {
+	for _, group := range groups {
+		eta, err := datasets.Take(group.Rows, t.columns...)
+		if err != nil {
+			return nil, err
+		}
+		for i := range eta {
+			eta[i].Name = prefix + eta[i].Name
+		}
+		etas = append(etas, eta)
 	}
+	return etas, nil
+}
+
+// holdOut sets count of the known tasks aside, and as many again for stopping.
+func (t *tasks) holdOut(count int) (err error) {
+	if all := len(t.known.training); 2*count >= all {
+		return fmt.Errorf("%s has %d tasks, so -hold-out %d and as many for stopping leave none to learn from: hold out fewer", t.name, all, count)
+	}
+	if count > 0 {
+		if t.known, t.held, err = t.known.holdOut(count); err == nil {
+			t.known, t.stopping, err = t.known.holdOut(count)
+		}
+	}
+	return err
+}
+
+// holdOut makes test rows of the held tasks' validation rows, since those train nothing.
+func (s split) holdOut(count int) (kept, held split, err error) {
+	_, chosen, err := s.training.HoldOut(datasets.SplitOptions{Fraction: float64(count) / float64(len(s.training))})
+	for i, task := range s.training {
+		unseen := datasets.Group{Name: task.Name}
+		if s.test != nil {
+			unseen.Rows = s.test[i].Rows
+		}
+		if slices.ContainsFunc(chosen, func(g datasets.Group) bool { return g.Name == task.Name }) {
+			unseen.Rows = slices.Concat(s.validation[i].Rows, unseen.Rows)
+			held.training, held.test = append(held.training, task), append(held.test, unseen)
+			continue
+		}
+		if kept.training, kept.validation = append(kept.training, task), append(kept.validation, s.validation[i]); s.test != nil {
+			kept.test = append(kept.test, unseen)
+		}
+	}
+	return kept, held, err
 }

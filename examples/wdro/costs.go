@@ -22,7 +22,7 @@ func (c costs) forTraining() losses.Costs {
 }
 
 // mean is the true cost of the test demands, given the order for each context.
-func (c costs) mean(test testSet, orders []float64) (total float64) {
+func (c costs) mean(test demandSet, orders []float64) (total float64) {
 	for i, demand := range test.demands {
 		excess := orders[test.contextOf[i]] - demand
 		total += max(c.holding*excess, -c.shortage*excess)

@@ -1,27 +1,22 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
-
-	"gorgonia.org/tensor"
+	"slices"
 
 	"github.com/csbo/csbo/datasets"
-	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/examples/internal/cli"
 )
 
-const (
-	// fileGamma is below the paper's γ₁ because a context of a file has one
-	// demand, which a stronger adversary keeps the network from memorising.
-	fileGamma = 1
-	// mostProbed bounds the lower solves in one score.
-	mostProbed = 1000
-)
+// mostProbed bounds the lower solves in one score.
+const mostProbed = 1000
 
-// loadCSV makes each row a context with one demand. The last quarter is held
-// out: the encoding and the units come from the rows before it.
-func loadCSV(path, target string, drop []string) (*demandData, error) {
-	frame, err := datasets.LoadCSV(path, datasets.CSVOptions{})
+// loadCSV makes each row a context with one demand. The last quarter is held out:
+// the encoding, the units and every choice come from the rows before it.
+func loadCSV(in cli.Input, target string) (*demandData, error) {
+	frame, err := datasets.LoadCSV(in.Path, in.CSV)
 	if err != nil {
 		return nil, err
 	}
@@ -29,68 +24,48 @@ func loadCSV(path, target string, drop []string) (*demandData, error) {
 	if err != nil {
 		return nil, fmt.Errorf("-target: %w", err)
 	}
-	if frame, err = frame.Drop(append([]string{target}, drop...)...); err != nil {
-		return nil, fmt.Errorf("-drop: %w", err)
+	if len(demands) < 4 {
+		return nil, fmt.Errorf("%s has %d rows: it needs at least 4, since the last quarter is held out", in.Path, len(demands))
 	}
-	heldOut := len(demands) / 4
-	if heldOut == 0 {
-		return nil, fmt.Errorf("%s has %d rows: it needs at least 4, since the last quarter is held out", path, len(demands))
-	}
-	known := len(demands) - heldOut
-
-	encoder, err := datasets.FitEncoder(frame, datasets.EncoderOptions{Rows: upTo(known)})
+	training, heldOut, err := datasets.OneGroup(len(demands)).Split(datasets.SplitOptions{Last: true})
 	if err != nil {
 		return nil, err
 	}
-	contexts, err := encoder.Encode(frame, "context")
+	_, validation, err := training.Split(datasets.SplitOptions{Last: true})
 	if err != nil {
 		return nil, err
 	}
-	d := &demandData{
-		name: filepath.Base(path), gamma: fileGamma, trainingDemands: demands[:known],
-		test: testSet{contexts: pick(contexts, known, len(demands), 1), contextOf: upTo(heldOut), demands: demands[known:]},
-	}
-	if d.units, err = fitUnits(d.trainingDemands); err != nil {
-		return nil, fmt.Errorf("%s: column %q: %w", path, target, err)
-	}
+	known := training.Rows()
 
-	scaled := model.Tensor{Name: "demand", Shape: tensor.Shape{known}}
-	for _, demand := range d.trainingDemands {
-		scaled.Data = append(scaled.Data, d.units.toNetwork(demand))
+	d := &demandData{name: filepath.Base(in.Path), forScouts: slices.Repeat([]float64{1}, len(known))}
+	for _, row := range validation.Rows() {
+		d.forScouts[row] = 0
 	}
-	tableOfEvery := func(step int) (*datasets.Table, error) {
-		column := pick(scaled, 0, known, step)
-		return datasets.NewTable(datasets.TableSpec{
-			Xi:    model.Values{pick(contexts, 0, known, step)},
-			Parts: []datasets.Part{{Columns: model.Values{column}, Contexts: upTo(len(column.Data))}},
-		})
-	}
-	if d.training, err = tableOfEvery(1); err != nil {
+	if d.encoder, err = in.FitEncoder(frame, known, target); err != nil {
 		return nil, err
 	}
-	d.probe, err = tableOfEvery((known + mostProbed - 1) / mostProbed)
-	return d, err
-}
+	if d.units, err = fitUnits(demands[:len(known)]); err != nil {
+		return nil, fmt.Errorf("%s: column %q: %w", in.Path, target, err)
+	}
+	contexts, err := d.encoder.Encode(frame, "context")
+	if err != nil {
+		return nil, err
+	}
 
-// pick takes every step-th row, from row first up to but excluding end.
-func pick(t model.Tensor, first, end, step int) model.Tensor {
-	width := len(t.Data) / t.Shape[0]
-	picked := model.Tensor{Name: t.Name, Shape: t.Shape.Clone()}
-	if step == 1 {
-		picked.Data = t.Data[first*width : end*width]
-	} else {
-		for row := first; row < end; row += step {
-			picked.Data = append(picked.Data, t.Data[row*width:(row+1)*width]...)
+	take := func(rows []int) demandSet {
+		taken, failure := datasets.Take(rows, contexts, datasets.Vector("demand", demands))
+		if failure != nil {
+			err = errors.Join(err, failure)
+			return demandSet{}
 		}
+		return demandSet{contexts: taken[0], demands: taken[1].Data, contextOf: datasets.OneGroup(len(rows)).Rows()}
 	}
-	picked.Shape[0] = len(picked.Data) / width
-	return picked
-}
-
-func upTo(n int) []int {
-	indices := make([]int, n)
-	for i := range indices {
-		indices[i] = i
+	step := (len(known) + mostProbed - 1) / mostProbed
+	d.probe = take(slices.DeleteFunc(slices.Clone(known), func(row int) bool { return row%step != 0 }))
+	d.training, d.validation, d.test = take(known), take(validation.Rows()), take(heldOut.Rows())
+	if err != nil {
+		return nil, err
 	}
-	return indices
+	d.notes, err = cli.Unseen(d.encoder, frame)
+	return d, err
 }

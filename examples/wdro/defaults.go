@@ -1,15 +1,50 @@
 package main
 
-import "github.com/csbo/csbo/solvers"
+import (
+	"slices"
 
-func defaults(gamma float64) map[string]solvers.Settings {
-	// Away from kinks, g's curvature in y is near 2γ₁.
-	inner := solvers.Harmonic(0.4/(2*gamma), 1)
-	// A deep level weighs a jump across a ReLU's kink by 2ⁿλ, and one such step
-	// can saturate the output's sigmoid for good. So the levels are few, and damped early.
-	shallow := solvers.RTMLMC{MaxLevel: 6, Threshold: 3}
-	return map[string]solvers.Settings{
-		"penalty": {Method: solvers.Penalty{}, Iterations: 900, Contexts: 8, InnerStep: inner, OuterStep: solvers.InverseSqrt(0.06)},
-		"rtmlmc":  {Method: shallow, Iterations: 4000, Contexts: 16, InnerStep: inner, OuterStep: solvers.InverseSqrt(0.04)},
+	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/examples/internal/presets"
+	"github.com/csbo/csbo/solvers"
+)
+
+// generatedGamma is the paper's γ₁.
+const generatedGamma = 10
+
+// fileGammas are tried on a file. Its contexts have one demand each, which a
+// stronger adversary keeps the network from memorising.
+var fileGammas = []float64{0.3, 2, 10}
+
+// searches holds what -search found on the generated data.
+var searches = map[string]presets.Search{
+	presets.Penalty:    {Iterations: 300, Centre: presets.Steps{Outer: 0.03, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.RTMLMC:     {Iterations: 3500, Centre: presets.Steps{Outer: 0.006, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Hessian:    {Iterations: 4000, Centre: presets.Steps{Outer: 0.006, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.DoubleLoop: {Iterations: 5000, Centre: presets.Steps{Outer: 0.006, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Reduction:  {Iterations: 650, Centre: presets.Steps{Outer: 0.006, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.OneHot:     {Iterations: 4000, Centre: presets.Steps{Outer: 0.006, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+}
+
+// paper is appendix B.10, with μ_g = 1000 divided out of the inner steps.
+var paper = presets.Paper{
+	Penalty:   presets.Printed{Outer: 0.5, Inner: 0.005, Iterations: 100},
+	RTMLMC:    presets.Printed{Outer: 0.5, Inner: 0.001, Iterations: 1000},
+	Hessian:   presets.Printed{Outer: 1e-5, Inner: 5e-5, Iterations: 1000},
+	Reduction: presets.Printed{Outer: 0.01, Inner: 0.01, Iterations: 300},
+	Contexts:  1, SeriesStep: 1e-4,
+}
+
+// defaults is for an adversary who pays price·‖y − y₀‖².
+func defaults(data *demandData, source *datasets.Table, price float64) presets.Presets {
+	numbers := data.training.contexts.Data
+	chebyshev := solvers.Chebyshev{Degree: 5, Low: min(slices.Min(numbers), 0), High: max(slices.Max(numbers), 1)}
+	return presets.Presets{
+		// Away from kinks, g's curvature is near twice the price.
+		Least: 2 * price, Greatest: 4 * price, OuterUnit: 1, Contexts: 16,
+		// A deep level weighs a jump across a ReLU's kink by 2ⁿλ, and one such step
+		// can saturate the output's sigmoid for good. So the levels are few, and damped early.
+		Levels: solvers.RTMLMC{MaxLevel: 6, Threshold: 3},
+		Table:  source, Chebyshev: presets.Only{Name: "context", Basis: chebyshev},
+		Searches: searches, Paper: paper, AutoSteps: 600_000,
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"gorgonia.org/tensor"
@@ -10,9 +9,6 @@ import (
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/model"
 )
-
-// generatedGamma is the paper's γ₁.
-const generatedGamma = 10
 
 // generate draws the data of the paper's appendix B.10, the same for every -seed.
 func generate() (*demandData, error) {
@@ -24,14 +20,13 @@ func generate() (*demandData, error) {
 	test, errTest := flatten(tables.Test)
 	newContexts, errNew := flatten(tables.TestNewContexts)
 	return &demandData{
-		name: "generated data", training: tables.Train, probe: tables.Train, gamma: generatedGamma,
-		units:           units{size: 1, least: math.Inf(-1)},
-		trainingDemands: training.demands, test: test, newContexts: newContexts,
+		name: "generated data", units: units{Size: 1, Negative: true},
+		training: training, probe: training, test: test, newContexts: newContexts,
 	}, errors.Join(errTraining, errTest, errNew)
 }
 
-func flatten(table *datasets.Table) (testSet, error) {
-	var set testSet
+func flatten(table *datasets.Table) (demandSet, error) {
+	var set demandSet
 	var contexts []float64
 	for i := range table.Len() {
 		xi, eta, err := table.Context(i)

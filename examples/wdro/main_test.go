@@ -11,7 +11,10 @@ import (
 	"testing"
 
 	"github.com/csbo/csbo/examples/internal/clitest"
+	"github.com/csbo/csbo/examples/internal/presets"
 )
+
+func TestMain(m *testing.M) { clitest.Main(m, newProgram()) }
 
 func TestDefaultRunNearsTheFloor(t *testing.T) {
 	clitest.FullRun(t)
@@ -33,7 +36,7 @@ func TestRestaurant(t *testing.T) {
 }
 
 func TestWorkersLeaveXAndSeedsLeaveTheData(t *testing.T) {
-	for _, method := range []string{"penalty", "rtmlmc"} {
+	for _, method := range []string{"auto", "penalty", "rtmlmc"} {
 		with := func(args ...string) clitest.Report {
 			return clitest.Solve(t, newProgram(), append(args, "-method", method, "-iterations", "5")...)
 		}
@@ -94,7 +97,7 @@ func TestHeldOutRowsTakeNoPart(t *testing.T) {
 				*heat, *demand = -50, -1e6
 			}
 		})
-		return clitest.Solve(t, newProgram(), append(args, "-iterations", "5")...).XSHA256
+		return clitest.Solve(t, newProgram(), append(args, "-iterations", "20")...).XSHA256
 	}
 	unchanged, known := changedFrom(shopDays), shopDays-shopHeldOut
 	if changedFrom(known) != unchanged {
@@ -114,7 +117,7 @@ func TestUnits(t *testing.T) {
 	if err != nil || u.toNetwork(19)-u.toNetwork(0) < 5 || u.toUser(0) != 0 || math.Abs(u.toUser(u.toNetwork(7))-7) > 1e-12 {
 		t.Errorf("an outlier must not set the scale, nor an order be negative: %+v, %v", u, err)
 	}
-	if u, err := fitUnits(append(make([]float64, 500), 3)); err != nil || u.size <= 0 {
+	if u, err := fitUnits(append(make([]float64, 500), 3)); err != nil || u.Size <= 0 {
 		t.Errorf("rare demand: %+v, %v", u, err)
 	}
 }
@@ -136,11 +139,41 @@ func TestBadFiles(t *testing.T) {
 
 func TestWrongCalls(t *testing.T) {
 	for args, want := range map[string]string{
-		"-data a.csv":  "-target COLUMN",
-		"-target sold": "-data",
-		"-gamma -1":    "above 0",
-		"-holding 0":   "above 0",
+		"-data a.csv":        "-target COLUMN",
+		"-target sold":       "-data",
+		"-load run":          "-data FILE",
+		"-load run -gamma 1": "no use with -load",
+		"-gamma -1":          "above 0",
+		"-holding 0":         "above 0",
 	} {
 		clitest.Refuses(t, newProgram(), 2, want, strings.Fields(args)...)
 	}
+}
+
+func TestEveryMethodLearnsFromAFile(t *testing.T) {
+	args, _ := shop(t, nil)
+	for _, method := range presets.Tuned {
+		r := clitest.Solve(t, newProgram(), append(args, "-method", method, "-gamma", "2", "-iterations", "40")...)
+		if r.Final["test_loss"] >= r.Initial["test_loss"] || r.Final["gamma"] != 2 {
+			t.Errorf("%s went from %v to %v", method, r.Initial, r.Final)
+		}
+	}
+}
+
+func TestErrorsNameTheFlagThatMendsThem(t *testing.T) {
+	text := "size;kind;sold\n1,234;NA;1\n2,345;EU;2\n3,456;NA;3\n4,567;EU;4\n5,678;NA;5\n"
+	args := []string{"-data", clitest.File(t, "odd.csv", text), "-target", "sold", "-iterations", "1"}
+	clitest.Refuses(t, newProgram(), 1, "-decimal", args...)
+	clitest.Refuses(t, newProgram(), 1, "-text", append(args, "-decimal", ",")...)
+	clitest.Solve(t, newProgram(), append(args, "-decimal", ",", "-text", "kind")...)
+}
+
+func TestKilledRunsGoOn(t *testing.T) {
+	args, _ := shop(t, nil)
+	clitest.SurvivesKill(t, newProgram(), args...)
+}
+
+func TestInterruptEndsADeepLevel(t *testing.T) {
+	// Each of its iterations takes 8,190 steps for each of 4,000 contexts.
+	clitest.StopsOnInterrupt(t, "-preset", "paper", "-method", "hessian-dl", "-contexts", "4000")
 }

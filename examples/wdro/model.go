@@ -17,8 +17,7 @@ func newPolicy(features int) model.MLP {
 // which the policy's order costs most, and pays γ₁‖y − ξ‖² for the move.
 func newProblem(policy model.MLP, costs losses.Costs, gamma float64) model.Problem {
 	f := func(x, y, eta, xi model.Inputs) *gorgonia.Node {
-		order, demands := policy.Apply(x, y.Get("context")), eta.Get("demand")
-		cost := losses.Newsvendor(ops.Broadcast(order, demands.Shape()...), demands, costs)
+		cost := costOf(policy.Apply(x, y.Get("context")), eta.Get("demand"), costs)
 		return ops.Sub(cost, ops.Scale(2*gamma, losses.Proximal(y.Get("context"), xi.Get("context"))))
 	}
 	return model.Problem{
@@ -27,4 +26,9 @@ func newProblem(policy model.MLP, costs losses.Costs, gamma float64) model.Probl
 		F: f,
 		G: func(x, y, eta, xi model.Inputs) *gorgonia.Node { return ops.Neg(f(x, y, eta, xi)) },
 	}
+}
+
+// costOf is the smoothed newsvendor cost of one order, over a context's demands.
+func costOf(order, demands *gorgonia.Node, costs losses.Costs) *gorgonia.Node {
+	return losses.Newsvendor(ops.Broadcast(order, demands.Shape()...), demands, costs)
 }

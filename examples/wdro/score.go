@@ -3,87 +3,96 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
-	"gorgonia.org/gorgonia"
-
-	"github.com/csbo/csbo/autodiff"
 	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
 )
 
-// scorer measures a policy's weights x.
+// scorer measures a policy's weights under one γ₁.
 type scorer struct {
 	data             *demandData
 	costs            costs
 	yardstick        *solvers.Yardstick
-	policy           *autodiff.Function
+	orderer          orderer
 	bestConstantLoss float64
 }
 
-func newScorer(problem model.Problem, policy model.MLP, data *demandData, c costs, workers int) (*scorer, error) {
-	// A solve that ends on a ReLU's kink gains nothing from further steps.
-	lower := solvers.LowerSettings{Tolerance: 1e-4, MaxSteps: 50}
-	yardstick, err := solvers.NewYardstick(problem, data.probe, solvers.YardstickSettings{Lower: lower, Workers: workers})
-	constant := slices.Repeat([]float64{c.bestConstant(data.trainingDemands)}, data.test.contexts.Shape[0])
-	return &scorer{
-		data: data, costs: c, yardstick: yardstick, bestConstantLoss: c.mean(data.test, constant),
-		policy: autodiff.NewFunction(func(x, _, _, xi model.Inputs) *gorgonia.Node { return policy.Apply(x, xi.Get("context")) }),
-	}, err
+func newScorer(data *demandData, c costs, gamma float64, in cli.Input) (*scorer, error) {
+	probe, err := data.table(data.probe)
+	if err != nil {
+		return nil, err
+	}
+	yardstick, err := solvers.NewYardstick(newProblem(newPolicy(data.features()), c.forTraining(), gamma), probe, solvers.YardstickSettings{
+		// A solve that ends on a ReLU's kink gains nothing from further steps.
+		Lower: solvers.LowerSettings{Tolerance: 1e-4, MaxSteps: 50}, Workers: in.Workers, SkipGradient: in.SkipGradient,
+	})
+	constant := slices.Repeat([]float64{c.bestConstant(data.training.demands)}, data.test.contexts.Shape[0])
+	return &scorer{data, c, yardstick, newOrderer(data.features(), data.units), c.mean(data.test, constant)}, err
 }
 
-func (s *scorer) score(ctx context.Context, x model.Values) (cli.Score, error) {
-	measured, err := s.yardstick.Score(ctx, x)
+func (s *scorer) score(ctx context.Context, weights model.Values) (cli.Score, error) {
+	measured, err := s.yardstick.Score(ctx, weights)
 	if err != nil {
 		return cli.Score{}, err
 	}
-	orders, err := s.orders(x, s.data.test)
+	loss, err := s.orderer.loss(weights, s.data.test, s.costs)
 	if err != nil {
 		return cli.Score{}, err
 	}
 	metrics := []report.Metric{
-		{Name: "test_loss", Value: s.costs.mean(s.data.test, orders)},
+		{Name: "test_loss", Value: loss},
+		{Name: "objective", Value: measured.Objective},
 		{Name: "stationarity", Value: measured.Stationarity},
 		{Name: "best_constant_loss", Value: s.bestConstantLoss},
 	}
 	if unseen := s.data.newContexts; len(unseen.demands) > 0 {
-		if orders, err = s.orders(x, unseen); err != nil {
+		loss, err = s.orderer.loss(weights, unseen, s.costs)
+		metrics = append(metrics, report.Metric{Name: "test_loss_new_contexts", Value: loss})
+	}
+	return cli.Score{Metrics: metrics, Yardstick: measured}, err
+}
+
+// scoreLeader scores the network that would be a contest's answer at x.
+func (c *contest) scoreLeader(scorers []*scorer) func(context.Context, model.Values) (cli.Score, error) {
+	return func(ctx context.Context, x model.Values) (cli.Score, error) {
+		s, err := c.judge(x)
+		if err != nil {
 			return cli.Score{}, err
 		}
-		metrics = append(metrics, report.Metric{Name: "test_loss_new_contexts", Value: s.costs.mean(unseen, orders)})
+		score, err := scorers[s.best].score(ctx, s.weights)
+		score.Metrics = append(score.Metrics,
+			report.Metric{Name: "validation_loss", Value: s.losses[s.best]}, report.Metric{Name: "gamma", Value: c.gammas[s.best]})
+		return score, err
 	}
-	return cli.Score{Metrics: metrics, Yardstick: measured}, nil
 }
 
-// orders gives the order for each context as it is, in the user's units.
-func (s *scorer) orders(x model.Values, test testSet) ([]float64, error) {
-	outputs, err := s.policy.Eval(x, nil, nil, model.Values{test.contexts})
-	for i, output := range outputs.Data {
-		outputs.Data[i] = s.data.units.toUser(output)
+func (c *contest) conclude(_ context.Context, x model.Values) (cli.Conclusion, error) {
+	s, err := c.judge(x)
+	text := fmt.Sprintf("The cost on the %d validation rows, of networks that never saw them:", len(c.validation.demands))
+	for i, loss := range s.losses {
+		if text += fmt.Sprintf("\n  γ₁ = %g\t%.5g", c.gammas[i], loss); i == s.best {
+			text += "\tchosen"
+		}
 	}
-	return outputs.Data, err
+	return cli.Conclusion{Text: text}, err
 }
 
-func (s *scorer) saveOrders(folder string, x model.Values) error {
-	orders, err := s.orders(x, s.data.test)
-	if err != nil {
-		return err
-	}
-	text := []byte("order\n")
-	for _, order := range orders {
-		text = fmt.Appendln(text, order)
-	}
-	return os.WriteFile(filepath.Join(folder, "orders.csv"), text, 0o666)
+// figures are the paper's last two.
+func figures() []cli.Figure {
+	metrics := []string{"test_loss", "stationarity"}
+	return []cli.Figure{{Number: 5, Metrics: metrics, Against: report.Iterations}, {Number: 6, Metrics: metrics, Against: report.Seconds}}
 }
 
 func panels(data *demandData) []report.Panel {
-	loss := report.Panel{Title: "Newsvendor cost on test demands", Metrics: []string{"test_loss", "best_constant_loss"}}
+	other := "validation_loss"
 	if len(data.newContexts.demands) > 0 {
-		loss.Metrics = append(loss.Metrics, "test_loss_new_contexts")
+		other = "test_loss_new_contexts"
 	}
-	return []report.Panel{loss, {Title: "Stationarity", Metrics: []string{"stationarity"}, Log: true}}
+	return []report.Panel{
+		{Title: "Newsvendor cost", Metrics: []string{"test_loss", "best_constant_loss", other}},
+		{Title: "Stationarity", Metrics: []string{"stationarity"}, Log: true},
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -10,13 +9,21 @@ import (
 
 // units relates the user's demands to the network's range of 0 to 10.
 type units struct {
-	// A network output of v is an order of origin + size·v, and at least least.
-	origin, size, least float64
+	// A network output of v is an order of Origin + Size·v.
+	Origin float64 `json:"origin"`
+	Size   float64 `json:"size"`
+	// Negative allows orders below zero, as some training demand was.
+	Negative bool `json:"negative"`
 }
 
-func (u units) toNetwork(demand float64) float64 { return (demand - u.origin) / u.size }
+func (u units) toNetwork(demand float64) float64 { return (demand - u.Origin) / u.Size }
 
-func (u units) toUser(output float64) float64 { return max(u.origin+u.size*output, u.least) }
+func (u units) toUser(output float64) float64 {
+	if u.Negative {
+		return u.Origin + u.Size*output
+	}
+	return max(u.Origin+u.Size*output, 0)
+}
 
 // fitUnits maps the bulk of the demands to the middle of the network's range.
 // That leaves room for demand to grow, and keeps a few outliers from setting the scale.
@@ -27,16 +34,13 @@ func fitUnits(demands []float64) (units, error) {
 	if low == high {
 		low, high = sorted[0], sorted[len(sorted)-1]
 	}
-	u := units{size: (high - low) / (top - bottom), least: math.Inf(-1)}
+	u := units{Size: (high - low) / (top - bottom), Negative: sorted[0] < 0}
 	switch {
-	case u.size == 0:
+	case u.Size == 0:
 		return u, fmt.Errorf("it is %v in every training row, so there is nothing to learn: choose another -target", low)
-	case u.size > 1e100:
+	case u.Size > 1e100:
 		return u, fmt.Errorf("it runs from %v to %v: give it in larger units", low, high)
 	}
-	u.origin = low - bottom*u.size
-	if sorted[0] >= 0 {
-		u.least = 0
-	}
+	u.Origin = low - bottom*u.Size
 	return u, nil
 }

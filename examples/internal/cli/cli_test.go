@@ -19,6 +19,7 @@ import (
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/examples/internal/clitest"
+	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/losses"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
@@ -29,11 +30,14 @@ const defaultIterations = 100
 
 // toy has y*(x) = x and F = ½x². It calls onScore, if set, with each score.
 func toy(onScore func(*cli.Score)) cli.Program {
-	settings := solvers.Settings{
-		Method: solvers.Penalty{}, Iterations: defaultIterations, OuterStep: solvers.Constant(0.1), InnerStep: solvers.Harmonic(0.5, 1),
+	source, _ := datasets.NewTable(datasets.TableSpec{ContextID: presets.ContextID, Parts: []datasets.Part{
+		{Columns: model.Values{datasets.Vector("unused", []int{0, 0})}, Contexts: []int{0, 1}},
+	}})
+	searches := map[string]presets.Search{}
+	for _, method := range presets.Tuned {
+		searches[method] = presets.Search{Iterations: defaultIterations, Centre: presets.Steps{Outer: 0.1, Inner: 0.5}, Best: presets.Steps{Outer: 1, Inner: 1}}
 	}
-	multilevel := settings
-	multilevel.Method = solvers.RTMLMC{MaxLevel: 3}
+	printed := presets.Printed{Outer: 0.01, Inner: 0.1, Iterations: 7}
 	e := &cli.Experiment{
 		Title: "A toy",
 		Problem: model.Problem{
@@ -42,9 +46,16 @@ func toy(onScore func(*cli.Score)) cli.Program {
 			F: func(_, y, _, _ model.Inputs) *gorgonia.Node { return losses.L2(y.Get("v")) },
 			G: func(x, y, _, _ model.Inputs) *gorgonia.Node { return losses.Proximal(y.Get("v"), x.Get("v")) },
 		},
-		Defaults: map[string]solvers.Settings{"penalty": settings, "rtmlmc": multilevel},
+		Source: source,
+		Presets: presets.Presets{
+			Least: 1, Greatest: 1, OuterUnit: 1, Contexts: 2, Levels: solvers.RTMLMC{MaxLevel: 4, Threshold: 3},
+			Table: source, Chebyshev: solvers.Chebyshev{Degree: 1, High: 1}, Searches: searches, AutoSteps: 20_000,
+			Paper: presets.Paper{Penalty: printed, RTMLMC: printed, Hessian: printed, Reduction: printed, Contexts: 1, SeriesStep: 0.1},
+		},
+		Figures: []cli.Figure{{Number: 3, Metrics: []string{"x"}}, {Number: 4, Metrics: []string{"x"}, Damping: true}},
 		Score: func(ctx context.Context, x model.Values) (cli.Score, error) {
-			score := cli.Score{Metrics: []report.Metric{{Name: "x", Value: x.Get("v")[0]}}}
+			v := x.Get("v")[0]
+			score := cli.Score{Metrics: []report.Metric{{Name: "x", Value: v}, {Name: "objective", Value: v * v / 2}}}
 			err := ctx.Err()
 			if onScore != nil {
 				onScore(&score)
@@ -78,20 +89,27 @@ func checkFiles(t *testing.T, folder string, r clitest.Report) []string {
 
 func TestWrongCallsExitWithTwo(t *testing.T) {
 	for args, want := range map[string]string{
-		"-method hessian": "penalty, rtmlmc",
-		"-method auto":    `no method "auto"`,
-		"-engine gpu":     "compiled",
-		"-iterations 0":   "at least 1",
-		"-workers -1":     "at least 1",
-		"-contexts many":  "at least 1",
-		"-time 5":         "with its unit",
-		"-time -1s":       "positive",
-		"-seed -1":        "-seed",
-		"-outer-step NaN": "above 0",
-		"-inner-step Inf": "above 0",
-		"-drop a":         "-data",
-		"-nonsense":       "-nonsense",
-		"file.csv":        "after -data",
+		"-method newton":                  "penalty, rtmlmc",
+		"-preset best":                    "default or paper",
+		"-preset paper -method auto":      "another -method",
+		"-compare -method penalty":        "-method has no use with -compare",
+		"-compare -time 1s -iterations 5": "one budget",
+		"-search -checkpoint a":           "-checkpoint has no use with -search",
+		"-seeds 3":                        "without -compare",
+		"-decimal ,":                      "-data",
+		"-data a -separator ab":           "one character",
+		"-engine gpu":                     "compiled",
+		"-iterations 0":                   "at least 1",
+		"-workers -1":                     "at least 1",
+		"-contexts many":                  "at least 1",
+		"-time 5":                         "with its unit",
+		"-time -1s":                       "positive",
+		"-seed -1":                        "-seed",
+		"-outer-step NaN":                 "above 0",
+		"-inner-step Inf":                 "above 0",
+		"-drop a":                         "-data",
+		"-nonsense":                       "-nonsense",
+		"file.csv":                        "after -data",
 	} {
 		clitest.Refuses(t, toy(nil), 2, want, strings.Fields(args)...)
 	}
@@ -105,7 +123,7 @@ func TestJSONHasItsKeysAndNullForNaN(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []string{"final", "initial", "inner_steps", "iterations", "method", "seconds", "x_sha256"}
-	if !slices.Equal(slices.Sorted(maps.Keys(object)), want) || string(object["final"]) != `{"x":null}` {
+	if !slices.Equal(slices.Sorted(maps.Keys(object)), want) || !strings.HasSuffix(string(object["final"]), `"x":null}`) {
 		t.Errorf("got %s", stdout)
 	}
 }
@@ -120,21 +138,21 @@ func TestWithoutOutOnlyTheEndsAreScored(t *testing.T) {
 	if files, _ := os.ReadDir("."); code != 0 || scores != 2 || len(files) > 0 {
 		t.Errorf("exit code %d, %d scores, files %v", code, scores, files)
 	}
-	if !strings.Contains(stdout, "-out DIR") || !strings.Contains(stderr, "2 of 7 lower solves stalled") {
+	if !strings.Contains(stdout, "-out DIR") || !strings.Contains(stdout, "auto: ") || !strings.Contains(stdout, "λ = ") || !strings.Contains(stderr, "2 of 7 lower solves stalled") {
 		t.Errorf("got %q and %q", stdout, stderr)
 	}
 }
 
 func TestOutLeavesTheRunAsItIs(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "new", "folder")
-	r := clitest.Solve(t, toy(nil), "-out", folder)
+	r := clitest.Solve(t, toy(nil), "-method", "rtmlmc", "-out", folder)
 	if history := checkFiles(t, folder, r); len(history) != 52 {
 		t.Errorf("the history has %d lines, want a header and 51 points", len(history))
 	}
-	if clitest.Solve(t, toy(nil)).XSHA256 != r.XSHA256 {
+	if clitest.Solve(t, toy(nil), "-method", "rtmlmc").XSHA256 != r.XSHA256 {
 		t.Error("-out changed x")
 	}
-	if clitest.Solve(t, toy(nil), "-seed", "2").XSHA256 == r.XSHA256 {
+	if clitest.Solve(t, toy(nil), "-method", "rtmlmc", "-seed", "2").XSHA256 == r.XSHA256 {
 		t.Error("-seed did not change x")
 	}
 }
@@ -146,7 +164,7 @@ func TestBadFolderFailsBeforeTheRun(t *testing.T) {
 
 func TestBudgets(t *testing.T) {
 	folder := t.TempDir()
-	timed := clitest.Solve(t, toy(nil), "-time", "300ms", "-out", folder)
+	timed := clitest.Solve(t, toy(nil), "-method", "rtmlmc", "-time", "300ms", "-out", folder)
 	if history := checkFiles(t, folder, timed); timed.Iterations <= defaultIterations || len(history) < 4 || len(history) > 52 {
 		t.Errorf("-time alone gave %d iterations and %d lines of history", timed.Iterations, len(history))
 	}
@@ -185,7 +203,7 @@ func TestInterruptKeepsX(t *testing.T) {
 	})
 	var stdout, stderr strings.Builder
 	folder := t.TempDir()
-	if code := p.Run(ctx, []string{"-json", "-out", folder}, &stdout, &stderr); code != 1 || !strings.Contains(stderr.String(), "interrupted after 4") {
+	if code := p.Run(ctx, []string{"-json", "-iterations", "100", "-out", folder}, &stdout, &stderr); code != 1 || !strings.Contains(stderr.String(), "interrupted after 4") {
 		t.Errorf("exit code %d: %s", code, &stderr)
 	}
 	checkFiles(t, folder, clitest.Parse(t, stdout.String()))

@@ -5,7 +5,9 @@ package cli
 import (
 	"context"
 	"flag"
+	"io"
 
+	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
@@ -20,36 +22,42 @@ type Program struct {
 	// Prepare loads the data, once the flags are read. It returns [WrongCall]
 	// for flags that do not fit together.
 	Prepare func(Input) (*Experiment, error)
-}
-
-// Input is what the shared flags say about the data.
-type Input struct {
-	// Path is empty for the built-in data.
-	Path string
-	// Drop lists the columns to leave out.
-	Drop []string
-	// Workers bounds the goroutines that scoring may use. Zero means GOMAXPROCS.
-	Workers int
+	// Apply, if set, uses the run that the flag -load names on new data, and trains nothing.
+	Apply func(saved string, in Input, stdout, stderr io.Writer) error
 }
 
 // Experiment is a problem with its data, ready for any method and seed.
 type Experiment struct {
-	// Title describes the data in one line.
+	// Title describes the data in one line. Notes are warnings about it.
 	Title   string
+	Notes   []string
 	Problem model.Problem
 	Source  model.Source
-	// Defaults holds the settings of each method, by its name in -method. Each
-	// must set a budget and both step sizes.
-	Defaults map[string]solvers.Settings
-	// Score measures any x.
-	Score func(ctx context.Context, x model.Values) (Score, error)
-	// Panels are the charts of curves.png.
-	Panels []report.Panel
+	Presets presets.Presets
+	// Monitor, if set, chooses when to stop. Its Patience is part of the default budget.
+	Monitor solvers.Monitor
 
+	// Score measures any x. Its metrics include "objective", which a search lowers.
+	Score func(ctx context.Context, x model.Values) (Score, error)
+	// Panels are the charts of curves.png, and Figures the pictures of a comparison.
+	Panels  []report.Panel
+	Figures []Figure
+
+	// Answer, if set, returns the part of x that is written and fingerprinted.
+	Answer func(x model.Values) (model.Values, error)
 	// Conclude, if set, puts the x of a finished run to use.
 	Conclude func(ctx context.Context, x model.Values) (Conclusion, error)
 	// Save, if set, adds the example's own files to the -out folder.
 	Save func(folder string, x model.Values) error
+}
+
+// Figure is one of the paper's figures.
+type Figure struct {
+	Number  int
+	Against report.Axis
+	Metrics []string
+	// Damping shows Algorithm 2 with and without its level-dependent step, instead of every method.
+	Damping bool
 }
 
 // Score is the quality of one x.

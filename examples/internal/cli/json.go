@@ -13,7 +13,7 @@ import (
 	"github.com/csbo/csbo/report"
 )
 
-func (run *outcome) writeJSON(w io.Writer, method string) error {
+func (run *outcome) writeJSON(w io.Writer) error {
 	return json.NewEncoder(w).Encode(struct {
 		Method     string         `json:"method"`
 		Iterations int            `json:"iterations"`
@@ -23,7 +23,7 @@ func (run *outcome) writeJSON(w io.Writer, method string) error {
 		Initial    map[string]any `json:"initial"`
 		Final      map[string]any `json:"final"`
 	}{
-		method, run.Iterations, run.Counts.InnerSteps, run.Elapsed.Seconds(), fingerprint(run.X),
+		run.method, run.Iterations, run.Counts.InnerSteps, run.Elapsed.Seconds(), fingerprint(run.answer),
 		byName(run.initial.Metrics), byName(slices.Concat(run.final.Metrics, run.conclusion.Metrics)),
 	})
 }

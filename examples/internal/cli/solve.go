@@ -1,83 +1,109 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
+	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
 )
 
 // grace is how long scoring may go on after an interrupt.
-const grace = 500 * time.Millisecond
+const grace = 250 * time.Millisecond
 
 // outcome is a run that has an x, whether or not it finished.
 type outcome struct {
 	solvers.Result
+	method    string
+	monitored bool
+	// answer is X, or the part of it that the user wants.
+	answer model.Values
 	// final is empty if the last x could not be scored.
 	initial, final Score
 	history        report.History
 	conclusion     Conclusion
 }
 
-// solve runs one method and scores its first and last x, and with curves those
-// between. It returns nil only if the run never started.
-func solve(ctx context.Context, e *Experiment, settings solvers.Settings, curves bool, stderr io.Writer) (*outcome, error) {
-	bar := report.NewProgress(stderr)
-	defer bar.Close()
-
-	start, err := solvers.InitialX(e.Problem, settings.Seed)
-	if err != nil {
-		return nil, err
+// solveOnce runs one method, and reports whatever x it reaches.
+func (c *call) solveOnce(ctx context.Context) error {
+	run, failure := c.solve(ctx)
+	if run == nil {
+		return failure
 	}
-	r := &recorder{score: e.Score}
-	run := &outcome{}
-	bar.Update(0, "scoring the start")
-	if run.initial, err = r.record(ctx, solvers.Progress{X: start}); err != nil {
+	saved := run.save(c.out, c.Experiment)
+	run.warn(c.stderr)
+	var err error
+	if c.json {
+		run.writeChoices(c.stderr)
+		err = run.writeJSON(c.stdout)
+	} else {
+		err = run.writeSummary(c.stdout)
+	}
+	switch {
+	case c.out != "" && saved == nil:
+		fmt.Fprintf(c.readable, "\nThe results are in %s.\n", c.out)
+	case c.out == "" && !c.json:
+		fmt.Fprintln(c.readable, "\nAdd -out DIR to save x, the history and its curves.")
+	}
+	return errors.Join(failure, saved, err)
+}
+
+// solve scores the first and last x, and those between if they will be kept. It
+// returns nil if the run never started, and on the ranks that do not lead.
+func (c *call) solve(ctx context.Context) (*outcome, error) {
+	bar := report.NewProgress(c.stderr)
+	defer bar.Close()
+	r := &recorder{score: c.Score}
+	run := &outcome{method: c.single(), monitored: c.Monitor.Metric != nil}
+
+	settings, err := c.settings(c.Presets, run.method)
+	if err == nil && c.leads {
+		bar.Update(0, "scoring the start")
+		run.initial, err = r.recordStart(ctx, c.Problem, settings.Seed)
+	}
+	if err = c.agree(err); err != nil {
 		return nil, explain(err, settings, 0)
 	}
 
+	settings.Cluster, settings.Monitor = c.cluster, c.Monitor
+	settings.Checkpoint = solvers.Checkpoint{Path: c.checkpoint, History: &r.history}
+	if c.hasBudget() {
+		settings.Monitor.Patience = 0
+	}
 	settings.Callback = func(p solvers.Progress) error {
-		spent := shareSpent(settings, p)
+		spent := shareSpent(settings, pointAt(p))
 		bar.Update(spent, fmt.Sprintf("iteration %d", p.Iteration))
-		if !curves {
+		if !c.leads || c.out == "" && c.checkpoint == "" {
 			return nil
 		}
-		return r.recordIfDue(ctx, p, spent)
+		return r.recordIfDue(ctx, settings, p)
 	}
-	run.Result, err = solvers.Minimize(ctx, e.Problem, e.Source, settings)
-	if run.X == nil {
-		return nil, err
+	run.Result, err = solvers.Minimize(ctx, c.Problem, c.Source, settings)
+	// A run that was refused must not overwrite the files of an earlier one.
+	if !c.leads || run.X == nil || run.Status == solvers.Failed && run.Iterations == 0 {
+		return nil, explain(err, settings, run.Iterations)
 	}
 
-	scoring, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
-	r.forgetFrom(run.Iterations)
+	if run.answer = run.X; c.Answer != nil {
+		answer, unanswered := c.Answer(run.X)
+		if unanswered != nil {
+			return nil, errors.Join(err, unanswered)
+		}
+		run.answer = answer
+	}
 	var unscored error
-	run.final, unscored = r.record(scoring, solvers.Progress{Iteration: run.Iterations, X: run.X, Counts: run.Counts, Elapsed: run.Elapsed})
-	run.history = r.history
-	if err == nil {
-		err = unscored
+	run.final, unscored = r.recordEnd(ctx, run.Result)
+	if run.history, err = r.history, cmp.Or(err, unscored); err == nil && c.Conclude != nil {
+		run.conclusion, err = c.Conclude(ctx, run.X)
 	}
-	if err == nil && e.Conclude != nil {
-		run.conclusion, err = e.Conclude(ctx, run.X)
+	if err = explain(err, settings, run.Iterations); run.Status == solvers.Cancelled && c.checkpoint != "" {
+		err = fmt.Errorf("%w; the same command goes on from %s", err, c.checkpoint)
 	}
-	return run, explain(err, settings, run.Iterations)
-}
-
-// shareSpent is the share of whichever budget is nearer its end.
-func shareSpent(settings solvers.Settings, p solvers.Progress) (share float64) {
-	if settings.Iterations > 0 {
-		share = float64(p.Iteration) / float64(settings.Iterations)
-	}
-	if settings.Time > 0 {
-		share = max(share, p.Elapsed.Seconds()/settings.Time.Seconds())
-	}
-	return min(share, 1)
+	return run, err
 }
 
 // explain puts an error in the terms of the command line.
@@ -85,13 +111,29 @@ func explain(err error, settings solvers.Settings, iterations int) error {
 	var divergence *solvers.DivergenceError
 	switch {
 	case errors.Is(err, context.Canceled):
-		return fmt.Errorf("interrupted after %d iterations", iterations)
+		return errors.Join(fmt.Errorf("interrupted after %d iterations", iterations), besidesCancelled(err))
 	case !errors.As(err, &divergence):
 		return err
 	}
-	name, size := "-outer-step", settings.OuterStep(0)
+	name, schedule := "-outer-step", settings.OuterStep
 	if divergence.Setting == "InnerStep" {
-		name, size = "-inner-step", settings.InnerStep(0)
+		name, schedule = "-inner-step", settings.InnerStep
 	}
-	return fmt.Errorf("%w: run again with %s below %.3g", err, name, size)
+	if schedule == nil || divergence.Setting == "HessianStep" {
+		return err
+	}
+	return fmt.Errorf("%w: run again with %s below %.3g", err, name, schedule(0))
+}
+
+// besidesCancelled returns what else went wrong in an interrupted run, such as a failed save.
+func besidesCancelled(err error) (others error) {
+	var joined interface{ Unwrap() []error }
+	if errors.As(err, &joined) {
+		for _, part := range joined.Unwrap() {
+			if !errors.Is(part, context.Canceled) {
+				others = errors.Join(others, part)
+			}
+		}
+	}
+	return others
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/csbo/csbo/report"
 )
 
-func (run *outcome) writeSummary(w io.Writer, method string) error {
+func (run *outcome) writeSummary(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(table, "%s: %d iterations and %d inner steps in %.2f s (%v)\n\n",
-		method, run.Iterations, run.Counts.InnerSteps, run.Elapsed.Seconds(), run.Status)
-	fmt.Fprintln(table, "\tinitial\tfinal")
+	fmt.Fprintf(table, "%s: %d iterations and %d inner steps in %.2f s (%v)\n",
+		run.method, run.Iterations, run.Counts.InnerSteps, run.Elapsed.Seconds(), run.Status)
+	run.writeChoices(table)
+	fmt.Fprintln(table, "\n\tinitial\tfinal")
 	for _, initial := range run.initial.Metrics {
 		final := "not scored"
 		if i := slices.IndexFunc(run.final.Metrics, func(m report.Metric) bool { return m.Name == initial.Name }); i >= 0 {
@@ -27,8 +28,25 @@ func (run *outcome) writeSummary(w io.Writer, method string) error {
 	return table.Flush()
 }
 
-// warn says where the scores are less than exact.
+// writeChoices says what was chosen for the user.
+func (run *outcome) writeChoices(w io.Writer) {
+	if c := run.Choices; c.Steps > 0 {
+		form := map[bool]string{false: "one-sided", true: "symmetric"}[c.Symmetric]
+		fmt.Fprintf(w, "It found g's curvature between %.3g and %.3g, and chose %d contexts of %d inner steps,\n",
+			c.LeastCurvature, c.GreatestCurvature, c.Contexts, c.Steps)
+		fmt.Fprintf(w, "β = %.3g for %.0f steps and then falling, a %s penalty with λ = %.3g, and a last α of %.3g, with %d back-offs.\n",
+			c.FirstInnerStep, c.SteadySteps, form, c.Lambda, c.OuterStep, c.BackOffs)
+	}
+	if run.monitored {
+		fmt.Fprintf(w, "The x of iteration %d is kept, as the best on the data set aside for stopping.\n", run.BestIteration)
+	}
+}
+
+// warn gives Auto's findings, and says where the scores are less than exact.
 func (run *outcome) warn(w io.Writer) {
+	for _, finding := range run.Findings {
+		fmt.Fprintf(w, "Finding: %v.\n", finding)
+	}
 	for i, score := range []Score{run.initial, run.final} {
 		which, y := []string{"initial", "final"}[i], score.Yardstick
 		switch {

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/csbo/csbo/compare"
+	"github.com/csbo/csbo/examples/internal/presets"
+	"github.com/csbo/csbo/internal/atomicfile"
+	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/report"
+	"github.com/csbo/csbo/solvers"
+)
+
+const (
+	compareTime   = 2 * time.Second
+	compareSeeds  = 10
+	comparePoints = 30
+)
+
+// undamped is the entry that only the figure on damping shows.
+const undamped = "Algorithm 2, a1 = 1"
+
+var labels = map[string]string{
+	presets.Penalty: "Algorithm 1", presets.RTMLMC: "Algorithm 2", presets.Auto: "Auto",
+	presets.Hessian: "Hessian, RT-MLMC", presets.DoubleLoop: "Hessian, double loop",
+	presets.Reduction: "Reduction, Chebyshev", presets.OneHot: "Reduction, one-hot",
+}
+
+// compareMethods reports the runs that it has, even if it is cut short.
+func (c *call) compareMethods(ctx context.Context) error {
+	entries, err := c.entries()
+	if err = c.agree(err); err != nil {
+		return err
+	}
+	options := compare.Options{
+		Iterations: c.iterations, Time: c.time, FirstSeed: c.seed,
+		Seeds: cmp.Or(c.seeds, compareSeeds), Points: cmp.Or(c.points, comparePoints),
+	}
+	if !c.hasBudget() {
+		options.Time = compareTime
+	}
+	if c.out == "" {
+		fmt.Fprintln(c.readable, "Add -out DIR to get the figures and the CSV, and to keep the runs so that a stopped comparison goes on.")
+	}
+	result, failure := c.runAll(ctx, entries, options)
+	if result == nil || !c.leads {
+		return failure
+	}
+	fmt.Fprintf(c.readable, "\n%v", result)
+	if c.json {
+		err = writeComparison(c.stdout, result)
+	}
+	// Drawing takes seconds, which an interrupt does not leave.
+	if c.out != "" && ctx.Err() == nil {
+		if err = errors.Join(err, c.saveComparison(result)); err == nil {
+			fmt.Fprintf(c.readable, "\nThe results are in %s.\n", c.out)
+		}
+	}
+	return errors.Join(failure, err)
+}
+
+func (c *call) entries() (entries []compare.Entry, err error) {
+	for _, method := range methods {
+		settings, err := c.settings(c.Presets, method)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, compare.Entry{Name: labels[method], Settings: settings})
+	}
+	if slices.ContainsFunc(c.Figures, func(f Figure) bool { return f.Damping }) {
+		settings := entries[slices.Index(methods, presets.RTMLMC)].Settings
+		method := settings.Method.(solvers.RTMLMC)
+		method.Damping = 1
+		settings.Method = method
+		entries = append(entries, compare.Entry{Name: undamped, Settings: settings})
+	}
+	return entries, nil
+}
+
+// runAll adds to the options what comparisons and searches share.
+func (c *call) runAll(ctx context.Context, entries []compare.Entry, options compare.Options) (*compare.Result, error) {
+	bar := report.NewProgress(c.stderr)
+	defer bar.Close()
+	options.Progress, options.Parallel, options.Cluster = bar.Update, c.workers, c.cluster
+	options.Score = func(ctx context.Context, x model.Values) ([]report.Metric, error) {
+		score, err := c.Score(ctx, x)
+		return append(score.Metrics, report.Metric{Name: "stalled", Value: float64(score.Yardstick.Stalled)}), err
+	}
+	if c.out != "" {
+		options.Folder = filepath.Join(c.out, "runs")
+	}
+	result, err := compare.Run(ctx, c.Problem, c.Source, entries, options)
+	if errors.Is(err, context.Canceled) {
+		interrupted := errors.New("interrupted")
+		if c.out != "" {
+			interrupted = fmt.Errorf("interrupted: the same command goes on from the runs in %s", options.Folder)
+		}
+		err = errors.Join(interrupted, besidesCancelled(err))
+	}
+	return result, err
+}
+
+// saveComparison tries every file, so that one failure does not lose the others.
+func (c *call) saveComparison(result *compare.Result) error {
+	err := errors.Join(
+		result.SaveCSV(filepath.Join(c.out, "comparison.csv")),
+		atomicfile.Write(filepath.Join(c.out, "table.txt"), func(w io.Writer) error {
+			_, err := fmt.Fprint(w, result)
+			return err
+		}),
+	)
+	for _, f := range c.Figures {
+		options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, Entries: []string{labels[presets.RTMLMC], undamped}}
+		if !f.Damping {
+			options.Entries = nil
+			for _, method := range methods {
+				options.Entries = append(options.Entries, labels[method])
+			}
+		}
+		err = errors.Join(err, result.SavePNG(filepath.Join(c.out, fmt.Sprintf("figure%d.png", f.Number)), options))
+	}
+	return err
+}
+
+func writeComparison(w io.Writer, result *compare.Result) error {
+	type entry struct {
+		Name      string                 `json:"name"`
+		Runs      map[compare.Status]int `json:"runs"`
+		Mean      map[string]any         `json:"mean"`
+		Deviation map[string]any         `json:"deviation"`
+	}
+	var entries []entry
+	for _, o := range result.Outcomes {
+		runs := map[compare.Status]int{compare.Finished: 0, compare.Diverged: 0, compare.Failed: 0}
+		for _, trial := range o.Trials {
+			runs[trial.Status]++
+		}
+		var means, deviations []report.Metric
+		for _, name := range result.Metrics {
+			mean, deviation, err := result.Final(o.Name, name)
+			if err != nil {
+				return err
+			}
+			means, deviations = append(means, report.Metric{Name: name, Value: mean}), append(deviations, report.Metric{Name: name, Value: deviation})
+		}
+		entries = append(entries, entry{o.Name, runs, byName(means), byName(deviations)})
+	}
+	return json.NewEncoder(w).Encode(map[string]any{"entries": entries})
+}

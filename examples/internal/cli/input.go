@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/csbo/csbo/datasets"
+)
+
+// Input is what the shared flags say about the data.
+type Input struct {
+	// Path is empty for the built-in data.
+	Path string
+	// Drop lists the columns to leave out, and Categorical those to one-hot encode.
+	Drop, Categorical []string
+	CSV               datasets.CSVOptions
+	// ColumnFlag is a flag that was given and suits only a CSV file, or empty.
+	ColumnFlag string
+
+	// Workers bounds the goroutines that scoring may use. Zero means GOMAXPROCS.
+	Workers int
+	// Rough says that scores are many and four digits are enough, and
+	// SkipGradient that only their objective is wanted.
+	Rough, SkipGradient bool
+}
+
+var columnFlags = []string{"drop", "categorical", "text", "names", "separator", "decimal", "header-line", "no-header"}
+
+func (in *Input) declare(flags *flag.FlagSet) {
+	flags.StringVar(&in.Path, "data", "", "a `file` to use instead of the built-in data")
+	flags.Var(names{&in.Drop}, "drop", "CSV: the `columns` to leave out, such as date,year")
+	flags.Var(names{&in.Categorical}, "categorical", "CSV: the `columns` to one-hot encode whatever they hold")
+	flags.Var(names{&in.CSV.Text}, "text", "CSV: the `columns` whose cells are words, even NA or 007")
+	flags.Var(names{&in.CSV.Names}, "names", "CSV: the `names` of all the columns, in place of a header")
+	flags.Func("separator", "CSV: the `character` between cells, or tab", character(&in.CSV.Separator))
+	flags.Func("decimal", "CSV: the decimal `mark`, a point or a comma", character(&in.CSV.Decimal))
+	flags.Var(count{&in.CSV.HeaderLine}, "header-line", "CSV: the `line` that names the columns, counted from 1")
+	flags.BoolVar(&in.CSV.NoHeader, "no-header", false, "CSV: the first row is data")
+	flags.Int64Var(&in.CSV.MaxBytes, "max-bytes", 0, "the most `bytes` that the data may take (default 4 GiB)")
+}
+
+func character(value *rune) func(string) error {
+	return func(text string) error {
+		if text == "tab" || text == `\t` {
+			text = "\t"
+		}
+		if utf8.RuneCountInString(text) != 1 {
+			return errors.New("give one character")
+		}
+		*value, _ = utf8.DecodeRuneInString(text)
+		return nil
+	}
+}
+
+// FitEncoder fits an encoder on some rows, to every column but those used and dropped.
+func (in Input) FitEncoder(frame *datasets.Frame, rows []int, used ...string) (*datasets.Encoder, error) {
+	inputs, err := frame.Drop(append(used, in.Drop...)...)
+	if err != nil {
+		return nil, fmt.Errorf("-drop: %w", err)
+	}
+	return datasets.FitEncoder(inputs, datasets.EncoderOptions{Rows: rows, Categorical: in.Categorical})
+}
+
+// Unseen warns of the categories in a frame that an encoder's training rows lacked.
+func Unseen(encoder *datasets.Encoder, frame *datasets.Frame) ([]string, error) {
+	const mostShown = 10
+	unseen, err := encoder.Unseen(frame)
+	if len(unseen) == 0 {
+		return nil, err
+	}
+	if len(unseen) > mostShown {
+		unseen = append(unseen[:mostShown], "and more")
+	}
+	return []string{"no training row has " + strings.Join(unseen, ", ") + ": such a cell matches no feature"}, err
+}
+
+// WriteNotes prints warnings about the data.
+func WriteNotes(w io.Writer, notes []string) {
+	for _, note := range notes {
+		fmt.Fprintf(w, "Note: %s.\n", note)
+	}
+}
+
+// inFlags names the flag wherever the library's errors name an option.
+var inFlags = strings.NewReplacer(
+	"CSVOptions.HeaderLine or Names", "-header-line or -names",
+	"CSVOptions.HeaderLine or NoHeader", "-header-line or -no-header",
+	"CSVOptions.Names, HeaderLine or NoHeader", "-names, -header-line or -no-header",
+	"CSVOptions.HeaderLine", "-header-line", "CSVOptions.Names", "-names", "CSVOptions.Text", "-text",
+	"CSVOptions.Separator", "-separator", "CSVOptions.Decimal", "-decimal", "EncoderOptions.Categorical", "-categorical",
+	"MaxBytes in the options", "-max-bytes", "MaxBytes", "-max-bytes",
+	", and to go on from its x, set Start to what solvers.LoadX returns", ", or the flags that wrote it",
+)
