@@ -304,6 +304,9 @@ func TestAnyNumberOfRanksResumes(t *testing.T) {
 				monitored(rank, c)
 				c.Checkpoint.Path = filepath.Join(folder, fmt.Sprint(rank, ".npz"))
 				c.Callback = func(p solvers.Progress) error {
+					if p.Iteration < 3*i {
+						t.Errorf("%T: rank %d of %d repeats iteration %d", method, rank, size, p.Iteration)
+					}
 					if rank == size-1 && p.Iteration == 3*(i+1) && i < 3 {
 						c.cancel()
 					}
