@@ -49,11 +49,10 @@ type auto struct {
 	*minibatch
 	Auto
 	tuner
-	probe  *probe
-	pilot  *pilot
-	bias   *biasTest
-	links  coupling
-	kinked bool
+	probe *probe
+	pilot *pilot
+	bias  *biasTest
+	links coupling
 	// gradientCost is the time of one ∇_x L, in inner steps.
 	gradientCost float64
 	// loop is what the workers follow, as made from applied.
@@ -75,8 +74,7 @@ func (m Auto) start(s *setup) (estimator, error) {
 	if a.links, err = findCoupling(s); err != nil {
 		return nil, err
 	}
-	a.kinked = s.model.Kinked()
-	a.Symmetric = m.Symmetric || !m.OneSided && !a.links.zeroSum && a.kinked
+	a.Symmetric = m.Symmetric || !m.OneSided && !a.links.zeroSum && a.probe.kinked
 	contexts, err := usefulContexts(s)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/csbo/csbo/internal/engine"
 )
 
@@ -62,15 +64,12 @@ func (p *probe) raiseGreatest(c *curvature, count int) error {
 func (p *probe) measureNearSolution(c *curvature, e effort) error {
 	start, gradient := slices.Clone(p.y), p.model.Y.New()
 	samples, err := p.draw(e.samples)
-	if err == nil {
-		err = p.gradient(gradient, engine.Lower, samples, 0, p.y)
-	}
 	if err != nil {
 		return err
 	}
-	// Where g is flat at its start, a step must still not throw y out of sight.
-	if floor := 1e-3 * length2(gradient) / (1 + length2(p.y)); !(c.greatest > 1e-6*floor) && positive(floor) {
-		c.greatest = floor
+	few := samples[:min(len(samples), 8)]
+	if err := p.tryFirstStep(c, few); err != nil {
+		return err
 	}
 	if c.greatest > 0 {
 		err = p.descend(2*e.samples, Harmonic(16/c.greatest, 16))
@@ -85,7 +84,6 @@ func (p *probe) measureNearSolution(c *curvature, e effort) error {
 	if err := p.lowerLeast(c, samples, e.iterations); err != nil {
 		return err
 	}
-	few := samples[:min(len(samples), 8)]
 	ofF, err := p.spectrum(engine.Upper, few, 4)
 	if err != nil {
 		return err
@@ -105,6 +103,27 @@ func (p *probe) measureNearSolution(c *curvature, e effort) error {
 	return nil
 }
 
+// tryFirstStep doubles L until a step of 1/L does not overshoot, as it may where g is flat at its start.
+func (p *probe) tryFirstStep(c *curvature, samples [][]float64) error {
+	const tries = 64
+	before, after := p.model.Y.New(), p.model.Y.New()
+	if err := p.gradient(before, engine.Lower, samples, 0, p.y); err != nil || !positive(length2(before)) {
+		return err
+	}
+	if c.greatest == 0 {
+		c.greatest = length2(before) / (1 + length2(p.y))
+	}
+	// A kink or a constraint would be taken for curvature.
+	for try := 0; try < tries && !p.kinked && !p.model.ConstraintY().Binds(); try++ {
+		err := p.gradient(after, engine.Lower, samples, -1/c.greatest, before)
+		if err != nil || floats.Distance(after, before, 2) <= 1.5*length2(before) {
+			return err
+		}
+		c.greatest *= 2
+	}
+	return nil
+}
+
 func (p *probe) lowerLeast(c *curvature, samples [][]float64, iterations int) error {
 	s, err := p.spectrum(engine.Lower, samples, iterations)
 	// A mean cannot curve more than its samples do, unless a difference spans a kink.
@@ -116,14 +135,14 @@ func (p *probe) lowerLeast(c *curvature, samples [][]float64, iterations int) er
 		return err
 	}
 	bent, err := p.bend(engine.Lower, fresh, s.flattest)
-	along := 0.0
-	for i, v := range bent {
-		along += v * s.flattest[i]
+	if err != nil {
+		return err
 	}
-	if c.least = min(c.least, s.least); along < c.confirmed {
+	c.least = min(c.least, s.least)
+	if along := floats.Dot(bent, s.flattest); along < c.confirmed {
 		c.confirmed = along
 	}
-	return err
+	return nil
 }
 
 func (c *curvature) persist(s *state) {

@@ -53,7 +53,14 @@ func (d *descent) step(k int, e estimate, length float64) (err error) {
 		alpha = d.pilot.stepSize(alpha, e.gradient, direction, d.optimiser)
 	}
 	alpha *= e.damping
-	if !d.guard.allowStep(d.x, k, alpha*length2(direction)) {
+	stride := alpha * length2(direction)
+	if d.pilot != nil && !d.pilot.scheduled {
+		// Its steps double by design until they meet curvature, so only a vast reach is a sign.
+		if stride = 0; d.pilot.reach > 1e20*(1+length2(d.pilot.origin)) {
+			return &DivergenceError{Iteration: k, Setting: "OuterStep", cause: "x is growing without bound, so F may have no minimum"}
+		}
+	}
+	if !d.guard.allowStep(d.x, k, stride) {
 		return &DivergenceError{Iteration: k, Setting: "OuterStep", cause: "x is growing without bound"}
 	}
 	if err := d.move(-alpha, direction); err != nil {

@@ -70,7 +70,10 @@ func (p *pilot) stepSize(scheduled float64, estimate, direction []float64, o opt
 	}
 	if p.span > 0 {
 		ratio := o.effect(p.bend) / p.span
-		if positive(ratio) || ratio == 0 {
+		if length2(p.bend) < 1e-7*length2(estimate) {
+			ratio = 0 // It is only rounding.
+		}
+		if ratio <= math.MaxFloat64 {
 			p.curvature += (ratio*ratio - p.curvature) * max(0.1, 2/float64(p.count+1))
 		}
 	}

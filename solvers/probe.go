@@ -17,6 +17,7 @@ type probe struct {
 	*engine.Evaluator
 	drawer *engine.Drawer
 	counts Counts
+	kinked bool
 	// y is where it looks.
 	y, below []float64
 }
@@ -24,7 +25,7 @@ type probe struct {
 func newProbe(s *setup) *probe {
 	m := s.model
 	e := m.NewEvaluator()
-	return &probe{setup: s, Evaluator: e, y: m.Y.New(), below: m.Y.New(),
+	return &probe{setup: s, Evaluator: e, y: m.Y.New(), below: m.Y.New(), kinked: m.Kinked(),
 		drawer: engine.NewDrawer(s.source, m.Signature, m.Xi.View(e.Xi), m.Eta.View(e.Eta))}
 }
 
@@ -77,15 +78,39 @@ func (p *probe) gradient(out []float64, q engine.Query, samples [][]float64, ste
 	return nil
 }
 
-// bend is how the gradient changes along a unit vector, by a central difference.
+// bend is how the gradient changes along a unit vector.
 func (p *probe) bend(q engine.Query, samples [][]float64, v []float64) ([]float64, error) {
-	step, above := 1e-6*(1e-2+length2(p.y)), p.model.Y.New()
-	if err := p.gradient(above, q, samples, step, v); err != nil {
+	if !p.kinked {
+		return p.difference(q, samples, v, -1, 1)
+	}
+	// A difference across a kink is huge. y itself often lies on one, but two spans beside it seldom both do.
+	ahead, err := p.difference(q, samples, v, 1, 3)
+	if err != nil {
 		return nil, err
 	}
-	err := p.gradient(p.below, q, samples, -step, v)
-	floats.Scale(0.5/step, floats.SubTo(above, above, p.below))
-	return above, err
+	behind, err := p.difference(q, samples, v, -3, -1)
+	for i, other := range behind {
+		if math.Abs(other) < math.Abs(ahead[i]) {
+			ahead[i] = other
+		}
+	}
+	return ahead, err
+}
+
+// difference takes a short span, and longer ones while the result is lost in the gradient's rounding.
+func (p *probe) difference(q engine.Query, samples [][]float64, v []float64, from, to float64) ([]float64, error) {
+	const tries = 5
+	unit, out := 1e-6*(1e-2+length2(p.y)), p.model.Y.New()
+	for try := 1; ; try, unit = try+1, 1e3*unit {
+		err := p.gradient(out, q, samples, to*unit, v)
+		if err == nil {
+			err = p.gradient(p.below, q, samples, from*unit, v)
+		}
+		if floats.Sub(out, p.below); err != nil || try == tries || !(length2(out) < 1e-10*length2(p.below)) {
+			floats.Scale(1/((to-from)*unit), out)
+			return out, err
+		}
+	}
 }
 
 // spectrum is the range of curvature that a search has met. It is NaN outside the function's domain.

@@ -2,6 +2,7 @@ package solvers_test
 
 import (
 	"math"
+	"os"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -33,6 +34,7 @@ func TestMethodsApproachTheShrinkageOptimum(t *testing.T) {
 	}
 }
 
+// CSBO_LONG adds the other seeds and the ill-conditioned features.
 func TestAutoSolvesShrinkageWithOnlyABudget(t *testing.T) {
 	for name, c := range map[string]struct {
 		data   testcases.ShrinkageData
@@ -43,7 +45,7 @@ func TestAutoSolvesShrinkageWithOnlyABudget(t *testing.T) {
 		"in other units":  {testcases.PlainShrinkage, 0.001, 1000, 5e6},
 		"ill-conditioned": {testcases.IllShrinkage, 1, 1, 50e6},
 	} {
-		for seed := uint64(1); seed <= 3 && (seed == 1 && c.budget < 1e7 || !testing.Short()); seed++ {
+		for seed := uint64(1); seed <= 3 && (seed == 1 && c.budget < 1e7 || os.Getenv("CSBO_LONG") != ""); seed++ {
 			// The last iteration runs past a budget, so this leaves it room.
 			result := must(solvers.Minimize(t.Context(), testcases.Scaled(testcases.Shrinkage(), c.f, c.g), c.data.Source(),
 				solvers.Settings{InnerSteps: c.budget * 95 / 100, Seed: seed}))

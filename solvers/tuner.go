@@ -11,6 +11,8 @@ type tuner struct {
 	curvature
 	// measured and next are the iterations of the last measurement and of the one to come.
 	measured, next int
+	// reach is the pilot's at the last measurement.
+	reach float64
 	// steps is T, and needed the least T that the bias has allowed.
 	steps, needed int
 	// halvings counts the back-offs of the inner step.
@@ -29,7 +31,8 @@ const (
 // tune measures when it is due, and tells the workers of any change. A
 // measurement depends on x and k alone, so every rank makes the same one.
 func (a *auto) tune(k int) error {
-	if k >= a.next {
+	const leap = 30 // in x's reach, after which y has another scale too
+	if k >= a.next || a.pilot.reach > leap*a.reach {
 		a.probe.counts = Counts{}
 		c, err := a.probe.measure(k, effort{contexts: 2, samples: 32, iterations: min(a.model.Y.Size, 12)})
 		if err != nil {
@@ -38,7 +41,7 @@ func (a *auto) tune(k int) error {
 		if math.IsNaN(c.least) {
 			c.least, c.confirmed = 0, math.Inf(1) // Nothing is known.
 		}
-		a.curvature, a.measured, a.next = c, k, k+k/2+16
+		a.curvature, a.measured, a.next, a.reach = c, k, k+k/2+16, a.pilot.reach
 		a.unbilled.add(a.probe.counts)
 		if a.Steps == 0 {
 			// By 3t₀, where the estimate's mean begins, about 1.5% of the way to y* is left.
@@ -88,7 +91,7 @@ func (a *auto) choices() Choices {
 	// f/λ moves y by about 1/ratio of its size. The chains share their samples, so
 	// on a smooth g a large λ adds no variance. A kink between them adds λ.
 	ratio := 1e4
-	if a.Symmetric || a.kinked {
+	if a.Symmetric || a.probe.kinked {
 		ratio = 4 * math.Pow(steps/firstSteps, 0.25)
 	}
 	c.Lambda = ratio * cmp.Or(a.pull, greatest) * c.SteadySteps / (2 * greatest)
@@ -131,6 +134,7 @@ func (t *tuner) persist(s *state) {
 	t.curvature.persist(s)
 	persistCount(s, "auto/measured", &t.measured)
 	persistCount(s, "auto/next", &t.next)
+	s.number("auto/measured_reach", &t.reach)
 	persistCount(s, "auto/steps", &t.steps)
 	persistCount(s, "auto/needed", &t.needed)
 	persistCount(s, "auto/inner_halvings", &t.halvings)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -40,7 +41,8 @@ type Model struct {
 	f, g    *function
 	starts  []*function
 
-	programs programs
+	programs    programs
+	secondOrder *atomic.Bool
 }
 
 // NewModel builds f, g and y's start, and refuses what cannot be solved.
@@ -49,7 +51,7 @@ func NewModel(problem model.Problem, schema model.Schema, options Options) (*Mod
 		return nil, errors.New("the problem must declare at least one variable in X and one in Y")
 	}
 	options.ISA = cmp.Or(options.ISA, kernel.Best())
-	m := &Model{options: options, problem: problem}
+	m := &Model{options: options, problem: problem, secondOrder: new(atomic.Bool)}
 	m.programs = m.newPrograms()
 	var err error
 	if m.Signature, err = NewSignature(declared(problem.X), nil, schema.Eta, schema.Xi); err != nil {

@@ -32,7 +32,7 @@ const (
 )
 
 // ErrNoSecondOrder says that g has an op whose second derivatives are not known to be right.
-var ErrNoSecondOrder = errors.New("g has an op with no second derivative")
+var ErrNoSecondOrder = errors.New("g has an op with no second derivative, such as one of your own: use a first-order method")
 
 // programs compiles each query once.
 type programs [queries]func() (ir.Program, error)
@@ -88,8 +88,12 @@ func (m *Model) differentiated(scalar *ir.Node, y, x []*ir.Node) ([]ir.Output, e
 	return slices.Concat(outputs, m.Y.outputs("gradY", gradients[:len(y)]), m.X.outputs("gradX", gradients[len(y):])), nil
 }
 
+// SecondOrderBuilt reports whether anything has asked for a second derivative. All of them start from slope.
+func (m *Model) SecondOrderBuilt() bool { return m.secondOrder.Load() }
+
 // slope is ⟨∇_y g, v⟩. A foreign op's SymDiff promises first derivatives only.
 func (m *Model) slope(p point, v []*ir.Node) (*ir.Node, error) {
+	m.secondOrder.Store(true)
 	g := m.g.at(p)
 	for n := range ir.Influenced(g, slices.Concat(p.x, p.y)...) {
 		if n.Form == ir.Foreign {

@@ -1,0 +1,225 @@
+package solvers_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/internal/testcases"
+	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers"
+)
+
+// job is a call of Minimize.
+type job struct {
+	problem model.Problem
+	source  model.Source
+	solvers.Settings
+}
+
+// newJob has exact data, and a y that the compiler stores transposed.
+func newJob(path string) job {
+	const rows, features = 12, 40
+	inputs, labels := model.NewValues(model.Field{Name: "features", Shape: []int{rows, features}})[0], make([]int, rows)
+	for i := range inputs.Data {
+		inputs.Data[i], labels[i%rows] = float64(i*i%17-8)/32, i%3
+	}
+	columns := model.Values{inputs, datasets.Vector("labels", labels)}
+	source := must(datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{{Columns: columns}, {Columns: columns, Prefix: "val_"}}}))
+	problem := testcases.Meta(features, 3)
+	problem.X[0].Init = model.Constant(0.25)
+	return job{problem, source, solvers.Settings{Iterations: 5, Seed: 3, Checkpoint: solvers.Checkpoint{Path: path}}}
+}
+
+func (j job) run(ctx context.Context) (solvers.Result, error) {
+	result, err := solvers.Minimize(ctx, j.problem, j.source, j.Settings)
+	result.Elapsed = 0
+	return result, err
+}
+
+func firstNumber(_ context.Context, x model.Values) (float64, error) { return x[0].Data[0], nil }
+
+func TestAResumedRunHasTheBitsOfAnUnbrokenOne(t *testing.T) {
+	for i, method := range methods {
+		j := newJob("")
+		j.Method, j.Optimiser = method, []solvers.Optimiser{solvers.Momentum{}, solvers.Adam{}, nil}[(i+1)%3]
+		if i%2 == 1 {
+			j.Monitor = solvers.Monitor{Metric: firstNumber, Every: 3}
+		}
+		for _, total := range []int{10, 90} {
+			j.Iterations, j.Checkpoint.Path = total, ""
+			want := must(j.run(t.Context()))
+			j.Iterations, j.Checkpoint.Path = total/2, filepath.Join(t.TempDir(), "run.npz")
+			must(j.run(t.Context()))
+			j.Iterations, j.Workers = total, 1
+			for range 2 { // The second time, the budget is already spent.
+				if got := must(j.run(t.Context())); !reflect.DeepEqual(got, want) {
+					t.Errorf("%+v: got %+v after %d iterations, want %+v", method, got.Counts, got.Iterations, want.Counts)
+				}
+			}
+		}
+	}
+}
+
+// tripwire cancels a run at a chosen draw.
+type tripwire struct {
+	model.Source
+	left   atomic.Int64
+	cancel func()
+}
+
+func (w *tripwire) DrawContext(rng *rand.Rand, xi model.Values) (model.Sampler, error) {
+	sampler, err := w.Source.DrawContext(rng, xi)
+	return model.SamplerFunc(func(rng *rand.Rand, eta model.Values) error {
+		if w.left.Add(-1) == 0 {
+			w.cancel()
+		}
+		return sampler.DrawSample(rng, eta)
+	}), err
+}
+
+func TestInterruptsInsideIterationsChangeNoBit(t *testing.T) {
+	for _, method := range methods {
+		j, wire := newJob(""), &tripwire{}
+		wire.Source, j.source, j.Method, j.Iterations, j.Workers = j.source, wire, method, 60, 1
+		want := must(j.run(t.Context()))
+		draws := -wire.left.Load()
+		j.Checkpoint.Path = filepath.Join(t.TempDir(), "run.npz")
+		for try := int64(1); ; try++ {
+			ctx, cancel := context.WithCancel(t.Context())
+			wire.cancel = cancel
+			wire.left.Store(try * draws / 17)
+			got, err := j.run(ctx)
+			if cancel(); !errors.Is(err, context.Canceled) {
+				if err != nil || !reflect.DeepEqual(got, want) {
+					t.Errorf("%+v: after %d tries got %+v, %v", method, try, got.Counts, err)
+				}
+				break
+			}
+		}
+	}
+}
+
+func TestABadCheckpointIsRefusedAndLeftUntouched(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.npz")
+	must(newJob(path).run(t.Context()))
+	good := must(os.ReadFile(path))
+	write := func(content []byte) func(*job) { return func(*job) { must(0, os.WriteFile(path, content, 0o600)) } }
+	edit := func(change func(model.Values) model.Values) func(*job) {
+		return func(*job) {
+			must(0, datasets.SaveNPZ(path, change(must(datasets.LoadNPZ(path, datasets.NPZOptions{})))))
+		}
+	}
+	flipped := bytes.Clone(good)
+	flipped[700] ^= 1
+	for want, spoil := range map[string]func(*job){
+		"cut short":            write(good[:len(good)/2]),
+		"damaged":              write(flipped),
+		"cannot read":          write(nil),
+		"format version 2":     edit(func(v model.Values) model.Values { v.Get("csbo_checkpoint_version")[0] = 2; return v }),
+		"not a checkpoint":     edit(func(v model.Values) model.Values { return v[1:] }),
+		"which is not a count": edit(func(v model.Values) model.Values { v.Get("iteration")[0] = 0.5; return v }),
+		"numbers instead":      edit(func(v model.Values) model.Values { return v[:len(v)-1] }),
+		"other variables":      func(j *job) { j.problem.X = append(j.problem.X, model.Var{Name: "more"}) },
+		"another model":        func(j *job) { j.problem = testcases.Scaled(j.problem, 1, 1.001) },
+		"other data":           func(j *job) { j.source = &tripwire{Source: j.source} },
+		"another Method":       func(j *job) { j.Method = solvers.Auto{Steps: 16} },
+		"another Seed":         func(j *job) { j.Seed++ },
+		"another OuterStep":    func(j *job) { j.OuterStep = solvers.Constant(0.1) },
+	} {
+		j := newJob(path)
+		write(good)(nil)
+		spoil(&j)
+		before := must(os.ReadFile(path))
+		result, err := j.run(t.Context())
+		if refused(t, err, want, "run.npz"); !bytes.Equal(must(os.ReadFile(path)), before) || result.Iterations != 0 {
+			t.Errorf("%s: the file changed, or the run went on", want)
+		}
+	}
+}
+
+type notes struct{ model.Values }
+
+func (n *notes) Arrays() model.Values { return n.Values }
+
+func (n *notes) SetArrays(arrays model.Values) error {
+	n.Values = arrays
+	return nil
+}
+
+func TestAFailedSaveKeepsThePreviousOneAndHistorySurvives(t *testing.T) {
+	j, history := newJob(filepath.Join(t.TempDir(), "run.npz")), &notes{}
+	j.Checkpoint.Every, j.Checkpoint.History = 1, history
+	j.Callback = func(p solvers.Progress) error {
+		if history.Values = testcases.Numbers(float64(p.Iteration)); p.Iteration == 4 {
+			history.Values[0].Shape = []int{9} // which cannot be written
+		}
+		history.Values[0].Name = "seen"
+		return nil
+	}
+	result, err := j.run(t.Context())
+	if refused(t, err, "saving the checkpoint after iteration 4"); result.Iterations != 4 || result.Status != solvers.Failed {
+		t.Errorf("got %+v", result)
+	}
+	// A run that keeps no history must not lose the one that is there.
+	j.Callback, j.Checkpoint.History = nil, nil
+	must(j.run(t.Context()))
+	j.Checkpoint.History = history
+	if must(j.run(t.Context())); !reflect.DeepEqual(history.Get("seen"), []float64{3}) {
+		t.Errorf("the history is %v", history)
+	}
+	_, err = newJob(filepath.Join(t.TempDir(), "no folder", "run.npz")).run(t.Context())
+	refused(t, err, "saving the checkpoint after iteration 0")
+}
+
+func TestVersion1CheckpointsOpen(t *testing.T) {
+	for name, settings := range map[string]solvers.Settings{
+		"auto":    {Monitor: solvers.Monitor{Metric: firstNumber}},
+		"stocbio": {Method: solvers.StocBiO{}, Optimiser: solvers.Momentum{}, OuterStep: solvers.Constant(0.125)},
+	} {
+		stored, history := "../testdata/checkpoint-v1-"+name+".npz", &notes{}
+		j := newJob("")
+		j.Settings, j.Iterations = settings, 8
+		want := must(j.run(t.Context()))
+		j.Checkpoint = solvers.Checkpoint{Path: filepath.Join(t.TempDir(), "run.npz"), History: history}
+		must(0, os.WriteFile(j.Checkpoint.Path, must(os.ReadFile(stored)), 0o600))
+		first := 0
+		j.Callback = func(p solvers.Progress) error {
+			if first == 0 {
+				first = p.Iteration
+			}
+			return nil
+		}
+		testcases.Near(t, name, must(j.run(t.Context())).X, want.X, 1e-6)
+		if first != 6 || history.Get("seen")[0] != 5 || len(must(solvers.LoadX(stored)).Get("w")) != 120 {
+			t.Errorf("%s went on at iteration %d with the history %v", name, first, history)
+		}
+	}
+}
+
+func TestASavedXAdaptsFromManyGoroutines(t *testing.T) {
+	j, path := newJob(filepath.Join(t.TempDir(), "run.npz")), filepath.Join(t.TempDir(), "x.npz")
+	trained := must(j.run(t.Context())).X
+	must(0, solvers.SaveX(path, trained))
+	_, eta, _ := j.source.(model.Finite).Context(0)
+	adapter := must(solvers.NewAdapter(j.problem, solvers.LowerSettings{}))
+	want := must(adapter.Adapt(t.Context(), trained, nil, eta))
+	var group sync.WaitGroup
+	for i := range 8 {
+		group.Go(func() {
+			x := must(solvers.LoadX([]string{path, j.Checkpoint.Path}[i%2]))
+			if got := must(adapter.Adapt(t.Context(), x, nil, eta)); !reflect.DeepEqual(got, want) {
+				t.Errorf("goroutine %d got another y", i)
+			}
+		})
+	}
+	group.Wait()
+}
