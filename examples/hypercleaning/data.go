@@ -12,7 +12,7 @@ import (
 const (
 	trainingRows   = 500
 	validationRows = 500
-	batch          = 32
+	batch          = 8
 )
 
 type data struct {

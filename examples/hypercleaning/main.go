@@ -16,7 +16,7 @@ import (
 	"github.com/csbo/csbo/solvers"
 )
 
-const defaultSteps = 200_000
+const defaultSteps = 300_000
 
 func main() {
 	corrupt := flag.Float64("corrupt", 0.4, "the `share` of training labels that are made wrong")
@@ -41,6 +41,9 @@ func run(out io.Writer, corrupt float64, settings solvers.Settings) error {
 	result, err := solvers.Minimize(context.Background(), newProblem(trainingRows), data.validation, settings)
 	if err != nil {
 		return err
+	}
+	for _, finding := range result.Findings {
+		log.Println("Warning:", finding)
 	}
 	trust := result.X.Get("trust")
 

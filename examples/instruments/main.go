@@ -15,7 +15,7 @@ import (
 	"github.com/csbo/csbo/solvers"
 )
 
-const defaultSteps = 2_000_000
+const defaultSteps = 1_000_000
 
 func main() {
 	neighbours := flag.Int("neighbours", 50, "the `number` of rows in a context")
@@ -44,6 +44,9 @@ func run(out, warnings io.Writer, neighbours int, settings solvers.Settings) err
 	result, err := solvers.Minimize(context.Background(), problem, source, settings)
 	if err != nil {
 		return err
+	}
+	for _, finding := range result.Findings {
+		fmt.Fprintln(warnings, "Warning:", finding)
 	}
 
 	const line = "%-19s %6.2f %10.2f\n"

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/csbo/csbo/examples/internal/clitest"
 	"github.com/csbo/csbo/solvers"
 )
 
@@ -32,18 +34,18 @@ func twoStage(d data, k int) (intercept, slope float64) {
 }
 
 func TestTheFitIsThatOfTwoStages(t *testing.T) {
+	clitest.FullRun(t)
 	for _, c := range []struct {
 		name       string
 		neighbours int
 		slope      float64
-		warns      bool
 	}{
-		{"fifty rows in a context give the true slope", 50, trueSlope, false},
-		{"one row gives that of least squares, and a warning", 1, 1.9, true},
+		{"fifty rows in a context give the true slope", 50, trueSlope},
+		{"one row gives that of least squares", 1, 1.9},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			var out, warnings strings.Builder
-			if err := run(&out, &warnings, c.neighbours, solvers.Settings{InnerSteps: defaultSteps, Seed: 1}); err != nil {
+			var out strings.Builder
+			if err := run(&out, io.Discard, c.neighbours, solvers.Settings{InnerSteps: defaultSteps, Seed: 1}); err != nil {
 				t.Fatal(err)
 			}
 			var slope, intercept float64
@@ -58,9 +60,18 @@ func TestTheFitIsThatOfTwoStages(t *testing.T) {
 			if math.Abs(slope-c.slope) > 0.12 {
 				t.Errorf("the slope is %v, want about %v", slope, c.slope)
 			}
-			if strings.Contains(warnings.String(), "least squares") != c.warns {
-				t.Errorf("the warnings are %q", &warnings)
-			}
 		})
+	}
+}
+
+func TestOnlyContextsOfOneRowAreWarnedOf(t *testing.T) {
+	for neighbours, want := range map[int]bool{1: true, 2: false} {
+		var warnings strings.Builder
+		if err := run(io.Discard, &warnings, neighbours, solvers.Settings{Iterations: 1}); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(warnings.String(), "4000 contexts have one row") != want {
+			t.Errorf("with %d neighbours the warnings are %q", neighbours, &warnings)
+		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/csbo/csbo/solvers"
 )
 
-const defaultSteps = 10_000_000
+const defaultSteps = 3_000_000
 
 func main() {
 	rows := flag.Int("rows", 10, "the `number` of training rows in a task")
@@ -35,6 +35,9 @@ func run(out io.Writer, rows int, settings solvers.Settings) error {
 	result, err := solvers.Minimize(context.Background(), newProblem(len(spreads)), newTasks(rows), settings)
 	if err != nil {
 		return err
+	}
+	for _, finding := range result.Findings {
+		log.Println("Warning:", finding)
 	}
 	fmt.Fprintf(out, "Ridge weights from %d tasks of %d rows. All started at 1.\n\n", result.Counts.Contexts, rows)
 	fmt.Fprintln(out, "Feature  Spread  Learned     Best")
