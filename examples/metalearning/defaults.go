@@ -13,12 +13,12 @@ import (
 
 // searches holds what -search found on the Tiny ImageNet features.
 var searches = map[string]presets.Search{
-	presets.Penalty:    {Iterations: 300, Centre: presets.Steps{Outer: 80, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.RTMLMC:     {Iterations: 3000, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.Hessian:    {Iterations: 1000, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.DoubleLoop: {Iterations: 1000, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.Reduction:  {Iterations: 100, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.OneHot:     {Iterations: 500, Centre: presets.Steps{Outer: 6, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Penalty:    {Iterations: 250, Centre: presets.Steps{Outer: 3200, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.RTMLMC:     {Iterations: 2000, Centre: presets.Steps{Outer: 100, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Hessian:    {Iterations: 2700, Centre: presets.Steps{Outer: 100, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.DoubleLoop: {Iterations: 2000, Centre: presets.Steps{Outer: 200, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Reduction:  {Iterations: 80, Centre: presets.Steps{Outer: 150, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.OneHot:     {Iterations: 1000, Centre: presets.Steps{Outer: 150, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
 }
 
 // paper is appendix B.9, with μ_g = 1000 divided out of the inner steps.
@@ -42,9 +42,13 @@ func defaults(data *tasks, source *datasets.Table, gamma float64) (presets.Prese
 	if !(squaredLength > 1e-100 && squaredLength < 1e100) {
 		return presets.Presets{}, fmt.Errorf("%s: the rows of features have a typical length of %.3g: scale them to about 1", data.name, math.Sqrt(squaredLength))
 	}
+	// F's curvature in most directions is near the mean square of one feature. Beyond
+	// the width at which the steps were searched for, their noise would outgrow that.
+	const searchedWidth = 512
+	outerUnit := min(float64(data.width())/searchedWidth, 1) / squaredLength
 	return presets.Presets{
-		// A row a adds at most ½‖a‖² to g's curvature. F's grows with ‖a‖² too.
-		Least: gamma, Greatest: gamma + squaredLength/2, OuterUnit: 1 / squaredLength,
+		// A row a adds at most ½‖a‖² to g's curvature.
+		Least: gamma, Greatest: gamma + squaredLength/2, OuterUnit: outerUnit,
 		Contexts: 10, Levels: solvers.RTMLMC{MaxLevel: 8, Threshold: 4},
 		Table: source, Chebyshev: solvers.Chebyshev{Degree: 50, High: float64(max(source.Len()-1, 1))},
 		Searches: searches, Paper: paper, AutoSteps: 1_500_000,

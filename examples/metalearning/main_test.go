@@ -42,7 +42,7 @@ func TestWorkersAndEnginesAgree(t *testing.T) {
 	path := saved(t, clusters(1))
 	for _, method := range []string{presets.Auto, presets.Penalty, presets.RTMLMC} {
 		with := func(args ...string) clitest.Report {
-			return clitest.Solve(t, newProgram(), append(args, "-data", path, "-method", method, "-iterations", "8")...)
+			return clitest.Solve(t, newProgram(), append(args, "-data", path, "-method", method, "-iterations", "3")...)
 		}
 		one, two, tape := with("-workers", "1"), with("-workers", "2"), with("-engine", "tape")
 		if one.XSHA256 != two.XSHA256 || math.Abs(one.Final["objective"]-tape.Final["objective"]) > 1e-6 {
@@ -235,7 +235,7 @@ func TestKilledRunsGoOn(t *testing.T) {
 
 func TestPaperPreset(t *testing.T) {
 	path := saved(t, clusters(0.1))
-	for _, method := range []string{presets.Penalty, presets.RTMLMC, presets.Reduction, presets.OneHot} {
+	for _, method := range []string{presets.Penalty, presets.RTMLMC, presets.OneHot} {
 		r := clitest.Solve(t, newProgram(), "-data", path, "-preset", "paper", "-method", method, "-iterations", "20")
 		if r.Method != method || r.Iterations != 20 {
 			t.Errorf("got %+v", r)

@@ -31,7 +31,8 @@ func loadCSV(in cli.Input, target string) (*demandData, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, validation, err := training.Split(datasets.SplitOptions{Last: true})
+	// Were these the last rows, a trend in demand would favour whatever orders most, even no training.
+	_, validation, err := training.Split(datasets.SplitOptions{})
 	if err != nil {
 		return nil, err
 	}

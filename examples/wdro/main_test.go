@@ -68,7 +68,7 @@ func shop(t *testing.T, edit func(day int, heat, demand *float64)) (args []strin
 func TestOrdersCostWhatIsReported(t *testing.T) {
 	args, demands := shop(t, nil)
 	folder := t.TempDir()
-	final := clitest.Solve(t, newProgram(), append(args, "-iterations", "200", "-holding", "20", "-shortage", "60", "-out", folder)...).Final
+	final := clitest.Solve(t, newProgram(), append(args, "-iterations", "100", "-gamma", "10", "-holding", "20", "-shortage", "60", "-out", folder)...).Final
 
 	lines := clitest.Lines(t, filepath.Join(folder, "orders.csv"))
 	if lines[0] != "order" || len(lines) != 1+shopHeldOut {
@@ -97,7 +97,7 @@ func TestHeldOutRowsTakeNoPart(t *testing.T) {
 				*heat, *demand = -50, -1e6
 			}
 		})
-		return clitest.Solve(t, newProgram(), append(args, "-iterations", "20")...).XSHA256
+		return clitest.Solve(t, newProgram(), append(args, "-iterations", "20", "-gamma", "2")...).XSHA256
 	}
 	unchanged, known := changedFrom(shopDays), shopDays-shopHeldOut
 	if changedFrom(known) != unchanged {
@@ -153,7 +153,7 @@ func TestWrongCalls(t *testing.T) {
 func TestEveryMethodLearnsFromAFile(t *testing.T) {
 	args, _ := shop(t, nil)
 	for _, method := range presets.Tuned {
-		r := clitest.Solve(t, newProgram(), append(args, "-method", method, "-gamma", "2", "-iterations", "40")...)
+		r := clitest.Solve(t, newProgram(), append(args, "-method", method, "-gamma", "2", "-iterations", "100")...)
 		if r.Final["test_loss"] >= r.Initial["test_loss"] || r.Final["gamma"] != 2 {
 			t.Errorf("%s went from %v to %v", method, r.Initial, r.Final)
 		}
@@ -170,7 +170,7 @@ func TestErrorsNameTheFlagThatMendsThem(t *testing.T) {
 
 func TestKilledRunsGoOn(t *testing.T) {
 	args, _ := shop(t, nil)
-	clitest.SurvivesKill(t, newProgram(), args...)
+	clitest.SurvivesKill(t, newProgram(), append(args, "-gamma", "2")...)
 }
 
 func TestInterruptEndsADeepLevel(t *testing.T) {

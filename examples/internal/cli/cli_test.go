@@ -174,9 +174,9 @@ func TestBudgets(t *testing.T) {
 }
 
 func TestStepFlagsSetTheFirstSteps(t *testing.T) {
-	// One inner step leaves y at x and z at x − βx/λ, so x moves by αλ(y − z) = αβx.
+	// One inner step leaves y at x and z at x − βx/λ, so x moves by αλ(y − z) = αβx, with α = α₀/√2.
 	r := clitest.Solve(t, toy(nil), "-method", "penalty", "-iterations", "1", "-outer-step", "0.5", "-inner-step", "0.2")
-	if want := 0.9 * r.Initial["x"]; math.Abs(r.Final["x"]-want) > 1e-12 {
+	if want := (1 - 0.1/math.Sqrt2) * r.Initial["x"]; math.Abs(r.Final["x"]-want) > 1e-12 {
 		t.Errorf("x is %v, want %v", r.Final["x"], want)
 	}
 }

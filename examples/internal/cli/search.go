@@ -20,11 +20,8 @@ const (
 	goal            = "objective"
 )
 
-// Every method's grid is these factors of its centre.
-var (
-	outerFactors = []float64{0.25, 0.5, 1, 2, 4}
-	innerFactors = []float64{0.25, 0.5, 1, 2}
-)
+// factors of its centre make every method's grid, for the outer step and for the inner.
+var factors = []float64{0.25, 0.5, 1, 2, 4}
 
 // winner is the point of a grid with the lowest mean objective.
 type winner struct {
@@ -57,8 +54,8 @@ func (c *call) searchSteps(ctx context.Context) error {
 // runGrid has its entries in the order of the outer factors, and within them of the inner.
 func (c *call) runGrid(ctx context.Context, method string) (*compare.Result, error) {
 	var entries []compare.Entry
-	for _, outer := range outerFactors {
-		for _, inner := range innerFactors {
+	for _, outer := range factors {
+		for _, inner := range factors {
 			settings, err := c.Presets.At(method, presets.Steps{Outer: outer, Inner: inner})
 			if err != nil {
 				return nil, err
@@ -78,13 +75,13 @@ func (c *call) showGrid(method string, result *compare.Result) (w winner, err er
 	best, noWinner := result.Best(goal)
 	fmt.Fprintf(c.readable, "\n%s: the mean final %s, for factors of the outer step (down) and the inner (across)\n", method, goal)
 	table := tabwriter.NewWriter(c.readable, 0, 0, 3, ' ', 0)
-	for _, inner := range innerFactors {
+	for _, inner := range factors {
 		fmt.Fprintf(table, "\t×%g", inner)
 	}
 	for i, o := range result.Outcomes {
-		row, column := i/len(innerFactors), i%len(innerFactors)
+		row, column := i/len(factors), i%len(factors)
 		if column == 0 {
-			fmt.Fprintf(table, "\n×%g", outerFactors[row])
+			fmt.Fprintf(table, "\n×%g", factors[row])
 		}
 		mean, _, err := result.Final(o.Name, goal)
 		if err != nil {
@@ -95,8 +92,8 @@ func (c *call) showGrid(method string, result *compare.Result) (w winner, err er
 			cell = string(o.Trials[lost].Status)
 		}
 		if o.Name == best.Name {
-			onEdge := row == 0 || column == 0 || row == len(outerFactors)-1 || column == len(innerFactors)-1
-			w, cell = winner{outerFactors[row], innerFactors[column], mean, onEdge}, cell+" *"
+			onEdge := row == 0 || column == 0 || row == len(factors)-1 || column == len(factors)-1
+			w, cell = winner{factors[row], factors[column], mean, onEdge}, cell+" *"
 		}
 		fmt.Fprintf(table, "\t%s", cell)
 	}

@@ -27,7 +27,7 @@ var Tuned = []string{Penalty, RTMLMC, Hessian, DoubleLoop, Reduction, OneHot}
 type Presets struct {
 	// Least and Greatest are μ and L, between which g's curvature in y lies.
 	Least, Greatest float64
-	// OuterUnit is about 1 over F's curvature.
+	// OuterUnit scales every outer step, and should fall as F's curvature grows.
 	OuterUnit float64
 	// Contexts is the minibatch of every tuned method.
 	Contexts int
