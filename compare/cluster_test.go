@@ -29,7 +29,10 @@ type rankCall struct {
 }
 
 func newRankCall(t *testing.T) rankCall {
-	entries := []compare.Entry{penalty("a", 0.1), penalty("b", 0.3), penalty("diverges", 1e3)}
+	entries := []compare.Entry{
+		{Name: "auto"}, {Name: "clipped", Settings: solvers.Settings{Clip: 0.1}},
+		{Name: "diverges", Settings: solvers.Settings{Method: solvers.Hessian{HessianStep: 1e9}}},
+	}
 	return rankCall{t.Context(), leader, entries, compare.Options{Iterations: 20, Seeds: 4, Points: 4, Score: scoreWith(identity)}}
 }
 
@@ -97,7 +100,7 @@ func TestRanksWithDifferentComparisonsAreRefused(t *testing.T) {
 		"other Seeds":        func(c *rankCall) { c.Seeds++ },
 		"another FirstSeed":  func(c *rankCall) { c.FirstSeed = 9 },
 		"another budget":     func(c *rankCall) { c.Iterations++ },
-		"other entries":      func(c *rankCall) { c.entries[1].Settings.OuterStep = solvers.Constant(0.2) },
+		"other entries":      func(c *rankCall) { c.entries[1].Settings.Clip = 0.2 },
 		"another Score":      func(c *rankCall) { c.Score = scoreWith(math.Exp) },
 		"another start of x": func(c *rankCall) { c.Start = model.Values{{Name: "x", Data: []float64{1}}} },
 		"no entries":         func(c *rankCall) { c.entries = nil },

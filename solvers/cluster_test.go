@@ -2,6 +2,7 @@ package solvers_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ type rankCall struct {
 	ctx     context.Context
 	cancel  func()
 	problem model.Problem
+	// source, if set, replaces the draws of η.
+	source model.Source
 	// spoil sees every sample that is drawn after the third iteration.
 	spoil  func(eta []float64) error
 	spread float64
@@ -76,7 +79,7 @@ func (c *rankCall) run() rankOutcome {
 		}
 		return nil
 	}
-	result, err := solvers.Minimize(c.ctx, c.problem, source, settings)
+	result, err := solvers.Minimize(c.ctx, c.problem, cmp.Or(c.source, source), settings)
 	result.Elapsed = 0
 	return rankOutcome{result, err}
 }
@@ -242,6 +245,34 @@ func TestRanksDivergeAndBackOffAsOneProcessDoes(t *testing.T) {
 			if errors.As(want.err, &alone) && (!errors.As(o.err, &divided) || *divided != *alone) {
 				t.Errorf("got %v, want %v", o.err, want.err)
 			}
+		}
+	}
+}
+
+func TestAllRanksHearOfOneStiffContext(t *testing.T) {
+	for _, method := range []solvers.Method{solvers.Auto{}, solvers.Penalty{}} {
+		unstable := 0
+		for seed := range uint64(4) {
+			stiff := func(_ int, c *rankCall) {
+				c.Seed, c.Iterations, c.InnerStep = seed, 30, solvers.Constant(0.5)
+				// One context in twenty is a hundred times as stiff.
+				c.source = datasets.FromFunc(model.Schema{Xi: []model.Field{{Name: "stiffness"}}}, func(rng *rand.Rand, xi model.Values) (model.Sampler, error) {
+					xi[0].Data[0] = 1 + 99*float64(rng.IntN(20)/19)
+					return nil, nil
+				})
+				c.problem.G = func(x, y, _, xi model.Inputs) node {
+					return ops.Mul(xi.Get("stiffness"), losses.Proximal(y.Get("y"), x.Get("x")))
+				}
+			}
+			want := runAlone(t, method, stiff)
+			var divergence *solvers.DivergenceError
+			if want.Choices.BackOffs > 0 || errors.As(want.err, &divergence) && divergence.Setting == "InnerStep" {
+				unstable++
+			}
+			sameOnAllRanks(t, fmt.Sprintf("%T", method), must(runRanks(t, 5, method, stiff)), want)
+		}
+		if unstable == 0 {
+			t.Errorf("%T is never unstable", method)
 		}
 	}
 }

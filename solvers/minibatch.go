@@ -52,7 +52,7 @@ type minibatch struct {
 func newMinibatch(s *setup, method contextMethod, loop *engine.Loop, size int) (*minibatch, error) {
 	count := s.settings.Contexts
 	first, end := parallel.Share(s.transport, count)
-	own := max(end-first, 1) // A rank with none still replays contexts.
+	own := max(end-first, 1) // A rank with none still runs the trial.
 	workers := min(s.settings.Workers, own)
 	share := ceilDiv(own, workers)
 	w := s.worker(ceilDiv(share, ceilDiv(share, loop.Lanes()))) // evenly filled

@@ -3,6 +3,8 @@ package solvers
 import (
 	"errors"
 	"math"
+
+	"github.com/csbo/csbo/internal/parallel"
 )
 
 // watch follows a replay of one context's inner loop, with its steps scaled.
@@ -59,16 +61,20 @@ func unstable(k int) error {
 	return &DivergenceError{Iteration: k, Setting: "InnerStep", cause: cause}
 }
 
-// checkInnerStep runs alike on every rank.
+// checkInnerStep gives every rank the same answer.
 func (b *minibatch) checkInnerStep(k int) error {
-	p, count := b.trial(), 1
-	if k > 0 {
-		p, count = b.planOf(k), b.settings.Contexts
+	if k == 0 {
+		return b.replay(k, b.trial(), 0, 1)
 	}
+	first, end := parallel.Share(b.transport, b.settings.Contexts)
+	return b.joinReplays(k, b.replay(k, b.planOf(k), first, end))
+}
+
+func (b *minibatch) replay(k int, p plan, first, end int) error {
 	c := b.workers[0]
 	defer func() { c.watch = nil }()
 	c.XChanged()
-	for index := range count {
+	for index := first; index < end; index++ {
 		err := checkStability(k, func(w *watch) error {
 			c.watch = w
 			return b.runOn(c, p, index, 1)
