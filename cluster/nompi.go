@@ -9,5 +9,5 @@ func join(l launch) (job, error) {
 		return nil, nil
 	}
 	return nil, fmt.Errorf("%s says that %d copies of this program were started, but it was built without MPI, "+
-		"so each would do all of the work: build it with -tags mpi, or start one copy", l.variable, l.copies)
+		"so each would do all of the work: build it with -tags mpi, or unset %[1]s if each is meant to run alone", l.variable, l.copies)
 }
