@@ -16,12 +16,15 @@ func (p *planner) lower(n *ir.Node, out Buffer) kernel.Call {
 		return p.lowerGemm(n, out)
 	case n.Is(prim.MatMul) && !n.Op.TransA:
 		return p.lowerDots(n, out)
-	case n.Is(prim.Softmax) && n.Shape[n.Op.Axis+1:].Size() == 1:
-		a, cols := p.buffer(n.Args[0]), n.Shape[n.Op.Axis]
-		if all := p.lanes(n) * size; a.Stride == size && out.Stride == size {
-			return isa.Softmax(out.Data[:all], a.Data[:all], cols)
+	case n.Is(prim.Softmax, prim.LogSoftmax) && n.Shape[n.Op.Axis+1:].Size() == 1:
+		a, cols, prepare := p.buffer(n.Args[0]), n.Shape[n.Op.Axis], isa.Softmax
+		if n.Is(prim.LogSoftmax) {
+			prepare = isa.LogSoftmax
 		}
-		return p.eachLane(n, func(lane int) kernel.Call { return isa.Softmax(out.Lane(lane, size), a.Lane(lane, size), cols) })
+		if all := p.lanes(n) * size; a.Stride == size && out.Stride == size {
+			return prepare(out.Data[:all], a.Data[:all], cols)
+		}
+		return p.eachLane(n, func(lane int) kernel.Call { return prepare(out.Lane(lane, size), a.Lane(lane, size), cols) })
 	case n.Is(prim.Transpose) && len(n.Shape) == 2 && n.Op.Dims[0] == 1:
 		a, rows, cols := p.buffer(n.Args[0]), n.Shape[1], n.Shape[0]
 		return p.eachLane(n, func(lane int) kernel.Call {

@@ -215,6 +215,12 @@ func TestSoftmaxSurvivesLargeLogits(t *testing.T) {
 		if want := []float64{0.5, 0.5, 1, 0, 0.5, 0.5}; !slices.Equal(out, want) {
 			t.Errorf("got %v, want %v", out, want)
 		}
+		isa.LogSoftmax(out, []float64{0, 0, 800, 0, 50, 0}, 2)()
+		for i, want := range []float64{-math.Ln2, -math.Ln2, 0, -800, -math.Exp(-50), -50} {
+			if math.Abs(out[i]-want) > 1e-15*math.Abs(want) {
+				t.Errorf("logarithm %d is %v, want %v", i, out[i], want)
+			}
+		}
 	})
 }
 
