@@ -55,7 +55,7 @@ func (d *descent) step(k int, e estimate, length float64) (err error) {
 	alpha *= e.damping
 	stride := alpha * length2(direction)
 	if d.pilot != nil && !d.pilot.scheduled {
-		// Its steps double by design until they meet curvature, so only a vast reach is a sign.
+		// Its steps grow by design until they meet curvature, so only a vast reach is a sign.
 		if stride = 0; d.pilot.reach > 1e20*(1+length2(d.pilot.origin)) {
 			return &DivergenceError{Iteration: k, Setting: "OuterStep", cause: "x is growing without bound, so F may have no minimum"}
 		}

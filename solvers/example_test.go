@@ -24,14 +24,21 @@ var leader = model.Problem{
 }
 
 func ExampleMinimize() {
-	result, err := solvers.Minimize(context.Background(), leader, nil, solvers.Settings{
-		Method: solvers.Penalty{}, Iterations: 100, OuterStep: solvers.Constant(1), InnerStep: solvers.Constant(0.25),
-	})
+	result, err := solvers.Minimize(context.Background(), leader, nil, solvers.Settings{Iterations: 300})
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("x = %.3f at the %v\n", result.X.Get("x")[0], result.Status)
 	// Output: x = 6.000 at the iteration limit
+}
+
+func ExampleDiagnose() {
+	diagnosis, err := solvers.Diagnose(context.Background(), leader, nil, solvers.Settings{Method: solvers.Penalty{}, InnerStep: solvers.Constant(3)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(diagnosis.Findings[0])
+	// Output: the inner step starts at 3, which is unstable on g's curvature of 2: start InnerStep at 0.5 or less
 }
 
 func ExampleYardstick() {
