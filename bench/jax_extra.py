@@ -18,9 +18,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import jax_peer
 import numpy as np
 from jax import Array
+
+import jax_peer
 
 Tree = Any
 Objective = Callable[[Tree, Tree, Tree, Tree], Array]

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestEveryWorkloadRunsAndHasAPeer(t *testing.T) {
+	for _, w := range workloads {
+		peer, err := os.ReadFile(w.peer)
+		if err != nil || !strings.Contains(string(peer), `"`+w.name+`"`) {
+			t.Errorf("%s lacks %s: %v", w.peer, w.name, err)
+		}
+		w.steps = 4
+		run, err := w.prepare(options{})
+		if err == nil {
+			_, err = run()
+		}
+		if err != nil {
+			t.Errorf("%s: %v", w.name, err)
+		}
+	}
+	if _, err := choose([]string{"wdro", "wdor"}); err == nil || !strings.Contains(err.Error(), "wdor") {
+		t.Errorf("a misspelt workload gave %v", err)
+	}
+}
