@@ -11,10 +11,10 @@ import (
 type Engine int
 
 const (
-	// Compiled, the default, imports the forward graph, differentiates it
+	// Compiled is the default. It imports the forward graph, differentiates it
 	// itself and runs it on vector kernels.
 	Compiled Engine = iota
-	// Tape, the reference, runs gorgonia's own gradient nodes on its tape
+	// Tape is the reference. It runs gorgonia's own gradient nodes on its tape
 	// machine. It is far slower, and refuses the ops whose gorgonia gradients
 	// are wrong, and any model on which it disagrees with the compiled engine.
 	// An op that panics on the tape ends the process, because the tape runs

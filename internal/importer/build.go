@@ -31,7 +31,7 @@ func Build(build func() error) (err error) {
 	return build()
 }
 
-// Recover, when deferred, turns a panic into an error.
+// Recover turns a panic into an error. It must be deferred.
 func Recover(err *error) {
 	switch cause := recover().(type) {
 	case nil:
