@@ -18,11 +18,11 @@ var fileGammas = []float64{0.3, 2, 10}
 // searches holds what -search found on the generated data.
 var searches = map[string]presets.Search{
 	presets.Penalty:    {Iterations: 300, Centre: presets.Steps{Outer: 0.25, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.RTMLMC:     {Iterations: 3000, Centre: presets.Steps{Outer: 0.016, Inner: 0.5}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.Hessian:    {Iterations: 3500, Centre: presets.Steps{Outer: 0.02, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.DoubleLoop: {Iterations: 5000, Centre: presets.Steps{Outer: 0.025, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.Reduction:  {Iterations: 650, Centre: presets.Steps{Outer: 0.06, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.OneHot:     {Iterations: 4500, Centre: presets.Steps{Outer: 0.025, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.RTMLMC:     {Iterations: 3000, Centre: presets.Steps{Outer: 0.016, Inner: 0.5}, Best: presets.Steps{Outer: 1, Inner: 0.25}},
+	presets.Hessian:    {Iterations: 3500, Centre: presets.Steps{Outer: 0.02, Inner: 1}, Best: presets.Steps{Outer: 0.5, Inner: 0.25}},
+	presets.DoubleLoop: {Iterations: 5000, Centre: presets.Steps{Outer: 0.025, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 2}},
+	presets.Reduction:  {Iterations: 650, Centre: presets.Steps{Outer: 0.06, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 0.25}},
+	presets.OneHot:     {Iterations: 4500, Centre: presets.Steps{Outer: 0.025, Inner: 1}, Best: presets.Steps{Outer: 0.5, Inner: 0.5}},
 }
 
 // paper is appendix B.10, with μ_g = 1000 divided out of the inner steps.
