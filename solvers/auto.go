@@ -7,7 +7,6 @@ import (
 
 	"github.com/csbo/csbo/internal/engine"
 	"github.com/csbo/csbo/internal/kernel"
-	"github.com/csbo/csbo/model"
 )
 
 // Auto is the fully first-order method that needs no settings. It measures g's
@@ -75,7 +74,7 @@ func (m Auto) start(s *setup) (estimator, error) {
 		return nil, err
 	}
 	a.Symmetric = m.Symmetric || !m.OneSided && !a.links.zeroSum && a.probe.kinked
-	contexts, err := usefulContexts(s)
+	contexts, err := a.usefulContexts(s)
 	if err != nil {
 		return nil, err
 	}
@@ -107,19 +106,23 @@ func (m Auto) start(s *setup) (estimator, error) {
 	return a, nil
 }
 
-// usefulContexts is smaller where the contexts of a minibatch differ less.
-func usefulContexts(s *setup) (contexts int, err error) {
+// usefulContexts is smaller where the inner loop is long: each context then
+// averages many samples itself, and x needs iterations more than it needs precision.
+func (a *auto) usefulContexts(s *setup) (int, error) {
 	if s.model.Xi.Size+s.model.Eta.Size == 0 {
-		return 1, nil
+		return 1, nil // All would be alike.
 	}
-	contexts = 8
-	err = engine.Protect(func() error {
-		if finite, ok := s.source.(model.Finite); ok && len(finite.Weights()) == 1 {
-			contexts = 4
-		}
-		return nil
-	})
-	return contexts, err
+	if s.settings.Contexts > 0 {
+		return s.settings.Contexts, nil
+	}
+	c, err := a.probe.measure(0, effort{contexts: 1, samples: 16, iterations: min(s.model.Y.Size, 8)})
+	switch steps := cmp.Or(float64(a.Steps), c.wantedSteps()); {
+	case steps <= 48:
+		return 8, err
+	case steps <= 96:
+		return 4, err
+	}
+	return 2, err
 }
 
 func (a *auto) estimate(k int, counts *Counts) (estimate, error) {
@@ -141,8 +144,11 @@ func (a *auto) estimate(k int, counts *Counts) (estimate, error) {
 		kernel.Best().AddScaled(p.bend, e.gradient, -1, p.bend)
 	}
 	u, change := e.gradient[:size], e.gradient[size:]
-	e.gradient, e.accept = u, func() {
-		a.unbilled = Counts{}
+	e.gradient, e.damping = u, a.damping()
+	e.accept = func() {
+		if a.unbilled = (Counts{}); a.damping() < 1 {
+			p.drift.boost = 1 // Such a drift is no reason for longer steps.
+		}
 		if a.Steps == 0 && a.bias.matters(k, u, change) && a.steps < stepsPerIteration*k {
 			a.steps, a.needed = 2*a.steps, 2*a.steps
 		}

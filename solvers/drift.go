@@ -23,7 +23,7 @@ func newDrift(x engine.Layout) drift {
 // observe takes iterate k. The cosine between moves is near 1 on a slope, ¼ for
 // a random walk and −½ at a minimum. The boost does not rise unless it may.
 func (d *drift) observe(x []float64, k int, mayRise bool) {
-	const shortestBlock, slope, walk, factor = 24, 0.5, 0.25, 1.5
+	const shortestBlock, slope, walk, factor = 12, 0.5, 0.25, 1.5
 	kernel.Best().AddScaled(d.sum, d.sum, 1, x)
 	if d.count++; d.count < max(shortestBlock, k/10) {
 		return

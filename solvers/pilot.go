@@ -63,7 +63,7 @@ func (p *pilot) limit(length float64) float64 {
 }
 
 // stepSize is the user's, or else 1 over F's curvature. That falls as 1/√k where noise
-// rules the estimates, and no step is over three times the way that x has come.
+// rules the estimates, and is bounded by the way that x has come.
 func (p *pilot) stepSize(scheduled float64, estimate, direction []float64, o optimiser) float64 {
 	if p.alpha = math.Ldexp(scheduled, -p.halvings); p.scheduled {
 		return p.alpha
@@ -88,12 +88,16 @@ func (p *pilot) stepSize(scheduled float64, estimate, direction []float64, o opt
 		p.alpha, p.stretch = 0, 0
 		return 0
 	}
-	natural, trusted := 1/math.Sqrt(p.curvature), 3*p.reach/length
+	natural, trusted := 1/math.Sqrt(p.curvature), p.trust()*p.reach/length
 	// A short span would take a kink for great curvature.
 	p.stretch = math.Ldexp(min(longestShare*natural, trusted), -p.halvings)
 	p.alpha = math.Ldexp(min(natural*min(longestShare, p.share()), trusted), -p.halvings)
 	return p.alpha
 }
+
+// trust is the share of the reach that a step may take. It falls as noise shows,
+// since F's curvature along a flat path says little of what lies beside it.
+func (p *pilot) trust() float64 { return max(12/(4+p.turns), 0.5/math.Sqrt(1+p.turns)) }
 
 // share is that of 1 over the curvature which a step takes.
 func (p *pilot) share() float64 { return 0.8 * p.drift.boost / math.Sqrt(1+p.turns) }

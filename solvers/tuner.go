@@ -15,6 +15,8 @@ type tuner struct {
 	reach float64
 	// steps is T, and needed the least T that the bias has allowed.
 	steps, needed int
+	// firstShortfall is the shortfall at the start, or 0 if T is the user's.
+	firstShortfall float64
 	// halvings counts the back-offs of the inner step.
 	halvings, backOffs int
 	// unbilled is the work of measurements that no iteration has counted yet.
@@ -44,9 +46,9 @@ func (a *auto) tune(k int) error {
 		a.curvature, a.measured, a.next, a.reach = c, k, k+k/2+16, a.pilot.reach
 		a.unbilled.add(a.probe.counts)
 		if a.Steps == 0 {
-			// By 3t₀, where the estimate's mean begins, about 1.5% of the way to y* is left.
-			wanted := min(6*c.steadySteps(), float64(mostFirstSteps+stepsPerIteration*k))
+			wanted := min(c.wantedSteps(), float64(mostFirstSteps+stepsPerIteration*k))
 			a.steps = max(firstSteps, a.needed, 4*int(wanted/4))
+			a.firstShortfall = cmp.Or(a.firstShortfall, a.shortfall())
 		}
 	}
 	if a.applied == a.tuner {
@@ -68,6 +70,21 @@ func (c curvature) steadySteps() float64 {
 		return 2 * c.greatest / least
 	}
 	return unknown
+}
+
+// wantedSteps leaves about 1.5% of the way to y* at 3t₀, where the estimate's mean begins.
+func (c curvature) wantedSteps() float64 { return 6 * c.steadySteps() }
+
+// shortfall is how many times too short the loop is, if it is too short.
+func (t *tuner) shortfall() float64 { return max(t.wantedSteps()/float64(t.steps), 1) }
+
+// damping holds x back where it makes g stiffer faster than T may grow, as a
+// learned penalty does. The estimates there are mostly bias.
+func (t *tuner) damping() float64 {
+	if t.firstShortfall == 0 {
+		return 1
+	}
+	return math.Pow(min(t.firstShortfall/t.shortfall(), 1), 2)
 }
 
 func (a *auto) innerStep() Schedule {
@@ -137,6 +154,7 @@ func (t *tuner) persist(s *state) {
 	s.number("auto/measured_reach", &t.reach)
 	persistCount(s, "auto/steps", &t.steps)
 	persistCount(s, "auto/needed", &t.needed)
+	s.number("auto/first_shortfall", &t.firstShortfall)
 	persistCount(s, "auto/inner_halvings", &t.halvings)
 	persistCount(s, "auto/back_offs", &t.backOffs)
 	t.unbilled.persist(s, "auto/unbilled/")
