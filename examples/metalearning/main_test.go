@@ -21,9 +21,9 @@ func TestMain(m *testing.M) { clitest.Main(m, newProgram()) }
 
 var methods = append([]string{presets.Auto}, presets.Tuned...)
 
-func TestDefaultRunLearns(t *testing.T) {
+func TestDefaultSettingsLearn(t *testing.T) {
 	clitest.FullRun(t)
-	for method, args := range map[string][]string{"auto": nil, "rtmlmc": {"-method", "rtmlmc"}, "penalty": {"-method", "penalty"}} {
+	for method, args := range map[string][]string{"auto": {"-iterations", "300"}, "rtmlmc": {"-method", "rtmlmc", "-iterations", "1000"}, "penalty": {"-method", "penalty", "-iterations", "100"}} {
 		t.Run(method, func(t *testing.T) {
 			t.Parallel()
 			r := clitest.Solve(t, newProgram(), args...)

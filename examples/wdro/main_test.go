@@ -16,10 +16,10 @@ import (
 
 func TestMain(m *testing.M) { clitest.Main(m, newProgram()) }
 
-func TestDefaultRunNearsTheFloor(t *testing.T) {
+func TestAutoNearsTheFloor(t *testing.T) {
 	clitest.FullRun(t)
 	t.Parallel()
-	final := clitest.Solve(t, newProgram()).Final
+	final := clitest.Solve(t, newProgram(), "-iterations", "1200").Final
 	if loss := final["test_loss"]; loss < 1.45 || loss > 1.70 || loss >= final["best_constant_loss"] || final["test_loss_new_contexts"] < loss {
 		t.Errorf("got %v", final)
 	}
@@ -28,7 +28,7 @@ func TestDefaultRunNearsTheFloor(t *testing.T) {
 func TestRestaurant(t *testing.T) {
 	clitest.FullRun(t)
 	t.Parallel()
-	final := clitest.Solve(t, newProgram(), "-data", clitest.RealData(t, "yaz.csv"), "-target", "steak",
+	final := clitest.Solve(t, newProgram(), "-data", clitest.RealData(t, "yaz.csv"), "-target", "steak", "-iterations", "500",
 		"-drop", "date,year,calamari,fish,shrimp,chicken,koefte,lamb").Final
 	if final["test_loss"] > 13 || math.Abs(final["best_constant_loss"]-14.96) > 0.005 {
 		t.Errorf("got %v", final)
