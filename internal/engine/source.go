@@ -75,7 +75,7 @@ func (d *Drawer) DrawContext() error {
 func (d *Drawer) DrawSample() error { return d.drawInto(&d.eta) }
 
 func (d *Drawer) drawInto(eta *target) error {
-	if err := d.sample(eta.lent); err != nil || !d.trusted {
+	if err := d.sample(eta.lent); err != nil || !d.trusted && !eta.plainlySound() {
 		return eta.check(err)
 	}
 	return nil
@@ -105,6 +105,25 @@ func (d *Drawer) Probe() error {
 
 // unset is a NaN that no arithmetic makes.
 var unset = math.Float64frombits(0x7ff8_0000_dead_beef)
+
+// plainlySound spares a sample of a few numbers the calls that check makes.
+func (t *target) plainlySound() bool {
+	const few = 32
+	if t.layout.Size > few {
+		return false
+	}
+	sum := 0.0
+	for i := range t.own {
+		data, lent := t.own[i].Data, t.lent[i].Data
+		if len(lent) != len(data) || &lent[0] != &data[0] {
+			return false
+		}
+		for _, v := range data {
+			sum += v
+		}
+	}
+	return math.Abs(sum) <= math.MaxFloat64
+}
 
 func (t *target) check(err error) error {
 	if err != nil {

@@ -65,6 +65,10 @@ func combineOne(out *float64, terms [][]Matrix) Call {
 			padded[t][MaxFactors-len(factors)+i] = &factor.Data[0]
 		}
 	}
+	if len(padded) == 1 { // With nothing to add, a product rounds as an FMA does.
+		a, b, c := padded[0][0], padded[0][1], padded[0][2]
+		return func() { *out = 0 + float64(*a**b**c) }
+	}
 	return func() {
 		sum := 0.0
 		for t := range padded {
