@@ -47,7 +47,7 @@ func (a *auto) tune(k int) error {
 		a.unbilled.add(a.probe.counts)
 		if a.Steps == 0 {
 			wanted := min(c.wantedSteps(), float64(mostFirstSteps+stepsPerIteration*k))
-			a.steps = max(firstSteps, a.needed, 4*int(wanted/4))
+			a.steps = max(firstSteps, a.needed, 4*int(math.Ceil(wanted/4)))
 			a.firstShortfall = cmp.Or(a.firstShortfall, a.shortfall())
 		}
 	}
