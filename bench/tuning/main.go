@@ -86,6 +86,9 @@ func (f finish) compare(other finish) int {
 }
 
 func (f finish) String() string {
+	if f.gap > 1 {
+		return "diverged"
+	}
 	if math.IsInf(f.gradients, 1) {
 		return fmt.Sprintf("not reached (%.2g%%)", 100*f.gap)
 	}

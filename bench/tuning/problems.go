@@ -1,7 +1,6 @@
 package main
 
 import (
-	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
@@ -31,10 +30,8 @@ var contests = []contest{
 	shrinkage("ill-conditioned", testcases.IllShrinkage),
 	{name: "quadratic", left: 0.01, build: func() (model.Problem, model.Source, error) { return testcases.Quadratic(1, 20, 100, 1), nil, nil }},
 	classes("meta-1", 1), classes("meta-10", 10),
-	{name: "wdro", left: 0.1, build: wdro},
 	{name: "huber-decay", left: 0.05, build: huberDecay},
 	{name: "row-weights", left: 0.05, build: rowWeights},
-	{name: "relu-network", left: 0.05, build: reluNetwork},
 }
 
 func shrinkage(name string, data testcases.ShrinkageData) contest {
@@ -46,14 +43,6 @@ func classes(name string, length float64) contest {
 	return contest{name: name, left: 0.01, build: func() (model.Problem, model.Source, error) {
 		return testcases.OverlappingClasses(64, 5, length)
 	}}
-}
-
-func wdro() (model.Problem, model.Source, error) {
-	data, err := datasets.GenerateWDRO(datasets.WDROOptions{})
-	if err != nil {
-		return model.Problem{}, nil, err
-	}
-	return testcases.WDRO(100, 64, 32, 1), data.Train, nil
 }
 
 // regression has one context, whose outputs come from the first few features, and noise as given for training rows.
@@ -99,37 +88,4 @@ func rowWeights() (model.Problem, model.Source, error) {
 	return linear(20, model.Var{Name: "weight", Shape: tensor.Shape{300}}, func(x, w, fit, output, row *gorgonia.Node) *gorgonia.Node {
 		return ops.Add(losses.Squared(fit, output, losses.Weights(ops.Sigmoid(ops.Gather(x, row)))), ops.Scale(0.01, losses.L2(w)))
 	}), source, err
-}
-
-// reluNetwork is meta-learning of sine waves by a 1-24-1 ReLU network, so g has kinks and is not convex.
-func reluNetwork() (model.Problem, model.Source, error) {
-	const tasks, rows = 8, 50
-	rng, network := rand.New(rand.NewPCG(8, 8)), model.MLP{Sizes: []int{1, 24, 1}}
-	part := func(prefix string) datasets.Part {
-		inputs, outputs, contexts := testcases.Draw(rng, "input", 1, tasks*rows, 1), make([]float64, tasks*rows), make([]int, tasks*rows)
-		for i, v := range inputs.Data {
-			contexts[i] = i % tasks
-			outputs[i] = math.Sin(2*v+0.15*float64(contexts[i])) + 0.1*rng.NormFloat64()
-		}
-		return datasets.Part{Columns: model.Values{inputs, datasets.Vector("output", outputs)}, Contexts: contexts, Prefix: prefix, Batch: 4}
-	}
-	fit := func(prefix string, y, eta model.Inputs) *gorgonia.Node {
-		return losses.Squared(network.Apply(y, eta.Get(prefix+"input")), eta.Get(prefix+"output"))
-	}
-	problem := model.Problem{
-		X: network.Vars(),
-		F: func(_, y, eta, _ model.Inputs) *gorgonia.Node { return fit("val_", y, eta) },
-		G: func(x, y, eta, _ model.Inputs) *gorgonia.Node {
-			g := fit("", y, eta)
-			for _, v := range network.Vars() {
-				g = ops.Add(g, ops.Scale(4, losses.Proximal(y.Get(v.Name), x.Get(v.Name))))
-			}
-			return g
-		},
-	}
-	for _, v := range problem.X {
-		problem.Y = append(problem.Y, model.Var{Name: v.Name, Init: model.FromX(v.Name)})
-	}
-	source, err := datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{part(""), part("val_")}})
-	return problem, source, err
 }

@@ -60,7 +60,9 @@ func Quadratic(seed uint64, size int, condition, scale float64) model.Problem {
 	return model.Problem{
 		X: []model.Var{{Name: "x", Shape: tensor.Shape{size}}},
 		Y: []model.Var{{Name: "y", Shape: tensor.Shape{size}}},
-		F: func(_, y, _, _ model.Inputs) *gorgonia.Node { return losses.Proximal(y.Get("y"), ops.Constant(target.Data, size)) },
+		F: func(_, y, _, _ model.Inputs) *gorgonia.Node {
+			return losses.Proximal(y.Get("y"), ops.Constant(target.Data, size))
+		},
 		G: func(x, y, _, _ model.Inputs) *gorgonia.Node {
 			pull := ops.Dot(y.Get("y"), ops.MatMul(ops.Constant(mixing.Data, size, size), x.Get("x")))
 			return ops.Sub(losses.L2(y.Get("y"), losses.Weights(ops.Constant(curvature, size))), pull)
