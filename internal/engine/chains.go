@@ -90,7 +90,7 @@ func (l *Loop) NewChains(w Worker) (*Chains, error) {
 		return c, err
 	}
 	c.backend = &compiledChains{c, make([]*exec.Machine, w.Lanes+1)}
-	if w.SpareCore && w.Lanes == 1 && !c.projected {
+	if w.SpareCore && w.Lanes == 1 && !c.projected && l.halved() {
 		c.relays = newRelays(c)
 	}
 	return c, nil

@@ -112,6 +112,9 @@ func (l *Loop) runningY(count int) int {
 	return 1
 }
 
+// halved reports whether the step has its two halves. Entry 0 is always a start.
+func (l *Loop) halved() bool { return l.index[stepYEntry][1] != 0 }
+
 func (l *Loop) halveSteps(program ir.Program) ir.Program {
 	l.program = program
 	for count := 1; count <= l.pairs; count++ {
