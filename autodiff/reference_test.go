@@ -7,8 +7,8 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/csbo/csbo/autodiff"
-	"github.com/csbo/csbo/internal/gop"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/gop"
+	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/testcases"
 	"github.com/csbo/csbo/model"
 )

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/csbo/csbo/compare"
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/ranks"
 	"github.com/csbo/csbo/internal/testcases"
 	"github.com/csbo/csbo/solvers"

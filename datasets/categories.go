@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/csbo/csbo/internal/cell"
+	"github.com/csbo/csbo/datasets/internal/cell"
 )
 
 // Categories returns a column of tasks or labels as codes from 0: row i holds

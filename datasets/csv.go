@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/csbo/csbo/internal/delimited"
-	"github.com/csbo/csbo/internal/input"
+	"github.com/csbo/csbo/datasets/internal/delimited"
+	"github.com/csbo/csbo/datasets/internal/input"
 )
 
 // columnBytes is about what an empty column takes.

@@ -7,9 +7,9 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/csbo/csbo/internal/cell"
-	"github.com/csbo/csbo/internal/delimited"
-	"github.com/csbo/csbo/internal/input"
+	"github.com/csbo/csbo/datasets/internal/cell"
+	"github.com/csbo/csbo/datasets/internal/delimited"
+	"github.com/csbo/csbo/datasets/internal/input"
 )
 
 // pandasIndex matches the name that pandas gives to a column that had none.

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/csbo/csbo/internal/cell"
+	"github.com/csbo/csbo/datasets/internal/cell"
 )
 
 // A text column is taken for dates or identifiers if it has more than

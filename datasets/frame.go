@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/csbo/csbo/internal/cell"
+	"github.com/csbo/csbo/datasets/internal/cell"
 )
 
 // Frame is a table of named columns. It never changes, and is safe for

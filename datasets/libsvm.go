@@ -9,8 +9,8 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/csbo/csbo/internal/cell"
-	"github.com/csbo/csbo/internal/input"
+	"github.com/csbo/csbo/datasets/internal/cell"
+	"github.com/csbo/csbo/datasets/internal/input"
 	"github.com/csbo/csbo/model"
 )
 

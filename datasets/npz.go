@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/csbo/csbo/datasets/internal/input"
+	"github.com/csbo/csbo/datasets/internal/npy"
 	"github.com/csbo/csbo/internal/atomicfile"
-	"github.com/csbo/csbo/internal/input"
-	"github.com/csbo/csbo/internal/npy"
 	"github.com/csbo/csbo/model"
 )
 

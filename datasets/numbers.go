@@ -3,8 +3,8 @@ package datasets
 import (
 	"regexp"
 
-	"github.com/csbo/csbo/internal/cell"
-	"github.com/csbo/csbo/internal/delimited"
+	"github.com/csbo/csbo/datasets/internal/cell"
+	"github.com/csbo/csbo/datasets/internal/delimited"
 )
 
 // Numbers returns a column of numbers. A cell that is missing, infinite or not

@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/csbo/csbo/internal/input"
+	"github.com/csbo/csbo/datasets/internal/input"
 )
 
 // load calls read on the file at path.

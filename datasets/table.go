@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/model"
 )
 

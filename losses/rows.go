@@ -15,7 +15,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/csbo/csbo/internal/gop"
+	"github.com/csbo/csbo/internal/compiler/gop"
 	"github.com/csbo/csbo/ops"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/csbo/csbo/internal/gop"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/gop"
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 // Scalar returns a constant number.

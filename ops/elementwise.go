@@ -12,8 +12,8 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/csbo/csbo/internal/gop"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/gop"
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 var nodes = gop.Nodes

@@ -6,7 +6,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 // MatMul is NumPy's matmul. A vector counts as a row on the left and as a

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/engine"
-	"github.com/csbo/csbo/internal/kernel"
 )
 
 // Auto is the fully first-order method that needs no settings. It measures g's

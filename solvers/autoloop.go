@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 )
 
 // autoLoop is Auto's inner loop.

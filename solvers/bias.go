@@ -1,6 +1,6 @@
 package solvers
 
-import "github.com/csbo/csbo/internal/kernel"
+import "github.com/csbo/csbo/internal/compiler/kernel"
 
 // biasTest decides when [Auto]'s inner loop is too short. Over a window of
 // iterations it adds up the estimates u, and the changes d that stand for their bias.

@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/model"
 )
 

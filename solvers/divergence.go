@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 )
 
 // DivergenceError reports iterates that grew without bound or stopped being finite.

@@ -3,8 +3,8 @@ package solvers
 import (
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/engine"
-	"github.com/csbo/csbo/internal/kernel"
 )
 
 // drift tells whether x is still on its way, beneath its noise. It takes the mean

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/engine"
-	"github.com/csbo/csbo/internal/kernel"
 	"github.com/csbo/csbo/model"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/engine"
-	"github.com/csbo/csbo/internal/exec"
-	"github.com/csbo/csbo/internal/kernel"
 )
 
 // weights has a matrix for each tensor of y, with a row for each feature.

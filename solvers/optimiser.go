@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/csbo/csbo/internal/kernel"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 // Optimiser gives the direction d of the outer step x ← x − α·d. It is [SGD], [Momentum] or [Adam].

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 )
 
 // pilot is what [Auto] adds to the outer step: its size, a bound on outliers, and an average.

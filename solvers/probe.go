@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/engine"
-	"github.com/csbo/csbo/internal/kernel"
 )
 
 // probe looks at f and g in one context at a time, through their gradients in y alone.

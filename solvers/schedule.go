@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/csbo/csbo/internal/importer"
+	"github.com/csbo/csbo/internal/compiler/importer"
 )
 
 // Schedule gives the size of step i. It is called from several goroutines at

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/engine"
-	"github.com/csbo/csbo/internal/kernel"
 )
 
 // StocBiO is the method of Ji et al. (2020) for ordinary bilevel problems, which

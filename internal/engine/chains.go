@@ -5,9 +5,9 @@ import (
 	"math"
 	"sync/atomic"
 
-	"github.com/csbo/csbo/internal/exec"
-	"github.com/csbo/csbo/internal/ir"
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/model"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/csbo/csbo/internal/importer"
+	"github.com/csbo/csbo/internal/compiler/importer"
 	"github.com/csbo/csbo/model"
 )
 

@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/csbo/csbo/internal/exec"
-	"github.com/csbo/csbo/internal/ir"
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/ir"
 )
 
 // Evaluator answers queries at one point, on one goroutine. Its vectors follow

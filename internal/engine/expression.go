@@ -3,10 +3,10 @@ package engine
 import (
 	"gorgonia.org/tensor"
 
-	"github.com/csbo/csbo/internal/exec"
-	"github.com/csbo/csbo/internal/ir"
-	"github.com/csbo/csbo/internal/kernel"
-	"github.com/csbo/csbo/internal/passes"
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/model"
 )
 

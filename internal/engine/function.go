@@ -6,8 +6,8 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/csbo/csbo/internal/importer"
-	"github.com/csbo/csbo/internal/ir"
+	"github.com/csbo/csbo/internal/compiler/importer"
+	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/model"
 )
 

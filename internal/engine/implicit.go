@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/csbo/csbo/internal/exec"
-	"github.com/csbo/csbo/internal/ir"
-	"github.com/csbo/csbo/internal/kernel"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 // NewImplicitLoop compiles the loop of the second-order baselines. Its one chain is y. A

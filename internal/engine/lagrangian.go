@@ -6,10 +6,10 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/csbo/csbo/internal/gop"
-	"github.com/csbo/csbo/internal/importer"
-	"github.com/csbo/csbo/internal/ir"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/gop"
+	"github.com/csbo/csbo/internal/compiler/importer"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 // lagrangian is L = f(x,z) + λ(g(x,z) − g(x,y)), on either kind of graph.

@@ -7,10 +7,10 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/csbo/csbo/internal/exec"
-	"github.com/csbo/csbo/internal/ir"
-	"github.com/csbo/csbo/internal/kernel"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/model"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/csbo/csbo/internal/ir"
-	"github.com/csbo/csbo/internal/passes"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/passes"
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 // Loop is a compiled inner loop. Workers share it, each with its own [Chains].

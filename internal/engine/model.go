@@ -14,11 +14,11 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/csbo/csbo/internal/importer"
-	"github.com/csbo/csbo/internal/ir"
-	"github.com/csbo/csbo/internal/kernel"
-	"github.com/csbo/csbo/internal/passes"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/importer"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/passes"
+	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/model"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/csbo/csbo/internal/ir"
+	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/model"
 )
 

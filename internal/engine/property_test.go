@@ -8,8 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/csbo/csbo/internal/kernel"
-	"github.com/csbo/csbo/internal/passes"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/testcases"
 	"github.com/csbo/csbo/model"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/csbo/csbo/internal/ir"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 // Query is something that an [Evaluator] computes, from and into its fields.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/csbo/csbo/internal/exec"
-	"github.com/csbo/csbo/internal/ir"
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/parallel"
-	"github.com/csbo/csbo/internal/passes"
 )
 
 // relay runs one context on two cores. The chains need only each other's

@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/csbo/csbo/internal/importer"
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/importer"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/model"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/csbo/csbo/internal/exec"
-	"github.com/csbo/csbo/internal/ir"
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/ir"
 )
 
 // tapeChains runs one lane, with one tape for each chain's gradient. The start

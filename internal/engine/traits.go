@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/csbo/csbo/internal/ir"
-	"github.com/csbo/csbo/internal/prim"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/model"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 )
 
 // Join gives every rank the whole sum, which is valid until the next call. The

@@ -3,7 +3,7 @@ package parallel
 import (
 	"cmp"
 
-	"github.com/csbo/csbo/internal/kernel"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/ranks"
 )
 

@@ -1,0 +1,106 @@
+package exec
+
+import (
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/prim"
+)
+
+// operand is a matrix in each lane, or a stack of them.
+type operand struct {
+	kernel.Matrix
+	laneStride, stackStride int
+}
+
+func newOperand(buffer Buffer, shape prim.Shape, transposed bool) operand {
+	rows, cols := prim.MatrixSize(shape.Padded(max(2, len(shape))), false)
+	o := operand{kernel.Dense(buffer.Data, cols), buffer.Stride, rows * cols}
+	if rows == 1 {
+		o.RowStride = 0
+	}
+	if transposed {
+		o.RowStride, o.ColStride = o.ColStride, o.RowStride
+	}
+	return o
+}
+
+func (p *planner) operand(n *ir.Node, transposed bool) operand {
+	return newOperand(p.buffer(n), n.Shape, transposed)
+}
+
+// tiling calls prepare for each kernel call that a product of m rows needs,
+// with the rows in that call and the way to find each operand's matrix. If the
+// lanes share the right-hand operands, and their other rows follow each other
+// evenly, all lanes are one call.
+func (p *planner) tiling(n *ir.Node, byRow, shared []operand, prepare func(rows int, at func(operand) kernel.Matrix) kernel.Call) kernel.Call {
+	m, cols := prim.MatrixSize(n.Shape, false)
+	stack := n.Size() / (m * cols)
+	together := stack == 1
+	for _, o := range shared {
+		together = together && o.laneStride == 0
+	}
+	for _, o := range byRow {
+		together = together && (m == 1 || o.laneStride == m*o.RowStride)
+	}
+	if together {
+		return prepare(m*p.lanes(n), func(o operand) kernel.Matrix {
+			if m == 1 && o.laneStride > 0 {
+				o.RowStride = o.laneStride
+			}
+			return o.Matrix
+		})
+	}
+	return p.eachLane(n, func(lane int) kernel.Call {
+		calls := make([]kernel.Call, stack)
+		for s := range calls {
+			calls[s] = prepare(m, func(o operand) kernel.Matrix {
+				o.Data = o.Data[lane*o.laneStride+s*o.stackStride:]
+				return o.Matrix
+			})
+		}
+		return kernel.Sequence(calls)
+	})
+}
+
+func (p *planner) lowerDots(n *ir.Node, buffer Buffer) kernel.Call {
+	out, a, b := newOperand(buffer, n.Shape, false), p.operand(n.Args[0], false), p.operand(n.Args[1], false)
+	cols, depth := prim.MatrixSize(n.Args[1].Shape, false)
+	return p.tiling(n, []operand{out, a}, []operand{b}, func(rows int, at func(operand) kernel.Matrix) kernel.Call {
+		return p.config.ISA.Dots(at(out), rows, cols, depth, at(a), at(b))
+	})
+}
+
+func (p *planner) lowerGemm(n *ir.Node, buffer Buffer) kernel.Call {
+	products, addends, transA := [][]*ir.Node{n.Args}, [][]*ir.Node(nil), []bool{n.Op.TransA}
+	if n.Form == ir.Gemm {
+		products, addends = n.Operands()
+		transA = n.TransA
+	}
+	// Each pair has one operand that follows the result's rows, and one that does not.
+	var byRow, shared []operand
+	for i, pair := range products {
+		a := p.operand(pair[0], transA[i])
+		if rows, _ := prim.MatrixSize(pair[0].Shape, transA[i]); rows == 1 {
+			a.RowStride, a.ColStride = 0, 1
+		}
+		byRow, shared = append(byRow, a), append(shared, p.operand(pair[1], false))
+	}
+	for _, pair := range addends {
+		byRow, shared = append(byRow, p.operand(pair[1], false)), append(shared, p.operand(pair[0], false))
+	}
+	out := newOperand(buffer, n.Shape, false)
+
+	return p.tiling(n, append(byRow, out), shared, func(rows int, at func(operand) kernel.Matrix) kernel.Call {
+		var terms []kernel.Product
+		var scaled []kernel.Addend
+		for i := range byRow {
+			if i < len(products) {
+				depth, _ := prim.MatrixSize(products[i][1].Shape, false)
+				terms = append(terms, kernel.Product{A: at(byRow[i]), B: at(shared[i]), Depth: depth})
+			} else {
+				scaled = append(scaled, kernel.Addend{Scale: &at(shared[i]).Data[0], M: at(byRow[i])})
+			}
+		}
+		return p.config.ISA.Gemm(at(out), rows, n.Shape[len(n.Shape)-1], terms, scaled)
+	})
+}

@@ -1,0 +1,160 @@
+// Package gop makes gorgonia ops of the primitive operations. Package ops
+// builds them, gorgonia's tape runs them, and the importer reads them back.
+package gop
+
+import (
+	"errors"
+	"fmt"
+	"hash"
+	"hash/fnv"
+	"io"
+	"slices"
+
+	"github.com/chewxy/hm"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/csbo/csbo/internal/compiler/prim"
+)
+
+// Op is a primitive operation on operands of known shapes.
+type Op struct {
+	Prim prim.Op
+	// Builds counts the requests that gorgonia answered with this op's node.
+	// Above 1, it merged nodes that looked alike to it.
+	Builds int
+
+	args  []prim.Shape
+	types []hm.Type
+	shape prim.Shape
+}
+
+// Nodes builds gorgonia nodes. Its methods panic with an error on bad operands.
+var Nodes = prim.Algebra[*gorgonia.Node]{Graph: builder{}}
+
+type builder struct{}
+
+func (builder) Scalar(value float64) *gorgonia.Node { return gorgonia.NewConstant(value) }
+
+func (builder) Shape(node *gorgonia.Node) prim.Shape {
+	if node == nil {
+		panic(errors.New("an operand is nil: check the error of the gorgonia call that made it"))
+	}
+	return prim.Shape(node.Shape())
+}
+
+func (b builder) Apply(primitive prim.Op, args ...*gorgonia.Node) *gorgonia.Node {
+	op := &Op{Prim: primitive}
+	for _, arg := range args {
+		op.args, op.types = append(op.args, b.Shape(arg)), append(op.types, arg.Type())
+	}
+	var err error
+	if op.shape, err = primitive.Infer(op.args...); err != nil {
+		panic(err)
+	}
+	if !slices.ContainsFunc(args, func(arg *gorgonia.Node) bool { return arg.Graph() != nil }) {
+		return op.fold(args)
+	}
+	// Cloned because gorgonia keeps the slice and replaces its constants.
+	node := gorgonia.Must(gorgonia.ApplyOp(op, slices.Clone(args)...))
+	node.Op().(*Op).Builds++
+	return node
+}
+
+// fold computes an op of constants at once: they have no graph to put it on.
+func (op *Op) fold(args []*gorgonia.Node) *gorgonia.Node {
+	values := make([]gorgonia.Value, len(args))
+	for i, arg := range args {
+		values[i] = arg.Value()
+	}
+	out, err := op.eval(values)
+	if err != nil {
+		panic(err)
+	}
+	return Constant(out)
+}
+
+func (op *Op) eval(values []gorgonia.Value) (prim.Tensor, error) {
+	args := make([]prim.Tensor, len(values))
+	for i, value := range values {
+		data, err := Floats(value, op.args[i])
+		if err != nil {
+			return prim.Tensor{}, fmt.Errorf("%v: %w", op, err)
+		}
+		args[i] = prim.Tensor{Shape: op.args[i], Data: data}
+	}
+	out := prim.NewTensor(op.shape)
+	return out, op.Prim.Eval(out, args)
+}
+
+// Do implements gorgonia.Op.
+func (op *Op) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
+	out, err := op.eval(values)
+	if err != nil {
+		return nil, err
+	}
+	return Value(out), nil
+}
+
+// DiffWRT implements gorgonia.SDOp.
+func (op *Op) DiffWRT(inputs int) []bool {
+	differentiable := make([]bool, inputs)
+	for i := range differentiable {
+		differentiable[i] = op.Prim.Kind.Differentiable(i)
+	}
+	return differentiable
+}
+
+// SymDiff implements gorgonia.SDOp.
+func (op *Op) SymDiff(args gorgonia.Nodes, out, grad *gorgonia.Node) (gorgonia.Nodes, error) {
+	// gorgonia's own rules may hand back (n) for (n,1), or a scalar for a whole tensor.
+	if Nodes.Shape(grad).Size() == op.shape.Size() {
+		grad = Nodes.Reshape(grad, op.shape)
+	}
+	grad = Nodes.Broadcast(grad, op.shape)
+	grads := make(gorgonia.Nodes, len(args))
+	for i := range args {
+		if op.Prim.Kind.Differentiable(i) {
+			grads[i] = Nodes.Gradient(op.Prim, i, args, out, grad)
+		}
+	}
+	return grads, nil
+}
+
+// Arity implements gorgonia.Op.
+func (op *Op) Arity() int { return len(op.args) }
+
+// Type implements gorgonia.Op.
+func (op *Op) Type() hm.Type {
+	var result hm.Type = tensor.Float64
+	if len(op.shape) > 0 {
+		result = gorgonia.TensorType{Dims: len(op.shape), Of: tensor.Float64}
+	}
+	return hm.NewFnType(append(slices.Clone(op.types), result)...)
+}
+
+// InferShape implements gorgonia.Op.
+func (op *Op) InferShape(...gorgonia.DimSizer) (tensor.Shape, error) {
+	return tensor.Shape(slices.Clone(op.shape)), nil
+}
+
+// ReturnsPtr implements gorgonia.Op.
+func (op *Op) ReturnsPtr() bool { return false }
+
+// CallsExtern implements gorgonia.Op.
+func (op *Op) CallsExtern() bool { return false }
+
+// OverwritesInput implements gorgonia.Op.
+func (op *Op) OverwritesInput() int { return -1 }
+
+// WriteHash implements gorgonia.Op.
+func (op *Op) WriteHash(h hash.Hash) { _, _ = io.WriteString(h, op.String()) }
+
+// Hashcode implements gorgonia.Op.
+func (op *Op) Hashcode() uint32 {
+	h := fnv.New32a()
+	op.WriteHash(h)
+	return h.Sum32()
+}
+
+func (op *Op) String() string { return "csbo." + op.Prim.String() }

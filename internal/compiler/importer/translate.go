@@ -1,0 +1,218 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gorgonia.org/gorgonia"
+
+	"github.com/csbo/csbo/internal/compiler/gop"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/prim"
+)
+
+var build = ir.Build
+
+// translate panics with an error on what it refuses.
+func (g *Graph) translate(node *gorgonia.Node) *ir.Node {
+	if n := g.read[node]; n != nil {
+		return n
+	}
+	v := inspect(node)
+	if err := refusal(v); err != nil {
+		panic(err)
+	}
+	if g.TapeFault == nil {
+		g.TapeFault = tapeFault(v)
+	}
+	var args []*ir.Node
+	for _, child := range v.children() {
+		args = append(args, g.translate(child))
+	}
+	// gorgonia drops and adds axes of size 1 freely.
+	n := build.Reshape(translateOp(v, args), prim.Shape(node.Shape()))
+	g.read[node] = n
+	return n
+}
+
+func translateOp(v view, args []*ir.Node) *ir.Node {
+	if own, ok := v.Op().(*gop.Op); ok {
+		return build.Apply(own.Prim, args...)
+	}
+	shape := prim.Shape(v.Shape())
+	switch v.kind {
+	case "input", "constantScalar", "constantTensor":
+		return translateValue(v, shape)
+	case "elemUnaryOp":
+		return translateUnary(v, args[0])
+	case "elemBinOp", "minBetween", "maxBetween":
+		return translateBinary(v, fit(args[0], shape), fit(args[1], shape))
+	case "linAlgBinOp":
+		return translateProduct(v, args[0], args[1])
+	case "tensordotOp":
+		return translateTensordot(args[0], v.numbers("aAxes"), args[1], v.numbers("bAxes"))
+	case "sumOp":
+		return build.Reduce(prim.Sum, args[0], v.numbers("along")...)
+	case "maxOp":
+		return build.Reduce(prim.Max, args[0], v.numbers("along")...)
+	case "sizeOp":
+		return build.Scalar(float64(v.number("val")))
+	case "reshapeOp":
+		return args[0]
+	case "transposeOp":
+		return build.Transpose(args[0], v.numbers("pattern")...)
+	case "concatOp":
+		return build.Along(prim.Concat, v.number("axis"), args...)
+	case "byIndicesOp":
+		return build.Gather(args[0], v.number("axis"), args[1])
+	case "repeatOp":
+		outer, inner := shape[:v.number("along")].Size(), shape[v.number("along")+1:].Size()
+		n := args[0].Size() / (outer * inner)
+		copies := prim.Shape{outer, n, shape.Size() / args[0].Size(), inner}
+		return build.Broadcast(build.Reshape(args[0], copies.With(2, 1)), copies)
+	case "sliceOp":
+		axis := v.number("along")
+		start, end, step := v.bounds(args[0].Shape[axis])
+		return build.Apply(prim.Op{Kind: prim.Slice, Axis: axis, Start: start, Step: step, Length: (end - start) / step}, args[0])
+	case "atOp":
+		return translateAt(args[0], v.numbers("coordinates"))
+	}
+	return newForeign(v, args)
+}
+
+func translateValue(v view, shape prim.Shape) *ir.Node {
+	if v.Value() == nil {
+		panic(fmt.Errorf("it made an input, %q, with no value: declare it in the problem or the source, or use ops.Constant", v.Name()))
+	}
+	data, err := gop.Floats(v.Value(), shape)
+	if err != nil {
+		panic(err)
+	}
+	return ir.NewConstant(prim.Tensor{Shape: shape, Data: slices.Clone(data)})
+}
+
+// fit follows gorgonia, which takes (3) for (3,1).
+func fit(n *ir.Node, shape prim.Shape) *ir.Node {
+	if n.Size() == shape.Size() {
+		return build.Reshape(n, shape)
+	}
+	return n
+}
+
+var elementwise = map[string]prim.Kind{
+	"abs": prim.Abs, "sign": prim.Sign, "ceil": prim.Ceil, "floor": prim.Floor, "sin": prim.Sin, "cos": prim.Cos,
+	"exp": prim.Exp, "expm1": prim.Expm1, "neg": prim.Neg, "square": prim.Square, "sqrt": prim.Sqrt,
+	"tanh": prim.Tanh, "sigmoid": prim.Sigmoid, "softplus": prim.Softplus,
+	"+": prim.Add, "-": prim.Sub, "⊙": prim.Mul, "÷": prim.Div, "^": prim.Pow,
+	"<": prim.Less, "<=": prim.LessEq, "==": prim.Equal,
+}
+
+func translateUnary(v view, a *ir.Node) *ir.Node {
+	switch v.symbol() {
+	case "ln":
+		return stableLog(a)
+	case "log1p":
+		return stableLog1p(a)
+	case "log2":
+		return build.Scale(math.Log2E, stableLog(a))
+	case "inv":
+		return build.Do(prim.Div, build.Scalar(1), a)
+	case "invSqrt":
+		return build.Do(prim.Div, build.Scalar(1), build.Do(prim.Sqrt, a))
+	case "cube":
+		return build.Do(prim.Mul, a, build.Do(prim.Square, a))
+	}
+	if isTwoNorm(v) {
+		return build.Do(prim.NormRoot, a)
+	}
+	return build.Do(elementwise[v.symbol()], a)
+}
+
+func translateBinary(v view, a, b *ir.Node) *ir.Node {
+	switch symbol := v.symbol(); {
+	case v.kind == "minBetween":
+		return build.Do(prim.Minimum, a, b)
+	case v.kind == "maxBetween":
+		return build.Do(prim.Maximum, a, b)
+	case symbol == ">":
+		return build.Do(prim.Less, b, a)
+	case symbol == ">=":
+		return build.Do(prim.LessEq, b, a)
+	case symbol == "!=":
+		return build.Do(prim.Sub, build.Scalar(1), build.Do(prim.Equal, a, b))
+	case symbol == "-" && a.Is(prim.Exp) && b.Equals(1):
+		return build.Do(prim.Expm1, a.Args[0])
+	case symbol == "-" && a.Equals(1) && b.Is(prim.Sigmoid):
+		return build.Do(prim.Sigmoid, build.Do(prim.Neg, b.Args[0]))
+	}
+	return build.Do(elementwise[v.symbol()], a, b)
+}
+
+func stableLog(a *ir.Node) *ir.Node {
+	switch {
+	case a.Is(prim.Sigmoid):
+		return build.Do(prim.Neg, build.Do(prim.Softplus, build.Do(prim.Neg, a.Args[0])))
+	case a.Is(prim.Add) && a.Args[0].Equals(1):
+		return stableLog1p(a.Args[1])
+	case a.Is(prim.Add) && a.Args[1].Equals(1):
+		return stableLog1p(a.Args[0])
+	case a.Is(prim.Sub) && a.Args[0].Equals(1):
+		return stableLog1p(build.Do(prim.Neg, a.Args[1]))
+	}
+	return build.Do(prim.Log, a)
+}
+
+func stableLog1p(a *ir.Node) *ir.Node {
+	switch {
+	case a.Is(prim.Exp):
+		return build.Do(prim.Softplus, a.Args[0])
+	case a.Is(prim.Neg) && a.Args[0].Is(prim.Sigmoid):
+		return build.Do(prim.Neg, build.Do(prim.Softplus, a.Args[0].Args[0]))
+	}
+	return build.Do(prim.Log1p, a)
+}
+
+// The values of gorgonia's āBinaryOperator that are not plain or batched matrix products.
+const (
+	matrixVector = 1
+	vectorDot    = 2
+	outerProduct = 3
+)
+
+func translateProduct(v view, a, b *ir.Node) *ir.Node {
+	column := func(n *ir.Node) *ir.Node { return build.Reshape(n, prim.Shape{n.Size(), 1}) }
+	switch v.number("āBinaryOperator") {
+	case matrixVector:
+		return build.Product(a, v.flag("transA"), column(b), false)
+	case vectorDot:
+		return build.Product(column(a), true, column(b), false)
+	case outerProduct:
+		return build.Product(column(a), false, column(b), true)
+	}
+	return build.Product(a, v.flag("transA"), b, v.flag("transB"))
+}
+
+func translateTensordot(a *ir.Node, axesA []int, b *ir.Node, axesB []int) *ir.Node {
+	// matrix moves the contracted axes to the end, as the columns.
+	matrix := func(n *ir.Node, axes []int) *ir.Node {
+		free := slices.DeleteFunc(prim.Axes(len(n.Shape)), func(axis int) bool { return slices.Contains(axes, axis) })
+		n = build.Transpose(n, slices.Concat(free, axes)...)
+		return build.Reshape(n, prim.Shape{n.Shape[:len(free)].Size(), n.Shape[len(free):].Size()})
+	}
+	return build.Product(matrix(a, axesA), false, matrix(b, axesB), true)
+}
+
+func translateAt(a *ir.Node, coordinates []int) *ir.Node {
+	if len(coordinates) != len(a.Shape) {
+		panic(errors.New("gorgonia.At needs one coordinate for each axis"))
+	}
+	for axis, i := range coordinates {
+		if i < 0 || i >= a.Shape[axis] {
+			panic(fmt.Errorf("gorgonia.At%v is outside shape %v", coordinates, a.Shape))
+		}
+		a = build.Slice(a, axis, i, 1)
+	}
+	return a
+}

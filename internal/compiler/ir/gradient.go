@@ -1,0 +1,71 @@
+package ir
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/csbo/csbo/internal/compiler/prim"
+)
+
+// Gradients differentiates a scalar in reverse mode. The gradient in an input
+// that the scalar does not depend on is zeros.
+func Gradients(scalar *Node, inputs []*Node) ([]*Node, error) {
+	order := Sort(scalar)
+	active := influenced(order, inputs)
+	adjoint := map[*Node]*Node{scalar: Build.Broadcast(Build.Scalar(1), scalar.Shape)}
+	for _, n := range slices.Backward(order) {
+		d := adjoint[n]
+		if d == nil || !active[n] {
+			continue
+		}
+		gradient := func(i int) *Node { return Build.Gradient(n.Op, i, n.Args, n, d) }
+		if n.Form == Foreign {
+			all, err := n.Foreign.Gradients(n, d)
+			if err != nil {
+				return nil, fmt.Errorf("differentiating %v: %w", n.Foreign, err)
+			}
+			gradient = func(i int) *Node { return all[i] }
+		}
+		for i, arg := range n.Args {
+			switch {
+			case !active[arg] || !n.differentiable(i):
+			case adjoint[arg] == nil:
+				adjoint[arg] = gradient(i)
+			default:
+				adjoint[arg] = Build.Do(prim.Add, adjoint[arg], gradient(i))
+			}
+		}
+	}
+	gradients := make([]*Node, len(inputs))
+	for i, input := range inputs {
+		if gradients[i] = adjoint[input]; gradients[i] == nil {
+			gradients[i] = Build.Zeros(input.Shape)
+		}
+	}
+	return gradients, nil
+}
+
+// Influenced returns the nodes under root into which a gradient from the inputs can flow.
+func Influenced(root *Node, inputs ...*Node) map[*Node]bool { return influenced(Sort(root), inputs) }
+
+func influenced(order, inputs []*Node) map[*Node]bool {
+	active := map[*Node]bool{}
+	for _, input := range inputs {
+		active[input] = true
+	}
+	for _, n := range order {
+		for i, arg := range n.Args {
+			if active[arg] && n.differentiable(i) {
+				active[n] = true
+			}
+		}
+	}
+	return active
+}
+
+func (n *Node) differentiable(i int) bool {
+	if n.Form == Foreign {
+		return n.Foreign.Differentiable(i)
+	}
+	return n.Op.Kind.Differentiable(i)
+}

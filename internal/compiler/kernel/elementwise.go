@@ -1,0 +1,111 @@
+package kernel
+
+import (
+	"math"
+
+	"github.com/csbo/csbo/internal/compiler/prim"
+)
+
+// Map prepares out = kind(a, b) for an elementwise kind; a unary one ignores b.
+// The operands' column strides are 0 or 1, and either may be out itself.
+//
+// The vector exp, log, tanh and sigmoid are within 4 units in the last place.
+func (isa *ISA) Map(kind prim.Kind, out Matrix, rows, cols int, a, b Matrix) Call {
+	if run := isa.maps[kind]; run != nil {
+		args := mapArgs{isa.grid(out, rows, cols), a.operand(rows, cols), b.operand(rows, cols)}
+		return func() { run(&args) }
+	}
+	f := kind.Func()
+	return func() {
+		for i := range rows {
+			row, a, b := out.Data[i*out.RowStride:][:cols], a.From(i, 0), b.From(i, 0)
+			for j := range row {
+				row[j] = f(a.Data[j*a.ColStride], b.Data[j*b.ColStride])
+			}
+		}
+	}
+}
+
+// MaxFactors is the most factors that a term of [ISA.Combine] may have.
+const MaxFactors = 3
+
+// Combine prepares out = Σ over terms of Π over the term's factors. The
+// factors' column strides are 0 or 1, and any of them may be out itself.
+func (isa *ISA) Combine(out Matrix, rows, cols int, terms [][]Matrix) Call {
+	if isa.width == 0 {
+		return combineGo(out, rows, cols, terms)
+	}
+	if rows*cols == 1 {
+		return combineOne(&out.Data[0], terms)
+	}
+	if call := isa.mixed(out, rows, cols, terms); call != nil {
+		return call
+	}
+	args := combineArgs{grid: isa.grid(out, rows, cols)}
+	for _, factors := range terms {
+		term := combineTerm{a: operand{data: &one}, c: factors[len(factors)-1].operand(rows, cols)}
+		if len(factors) > 1 {
+			term.a = factors[0].operand(rows, cols)
+		}
+		if len(factors) > 2 {
+			term.b = factors[1].operand(rows, cols)
+		}
+		args.terms = append(args.terms, term)
+	}
+	run := isa.combine
+	return func() { run(&args) }
+}
+
+// combineOne rounds as the assembly does, and spares a single number the call into it.
+func combineOne(out *float64, terms [][]Matrix) Call {
+	padded := make([][MaxFactors]*float64, len(terms))
+	for t, factors := range terms {
+		padded[t] = [MaxFactors]*float64{&one, &one, &one}
+		for i, factor := range factors {
+			padded[t][MaxFactors-len(factors)+i] = &factor.Data[0]
+		}
+	}
+	if len(padded) == 1 { // With nothing to add, a product rounds as an FMA does.
+		a, b, c := padded[0][0], padded[0][1], padded[0][2]
+		return func() { *out = 0 + float64(*a**b**c) }
+	}
+	return func() {
+		sum := 0.0
+		for t := range padded {
+			f := &padded[t]
+			sum = math.FMA(*f[0]**f[1], *f[2], sum)
+		}
+		*out = sum
+	}
+}
+
+func (isa *ISA) grid(out Matrix, rows, cols int) grid {
+	rest := cols % isa.width
+	return grid{out.pointer(rows, cols), out.RowStride * word, rows, (cols - rest) * word, firstLanes(rest)}
+}
+
+func (m Matrix) operand(rows, cols int) operand {
+	return operand{m.pointer(rows, cols), m.RowStride * word, m.ColStride}
+}
+
+func combineGo(out Matrix, rows, cols int, terms [][]Matrix) Call {
+	ones := Matrix{Data: []float64{1}}
+	padded := make([][MaxFactors]Matrix, len(terms))
+	for t, factors := range terms {
+		padded[t] = [MaxFactors]Matrix{ones, ones, ones}
+		copy(padded[t][MaxFactors-len(factors):], factors)
+	}
+	sum := make([]float64, cols)
+	return func() {
+		for i := range rows {
+			clear(sum)
+			for t := range padded {
+				a, b, c := padded[t][0].From(i, 0), padded[t][1].From(i, 0), padded[t][2].From(i, 0)
+				for j := range sum {
+					sum[j] += a.Data[j*a.ColStride] * b.Data[j*b.ColStride] * c.Data[j*c.ColStride]
+				}
+			}
+			copy(out.Data[i*out.RowStride:], sum)
+		}
+	}
+}

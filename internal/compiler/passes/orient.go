@@ -1,0 +1,84 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/prim"
+)
+
+// orientProducts gives each matrix product the cheapest form that has a kernel:
+// A·B or Aᵀ·B, whose vectors run along the result's rows, or A·Bᵀ, whose vectors
+// run along the depth. A transpose that it adds to a weight is hoisted, which
+// packs that weight once for many steps. Sums become products too.
+func orientProducts(p ir.Program) ir.Program {
+	return p.Map(ir.BottomUp(func(n *ir.Node) *ir.Node {
+		switch {
+		case n.Is(prim.MatMul):
+			return cheapestProduct(n.Args[0], n.Op.TransA, n.Args[1], n.Op.TransB)
+		case n.Is(prim.Sum):
+			return sumAsProduct(n)
+		}
+		return n
+	}))
+}
+
+func cheapestProduct(a *ir.Node, transA bool, b *ir.Node, transB bool) *ir.Node {
+	var best *ir.Node
+	var least float64
+	consider := func(product, result *ir.Node) {
+		total := cost(product)
+		for _, n := range []*ir.Node{product.Args[0], product.Args[1], result} {
+			if n != a && n != b && n.Is(prim.Transpose) {
+				total += cost(n)
+			}
+		}
+		if product.Args[1].PerContext && !product.Args[0].PerContext {
+			total *= 1.25 // contexts can share only the right operand
+		}
+		if best == nil || total < least {
+			best, least = result, total
+		}
+	}
+	for _, product := range productForms(a, transA, b, transB) {
+		consider(product, product)
+	}
+	for _, product := range productForms(b, !transB, a, !transA) {
+		consider(product, transposed(product))
+	}
+	return best
+}
+
+func productForms(a *ir.Node, transA bool, b *ir.Node, transB bool) []*ir.Node {
+	plainA, plainB, flippedB := a, b, transposed(b)
+	if transA {
+		plainA = transposed(a)
+	}
+	if transB {
+		plainB, flippedB = flippedB, b
+	}
+	if !plainA.Is(prim.Transpose) {
+		a, transA = plainA, false
+	}
+	return []*ir.Node{build.Product(a, transA, plainB, false), build.Product(plainA, false, flippedB, true)}
+}
+
+func sumAsProduct(n *ir.Node) *ir.Node {
+	a := n.Args[0]
+	outer, length, inner := a.Shape.Split(n.Op.Axis)
+	if outer > 1 && inner > 1 {
+		return n
+	}
+	row := prim.Shape{1, length}
+	weights := ir.NewConstant(prim.Tensor{Shape: row, Data: slices.Repeat([]float64{1}, length)})
+	if factors := a.Unshaped(); n.Size() == 1 && factors.Is(prim.Mul, prim.Square) {
+		first, last := factors.Args[0], factors.Args[len(factors.Args)-1]
+		if first.Size() == last.Size() && first.Size() == length {
+			a, weights = first, simple.Reshape(last, row)
+		}
+	}
+	if inner == 1 {
+		return simple.Reshape(cheapestProduct(simple.Reshape(a, prim.Shape{outer, length}), false, weights, true), n.Shape)
+	}
+	return simple.Reshape(cheapestProduct(weights, false, simple.Reshape(a, prim.Shape{length, inner}), false), n.Shape)
+}

@@ -1,0 +1,141 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/prim"
+)
+
+// simplify folds constants, drops ops that do nothing, and delays broadcasts.
+func simplify(p ir.Program) ir.Program { return p.Map(ir.BottomUp(simplified)) }
+
+// simple builds nodes that are already simplified.
+var simple = prim.Algebra[*ir.Node]{Graph: simplifier{build.Graph}}
+
+type simplifier struct{ prim.Graph[*ir.Node] }
+
+func (s simplifier) Apply(op prim.Op, args ...*ir.Node) *ir.Node {
+	return simplified(s.Graph.Apply(op, args...))
+}
+
+// simplified rewrites a node whose arguments are simplified.
+func simplified(n *ir.Node) *ir.Node {
+	if n.Form != ir.Primitive {
+		return n
+	}
+	if constant := folded(n); constant != nil {
+		return constant
+	}
+	if n.Elementwise() {
+		return simplifiedElementwise(n)
+	}
+	a := n.Args[0]
+	switch n.Op.Kind {
+	case prim.Reshape:
+		if a.Is(prim.Reshape) || a.Shape.Equal(n.Shape) {
+			return simple.Reshape(a.Unshaped(), n.Shape)
+		}
+		if a.Is(prim.Broadcast) && a.Args[0].Size() == 1 {
+			return simple.Broadcast(simple.Reshape(a.Args[0], nil), n.Shape)
+		}
+	case prim.Broadcast:
+		if a.Is(prim.Broadcast) {
+			return simple.Broadcast(a.Args[0], n.Shape)
+		}
+		fallthrough
+	case prim.Sum, prim.Max, prim.LogSumExp, prim.Slice, prim.Unslice, prim.Concat:
+		if a.Size() == n.Size() {
+			return simple.Reshape(a, n.Shape)
+		}
+	case prim.Transpose:
+		return simplifiedTranspose(n)
+	case prim.MatMul:
+		return simplifiedProduct(n)
+	}
+	return n
+}
+
+// folded computes an op of constants. It leaves broadcasts, which cost nothing
+// once fused, and errors, which belong to the run.
+func folded(n *ir.Node) *ir.Node {
+	if n.Is(prim.Broadcast) {
+		return nil
+	}
+	var args []prim.Tensor
+	for _, arg := range n.Args {
+		if arg.Form != ir.Constant {
+			return nil
+		}
+		args = append(args, prim.Tensor{Shape: arg.Shape, Data: arg.Data})
+	}
+	out := prim.NewTensor(n.Shape)
+	if n.Op.Eval(out, args) != nil {
+		return nil
+	}
+	return ir.NewConstant(out)
+}
+
+func simplifiedElementwise(n *ir.Node) *ir.Node {
+	if i := slices.IndexFunc(n.Args, func(arg *ir.Node) bool { return arg.Is(prim.Broadcast) }); i >= 0 {
+		args := slices.Clone(n.Args)
+		args[i] = args[i].Args[0]
+		return simple.Broadcast(simple.Apply(n.Op, args...), n.Shape)
+	}
+	a, b := n.Args[0], n.Args[len(n.Args)-1]
+	switch {
+	case n.Is(prim.Neg) && a.Is(prim.Neg):
+		return a.Args[0]
+	case n.Is(prim.Add) && a.Equals(0), n.Is(prim.Mul) && a.Equals(1):
+		return simple.Reshape(b, n.Shape)
+	case n.Is(prim.Add, prim.Sub) && b.Equals(0), n.Is(prim.Mul, prim.Div, prim.Pow) && b.Equals(1):
+		return simple.Reshape(a, n.Shape)
+	case n.Is(prim.Pow) && b.Equals(2):
+		return simple.Reshape(simple.Do(prim.Square, a), n.Shape)
+	}
+	return n
+}
+
+func simplifiedTranspose(n *ir.Node) *ir.Node {
+	a := n.Args[0]
+	moved := slices.DeleteFunc(slices.Clone(n.Op.Dims), func(axis int) bool { return a.Shape[axis] == 1 })
+	if slices.IsSorted(moved) {
+		return simple.Reshape(a, n.Shape)
+	}
+	if a.Is(prim.Transpose) {
+		order := make([]int, len(n.Op.Dims))
+		for i, axis := range n.Op.Dims {
+			order[i] = a.Op.Dims[axis]
+		}
+		return simple.Transpose(a.Args[0], order...)
+	}
+	return n
+}
+
+func simplifiedProduct(n *ir.Node) *ir.Node {
+	a, b := n.Args[0], n.Args[1]
+	switch {
+	case swapsLastAxes(a):
+		return simple.Product(a.Args[0], !n.Op.TransA, b, n.Op.TransB)
+	case swapsLastAxes(b):
+		return simple.Product(a, n.Op.TransA, b.Args[0], !n.Op.TransB)
+	case a.Size() == 1:
+		return simple.Do(prim.Mul, a, simple.Reshape(b, n.Shape))
+	case b.Size() == 1:
+		return simple.Do(prim.Mul, b, simple.Reshape(a, n.Shape))
+	}
+	return n
+}
+
+func swapsLastAxes(n *ir.Node) bool {
+	return n.Is(prim.Transpose) && slices.Equal(n.Op.Dims, lastAxesSwapped(len(n.Shape)))
+}
+
+func lastAxesSwapped(rank int) []int {
+	order := prim.Axes(rank)
+	slices.Reverse(order[rank-2:])
+	return order
+}
+
+// transposed swaps the last two axes, which for a vector is only a reshape.
+func transposed(n *ir.Node) *ir.Node { return simple.Transpose(n, lastAxesSwapped(len(n.Shape))...) }
