@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -24,6 +23,8 @@ type EpisodeSpec struct {
 	Shots int
 	// Queries is the number of validation rows from each class. Zero means Shots.
 	Queries int
+	// MaxSampleBytes limits an episode, at 8 bytes a number. Zero means 1 GiB.
+	MaxSampleBytes int64
 }
 
 // NewEpisodes returns the source whose context is an episode: Ways different
@@ -32,38 +33,79 @@ type EpisodeSpec struct {
 // for the training rows, and then the same with "val_" before their names. The
 // columns are not copied, and must not change while the source is in use.
 func NewEpisodes(spec EpisodeSpec) (model.Source, error) {
-	e, err := newEpisodes(spec)
-	if err != nil {
+	spec.Ways = cmp.Or(spec.Ways, 5)
+	if spec.Ways < 2 || spec.Ways > len(spec.Classes) {
+		return nil, fmt.Errorf("datasets: an episode has %d Ways, and there are %d Classes: it needs at least 2, and no more than there are", spec.Ways, len(spec.Classes))
+	}
+	e := &episodes{labelled: true}
+	if err := e.prepare(spec, "Classes", "class"); err != nil {
 		return nil, fmt.Errorf("datasets: %w", err)
 	}
 	return e, nil
 }
 
+// RegressionEpisodeSpec describes K-shot regression.
+type RegressionEpisodeSpec struct {
+	// Columns are the tensors that each row has, the target among them. Axis 0 counts rows.
+	Columns model.Values
+	// Tasks lists the rows of each task that episodes may use.
+	Tasks Groups
+	// Shots is the number of training (support) rows. Zero means 1.
+	Shots int
+	// Queries is the number of validation rows. Zero means Shots.
+	Queries int
+	// MaxSampleBytes limits an episode, at 8 bytes a number. Zero means 1 GiB.
+	MaxSampleBytes int64
+}
+
+// NewRegressionEpisodes returns the source whose context is an episode: Shots +
+// Queries different rows of one task, each task being equally likely. Every
+// sample is the whole episode. η holds the columns for the training rows, and
+// then the same with "val_" before their names. The columns are not copied, and
+// must not change while the source is in use.
+func NewRegressionEpisodes(spec RegressionEpisodeSpec) (model.Source, error) {
+	if len(spec.Tasks) == 0 {
+		return nil, errors.New("datasets: the episodes have no tasks: set Tasks")
+	}
+	e := &episodes{}
+	oneWay := EpisodeSpec{Columns: spec.Columns, Classes: spec.Tasks, Ways: 1, Shots: spec.Shots, Queries: spec.Queries, MaxSampleBytes: spec.MaxSampleBytes}
+	if err := e.prepare(oneWay, "Tasks", "task"); err != nil {
+		return nil, fmt.Errorf("datasets: %w", err)
+	}
+	return e, nil
+}
+
+// episodes serves regression as one class with no labels.
 type episodes struct {
-	schema  model.Schema
-	sizes   []int
-	columns []column
-	classes [][]int
-	ways    int
+	schema   model.Schema
+	sizes    []int
+	columns  []column
+	classes  [][]int
+	ways     int
+	labelled bool
 	// each is the number of training and of validation rows from one class.
 	each [2]int
 }
 
-func newEpisodes(spec EpisodeSpec) (e *episodes, err error) {
+// prepare checks spec and lays out η. Errors call the groups field, and one of them noun.
+func (e *episodes) prepare(spec EpisodeSpec, field, noun string) (err error) {
 	if len(spec.Columns) == 0 {
-		return nil, errors.New("the episodes have no columns: set Columns")
+		return errors.New("the episodes have no columns: set Columns")
 	}
 	if err := checkColumns(spec.Columns); err != nil {
-		return nil, err
+		return err
 	}
 	shots := cmp.Or(spec.Shots, 1)
-	e = &episodes{ways: cmp.Or(spec.Ways, 5), each: [2]int{shots, cmp.Or(spec.Queries, shots)}}
-	if e.classes, err = spec.Classes.sorted(spec.Columns[0].Shape[0]); err != nil {
-		return nil, fmt.Errorf("in Classes: %w", err)
+	queries := cmp.Or(spec.Queries, shots)
+	if min(shots, queries) < 1 {
+		return fmt.Errorf("an episode has %d Shots and %d Queries: use at least 1 of each", shots, queries)
 	}
-	if err := e.check(spec.Classes); err != nil {
-		return nil, err
+	for _, class := range spec.Classes {
+		if len(class.Rows)-shots < queries {
+			return fmt.Errorf("%s %q has %d rows, too few for %d Shots and %d Queries: ask for fewer, or leave it out", noun, class.Name, len(class.Rows), shots, queries)
+		}
 	}
+	e.ways, e.each = spec.Ways, [2]int{shots, queries}
 	for _, c := range spec.Columns {
 		e.columns = append(e.columns, columnOf(c))
 	}
@@ -73,26 +115,25 @@ func newEpisodes(spec EpisodeSpec) (e *episodes, err error) {
 			e.schema.Eta = append(e.schema.Eta, model.Field{Name: prefix + c.Name, Shape: append(tensor.Shape{rows}, c.Shape[1:]...)})
 			e.sizes = append(e.sizes, rows*e.columns[i].width)
 		}
-		e.schema.Eta = append(e.schema.Eta, model.Field{Name: prefix + "labels", Shape: tensor.Shape{rows}})
-		e.sizes = append(e.sizes, rows)
-	}
-	return e, checkNames(`η, where an episode makes its own "labels",`, e.schema.Eta)
-}
-
-func (e *episodes) check(classes Groups) error {
-	if e.ways < 2 || e.ways > len(classes) {
-		return fmt.Errorf("an episode has %d Ways, and there are %d Classes: it needs at least 2, and no more than there are", e.ways, len(classes))
-	}
-	if min(e.each[0], e.each[1]) < 1 {
-		return fmt.Errorf("an episode has %d Shots and %d Queries: use at least 1 of each", e.each[0], e.each[1])
-	}
-	for _, class := range classes {
-		if len(class.Rows)-e.each[0] < e.each[1] {
-			return fmt.Errorf("class %q has %d rows, too few for %d Shots and %d Queries: ask for fewer, or leave it out", class.Name, len(class.Rows), e.each[0], e.each[1])
+		if e.labelled {
+			e.schema.Eta = append(e.schema.Eta, model.Field{Name: prefix + "labels", Shape: tensor.Shape{rows}})
+			e.sizes = append(e.sizes, rows)
 		}
 	}
-	return nil
+	if err := checkSample(e.sizes, spec.MaxSampleBytes, fmt.Sprintf("%d Shots and %d Queries of %d %s", shots, queries, e.ways, field)); err != nil {
+		return err
+	}
+	if e.classes, err = spec.Classes.sorted(spec.Columns[0].Shape[0]); err != nil {
+		return fmt.Errorf("in %s: %w", field, err)
+	}
+	if e.labelled {
+		return checkNames(`η, where an episode makes its own "labels",`, e.schema.Eta)
+	}
+	return checkNames("η", e.schema.Eta)
 }
+
+// FixedSamples tells the solver that all the samples of a context are the same.
+func (*episodes) FixedSamples() {}
 
 func (e *episodes) Schema() model.Schema { return cloneSchema(e.schema) }
 
@@ -114,11 +155,13 @@ func (e *episodes) DrawContext(rng *rand.Rand, _ model.Values) (model.Sampler, e
 // choose fills chosen with different numbers below n in a random order, by
 // Floyd's method, whose cost does not grow with n.
 func choose(rng *rand.Rand, n int, chosen []int) []int {
+	taken := make(map[int]bool, len(chosen))
 	for i := range chosen {
 		top := n - len(chosen) + i
-		if chosen[i] = rng.IntN(top + 1); slices.Contains(chosen[:i], chosen[i]) {
+		if chosen[i] = rng.IntN(top + 1); taken[chosen[i]] {
 			chosen[i] = top
 		}
+		taken[chosen[i]] = true
 	}
 	rng.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
 	return chosen
@@ -139,9 +182,11 @@ func (e *episode) DrawSample(_ *rand.Rand, eta model.Values) error {
 			for i, c := range e.columns {
 				copy(eta[i].Data[b*c.width:], c.row(row))
 			}
-			eta[len(e.columns)].Data[b] = float64(b / e.each[side])
+			if e.labelled {
+				eta[len(e.columns)].Data[b] = float64(b / e.each[side])
+			}
 		}
-		eta = eta[len(e.columns)+1:]
+		eta = eta[len(e.sizes)/2:]
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -52,6 +53,21 @@ func (s TableSpec) check() (int, error) {
 // maxSample bounds the numbers in one tensor of a sample, so that a wild batch
 // size is an error and not an overflow.
 const maxSample = math.MaxInt32
+
+// checkSample refuses a sample whose tensors, of the given sizes, pass the limit together.
+func checkSample(sizes []int, limit int64, cause string) error {
+	if limit < 0 {
+		return fmt.Errorf("MaxSampleBytes is %d: use a positive limit, or 0 for 1 GiB", limit)
+	}
+	bytes := 0.0
+	for _, size := range sizes {
+		bytes += 8 * float64(size)
+	}
+	if limit = cmp.Or(limit, 1<<30); bytes > float64(limit) {
+		return fmt.Errorf("with %s, one sample takes %.0f bytes, past the limit of %d: ask for fewer rows, or raise MaxSampleBytes", cause, bytes, limit)
+	}
+	return nil
+}
 
 func (p Part) check() error {
 	if len(p.Columns) == 0 {

@@ -24,6 +24,9 @@ type TableSpec struct {
 	// ContextID, if set, is the name of a scalar in ξ that holds the number of
 	// the context.
 	ContextID string
+	// MaxSampleBytes limits one sample of all the parts, at 8 bytes a number.
+	// Zero means 1 GiB.
+	MaxSampleBytes int64
 }
 
 // Part is a set of rows that are drawn uniformly, with replacement, inside a
@@ -72,8 +75,10 @@ func newTable(spec TableSpec) (*Table, error) {
 		store.xi, store.xiSizes = append(store.xi, c), append(store.xiSizes, c.width)
 		t.schema.Xi = append(t.schema.Xi, model.Field{Name: xi.Name, Shape: slices.Clone(xi.Shape[1:])})
 	}
+	largest := 0
 	for p, given := range spec.Parts {
 		stored := part{batch: max(given.Batch, 1)}
+		largest = max(largest, stored.batch)
 		for _, eta := range withIDs(given.prefixed(), given.RowID, given.rows()) {
 			c := columnOf(eta)
 			stored.columns, store.etaSizes = append(stored.columns, c), append(store.etaSizes, stored.batch*c.width)
@@ -88,6 +93,9 @@ func newTable(spec TableSpec) (*Table, error) {
 		for id, rows := range members {
 			t.groups[id].rows[p] = rows
 		}
+	}
+	if err := checkSample(store.etaSizes, spec.MaxSampleBytes, fmt.Sprintf("a Batch of %d", largest)); err != nil {
+		return nil, err
 	}
 	if err := errors.Join(checkNames("ξ", t.schema.Xi), checkNames("η", t.schema.Eta)); err != nil {
 		return nil, err
