@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	defaultLimit = 4 << 30
+	// DefaultLimit is what a MaxBytes of zero means.
+	DefaultLimit = 4 << 30
 	// leastSize leaves room for headers and directories under a very small limit.
 	leastSize = 1 << 20
 	gzipMagic = "\x1f\x8b"
@@ -40,7 +41,7 @@ func Open(r io.Reader, limit int64) (*File, error) {
 	if r == nil {
 		return nil, errors.New("the reader is nil: open the file first")
 	}
-	f := &File{Size: -1, Limit: min(cmp.Or(limit, defaultLimit), math.MaxInt-leastSize), whole: sectionOf(r)}
+	f := &File{Size: -1, Limit: min(cmp.Or(limit, DefaultLimit), math.MaxInt-leastSize), whole: sectionOf(r)}
 	if f.whole != nil {
 		r, f.Size = f.whole, f.whole.Size()
 	}

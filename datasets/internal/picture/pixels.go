@@ -1,0 +1,70 @@
+package picture
+
+import (
+	"image"
+	"io"
+	"math"
+)
+
+// Read decodes the image at the given size into planes, which has room for one
+// plane of grey or for three of red, green and blue, each row by row.
+func (h Header) Read(planes []float64, size image.Point) error {
+	r, err := h.file.open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	decoded, err := h.decode(r)
+	if err == nil {
+		// An archive verifies its checksum only on a read that reaches the end.
+		_, err = io.Copy(io.Discard, r)
+	}
+	if err != nil {
+		return errDamaged(err)
+	}
+	// Every image of the standard library has this method, which does not allocate.
+	stored, area := decoded.(image.RGBA64Image), size.X*size.Y
+	for i := range area {
+		left, right := span(i%size.X, size.X, h.Size.X, h.mirrorX)
+		top, bottom := span(i/size.X, size.Y, h.Size.Y, h.mirrorY)
+		box := image.Rect(left, top, right, bottom)
+		if h.swap {
+			box = image.Rect(top, left, bottom, right)
+		}
+		red, green, blue := sum(stored, box)
+		white := math.MaxUint16 * float64(box.Dx()*box.Dy())
+		if len(planes) == area {
+			planes[i] = (299*red + 587*green + 114*blue) / (1000 * white) // Luma, by ITU-R BT.601.
+		} else {
+			planes[i], planes[area+i], planes[2*area+i] = red/white, green/white, blue/white
+		}
+	}
+	return nil
+}
+
+// span returns which of n old pixels make up pixel i of m new ones: those whose
+// centres lie in it or, when enlarging, the one in which its own centre lies.
+func span(i, m, n int, mirror bool) (from, to int) {
+	from, to = (2*i*n+m)/(2*m), (2*(i+1)*n+m)/(2*m)
+	if m > n {
+		from = (2*i + 1) * n / (2 * m)
+		to = from + 1
+	}
+	if mirror {
+		return n - to, n - from
+	}
+	return from, to
+}
+
+// sum adds up the 16-bit colours of a box, as they look on white.
+func sum(picture image.RGBA64Image, box image.Rectangle) (red, green, blue float64) {
+	var r, g, b uint64
+	for y := box.Min.Y; y < box.Max.Y; y++ {
+		for x := box.Min.X; x < box.Max.X; x++ {
+			c := picture.RGBA64At(x, y) // Its colours are already multiplied by alpha.
+			white := uint64(math.MaxUint16 - c.A)
+			r, g, b = r+uint64(c.R)+white, g+uint64(c.G)+white, b+uint64(c.B)+white
+		}
+	}
+	return float64(r), float64(g), float64(b)
+}
