@@ -2,17 +2,20 @@ package main
 
 import (
 	"bytes"
+	"embed"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
 )
+
+//go:embed *.py
+var peers embed.FS
 
 // compare alternates the two sides on each workload, so that both meet the same noise.
 func compare(out io.Writer, python string, chosen []workload, o options, runs int) error {
@@ -44,8 +47,15 @@ func compare(out io.Writer, python string, chosen []workload, o options, runs in
 }
 
 func (w workload) runPeer(python string, o options) (float64, error) {
-	_, here, _, _ := runtime.Caller(0)
-	peer := exec.Command(python, filepath.Join(filepath.Dir(here), w.peer), "--seconds", fmt.Sprint(o.seconds), w.name)
+	folder, err := os.MkdirTemp("", "csbo-peers")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(folder)
+	if err := os.CopyFS(folder, peers); err != nil {
+		return 0, err
+	}
+	peer := exec.Command(python, filepath.Join(folder, w.peer), "--seconds", fmt.Sprint(o.seconds), w.name)
 	peer.Stderr = os.Stderr
 	if w.steps == 0 {
 		drawn, err := levels()

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -68,8 +67,7 @@ func (v *Values) UnmarshalJSON(text []byte) error {
 
 // EachReference runs a subtest for each case.
 func EachReference(t *testing.T, test func(*testing.T, Reference)) {
-	_, here, _, _ := runtime.Caller(0)
-	text, err := os.ReadFile(filepath.Join(filepath.Dir(here), "..", "..", "testdata", "reference.json"))
+	text, err := os.ReadFile(filepath.Join(moduleRoot(t), "testdata", "reference.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,6 +89,18 @@ func EachReference(t *testing.T, test func(*testing.T, Reference)) {
 		}
 		t.Run(name, func(t *testing.T) { test(t, c) })
 	}
+}
+
+// moduleRoot climbs from the folder of the package under test to the one with go.mod.
+func moduleRoot(t *testing.T) string {
+	folder, err := os.Getwd()
+	for ; err == nil && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			return folder
+		}
+	}
+	t.Fatalf("found no go.mod above the working folder: %v", err)
+	return ""
 }
 
 // Source gives the case's one context and one sample.
