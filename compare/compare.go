@@ -1,6 +1,7 @@
 // Package compare runs several methods on one problem, over several seeds and
 // under one budget. [Run] scores them all with one yardstick, and its [Result]
-// gives a table, a CSV and plots of mean ± one standard deviation.
+// gives a table, a CSV and plots of mean ± one standard deviation. A [Search]
+// compares the points of a grid of settings.
 package compare
 
 import (
@@ -73,9 +74,14 @@ type Options struct {
 // or a run cannot be stored, Run returns the runs that it has with the error.
 // The result is nil only if the comparison could not begin.
 func Run(ctx context.Context, problem model.Problem, source model.Source, entries []Entry, options Options) (*Result, error) {
+	return runUnless(ctx, checkEntries(entries), problem, source, entries, options)
+}
+
+// runUnless takes any error in the entries, of which the other ranks must hear.
+func runUnless(ctx context.Context, invalid error, problem model.Problem, source model.Source, entries []Entry, options Options) (*Result, error) {
 	options, err := options.resolved()
 	c := &comparison{problem: problem, source: source, entries: entries, options: options, transport: ranks.Of(options.Cluster)}
-	if err := c.prepare(ctx, errors.Join(err, checkEntries(entries))); err != nil {
+	if err := c.prepare(ctx, errors.Join(err, invalid)); err != nil {
 		return nil, fmt.Errorf("compare: %w", err)
 	}
 	perform := c.perform

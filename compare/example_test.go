@@ -59,17 +59,19 @@ func Example() {
 	// huge: diverged, F = NaN
 }
 
-// A search for settings is a comparison that scores only the last iterate.
-func ExampleResult_Best() {
-	var candidates []compare.Entry
-	for _, step := range []float64{0.01, 0.1, 1, 100} {
-		candidates = append(candidates, penalty(fmt.Sprint("α = ", step), step))
+func ExampleSearch() {
+	search := compare.Search{
+		Grid: [][]float64{{0.01, 0.1, 1, 100}, {0.25}},
+		Entry: func(steps []float64) (compare.Entry, error) {
+			return compare.Entry{Settings: solvers.Settings{
+				Method: solvers.Penalty{}, OuterStep: solvers.Constant(steps[0]), InnerStep: solvers.Constant(steps[1]),
+			}}, nil
+		},
 	}
-	result, err := compare.Run(context.Background(), leader, nil, candidates, compare.Options{Iterations: 20, Seeds: 2, FirstSeed: 101, Points: 1})
+	winner, _, err := search.Run(context.Background(), leader, nil, compare.Options{Iterations: 20, Seeds: 2})
 	if err != nil {
 		log.Fatal(err)
 	}
-	best, err := result.Best("objective")
-	fmt.Println(best.Name, err)
-	// Output: α = 1 <nil>
+	fmt.Println(winner.Point, winner.OnEdge)
+	// Output: [1 0.25] false
 }

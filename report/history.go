@@ -1,5 +1,6 @@
-// Package report shows how a run went: its [History] as CSV and as curves, and
-// its [Progress] on a terminal. A [Figure] shows the mean and spread of many runs.
+// Package report shows how a run went: a [Recorder] builds its [History], to save
+// as CSV and as curves, and [Progress] follows it on a terminal. A [Figure] shows
+// the mean and spread of many runs.
 package report
 
 import (
@@ -31,7 +32,7 @@ type Point struct {
 	Metrics []Metric
 }
 
-// History is the scored iterates of one run, in order. Build it with append.
+// History is the scored iterates of one run, in order. Build it with a [Recorder], or with append.
 type History []Point
 
 var workColumns = []string{"iteration", "inner_steps", "seconds"}

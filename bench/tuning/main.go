@@ -53,7 +53,7 @@ func row(ctx context.Context, out io.Writer, c contest, mostGradients float64) e
 	}
 	fmt.Fprintf(out, "| %s | %g%% | %v |", c.name, 100*c.left, auto)
 	for _, multilevel := range []bool{false, true} {
-		settings, err := t.search(ctx, multilevel, mostGradients/3)
+		settings, err := t.tune(ctx, multilevel, mostGradients/3)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/csbo/csbo/datasets"
-	"github.com/csbo/csbo/examples/internal/digits"
+	"github.com/csbo/csbo/datasets/digits"
 	"github.com/csbo/csbo/model"
 )
 

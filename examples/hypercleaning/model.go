@@ -3,7 +3,7 @@ package main
 import (
 	"gorgonia.org/gorgonia"
 
-	"github.com/csbo/csbo/examples/internal/digits"
+	"github.com/csbo/csbo/datasets/digits"
 	"github.com/csbo/csbo/losses"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/ops"

@@ -8,7 +8,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/csbo/csbo/datasets"
-	"github.com/csbo/csbo/examples/internal/digits"
+	"github.com/csbo/csbo/datasets/digits"
 	"github.com/csbo/csbo/model"
 )
 

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers"
 )
 
 func main() { newProgram().Main() }
@@ -84,16 +86,24 @@ func (o *options) prepare(in cli.Input) (*cli.Experiment, error) {
 		}
 	}
 
-	held, errHeld := prepareNewTasks(problem, data, data.held)
-	if len(held.test) > 0 {
-		e.Conclude = held.compare
+	if count := len(data.held.test); count > 0 {
+		held, err := heldOutScorer(problem, data, data.held)
+		if err != nil {
+			return nil, err
+		}
+		e.Conclude = func(ctx context.Context, x model.Values) (cli.Conclusion, error) {
+			return conclude(ctx, held, count, x)
+		}
 	}
-	stopping, errStopping := prepareNewTasks(problem, data, data.stopping)
-	if len(stopping.test) > 0 {
-		e.Monitor = stopping.monitor()
-		e.Title += fmt.Sprintf("; %d more tasks choose when to stop, and %d are held out", len(stopping.test), len(held.test))
+	if count := len(data.stopping.test); count > 0 {
+		stopping, err := heldOutScorer(problem, data, data.stopping)
+		if err != nil {
+			return nil, err
+		}
+		e.Monitor = solvers.Monitor{Metric: stopping.Objective, Patience: 20}
+		e.Title += fmt.Sprintf("; %d more tasks choose when to stop, and %d are held out", count, len(data.held.test))
 	}
-	return e, errors.Join(errHeld, errStopping)
+	return e, nil
 }
 
 func (o *options) load(in cli.Input) (*tasks, error) {

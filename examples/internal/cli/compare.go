@@ -50,7 +50,9 @@ func (c *call) compareMethods(ctx context.Context) error {
 	if c.out == "" {
 		fmt.Fprintln(c.readable, "Add -out DIR to get the figures and the CSV, and to keep the runs so that a stopped comparison goes on.")
 	}
-	result, failure := c.runAll(ctx, entries, options)
+	result, failure := c.runAll(options, func(options compare.Options) (*compare.Result, error) {
+		return compare.Run(ctx, c.Problem, c.Source, entries, options)
+	})
 	if result == nil || !c.leads {
 		return failure
 	}
@@ -86,7 +88,7 @@ func (c *call) entries() (entries []compare.Entry, err error) {
 }
 
 // runAll adds to the options what comparisons and searches share.
-func (c *call) runAll(ctx context.Context, entries []compare.Entry, options compare.Options) (*compare.Result, error) {
+func (c *call) runAll(options compare.Options, run func(compare.Options) (*compare.Result, error)) (*compare.Result, error) {
 	bar := report.NewProgress(c.stderr)
 	defer bar.Close()
 	options.Progress, options.Parallel, options.Cluster = bar.Update, c.workers, c.cluster
@@ -97,7 +99,7 @@ func (c *call) runAll(ctx context.Context, entries []compare.Entry, options comp
 	if c.out != "" {
 		options.Folder = filepath.Join(c.out, "runs")
 	}
-	result, err := compare.Run(ctx, c.Problem, c.Source, entries, options)
+	result, err := run(options)
 	if errors.Is(err, context.Canceled) {
 		interrupted := errors.New("interrupted")
 		if c.out != "" {

@@ -6,18 +6,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/csbo/csbo/compare"
 	"github.com/csbo/csbo/examples/internal/presets"
+	"github.com/csbo/csbo/solvers"
 )
 
 const (
 	searchSeeds = 2
-	// A search's seeds are not those that a comparison reports.
-	firstSearchSeed = 101
-	goal            = "objective"
+	goal        = "objective"
 )
 
 // factors of its centre make every method's grid, for the outer step and for the inner.
@@ -37,13 +35,14 @@ func (c *call) searchSteps(ctx context.Context) error {
 		if c.method != "" && c.method != method {
 			continue
 		}
-		result, err := c.runGrid(ctx, method)
-		if err == nil && c.leads {
-			winners[method], err = c.showGrid(method, result)
+		best, result, err := c.runGrid(ctx, method)
+		if result != nil && ctx.Err() == nil && c.leads {
+			err = cmp.Or(err, c.showGrid(method, result, best))
 		}
 		if err = c.agree(err); err != nil {
 			return fmt.Errorf("the search for %s: %w", method, err)
 		}
+		winners[method] = winner{best.Point[0], best.Point[1], best.Mean, best.OnEdge}
 	}
 	if c.json {
 		return json.NewEncoder(c.stdout).Encode(winners)
@@ -51,28 +50,26 @@ func (c *call) searchSteps(ctx context.Context) error {
 	return nil
 }
 
-// runGrid has its entries in the order of the outer factors, and within them of the inner.
-func (c *call) runGrid(ctx context.Context, method string) (*compare.Result, error) {
-	var entries []compare.Entry
-	for _, outer := range factors {
-		for _, inner := range factors {
-			settings, err := c.Presets.At(method, presets.Steps{Outer: outer, Inner: inner})
-			if err != nil {
-				return nil, err
-			}
-			entries = append(entries, compare.Entry{Name: fmt.Sprintf("%s, outer ×%g, inner ×%g", method, outer, inner), Settings: c.over(settings)})
-		}
-	}
-	budget := entries[0].Settings
-	options := compare.Options{Iterations: budget.Iterations, Time: budget.Time, Seeds: cmp.Or(c.seeds, searchSeeds), FirstSeed: firstSearchSeed, Points: 1}
+// runGrid searches the factors of the outer step and of the inner.
+func (c *call) runGrid(ctx context.Context, method string) (best compare.Winner, result *compare.Result, err error) {
+	search := compare.Search{Grid: [][]float64{factors, factors}, Metric: goal, Entry: func(point []float64) (compare.Entry, error) {
+		settings, err := c.Presets.At(method, presets.Steps{Outer: point[0], Inner: point[1]})
+		return compare.Entry{Name: fmt.Sprintf("%s, outer ×%g, inner ×%g", method, point[0], point[1]), Settings: c.over(settings)}, err
+	}}
+	budget := c.over(solvers.Settings{Iterations: c.Presets.Searches[method].Iterations})
+	options := compare.Options{Iterations: budget.Iterations, Time: budget.Time, Seeds: cmp.Or(c.seeds, searchSeeds)}
 	if c.anyOf("seed") != "" {
 		options.FirstSeed = c.seed
 	}
-	return c.runAll(ctx, entries, options)
+	result, err = c.runAll(options, func(options compare.Options) (result *compare.Result, err error) {
+		best, result, err = search.Run(ctx, c.Problem, c.Source, options)
+		return result, err
+	})
+	return best, result, err
 }
 
-func (c *call) showGrid(method string, result *compare.Result) (w winner, err error) {
-	best, noWinner := result.Best(goal)
+// showGrid prints every point's mean, and the winner if there is one.
+func (c *call) showGrid(method string, result *compare.Result, best compare.Winner) error {
 	fmt.Fprintf(c.readable, "\n%s: the mean final %s, for factors of the outer step (down) and the inner (across)\n", method, goal)
 	table := tabwriter.NewWriter(c.readable, 0, 0, 3, ' ', 0)
 	for _, inner := range factors {
@@ -85,27 +82,26 @@ func (c *call) showGrid(method string, result *compare.Result) (w winner, err er
 		}
 		mean, _, err := result.Final(o.Name, goal)
 		if err != nil {
-			return w, err
+			return err
 		}
 		cell := fmt.Sprintf("%.5g", mean)
 		if lost := slices.IndexFunc(o.Trials, func(t compare.Trial) bool { return t.Status != compare.Finished }); lost >= 0 {
 			cell = string(o.Trials[lost].Status)
 		}
 		if o.Name == best.Name {
-			onEdge := row == 0 || column == 0 || row == len(factors)-1 || column == len(factors)-1
-			w, cell = winner{factors[row], factors[column], mean, onEdge}, cell+" *"
+			cell += " *"
 		}
 		fmt.Fprintf(table, "\t%s", cell)
 	}
 	fmt.Fprintln(table)
-	if err := cmp.Or(table.Flush(), noWinner); err != nil {
-		return w, err
+	if err := table.Flush(); err != nil || best.Point == nil {
+		return err
 	}
-	verdict := []string{fmt.Sprintf("The best is ×%g and ×%g", w.Outer, w.Inner)}
-	if w.OnEdge {
-		verdict = append(verdict, "on an edge of the grid")
+	verdict := fmt.Sprintf("The best is ×%g and ×%g", best.Point[0], best.Point[1])
+	if best.OnEdge {
+		verdict += ", on an edge of the grid"
 	}
 	usual := c.Presets.Searches[method].Best
-	_, err = fmt.Fprintf(c.readable, "%s. The default is ×%g and ×%g.\n", strings.Join(verdict, ", "), usual.Outer, usual.Inner)
-	return w, err
+	_, err := fmt.Fprintf(c.readable, "%s. The default is ×%g and ×%g.\n", verdict, usual.Outer, usual.Inner)
+	return err
 }

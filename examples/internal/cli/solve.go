@@ -5,15 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
 )
-
-// grace is how long scoring may go on after an interrupt.
-const grace = 250 * time.Millisecond
 
 // outcome is a run that has an x, whether or not it finished.
 type outcome struct {
@@ -57,31 +53,30 @@ func (c *call) solveOnce(ctx context.Context) error {
 func (c *call) solve(ctx context.Context) (*outcome, error) {
 	bar := report.NewProgress(c.stderr)
 	defer bar.Close()
-	r := &recorder{score: c.Score}
+	var latest Score
+	recorder := report.Recorder{Progress: bar.Update, Score: func(ctx context.Context, x model.Values) (_ []report.Metric, err error) {
+		latest, err = c.Score(ctx, x)
+		return latest.Metrics, err
+	}}
+	if c.out == "" && c.checkpoint == "" {
+		recorder.Points = 1
+	}
 	run := &outcome{method: c.single(), monitored: c.Monitor.Metric != nil}
 
 	settings, err := c.settings(c.Presets, run.method)
+	settings.Cluster, settings.Monitor, settings.Checkpoint.Path = c.cluster, c.Monitor, c.checkpoint
+	if c.hasBudget() {
+		settings.Monitor.Patience = 0
+	}
 	if err == nil && c.leads {
 		bar.Update(0, "scoring the start")
-		run.initial, err = r.recordStart(ctx, c.Problem, settings.Seed)
+		err = recorder.Start(ctx, c.Problem, &settings)
+		run.initial = latest
 	}
 	if err = c.agree(err); err != nil {
 		return nil, explain(err, settings, 0)
 	}
 
-	settings.Cluster, settings.Monitor = c.cluster, c.Monitor
-	settings.Checkpoint = solvers.Checkpoint{Path: c.checkpoint, History: &r.history}
-	if c.hasBudget() {
-		settings.Monitor.Patience = 0
-	}
-	settings.Callback = func(p solvers.Progress) error {
-		spent := shareSpent(settings, pointAt(p))
-		bar.Update(spent, fmt.Sprintf("iteration %d", p.Iteration))
-		if !c.leads || c.out == "" && c.checkpoint == "" {
-			return nil
-		}
-		return r.recordIfDue(ctx, settings, p)
-	}
 	run.Result, err = solvers.Minimize(ctx, c.Problem, c.Source, settings)
 	// A run that was refused must not overwrite the files of an earlier one.
 	if !c.leads || run.X == nil || run.Status == solvers.Failed && run.Iterations == 0 {
@@ -95,9 +90,11 @@ func (c *call) solve(ctx context.Context) (*outcome, error) {
 		}
 		run.answer = answer
 	}
-	var unscored error
-	run.final, unscored = r.recordEnd(ctx, run.Result)
-	if run.history, err = r.history, cmp.Or(err, unscored); err == nil && c.Conclude != nil {
+	unscored := recorder.Finish(ctx, run.Result)
+	if unscored == nil {
+		run.final = latest
+	}
+	if run.history, err = recorder.History, cmp.Or(err, unscored); err == nil && c.Conclude != nil {
 		run.conclusion, err = c.Conclude(ctx, run.X)
 	}
 	if err = explain(err, settings, run.Iterations); run.Status == solvers.Cancelled && c.checkpoint != "" {

@@ -13,9 +13,12 @@ type knobs struct {
 	levels                        int
 }
 
-// search tries ten outer steps, and then moves each knob up and down in
-// turn. The inner step starts from the measured curvature.
-func (t *track) search(ctx context.Context, multilevel bool, mostGradients float64) (solvers.Settings, error) {
+// tune is a coordinate search: it tries ten outer steps, and then moves each knob
+// up and down in turn. The inner step starts from the measured curvature.
+//
+// compare.Search would not do. It ranks by the score after one budget, and here
+// the work to reach a target counts, so a run is cut off once it cannot win.
+func (t *track) tune(ctx context.Context, multilevel bool, mostGradients float64) (solvers.Settings, error) {
 	d, err := solvers.Diagnose(ctx, t.problem, t.source, solvers.Settings{Start: t.start})
 	if err != nil {
 		return solvers.Settings{}, err

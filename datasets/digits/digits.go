@@ -1,4 +1,6 @@
-// Package digits holds Alpaydin and Kaynak's handwritten digits: see README.md.
+// Package digits holds 1,797 small images of handwritten digits, to try a model
+// on. They are the test set of Optical Recognition of Handwritten Digits, by
+// E. Alpaydin and C. Kaynak (1998), from the UCI Machine Learning Repository.
 package digits
 
 import (
