@@ -6,6 +6,7 @@ dependencies:
   - python=3.12
   - jax
   - jaxlib=*=cpu*
+  - scipy
   # For the checks only.
   - ruff
   - mypy
