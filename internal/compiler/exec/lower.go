@@ -6,35 +6,57 @@ import (
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
-// lower prepares the kernel calls that compute n into out.
+// lowering prepares the kernel calls that compute n into out, or returns nil if its kernels do not fit n.
+type lowering func(p *planner, n *ir.Node, out Buffer) kernel.Call
+
+// lowerings has an entry for each family of kernels that a primitive's row can name.
+var lowerings = [prim.KernelCount]lowering{
+	prim.PlainKernel:       (*planner).lowerPlain,
+	prim.ViewKernel:        (*planner).lowerPlain, // the planner has left out those that are views
+	prim.ElementwiseKernel: (*planner).lowerElementwise,
+	prim.ProductKernel:     (*planner).lowerProduct,
+	prim.SoftmaxKernel:     alongLastAxis((*kernel.ISA).Softmax),
+	prim.LogSoftmaxKernel:  alongLastAxis((*kernel.ISA).LogSoftmax),
+	prim.TransposeKernel:   (*planner).lowerTranspose,
+	prim.ConcatKernel:      (*planner).lowerConcat,
+}
+
 func (p *planner) lower(n *ir.Node, out Buffer) kernel.Call {
-	isa, size := p.config.ISA, n.Size()
-	switch {
-	case n.Form == ir.Combine, n.Elementwise(), n.Is(prim.Broadcast):
+	switch n.Form {
+	case ir.Combine:
 		return p.lowerElementwise(n, out)
-	case n.Form == ir.Gemm, n.Is(prim.MatMul) && !n.Op.TransB:
+	case ir.Gemm:
 		return p.lowerGemm(n, out)
-	case n.Is(prim.MatMul) && !n.Op.TransA:
-		return p.lowerDots(n, out)
-	case n.Is(prim.Softmax, prim.LogSoftmax) && n.Shape[n.Op.Axis+1:].Size() == 1:
-		a, cols, prepare := p.buffer(n.Args[0]), n.Shape[n.Op.Axis], isa.Softmax
-		if n.Is(prim.LogSoftmax) {
-			prepare = isa.LogSoftmax
+	case ir.Primitive:
+		if call := lowerings[n.Op.Kind.Kernel()](p, n, out); call != nil {
+			return call
 		}
-		if all := p.lanes(n) * size; a.Stride == size && out.Stride == size {
-			return prepare(out.Data[:all], a.Data[:all], cols)
-		}
-		return p.eachLane(n, func(lane int) kernel.Call { return prepare(out.Lane(lane, size), a.Lane(lane, size), cols) })
-	case n.Is(prim.Transpose) && len(n.Shape) == 2 && n.Op.Dims[0] == 1:
-		a, rows, cols := p.buffer(n.Args[0]), n.Shape[1], n.Shape[0]
-		return p.eachLane(n, func(lane int) kernel.Call {
-			to, from := out.Lane(lane, size), a.Lane(lane, size)
-			return func() { isa.Transpose(to, from, rows, cols) }
-		})
-	case n.Is(prim.Concat) && n.Shape[:n.Op.Axis].Size() == 1:
-		return p.lowerConcat(n, out)
 	}
-	return p.eachLane(n, func(lane int) kernel.Call { return p.lowerPlain(n, out, lane) })
+	return p.lowerPlain(n, out)
+}
+
+func alongLastAxis(prepare func(isa *kernel.ISA, out, a []float64, cols int) kernel.Call) lowering {
+	return func(p *planner, n *ir.Node, out Buffer) kernel.Call {
+		if n.Shape[n.Op.Axis+1:].Size() > 1 {
+			return nil
+		}
+		isa, a, size, cols := p.config.ISA, p.buffer(n.Args[0]), n.Size(), n.Shape[n.Op.Axis]
+		if all := p.lanes(n) * size; a.Stride == size && out.Stride == size {
+			return prepare(isa, out.Data[:all], a.Data[:all], cols)
+		}
+		return p.eachLane(n, func(lane int) kernel.Call { return prepare(isa, out.Lane(lane, size), a.Lane(lane, size), cols) })
+	}
+}
+
+func (p *planner) lowerTranspose(n *ir.Node, out Buffer) kernel.Call {
+	if len(n.Shape) != 2 || n.Op.Dims[0] != 1 {
+		return nil
+	}
+	isa, a, size, rows, cols := p.config.ISA, p.buffer(n.Args[0]), n.Size(), n.Shape[1], n.Shape[0]
+	return p.eachLane(n, func(lane int) kernel.Call {
+		to, from := out.Lane(lane, size), a.Lane(lane, size)
+		return func() { isa.Transpose(to, from, rows, cols) }
+	})
 }
 
 func (p *planner) eachLane(n *ir.Node, prepare func(lane int) kernel.Call) kernel.Call {
@@ -46,6 +68,9 @@ func (p *planner) eachLane(n *ir.Node, prepare func(lane int) kernel.Call) kerne
 }
 
 func (p *planner) lowerConcat(n *ir.Node, out Buffer) kernel.Call {
+	if n.Shape[:n.Op.Axis].Size() > 1 {
+		return nil
+	}
 	var moves [][2][]float64
 	for lane := range p.lanes(n) {
 		rest := out.Lane(lane, n.Size())
@@ -60,20 +85,22 @@ func (p *planner) lowerConcat(n *ir.Node, out Buffer) kernel.Call {
 	}
 }
 
-// lowerPlain runs an op that has no kernel through its own Go code.
-func (p *planner) lowerPlain(n *ir.Node, out Buffer, lane int) kernel.Call {
-	result := prim.Tensor{Shape: n.Shape, Data: out.Lane(lane, n.Size())}
-	args := make([]prim.Tensor, len(n.Args))
-	for i, arg := range n.Args {
-		args[i] = prim.Tensor{Shape: arg.Shape, Data: p.buffer(arg).Lane(lane, arg.Size())}
-	}
+// lowerPlain runs an op through its own Go code.
+func (p *planner) lowerPlain(n *ir.Node, out Buffer) kernel.Call {
 	eval, m := n.Op.Eval, p.Machine
 	if n.Form == ir.Foreign {
 		eval = n.Foreign.Eval
 	}
-	return func() {
-		if err := eval(result, args); err != nil {
-			m.fail(err)
+	return p.eachLane(n, func(lane int) kernel.Call {
+		result := prim.Tensor{Shape: n.Shape, Data: out.Lane(lane, n.Size())}
+		args := make([]prim.Tensor, len(n.Args))
+		for i, arg := range n.Args {
+			args[i] = prim.Tensor{Shape: arg.Shape, Data: p.buffer(arg).Lane(lane, arg.Size())}
 		}
-	}
+		return func() {
+			if err := eval(result, args); err != nil {
+				m.fail(err)
+			}
+		}
+	})
 }

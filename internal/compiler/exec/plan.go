@@ -117,7 +117,7 @@ func (p *planner) outputLanes(output ir.Output) int {
 
 // isView reports whether n is a contiguous part of its argument's memory.
 func isView(n *ir.Node) bool {
-	return n.Is(prim.Reshape) || n.Is(prim.Slice) && n.Op.Step == 1 && n.Shape[:n.Op.Axis].Size() == 1
+	return n.Form == ir.Primitive && n.Op.Kind.Kernel() == prim.ViewKernel && n.Op.Step <= 1 && n.Shape[:n.Op.Axis].Size() == 1
 }
 
 // owner returns the node whose memory holds n.
@@ -136,7 +136,7 @@ func (p *planner) buffer(n *ir.Node) Buffer {
 		return Buffer{Data: n.Data}
 	case isView(n):
 		view := p.buffer(n.Args[0])
-		if n.Is(prim.Slice) {
+		if n.Op.Start > 0 {
 			view.Data = view.Data[n.Op.Start*n.Shape[n.Op.Axis+1:].Size():]
 		}
 		return view

@@ -62,6 +62,16 @@ func (p *planner) tiling(n *ir.Node, byRow, shared []operand, prepare func(rows 
 	})
 }
 
+func (p *planner) lowerProduct(n *ir.Node, out Buffer) kernel.Call {
+	switch {
+	case !n.Op.TransB:
+		return p.lowerGemm(n, out)
+	case !n.Op.TransA:
+		return p.lowerDots(n, out)
+	}
+	return nil
+}
+
 func (p *planner) lowerDots(n *ir.Node, buffer Buffer) kernel.Call {
 	out, a, b := newOperand(buffer, n.Shape, false), p.operand(n.Args[0], false), p.operand(n.Args[1], false)
 	cols, depth := prim.MatrixSize(n.Args[1].Shape, false)

@@ -59,7 +59,7 @@ func fewFactors(factors []*ir.Node) []*ir.Node {
 func (f *fuser) foldable(n, root *ir.Node) bool {
 	product := n.Unshaped()
 	return product.Is(prim.MatMul) && !product.Op.TransB && len(product.Shape) == 2 &&
-		product.Size() > 1 && f.private(n, root)
+		product.Size() > 1 && f.fusible(n, root)
 }
 
 // emitGemm returns nil if no term is a foldable product.
@@ -105,7 +105,7 @@ func (f *fuser) scaledOperands(root *ir.Node, coefficient term, product *ir.Node
 			i = 1
 		}
 		operands[i] = build.Reshape(coefficient.times(operands[i]).node(), operands[i].Shape)
-		f.loose[operands[i]] = f.loose[root]
+		f.reassociate[operands[i]] = f.reassociate[root]
 	}
 	return f.fused.All(operands)
 }

@@ -12,7 +12,7 @@ import (
 // term is a matrix product, the others become that product's epilogue: an SGD
 // step with its proximal term is then a single kernel call.
 func fuse(p ir.Program) ir.Program {
-	f := &fuser{uses: map[*ir.Node]int{}, loose: map[*ir.Node]bool{}}
+	f := &fuser{uses: map[*ir.Node]int{}, reassociate: map[*ir.Node]bool{}}
 	for _, n := range ir.Sort(p.Roots()...) {
 		for _, arg := range n.Args {
 			f.uses[arg]++
@@ -21,7 +21,7 @@ func fuse(p ir.Program) ir.Program {
 	for _, entry := range p {
 		for _, output := range entry.Outputs {
 			f.uses[output.Node]++
-			f.loose[output.Node.Unshaped()] = entry.Update
+			f.reassociate[output.Node.Unshaped()] = entry.Update
 		}
 	}
 	f.fused = ir.Memoize(func(self ir.Mapping, n *ir.Node) *ir.Node {
@@ -35,9 +35,9 @@ func fuse(p ir.Program) ir.Program {
 
 type fuser struct {
 	uses map[*ir.Node]int
-	// loose marks the roots whose sums may be multiplied out and reordered.
-	loose map[*ir.Node]bool
-	fused ir.Mapping
+	// reassociate marks the roots whose sums may be multiplied out and reordered.
+	reassociate map[*ir.Node]bool
+	fused       ir.Mapping
 }
 
 // term is scale·Π factors, of nodes that are not yet fused.
@@ -75,24 +75,24 @@ func (t term) node() *ir.Node {
 	return n
 }
 
-// private reports whether computing n inside root does no work twice and undoes no hoisting.
-func (f *fuser) private(n, root *ir.Node) bool {
+// fusible reports whether computing n inside root does no work twice and undoes no hoisting.
+func (f *fuser) fusible(n, root *ir.Node) bool {
 	if n == root {
 		return true
 	}
 	if f.uses[n] > 1 || n.Size() != root.Size() || n.Stage != root.Stage || n.PerContext != root.PerContext {
 		return false
 	}
-	return !n.Is(prim.Reshape) || f.private(n.Args[0], root)
+	return !n.Is(prim.Reshape) || f.fusible(n.Args[0], root)
 }
 
-// expand writes t·n as a sum of terms. Outside loose roots it opens only a
+// expand writes t·n as a sum of terms. Unless root may be reassociated, it opens only a
 // leading sum under an exact scale, which keeps the order of the additions:
 // c·(a − b) must not become c·a − c·b, where the difference would be lost.
 func (f *fuser) expand(root *ir.Node, t term, n *ir.Node, leading bool) []term {
 	t = f.factorise(root, t, n)
 	i := slices.IndexFunc(t.factors, func(factor *ir.Node) bool {
-		return factor.Is(prim.Add, prim.Sub, prim.Reshape) && f.private(factor, root)
+		return factor.Is(prim.Add, prim.Sub, prim.Reshape) && f.fusible(factor, root)
 	})
 	if i < 0 {
 		return []term{t}
@@ -110,7 +110,7 @@ func (f *fuser) expand(root *ir.Node, t term, n *ir.Node, leading bool) []term {
 	fraction, _ := math.Frexp(math.Abs(t.scale))
 	exact := leading && len(rest.factors) == 0 && fraction == 0.5
 	// Products gain the most from joining the sum, and lose no exact differences.
-	if !exact && !f.loose[root] && !f.endsInProduct(inner, root) {
+	if !exact && !f.reassociate[root] && !f.endsInProduct(inner, root) {
 		return []term{t}
 	}
 	first := f.expand(root, rest, inner.Args[0], leading)
@@ -128,7 +128,7 @@ func (f *fuser) endsInProduct(sum, root *ir.Node) bool {
 	return sum.Is(prim.Add) && slices.ContainsFunc(sum.Args, func(arg *ir.Node) bool { return f.foldable(arg, root) })
 }
 
-// factorise multiplies t by n, opening the products that are private to root.
+// factorise multiplies t by n, opening the products that are fusible into root.
 func (f *fuser) factorise(root *ir.Node, t term, n *ir.Node) term {
 	if number, ok := n.Number(); ok {
 		if scale := math.Abs(t.scale * number); number == 0 || 1e-150 < scale && scale < 1e150 {
@@ -137,7 +137,7 @@ func (f *fuser) factorise(root *ir.Node, t term, n *ir.Node) term {
 		}
 	}
 	switch {
-	case !f.private(n, root):
+	case !f.fusible(n, root):
 	case n.Is(prim.Mul):
 		return f.factorise(root, f.factorise(root, t, n.Args[0]), n.Args[1])
 	case n.Is(prim.Neg):

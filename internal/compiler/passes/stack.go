@@ -20,31 +20,31 @@ func stack(p ir.Program) ir.Program {
 	return p
 }
 
-// pile is a list of like nodes, computed as one with a leading axis.
-type pile struct {
+// group is a list of like nodes, computed as one with a leading axis.
+type group struct {
 	members []*ir.Node
 	whole   *ir.Node
 }
 
-type place struct {
-	*pile
+type position struct {
+	*group
 	index int
 }
 
-type stacker map[*ir.Node]place
+type stacker map[*ir.Node]position
 
 // findStacks takes the nodes level by level, since those of one level cannot need each other.
 func findStacks(order []*ir.Node) stacker {
 	s := stacker{}
 	for _, level := range levels(order) {
-		piles, keys := map[string][]*ir.Node{}, []string(nil)
+		groups, keys := map[string][]*ir.Node{}, []string(nil)
 		for _, n := range level {
 			if key := s.key(n); key != "" {
-				piles[key], keys = append(piles[key], n), append(keys, key)
+				groups[key], keys = append(groups[key], n), append(keys, key)
 			}
 		}
 		for _, key := range keys {
-			s.add(piles[key])
+			s.add(groups[key])
 		}
 	}
 	return s
@@ -101,7 +101,7 @@ func (s stacker) key(n *ir.Node) string {
 		case i == 0 && worthStacking(n):
 			follows = true
 		case stacked && (i == 0 || !isProduct(n)):
-			key, follows = key+fmt.Sprintf(" %p%v", at.pile, arg.Shape), true
+			key, follows = key+fmt.Sprintf(" %p%v", at.group, arg.Shape), true
 		case arg.PerContext && n.Size() > 1 && (i != 1 || !isProduct(n)):
 			return "" // lanes, members and elements would take three nested loops
 		default:
@@ -114,7 +114,7 @@ func (s stacker) key(n *ir.Node) string {
 	return key
 }
 
-// add makes a pile of the nodes, if each argument that differs among them is another pile, in order.
+// add makes a group of the nodes, if each argument that differs among them is another group, in order.
 func (s stacker) add(members []*ir.Node) {
 	first := members[0]
 	if _, done := s[first]; done || len(members) < 2 {
@@ -122,13 +122,13 @@ func (s stacker) add(members []*ir.Node) {
 	}
 	for i := range first.Args {
 		args := column(members, i)
-		if !allSame(args) && s.pileOf(args) == nil && (i > 0 || !worthStacking(first)) {
+		if !allSame(args) && s.groupOf(args) == nil && (i > 0 || !worthStacking(first)) {
 			return
 		}
 	}
-	p := &pile{members: members}
+	p := &group{members: members}
 	for i, n := range members {
-		s[n] = place{p, i}
+		s[n] = position{p, i}
 	}
 }
 
@@ -142,9 +142,9 @@ func column(nodes []*ir.Node, i int) []*ir.Node {
 
 func allSame(nodes []*ir.Node) bool { return len(slices.Compact(slices.Clone(nodes))) == 1 }
 
-// pileOf returns the pile whose members the nodes are, or nil.
-func (s stacker) pileOf(nodes []*ir.Node) *pile {
-	p := s[nodes[0].Unshaped()].pile
+// groupOf returns the group whose members the nodes are, or nil.
+func (s stacker) groupOf(nodes []*ir.Node) *group {
+	p := s[nodes[0].Unshaped()].group
 	if p == nil || !slices.EqualFunc(nodes, p.members, func(n, member *ir.Node) bool { return n.Unshaped() == member }) {
 		return nil
 	}
@@ -156,11 +156,11 @@ func (s stacker) rewrite(self ir.Mapping, n *ir.Node) *ir.Node {
 	if !stacked {
 		return n.With(self.All(n.Args)...)
 	}
-	return build.Reshape(build.Slice(s.whole(self, at.pile), 0, at.index, 1), n.Shape)
+	return build.Reshape(build.Slice(s.whole(self, at.group), 0, at.index, 1), n.Shape)
 }
 
-// whole builds a pile's one node, of shape (members, …).
-func (s stacker) whole(self ir.Mapping, p *pile) *ir.Node {
+// whole builds a group's one node, of shape (members, …).
+func (s stacker) whole(self ir.Mapping, p *group) *ir.Node {
 	if p.whole != nil {
 		return p.whole
 	}
@@ -174,7 +174,7 @@ func (s stacker) whole(self ir.Mapping, p *pile) *ir.Node {
 		if arg.Size() == 1 && !isProduct(first) {
 			want = nil
 		}
-		switch parent := s.pileOf(parts); {
+		switch parent := s.groupOf(parts); {
 		case allSame(parts) && (i > 0 || !isProduct(first)):
 			arg = build.Reshape(self(arg), want)
 		case isProduct(first) && parent == nil:

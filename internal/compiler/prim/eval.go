@@ -16,48 +16,7 @@ func NewTensor(shape Shape) Tensor { return Tensor{shape, make([]float64, shape.
 
 // Eval computes op in plain Go. It allocates nothing, and out must not overlap
 // an operand. It fails only for values outside an op's domain, such as a bad index.
-func (op *Op) Eval(out Tensor, args []Tensor) error {
-	a := args[0]
-	switch {
-	case op.Kind.Unary():
-		f := unaryFuncs[op.Kind]
-		for i, v := range a.Data {
-			out.Data[i] = f(v)
-		}
-		return nil
-	case op.Kind.Binary():
-		broadcast(out, a, args[1], binaryFuncs[op.Kind])
-		return nil
-	}
-	switch op.Kind {
-	case MatMul:
-		op.multiply(out, a, args[1])
-	case Sum, Max, Softmax, LogSoftmax, LogSumExp:
-		op.reduce(out, a)
-	case Reshape:
-		copy(out.Data, a.Data)
-	case Broadcast:
-		broadcast(out, a, a, func(a, _ float64) float64 { return a })
-	case Transpose:
-		transpose(out.Data, a.Data, a.Shape, op.Dims)
-	case Slice, Unslice:
-		op.slice(out, a)
-	case Concat:
-		op.concat(out, args)
-	case Gather, Scatter:
-		return op.index(out, a, args[1].Data)
-	case OneHot:
-		return op.oneHot(out, a.Data)
-	case Probability:
-		for i, p := range a.Data {
-			if p < 0 || p > 1 {
-				return fmt.Errorf("label %v is not between 0 and 1: code the two classes as 0 and 1", p)
-			}
-			out.Data[i] = p
-		}
-	}
-	return nil
-}
+func (op *Op) Eval(out Tensor, args []Tensor) error { return table[op.Kind].value(op, out, args) }
 
 func broadcast(out, a, b Tensor, f func(a, b float64) float64) {
 	size := len(out.Data)
@@ -84,7 +43,8 @@ func (t Tensor) row(i, rank int) Tensor {
 	return Tensor{t.Shape[1:], t.Data[i*size : (i+1)*size]}
 }
 
-func (op *Op) multiply(out, a, b Tensor) {
+func productValue(op *Op, out Tensor, args []Tensor) error {
+	a, b := args[0], args[1]
 	m, k := MatrixSize(a.Shape, op.TransA)
 	_, n := MatrixSize(b.Shape, op.TransB)
 	rowA, colA, rowB, colB := k, 1, n, 1
@@ -107,38 +67,49 @@ func (op *Op) multiply(out, a, b Tensor) {
 			}
 		}
 	}
+	return nil
 }
 
-// reduce handles the ops that work on each line of elements along an axis.
-func (op *Op) reduce(out, a Tensor) {
-	outer, n, inner := a.Shape.Split(op.Axis)
-	for o := range outer {
-		for i := range inner {
-			first := o*n*inner + i
-			line := a.Data[first : first+(n-1)*inner+1]
-			switch op.Kind {
-			case Sum:
-				total := 0.0
-				for j := 0; j < len(line); j += inner {
-					total += line[j]
-				}
-				out.Data[o*inner+i] = total
-			case Max:
-				out.Data[o*inner+i] = line[argMax(line, inner)]
-			case LogSumExp:
-				top, rest := logSumExp(line, inner)
-				out.Data[o*inner+i] = top + rest
-			default:
-				top, rest := logSumExp(line, inner)
-				for j := 0; j < len(line); j += inner {
-					v := line[j] - top - rest
-					if op.Kind == Softmax {
-						v = math.Exp(v)
-					}
-					out.Data[first+j] = v
-				}
+// alongAxis makes an op's value of a function of one line of elements along the
+// axis. The line, and the result's if it has more than one, are every step-th element.
+func alongAxis(f func(out, line []float64, step int)) valueFunc {
+	return func(op *Op, out Tensor, args []Tensor) error {
+		outer, n, inner := args[0].Shape.Split(op.Axis)
+		for o := range outer {
+			for i := range inner {
+				f(out.Data[o*out.Shape[op.Axis]*inner+i:], args[0].Data[o*n*inner+i:][:(n-1)*inner+1], inner)
 			}
 		}
+		return nil
+	}
+}
+
+func lineSum(out, line []float64, step int) {
+	total := 0.0
+	for j := 0; j < len(line); j += step {
+		total += line[j]
+	}
+	out[0] = total
+}
+
+func lineMax(out, line []float64, step int) { out[0] = line[argMax(line, step)] }
+
+func lineLogSumExp(out, line []float64, step int) {
+	top, rest := logSumExp(line, step)
+	out[0] = top + rest
+}
+
+func lineLogSoftmax(out, line []float64, step int) {
+	top, rest := logSumExp(line, step)
+	for j := 0; j < len(line); j += step {
+		out[j] = line[j] - top - rest
+	}
+}
+
+func lineSoftmax(out, line []float64, step int) {
+	lineLogSoftmax(out, line, step)
+	for j := 0; j < len(line); j += step {
+		out[j] = math.Exp(out[j])
 	}
 }
 
@@ -163,4 +134,14 @@ func logSumExp(line []float64, step int) (top, rest float64) {
 		}
 	}
 	return line[best], math.Log1p(rest)
+}
+
+func probabilityValue(_ *Op, out Tensor, args []Tensor) error {
+	for i, p := range args[0].Data {
+		if p < 0 || p > 1 {
+			return fmt.Errorf("label %v is not between 0 and 1: code the two classes as 0 and 1", p)
+		}
+		out.Data[i] = p
+	}
+	return nil
 }

@@ -18,66 +18,66 @@ func (op Op) Infer(args ...Shape) (Shape, error) {
 }
 
 func (op Op) infer(args []Shape) (Shape, error) {
-	a := args[0]
-	switch {
-	case op.Kind.Unary(), op.Kind == Probability:
-		return a, nil
-	case op.Kind.Binary():
-		return BroadcastShapes(a, args[1])
+	row := &table[op.Kind]
+	if err := op.checkAttributes(); err != nil {
+		return nil, err
 	}
-	switch op.Kind {
-	case MatMul:
-		return op.inferProduct(a, args[1])
-	case Reshape:
-		if Shape(op.Dims).Size() != a.Size() {
-			return nil, fmt.Errorf("shape mismatch: %v and %v differ in their number of elements", a, Shape(op.Dims))
-		}
-		return op.Dims, nil
-	case Broadcast:
-		if out, err := BroadcastShapes(a, op.Dims); err != nil || !out.Equal(op.Dims) {
-			return nil, fmt.Errorf("shape mismatch: %v does not broadcast to %v", a, Shape(op.Dims))
-		}
-		return op.Dims, nil
-	case Transpose:
-		if !slices.Equal(slices.Sorted(slices.Values(op.Dims)), Axes(len(a))) {
+	if row.attributes&hasAxis != 0 && (op.Axis < 0 || op.Axis >= len(args[0])) {
+		return nil, fmt.Errorf("shape %v has no axis %d", args[0], op.Axis)
+	}
+	return row.shape(op, args)
+}
+
+func sameShape(_ Op, args []Shape) (Shape, error)     { return args[0], nil }
+func commonShape(_ Op, args []Shape) (Shape, error)   { return BroadcastShapes(args[0], args[1]) }
+func reducedShape(op Op, args []Shape) (Shape, error) { return args[0].With(op.Axis, 1), nil }
+func resizedShape(op Op, args []Shape) (Shape, error) { return args[0].With(op.Axis, op.Length), nil }
+func oneHotShape(op Op, args []Shape) (Shape, error)  { return Shape{args[0].Size(), op.Length}, nil }
+
+func gatherShape(op Op, args []Shape) (Shape, error) {
+	return args[0].With(op.Axis, args[1].Size()), nil
+}
+
+func reshapeShape(op Op, args []Shape) (Shape, error) {
+	if Shape(op.Dims).Size() != args[0].Size() {
+		return nil, fmt.Errorf("shape mismatch: %v and %v differ in their number of elements", args[0], Shape(op.Dims))
+	}
+	return op.Dims, nil
+}
+
+func broadcastShape(op Op, args []Shape) (Shape, error) {
+	if !args[0].BroadcastsTo(op.Dims) {
+		return nil, fmt.Errorf("shape mismatch: %v does not broadcast to %v", args[0], Shape(op.Dims))
+	}
+	return op.Dims, nil
+}
+
+func transposeShape(op Op, args []Shape) (Shape, error) {
+	a := args[0]
+	out := make(Shape, len(a))
+	for axis, n := range a {
+		to := slices.Index(op.Dims, axis)
+		if to < 0 || len(op.Dims) != len(a) {
 			return nil, fmt.Errorf("%v is not an order of the axes of shape %v", op.Dims, a)
 		}
-		out := make(Shape, len(a))
-		for i, axis := range op.Dims {
-			out[i] = a[axis]
-		}
-		return out, nil
-	case OneHot:
-		return Shape{a.Size(), op.Length}, nil
+		out[to] = n
 	}
-	if op.Axis < 0 || op.Axis >= len(a) {
-		return nil, fmt.Errorf("shape %v has no axis %d", a, op.Axis)
-	}
-	return op.inferAlongAxis(a, args[1:])
+	return out, nil
 }
 
-func (op Op) inferAlongAxis(a Shape, rest []Shape) (Shape, error) {
-	switch op.Kind {
-	case Sum, Max, LogSumExp:
-		return a.With(op.Axis, 1), nil
-	case Slice, Unslice, Scatter:
-		return a.With(op.Axis, op.Length), nil
-	case Gather:
-		return a.With(op.Axis, rest[0].Size()), nil
-	case Concat:
-		length := a[op.Axis]
-		for _, b := range rest {
-			if len(b) != len(a) || !b.Without(op.Axis).Equal(a.Without(op.Axis)) {
-				return nil, fmt.Errorf("shape mismatch: %v and %v may differ only along axis %d", a, b, op.Axis)
-			}
-			length += b[op.Axis]
+func concatShape(op Op, args []Shape) (Shape, error) {
+	a, length := args[0], 0
+	for _, b := range args {
+		if len(b) != len(a) || !b.Without(op.Axis).Equal(a.Without(op.Axis)) {
+			return nil, fmt.Errorf("shape mismatch: %v and %v may differ only along axis %d", a, b, op.Axis)
 		}
-		return a.With(op.Axis, length), nil
+		length += b[op.Axis]
 	}
-	return a, nil
+	return a.With(op.Axis, length), nil
 }
 
-func (op Op) inferProduct(a, b Shape) (Shape, error) {
+func productShape(op Op, args []Shape) (Shape, error) {
+	a, b := args[0], args[1]
 	batch := len(a) - 2
 	if batch >= 0 && len(b) == len(a) && a[:batch].Equal(b[:batch]) {
 		m, k := MatrixSize(a, op.TransA)

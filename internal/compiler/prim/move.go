@@ -5,6 +5,21 @@ import (
 	"math"
 )
 
+func copyValue(_ *Op, out Tensor, args []Tensor) error {
+	copy(out.Data, args[0].Data)
+	return nil
+}
+
+func broadcastValue(_ *Op, out Tensor, args []Tensor) error {
+	broadcast(out, args[0], args[0], func(a, _ float64) float64 { return a })
+	return nil
+}
+
+func transposeValue(op *Op, out Tensor, args []Tensor) error {
+	transpose(out.Data, args[0].Data, args[0].Shape, op.Dims)
+	return nil
+}
+
 func transpose(out, a []float64, shape Shape, order []int) {
 	if len(order) == 0 {
 		out[0] = a[0]
@@ -21,7 +36,9 @@ func transpose(out, a []float64, shape Shape, order []int) {
 	}
 }
 
-func (op *Op) slice(out, a Tensor) {
+// sliceValue serves Slice and Unslice.
+func sliceValue(op *Op, out Tensor, args []Tensor) error {
+	a := args[0]
 	part, whole := out, a
 	if op.Kind == Unslice {
 		part, whole = a, out
@@ -43,9 +60,10 @@ func (op *Op) slice(out, a Tensor) {
 			}
 		}
 	}
+	return nil
 }
 
-func (op *Op) concat(out Tensor, args []Tensor) {
+func concatValue(op *Op, out Tensor, args []Tensor) error {
 	outer := out.Shape[:op.Axis].Size()
 	rest := out.Data
 	for o := range outer {
@@ -54,22 +72,25 @@ func (op *Op) concat(out Tensor, args []Tensor) {
 			rest = rest[copy(rest, a.Data[o*size:(o+1)*size]):]
 		}
 	}
+	return nil
 }
 
-func (op *Op) index(out, a Tensor, indices []float64) error {
-	picked, table := out, a
+// indexValue serves Gather and Scatter.
+func indexValue(op *Op, out Tensor, args []Tensor) error {
+	a, indices := args[0], args[1].Data
+	picked, whole := out, a
 	if op.Kind == Scatter {
-		picked, table = a, out
+		picked, whole = a, out
 		clear(out.Data)
 	}
-	outer, n, inner := table.Shape.Split(op.Axis)
+	outer, n, inner := whole.Shape.Split(op.Axis)
 	for j, index := range indices {
 		if !isIndex(index, n) {
 			return fmt.Errorf("gather: index %v is not a whole number from 0 to %d", index, n-1)
 		}
 		for o := range outer {
 			small := picked.Data[(o*len(indices)+j)*inner:][:inner]
-			large := table.Data[(o*n+int(index))*inner:][:inner]
+			large := whole.Data[(o*n+int(index))*inner:][:inner]
 			if op.Kind == Gather {
 				copy(small, large)
 				continue
@@ -82,9 +103,9 @@ func (op *Op) index(out, a Tensor, indices []float64) error {
 	return nil
 }
 
-func (op *Op) oneHot(out Tensor, labels []float64) error {
+func oneHotValue(op *Op, out Tensor, args []Tensor) error {
 	clear(out.Data)
-	for i, label := range labels {
+	for i, label := range args[0].Data {
 		if !isIndex(label, op.Length) {
 			return fmt.Errorf("class label %v is not a whole number from 0 to %d", label, op.Length-1)
 		}

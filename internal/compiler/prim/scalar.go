@@ -2,49 +2,21 @@ package prim
 
 import "math"
 
-var unaryFuncs = [...]func(float64) float64{
-	Neg:      func(a float64) float64 { return -a },
-	Abs:      math.Abs,
-	Sign:     sign,
-	Ceil:     math.Ceil,
-	Floor:    math.Floor,
-	Sin:      math.Sin,
-	Cos:      math.Cos,
-	Exp:      math.Exp,
-	Expm1:    math.Expm1,
-	Log:      log,
-	Log1p:    math.Log1p,
-	Square:   func(a float64) float64 { return a * a },
-	Sqrt:     math.Sqrt,
-	NormRoot: math.Sqrt,
-	Tanh:     math.Tanh,
-	Sigmoid:  sigmoid,
-	Softplus: func(a float64) float64 { return max(a, 0) + math.Log1p(math.Exp(-math.Abs(a))) },
-	ReLU:     func(a float64) float64 { return max(a, 0) },
-}
+func neg(a float64) float64      { return -a }
+func square(a float64) float64   { return a * a }
+func relu(a float64) float64     { return max(a, 0) }
+func softplus(a float64) float64 { return max(a, 0) + math.Log1p(math.Exp(-math.Abs(a))) }
 
-var binaryFuncs = [...]func(a, b float64) float64{
-	Add:     func(a, b float64) float64 { return a + b },
-	Sub:     func(a, b float64) float64 { return a - b },
-	Mul:     func(a, b float64) float64 { return a * b },
-	Div:     func(a, b float64) float64 { return a / b },
-	Pow:     math.Pow,
-	Maximum: func(a, b float64) float64 { return max(a, b) },
-	Minimum: func(a, b float64) float64 { return min(a, b) },
-	Less:    func(a, b float64) float64 { return where(a < b, 1) },
-	LessEq:  func(a, b float64) float64 { return where(a <= b, 1) },
-	Equal:   func(a, b float64) float64 { return where(a == b, 1) },
-	Mask:    func(a, b float64) float64 { return where(b > 0, a) },
-}
-
-// Func returns an elementwise kind as a function. A unary one ignores b.
-func (k Kind) Func() func(a, b float64) float64 {
-	if k.Binary() {
-		return binaryFuncs[k]
-	}
-	f := unaryFuncs[k]
-	return func(a, _ float64) float64 { return f(a) }
-}
+func add(a, b float64) float64     { return a + b }
+func sub(a, b float64) float64     { return a - b }
+func mul(a, b float64) float64     { return a * b }
+func div(a, b float64) float64     { return a / b }
+func maximum(a, b float64) float64 { return max(a, b) }
+func minimum(a, b float64) float64 { return min(a, b) }
+func less(a, b float64) float64    { return where(a < b, 1) }
+func lessEq(a, b float64) float64  { return where(a <= b, 1) }
+func equal(a, b float64) float64   { return where(a == b, 1) }
+func mask(a, b float64) float64    { return where(b > 0, a) }
 
 func where(condition bool, value float64) float64 {
 	if condition {

@@ -74,8 +74,19 @@ func (s Shape) String() string {
 	return "(" + strings.Join(sizes, ",") + ")"
 }
 
+// BroadcastsTo reports whether repeating s along new leading axes and axes of size 1 gives the other.
+func (s Shape) BroadcastsTo(other Shape) bool {
+	return len(s) <= len(other) && slices.EqualFunc(s, other[len(other)-len(s):], func(n, m int) bool { return n == m || n == 1 })
+}
+
 // BroadcastShapes applies NumPy's rule.
 func BroadcastShapes(a, b Shape) (Shape, error) {
+	if b.BroadcastsTo(a) {
+		return slices.Clip(a), nil
+	}
+	if a.BroadcastsTo(b) {
+		return slices.Clip(b), nil
+	}
 	rank := max(len(a), len(b))
 	out := a.Padded(rank)
 	for i, n := range b.Padded(rank) {

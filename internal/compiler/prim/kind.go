@@ -1,0 +1,96 @@
+// Package prim defines the primitive tensor operations that both engines are
+// made of. One table gives each a row: its name, attributes, shape, value,
+// derivative, smoothness and kernel.
+package prim
+
+// Kind names an operation.
+type Kind uint8
+
+// The kinds. Each has a row in the table.
+// Binary elementwise ones broadcast as NumPy's do. Those along an axis keep that axis.
+const (
+	Neg Kind = iota + 1
+	Abs
+	Sign
+	Ceil
+	Floor
+	Sin
+	Cos
+	Exp
+	Expm1
+	Log
+	Log1p
+	Square
+	Sqrt
+	NormRoot // Sqrt, with derivative 0 at 0
+	Tanh
+	Sigmoid
+	Softplus
+	ReLU
+
+	Add
+	Sub
+	Mul
+	Div
+	Pow
+	Maximum
+	Minimum
+	Less
+	LessEq
+	Equal
+	Mask // a where b > 0, else 0
+
+	MatMul // operands of one rank, with equal leading axes
+	Sum
+	Max
+	Softmax
+	LogSoftmax
+	LogSumExp
+	Reshape
+	Broadcast
+	Transpose
+	Slice
+	Unslice // the adjoint of Slice
+	Concat
+	Gather      // by a vector of indices
+	Scatter     // the adjoint of Gather
+	OneHot      // a vector of indices as a matrix
+	Probability // the identity on [0, 1], an error elsewhere
+
+	kindCount
+)
+
+func (k Kind) String() string { return table[k].name }
+
+// Elementwise reports whether k maps each element of one operand, or each pair of elements of two.
+func (k Kind) Elementwise() bool { return table[k].element != nil }
+
+// Func returns an elementwise kind as a function. A unary one ignores b.
+func (k Kind) Func() func(a, b float64) float64 { return table[k].element }
+
+// Differentiable reports whether a gradient flows into operand i.
+func (k Kind) Differentiable(i int) bool { return table[k].derivative.of(i) != nil }
+
+// Smooth is false for a kind whose value or derivative may jump.
+func (k Kind) Smooth() bool { return table[k].smoothness == smooth }
+
+// Kernel says how the executor computes k.
+func (k Kind) Kernel() Kernel { return table[k].kernel }
+
+// Kernel names a family of the executor's kernels. Where none of the family
+// fits a node's shapes, the executor calls [Op.Eval].
+type Kernel uint8
+
+// The families.
+const (
+	PlainKernel Kernel = iota + 1 // always Eval
+	ElementwiseKernel
+	ProductKernel
+	SoftmaxKernel
+	LogSoftmaxKernel
+	TransposeKernel
+	ConcatKernel
+	ViewKernel // none at all, if the result is a contiguous part of the operand
+
+	KernelCount
+)
