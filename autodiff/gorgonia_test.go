@@ -65,6 +65,10 @@ func counting(n int) []float64 {
 // spike differs from zeros only in the middle, which gorgonia neither prints nor hashes.
 func spike(height float64) []float64 { return []float64{0, 0, 0, 0, 0, height, 0, 0, 0, 0, 0} }
 
+func timesSpike(x node, height float64) node {
+	return raw(gorgonia.HadamardProd(x, gorgonia.NewConstant(dense(spike(height)...))))
+}
+
 // Each row has gorgonia's builder and ours. gorgonia's gives the right answer
 // or is refused with the name of ours, which gives the right answer on both engines.
 var faults = []struct {
@@ -139,7 +143,7 @@ var faults = []struct {
 	{
 		name: "constants that differ in the middle", x: counting(11), remedy: "ops.Constant",
 		raw: func(x node) node {
-			return ops.Add(ops.Mul(x, gorgonia.NewConstant(dense(spike(1)...))), ops.Mul(x, gorgonia.NewConstant(dense(spike(2)...))))
+			return ops.Add(timesSpike(x, 1), timesSpike(x, 2))
 		},
 		safe: func(x node) node {
 			return ops.Add(raw(gorgonia.HadamardProd(x, ops.Constant(spike(1)))), raw(gorgonia.HadamardProd(x, ops.Constant(spike(2)))))
@@ -150,7 +154,7 @@ var faults = []struct {
 		name: "constants with one name", x: []float64{1}, remedy: "ops.Scalar",
 		raw: func(x node) node {
 			named := func(v float64) node { return gorgonia.NewConstant(v, gorgonia.WithName("c")) }
-			return ops.Mul(ops.Mul(x, named(2)), named(3))
+			return raw(gorgonia.Mul(raw(gorgonia.Mul(x, named(2))), named(3)))
 		},
 		safe: func(x node) node { return ops.Mul(ops.Mul(x, ops.Scalar(2)), ops.Scalar(3)) },
 		f:    6, gradient: []float64{6},
@@ -257,9 +261,9 @@ func TestSecondDerivativesAreRight(t *testing.T) {
 }
 
 func TestAMergeBetweenFAndGIsRefusedOnTheTapeOnly(t *testing.T) {
-	problem := upper(11, func(x node) node { return ops.Mul(x, gorgonia.NewConstant(dense(spike(1)...))) })
+	problem := upper(11, func(x node) node { return timesSpike(x, 1) })
 	problem.G = func(x, y, _, _ model.Inputs) node {
-		return ops.Add(losses.L2(y.Get("y")), ops.Sum(ops.Mul(x.Get("x"), gorgonia.NewConstant(dense(spike(2)...)))))
+		return ops.Add(losses.L2(y.Get("y")), ops.Sum(timesSpike(x.Get("x"), 2)))
 	}
 	if got := must(evaluate(problem, autodiff.Compiled, counting(11))); got.F != 5 || got.G != 10.5 {
 		t.Errorf("f = %v and g = %v, want 5 and 10.5", got.F, got.G)

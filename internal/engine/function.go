@@ -54,29 +54,18 @@ type function struct {
 	tapeFault error
 }
 
-// importFunction builds twice, to catch a function that is not pure.
 func importFunction(name string, build model.Func, s Signature) (*function, error) {
 	if build == nil {
 		return nil, fmt.Errorf("%s is nil", name)
 	}
 	f := &function{name: name, build: build, signature: s}
-	for range 2 {
-		err := importer.Build(func() error {
-			g := newGraph()
-			root, err := g.Read(g.call(f, s.point()))
-			if err != nil {
-				return err
-			}
-			if f.root != nil && !ir.Same(f.root, root) {
-				return errors.New("it built different graphs in two calls: it must be pure, with any noise drawn as a part of η")
-			}
-			f.root, f.tapeFault = root, g.TapeFault
-			return g.CheckMerges()
-		})
-		if err != nil {
-			return nil, fmt.Errorf("building %s: %w", name, err)
-		}
+	imported, err := importer.Import(func(g *importer.Graph) *gorgonia.Node {
+		return graph{g, map[*ir.Node]*gorgonia.Node{}}.call(f, s.point())
+	})
+	if err != nil {
+		return nil, fmt.Errorf("building %s: %w", name, err)
 	}
+	f.root, f.tapeFault = imported.Root, imported.TapeFault
 	return f, nil
 }
 

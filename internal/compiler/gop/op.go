@@ -3,10 +3,8 @@
 package gop
 
 import (
-	"errors"
 	"fmt"
 	"hash"
-	"hash/fnv"
 	"io"
 	"slices"
 
@@ -20,45 +18,11 @@ import (
 // Op is a primitive operation on operands of known shapes.
 type Op struct {
 	Prim prim.Op
-	// Builds counts the requests that gorgonia answered with this op's node.
-	// Above 1, it merged nodes that looked alike to it.
-	Builds int
 
 	args  []prim.Shape
 	types []hm.Type
 	shape prim.Shape
-}
-
-// Nodes builds gorgonia nodes. Its methods panic with an error on bad operands.
-var Nodes = prim.Algebra[*gorgonia.Node]{Graph: builder{}}
-
-type builder struct{}
-
-func (builder) Scalar(value float64) *gorgonia.Node { return gorgonia.NewConstant(value) }
-
-func (builder) Shape(node *gorgonia.Node) prim.Shape {
-	if node == nil {
-		panic(errors.New("an operand is nil: check the error of the gorgonia call that made it"))
-	}
-	return prim.Shape(node.Shape())
-}
-
-func (b builder) Apply(primitive prim.Op, args ...*gorgonia.Node) *gorgonia.Node {
-	op := &Op{Prim: primitive}
-	for _, arg := range args {
-		op.args, op.types = append(op.args, b.Shape(arg)), append(op.types, arg.Type())
-	}
-	var err error
-	if op.shape, err = primitive.Infer(op.args...); err != nil {
-		panic(err)
-	}
-	if !slices.ContainsFunc(args, func(arg *gorgonia.Node) bool { return arg.Graph() != nil }) {
-		return op.fold(args)
-	}
-	// Cloned because gorgonia keeps the slice and replaces its constants.
-	node := gorgonia.Must(gorgonia.ApplyOp(op, slices.Clone(args)...))
-	node.Op().(*Op).Builds++
-	return node
+	hash  uint32 // of its node
 }
 
 // fold computes an op of constants at once: they have no graph to put it on.
@@ -126,11 +90,7 @@ func (op *Op) Arity() int { return len(op.args) }
 
 // Type implements gorgonia.Op.
 func (op *Op) Type() hm.Type {
-	var result hm.Type = tensor.Float64
-	if len(op.shape) > 0 {
-		result = gorgonia.TensorType{Dims: len(op.shape), Of: tensor.Float64}
-	}
-	return hm.NewFnType(append(slices.Clone(op.types), result)...)
+	return hm.NewFnType(append(slices.Clone(op.types), typeOf(op.shape, tensor.Float64))...)
 }
 
 // InferShape implements gorgonia.Op.
@@ -151,10 +111,6 @@ func (op *Op) OverwritesInput() int { return -1 }
 func (op *Op) WriteHash(h hash.Hash) { _, _ = io.WriteString(h, op.String()) }
 
 // Hashcode implements gorgonia.Op.
-func (op *Op) Hashcode() uint32 {
-	h := fnv.New32a()
-	op.WriteHash(h)
-	return h.Sum32()
-}
+func (op *Op) Hashcode() uint32 { return op.hash }
 
 func (op *Op) String() string { return "csbo." + op.Prim.String() }

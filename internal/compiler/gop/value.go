@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/chewxy/hm"
+	"gonum.org/v1/gonum/stat/combin"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
@@ -25,8 +27,11 @@ func Floats(value gorgonia.Value, shape prim.Shape) ([]float64, error) {
 	if value == nil {
 		return nil, fmt.Errorf("a tensor of shape %v has no value", shape)
 	}
-	if view, ok := value.(tensor.View); ok && view.IsMaterializable() {
-		value = view.Materialize()
+	if t, ok := value.(tensor.Tensor); ok && !IsRowMajor(t) {
+		var err error
+		if value, err = rowMajor(t); err != nil {
+			return nil, err
+		}
 	}
 	var data []float64
 	switch v := value.Data().(type) {
@@ -51,6 +56,26 @@ func Floats(value gorgonia.Value, shape prim.Shape) ([]float64, error) {
 		return nil, fmt.Errorf("shape mismatch: %d numbers where shape %v was declared", len(data), shape)
 	}
 	return data, nil
+}
+
+// IsRowMajor reports whether a value's memory holds just its elements, in row-major order.
+func IsRowMajor(value gorgonia.Value) bool {
+	t, ok := value.(tensor.Tensor)
+	return !ok || t.Size() == 1 && t.DataSize() <= 1 || !t.RequiresIterator() && t.DataOrder().IsRowMajor()
+}
+
+// rowMajor copies the elements that At gives. Materialize would keep a column-major order.
+func rowMajor(t tensor.Tensor) (*tensor.Dense, error) {
+	shape := t.Shape()
+	dense, at := tensor.New(tensor.Of(t.Dtype()), tensor.WithShape(shape.TotalSize())), make([]int, len(shape))
+	for i := range shape.TotalSize() {
+		element, err := t.At(combin.SubFor(at, i, shape)...)
+		if err != nil {
+			return nil, err
+		}
+		dense.Set(i, element)
+	}
+	return dense, nil
 }
 
 func fromBools(bools ...bool) []float64 {
@@ -90,3 +115,24 @@ func IsOwnConstant(value gorgonia.Value) bool {
 	_, ok := value.(digested)
 	return ok
 }
+
+// Literal is a constant as an operand of an [Op]. gorgonia would merge the
+// constant itself with any other of the same name.
+type Literal struct {
+	Op
+	Constant *gorgonia.Node
+}
+
+// Do implements gorgonia.Op.
+func (l *Literal) Do(...gorgonia.Value) (gorgonia.Value, error) {
+	data, err := Floats(l.Constant.Value(), l.shape)
+	if err != nil {
+		return nil, err
+	}
+	return Value(prim.Tensor{Shape: l.shape, Data: data}), nil
+}
+
+// Type implements gorgonia.Op.
+func (l *Literal) Type() hm.Type { return typeOf(l.shape, tensor.Float64) }
+
+func (l *Literal) String() string { return l.Constant.Name() }

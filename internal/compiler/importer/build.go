@@ -6,29 +6,88 @@ package importer
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
+	"time"
 
 	"gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
-
-	"github.com/csbo/csbo/internal/compiler/ir"
 )
 
-var building sync.Mutex
+const (
+	// patience is how long a build waits for the one before it.
+	patience = 100 * time.Millisecond
+	// deepest limits the builds inside builds, to end an f that solves its own problem.
+	deepest = 4
+)
 
-// Build runs a function that makes gorgonia nodes, and returns its panic as an
-// error. Builds take turns, because gorgonia's builders share globals.
+var builds struct {
+	queue sync.Mutex    // held while waiting for last
+	last  chan struct{} // closed when the latest build ends
+
+	mutex   sync.Mutex
+	running int
+}
+
+// Build runs a function that makes gorgonia nodes, and returns its panic as an error.
+//
+// Builds take turns, so that users' functions may share constants and other
+// state. But a function may be waiting for a call into the library, perhaps on
+// another goroutine, so a turn ends after a while. gorgonia's own globals are
+// safe in builds that overlap: see [hashSharedConstants].
 //
 // gorgonia's stabilisation is off meanwhile: on Log(1 + a) it frees the node
-// 1 + a, which other nodes may still use. The importer applies the same
-// rewrites to the IR instead.
+// 1 + a, which other nodes may still use. The IR is rewritten instead.
 func Build(build func() error) (err error) {
-	building.Lock()
-	defer building.Unlock()
-	gorgonia.UseNonStable()
-	defer gorgonia.UseStabilization()
+	if errGorgonia != nil {
+		return errGorgonia
+	}
+	switch depth := buildDepth(); {
+	case depth > deepest:
+		return errors.New("f or g calls the library on itself without end")
+	case depth == 1:
+		defer close(takeTurn())
+	}
+	countBuild(1)
+	defer countBuild(-1)
 	defer Recover(&err)
 	return build()
+}
+
+// buildDepth counts the calls of Build on this goroutine's stack.
+func buildDepth() (depth int) {
+	var calls [256]uintptr
+	for _, call := range calls[:runtime.Callers(2, calls[:])] {
+		if runtime.FuncForPC(call).Entry() == runtime.FuncForPC(calls[0]).Entry() {
+			depth++
+		}
+	}
+	return depth
+}
+
+// takeTurn returns a channel to close at the end of the turn.
+func takeTurn() chan struct{} {
+	builds.queue.Lock()
+	defer builds.queue.Unlock()
+	if builds.last != nil {
+		select {
+		case <-builds.last:
+		case <-time.After(patience):
+		}
+	}
+	builds.last = make(chan struct{})
+	return builds.last
+}
+
+// countBuild switches gorgonia's stabilisation only while no build can read the switch.
+func countBuild(change int) {
+	builds.mutex.Lock()
+	defer builds.mutex.Unlock()
+	if builds.running == 0 {
+		gorgonia.UseNonStable()
+	}
+	if builds.running += change; builds.running == 0 {
+		gorgonia.UseStabilization()
+	}
 }
 
 // Recover turns a panic into an error. It must be deferred.
@@ -40,40 +99,4 @@ func Recover(err *error) {
 	default:
 		*err = fmt.Errorf("panic: %v", cause)
 	}
-}
-
-// Graph is a gorgonia graph whose inputs stand for IR nodes.
-type Graph struct {
-	*gorgonia.ExprGraph
-	// TapeFault names an op that Read met and that gorgonia differentiates wrongly.
-	TapeFault error
-
-	inputs map[*gorgonia.Node]bool
-	read   map[*gorgonia.Node]*ir.Node
-}
-
-// NewGraph returns an empty graph. It and its methods are for use inside [Build].
-func NewGraph() *Graph {
-	return &Graph{ExprGraph: gorgonia.NewGraph(), inputs: map[*gorgonia.Node]bool{}, read: map[*gorgonia.Node]*ir.Node{}}
-}
-
-// Input adds an input that stands for an IR input.
-func (g *Graph) Input(n *ir.Node) *gorgonia.Node { return g.input(n.Slot, n, tensor.Float64) }
-
-func (g *Graph) input(name string, n *ir.Node, dtype tensor.Dtype) *gorgonia.Node {
-	node := gorgonia.NewTensor(g.ExprGraph, dtype, len(n.Shape), gorgonia.WithShape(n.Shape...), gorgonia.WithName(name))
-	g.inputs[node], g.read[node] = true, n
-	return node
-}
-
-// Read translates a node and all that it needs.
-func (g *Graph) Read(node *gorgonia.Node) (_ *ir.Node, err error) {
-	defer Recover(&err)
-	switch {
-	case node == nil:
-		return nil, errors.New("it returned nil")
-	case node.Graph() != nil && node.Graph() != g.ExprGraph:
-		return nil, errors.New("it returned a node of another graph: build it from the inputs passed in, and keep no node between calls")
-	}
-	return g.translate(node), nil
 }

@@ -17,10 +17,15 @@ import (
 type foreign struct {
 	op     gorgonia.Op
 	dtypes []tensor.Dtype
+	// smooth is op, if it has a derivative.
+	smooth gorgonia.SDOp
 }
 
 func newForeign(v view, args []*ir.Node) *ir.Node {
 	f := &foreign{op: v.Op()}
+	if v.kind != "col2imOp" && v.kind != "upsampleDiffOp" { // these inherit another op's SymDiff
+		f.smooth, _ = f.op.(gorgonia.SDOp)
+	}
 	for _, child := range v.children() {
 		f.dtypes = append(f.dtypes, child.Dtype())
 	}
@@ -79,18 +84,16 @@ func convert[T any, S gorgonia.Value](t prim.Tensor, element func(float64) T, sc
 
 // Differentiable is true of an op with no SymDiff, so that needing its gradient is an error and not 0.
 func (f *foreign) Differentiable(i int) bool {
-	op, ok := f.op.(gorgonia.SDOp)
-	if !ok {
+	if f.smooth == nil {
 		return true
 	}
-	wrt := op.DiffWRT(len(f.dtypes))
+	wrt := f.smooth.DiffWRT(len(f.dtypes))
 	return i >= len(wrt) || wrt[i]
 }
 
 // Gradients calls SymDiff on a scratch graph and imports what it builds.
 func (f *foreign) Gradients(out, d *ir.Node) ([]*ir.Node, error) {
-	op, ok := f.op.(gorgonia.SDOp)
-	if !ok {
+	if f.smooth == nil {
 		return nil, errors.New("it has no DiffWRT and SymDiff methods")
 	}
 	gradients := make([]*ir.Node, len(out.Args))
@@ -100,9 +103,9 @@ func (f *foreign) Gradients(out, d *ir.Node) ([]*ir.Node, error) {
 		for i, arg := range out.Args {
 			inputs = append(inputs, g.input(fmt.Sprint("operand ", i), arg, f.dtypes[i]))
 		}
-		output := gorgonia.Must(gorgonia.ApplyOp(op, slices.Clone(inputs)...))
+		output := gorgonia.Must(gorgonia.ApplyOp(f.op, slices.Clone(inputs)...))
 		g.read[output] = out
-		nodes, err := op.SymDiff(inputs, output, g.input("gradient", d, tensor.Float64))
+		nodes, err := f.smooth.SymDiff(inputs, output, g.input("gradient", d, tensor.Float64))
 		if err != nil {
 			return err
 		}

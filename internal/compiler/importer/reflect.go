@@ -4,6 +4,8 @@ import (
 	"reflect"
 
 	"gorgonia.org/gorgonia"
+
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 var gorgoniaPath = reflect.TypeFor[gorgonia.Node]().PkgPath()
@@ -29,7 +31,7 @@ func inspect(node *gorgonia.Node) view {
 
 // children are in order, with duplicates.
 func (v view) children() []*gorgonia.Node {
-	if v.Graph() == nil {
+	if v.Graph() == nil || v.kind == "input" || v.constant() {
 		return nil
 	}
 	var children []*gorgonia.Node
@@ -87,4 +89,11 @@ func (v view) bounds(size int) (start, end, step int) {
 		Step() int
 	})
 	return slice.Start(), min(slice.End(), size), max(slice.Step(), 1)
+}
+
+// slice is a slice op, on an operand of that shape, as a primitive.
+func (v view) slice(shape prim.Shape) prim.Op {
+	axis := v.number("along")
+	start, end, step := v.bounds(shape[axis])
+	return prim.Op{Kind: prim.Slice, Axis: axis, Start: start, Step: step, Length: (end - start) / step}
 }

@@ -4,8 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
+	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
+
+	"github.com/csbo/csbo/internal/compiler/gop"
 )
 
 // impure lists gorgonia's ops that draw random numbers or keep state between calls.
@@ -31,7 +35,7 @@ func refusal(v view) error {
 		return errors.New("it uses gorgonia.LogSumExp, whose formula is wrong: use ops.LogSumExp")
 	case isOddNorm(v):
 		return errors.New("it uses gorgonia.Norm with an odd p, which leaves out the absolute value: use ops.Norm")
-	case v.kind == "sliceOp":
+	case v.kind == "sliceOp", v.kind == "sliceIncrOp":
 		start, end, step := v.bounds(v.child(0).Shape()[v.number("along")])
 		if end <= start || step > 1 && ((end-start)%step != 0 || end-start == step) {
 			return fmt.Errorf("it uses gorgonia.Slice with %d:%d:%d, whose length gorgonia gets wrong: use ops.SliceStep", start, end, step)
@@ -62,6 +66,10 @@ func tapeFault(v view) error {
 		faulty, safe = "Softplus", "Softplus"
 	case isTwoNorm(v):
 		faulty, safe = "Norm", "Norm"
+	case v.kind == "sparsemaxOp" && (v.Dims() != 2 || v.number("axis") == 0):
+		return errors.New("gorgonia.Sparsemax is right only along the rows of a matrix: reshape its operand, or use the compiled engine")
+	case v.kind != "" && slices.ContainsFunc(v.children(), func(child *gorgonia.Node) bool { return !gop.IsRowMajor(child.Value()) }):
+		return errors.New("gorgonia's ops can misread a column-major tensor or a view: use ops.Constant, or the compiled engine")
 	default:
 		return nil
 	}

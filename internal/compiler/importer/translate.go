@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 
 	"github.com/csbo/csbo/internal/compiler/gop"
 	"github.com/csbo/csbo/internal/compiler/ir"
@@ -20,16 +21,19 @@ func (g *Graph) translate(node *gorgonia.Node) *ir.Node {
 	if n := g.read[node]; n != nil {
 		return n
 	}
+	if literal, ok := node.Op().(*gop.Literal); ok {
+		return g.translate(literal.Constant)
+	}
 	v := inspect(node)
 	if err := refusal(v); err != nil {
 		panic(err)
 	}
-	if g.TapeFault == nil {
-		g.TapeFault = tapeFault(v)
-	}
 	var args []*ir.Node
 	for _, child := range v.children() {
 		args = append(args, g.translate(child))
+	}
+	if g.TapeFault == nil {
+		g.TapeFault = tapeFault(v)
 	}
 	// gorgonia drops and adds axes of size 1 freely.
 	n := build.Reshape(translateOp(v, args), prim.Shape(node.Shape()))
@@ -48,7 +52,18 @@ func translateOp(v view, args []*ir.Node) *ir.Node {
 	case "elemUnaryOp":
 		return translateUnary(v, args[0])
 	case "elemBinOp", "minBetween", "maxBetween":
-		return translateBinary(v, fit(args[0], shape), fit(args[1], shape))
+		n := translateBinary(v, fit(args[0], shape), fit(args[1], shape))
+		if v.Dtype() == tensor.Int {
+			return truncated(n)
+		}
+		return n
+	case "dtConvOp":
+		if v.Dtype() == tensor.Bool {
+			panic(errors.New("gorgonia.ConvType cannot convert to bool: use a comparison"))
+		} else if v.Dtype() == tensor.Int {
+			return truncated(args[0])
+		}
+		return args[0]
 	case "linAlgBinOp":
 		return translateProduct(v, args[0], args[1])
 	case "tensordotOp":
@@ -59,7 +74,7 @@ func translateOp(v view, args []*ir.Node) *ir.Node {
 		return build.Reduce(prim.Max, args[0], v.numbers("along")...)
 	case "sizeOp":
 		return build.Scalar(float64(v.number("val")))
-	case "reshapeOp":
+	case "reshapeOp", "Iop":
 		return args[0]
 	case "transposeOp":
 		return build.Transpose(args[0], v.numbers("pattern")...)
@@ -72,14 +87,28 @@ func translateOp(v view, args []*ir.Node) *ir.Node {
 		n := args[0].Size() / (outer * inner)
 		copies := prim.Shape{outer, n, shape.Size() / args[0].Size(), inner}
 		return build.Broadcast(build.Reshape(args[0], copies.With(2, 1)), copies)
+	case "upsampleOp":
+		in, scale := args[0].Shape, v.number("stride")+1
+		rows := in[:3].Size()
+		return build.Broadcast(build.Reshape(args[0], prim.Shape{rows, 1, in[3], 1}), prim.Shape{rows, scale, in[3], scale})
 	case "sliceOp":
-		axis := v.number("along")
-		start, end, step := v.bounds(args[0].Shape[axis])
-		return build.Apply(prim.Op{Kind: prim.Slice, Axis: axis, Start: start, Step: step, Length: (end - start) / step}, args[0])
+		return build.Apply(v.slice(args[0].Shape), args[0])
+	case "sliceIncrOp": // the gradient of a slice
+		op := v.slice(shape)
+		part := build.Reshape(args[1], shape.With(op.Axis, op.Length))
+		op.Kind, op.Length = prim.Unslice, shape[op.Axis]
+		return build.Apply(op, part)
+	case "diagFlatOp":
+		n := args[0].Size()
+		return build.Apply(prim.Op{Kind: prim.Unslice, Step: n + 1, Length: n * n}, build.Reshape(args[0], prim.Shape{n}))
+	case "sparsemaxOp":
+		return translateSparsemax(args[0], v.number("axis"))
 	case "atOp":
 		return translateAt(args[0], v.numbers("coordinates"))
+	case "", "im2colOp", "col2imOp", "globalAveragePoolOp", "sparsemaxDiffOp", "upsampleDiffOp":
+		return newForeign(v, args)
 	}
-	return newForeign(v, args)
+	panic(fmt.Errorf("it uses gorgonia's %s, which is not supported: write it with package ops", v.kind))
 }
 
 func translateValue(v view, shape prim.Shape) *ir.Node {
@@ -91,6 +120,11 @@ func translateValue(v view, shape prim.Shape) *ir.Node {
 		panic(err)
 	}
 	return ir.NewConstant(prim.Tensor{Shape: shape, Data: slices.Clone(data)})
+}
+
+// truncated rounds towards 0, as Go's integers do.
+func truncated(n *ir.Node) *ir.Node {
+	return build.Do(prim.Mul, build.Do(prim.Sign, n), build.Do(prim.Floor, build.Do(prim.Abs, n)))
 }
 
 // fit follows gorgonia, which takes (3) for (3,1).
@@ -215,4 +249,25 @@ func translateAt(a *ir.Node, coordinates []int) *ir.Node {
 		a = build.Slice(a, axis, i, 1)
 	}
 	return a
+}
+
+// translateSparsemax gives a − τ on the support and 0 elsewhere, with τ such that each line adds
+// up to 1. gorgonia's op, which is right only for the rows of a matrix, finds just the support.
+func translateSparsemax(a *ir.Node, axis int) *ir.Node {
+	axis, err := a.Shape.Axis(axis)
+	if err != nil {
+		panic(fmt.Errorf("gorgonia.Sparsemax: %w", err))
+	}
+	outer, n, inner := a.Shape.Split(axis)
+	if n == 1 {
+		return build.Do(prim.Equal, a, a)
+	}
+	rows := build.Reshape(build.Transpose(build.Reshape(a, prim.Shape{outer, n, inner}), 0, 2, 1), prim.Shape{outer * inner, n})
+	rows = build.Do(prim.Sub, rows, build.Along(prim.Max, 1, rows))
+	node := gorgonia.Must(gorgonia.Sparsemax(NewGraph().input("rows", rows, tensor.Float64)))
+	support := build.Do(prim.Less, build.Scalar(0), newForeign(inspect(node), []*ir.Node{rows}))
+	excess := build.Do(prim.Sub, build.Along(prim.Sum, 1, build.Do(prim.Mask, rows, support)), build.Scalar(1))
+	tau := build.Do(prim.Div, excess, build.Along(prim.Sum, 1, support))
+	rows = build.Do(prim.Mask, build.Do(prim.Sub, rows, tau), support)
+	return build.Transpose(build.Reshape(rows, prim.Shape{outer, inner, n}), 0, 2, 1)
 }

@@ -21,7 +21,7 @@ func check(t *testing.T, f func(a node) node, at, want []float64) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	near(t, "the value", evaluate(t, root, at), want, 1e-14)
+	near(t, "the value", evaluate(root, at), want, 1e-14)
 
 	weights := prim.NewTensor(root.Shape)
 	for i := range weights.Data {
@@ -33,8 +33,8 @@ func check(t *testing.T, f func(a node) node, at, want []float64) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	differences := fd.Gradient(nil, func(a []float64) float64 { return evaluate(t, sum, a)[0] }, at, &fd.Settings{Formula: fd.Central})
-	near(t, "the gradient", evaluate(t, gradients[0], at), differences, 1e-7)
+	differences := fd.Gradient(nil, func(a []float64) float64 { return evaluate(sum, a)[0] }, at, &fd.Settings{Formula: fd.Central})
+	near(t, "the gradient", evaluate(gradients[0], at), differences, 1e-7)
 }
 
 func TestUnaryOps(t *testing.T) {
@@ -87,9 +87,17 @@ func TestComparisons(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			near(t, name, evaluate(t, root, oneToSix), c.want, 0)
+			near(t, name, evaluate(root, oneToSix), c.want, 0)
 		}
 	}
+}
+
+func grad(cost, a node) node {
+	gradients, err := gorgonia.Grad(cost, a)
+	if err != nil {
+		panic(err)
+	}
+	return gradients[0]
 }
 
 func TestOtherOps(t *testing.T) {
@@ -131,6 +139,21 @@ func TestOtherOps(t *testing.T) {
 		"ByIndices": {func(a node) (node, error) {
 			return gorgonia.ByIndices(a, gorgonia.NewConstant(tensor.New(tensor.WithBacking([]int{2, 0}))), 1)
 		}, []float64{3, 1, 6, 4}},
+		"Iop":      {func(a node) (node, error) { return gorgonia.ApplyOp(gorgonia.Iop{}, a) }, oneToSix},
+		"DiagFlat": {func(a node) (node, error) { return gorgonia.DiagFlat(ops.Sum(a, 1)) }, []float64{6, 0, 0, 15}},
+		"Upsample2D": {func(a node) (node, error) { return gorgonia.Upsample2D(ops.Reshape(a, 1, 1, 2, 3), 2) },
+			[]float64{1, 1, 2, 2, 3, 3, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 4, 4, 5, 5, 6, 6}},
+		"Sparsemax of rows": {func(a node) (node, error) { return gorgonia.Sparsemax(ops.Scale(0.5, a)) }, []float64{0, 0.25, 0.75, 0, 0.25, 0.75}},
+		"Sparsemax of columns": {func(a node) (node, error) { return gorgonia.Sparsemax(ops.Scale(0.2, a), 0) },
+			[]float64{0.2, 0.2, 0.2, 0.8, 0.8, 0.8}},
+		"Sparsemax of a vector": {func(a node) (node, error) { return gorgonia.Sparsemax(ops.Scale(0.5, row(a, 1))) }, []float64{0, 0.25, 0.75}},
+		"ConvType and integer division": {func(a node) (node, error) {
+			whole := raw(gorgonia.ConvType(ops.Sub(a, ops.Scalar(4.5)), tensor.Float64, tensor.Int))
+			return gorgonia.ConvType(raw(gorgonia.HadamardDiv(whole, gorgonia.NewConstant(2))), tensor.Int, tensor.Float64)
+		}, []float64{-1, -1, 0, 0, 0, 0}},
+		"Grad of a slice": {func(a node) (node, error) {
+			return grad(raw(gorgonia.Sum(raw(gorgonia.Square(row(a, 1))))), a), nil
+		}, []float64{0, 0, 0, 8, 10, 12}},
 	} {
 		t.Run(name, func(t *testing.T) { check(t, func(a node) node { return raw(c.op(a)) }, oneToSix, c.want) })
 	}
@@ -146,10 +169,44 @@ func TestRefusals(t *testing.T) {
 		"panic: oops":   func(node) node { panic("oops") },
 		"Dropout":       func(a node) node { return raw(gorgonia.Dropout(a, 0.5)) },
 		"a random node": func(a node) node { return gorgonia.GaussianRandomNode(a.Graph(), tensor.Float64, 0, 1, 2) },
+		"BatchNorm": func(a node) node {
+			out, _, _, _, err := gorgonia.BatchNorm(a, a, a, 0.9, 1e-5)
+			return raw(out, err)
+		},
+		"GroupNorm":     func(a node) node { return raw(gorgonia.GroupNorm(a, a, a, 1, 3, 1e-5)) },
+		"gorgonia.Grad": func(a node) node { return grad(ops.Sum(raw(gorgonia.Log2(a))), a) },
 		"ops.Softmax":   func(a node) node { return raw(gorgonia.SoftMax(a)) },
 		"ops.Norm":      func(a node) node { return raw(gorgonia.Norm(a, 0, 3)) },
 	} {
 		_, err := imported(prim.Shape{2, 3}, f)
 		refused(t, err, want)
+	}
+}
+
+func TestConstantsAreReadInTheOrderOfTheirCoordinates(t *testing.T) {
+	matrix := func() *tensor.Dense {
+		return tensor.New(tensor.WithShape(2, 3), tensor.WithBacking(slices.Clone(oneToSix)))
+	}
+	transposed := matrix()
+	column, err := matrix().Slice(nil, gorgonia.S(1))
+	if err != nil || transposed.T() != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		value tensor.Tensor
+		want  []float64
+	}{
+		"column-major": {tensor.New(tensor.WithShape(2, 3), tensor.AsFortran(slices.Clone(oneToSix))), oneToSix},
+		"transposed":   {transposed, []float64{1, 4, 2, 5, 3, 6}},
+		"a column":     {column, []float64{2, 5}},
+	} {
+		f, err := Import(func(g *Graph) node {
+			return raw(gorgonia.Add(g.Input(ir.NewInput("a", nil, ir.Inner, false)), gorgonia.NewConstant(c.value)))
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		near(t, name, evaluate(f.Root, []float64{0}), c.want, 0)
+		refused(t, f.TapeFault, "column-major")
 	}
 }

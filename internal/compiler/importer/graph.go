@@ -1,0 +1,87 @@
+package importer
+
+import (
+	"errors"
+	"strconv"
+
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/csbo/csbo/internal/compiler/gop"
+	"github.com/csbo/csbo/internal/compiler/ir"
+)
+
+// Function is a user's function in the IR.
+type Function struct {
+	Root *ir.Node
+	// TapeFault says why gorgonia's tape cannot run it, if that is so.
+	TapeFault error
+}
+
+// Import builds a function on fresh graphs until two agree, checks it and reads it.
+//
+// Two builds differ if the function is not pure, or if gorgonia merged two of
+// its own nodes because their hashes collided. Every build has other hashes, so
+// a collision does not recur, and the build with fewer merges is the right one.
+func Import(call func(*Graph) *gorgonia.Node) (f Function, err error) {
+	const mostBuilds = 5
+	err = Build(func() error {
+		var best *Graph
+		for attempt := range mostBuilds {
+			g := NewGraph()
+			for i := range attempt { // shifts the nodes' numbers, from which their hashes come
+				g.AddNode(gorgonia.NewConstant(i, gorgonia.WithName("padding "+strconv.Itoa(i))))
+			}
+			root, err := g.Read(call(g))
+			if err != nil {
+				return err
+			}
+			if best != nil && ir.Same(f.Root, root) {
+				return best.CheckMerges()
+			}
+			if best == nil || g.merges() < best.merges() {
+				best, f = g, Function{root, g.TapeFault}
+			} else if g.merges() == best.merges() {
+				break
+			}
+		}
+		return errors.New("it built different graphs in two calls: it must be pure, with any noise drawn as a part of η")
+	})
+	return f, err
+}
+
+// Graph is a gorgonia graph whose inputs stand for IR nodes.
+type Graph struct {
+	*gorgonia.ExprGraph
+	// TapeFault names an op that Read met and that gorgonia differentiates wrongly.
+	TapeFault error
+
+	inputs map[*gorgonia.Node]bool
+	read   map[*gorgonia.Node]*ir.Node
+}
+
+// NewGraph returns an empty graph. It and its methods are for use inside [Build].
+func NewGraph() *Graph {
+	return &Graph{ExprGraph: gorgonia.NewGraph(), inputs: map[*gorgonia.Node]bool{}, read: map[*gorgonia.Node]*ir.Node{}}
+}
+
+// Input adds an input that stands for an IR input.
+func (g *Graph) Input(n *ir.Node) *gorgonia.Node { return g.input(n.Slot, n, tensor.Float64) }
+
+func (g *Graph) input(name string, n *ir.Node, dtype tensor.Dtype) *gorgonia.Node {
+	node := gop.Input(g.ExprGraph, name, n.Shape, dtype)
+	g.inputs[node], g.read[node] = true, n
+	return node
+}
+
+// Read translates a node and all that it needs.
+func (g *Graph) Read(node *gorgonia.Node) (_ *ir.Node, err error) {
+	defer Recover(&err)
+	switch {
+	case node == nil:
+		return nil, errors.New("it returned nil")
+	case node.Graph() != nil && node.Graph() != g.ExprGraph:
+		return nil, errors.New("it returned a node of another graph: build it from the inputs passed in, and keep no node between calls")
+	}
+	return g.translate(node), nil
+}
