@@ -3,9 +3,9 @@ package datasets
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -13,22 +13,25 @@ import (
 )
 
 // Categories returns a column of tasks or labels as codes from 0: row i holds
-// names[codes[i]]. The names are sorted, by value where they are numbers. Cells
-// that spell one number, or differ only in letter case, spacing or a final full
-// stop, are one category. A missing cell is an error, and so is a stray word
+// names[codes[i]]. The names are sorted, by value where they are numbers. A
+// rare spelling that differs from a common one only in letter case or a final
+// full stop, or that is the same number, joins its category; [Frame.Merged] lists
+// these. Like spellings that may be different labels are an error, which
+// [CSVOptions] Distinct or Merge settles. So is a missing cell, or a stray word
 // among numbers.
 func (f *Frame) Categories(name string) (codes []int, names []string, err error) {
 	c, err := f.column(name)
 	if err != nil {
 		return nil, nil, err
 	}
-	if codes, names, err = f.categorise(c, c.words); err != nil {
+	found, err := f.categorise(c, c.reading())
+	if err != nil {
 		return nil, nil, err
 	}
 	if row := c.cells.First(cell.Text); row < f.rows && c.mostlyNumbers() {
 		return nil, nil, fmt.Errorf("%w; if it is a category, list the column in CSVOptions.Text", f.errNotNumber(c, row))
 	}
-	return codes, names, nil
+	return found.codes, found.names, nil
 }
 
 // Codes numbers a column by the names that [Frame.Categories] gave for another
@@ -38,74 +41,147 @@ func (f *Frame) Codes(name string, names []string) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	codes, err := f.recode(c, names, c.words)
+	found, err := f.recode(c, names, c.reading())
 	if err != nil {
 		return nil, err
 	}
-	if row := slices.Index(codes, -1); row >= 0 {
+	if row := slices.Index(found.codes, -1); row >= 0 {
 		return nil, f.errAt(c, row, "%.60q is none of %.20q: correct it or delete the row", c.cells.Text(row), names)
 	}
-	return codes, nil
+	return found.codes, nil
 }
 
-// category is equal for cells that mean the same.
-type category struct {
-	number float64
-	text   string
+// Merge says that some cells were counted in a category that is spelt otherwise.
+type Merge struct {
+	Column, Spelling, Category string
+	Cells                      int
 }
 
-func categoryOf(name string, words bool) category {
-	v, ok := cell.Number(name, cell.Point)
-	switch {
-	case !ok || words:
-		return category{number: math.Inf(1), text: strings.TrimSuffix(foldText(name), ".")}
-	case math.Abs(v) >= 1<<53: // Long identifiers can round to one float64.
-		return category{number: v, text: name}
+// String gives a merge as: weekday: "Fri" is read as "FRI" in 2 of its cells.
+func (m Merge) String() string {
+	return fmt.Sprintf("%s: %q is read as %q in %d of its cells", m.Column, m.Spelling, m.Category, m.Cells)
+}
+
+// Merged lists the spellings that [Frame.Categories] and [Frame.GroupBy] merge
+// in a column, so that a program can show them.
+func (f *Frame) Merged(name string) ([]Merge, error) {
+	c, err := f.column(name)
+	if err != nil {
+		return nil, err
 	}
-	return category{number: v}
+	found, err := f.categorise(c, c.reading())
+	return found.merged, err
 }
 
-func (a category) compare(b category) int {
-	return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.text, b.text))
+// reading says how a column's cells are compared: as words even if they look like
+// numbers, and with like spellings kept distinct.
+type reading struct{ words, distinct bool }
+
+func (c *frameColumn) reading() reading { return reading{c.words, c.distinct} }
+
+// categorised is a column as codes: row i holds names[codes[i]].
+type categorised struct {
+	codes  []int
+	names  []string
+	merged []Merge
 }
 
-// categorise names each category by its first spelling.
-func (f *Frame) categorise(c *frameColumn, words bool) (codes []int, names []string, err error) {
-	if !words {
+// categorise names each category by its commonest spelling.
+func (f *Frame) categorise(c *frameColumn, how reading) (found categorised, err error) {
+	codes, all, err := f.spellings(c, how)
+	if err != nil {
+		return found, err
+	}
+	slices.SortStableFunc(all, func(a, b spelling) int {
+		return cmp.Or(a.meaning.compare(b.meaning), cmp.Compare(b.cells, a.cells))
+	})
+	var usual spelling
+	rank, strays := make([]int, len(all)), []stray{}
+	for i, s := range all {
+		if i == 0 || s.meaning != usual.meaning {
+			usual, found.names = s, append(found.names, s.name)
+		} else {
+			strays = append(strays, stray{s, usual})
+			found.merged = append(found.merged, Merge{c.name, s.name, usual.name, s.cells})
+		}
+		rank[s.code] = len(found.names) - 1
+	}
+	if err := f.checkStrays(c, strays, len(found.names)); err != nil {
+		return categorised{}, err
+	}
+	found.codes = renumber(codes, rank)
+	return found, nil
+}
+
+// recode gives each cell its index in known, or -1. The names that it returns are
+// the column's unknown ones.
+func (f *Frame) recode(c *frameColumn, known []string, how reading) (found categorised, err error) {
+	positions := map[meaning]int{}
+	for i, name := range known {
+		positions[meaningOf(name, how)] = i
+	}
+	if len(positions) < len(known) && !how.distinct {
+		// Like spellings are both known, so the column that gave them was Distinct.
+		return f.recode(c, known, reading{how.words, true})
+	}
+	codes, all, err := f.spellings(c, how)
+	if err != nil {
+		return found, err
+	}
+	slices.SortStableFunc(all, func(a, b spelling) int { return a.meaning.compare(b.meaning) })
+	indices, asKnown := make([]int, len(all)), make([]int, len(known))
+	for _, s := range all {
+		if i, ok := positions[s.meaning]; ok && s.name == known[i] {
+			asKnown[i] = s.cells
+		}
+	}
+	for k, s := range all {
+		i, ok := positions[s.meaning]
+		switch {
+		case !ok:
+			if i = -1; k == 0 || all[k-1].meaning != s.meaning {
+				found.names = append(found.names, s.name)
+			}
+		case s.name != known[i]:
+			// New rows may be few, or all spelt otherwise, so only two common spellings are in doubt.
+			fewer, more := min(s.cells, asKnown[i]), max(s.cells, asKnown[i])
+			if err := f.checkSpelling(c, s, known[i], fewer < slipRatio || slipRatio*fewer <= more); err != nil {
+				return categorised{}, err
+			}
+			found.merged = append(found.merged, Merge{c.name, s.name, known[i], s.cells})
+		}
+		indices[s.code] = i
+	}
+	found.codes = renumber(codes, indices)
+	return found, nil
+}
+
+// spellings numbers the different spellings of a column as they come.
+func (f *Frame) spellings(c *frameColumn, how reading) (codes []int, all []spelling, err error) {
+	if !how.words {
 		if err := f.checkMark(c); err != nil {
 			return nil, nil, err
 		}
 	}
-	type found struct {
-		category
-		name string
-		code int
-	}
-	var all []found
-	byKey, byCategory := map[cell.Key]int{}, map[category]int{}
+	byKey, byName := map[cell.Key]int{}, map[string]int{}
 	codes = make([]int, f.rows)
 	for row := range codes {
 		code, seen := byKey[c.cells.Key(row)]
 		if !seen {
-			name, err := f.categoryName(c, row, words)
+			name, err := f.categoryName(c, row, how.words)
 			if err != nil {
 				return nil, nil, err
 			}
-			meaning := categoryOf(name, words)
-			if code, seen = byCategory[meaning]; !seen {
+			if code, seen = byName[name]; !seen {
 				code = len(all)
-				all, byCategory[meaning] = append(all, found{meaning, name, code}), code
+				all, byName[name] = append(all, spelling{name: name, meaning: meaningOf(name, how), code: code, row: row}), code
 			}
 			byKey[c.cells.Key(row)] = code
 		}
 		codes[row] = code
+		all[code].cells++
 	}
-	slices.SortFunc(all, func(a, b found) int { return a.compare(b.category) })
-	rank := make([]int, len(all))
-	for i, each := range all {
-		rank[each.code], names = i, append(names, each.name)
-	}
-	return renumber(codes, rank), names, nil
+	return codes, all, nil
 }
 
 func (f *Frame) categoryName(c *frameColumn, row int, words bool) (string, error) {
@@ -113,6 +189,8 @@ func (f *Frame) categoryName(c *frameColumn, row int, words bool) (string, error
 	switch {
 	case text == "" || !words && cell.IsMissing(text) && (c.mostlyNumbers() || f.jumps == nil):
 		return "", f.errMissing(c, row)
+	case f.decoded && strings.ContainsRune(text, utf8.RuneError):
+		return "", f.errAt(c, row, "%.60q has bytes that are not text in the encoding that was used: name the file's own in CSVOptions.Encoding, or save it as UTF-8", text)
 	case words:
 		return norm.NFC.String(text), nil
 	case cell.IsMissing(text):
@@ -122,27 +200,6 @@ func (f *Frame) categoryName(c *frameColumn, row int, words bool) (string, error
 		return "", f.errNotNumber(c, row)
 	}
 	return norm.NFC.String(c.cells.Plain(row, c.mark)), nil
-}
-
-// recode returns the index in known of each cell, or -1.
-func (f *Frame) recode(c *frameColumn, known []string, words bool) ([]int, error) {
-	codes, names, err := f.categorise(c, words)
-	if err != nil {
-		return nil, err
-	}
-	return renumber(codes, indicesIn(known, names, words)), nil
-}
-
-func indicesIn(known, names []string, words bool) []int {
-	positions := make(map[category]int, len(known))
-	for i, name := range known {
-		positions[categoryOf(name, words)] = i + 1
-	}
-	indices := make([]int, len(names))
-	for i, name := range names {
-		indices[i] = positions[categoryOf(name, words)] - 1
-	}
-	return indices
 }
 
 func renumber(codes, to []int) []int {

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+
 	"github.com/csbo/csbo/datasets/internal/delimited"
 	"github.com/csbo/csbo/datasets/internal/input"
 )
@@ -16,6 +19,9 @@ const columnBytes = 400
 
 // CSVOptions settles what [LoadCSV] would otherwise find out from the file.
 type CSVOptions struct {
+	// Encoding names the file's encoding as on the web, such as "shift_jis", "gbk"
+	// or "windows-1251". Empty means Unicode, and failing that Windows-1252.
+	Encoding string
 	// Separator stands between cells. A space means any run of spaces and tabs.
 	// Zero means whichever of comma, tab, semicolon, | and space fits the rows.
 	Separator rune
@@ -33,6 +39,10 @@ type CSVOptions struct {
 	// Text lists columns whose cells are words whatever they look like: NA is not
 	// missing, 007 is not 7, and 12 may stand beside A7.
 	Text []string
+	// Distinct lists columns in which like spellings, such as hid and hId or 1.1
+	// and 1.10, are different categories, and Merge those in which they are one.
+	// In other columns a rare misspelling is merged, and any doubt is an error.
+	Distinct, Merge []string
 	// MaxBytes limits the file's expanded size and the frame's memory. Zero means 4 GiB.
 	MaxBytes int64
 }
@@ -52,13 +62,6 @@ func ReadCSV(r io.Reader, options CSVOptions) (*Frame, error) {
 		return nil, err
 	}
 	frame.path = nameOf(r)
-	for _, name := range options.Text {
-		c, err := frame.column(name)
-		if err != nil {
-			return nil, fmt.Errorf("CSVOptions.Text: %w", err)
-		}
-		c.words = true
-	}
 	return frame, nil
 }
 
@@ -77,7 +80,14 @@ func (o CSVOptions) check() error {
 }
 
 func (o CSVOptions) read(file *input.File) (*Frame, error) {
-	next, err := file.Lines()
+	var given encoding.Encoding
+	if o.Encoding != "" {
+		var err error
+		if given, err = htmlindex.Get(o.Encoding); err != nil {
+			return nil, fmt.Errorf("CSVOptions.Encoding is %q: use a name such as utf-8, utf-16le, windows-1252, shift_jis, gbk or euc-kr", o.Encoding)
+		}
+	}
+	next, err := file.Lines(given)
 	if err != nil {
 		return nil, err
 	}
@@ -97,16 +107,44 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 	if room < 0 {
 		return nil, file.ErrLimit(fmt.Sprintf("its %d columns are", layout.Width))
 	}
-	frame := &Frame{}
+	frame := &Frame{path: "it"} // Errors from here are given the path later.
 	if err := frame.nameColumns(layout, o.Names); err != nil {
 		return nil, fmt.Errorf("line %d: %w", layout.Line, err)
 	}
-	rows := &delimited.Rows{Next: sample.Next, Separator: separator, MostBytes: file.MostLine()}
+	rows := &delimited.Rows{Next: sample.Next, Separator: separator, MostBytes: file.MostLine(), OneColumn: layout.Width == 1}
 	if err := frame.readRows(rows, layout, room, file); err != nil {
 		return nil, err
 	}
+	frame.guessed, frame.decoded = file.Guessed, file.Guessed || given != nil
 	frame.chooseMarks(o.Decimal, separator)
+	if err := o.markColumns(frame); err != nil {
+		return nil, err
+	}
 	return frame, frame.checkTotals()
+}
+
+// markColumns tells the columns which of the options list them.
+func (o CSVOptions) markColumns(frame *Frame) error {
+	for _, list := range []struct {
+		option string
+		names  []string
+		mark   func(*frameColumn)
+	}{
+		{"Text", o.Text, func(c *frameColumn) { c.words = true }},
+		{"Distinct", o.Distinct, func(c *frameColumn) { c.distinct = true }},
+		{"Merge", o.Merge, func(c *frameColumn) { c.merge = true }},
+	} {
+		for _, name := range list.names {
+			c, err := frame.column(name)
+			if err != nil {
+				return fmt.Errorf("CSVOptions.%s: %w", list.option, err)
+			}
+			if list.mark(c); c.distinct && c.merge {
+				return fmt.Errorf("column %q is in both CSVOptions.Distinct and CSVOptions.Merge: list it in one", name)
+			}
+		}
+	}
+	return nil
 }
 
 func (o CSVOptions) layout(sample *delimited.Sample, separator string) (delimited.Layout, error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 
@@ -89,20 +90,54 @@ var saysTotal = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|mean
 // is dropped, and so never checked.
 func (f *Frame) checkTotals() error {
 	last := f.rows - 1
-	for _, c := range f.columns {
-		label := c.cells.Text(last)
-		if label == "" {
-			continue
-		}
-		if !saysTotal(label) || last == 0 {
+	i := slices.IndexFunc(f.columns, func(c *frameColumn) bool { return c.cells.Text(last) != "" })
+	if i < 0 || last == 0 {
+		return nil
+	}
+	c := f.columns[i]
+	label := c.cells.Text(last)
+	if c.words || !saysTotal(label) {
+		return nil
+	}
+	for row := range last {
+		if saysTotal(c.cells.Text(row)) {
 			return nil
 		}
+	}
+	if !f.lastRowSummarises() {
+		return nil
+	}
+	return fmt.Errorf("line %d, column %q: the last row starts with %q, so it looks like a summary of the others: delete it or, if it is data, list the column in CSVOptions.Text", f.line(last), c.name, label)
+}
+
+// lastRowSummarises reports whether the last row has the only gap in a column, or
+// holds sums or means: one to within 1%, or several, all rounded to whole numbers.
+func (f *Frame) lastRowSummarises() bool {
+	last, varying, rounded := f.rows-1, 0, 0
+	for _, c := range f.columns {
+		if c.cells.Text(last) == "" && c.cells.Count(cell.Empty) == 1 {
+			return true
+		}
+		summary, ok := c.cells.Number(last, c.mark)
+		if !ok {
+			continue
+		}
+		sum, count, varies := 0.0, 0.0, false
 		for row := range last {
-			if saysTotal(c.cells.Text(row)) {
-				return nil
+			if v, ok := c.cells.Number(row, c.mark); ok {
+				sum, count, varies = sum+v, count+1, varies || v != summary
 			}
 		}
-		return fmt.Errorf("line %d, column %q: the last row starts with %q, so it looks like a summary of the others: delete it", f.line(last), c.name, label)
+		if !varies {
+			continue
+		}
+		miss := min(math.Abs(summary-sum), math.Abs(summary-sum/count))
+		if miss <= 0.01*math.Abs(summary) {
+			return true
+		}
+		if varying++; miss <= 0.5 && summary == math.Round(summary) {
+			rounded++
+		}
 	}
-	return nil
+	return rounded > 1 && rounded == varying
 }

@@ -17,6 +17,8 @@ import (
 // Make one with [FitEncoder] or [LoadEncoder], or decode it from JSON.
 type Encoder struct {
 	columns []encodedColumn
+	// target is nil if there is none.
+	target *encodedColumn
 	// positions is that of the frame that was fitted.
 	positions int
 }
@@ -26,6 +28,8 @@ type encodedColumn struct {
 	Name string `json:"name"`
 	// Words says that the categories are never read as numbers.
 	Words bool `json:"text,omitempty"`
+	// Distinct says that only a category's exact spelling matches it.
+	Distinct bool `json:"distinct,omitempty"`
 	// Categories is empty for a column of numbers.
 	Categories []string `json:"categories,omitempty"`
 	// Features has one entry for each category, or one for the numbers.
@@ -108,8 +112,8 @@ func (e encodedColumn) encodeNumbers(f *Frame, c *frameColumn, numbers, data []f
 }
 
 func (e encodedColumn) encodeCategories(f *Frame, c *frameColumn, data []float64, width int) error {
-	codes, err := f.recode(c, e.Categories, e.Words)
-	for row, code := range codes {
+	found, err := e.recode(f, c)
+	for row, code := range found.codes {
 		for i, s := range e.Features {
 			data[row*width+i] = s.apply(0)
 		}
@@ -120,29 +124,43 @@ func (e encodedColumn) encodeCategories(f *Frame, c *frameColumn, data []float64
 	return err
 }
 
+func (e encodedColumn) recode(f *Frame, c *frameColumn) (categorised, error) {
+	return f.recode(c, e.Categories, reading{e.Words, e.Distinct || c.distinct})
+}
+
 // Unseen lists the categories of frame that the training rows lacked, such as
 // "weekday=Fry". [Encoder.Encode] accepts them, so a program may want to warn.
 func (e *Encoder) Unseen(frame *Frame) ([]string, error) {
+	unseen, _, err := e.compare(frame)
+	return unseen, err
+}
+
+// Merged lists the spellings in frame that [Encoder.Encode] reads as a category
+// that is spelt otherwise, so that a program can show them.
+func (e *Encoder) Merged(frame *Frame) ([]Merge, error) {
+	_, merged, err := e.compare(frame)
+	return merged, err
+}
+
+func (e *Encoder) compare(frame *Frame) (unseen []string, merged []Merge, err error) {
 	columns, err := e.find(frame)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var unseen []string
 	for i, c := range e.columns {
 		if len(c.Categories) == 0 {
 			continue
 		}
-		_, names, err := frame.categorise(columns[i], c.Words)
+		found, err := c.recode(frame, columns[i])
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		for k, index := range indicesIn(c.Categories, names, c.Words) {
-			if index < 0 {
-				unseen = append(unseen, c.Name+"="+names[k])
-			}
+		for _, name := range found.names {
+			unseen = append(unseen, c.Name+"="+name)
 		}
+		merged = append(merged, found.merged...)
 	}
-	return unseen, nil
+	return unseen, merged, nil
 }
 
 // find returns the column of frame for each of the encoder's.

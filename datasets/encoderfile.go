@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	encoderFormat  = "csbo-encoder"
-	encoderVersion = 1
+	encoderFormat = "csbo-encoder"
+	// Version 2 adds the target, and columns whose spellings are distinct.
+	encoderVersion = 2
 )
 
 type formatStamp struct {
@@ -25,6 +26,7 @@ type savedEncoder struct {
 	formatStamp
 	Positions int             `json:"headerless_columns,omitempty"`
 	Columns   []encodedColumn `json:"columns"`
+	Target    *encodedColumn  `json:"target,omitempty"`
 }
 
 // Save writes the encoder as JSON, to keep beside the x that was trained on its
@@ -59,7 +61,12 @@ func (e Encoder) MarshalJSON() ([]byte, error) {
 	if len(e.columns) == 0 {
 		return nil, errNoEncoder
 	}
-	return json.Marshal(savedEncoder{formatStamp{encoderFormat, encoderVersion}, e.positions, e.columns})
+	// Older programs can read version 1, and must refuse what they would misread.
+	version := 1
+	if e.target != nil || slices.ContainsFunc(e.columns, func(c encodedColumn) bool { return c.Distinct }) {
+		version = 2
+	}
+	return json.Marshal(savedEncoder{formatStamp{encoderFormat, version}, e.positions, e.columns, e.target})
 }
 
 // UnmarshalJSON reads what [Encoder.MarshalJSON] wrote, in this version of the
@@ -80,13 +87,16 @@ func (e *Encoder) UnmarshalJSON(content []byte) error {
 	if err != nil {
 		return fmt.Errorf("the saved encoder is damaged (%w): fit and save it again", err)
 	}
-	*e = Encoder{saved.Columns, saved.Positions}
+	*e = Encoder{saved.Columns, saved.Target, saved.Positions}
 	return nil
 }
 
 func (s savedEncoder) check() error {
 	if len(s.Columns) == 0 {
 		return errors.New("it has no columns")
+	}
+	if t := s.Target; t != nil && (len(t.Categories) > 0 || len(t.Features) != 1 || t.Features[0].Deviation <= 0) {
+		return fmt.Errorf("the target %q has an impossible scale", t.Name)
 	}
 	for _, c := range s.Columns {
 		if want := max(len(c.Categories), 1); len(c.Features) != want {

@@ -38,13 +38,39 @@ func TestEncoderOfVersion1(t *testing.T) {
 
 	saved := string(must(os.ReadFile("testdata/encoder-v1.json")))
 	for want, text := range map[string]string{
-		"version 2":           `{"format": "csbo-encoder", "version": 2, "columns": "changed"}`,
+		"version 3":           `{"format": "csbo-encoder", "version": 3, "columns": "changed"}`,
 		"not a saved encoder": `{"version": 1}`,
 		"cut short":           saved[:len(saved)/2],
 		"2 features, not 1":   strings.Replace(saved, `"rain", `, "", 1),
 	} {
 		_, err := LoadEncoder(tempFile(t, "encoder.json", []byte(text)))
 		wantError(t, err, "encoder.json", want)
+	}
+}
+
+func TestASavedEncoderScalesItsTarget(t *testing.T) {
+	frame := frameOf(shop)
+	saved := string(must(json.Marshal(must(FitEncoder(frame, EncoderOptions{Rows: []int{0, 1}, Target: "Sold"})))))
+	wantEqual(t, strings.Contains(saved, `"version":2`), true)
+	var encoder Encoder
+	wantEqual(t, json.Unmarshal([]byte(saved), &encoder), nil)
+	wantEqual(t, must(encoder.Encode(frameOf("day,temp\nMon,1.5\n"), "f")), matrix("f", 3, 1, -1, 1))
+	wantEqual(t, must(encoder.EncodeTarget(frame, "t")), vector("t", -1, 1, 3))
+	wantEqual(t, must(encoder.DecodeTarget([]float64{-1, 0.5})), []float64{10, 17.5})
+	wantError(t, json.Unmarshal([]byte(strings.Replace(saved, `"deviation":5`, `"deviation":0`, 1)), &encoder), "impossible scale")
+
+	constant := must(FitEncoder(frame, EncoderOptions{Rows: []int{0}, Target: "sold"}))
+	wantEqual(t, must(constant.DecodeTarget(must(constant.EncodeTarget(frame, "t")).Data)), []float64{10, 20, 30})
+
+	plain := must(FitEncoder(frame, EncoderOptions{}))
+	wantEqual(t, strings.Contains(string(must(json.Marshal(plain))), `"version":1`), true)
+	_, err := plain.DecodeTarget(nil)
+	wantError(t, err, "no target")
+	for want, options := range map[string]EncoderOptions{
+		`"Mon" is not a finite number`: {Target: "day"}, `no column "x"`: {Target: "x"}, "also Categorical": {Target: "sold", Categorical: []string{"sold"}},
+	} {
+		_, err := FitEncoder(frame, options)
+		wantError(t, err, "EncoderOptions.Target", want)
 	}
 }
 

@@ -26,16 +26,16 @@ type EncoderOptions struct {
 	// Categorical names columns to one-hot encode whatever they hold, such as
 	// numeric codes or text with very many values.
 	Categorical []string
+	// Target names a column of numbers that is no feature, but is standardised
+	// apart, for [Encoder.EncodeTarget] and [Encoder.DecodeTarget].
+	Target string
 }
 
-// FitEncoder learns how to encode every column of frame. A column that mixes
+// FitEncoder learns how to encode every column of frame. A feature that mixes
 // numbers and text, or that looks like dates or identifiers, is an error.
 func FitEncoder(frame *Frame, options EncoderOptions) (*Encoder, error) {
 	if frame == nil {
 		return nil, errNoFrame
-	}
-	if len(frame.columns) == 0 {
-		return nil, fmt.Errorf("%s: no columns are left to make features of: drop fewer", frame.path)
 	}
 	rows := options.Rows
 	if rows == nil {
@@ -55,7 +55,15 @@ func FitEncoder(frame *Frame, options EncoderOptions) (*Encoder, error) {
 	}
 	fit := fitter{frame, rows, make([]float64, frame.rows), make([]float64, len(rows))}
 	encoder := &Encoder{positions: frame.positions}
+	if options.Target != "" {
+		if encoder.target, err = fit.target(options.Target, forced); err != nil {
+			return nil, fmt.Errorf("EncoderOptions.Target: %w", err)
+		}
+	}
 	for _, c := range frame.columns {
+		if encoder.target != nil && c.name == encoder.target.Name {
+			continue
+		}
 		encoded := encodedColumn{Name: c.name, Words: c.words}
 		switch categorical := slices.Contains(forced.columns, c); {
 		case c.unnamed:
@@ -69,6 +77,9 @@ func FitEncoder(frame *Frame, options EncoderOptions) (*Encoder, error) {
 			return nil, err
 		}
 		encoder.columns = append(encoder.columns, encoded)
+	}
+	if len(encoder.columns) == 0 {
+		return nil, fmt.Errorf("%s: no columns are left to make features of: drop fewer", frame.path)
 	}
 	return encoder, nil
 }
@@ -100,7 +111,9 @@ func (f fitter) numbers(c *frameColumn, e *encodedColumn) error {
 }
 
 func (f fitter) categories(c *frameColumn, e *encodedColumn, forced bool) error {
-	codes, names, err := f.categorise(c, c.words)
+	found, err := f.categorise(c, c.reading())
+	codes, names := found.codes, found.names
+	e.Distinct = c.distinct
 	if err == nil && !forced {
 		err = f.checkCategorical(c, codes, names)
 	}

@@ -23,6 +23,8 @@ type Frame struct {
 	positions int
 	// jumps lists the rows that do not start on the line after the last one did.
 	jumps []jump
+	// decoded says that the file was not read as Unicode, and guessed that no option named its encoding.
+	decoded, guessed bool
 }
 
 type jump struct{ row, line int }
@@ -31,8 +33,10 @@ type frameColumn struct {
 	name  string
 	cells cell.Column
 	mark  cell.Mark
-	// unsure says that nothing shows the mark, and words that CSVOptions.Text lists the column.
-	unnamed, unsure, words bool
+	// unsure says that nothing shows the mark.
+	unnamed, unsure bool
+	// These say that CSVOptions lists the column in Text, Distinct and Merge.
+	words, distinct, merge bool
 }
 
 // Len returns the number of rows.

@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -44,6 +45,9 @@ func GroupBy[Label int | float64](labels []Label) Groups {
 	}
 	for i, label := range values {
 		groups[i].Name = string(appendNumber(nil, float64(label)))
+		if whole, ok := any(label).(int); ok && math.Abs(float64(whole)) >= exactIntegers {
+			groups[i].Name = strconv.Itoa(whole)
+		}
 	}
 	return slices.DeleteFunc(groups, func(g Group) bool { return g.Rows == nil }) // Each NaN is a value of its own.
 }
@@ -93,7 +97,8 @@ func Take(rows []int, columns ...model.Tensor) (model.Values, error) {
 	return taken, nil
 }
 
-// Vector returns numbers or codes as a tensor with one axis.
+// Vector returns numbers or codes as a tensor with one axis. Integers beyond 2⁵³
+// are rounded, so pass such identifiers to [GroupBy] as they are.
 func Vector[Number int | float64](name string, numbers []Number) model.Tensor {
 	t := model.Tensor{Name: name, Shape: []int{len(numbers)}, Data: make([]float64, len(numbers))}
 	for i, v := range numbers {

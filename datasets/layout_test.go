@@ -61,6 +61,60 @@ func TestCSVFindsTheHeader(t *testing.T) {
 	}
 }
 
+func TestCSVAsPandasAndRWriteIt(t *testing.T) {
+	for text, want := range map[string]string{
+		"0,1,2\nx,5,6\ny,7,8\n":               "[0 1 2] 2",
+		"0,1\nx,5\ny,7\n":                     "[0 1] 2",
+		"0\nx\ny\n":                           "[0] 2",
+		",0\n0,5\n1,7\n":                      "[column1 0] 2",
+		"0,1\n1,3\n2,5\n":                     "[column1 column2] 3",
+		"0,Al\n5,Bo\n":                        "[column1 column2] 2",
+		"a\n1.5\n\"\"\n\n2.5\n\"\"\n":         "[a] 4",
+		"\"\"\n1.5\n2.5\n":                    "[column1] 3",
+		"a,b\n1,2\n\"\"\n\"\",\"\"\n3,4\n":    "[a b] 2",
+		`"a" "b c"|"1" 1.5 "x, y"|"2" NA "z"`: "[column1 a b c] 2",
+		`"a" "b"|"Al" "x" "u"|"Bo" "y" "v"`:   "[column1 a b] 2",
+		`"a" "b"|"x" "u"|"y" "v"`:             "[a b] 2",
+		`"x"|"1" 1.5|"2" 2.5`:                 "[column1 x] 2",
+		`"a" "b"|"1" 5 6`:                     "[column1 a b] 1",
+		`"a"	"b"|"7"	5	6|"9"	7	8`:             "[column1 a b] 2",
+		`"Sales"|"a"	"b"|"x"	5|"y"	6`:         "[a b] 2",
+	} {
+		t.Run(text, func(t *testing.T) {
+			frame := frameOf(strings.ReplaceAll(text, "|", "\n"))
+			wantEqual(t, fmt.Sprint(frame.Names(), frame.Len()), want)
+		})
+	}
+	wantEqual(t, must(frameOf("\"a\" \"b\"\n\"1\" 1.234 5\n\"2\" 2 6\n").Numbers("a")), []float64{1.234, 2})
+	_, err := frameOf("a\n1.5\n\"\"\n2.5\n").Numbers("a")
+	wantError(t, err, "line 3", "missing")
+	for _, text := range []string{"0,1,2\n1,0,1\n", "0,1\n17,40\n", "0,1\n1,0.5\n", "0\n0.5\n", "0,1,label\n.5,.2,cat\n", "2019,2020\n5,6\n"} {
+		_, err := ReadCSV(strings.NewReader(text), CSVOptions{})
+		wantError(t, err, "line 1", "HeaderLine or NoHeader")
+	}
+}
+
+func TestTheLastRowIsRefusedOnlyIfItSumsUp(t *testing.T) {
+	const rows = "name,a,b,year\ngood,1,10,2020\npoor,2,20,2020\ngood,5,31,2020\n"
+	for _, last := range []string{"average,3,9,2020", "Total,4,12,2020", "mean,7,20,2020"} {
+		wantEqual(t, frameOf(rows+last).Len(), 4)
+	}
+	for _, last := range []string{"Total,8,61,6060", "Mean,2.67,20.33,2020", "average,3,20,2020", "Sum:,,70,"} {
+		_, err := ReadCSV(strings.NewReader(rows+last), CSVOptions{})
+		wantError(t, err, "line 5", "summary", "CSVOptions.Text")
+		wantEqual(t, must(ReadCSV(strings.NewReader(rows+last), CSVOptions{Text: []string{"name"}})).Len(), 4)
+	}
+}
+
+func TestWhatIsNotTextIsToldSo(t *testing.T) {
+	for _, content := range []string{
+		"\xd0\xcf\x11\xe0", "\x93NUMPY", "PAR1\x15", "BZh91AY", "\xfd7zXZ", "\x28\xb5\x2f\xfd", string(gzipped(gzipped(nil))), "\x7fELF\x02\x01\x01\x00\x03",
+	} {
+		_, err := ReadCSV(strings.NewReader(content), CSVOptions{})
+		wantError(t, err, "it is not text")
+	}
+}
+
 func TestCSVOptionsSettleWhatIsAmbiguous(t *testing.T) {
 	read := func(text string, options CSVOptions) (*Frame, error) {
 		return ReadCSV(strings.NewReader(text), options)

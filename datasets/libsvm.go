@@ -44,9 +44,10 @@ func ReadLIBSVM(r io.Reader, options LIBSVMOptions) (model.Values, error) {
 // sparseRows holds a file until its width is known.
 type sparseRows struct {
 	LIBSVMOptions
-	width           int
-	labels, queries []float64
-	rows            [][]entry
+	width                   int
+	labels, queries         []float64
+	rows                    [][]entry
+	longLabels, longQueries longIdentifiers
 	// row and used are room for one line.
 	row  []entry
 	used map[int]bool
@@ -58,7 +59,7 @@ type entry struct {
 }
 
 func (o LIBSVMOptions) read(file *input.File) (model.Values, error) {
-	next, err := file.Lines()
+	next, err := file.Lines(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +90,9 @@ func (s *sparseRows) add(fields [][]byte) error {
 	if !ok {
 		return fmt.Errorf("column 1: the label %.40q is not one finite number: start each line with a label such as -1 or 2.5", fields[0])
 	}
+	if err := s.longLabels.add(label, fields[0]); err != nil {
+		return fmt.Errorf("column 1: %w: number the labels from 0", err)
+	}
 	s.labels, s.row = append(s.labels, label), s.row[:0]
 	clear(s.used)
 	for i, field := range fields[1:] {
@@ -107,6 +111,9 @@ func (s *sparseRows) addPair(field []byte, first bool) error {
 	key, text, _ := bytes.Cut(field, []byte{':'})
 	value, ok := finiteNumber(text)
 	if ok && first && string(key) == "qid" {
+		if err := s.longQueries.add(value, text); err != nil {
+			return fmt.Errorf("%w: number the queries from 1", err)
+		}
 		s.queries = append(s.queries, value)
 		return nil
 	}

@@ -99,6 +99,16 @@ func TestArraysComePlainOrGzipped(t *testing.T) {
 	wantError(t, err, "LoadNPZ")
 }
 
+func TestASparseMatrixIsToldSo(t *testing.T) {
+	numbers := npyOf("'<f8'", "False", "(2,)", []float64{1, 2})
+	arrays := map[string][]byte{"data.npy": numbers, "shape.npy": numbers, "format.npy": numbers}
+	wantEqual(t, len(must(ReadNPZ(stream(zipOf(arrays)), NPZOptions{}))), 3)
+	arrays["format.npy"] = npyOf("'|S3'", "False", "()", []byte("csr"))
+	_, err := ReadNPZ(stream(zipOf(arrays)), NPZOptions{})
+	wantError(t, err, "SciPy sparse matrix", "toarray")
+	wantEqual(t, len(must(ReadNPZ(stream(zipOf(arrays)), NPZOptions{Arrays: []string{"data"}}))), 1)
+}
+
 func TestADamagedArchiveIsNeverMisread(t *testing.T) {
 	values := model.Values{
 		vector("adam/m", 1.5, -2), vector("b", 3),

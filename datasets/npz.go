@@ -28,7 +28,8 @@ type NPZOptions struct {
 // LoadNPZ reads the arrays that numpy.savez or numpy.savez_compressed wrote, in
 // the file's order. Floats, integers and booleans of either byte order and
 // either layout become row-major float64. Any other type is an error that names
-// the array. NaN and infinities are kept; [NewTable] refuses them.
+// the array, and so are two integers beyond 2⁵³ that float64 cannot tell apart.
+// NaN and infinities are kept; [NewTable] refuses them.
 func LoadNPZ(path string, options NPZOptions) (model.Values, error) {
 	return load(path, options, ReadNPZ)
 }
@@ -96,12 +97,22 @@ func (o NPZOptions) members(file *input.File) ([]*zip.File, error) {
 	if name, twice := repeated(names); twice {
 		return nil, fmt.Errorf("two arrays are named %q: rename one", name)
 	}
+	if slices.Contains(names, "data") && slices.Contains(names, "shape") && isSparse(members) {
+		return nil, errors.New("it is a SciPy sparse matrix: save matrix.toarray() with numpy.savez, or write a LIBSVM file")
+	}
 	for _, name := range o.Arrays {
 		if !slices.Contains(names, name) {
 			return nil, fmt.Errorf("there is no array %q: it has %q", name, names)
 		}
 	}
 	return members, nil
+}
+
+// isSparse reports whether an array named format holds no numbers. There
+// scipy.sparse.save_npz names the layout, such as "csr".
+func isSparse(members []*zip.File) bool {
+	i := slices.IndexFunc(members, func(member *zip.File) bool { return arrayName(member) == "format" })
+	return i >= 0 && eachArray(members[i:i+1], func(string, npy.Header, io.Reader) error { return nil }) != nil
 }
 
 const emptyZipSize = 22

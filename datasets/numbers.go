@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"math"
 	"regexp"
 
 	"github.com/csbo/csbo/datasets/internal/cell"
@@ -8,7 +9,8 @@ import (
 )
 
 // Numbers returns a column of numbers. A cell that is missing, infinite or not
-// a number is an error that gives its line.
+// a number is an error that gives its line, and so are two whole numbers beyond
+// 2⁵³ that float64 cannot tell apart.
 func (f *Frame) Numbers(name string) ([]float64, error) {
 	c, err := f.column(name)
 	if err != nil {
@@ -17,6 +19,15 @@ func (f *Frame) Numbers(name string) ([]float64, error) {
 	numbers := make([]float64, f.rows)
 	if err := f.readNumbers(c, numbers); err != nil {
 		return nil, err
+	}
+	var long longIdentifiers
+	for row, v := range numbers {
+		if math.Abs(v) < exactIntegers {
+			continue
+		}
+		if err := long.add(v, []byte(c.cells.Plain(row, c.mark))); err != nil {
+			return nil, f.errAt(c, row, "%v: read identifiers with Categories or GroupBy, and write quantities in larger units", err)
+		}
 	}
 	return numbers, nil
 }

@@ -47,7 +47,7 @@ func (o *options) loadCSV(in cli.Input) (*tasks, error) {
 		return nil, err
 	}
 	t.columns = model.Values{withBias(features), datasets.Vector("labels", labels)}
-	t.notes, err = cli.Unseen(t.encoder, frame)
+	t.notes, err = cli.Notes(t.encoder, frame, o.task, o.label)
 	return t, err
 }
 

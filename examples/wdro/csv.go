@@ -67,6 +67,6 @@ func loadCSV(in cli.Input, target string) (*demandData, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.notes, err = cli.Unseen(d.encoder, frame)
+	d.notes, err = cli.Notes(d.encoder, frame)
 	return d, err
 }

@@ -99,7 +99,7 @@ func orderFrom(saved string, in cli.Input, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	notes, err := cli.Unseen(policy.Encoder, frame)
+	notes, err := cli.Notes(policy.Encoder, frame)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,9 @@
 package cell
 
-import "math"
+import (
+	"math"
+	"strconv"
+)
 
 // Kind says how a cell can be read.
 type Kind uint8
@@ -35,7 +38,6 @@ type Column struct {
 	length  int
 	forms   []form
 	formOf  map[string]uint16
-	kindOf  []Kind
 	spares  []string
 	counts  [kinds]int
 	firsts  [kinds]int
@@ -58,14 +60,14 @@ func (c *Column) Append(text []byte) int {
 	var kind Kind
 	switch {
 	case known:
-		kind = c.kindOf[id]
+		kind = c.forms[id].kind
 	case len(c.forms) < spare:
 		id, taken = c.addForm(string(c.scratch)), taken+formBytes+len(text)
-		kind = c.kindOf[id]
+		kind = c.forms[id].kind
 	default:
 		id, digits, taken = spare, uint64(len(c.spares)), taken+32+len(text)
 		c.spares = append(c.spares, string(text))
-		kind = newForm(c.spares[digits]).kind()
+		kind = newForm(c.spares[digits]).kind
 	}
 	if c.counts[kind]++; c.counts[kind] == 1 {
 		c.firsts[kind] = c.length
@@ -85,8 +87,8 @@ func (c *Column) addForm(pattern string) uint16 {
 	if c.formOf == nil {
 		c.formOf = map[string]uint16{}
 	}
-	id, f := uint16(len(c.forms)), newForm(pattern)
-	c.formOf[pattern], c.forms, c.kindOf = id, append(c.forms, f), append(c.kindOf, f.kind())
+	id := uint16(len(c.forms))
+	c.formOf[pattern], c.forms = id, append(c.forms, newForm(pattern))
 	return id
 }
 
@@ -156,8 +158,11 @@ func (c *Column) Number(row int, mark Mark) (float64, bool) {
 	if key.form == spare {
 		return Number(c.spares[key.digits], mark)
 	}
-	if readings := c.forms[key.form].readings; readings != nil {
-		return readings[mark].value(key.digits)
+	number := c.forms[key.form].plain[mark]
+	if number == "" {
+		return 0, false
 	}
-	return 0, false
+	var buffer [32]byte
+	v, err := strconv.ParseFloat(string(join(buffer[:0], number, key.digits)), 64)
+	return v, err == nil
 }

@@ -4,7 +4,6 @@ package cell
 
 import (
 	"bytes"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -58,15 +57,8 @@ func plain(text string, mark Mark) string {
 
 // Number reads text, which may group its digits, as a finite number.
 func Number(text string, mark Mark) (float64, bool) {
-	return parse(plain(text, mark))
-}
-
-func parse(plain string) (float64, bool) {
-	if plain == "" {
-		return 0, false
-	}
-	v, err := strconv.ParseFloat(plain, 64)
-	return v, err == nil && !math.IsInf(v, 0)
+	v, err := strconv.ParseFloat(plain(text, mark), 64)
+	return v, err == nil
 }
 
 // IsNumber reports whether text is a number under either mark.
@@ -89,6 +81,7 @@ func Trim(text []byte) []byte {
 		return text
 	}
 	return bytes.TrimFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r)
+		// A soft hyphen may be half of a character, misread as Windows-1252.
+		return unicode.IsSpace(r) || unicode.IsControl(r) || r > '\u00AD' && unicode.Is(unicode.Cf, r)
 	})
 }

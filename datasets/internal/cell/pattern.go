@@ -1,11 +1,6 @@
 package cell
 
-import (
-	"math"
-	"regexp"
-	"strconv"
-	"strings"
-)
+import "strings"
 
 // mask stands in a pattern for a digit that is stored apart.
 const mask = 0
@@ -46,73 +41,27 @@ func join(text []byte, pattern string, digits uint64) []byte {
 // form is what the cells of one pattern have in common.
 type form struct {
 	pattern string
-	// readings is nil unless the pattern is a number under some mark.
-	readings *[2]reading
+	// plain is the pattern as ParseFloat reads it under each mark, or "" if it is not a number.
+	plain [2]string
+	kind  Kind
 }
-
-// reading turns the digits of a pattern into its value under one mark.
-type reading struct {
-	// plain is the pattern as ParseFloat reads it, or "" if it is not a number.
-	plain string
-	// The value is digits·times/over, unless over is 0.
-	times, over float64
-}
-
-var onlyMasked = regexp.MustCompile(`^[+-]?0*\x00*(?:\.(0*\x00*))?(?:e([+-]?\d{1,3}))?$`)
 
 func newForm(pattern string) form {
-	readings := [2]reading{Point: newReading(pattern, Point), Comma: newReading(pattern, Comma)}
-	if readings[Point].plain == "" && readings[Comma].plain == "" {
-		return form{pattern: pattern}
-	}
-	return form{pattern, &readings}
-}
-
-func newReading(pattern string, mark Mark) reading {
-	r := reading{plain: plain(pattern, mark)}
-	parts := onlyMasked.FindStringSubmatch(r.plain)
-	// Full-width digits are not masked, so a zero may follow a masked digit.
-	if parts == nil || strings.Contains(r.plain, "\x00.0") {
-		return r
-	}
-	exponent, _ := strconv.Atoi(parts[2])
-	// Powers of ten up to 10²² are exact, so one product or quotient rounds correctly.
-	if exponent -= len(parts[1]); -22 <= exponent && exponent <= 22 {
-		r.times, r.over = math.Pow10(max(exponent, 0)), math.Pow10(max(-exponent, 0))
-		if strings.HasPrefix(r.plain, "-") {
-			r.times = -r.times
-		}
-	}
-	return r
-}
-
-func (r *reading) value(digits uint64) (float64, bool) {
-	if r.plain == "" {
-		return 0, false
-	}
-	if r.over != 0 && digits <= 1<<53 {
-		return float64(digits) * r.times / r.over, true
-	}
-	var buffer [32]byte
-	v, err := strconv.ParseFloat(string(join(buffer[:0], r.plain, digits)), 64)
-	return v, err == nil
-}
-
-// kind classifies a form's cells.
-func (f form) kind() Kind {
+	point, comma := plain(pattern, Point), plain(pattern, Comma)
+	f := form{pattern, [2]string{Point: point, Comma: comma}, UnclearComma}
 	switch {
-	case f.pattern == "":
-		return Empty
-	case f.readings == nil:
-		return Text
-	case f.readings[Comma].plain == "":
-		return PointOnly
-	case f.readings[Point].plain == "":
-		return CommaOnly
-	case f.readings[Point].plain == f.readings[Comma].plain:
-		return Whole
-	case strings.Contains(f.readings[Point].plain, "."):
-		return UnclearPoint
+	case pattern == "":
+		f.kind = Empty
+	case point == "" && comma == "":
+		f.kind = Text
+	case comma == "":
+		f.kind = PointOnly
+	case point == "":
+		f.kind = CommaOnly
+	case point == comma:
+		f.kind = Whole
+	case strings.Contains(point, "."):
+		f.kind = UnclearPoint
 	}
-	return UnclearComma
+	return f
 }

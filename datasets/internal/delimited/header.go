@@ -31,10 +31,10 @@ func (s *Sample) First(separator string, isHeader bool) (Layout, error) {
 	if len(rows) == 0 {
 		return Layout{}, ErrEmpty
 	}
-	return layoutOf(rows, isHeader, separator), nil
+	return s.layoutOf(rows, isHeader, separator), nil
 }
 
-func layoutOf(rows []row, isHeader bool, separator string) Layout {
+func (s *Sample) layoutOf(rows []row, isHeader bool, separator string) Layout {
 	first := rows[0]
 	if !isHeader {
 		width := 0
@@ -42,6 +42,9 @@ func layoutOf(rows []row, isHeader bool, separator string) Layout {
 			if len(r.cells) == len(first.cells) {
 				width = max(width, r.width())
 			}
+		}
+		for width == 1 && first.line > 1 && isEmptyCell(s.lines[first.line-2]) {
+			first.line--
 		}
 		return Layout{Line: first.line, Width: width}
 	}
@@ -74,8 +77,8 @@ func (s *Sample) Find(separator string) (Layout, error) {
 	titled := len(rows) < len(uncommented)
 	// A header may itself start with #, unless the row below is clearly the header.
 	if comments := len(all) - len(uncommented); comments > 0 && !titled {
-		commented, e := layoutOf(all[comments-1:], true, separator), tally(uncommented[0], uncommented[1:])
-		if commented.Width > 1 && commented.Width == layoutOf(uncommented, false, separator).Width && e.names <= len(e.numbers) {
+		commented, e := s.layoutOf(all[comments-1:], true, separator), tally(uncommented[0], uncommented[1:])
+		if commented.Width > 1 && commented.Width == s.layoutOf(uncommented, false, separator).Width && e.names <= len(e.numbers) {
 			return commented, nil
 		}
 	}
@@ -90,7 +93,7 @@ func (s *Sample) Find(separator string) (Layout, error) {
 	if !sure {
 		return Layout{}, errUnsure(rows[0])
 	}
-	return layoutOf(rows, isHeader, separator), nil
+	return s.layoutOf(rows, isHeader, separator), nil
 }
 
 func errUnsure(r row) error {

@@ -15,6 +15,8 @@ type evidence struct {
 	numbers []string
 	// words counts the other columns, and recurring those that repeat the row's cell.
 	words, recurring int
+	// fractions and bits say that some number below is not whole, and that some is 0 or 1.
+	fractions, bits bool
 }
 
 func tally(first row, below []row) (e evidence) {
@@ -31,6 +33,8 @@ func tally(first row, below []row) (e evidence) {
 			if present < 20 {
 				if present++; cell.IsNumber(r.cells[i]) {
 					numbers++
+					e.fractions = e.fractions || strings.ContainsAny(r.cells[i], ".,")
+					e.bits = e.bits || r.cells[i] == "0" || r.cells[i] == "1"
 				}
 			}
 		}
@@ -51,27 +55,35 @@ func tally(first row, below []row) (e evidence) {
 // judge decides whether first is a header.
 func judge(first row, below []row) (isHeader, sure bool) {
 	e := tally(first, below)
+	// pandas names columns 0, 1, 2…, after an empty name for its index.
+	indexed := first.cells[0] == ""
+	numbered := countsFrom(0, first.cells[:first.width()]) || indexed && countsFrom(0, first.cells[1:first.width()])
 	switch {
 	case e.names > len(e.numbers):
 		return true, true
 	case e.names == 0 && len(e.numbers) == 0:
 		return 2*e.recurring <= e.words, true
-	case e.recurring == 0 && countsUp(e.numbers):
-		// Columns are named 0, 1, 2… by pandas, or after years.
-		if e.names > 0 || e.words > 0 || first.cells[0] == "" {
-			return true, true
-		}
-		return false, !slices.ContainsFunc(below, func(r row) bool { return strings.Contains(r.cells[0], ".") })
+	case e.recurring == 0 && (countsFrom(0, e.numbers) && len(e.numbers) > 2 || areYears(e.numbers)):
+		return true, e.names > 0 || e.words > 0 || indexed
+	case numbered && (e.words > 0 || indexed && len(below) > 0 && below[0].cells[0] == "0"):
+		return true, true
+	case numbered || e.recurring == 0 && countsFrom(0, e.numbers) && len(e.numbers) > 1:
+		// 0,1 is also a likely row of a table of small whole numbers.
+		return false, e.names == 0 && e.bits && !e.fractions
 	}
 	return false, e.names == 0
 }
 
-func countsUp(numbers []string) bool {
-	start, err := strconv.Atoi(numbers[0])
-	for i, text := range numbers {
+func countsFrom(start int, cells []string) bool {
+	for i, text := range cells {
 		if text != strconv.Itoa(start+i) {
 			return false
 		}
 	}
-	return err == nil && (start == 0 && len(numbers) > 2 || start >= 1900 && start < 2100 && len(numbers) > 1)
+	return len(cells) > 0
+}
+
+func areYears(numbers []string) bool {
+	start, _ := strconv.Atoi(numbers[0])
+	return start >= 1900 && start < 2100 && len(numbers) > 1 && countsFrom(start, numbers)
 }

@@ -24,6 +24,8 @@ type Rows struct {
 	Separator string
 	// MostBytes limits a row that spans lines.
 	MostBytes int
+	// OneColumn says that a line of "" is a row with an empty cell, and not blank.
+	OneColumn bool
 	// Line is where the last row read starts, counted from 1.
 	Line int
 
@@ -57,6 +59,7 @@ func (r *Rows) Read() ([][]byte, error) {
 		if bytes.HasPrefix(line, []byte("```")) && !bytes.Contains(line, []byte(r.Separator)) {
 			continue
 		}
+		emptyCell := r.OneColumn && isEmptyCell(line)
 		if err := r.split(line); err != nil {
 			return nil, err
 		}
@@ -66,11 +69,13 @@ func (r *Rows) Read() ([][]byte, error) {
 			text := cell.Trim(r.text[start:end])
 			r.cells, start, filled = append(r.cells, text), end, filled+len(text)
 		}
-		if filled > 0 {
+		if filled > 0 || emptyCell {
 			return r.cells, nil
 		}
 	}
 }
+
+func isEmptyCell(line []byte) bool { return string(cell.Trim(line)) == `""` }
 
 // split sets text to the row's cells, one after another, and ends to their ends.
 func (r *Rows) split(line []byte) (err error) {
@@ -103,14 +108,9 @@ func (r *Rows) skipSpaces(line []byte) []byte {
 }
 
 func (r *Rows) cut(line []byte) (text, rest []byte, found bool) {
-	var at int
-	switch {
-	case r.Separator == " ":
+	at := bytes.Index(line, []byte(r.Separator))
+	if r.Separator == " " {
 		at = bytes.IndexAny(line, " \t")
-	case len(r.Separator) == 1:
-		at = bytes.IndexByte(line, r.Separator[0])
-	default:
-		at = bytes.Index(line, []byte(r.Separator))
 	}
 	if at < 0 {
 		return line, nil, false

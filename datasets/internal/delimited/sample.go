@@ -81,7 +81,7 @@ func (s *Sample) rows(separator string) []row {
 	for {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {
-			return rows
+			break
 		}
 		if err != nil {
 			cells = [][]byte{cell.Trim(s.lines[r.Line-1])}
@@ -92,7 +92,20 @@ func (s *Sample) rows(separator string) []row {
 		}
 		rows = append(rows, next)
 	}
+	if (separator == " " || separator == "\t") && s.hasRowNames(rows) {
+		rows[0].cells = slices.Insert(rows[0].cells, 0, "")
+	}
+	return rows
 }
+
+// hasRowNames reports whether rows are as R's write.table leaves them: each
+// starts with a quoted name, for which the header has no cell.
+func (s *Sample) hasRowNames(rows []row) bool {
+	return len(rows) > 1 && s.startsQuoted(rows[0]) && s.startsQuoted(rows[1]) && rows[1].width() == len(rows[0].cells)+1 &&
+		tally(rows[1], rows[2:]).names == 0 // Or else these are a title and a header.
+}
+
+func (s *Sample) startsQuoted(r row) bool { return bytes.HasPrefix(s.lines[r.line-1], []byte{'"'}) }
 
 var startsComment = regexp.MustCompile(`^#(\D|$)`).MatchString
 
@@ -113,8 +126,8 @@ func (s *Sample) Separator() string {
 			continue // One name above cells such as 1,5.
 		}
 		agree, numbers := agreement(rows, separator), shareOfNumbers(rows)
-		if separator == " " && (best != None || numbers < 0.4 || len(lines) > 1 && shareOfNumbers(lines[1:]) == 1) {
-			continue // Spaces are far more often inside cells.
+		if separator == " " && (best != None || numbers < 0.4 && (agree == 0 || !s.startsQuoted(rows[0]) || len(rows[0].cells) == 1) || len(lines) > 1 && shareOfNumbers(lines[1:]) == 1) {
+			continue // Spaces are far more often inside cells, unless those are quoted.
 		}
 		if score := float64(agree) + numbers/2; agree > 0 && score > most {
 			best, most = separator, score

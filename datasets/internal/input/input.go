@@ -28,6 +28,8 @@ type File struct {
 	Size int64
 	// Limit is the most bytes that a reader may hold.
 	Limit int64
+	// Guessed says that [File.Lines] has taken some line for Windows-1252.
+	Guessed bool
 	// whole is nil unless the content can be read in any order.
 	whole *io.SectionReader
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -14,37 +16,29 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-var notText = map[string]string{
-	"PK\x03\x04":       "a zip archive, an .npz archive or an Excel workbook",
-	"\xd0\xcf\x11\xe0": "an Excel workbook",
-	"\x93NUMPY":        "a NumPy array",
-	"PAR1\x15":         "a Parquet file",
-	"BZh91AY":          "compressed with bzip2",
-	"\xfd7zXZ":         "compressed with xz",
-	"\x28\xb5\x2f\xfd": "compressed with zstd",
-	gzipMagic:          "gzipped twice",
-}
+// notText matches the signatures of zip, xls, NumPy, Parquet, gzip, bzip2, xz and
+// zstd files, and control characters that are close together.
+var notText = regexp.MustCompile(`^(PK\x03\x04|..\x11|.NUMPY|PAR1\x15|\x1f.\x08|BZh.1AY|.7zXZ|\(\x{fffd}/\x{fffd})|([\x01-\x08\x0e-\x19].{0,20}){4}`)
 
 // MostLine is the most bytes in one line or row: 16 MiB under the default limit.
 func (f *File) MostLine() int { return int(max(f.Limit/256, leastSize)) }
 
 // Lines returns a function that gives each line as UTF-8 without NULs, with its
-// LF, CRLF or CR, and then io.EOF. A line is valid until the next call.
-func (f *File) Lines() (func() ([]byte, error), error) {
+// LF, CRLF or CR, and then io.EOF. A line is valid until the next call. With no
+// encoding given, a line that is not Unicode is Windows-1252, and sets Guessed.
+func (f *File) Lines(given encoding.Encoding) (func() ([]byte, error), error) {
 	start, err := f.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	for magic, kind := range notText {
-		if bytes.HasPrefix(start, []byte(magic)) {
-			return nil, fmt.Errorf("it is %s, not text: save the table as text, plain or gzipped", kind)
-		}
+	if given == nil {
+		given = wideEncoding(start)
 	}
 	var text io.Reader = f
-	if wide := wideEncoding(start); wide != nil {
-		text = wide.NewDecoder().Reader(f)
-	} else if looksBinary(start) {
-		return nil, errors.New("it is not text: save the table as text in UTF-8")
+	if given != nil {
+		text = given.NewDecoder().Reader(f)
+	} else if notText.Match(start) {
+		return nil, errors.New("it is not text, but perhaps an Excel workbook, an archive or an array: save the table as text, plain or gzipped")
 	}
 	scanner := bufio.NewScanner(text)
 	scanner.Buffer(make([]byte, 1<<16), f.MostLine())
@@ -67,6 +61,7 @@ func (f *File) Lines() (func() ([]byte, error), error) {
 			line = bytes.ReplaceAll(line, []byte{0}, nil)
 		}
 		if !utf8.Valid(line) {
+			f.Guessed = true
 			return windows.Bytes(line)
 		}
 		return line, nil
@@ -81,28 +76,16 @@ func wideEncoding(start []byte) encoding.Encoding {
 			zeros[i%2]++
 		}
 	}
-	marked := func(mark string) bool { return bytes.HasPrefix(start, []byte(mark)) }
 	// Digits and separators have a zero in one half of each UTF-16 unit.
-	mostlyZero := func(half int) bool { return 4*zeros[half] > len(start) && 8*zeros[1-half] < zeros[half] }
-	switch {
-	case marked("\xff\xfe\x00\x00"), marked("\x00\x00\xfe\xff"):
+	switch mark := string(start[:min(len(start), 4)]); {
+	case mark == "\xff\xfe\x00\x00", mark == "\x00\x00\xfe\xff":
 		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case marked("\xff\xfe"), marked("\xfe\xff"), mostlyZero(1):
+	case strings.HasPrefix(mark, "\xff\xfe"), 4*(zeros[1]-zeros[0]) > len(start):
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case mostlyZero(0):
+	case strings.HasPrefix(mark, "\xfe\xff"), 4*(zeros[0]-zeros[1]) > len(start):
 		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 	}
 	return nil
-}
-
-func looksBinary(start []byte) bool {
-	controls := 0
-	for _, c := range start {
-		if c > 0 && c < '\t' || c > '\r' && c < '\x1a' {
-			controls++
-		}
-	}
-	return controls > 2 && 50*controls > len(start)
 }
 
 // splitter remembers how far it has looked, so that a long line that arrives in

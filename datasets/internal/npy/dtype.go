@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // decoder returns nil for a type that is not a real number.
@@ -22,6 +23,34 @@ func decoder(dtype string, order binary.ByteOrder) func([]byte) float64 {
 		"f4": func(b []byte) float64 { return float64(math.Float32frombits(order.Uint32(b))) },
 		"f8": func(b []byte) float64 { return math.Float64frombits(order.Uint64(b)) },
 	}[dtype]
+}
+
+// longIntegers collects the integers of an array that float64 may round.
+type longIntegers struct {
+	order  binary.ByteOrder
+	signed bool
+	bits   []uint64
+}
+
+// check refuses two that round to one number, since they may be identifiers.
+func (l *longIntegers) check() error {
+	if l == nil {
+		return nil
+	}
+	slices.Sort(l.bits)
+	for i := 1; i < len(l.bits); i++ {
+		a, b := l.bits[i-1], l.bits[i]
+		if a != b && l.signed && float64(int64(a)) == float64(int64(b)) {
+			return errTooLong(int64(a), int64(b))
+		} else if a != b && !l.signed && float64(a) == float64(b) {
+			return errTooLong(a, b)
+		}
+	}
+	return nil
+}
+
+func errTooLong(a, b any) error {
+	return fmt.Errorf("%d and %d are too long to tell apart as float64: number identifiers from 0, as numpy.unique's return_inverse does, or save quantities as floats", a, b)
 }
 
 func halfToFloat(bits uint16) float64 {

@@ -41,6 +41,8 @@ type Header struct {
 	// size is the bytes in one element.
 	size   int
 	decode func([]byte) float64
+	// long is nil unless the elements are integers of 64 bits.
+	long *longIntegers
 }
 
 // ReadHeader reads the header of an array that takes length bytes in all, or
@@ -103,6 +105,9 @@ func parseHeader(text string) (h Header, err error) {
 		return h, fmt.Errorf("it holds %s: save real numbers, integers or booleans, or leave the array out", describeDtype(dtype))
 	}
 	h.size = int(dtype[1] - '0')
+	if dtype == "i8" || dtype == "u8" {
+		h.long = &longIntegers{order: order, signed: dtype == "i8"}
+	}
 	return h, nil
 }
 
@@ -137,7 +142,10 @@ func (h Header) ReadData(r io.Reader, measured bool) ([]float64, error) {
 			data = append(make([]float64, 0, min(h.Count, 8*len(data))), data...)
 		}
 		for element := range slices.Chunk(chunk, h.size) {
-			data = append(data, h.decode(element))
+			v := h.decode(element)
+			if data = append(data, v); h.long != nil && math.Abs(v) >= 1<<53 {
+				h.long.bits = append(h.long.bits, h.long.order.Uint64(element))
+			}
 		}
 	}
 	// An archive verifies its checksum only on a read that reaches the end.
@@ -145,6 +153,9 @@ func (h Header) ReadData(r io.Reader, measured bool) ([]float64, error) {
 		return nil, fmt.Errorf("it holds more than its shape %v: the file is damaged, so save it again", h.Shape)
 	} else if !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%w: the file is damaged, so save it again", err)
+	}
+	if err := h.long.check(); err != nil {
+		return nil, err
 	}
 	if h.fortran && len(h.Shape) > 1 {
 		return toRowMajor(data, h.Shape), nil

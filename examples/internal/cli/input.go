@@ -28,13 +28,16 @@ type Input struct {
 	Rough, SkipGradient bool
 }
 
-var columnFlags = []string{"drop", "categorical", "text", "names", "separator", "decimal", "header-line", "no-header"}
+var columnFlags = []string{"drop", "categorical", "text", "distinct", "merge", "names", "encoding", "separator", "decimal", "header-line", "no-header"}
 
 func (in *Input) declare(flags *flag.FlagSet) {
 	flags.StringVar(&in.Path, "data", "", "a `file` to use instead of the built-in data")
 	flags.Var(names{&in.Drop}, "drop", "CSV: the `columns` to leave out, such as date,year")
 	flags.Var(names{&in.Categorical}, "categorical", "CSV: the `columns` to one-hot encode whatever they hold")
 	flags.Var(names{&in.CSV.Text}, "text", "CSV: the `columns` whose cells are words, even NA or 007")
+	flags.Var(names{&in.CSV.Distinct}, "distinct", "CSV: the `columns` in which like spellings, such as hid and hId, are different categories")
+	flags.Var(names{&in.CSV.Merge}, "merge", "CSV: the `columns` in which like spellings are one category")
+	flags.StringVar(&in.CSV.Encoding, "encoding", "", "CSV: the `name` of the file's encoding, such as shift_jis")
 	flags.Var(names{&in.CSV.Names}, "names", "CSV: the `names` of all the columns, in place of a header")
 	flags.Func("separator", "CSV: the `character` between cells, or tab", character(&in.CSV.Separator))
 	flags.Func("decimal", "CSV: the decimal `mark`, a point or a comma", character(&in.CSV.Decimal))
@@ -65,17 +68,40 @@ func (in Input) FitEncoder(frame *datasets.Frame, rows []int, used ...string) (*
 	return datasets.FitEncoder(inputs, datasets.EncoderOptions{Rows: rows, Categorical: in.Categorical})
 }
 
-// Unseen warns of the categories in a frame that an encoder's training rows lacked.
-func Unseen(encoder *datasets.Encoder, frame *datasets.Frame) ([]string, error) {
-	const mostShown = 10
-	unseen, err := encoder.Unseen(frame)
-	if len(unseen) == 0 {
+// Notes says which spellings in a frame are merged, by an encoder or in the given
+// columns of labels, and which categories the encoder's training rows lacked.
+func Notes(encoder *datasets.Encoder, frame *datasets.Frame, labels ...string) (notes []string, err error) {
+	merged, err := encoder.Merged(frame)
+	if err != nil {
 		return nil, err
 	}
-	if len(unseen) > mostShown {
-		unseen = append(unseen[:mostShown], "and more")
+	for _, label := range labels {
+		more, err := frame.Merged(label)
+		if err != nil {
+			return nil, err
+		}
+		merged = append(more, merged...)
 	}
-	return []string{"no training row has " + strings.Join(unseen, ", ") + ": such a cell matches no feature"}, err
+	if len(merged) > 0 {
+		notes = append(notes, "like spellings are merged, unless -distinct lists the column: "+firstFew(merged, "; "))
+	}
+	unseen, err := encoder.Unseen(frame)
+	if len(unseen) > 0 {
+		notes = append(notes, "no training row has "+firstFew(unseen, ", ")+": such a cell matches no feature")
+	}
+	return notes, err
+}
+
+func firstFew[T any](items []T, separator string) string {
+	const mostShown = 10
+	var shown []string
+	for _, item := range items[:min(len(items), mostShown)] {
+		shown = append(shown, fmt.Sprint(item))
+	}
+	if len(items) > mostShown {
+		shown = append(shown, "and more")
+	}
+	return strings.Join(shown, separator)
 }
 
 // WriteNotes prints warnings about the data.
@@ -91,6 +117,7 @@ var inFlags = strings.NewReplacer(
 	"CSVOptions.HeaderLine or NoHeader", "-header-line or -no-header",
 	"CSVOptions.Names, HeaderLine or NoHeader", "-names, -header-line or -no-header",
 	"CSVOptions.HeaderLine", "-header-line", "CSVOptions.Names", "-names", "CSVOptions.Text", "-text",
+	"CSVOptions.Distinct", "-distinct", "CSVOptions.Merge", "-merge", "CSVOptions.Encoding", "-encoding",
 	"CSVOptions.Separator", "-separator", "CSVOptions.Decimal", "-decimal", "EncoderOptions.Categorical", "-categorical",
 	"MaxBytes in the options", "-max-bytes", "MaxBytes", "-max-bytes",
 	", and to go on from its x, set Start to what solvers.LoadX returns", ", or the flags that wrote it",
