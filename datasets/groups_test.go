@@ -2,7 +2,9 @@ package datasets
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -113,16 +115,50 @@ func TestNeighboursAreTheNearest(t *testing.T) {
 	wantError(t, err, "use 1 to 2")
 }
 
-func BenchmarkNeighbours(b *testing.B) {
-	for _, n := range []int{10_000, 100_000} {
-		rng, points := seeded(), vector("z", make([]float64, n)...)
-		for i := range points.Data {
-			points.Data[i] = rng.NormFloat64()
-		}
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			for b.Loop() {
-				must(Neighbours(points, 50))
+// neighbourColumns are kinds of points, by what a column beside a normal one holds.
+var neighbourColumns = map[string]func(*rand.Rand) []float64{
+	"alone":    func(*rand.Rand) []float64 { return nil },
+	"normal":   func(rng *rand.Rand) []float64 { return []float64{rng.NormFloat64()} },
+	"binary":   func(rng *rand.Rand) []float64 { return []float64{float64(rng.IntN(2))} },
+	"constant": func(*rand.Rand) []float64 { return []float64{1} },
+	"tiny":     func(rng *rand.Rand) []float64 { return []float64{1e-6 * rng.Float64()} },
+	"one-hot":  func(rng *rand.Rand) []float64 { hot := make([]float64, 4); hot[rng.IntN(4)] = 1; return hot },
+}
+
+func pointsBeside(kind string, n int) model.Tensor {
+	rng, data := seeded(), []float64{}
+	for range n {
+		data = append(append(data, neighbourColumns[kind](rng)...), rng.NormFloat64())
+	}
+	return matrix("z", len(data)/n, data...)
+}
+
+// With no ties, the nearest rows are the same however they are found.
+func TestNeighboursOfManyRows(t *testing.T) {
+	const n, k = fewSites + 100, 5
+	for kind := range neighbourColumns {
+		points := pointsBeside(kind, n)
+		groups, rows := must(Neighbours(points, k)), columnOf(points)
+		for centre := 0; centre < n; centre += 199 {
+			distances, order := make([]float64, n), make([]int, n)
+			for row := range n {
+				distances[row] = floats.Distance(rows.row(centre), rows.row(row), 2)
 			}
-		})
+			floats.Argsort(distances, order)
+			wantEqual(t, groups[centre].Rows, slices.Sorted(slices.Values(order[:k])))
+		}
+	}
+}
+
+func BenchmarkNeighbours(b *testing.B) {
+	for _, kind := range slices.Sorted(maps.Keys(neighbourColumns)) {
+		for _, n := range []int{10_000, 100_000} {
+			b.Run(fmt.Sprint(kind, "/", n), func(b *testing.B) {
+				points := pointsBeside(kind, n)
+				for b.Loop() {
+					must(Neighbours(points, 50))
+				}
+			})
+		}
 	}
 }

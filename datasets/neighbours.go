@@ -3,6 +3,7 @@ package datasets
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -11,6 +12,10 @@ import (
 
 	"github.com/csbo/csbo/model"
 )
+
+// fewSites is the most for which gonum's own tree is quick on any points. It
+// decides how their ties are broken, and so what checkpoints of them hold.
+const fewSites = 4096
 
 // Neighbours makes contexts of a continuous variable. Group i holds the k rows
 // whose points are nearest to that of row i, itself among them. The points have
@@ -25,7 +30,7 @@ func Neighbours(points model.Tensor, k int) (Groups, error) {
 		return nil, fmt.Errorf("datasets: cannot list %d neighbours for each of %d rows: use 1 to %d", k, n, min(n, maxFeatureCells/n))
 	}
 	all := sitesOf(columnOf(points), n)
-	tree := kdtree.New(slices.Clone(all), false)
+	tree := slices.Clone(all).tree()
 	groups := make(Groups, n)
 	for _, centre := range all {
 		nearest := kdtree.NewNKeeper(min(k, len(all)))
@@ -81,6 +86,9 @@ func (s *site) Compare(other kdtree.Comparable, d kdtree.Dim) float64 {
 }
 
 func (s *site) Distance(other kdtree.Comparable) (squared float64) {
+	if other.(*site).rows == nil {
+		return math.NaN() // It only divides the tree, and so must never be kept.
+	}
 	for d, v := range other.(*site).point {
 		squared += (s.point[d] - v) * (s.point[d] - v)
 	}
@@ -88,6 +96,55 @@ func (s *site) Distance(other kdtree.Comparable) (squared float64) {
 }
 
 type sites []*site
+
+func (s sites) tree() *kdtree.Tree {
+	if len(s) <= fewSites {
+		return kdtree.New(s, false)
+	}
+	return &kdtree.Tree{Root: s.divide(), Count: len(s)}
+}
+
+// divide splits the sites across their widest column, and never among equal
+// values. gonum takes each column in turn, so a search must cross every split of
+// a column that no longer varies, such as one of 0s and 1s.
+func (s sites) divide() *kdtree.Node {
+	if len(s) == 0 {
+		return nil
+	}
+	d := s.widest()
+	middle := s.Pivot(d)
+	from, to := middle, middle+1
+	for from > 0 && s[from-1].point[d] == s[middle].point[d] {
+		from--
+	}
+	for to < len(s) && s[to].point[d] == s[middle].point[d] {
+		to++
+	}
+	if to-from == 1 {
+		return &kdtree.Node{Point: s[middle], Plane: d, Left: s[:middle].divide(), Right: s[to:].divide()}
+	}
+	at := to
+	if from > len(s)-to {
+		at = from
+	}
+	between := &site{point: slices.Clone(s[at].point)}
+	between.point[d] = s[at-1].point[d]/2 + s[at].point[d]/2
+	return &kdtree.Node{Point: between, Plane: d, Left: s[:at].divide(), Right: s[at:].divide()}
+}
+
+func (s sites) widest() (widest kdtree.Dim) {
+	most := 0.0
+	for d, first := range s[0].point {
+		low, high := first, first
+		for _, each := range s {
+			low, high = min(low, each.point[d]), max(high, each.point[d])
+		}
+		if high-low > most {
+			widest, most = kdtree.Dim(d), high-low
+		}
+	}
+	return widest
+}
 
 func (s sites) Len() int                              { return len(s) }
 func (s sites) Index(i int) kdtree.Comparable         { return s[i] }
