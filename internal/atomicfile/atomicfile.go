@@ -3,22 +3,29 @@ package atomicfile
 
 import (
 	"bufio"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // mostLinks bounds a chain of symbolic links, as systems do.
 const mostLinks = 40
 
+// A passing fault is retried after pauses that double, for about 2 s in all.
+const firstPause, lastPause = time.Millisecond, 1024 * time.Millisecond
+
+// These are variables so that tests can make renaming fail, without the wait.
+var rename, sleep = os.Rename, time.Sleep
+
 // Write puts at path what write produces. If anything fails, the file that was
 // there stays as it was, and nothing else is left behind. The new file keeps the
 // old one's permissions, and a symbolic link keeps pointing to it. A device or a
-// pipe cannot be replaced, and so is written directly.
+// pipe cannot be replaced, and so is written directly. Temporary files that
+// killed writers left in the folder are removed.
 func Write(path string, write func(io.Writer) error) error {
 	if err := replace(path, write); err != nil {
 		return fmt.Errorf("cannot save %s: %w", path, err)
@@ -38,7 +45,11 @@ func replace(path string, write func(io.Writer) error) error {
 		return errors.New("it is a folder: name a file")
 	default:
 		// Renaming would replace even a file that its owner made read-only.
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		var file *os.File
+		err := retry(fs.ErrPermission, func() (err error) {
+			file, err = os.OpenFile(path, os.O_WRONLY, 0)
+			return err
+		})
 		if err != nil {
 			return withoutPath(err)
 		}
@@ -49,17 +60,35 @@ func replace(path string, write func(io.Writer) error) error {
 	}
 	target := followLinks(path)
 	folder, _ := filepath.Split(target)
-	temporary := folder + ".tmp-" + rand.Text()
-	// This also runs if write panics. After the rename there is nothing to remove.
-	defer os.Remove(temporary)
-	if err := create(temporary, old, write); err != nil {
+	removeAbandoned(folder)
+	file, release, err := createTemporary(folder, old)
+	if err != nil {
 		return err
 	}
-	if err := os.Rename(temporary, target); err != nil {
+	// This also runs if write panics.
+	defer release()
+	if err := fill(file, write); err != nil {
+		return err
+	}
+	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := retry(fs.ErrNotExist, func() error { return rename(file.Name(), target) }); err != nil {
 		return err
 	}
 	syncFolder(folder)
 	return nil
+}
+
+// retry outlasts a program that holds a file for a moment, as Windows' virus
+// scanner does. It gives up at once on the error that is final.
+func retry(final error, do func() error) error {
+	err := do()
+	for pause := firstPause; err != nil && !errors.Is(err, final) && pause <= lastPause; pause *= 2 {
+		sleep(pause)
+		err = do()
+	}
+	return err
 }
 
 // followLinks differs from filepath.EvalSymlinks in that the last link may point
@@ -76,27 +105,6 @@ func followLinks(path string) string {
 		path = next
 	}
 	return path
-}
-
-// create writes a new file to disk, with the permissions of old unless that is nil.
-func create(path string, old fs.FileInfo, write func(io.Writer) error) error {
-	mode := fs.FileMode(0o666)
-	if old != nil {
-		mode = old.Mode().Perm()
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return fmt.Errorf("%w: its folder must exist and be writable", withoutPath(err))
-	}
-	defer file.Close()
-	if old != nil {
-		// This undoes the umask. Some file systems have no permissions to set.
-		_ = file.Chmod(mode)
-	}
-	if err := fill(file, write); err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }
 
 func fill(file *os.File, write func(io.Writer) error) error {

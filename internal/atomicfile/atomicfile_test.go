@@ -1,14 +1,19 @@
 package atomicfile
 
 import (
+	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 )
 
 func text(s string) func(io.Writer) error {
@@ -54,6 +59,92 @@ func TestFailureKeepsTheOldFile(t *testing.T) {
 		wantAlone(t, path, "old")
 	}()
 	check(t, Write(path, func(io.Writer) error { panic("bug") }))
+}
+
+func TestAPassingFaultOfRenamingIsOutlasted(t *testing.T) {
+	path, failures := filepath.Join(t.TempDir(), "a"), 3
+	t.Cleanup(func() { rename, sleep = os.Rename, time.Sleep })
+	sleep = func(time.Duration) {}
+	rename = func(from, to string) error {
+		if failures--; failures >= 0 {
+			return fs.ErrPermission
+		}
+		return os.Rename(from, to)
+	}
+	check(t, Write(path, text("old")))
+	failures = 1000
+	if err := Write(path, text("new")); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("got %v", err)
+	}
+	wantAlone(t, path, "old")
+}
+
+func wantFiles(t *testing.T, folder string, want int) {
+	t.Helper()
+	if entries, err := os.ReadDir(folder); len(entries) != want {
+		t.Errorf("got %v and %v, want %d files", entries, err, want)
+	}
+}
+
+func TestAKilledWritersFileIsRemoved(t *testing.T) {
+	const variable = "ATOMICFILE_TEST_PATH"
+	if path := os.Getenv(variable); path != "" {
+		check(t, Write(path, func(w io.Writer) error {
+			fmt.Println("writing")
+			_, err := io.Copy(w, os.Stdin)
+			return err
+		}))
+		return
+	}
+	if runtime.GOOS == "windows" {
+		t.Skip("needs locks")
+	}
+	path := filepath.Join(t.TempDir(), "a")
+	writer := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	writer.Env = append(os.Environ(), variable+"="+path)
+	_, err := writer.StdinPipe()
+	check(t, err)
+	output, err := writer.StdoutPipe()
+	check(t, err)
+	check(t, writer.Start())
+	_, err = bufio.NewReader(output).ReadString('\n')
+	check(t, err)
+
+	check(t, Write(path, text("one")))
+	wantFiles(t, filepath.Dir(path), 2)
+	check(t, writer.Process.Kill())
+	_ = writer.Wait()
+	check(t, Write(path, text("two")))
+	wantAlone(t, path, "two")
+}
+
+func TestAnotherHostsFileIsRemovedOnlyWhenStale(t *testing.T) {
+	folder := t.TempDir()
+	names := []string{".tmp-00000000-" + strings.Repeat("A", 26), ".tmp-" + strings.Repeat("A", 26), ".tmp-notes"}
+	for age, want := range []int{4, 2} {
+		for _, name := range names {
+			check(t, os.WriteFile(filepath.Join(folder, name), nil, 0o600))
+			check(t, os.Chtimes(filepath.Join(folder, name), time.Time{}, time.Now().Add(-2*staleAfter*time.Duration(age))))
+		}
+		check(t, Write(filepath.Join(folder, "a"), text("a")))
+		wantFiles(t, folder, want)
+	}
+}
+
+func TestWritersShareAFolder(t *testing.T) {
+	folder := t.TempDir()
+	var writers sync.WaitGroup
+	for i := range 8 {
+		writers.Go(func() {
+			for range 20 {
+				if err := Write(filepath.Join(folder, fmt.Sprint(i)), text("a")); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	wantFiles(t, folder, 8)
 }
 
 func TestBadPaths(t *testing.T) {
