@@ -86,8 +86,8 @@ def vowels(_: Generator) -> Arrays:
 def fewshot(rng: Generator) -> Arrays:
     """1,000 episodes of 10 + 15 rows, whose weights lie in one subspace of 5 dimensions out of 20."""
     weights = rng.normal(size=(1000, 5)) @ np.linalg.qr(rng.normal(size=(20, 5)))[0].T
-    episodes = regressions(rng, weights, 25, 10, 0.5)
-    return episodes | {"x0": rng.uniform(-1, 1, (20, 5)) / 20**0.5, "y0": np.zeros(5)}
+    x0 = rng.uniform(-1, 1, (20, 5)) / 20**0.5
+    return regressions(rng, weights, 25, 10, 0.5) | {"x0": x0, "y0": np.zeros(5)}
 
 
 def stream(rng: Generator) -> Arrays:

@@ -83,7 +83,7 @@ def time_adam(problem: Problem, share: float, rows: int, rate: float, most_secon
             used = process_time() - began
             if problem.gap(problem.evaluate(average, 1e-8)[0]) <= share:
                 return used
-            due, began = 1.25 * k, process_time() - used
+            due, began = 1.05 * k, process_time() - used
     return math.inf
 
 
