@@ -158,3 +158,25 @@ func ExampleNewEpisodes() {
 	fmt.Println(episodes.Schema().Eta)
 	// Output: [{features (2, 4)} {labels (2)} {val_features (4, 4)} {val_labels (4)}]
 }
+
+// An episode is rows of one store, and the encoder keeps the scale of the target.
+func ExampleNewRegressionEpisodes() {
+	frame, err := datasets.LoadCSV("testdata/shop.csv", datasets.CSVOptions{})
+	check(err)
+	stores, err := frame.GroupBy("store")
+	check(err)
+	inputs, err := frame.Drop("date", "store")
+	check(err)
+	encoder, err := datasets.FitEncoder(inputs, datasets.EncoderOptions{Target: "sold"})
+	check(err)
+	features, err := encoder.Encode(frame, "features")
+	check(err)
+	sold, err := encoder.EncodeTarget(frame, "sold")
+	check(err)
+	episodes, err := datasets.NewRegressionEpisodes(datasets.RegressionEpisodeSpec{Columns: model.Values{features, sold}, Tasks: stores})
+	check(err)
+	mean, err := encoder.DecodeTarget([]float64{0})
+	check(err)
+	fmt.Println(episodes.Schema().Eta, mean)
+	// Output: [{features (1, 3)} {sold (1)} {val_features (1, 3)} {val_sold (1)}] [26.6]
+}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/examples/internal/clitest"
 	"github.com/csbo/csbo/examples/internal/presets"
 )
@@ -166,6 +168,19 @@ func TestErrorsNameTheFlagThatMendsThem(t *testing.T) {
 	clitest.Refuses(t, newProgram(), 1, "-decimal", args...)
 	clitest.Refuses(t, newProgram(), 1, "-text", append(args, "-decimal", ",")...)
 	clitest.Solve(t, newProgram(), append(args, "-decimal", ",", "-text", "kind")...)
+}
+
+func TestLikeSpellingsAreSettledByFlags(t *testing.T) {
+	text := "town,sold\n" + strings.Repeat("K\xf6ln,1\nK\xd6LN,2\nUlm,3\n", 4)
+	args := []string{"-data", clitest.File(t, "towns.csv", text), "-target", "sold", "-iterations", "1"}
+	clitest.Refuses(t, newProgram(), 1, "-encoding", args...)
+	args = append(args, "-encoding", "latin1")
+	clitest.Refuses(t, newProgram(), 1, "-distinct to keep them apart, or in -merge", args...)
+
+	in := cli.Input{Path: args[1], CSV: datasets.CSVOptions{Encoding: "latin1", Merge: []string{"town"}}}
+	if data, err := loadCSV(in, "sold"); err != nil || !strings.Contains(fmt.Sprint(data.notes), `town: "KÖLN" is read as "Köln" in 4`) {
+		t.Errorf("got %v and %v", data, err)
+	}
 }
 
 func TestKilledRunsGoOn(t *testing.T) {
