@@ -68,6 +68,8 @@ func TestCSVAsPandasAndRWriteIt(t *testing.T) {
 		"0\nx\ny\n":                           "[0] 2",
 		",0\n0,5\n1,7\n":                      "[column1 0] 2",
 		"0,1\n1,3\n2,5\n":                     "[column1 column2] 3",
+		"0,1,2\n":                             "[column1 column2 column3] 1",
+		"0,Al,1\n5,Bo,2.5\n":                  "[column1 column2 column3] 2",
 		"0,Al\n5,Bo\n":                        "[column1 column2] 2",
 		"a\n1.5\n\"\"\n\n2.5\n\"\"\n":         "[a] 4",
 		"\"\"\n1.5\n2.5\n":                    "[column1] 3",

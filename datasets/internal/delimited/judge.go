@@ -63,11 +63,13 @@ func judge(first row, below []row) (isHeader, sure bool) {
 		return true, true
 	case e.names == 0 && len(e.numbers) == 0:
 		return 2*e.recurring <= e.words, true
+	case len(below) == 0:
+		return false, true
 	case e.recurring == 0 && (countsFrom(0, e.numbers) && len(e.numbers) > 2 || areYears(e.numbers)):
 		return true, e.names > 0 || e.words > 0 || indexed
-	case numbered && (e.words > 0 || indexed && len(below) > 0 && below[0].cells[0] == "0"):
+	case numbered && (e.words > 0 || indexed && below[0].cells[0] == "0"):
 		return true, true
-	case numbered || e.recurring == 0 && countsFrom(0, e.numbers) && len(e.numbers) > 1:
+	case numbered || e.recurring == 0 && len(e.numbers) == 2 && countsFrom(0, first.cells[:2]):
 		// 0,1 is also a likely row of a table of small whole numbers.
 		return false, e.names == 0 && e.bits && !e.fractions
 	}
