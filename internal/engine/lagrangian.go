@@ -76,7 +76,7 @@ func (g graph) scalar(f *function, p point) *gorgonia.Node {
 	if err != nil {
 		panic(err)
 	}
-	return gop.Nodes.Apply(prim.Op{Kind: prim.Reshape}, node)
+	return gop.Nodes.Apply(prim.Op{Kind: prim.Reshape}, g.Stable(node))
 }
 
 // grad makes the graph's one call of gorgonia.Grad: a second would reuse the

@@ -9,6 +9,8 @@ import (
 
 	"github.com/csbo/csbo/internal/compiler/gop"
 	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/prim"
+	"github.com/csbo/csbo/internal/compiler/stable"
 )
 
 // Function is a user's function in the IR.
@@ -32,11 +34,9 @@ func Import(call func(*Graph) *gorgonia.Node) (f Function, err error) {
 			for i := range attempt { // shifts the nodes' numbers, from which their hashes come
 				g.AddNode(gorgonia.NewConstant(i, gorgonia.WithName("padding "+strconv.Itoa(i))))
 			}
-			root, err := g.Read(call(g))
-			if err != nil {
-				return err
-			}
+			root := g.result(call(g))
 			if best != nil && ir.Same(f.Root, root) {
+				f.Root = stable.Rewrite(f.Root)
 				return best.CheckMerges()
 			}
 			if best == nil || g.merges() < best.merges() {
@@ -74,14 +74,47 @@ func (g *Graph) input(name string, n *ir.Node, dtype tensor.Dtype) *gorgonia.Nod
 	return node
 }
 
-// Read translates a node and all that it needs.
+// Read translates a node and all that it needs, in its stable form.
 func (g *Graph) Read(node *gorgonia.Node) (_ *ir.Node, err error) {
 	defer Recover(&err)
+	return stable.Rewrite(g.result(node)), nil
+}
+
+// result translates what a user's function returned.
+func (g *Graph) result(node *gorgonia.Node) *ir.Node {
 	switch {
 	case node == nil:
-		return nil, errors.New("it returned nil")
+		panic(errors.New("it returned nil"))
 	case node.Graph() != nil && node.Graph() != g.ExprGraph:
-		return nil, errors.New("it returned a node of another graph: build it from the inputs passed in, and keep no node between calls")
+		panic(errors.New("it returned a node of another graph: build it from the inputs passed in, and keep no node between calls"))
 	}
-	return g.translate(node), nil
+	return g.translate(node)
+}
+
+// Stable returns a node for the tape to run in the place of one that was read:
+// the node itself, or its stable form built on the graph.
+func (g *Graph) Stable(node *gorgonia.Node) *gorgonia.Node {
+	root := stable.Rewrite(g.result(node))
+	if root == g.result(node) {
+		return node
+	}
+	built := map[*ir.Node]*gorgonia.Node{}
+	for input := range g.inputs {
+		built[g.read[input]] = input
+	}
+	for _, n := range ir.Sort(root) {
+		args := make([]*gorgonia.Node, len(n.Args))
+		for i, arg := range n.Args {
+			args[i] = built[arg]
+		}
+		switch n.Form {
+		case ir.Constant:
+			built[n] = gop.Constant(prim.Tensor{Shape: n.Shape, Data: n.Data})
+		case ir.Primitive:
+			built[n] = gop.Nodes.Apply(n.Op, args...)
+		case ir.Foreign:
+			built[n] = gorgonia.Must(gorgonia.ApplyOp(n.Foreign.(*foreign).op, args...))
+		}
+	}
+	return built[root]
 }

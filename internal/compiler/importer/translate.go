@@ -137,29 +137,22 @@ func fit(n *ir.Node, shape prim.Shape) *ir.Node {
 
 var elementwise = map[string]prim.Kind{
 	"abs": prim.Abs, "sign": prim.Sign, "ceil": prim.Ceil, "floor": prim.Floor, "sin": prim.Sin, "cos": prim.Cos,
-	"exp": prim.Exp, "expm1": prim.Expm1, "neg": prim.Neg, "square": prim.Square, "sqrt": prim.Sqrt,
-	"tanh": prim.Tanh, "sigmoid": prim.Sigmoid, "softplus": prim.Softplus,
+	"ln": prim.Log, "log1p": prim.Log1p, "exp": prim.Exp, "expm1": prim.Expm1, "neg": prim.Neg, "square": prim.Square,
+	"sqrt": prim.Sqrt, "tanh": prim.Tanh, "sigmoid": prim.Sigmoid, "softplus": prim.Softplus,
 	"+": prim.Add, "-": prim.Sub, "⊙": prim.Mul, "÷": prim.Div, "^": prim.Pow,
 	"<": prim.Less, "<=": prim.LessEq, "==": prim.Equal,
 }
 
 func translateUnary(v view, a *ir.Node) *ir.Node {
 	switch v.symbol() {
-	case "ln":
-		return stableLog(a)
-	case "log1p":
-		return stableLog1p(a)
 	case "log2":
-		return build.Scale(math.Log2E, stableLog(a))
+		return build.Scale(math.Log2E, build.Do(prim.Log, a))
 	case "inv":
 		return build.Do(prim.Div, build.Scalar(1), a)
 	case "invSqrt":
 		return build.Do(prim.Div, build.Scalar(1), build.Do(prim.Sqrt, a))
 	case "cube":
 		return build.Do(prim.Mul, a, build.Do(prim.Square, a))
-	}
-	if isTwoNorm(v) {
-		return build.Do(prim.NormRoot, a)
 	}
 	return build.Do(elementwise[v.symbol()], a)
 }
@@ -176,36 +169,8 @@ func translateBinary(v view, a, b *ir.Node) *ir.Node {
 		return build.Do(prim.LessEq, b, a)
 	case symbol == "!=":
 		return build.Do(prim.Sub, build.Scalar(1), build.Do(prim.Equal, a, b))
-	case symbol == "-" && a.Is(prim.Exp) && b.Equals(1):
-		return build.Do(prim.Expm1, a.Args[0])
-	case symbol == "-" && a.Equals(1) && b.Is(prim.Sigmoid):
-		return build.Do(prim.Sigmoid, build.Do(prim.Neg, b.Args[0]))
 	}
 	return build.Do(elementwise[v.symbol()], a, b)
-}
-
-func stableLog(a *ir.Node) *ir.Node {
-	switch {
-	case a.Is(prim.Sigmoid):
-		return build.Do(prim.Neg, build.Do(prim.Softplus, build.Do(prim.Neg, a.Args[0])))
-	case a.Is(prim.Add) && a.Args[0].Equals(1):
-		return stableLog1p(a.Args[1])
-	case a.Is(prim.Add) && a.Args[1].Equals(1):
-		return stableLog1p(a.Args[0])
-	case a.Is(prim.Sub) && a.Args[0].Equals(1):
-		return stableLog1p(build.Do(prim.Neg, a.Args[1]))
-	}
-	return build.Do(prim.Log, a)
-}
-
-func stableLog1p(a *ir.Node) *ir.Node {
-	switch {
-	case a.Is(prim.Exp):
-		return build.Do(prim.Softplus, a.Args[0])
-	case a.Is(prim.Neg) && a.Args[0].Is(prim.Sigmoid):
-		return build.Do(prim.Neg, build.Do(prim.Softplus, a.Args[0].Args[0]))
-	}
-	return build.Do(prim.Log1p, a)
 }
 
 // The values of gorgonia's āBinaryOperator that are not plain or batched matrix products.

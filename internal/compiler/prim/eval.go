@@ -96,6 +96,9 @@ func lineMax(out, line []float64, step int) { out[0] = line[argMax(line, step)] 
 
 func lineLogSumExp(out, line []float64, step int) {
 	top, rest := logSumExp(line, step)
+	if math.IsInf(top, 0) { // rest is NaN if there is a second such element
+		rest = 0
+	}
 	out[0] = top + rest
 }
 

@@ -26,6 +26,7 @@ const (
 	Tanh
 	Sigmoid
 	Softplus
+	LogSoftplus
 	ReLU
 
 	Add
@@ -38,7 +39,8 @@ const (
 	Less
 	LessEq
 	Equal
-	Mask // a where b > 0, else 0
+	Guard // a, but neither 0 nor infinite where b is 0
+	Mask  // a where b > 0, else 0
 
 	MatMul // operands of one rank, with equal leading axes
 	Sum
@@ -56,6 +58,7 @@ const (
 	Scatter     // the adjoint of Gather
 	OneHot      // a vector of indices as a matrix
 	Probability // the identity on [0, 1], an error elsewhere
+	StopGradient
 
 	kindCount
 )

@@ -12,6 +12,11 @@ func normRootRule(g pullback) node {
 	return g.Do(Mask, g.Do(Div, g.Scale(0.5, g.d), nonzero), g.out)
 }
 
+// logSoftplusRule is sigmoid(a)/softplus(a), as the difference of their logarithms.
+func logSoftplusRule(g pullback) node {
+	return g.times(g.Do(Exp, g.Do(Neg, g.Do(Add, g.Do(Softplus, g.Do(Neg, g.a)), g.out))))
+}
+
 func divisorRule(g pullback) node { return g.Do(Neg, g.Do(Div, g.times(g.out), g.b)) }
 
 // baseRule is b·a^(b−1), with a^0 for b = 0 so that a = 0 gives 0.

@@ -18,6 +18,26 @@ func lessEq(a, b float64) float64  { return where(a <= b, 1) }
 func equal(a, b float64) float64   { return where(a == b, 1) }
 func mask(a, b float64) float64    { return where(b > 0, a) }
 
+// guard stands in for what a factor b = 0 will cancel. The square of a stand-in is finite too.
+func guard(a, b float64) float64 {
+	switch {
+	case b != 0:
+	case math.IsInf(a, 0):
+		return math.Copysign(0x1p500, a)
+	case a == 0, math.IsNaN(a):
+		return 0x1p-500
+	}
+	return a
+}
+
+// logSoftplus is a itself where softplus(a) is eᵃ to the last bit.
+func logSoftplus(a float64) float64 {
+	if a < -37 {
+		return a
+	}
+	return math.Log(softplus(a))
+}
+
 func where(condition bool, value float64) float64 {
 	if condition {
 		return value

@@ -50,6 +50,9 @@ func init() {
 		Softplus: unary("softplus", softplus, smooth, func(g pullback) node { return g.times(g.Do(Sigmoid, g.a)) }),
 		ReLU:     unary("relu", relu, kinked, func(g pullback) node { return g.Do(Mask, g.d, g.out) }),
 
+		LogSoftplus: unary("logsoftplus", logSoftplus, smooth, logSoftplusRule),
+		Guard:       binary("guard", guard, smooth, unchanged, none),
+
 		Add:     binary("add", add, smooth, unchanged, unchanged),
 		Sub:     binary("sub", sub, smooth, unchanged, negated),
 		Mul:     binary("mul", mul, smooth, func(g pullback) node { return g.times(g.b) }, func(g pullback) node { return g.times(g.a) }),
@@ -78,6 +81,8 @@ func init() {
 		Scatter:     general("scatter", hasAxis|hasLength, resizedShape, indexValue, smooth, PlainKernel, scatterRule, none),
 		OneHot:      general("onehot", hasLength, oneHotShape, oneHotValue, smooth, PlainKernel, none),
 		Probability: general("probability", 0, sameShape, probabilityValue, smooth, PlainKernel, unchanged),
+
+		StopGradient: general("stopgradient", 0, sameShape, copyValue, smooth, PlainKernel, none),
 	}
 }
 
