@@ -14,9 +14,9 @@ import (
 // the last two index stacks of matrices, and broadcast.
 func MatMul(a, b *gorgonia.Node) *gorgonia.Node {
 	shapeA, shapeB := nodes.Shape(a), nodes.Shape(b)
-	mismatch := fmt.Errorf("matmul: shape mismatch: cannot multiply %v by %v", shapeA, shapeB)
+	const mismatch = "matmul: shape mismatch: cannot multiply %v by %v"
 	if len(shapeA) == 0 || len(shapeB) == 0 {
-		panic(fmt.Errorf("%w; use Mul for a scalar", mismatch))
+		panic(fmt.Errorf(mismatch+"; use Mul for a scalar", shapeA, shapeB))
 	}
 	left, right := shapeA.Padded(max(2, len(shapeA))), shapeB
 	if len(right) == 1 {
@@ -26,7 +26,7 @@ func MatMul(a, b *gorgonia.Node) *gorgonia.Node {
 	rows, n := prim.MatrixSize(right, false)
 	stack, err := prim.BroadcastShapes(left[:len(left)-2], right[:len(right)-2])
 	if err != nil || rows != k {
-		panic(mismatch)
+		panic(fmt.Errorf(mismatch, shapeA, shapeB))
 	}
 
 	if len(right) == 2 { // one matrix serves the whole stack, so it is one product

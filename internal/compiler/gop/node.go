@@ -23,14 +23,17 @@ func (builder) Shape(node *gorgonia.Node) prim.Shape {
 	if node == nil {
 		panic(errors.New("an operand is nil: check the error of the gorgonia call that made it"))
 	}
+	if op, ok := node.Op().(*Op); ok { // spares gorgonia's copy
+		return slices.Clip(op.shape)
+	}
 	return prim.Shape(node.Shape())
 }
 
 func (b builder) Apply(primitive prim.Op, args ...*gorgonia.Node) *gorgonia.Node {
-	op := &Op{Prim: primitive, args: make([]prim.Shape, len(args)), types: make([]hm.Type, len(args))}
+	op, shapes := &Op{Prim: primitive, operands: slices.Clone(args)}, make([]prim.Shape, len(args))
 	var g *gorgonia.ExprGraph
 	for i, arg := range args {
-		op.args[i], op.types[i] = b.Shape(arg), arg.Type()
+		shapes[i] = b.Shape(arg)
 		switch {
 		case isLoose(arg):
 		case g == nil:
@@ -40,24 +43,23 @@ func (b builder) Apply(primitive prim.Op, args ...*gorgonia.Node) *gorgonia.Node
 		}
 	}
 	var err error
-	if op.shape, err = primitive.Infer(op.args...); err != nil {
+	if op.shape, err = primitive.Infer(shapes...); err != nil {
 		panic(err)
 	}
 	if g == nil {
 		return op.fold(args)
 	}
-	children := slices.Clone(args)
 	for i, arg := range args {
 		if isLoose(arg) {
-			children[i] = place(g, arg)
+			op.operands[i] = place(g, arg)
 		}
 	}
 	node := unique(g, op.shape, tensor.Float64)
 	op.hash = node.Hashcode()
 	gorgonia.WithOp(op)(node)
-	gorgonia.WithChildren(children)(node)
+	gorgonia.WithChildren(op.operands)(node)
 	g.AddNode(node)
-	for _, child := range children {
+	for _, child := range op.operands {
 		g.SetEdge(simple.Edge{F: node, T: child})
 	}
 	return node
@@ -101,7 +103,13 @@ func unique(g *gorgonia.ExprGraph, shape prim.Shape, dtype tensor.Dtype) *gorgon
 	return node
 }
 
+// commonTypes are those of scalars, vectors and matrices, allocated once.
+var commonTypes = [...]hm.Type{tensor.Float64, gorgonia.TensorType{Dims: 1, Of: tensor.Float64}, gorgonia.TensorType{Dims: 2, Of: tensor.Float64}}
+
 func typeOf(shape prim.Shape, dtype tensor.Dtype) hm.Type {
+	if dtype == tensor.Float64 && len(shape) < len(commonTypes) {
+		return commonTypes[len(shape)]
+	}
 	if len(shape) == 0 {
 		return dtype
 	}
@@ -115,4 +123,12 @@ func IsOwn(node *gorgonia.Node) bool {
 		return true
 	}
 	return false
+}
+
+// Operands returns the children of a node that this package built of an [Op], or else nil.
+func Operands(node *gorgonia.Node) []*gorgonia.Node {
+	if op, ok := node.Op().(*Op); ok && op.hash == node.Hashcode() {
+		return op.operands
+	}
+	return nil
 }

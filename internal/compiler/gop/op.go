@@ -19,10 +19,9 @@ import (
 type Op struct {
 	Prim prim.Op
 
-	args  []prim.Shape
-	types []hm.Type
-	shape prim.Shape
-	hash  uint32 // of its node
+	operands []*gorgonia.Node
+	shape    prim.Shape
+	hash     uint32 // of its node
 }
 
 // fold computes an op of constants at once: they have no graph to put it on.
@@ -41,11 +40,12 @@ func (op *Op) fold(args []*gorgonia.Node) *gorgonia.Node {
 func (op *Op) eval(values []gorgonia.Value) (prim.Tensor, error) {
 	args := make([]prim.Tensor, len(values))
 	for i, value := range values {
-		data, err := Floats(value, op.args[i])
+		shape := Nodes.Shape(op.operands[i])
+		data, err := Floats(value, shape)
 		if err != nil {
 			return prim.Tensor{}, fmt.Errorf("%v: %w", op, err)
 		}
-		args[i] = prim.Tensor{Shape: op.args[i], Data: data}
+		args[i] = prim.Tensor{Shape: shape, Data: data}
 	}
 	out := prim.NewTensor(op.shape)
 	return out, op.Prim.Eval(out, args)
@@ -86,11 +86,15 @@ func (op *Op) SymDiff(args gorgonia.Nodes, out, grad *gorgonia.Node) (gorgonia.N
 }
 
 // Arity implements gorgonia.Op.
-func (op *Op) Arity() int { return len(op.args) }
+func (op *Op) Arity() int { return len(op.operands) }
 
 // Type implements gorgonia.Op.
 func (op *Op) Type() hm.Type {
-	return hm.NewFnType(append(slices.Clone(op.types), typeOf(op.shape, tensor.Float64))...)
+	var types []hm.Type
+	for _, operand := range op.operands {
+		types = append(types, operand.Type())
+	}
+	return hm.NewFnType(append(types, typeOf(op.shape, tensor.Float64))...)
 }
 
 // InferShape implements gorgonia.Op.

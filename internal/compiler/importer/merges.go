@@ -126,7 +126,7 @@ func dilationIsOpen(v view) bool {
 // collides reports whether another constant in the place of one of v's gives v's
 // hash. [Import] cannot find that: a constant has the same hash in every build.
 func collides(v view, constants []*gorgonia.Node) bool {
-	children := v.children()
+	children := slices.Clone(v.children())
 	for i, child := range children {
 		if !slices.Contains(constants, child) {
 			continue

@@ -5,6 +5,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/csbo/csbo/internal/compiler/gop"
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
@@ -22,6 +23,9 @@ func inspect(node *gorgonia.Node) view {
 	if node.Op() == nil {
 		return view{Node: node, kind: "input"}
 	}
+	if gop.IsOwn(node) {
+		return view{Node: node}
+	}
 	v := view{Node: node, fields: reflect.Indirect(reflect.ValueOf(node.Op()))}
 	if v.fields.IsValid() && v.fields.Type().PkgPath() == gorgoniaPath {
 		v.kind = v.fields.Type().Name()
@@ -31,6 +35,9 @@ func inspect(node *gorgonia.Node) view {
 
 // children are in order, with duplicates.
 func (v view) children() []*gorgonia.Node {
+	if operands := gop.Operands(v.Node); operands != nil {
+		return operands
+	}
 	if v.Graph() == nil || v.kind == "input" || v.constant() {
 		return nil
 	}

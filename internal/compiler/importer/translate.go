@@ -28,15 +28,16 @@ func (g *Graph) translate(node *gorgonia.Node) *ir.Node {
 	if err := refusal(v); err != nil {
 		panic(err)
 	}
-	var args []*ir.Node
-	for _, child := range v.children() {
-		args = append(args, g.translate(child))
+	children := v.children()
+	args := make([]*ir.Node, len(children))
+	for i, child := range children {
+		args[i] = g.translate(child)
 	}
 	if g.TapeFault == nil {
 		g.TapeFault = tapeFault(v)
 	}
 	// gorgonia drops and adds axes of size 1 freely.
-	n := build.Reshape(translateOp(v, args), prim.Shape(node.Shape()))
+	n := build.Reshape(translateOp(v, args), gop.Nodes.Shape(node))
 	g.read[node] = n
 	return n
 }

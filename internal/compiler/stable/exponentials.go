@@ -37,7 +37,7 @@ func (fs forms) rewrite(n *ir.Node) *ir.Node {
 	case n.Is(prim.Div):
 		b := fs.of(n.Args[1]).kind
 		cancels = b == growing || b == vanishing && fs.of(n.Args[0]).kind != plain
-	case n.Is(prim.Mul):
+	case n.Is(prim.Mul) && n.Args[0].Form == ir.Primitive && n.Args[1].Form == ir.Primitive:
 		a, b := fs.of(n.Args[0]), fs.of(n.Args[1])
 		cancels = a.kind+b.kind > growing && a.w == nil && b.w == nil
 	case n.Is(prim.Sqrt, prim.Pow):
