@@ -11,7 +11,9 @@ import (
 	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 )
 
@@ -48,20 +50,20 @@ func CheckGradients(problem model.Problem, source model.Source, options CheckOpt
 		return nil, err
 	}
 	m := e.Model
-	c := checker{e, options.Step, engine.NewStream(options.Seed, engine.ForChecks, 1, 0)}
+	c := checker{newEvaluator(e), options.Step, draw.NewStream(options.Seed, draw.ForChecks, 1, 0)}
 	var checks []Check
 	var failures []error
 	for _, target := range []struct {
 		name          string
-		query         engine.Query
+		run           func() error
 		at, gradients model.Values
 	}{
-		{"∇_y g", engine.Lower, m.Y.View(e.Y), m.Y.View(e.GradY)},
-		{"∇_z L", engine.Lagrangian, m.Y.View(e.Z), m.Y.View(e.GradY)},
-		{"∇_x L", engine.Lagrangian, m.X.View(e.X), m.X.View(e.GradX)},
+		{"∇_y g", c.lower, m.Y.View(e.Y), m.Y.View(e.GradY)},
+		{"∇_z L", c.lagrangian, m.Y.View(e.Z), m.Y.View(e.GradY)},
+		{"∇_x L", c.lagrangian, m.X.View(e.X), m.X.View(e.GradX)},
 	} {
 		for i, variable := range target.at {
-			relative, err := c.compare(target.query, variable.Data, target.gradients[i].Data)
+			relative, err := c.compare(target.run, variable.Data, target.gradients[i].Data)
 			if err != nil {
 				return nil, err
 			}
@@ -75,13 +77,13 @@ func CheckGradients(problem model.Problem, source model.Source, options CheckOpt
 	return checks, errors.Join(failures...)
 }
 
-func (o CheckOptions) evaluator(problem model.Problem, source model.Source) (*engine.Evaluator, error) {
-	source, schema, err := engine.Open(source)
+func (o CheckOptions) evaluator(problem model.Problem, source model.Source) (*program.Evaluator, error) {
+	source, schema, err := draw.Open(source)
 	if err != nil {
 		return nil, err
 	}
 	if o.At != nil {
-		schema = model.Schema{Xi: engine.Fields(o.At.Xi), Eta: engine.Fields(o.At.Eta)}
+		schema = model.Schema{Xi: layout.Fields(o.At.Xi), Eta: layout.Fields(o.At.Eta)}
 	}
 	m, err := o.Engine.model(problem, schema)
 	if err != nil {
@@ -99,19 +101,19 @@ func (o CheckOptions) evaluator(problem model.Problem, source model.Source) (*en
 }
 
 type checker struct {
-	*engine.Evaluator
+	evaluator
 	step float64
 	rng  *rand.Rand
 }
 
 // compare varies one tensor of the evaluator's point, and restores it.
-func (c checker) compare(q engine.Query, variable, gradient []float64) (relative float64, err error) {
+func (c checker) compare(run func() error, variable, gradient []float64) (relative float64, err error) {
 	const directions = 8
 	centre, direction := slices.Clone(variable), make([]float64, len(variable))
 	along := func(distance float64) float64 {
 		floats.AddScaledTo(variable, centre, distance, direction)
 		c.Moved()
-		err = cmp.Or(err, c.Run(q))
+		err = cmp.Or(err, run())
 		return *c.Value
 	}
 	step := c.step * max(1, floats.Norm(centre, math.Inf(1)))
@@ -128,7 +130,7 @@ func (c checker) compare(q engine.Query, variable, gradient []float64) (relative
 
 	// L is a difference of two values of λg, whose rounding it inherits.
 	size := math.Abs(*c.Value)
-	err = cmp.Or(err, c.Run(engine.Lower))
+	err = cmp.Or(err, c.lower())
 	size += math.Abs(*c.Lambda * *c.Value)
 	excess := floats.Distance(derived[:], measured[:], 2) - 32*0x1p-52*size/step
 	if excess <= 0 {

@@ -3,7 +3,7 @@ package autodiff
 import (
 	"fmt"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 )
 
@@ -52,9 +52,9 @@ func (e *Engine) UnmarshalText(name []byte) error {
 	return fmt.Errorf("%q is not an engine: use compiled or tape", name)
 }
 
-func (e Engine) model(problem model.Problem, schema model.Schema) (*engine.Model, error) {
+func (e Engine) model(problem model.Problem, schema model.Schema) (*program.Model, error) {
 	if _, err := e.MarshalText(); err != nil {
 		return nil, err
 	}
-	return engine.NewModel(problem, schema, engine.Options{Tape: e == Tape})
+	return program.NewModel(problem, schema, program.Options{Tape: e == Tape})
 }

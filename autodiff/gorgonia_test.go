@@ -260,15 +260,17 @@ func TestSecondDerivativesAreRight(t *testing.T) {
 	testcases.Near(t, "∇F", score.Gradient, vector("x", 3.0/6, 3.0/12), 1e-7)
 }
 
-func TestAMergeBetweenFAndGIsRefusedOnTheTapeOnly(t *testing.T) {
+func TestAMergeBetweenFAndGIsRefusedOnlyWhereTheyShareAGraph(t *testing.T) {
 	problem := upper(11, func(x node) node { return timesSpike(x, 1) })
 	problem.G = func(x, y, _, _ model.Inputs) node {
 		return ops.Add(losses.L2(y.Get("y")), ops.Sum(timesSpike(x.Get("x"), 2)))
 	}
-	if got := must(evaluate(problem, autodiff.Compiled, counting(11))); got.F != 5 || got.G != 10.5 {
-		t.Errorf("f = %v and g = %v, want 5 and 10.5", got.F, got.G)
+	for _, engine := range []autodiff.Engine{autodiff.Compiled, autodiff.Tape} {
+		if got := must(evaluate(problem, engine, counting(11))); got.F != 5 || got.G != 10.5 {
+			t.Errorf("on %v, f = %v and g = %v, want 5 and 10.5", engine, got.F, got.G)
+		}
 	}
-	_, err := evaluate(problem, autodiff.Tape, counting(11))
+	_, err := autodiff.Lagrangian(problem, model.Schema{})
 	refused(t, err, "merged", "ops.Constant")
 }
 

@@ -1,30 +1,35 @@
 package autodiff
 
 import (
-	"gorgonia.org/gorgonia"
-
-	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/internal/program"
 )
 
-// Graph is the Lagrangian as gorgonia nodes, to run on a machine of one's own.
-// Do not call gorgonia.Grad on it: a second call on one graph gives wrong numbers.
-type Graph struct {
-	Graph *gorgonia.ExprGraph
-	// X, Y, Z, Eta, Xi and Lambda are the inputs. Set each with gorgonia.Let.
-	X, Y, Z, Eta, Xi map[string]*gorgonia.Node
-	// L is the Lagrangian.
-	Lambda, L *gorgonia.Node
-	// GradX and GradZ are ∇_x L and ∇_z L, by variable.
-	GradX, GradZ map[string]*gorgonia.Node
+// Arithmetic is a number, or a formula for one.
+type Arithmetic[S any] interface {
+	Plus(S) S
+	Minus(S) S
+	Times(S) S
+	Scaled(float64) S
 }
 
-// Lagrangian builds L and gorgonia's own gradients of it on a fresh graph. It
-// refuses the ops that the [Tape] refuses.
-func Lagrangian(problem model.Problem, schema model.Schema) (Graph, error) {
-	m, err := Tape.model(problem, schema)
-	if err != nil {
-		return Graph{}, err
-	}
-	graph, err := m.LagrangianGraph()
-	return Graph(graph), err
+// Objectives states the Lagrangian in terms of f and g at one x, η and ξ. V
+// stands for a value of y. Every engine and every solver takes L from here.
+type Objectives[V any, S Arithmetic[S]] struct {
+	F, G func(y V) S
 }
+
+// L is f(z) + λ(g(z) − g(y)), for a y that minimises g.
+func (o Objectives[V, S]) L(z, y V, lambda S) S {
+	return o.F(z).Plus(lambda.Times(o.G(z).Minus(o.G(y))))
+}
+
+// Symmetric is ½(f(z) + f(y) + λ(g(z) − g(y))), for a y that minimises g − f/λ.
+func (o Objectives[V, S]) Symmetric(z, y V, lambda S) S {
+	return o.L(z, y, lambda).Plus(o.F(y)).Scaled(0.5)
+}
+
+// Penalised is g(z) + weight·f(z). At a weight of 1/λ, its gradient in z is ∇_z L/λ.
+func (o Objectives[V, S]) Penalised(z V, weight S) S { return o.G(z).Plus(weight.Times(o.F(z))) }
+
+// rules is L for the engines' update rules.
+var rules = Objectives[*program.Vector, *program.Scalar]{F: program.F, G: program.G}

@@ -13,7 +13,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 )
 
@@ -34,7 +34,7 @@ type Gradients struct {
 // Oracle evaluates one problem's Lagrangian. It is safe for concurrent use, one call at a time.
 type Oracle struct {
 	mutex     sync.Mutex
-	evaluator *engine.Evaluator
+	evaluator evaluator
 }
 
 // NewOracle checks a problem against the shapes of its data.
@@ -43,7 +43,7 @@ func NewOracle(problem model.Problem, schema model.Schema, on Engine) (*Oracle, 
 	if err != nil {
 		return nil, err
 	}
-	return &Oracle{evaluator: m.NewEvaluator()}, nil
+	return &Oracle{evaluator: newEvaluator(m.NewEvaluator())}, nil
 }
 
 // Gradients evaluates at a point.
@@ -51,23 +51,44 @@ func (o *Oracle) Gradients(at Point) (Gradients, error) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	e, m := o.evaluator, o.evaluator.Model
-	if err := moveTo(e, at); err != nil {
+	if err := moveTo(e.Evaluator, at); err != nil {
 		return Gradients{}, err
 	}
 	if err := e.Verify(); err != nil {
 		return Gradients{}, err
 	}
-	if err := e.Run(engine.Lower); err != nil {
+	if err := e.lower(); err != nil {
 		return Gradients{}, err
 	}
 	g, gradY := *e.Value, m.Y.View(e.GradY).Clone()
-	if err := e.Run(engine.Lagrangian); err != nil {
+	if err := e.Apply(e.upper); err != nil {
 		return Gradients{}, err
 	}
-	return Gradients{F: *e.F, G: g, L: *e.Value, X: m.X.View(e.GradX).Clone(), Y: gradY, Z: m.Y.View(e.GradY).Clone()}, nil
+	f := *e.Value
+	if err := e.lagrangian(); err != nil {
+		return Gradients{}, err
+	}
+	return Gradients{F: f, G: g, L: *e.Value, X: m.X.View(e.GradX).Clone(), Y: gradY, Z: m.Y.View(e.GradY).Clone()}, nil
 }
 
-func moveTo(e *engine.Evaluator, at Point) error {
+// evaluator adds the Lagrangian to what a model's evaluators compute.
+type evaluator struct {
+	*program.Evaluator
+	// upper sets Value = f at Z. ofL sets Value = L, GradY = ∇_z L and GradX = ∇_x L.
+	upper, ofL *program.Rule
+}
+
+func newEvaluator(e *program.Evaluator) evaluator {
+	q := e.Model.Queries
+	l := rules.L(q.Z, q.Y, q.Lambda)
+	return evaluator{e, q.Rule("f").SetScalar(q.Value, program.F(q.Z)),
+		q.Rule("L").SetScalar(q.Value, l).Set(q.GradY, program.Grad(l, q.Z)).Set(q.GradX, program.Grad(l, program.X))}
+}
+
+func (e evaluator) lower() error      { return e.Run(program.Lower) }
+func (e evaluator) lagrangian() error { return e.Apply(e.ofL) }
+
+func moveTo(e *program.Evaluator, at Point) error {
 	if math.IsNaN(at.Lambda) || math.IsInf(at.Lambda, 0) {
 		return fmt.Errorf("λ is %v, and must be finite", at.Lambda)
 	}

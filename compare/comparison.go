@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/internal/ranks"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
@@ -79,7 +79,7 @@ func (c *comparison) prepare(ctx context.Context, err error) error {
 
 // start returns a seed's first x, in the order of the problem's variables.
 func (c *comparison) start(seed uint64) (model.Values, error) {
-	layout, x, err := engine.InitialX(c.problem, seed)
+	layout, x, err := program.InitialX(c.problem, seed)
 	if err == nil && c.options.Start != nil {
 		if err = layout.Pack(x, c.options.Start); err != nil {
 			err = fmt.Errorf("the option Start: %w", err)

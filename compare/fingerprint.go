@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/fingerprint"
+	"github.com/csbo/csbo/internal/program"
 )
 
 // identity holds digests of the data, of f and g, and of each entry's settings.
@@ -15,11 +16,11 @@ type identity struct {
 }
 
 func (c *comparison) identify() (id identity, err error) {
-	source, schema, err := engine.Open(c.source)
+	source, schema, err := draw.Open(c.source)
 	if err != nil {
 		return id, err
 	}
-	m, err := engine.NewModel(c.problem, schema, engine.Options{})
+	m, err := program.NewModel(c.problem, schema, program.Options{})
 	if err != nil {
 		return id, err
 	}

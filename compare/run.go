@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
 )
@@ -62,7 +62,7 @@ func (c *comparison) solve(ctx context.Context, j job, tell func(spent float64))
 		return err
 	}
 	var result solvers.Result
-	err := engine.Protect(func() (err error) {
+	err := protect.Call(func() (err error) {
 		result, err = solvers.Minimize(ctx, c.problem, c.source, settings)
 		return err
 	})

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/csbo/csbo/internal/engine"
 	"github.com/csbo/csbo/internal/fingerprint"
+	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
@@ -41,7 +41,7 @@ func (s *scores) of(ctx context.Context, x model.Values) ([]report.Metric, error
 	once, _ := s.known.LoadOrStore(d.Sum(), &score{})
 	known := once.(*score)
 	known.once.Do(func() {
-		known.err = engine.Protect(func() error {
+		known.err = protect.Call(func() error {
 			metrics, err := s.score(ctx, x.Clone())
 			if err != nil {
 				return err

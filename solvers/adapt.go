@@ -5,8 +5,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/lower"
 )
 
 // LowerSettings says when a solve of the lower level ends.
@@ -38,7 +39,7 @@ type Solution struct {
 // Adapter solves the lower level for new contexts, which is how a trained x is
 // used. It is safe for concurrent use.
 type Adapter struct {
-	models   *models
+	models   *lower.Models
 	settings LowerSettings
 }
 
@@ -48,7 +49,7 @@ func NewAdapter(problem model.Problem, settings LowerSettings) (*Adapter, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Adapter{&models{problem: problem, options: engine.Options{LowerOnly: true}}, settings}, nil
+	return &Adapter{&lower.Models{Problem: problem, Options: program.Options{LowerOnly: true}}, settings}, nil
 }
 
 // Adapt minimises g in y from y's declared start, by L-BFGS, or by projected
@@ -56,23 +57,13 @@ func NewAdapter(problem model.Problem, settings LowerSettings) (*Adapter, error)
 // context's data, with any number of rows, and needs only the tensors that g
 // reads. Given several of one shape, Adapt minimises the mean of g over them.
 func (a *Adapter) Adapt(ctx context.Context, x, xi model.Values, eta ...model.Values) (Solution, error) {
-	level := lowerLevel{models: a.models, settings: a.settings}
+	level := lower.Solver{Models: a.models, Settings: lower.Settings(a.settings)}
 	if len(eta) == 0 {
 		eta = []model.Values{nil}
 	}
-	if err := level.load(x, xi, eta); err != nil {
+	if err := level.Load(x, xi, eta); err != nil {
 		return Solution{}, err
 	}
-	return level.solve(ctx)
-}
-
-// models compiles a problem once for each shape of data.
-type models struct {
-	problem model.Problem
-	options engine.Options
-	cache   engine.Cache[*engine.Model]
-}
-
-func (m *models) get(schema model.Schema) (*engine.Model, error) {
-	return m.cache.Get(func() (*engine.Model, error) { return engine.NewModel(m.problem, schema, m.options) }, schema.Xi, schema.Eta)
+	solution, err := level.Solve(ctx)
+	return Solution(solution), err
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // Basis is the feature map Φ of a [Reduction].
@@ -64,7 +65,7 @@ func eachElement(features []float64, xi model.Values, b Chebyshev, expand func([
 		b.Low, b.High = -1, 1
 	}
 	switch {
-	case b.Degree < 0 || !positive(b.High-b.Low):
+	case b.Degree < 0 || !outer.Positive(b.High-b.Low):
 		return nil, fmt.Errorf("its Degree (%d) must not be negative, and its Low (%v) must be below its High (%v)", b.Degree, b.Low, b.High)
 	case len(xi) == 0 && b.Degree > 0:
 		return nil, fmt.Errorf("ξ has no tensors to expand to Degree %d: have the source describe each context in ξ, as TableSpec.ContextID does", b.Degree)

@@ -7,8 +7,9 @@ import (
 	"sync"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // Estimator gives single hypergradient estimates, for an outer loop of one's
@@ -16,7 +17,7 @@ import (
 type Estimator struct {
 	mutex     sync.Mutex
 	setup     *setup
-	estimator estimator
+	estimator outer.Estimator
 }
 
 // Estimate is one estimate of ∇F.
@@ -40,12 +41,12 @@ func NewEstimator(problem model.Problem, source model.Source, settings Settings)
 	if err != nil {
 		return nil, err
 	}
-	return &Estimator{setup: s, estimator: method}, nil
+	return &Estimator{setup: s, estimator: method.Estimator}, nil
 }
 
 // Estimate returns what [Minimize] would compute at x in an iteration, which
 // counts from 1. Different iterations draw independently, and for [Penalty] the
-// iteration is also the number of inner steps. [Auto], [StocBiO] and [Reduction]
+// iteration is also the number of inner steps. [Auto], [StocBiO], [Reduction] and [SOBA]
 // learn from each call, so give them rising iterations along one path of x.
 func (e *Estimator) Estimate(ctx context.Context, x model.Values, iteration int) (Estimate, error) {
 	if iteration < 1 {
@@ -54,23 +55,23 @@ func (e *Estimator) Estimate(ctx context.Context, x model.Values, iteration int)
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	s := e.setup
-	if err := errors.Join(ctx.Err(), s.model.X.Pack(s.x, x)); err != nil {
+	if err := errors.Join(ctx.Err(), s.Model.X.Pack(s.X, x)); err != nil {
 		return Estimate{}, err
 	}
-	defer s.haltWith(ctx)()
+	defer s.Halt.With(ctx)()
 
-	var counts Counts
-	found, err := e.estimator.estimate(iteration, &counts)
-	if errors.Is(err, errNotFinite) || err == nil && kernel.Best().FirstNonFinite(found.gradient) >= 0 {
-		err = explainNotFinite(e.estimator, iteration, false)
+	var counts program.Work
+	found, err := e.estimator.Estimate(iteration, &counts)
+	if errors.Is(err, outer.ErrNotFinite) || err == nil && kernel.Best().FirstNonFinite(found.Gradient) >= 0 {
+		err = outer.ExplainNotFinite(e.estimator, iteration, false)
 	}
 	switch {
-	case errors.Is(err, engine.ErrHalted):
+	case errors.Is(err, program.ErrHalted):
 		return Estimate{}, ctx.Err()
 	case err != nil:
-		return Estimate{}, err
-	case found.accept != nil:
-		found.accept()
+		return Estimate{}, exported(err)
+	case found.Accept != nil:
+		found.Accept()
 	}
-	return Estimate{Gradient: s.model.X.View(found.gradient).Clone(), Level: found.level, Counts: counts}, nil
+	return Estimate{Gradient: s.Model.X.View(found.Gradient).Clone(), Level: found.Level, Counts: Counts(counts)}, nil
 }

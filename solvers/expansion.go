@@ -7,7 +7,9 @@ import (
 
 	"github.com/csbo/csbo/internal/compiler/exec"
 	"github.com/csbo/csbo/internal/compiler/kernel"
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/internal/protect"
 )
 
 // weights has a matrix for each tensor of y, with a row for each feature.
@@ -40,10 +42,10 @@ func (w weights) sumSquares() (sum float64) {
 
 // expansion carries vectors between the space of W and the lanes' y = WΦ(ξ).
 type expansion struct {
-	chains       engine.Implicit
+	*program.Lanes
+	y, z         []exec.Buffer
 	basis        Basis
 	lanes, count int
-	transposed   []bool
 
 	// phi has a row of count features for each lane, and scaled is a multiple of it.
 	phi, scaled, row []float64
@@ -55,32 +57,21 @@ type expansion struct {
 // products are the prepared calls for dense features: lanes = Φ·M, and M += scaledᵀ·z.
 type products struct{ expand, add kernel.Call }
 
-func newExpansion(s *setup, basis Basis) (*expansion, error) {
-	loop, err := s.model.NewImplicitLoop(1)
-	if err != nil {
-		return nil, err
-	}
-	chains, err := loop.NewChains(s.worker(s.settings.Contexts))
-	if err != nil {
-		return nil, err
-	}
-	e := &expansion{chains: chains.Implicit(), basis: basis, lanes: s.settings.Contexts}
-	chains.Drawers[0].Seek(s.settings.Seed, engine.ForChecks, 0, 0)
-	if err := e.drawFeatures(chains.Drawers[0]); err != nil {
+func newExpansion(l *program.Lanes, y, z *program.Vector, basis Basis, seed uint64) (*expansion, error) {
+	e := &expansion{Lanes: l, y: l.Tensors(y), z: l.Tensors(z), basis: basis, lanes: len(l.Drawers)}
+	l.Drawers[0].Seek(seed, draw.ForChecks, 0, 0)
+	if err := e.drawFeatures(l.Drawers[0]); err != nil {
 		return nil, err
 	}
 	e.count = len(e.row)
 	e.phi, e.scaled = kernel.Alloc(e.lanes*e.count), kernel.Alloc(e.lanes*e.count)
 	e.w, e.r = e.newWeights(), e.newWeights()
-	e.ofW, e.ofR = e.prepare(e.w, e.chains.Y(0)), e.prepare(e.r, e.chains.Z(0))
-	for i := range e.w {
-		e.transposed = append(e.transposed, loop.Transposed(i))
-	}
+	e.ofW, e.ofR = e.prepare(e.w, e.y), e.prepare(e.r, e.z)
 	return e, nil
 }
 
 func (e *expansion) newWeights() (w weights) {
-	for _, y := range e.chains.Y(0) {
+	for _, y := range e.y {
 		w = append(w, kernel.Alloc(e.count*y.Stride))
 	}
 	return w
@@ -90,7 +81,7 @@ func (e *expansion) prepare(w weights, lanes []exec.Buffer) products {
 	var expand, add []kernel.Call
 	isa, one := kernel.Best(), 1.0
 	phi, scaled := kernel.Dense(e.phi, e.count), kernel.Matrix{Data: e.scaled, RowStride: 1, ColStride: e.count}
-	for i, z := range e.chains.Z(0) {
+	for i, z := range e.z {
 		size := z.Stride
 		m := kernel.Dense(w[i], size)
 		expand = append(expand, isa.Gemm(kernel.Dense(lanes[i].Data, size), e.lanes, size, []kernel.Product{{A: phi, B: m, Depth: e.count}}, nil))
@@ -101,11 +92,11 @@ func (e *expansion) prepare(w weights, lanes []exec.Buffer) products {
 }
 
 // drawFeatures draws a context, and leaves its Φ in row.
-func (e *expansion) drawFeatures(drawer *engine.Drawer) error {
+func (e *expansion) drawFeatures(drawer *draw.Drawer) error {
 	if err := drawer.DrawContext(); err != nil {
 		return err
 	}
-	err := engine.Protect(func() (err error) {
+	err := protect.Call(func() (err error) {
 		e.row, err = e.basis.Append(e.row[:0], drawer.Xi())
 		return err
 	})
@@ -125,7 +116,7 @@ func (e *expansion) drawFeatures(drawer *engine.Drawer) error {
 // drawAndExpand draws ξ and η for each lane, and sets y = WΦ, and if asked z = RΦ.
 func (e *expansion) drawAndExpand(alsoR bool) error {
 	used := 0
-	for lane, drawer := range e.chains.Drawers {
+	for lane, drawer := range e.Drawers {
 		if err := e.drawFeatures(drawer); err != nil {
 			return err
 		}
@@ -137,11 +128,12 @@ func (e *expansion) drawAndExpand(alsoR bool) error {
 		}
 	}
 	e.sparse = 2*used <= len(e.phi)
-	if e.expand(e.w, e.chains.Y(0), e.ofW); alsoR {
-		e.expand(e.r, e.chains.Z(0), e.ofR)
+	if e.expand(e.w, e.y, e.ofW); alsoR {
+		e.expand(e.r, e.z, e.ofR)
 	}
-	e.chains.Resume(e.lanes)
-	return e.chains.Draw()
+	e.Begin(e.lanes)
+	e.Work.Contexts += int64(e.lanes)
+	return e.Draw()
 }
 
 func (e *expansion) expand(w weights, lanes []exec.Buffer, dense products) {
@@ -161,7 +153,7 @@ func (e *expansion) addToR(scale float64) { e.addTo(e.r, e.ofR, scale/float64(e.
 
 func (e *expansion) addTo(w weights, dense products, scale float64) {
 	if e.sparse {
-		e.eachUsed(w, e.chains.Z(0), func(feature float64, row, lane []float64) { kernel.Best().AddScaled(row, row, scale*feature, lane) })
+		e.eachUsed(w, e.z, func(feature float64, row, lane []float64) { kernel.Best().AddScaled(row, row, scale*feature, lane) })
 		return
 	}
 	for i, feature := range e.phi {

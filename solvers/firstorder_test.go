@@ -8,17 +8,18 @@ import (
 
 func TestOnlyTheBaselinesCompileOrCallASecondOrderProduct(t *testing.T) {
 	for method, want := range map[Method]bool{
-		Penalty{}: false, Penalty{Symmetric: true}: false, RTMLMC{}: false, Auto{}: false, Hessian{}: true, StocBiO{}: true,
+		Penalty{}: false, Penalty{Symmetric: true}: false, RTMLMC{}: false, Auto{}: false, Hessian{}: true, StocBiO{}: true, SOBA{}: true,
 	} {
-		r, err := newRun(testcases.Shrinkage(), testcases.PlainShrinkage.Source(), Settings{Method: method, Iterations: 20})
+		s, run, _, err := prepare(testcases.Shrinkage(), testcases.PlainShrinkage.Source(), Settings{Method: method, Iterations: 20})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if status, err := r.classify(t.Context(), r.loop(t.Context())); status != IterationLimit {
+		result, err := run.Minimize(t.Context())
+		if Status(result.Status) != IterationLimit {
 			t.Fatalf("%T: %v", method, err)
 		}
-		counts := r.progress.Counts
-		if compiled, called := r.model.SecondOrderBuilt(), counts.HessYY+counts.HessXY > 0; compiled != want || called != want {
+		counts := result.Counts
+		if compiled, called := s.Model.SecondOrderBuilt(), counts.HessYY+counts.HessXY > 0; compiled != want || called != want {
 			t.Errorf("%T: compiled %t, called %t", method, compiled, called)
 		}
 	}

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // Hessian is the Hessian-based baseline of Hu et al. (2023), rebuilt from the
@@ -28,54 +31,113 @@ type Hessian struct {
 	HessianStep float64
 }
 
-func (m Hessian) plan(k int, rng *rand.Rand) plan {
-	if m.DoubleLoop {
-		return plan{iteration: k, level: m.Epochs, damping: 1}
-	}
-	return plan{iteration: k, level: drawLevel(m.Epochs, rng), damping: 1}
+// hessianMethod is [Hessian] at work. Its estimate is v_K, or v_0 + (v_k − v_{k−1})/p_k,
+// where v_k = ∇_x f − ∇²_xy g·(∇²_yy g)⁻¹∇_y f at Y_k. The three terms share every draw.
+type hessianMethod struct {
+	Hessian
+	// Term j has a point y_j, of which the first is the iterate, and a vector r_j for the inverse Hessian there.
+	y, r          [terms]*program.Vector
+	scale, weight [terms]*program.Scalar
+	// sum adds up an epoch's iterates, and c is each lane's step in the series.
+	sum, u      *program.Vector
+	c           *program.Scalar
+	begin, step *program.Rule
+	// Each of these has a rule for the first term, for the first two, and for all three.
+	firstOfSeries, nextOfSeries, estimate [terms]*program.Rule
 }
 
-// run gives v_K, or v_0 + (v_k − v_{k−1})/p_k, where v_k = ∇_x f − ∇²_xy g·(∇²_yy g)⁻¹∇_y f
-// at Y_k. The three terms share every draw.
-func (m Hessian) run(c *contexts, p plan) error {
-	k, w := p.level, 1/levelProbability(p.level, m.Epochs)
-	weights := []float64{w, -w, 1}
+func (m Hessian) start(s *setup) (started, error) {
+	if m.Epochs = cmp.Or(m.Epochs, 10); m.Epochs < 1 || m.Epochs > deepestLevel {
+		return started{}, outer.Invalid(fmt.Errorf("the number of Epochs is %d, and must be from 1 to %d", m.Epochs, deepestLevel))
+	}
+	if err := cmp.Or(orDefault("Terms", &m.Terms, 10), orDefault("HessianStep", &m.HessianStep, 0.1), s.needFreeY()); err != nil {
+		return started{}, err
+	}
+	s.defaults(Constant(0.01), Halving(0.2))
+
+	p, count := program.New(s.Model), terms
+	h := &hessianMethod{Hessian: m, u: p.LikeX("u"), c: p.Scalar("c")}
 	if m.DoubleLoop {
+		count = 1
+	}
+	for j := range count {
+		h.y[j], h.r[j] = p.Chain(fmt.Sprint("y", j)), p.Chain(fmt.Sprint("r", j))
+		h.scale[j], h.weight[j] = p.Parameter(fmt.Sprint("scale", j)), p.Parameter(fmt.Sprint("weight", j))
+	}
+	h.sum = h.r[0] // The series begins only after the last epoch.
+	next := h.y[0].Minus(p.StepSize, program.Grad(program.G(h.y[0]), h.y[0]))
+	h.begin, h.step = p.Rule("start").Set(h.y[0], program.Start), p.Step("step").Set(h.y[0], next).Set(h.sum, h.sum.Plus(next))
+	rules := []*program.Rule{h.begin, h.step}
+	for last := range count {
+		first, next, sum := p.Rule("first term"), p.Step("next term"), program.Number(0)
+		for j, y := range h.y[:last+1] {
+			r := h.r[j]
+			first.Set(r, program.Grad(program.F(y), y))                     // r = ∇_y f
+			next.Set(r, r.Minus(h.c, program.Grad(program.Slope(y, r), y))) // r ← r − c·∇²_yy g·r
+			sum = sum.Plus(h.weight[j].Times(program.F(y).Minus(h.scale[j].Times(program.Slope(y, r)))))
+		}
+		h.firstOfSeries[last], h.nextOfSeries[last] = first, next
+		h.estimate[last] = p.Rule("estimate").Set(h.u, program.Grad(sum, program.X)) // Σ weight·(∇_x f − N·c·∇²_xy g·r)
+		rules = append(rules, first, next, h.estimate[last])
+	}
+	if err := program.Compile(rules...); err != nil {
+		return started{}, err
+	}
+	return s.descend(s.NewMinibatch(h, p, h.step, len(s.X)), 2<<m.Epochs-2)
+}
+
+func (h *hessianMethod) Plan(k int, rng *rand.Rand) batch.Plan {
+	if h.DoubleLoop {
+		return batch.Plan{Iteration: k, Level: h.Epochs, Damping: 1}
+	}
+	return batch.Plan{Iteration: k, Level: drawLevel(h.Epochs, rng), Damping: 1}
+}
+
+func (h *hessianMethod) Trial() batch.Plan {
+	return batch.Plan{Level: min(h.Epochs, batch.TrialLevel-1)}
+}
+
+func (h *hessianMethod) Result(c *batch.Contexts, lane int) []float64 { return c.Flat(h.u, lane) }
+
+func (h *hessianMethod) Run(c *batch.Contexts, p batch.Plan) error {
+	k, w := p.Level, 1/levelProbability(p.Level, h.Epochs)
+	weights := []float64{w, -w, 1}
+	if h.DoubleLoop {
 		weights = []float64{1}
 	} else if k == 1 {
 		weights = []float64{w, 1 - w}
 	}
-	if err := c.start(); err != nil {
+	for j, weight := range weights {
+		c.Set(h.weight[j], weight)
+		c.Set(h.scale[j], float64(h.Terms)*h.HessianStep)
+	}
+	if err := c.Run(h.begin); err != nil {
 		return err
 	}
+	last := len(weights) - 1
 	for epoch := 1; epoch <= k; epoch++ {
-		if !m.DoubleLoop && epoch == 1 {
-			c.implicit.KeepY(len(weights) - 1) // Y_0
-		} else if !m.DoubleLoop && epoch == k {
-			c.implicit.KeepY(1) // Y_{k−1}
+		if !h.DoubleLoop && epoch == 1 {
+			c.Copy(h.y[last], h.y[0]) // Y_0
+		} else if !h.DoubleLoop && epoch == k {
+			c.Copy(h.y[1], h.y[0]) // Y_{k−1}
 		}
-		if err := c.epoch(epoch); err != nil {
+		if err := h.epoch(c, epoch); err != nil {
 			return err
 		}
 	}
-	if err := m.applyInverse(c, len(weights), p.iteration); err != nil {
+	if err := h.applyInverse(c, last, p.Iteration); err != nil {
 		return err
 	}
-	if err := c.drawSamples(); err != nil {
-		return err
-	}
-	c.counts.GradXF += int64(c.size * len(weights))
-	c.counts.HessXY += int64(c.size * len(weights))
-	return c.implicit.Hypergradient(float64(m.Terms)*m.HessianStep, weights...)
+	return c.DrawAndRun(h.estimate[last])
 }
 
 // epoch takes 2ᵏ steps from Y_{k−1}, and sets Y_k to the mean of their iterates.
-func (c *contexts) epoch(k int) error {
-	y, sums := c.implicit.Y(0), c.implicit.Z(0)
+func (h *hessianMethod) epoch(c *batch.Contexts, k int) error {
+	y, sums := c.Tensors(h.y[0]), c.Tensors(h.sum)
 	for _, sum := range sums {
 		clear(sum.Data)
 	}
-	err := c.stepUntil(2<<k - 2)
+	err := c.StepUntil(2<<k-2, h.step)
 	for i, sum := range sums {
 		floats.ScaleTo(y[i].Data, math.Ldexp(1, -k), sum.Data)
 	}
@@ -84,34 +146,35 @@ func (c *contexts) epoch(k int) error {
 
 // applyInverse draws M from 0 … N−1, starts from r = ∇_y f, and applies r ← r − c·∇²_yy g·r
 // M times, each with a fresh η. The mean of N·c·r is c·Σ_{m<N} (I − cH)ᵐ ∇_y f.
-func (m Hessian) applyInverse(c *contexts, points, iteration int) error {
-	if err := c.drawSamples(); err != nil {
+func (h *hessianMethod) applyInverse(c *batch.Contexts, last, iteration int) error {
+	if err := c.DrawAndRun(h.firstOfSeries[last]); err != nil {
 		return err
 	}
-	if err := c.implicit.GradientOfF(points); err != nil {
-		return err
+	var lengths [program.MostLanes]int
+	var initial [program.MostLanes]float64
+	drawers := c.Drawers[:c.Used()]
+	for lane, drawer := range drawers {
+		lengths[lane], initial[lane] = drawer.IntN(h.Terms), c.SumSquares(h.r[0], lane)
 	}
-	c.counts.GradYF += int64(c.size * points)
-	var lengths [engine.MostLanes]int
-	var initial [engine.MostLanes]float64
-	longest := 0
-	for lane, drawer := range c.Drawers[:c.size] {
-		lengths[lane], initial[lane] = drawer.IntN(m.Terms), c.implicit.SquaredZ(lane)
-		longest = max(longest, lengths[lane])
-		c.counts.Samples += int64(lengths[lane])
-		c.counts.HessYY += int64(lengths[lane] * points)
-	}
-	for term := range longest {
-		// A lane whose series has ended stands still.
-		for lane := range c.size {
-			c.implicit.C[lane] = m.HessianStep * indicator(term < lengths[lane])
+	for term := range slices.Max(lengths[:]) {
+		steps, running := c.Numbers(h.c), 0
+		clear(steps) // A lane whose series has ended stands still.
+		for lane, drawer := range drawers {
+			if term >= lengths[lane] {
+				continue
+			}
+			if err := cmp.Or(c.Halted(), drawer.DrawSample()); err != nil {
+				return err
+			}
+			steps[lane], running = h.HessianStep, running+1
 		}
-		if err := c.implicit.Neumann(points); err != nil {
+		c.Work.Samples += int64(running)
+		if err := c.RunCounting(h.nextOfSeries[last], running); err != nil {
 			return err
 		}
 	}
-	for lane := 0; lane < c.size && c.watch == nil; lane++ {
-		if seriesRanAway(initial[lane], c.implicit.SquaredZ(lane)) {
+	for lane := range drawers {
+		if !c.Replaying() && seriesRanAway(initial[lane], c.SumSquares(h.r[0], lane)) {
 			return seriesDivergence(iteration)
 		}
 	}
@@ -120,39 +183,9 @@ func (m Hessian) applyInverse(c *contexts, points, iteration int) error {
 
 // seriesRanAway compares the squared lengths of a series' first and last terms, which should fall.
 func seriesRanAway(first, last float64) bool {
-	return first <= math.MaxFloat64 && !(last <= runaway*runaway*first)
+	return first <= math.MaxFloat64 && !(last <= outer.Runaway*outer.Runaway*first)
 }
 
 func seriesDivergence(iteration int) error {
-	return &DivergenceError{Iteration: iteration, Setting: "HessianStep", cause: "the series for the inverse Hessian grows without bound"}
-}
-
-func (m Hessian) trial() plan { return plan{level: min(m.Epochs, trialLevel-1)} }
-
-func (m Hessian) longestLoop() int { return 2<<m.Epochs - 2 }
-
-func (m Hessian) start(s *setup) (estimator, error) {
-	if m.Epochs = cmp.Or(m.Epochs, 10); m.Epochs < 1 || m.Epochs > deepestLevel {
-		return nil, invalid(fmt.Errorf("the number of Epochs is %d, and must be from 1 to %d", m.Epochs, deepestLevel))
-	}
-	if err := cmp.Or(orDefault("Terms", &m.Terms, 10), orDefault("HessianStep", &m.HessianStep, 0.1)); err != nil {
-		return nil, err
-	}
-	s.settings.fill(Constant(0.01), Halving(0.2), SGD{}, 1)
-	points := 3
-	if m.DoubleLoop {
-		points = 1
-	}
-	loop, err := s.model.NewImplicitLoop(points)
-	if err != nil {
-		return nil, err
-	}
-	b, err := newMinibatch(s, m, loop, len(s.x))
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range b.workers {
-		c.implicit = c.Implicit()
-	}
-	return b, nil
+	return &outer.Divergence{Iteration: iteration, Setting: "HessianStep", Cause: "the series for the inverse Hessian grows without bound"}
 }

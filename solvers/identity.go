@@ -2,38 +2,57 @@ package solvers
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/csbo/csbo/internal/fingerprint"
+	"github.com/csbo/csbo/internal/ranks"
+	"github.com/csbo/csbo/solvers/internal/checkpoint"
 )
-
-// trait is one thing that two runs must share to be the same run.
-type trait struct {
-	// Key names it in a checkpoint, and Words in an error.
-	Key, Words, Digest string
-}
 
 // identify takes the settings as the user gave them, so that a later release's
 // defaults do not disown a checkpoint. Budgets, workers and engines may differ.
-func identify(s *setup) ([]trait, error) {
+func identify(s *setup) ([]checkpoint.Trait, error) {
 	var failure error
 	digest := func(sum string, err error) string {
 		failure = cmp.Or(failure, err)
 		return sum
 	}
-	setting := func(name string, value any) string { return digest(fingerprint.Setting(s.model, name, value)) }
+	setting := func(name string, value any) string { return digest(fingerprint.Setting(s.Model, name, value)) }
 	given := s.settings
-	traits := []trait{
-		{"shapes", "other variables or another shape of data", fingerprint.Shapes(s.model)},
-		{"data", "other data", digest(fingerprint.Data(s.model, s.source))},
-		{"model", "another model", digest(fingerprint.Model(s.model, s.source))},
-		{"method", "another Method, or other fields in it", setting("Method", given.Method)},
-		{"seed", "another Seed", setting("Seed", given.Seed)},
-		{"start", "another Start", setting("Start", given.Start)},
-		{"contexts", "another number of Contexts", setting("Contexts", given.Contexts)},
-		{"outer_step", "another OuterStep", setting("OuterStep", given.OuterStep)},
-		{"inner_step", "another InnerStep", setting("InnerStep", given.InnerStep)},
-		{"optimiser", "another Optimiser or Clip", setting("Optimiser", []any{given.Optimiser, given.Clip})},
-		{"monitor", "another Monitor", setting("Monitor", []any{given.Monitor.Metric != nil, given.Monitor.Every})},
+	traits := []checkpoint.Trait{
+		{Key: "shapes", Words: "other variables or another shape of data", Digest: fingerprint.Shapes(s.Model)},
+		{Key: "data", Words: "other data", Digest: digest(fingerprint.Data(s.Model, s.Source))},
+		{Key: "model", Words: "another model", Digest: digest(fingerprint.Model(s.Model, s.Source))},
+		{Key: "method", Words: "another Method, or other fields in it", Digest: setting("Method", given.Method)},
+		{Key: "seed", Words: "another Seed", Digest: setting("Seed", given.Seed)},
+		{Key: "start", Words: "another Start", Digest: setting("Start", given.Start)},
+		{Key: "contexts", Words: "another number of Contexts", Digest: setting("Contexts", given.Contexts)},
+		{Key: "outer_step", Words: "another OuterStep", Digest: setting("OuterStep", given.OuterStep)},
+		{Key: "inner_step", Words: "another InnerStep", Digest: setting("InnerStep", given.InnerStep)},
+		{Key: "optimiser", Words: "another Optimiser or Clip", Digest: setting("Optimiser", []any{given.Optimiser, given.Clip})},
+		{Key: "monitor", Words: "another Monitor", Digest: setting("Monitor", []any{given.Monitor.Metric != nil, given.Monitor.Every})},
 	}
 	return traits, failure
+}
+
+// agreeToStart refuses ranks that would not take the same steps. s may be nil if err is not.
+func agreeToStart(s *setup, settings Settings, identity []checkpoint.Trait, err error) error {
+	t := ranks.Of(settings.Cluster)
+	if t == nil {
+		return err
+	}
+	var traits []ranks.Trait
+	if err == nil {
+		for _, t := range identity {
+			traits = append(traits, ranks.Trait{Words: t.Words, Digest: t.Digest})
+		}
+		start := fingerprint.New()
+		start.Values(s.Model.X.View(s.X))
+		traits = append(traits,
+			ranks.Trait{Words: "another Engine", Digest: fmt.Sprint(settings.Engine)},
+			ranks.Trait{Words: "another start of x", Digest: start.Sum()},
+			ranks.Trait{Words: "another budget or Checkpoint", Digest: fmt.Sprint(
+				settings.Iterations, settings.InnerSteps, settings.Time, settings.Monitor.Patience, settings.Checkpoint.Path != "")})
+	}
+	return ranks.Agree(t, "the start of a run", traits, err)
 }

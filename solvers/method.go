@@ -1,114 +1,112 @@
 package solvers
 
 import (
-	"context"
-	"sync/atomic"
+	"cmp"
+	"errors"
+	"fmt"
 
 	"github.com/csbo/csbo/autodiff"
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/internal/ranks"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // Method estimates the hypergradient. [Auto], [Penalty] and [RTMLMC] are fully
-// first-order. [Hessian], [StocBiO] and [Reduction] are the paper's baselines.
+// first-order. [Hessian], [StocBiO], [Reduction] and [SOBA] use products with g's Hessian.
 type Method interface {
 	// start checks the method's fields, fills in the settings' defaults, and compiles.
-	start(*setup) (estimator, error)
+	start(*setup) (started, error)
 }
 
-// estimator is a method at work.
-type estimator interface {
-	// estimate works at the setup's x, and adds its work to counts. If it
-	// fails, it leaves the estimator's state as it was.
-	estimate(k int, counts *Counts) (estimate, error)
-	// checkInnerStep replays iteration k, or for 0 a trial, and returns a
-	// [DivergenceError] if the inner step is unstable.
-	checkInnerStep(k int) error
+// started is a method at work.
+type started struct {
+	outer.Method
 	// longestLoop is the most inner steps that follow y's start, or 0 if there is no bound.
-	longestLoop() int
-	persist(*state)
+	longestLoop int
 }
 
-// estimate is one iteration's.
-type estimate struct {
-	// gradient is the mean over the minibatch. The caller may change it, until the next estimate.
-	gradient []float64
-	level    int
-	// damping multiplies the outer step.
-	damping float64
-	// accept, if set, changes the estimator's state once the step is taken.
-	accept func()
-}
+// lagrangian is L, as package autodiff states it.
+var lagrangian = batch.Lagrangian
 
-// setup is what every part of a run shares.
+// setup is what a method starts from.
 type setup struct {
-	settings  Settings
-	model     *engine.Model
-	source    model.Source
-	transport ranks.Transport
-	// x is where the workers read the upper variables.
-	x []float64
-	// halted interrupts every worker at its next sample. A worker's failure
-	// raises it for a moment, and a request for good.
-	halted, requested atomic.Bool
+	batch.Setup
+	settings Settings
 }
 
 // newSetup checks everything that can be checked before solving. It returns nil if there is no x yet.
 func newSetup(problem model.Problem, source model.Source, settings Settings) (*setup, error) {
 	if err := settings.check(); err != nil {
-		return nil, invalid(err)
+		return nil, err
 	}
-	source, schema, err := engine.Open(source)
+	source, schema, err := draw.Open(source)
 	if err != nil {
 		return nil, err
 	}
-	s := &setup{settings: settings, source: source, transport: ranks.Of(settings.Cluster)}
-	if s.model, err = engine.NewModel(problem, schema, engine.Options{Tape: settings.Engine == autodiff.Tape}); err != nil {
+	halt := &outer.Halt{}
+	s := &setup{settings: settings, Setup: batch.Setup{
+		Source: source, Seed: settings.Seed, Contexts: settings.Contexts, Workers: settings.Workers,
+		InnerStep: outer.Schedule(settings.InnerStep), Halt: halt, Ranks: batch.NewRanks(ranks.Of(settings.Cluster), halt),
+	}}
+	if s.Model, err = program.NewModel(problem, schema, program.Options{Tape: settings.Engine == autodiff.Tape}); err != nil {
 		return nil, err
 	}
-	if s.x, err = s.model.InitialX(settings.Seed); err != nil {
+	if s.X, err = s.Model.InitialX(settings.Seed); err != nil {
 		return nil, err
 	}
 	if settings.Start != nil {
-		if err := s.model.X.Pack(s.x, settings.Start); err != nil {
+		if err := s.Model.X.Pack(s.X, settings.Start); err != nil {
 			return nil, err
 		}
-		if err := s.model.ConstraintX().Project(s.model.X.View(s.x)); err != nil {
+		if err := s.Model.SetX().Project(s.Model.X.View(s.X)); err != nil {
 			return nil, err
 		}
 	}
-	return s, s.model.Preflight(source, s.x, settings.Seed)
+	return s, s.Model.Preflight(source, s.X, settings.Seed)
 }
 
-func (s *setup) worker(lanes int) engine.Worker {
-	return engine.Worker{Source: s.source, X: s.x, Lanes: lanes, Halt: &s.halted}
-}
-
-func (s *setup) requestHalt() {
-	s.requested.Store(true)
-	s.halted.Store(true)
-}
-
-// goOn lowers the flag, unless a halt has been requested.
-func (s *setup) goOn() {
-	if s.halted.Store(false); s.requested.Load() {
-		s.halted.Store(true)
+// defaults gives a method's step sizes, and a minibatch of one, to settings that have none.
+func (s *setup) defaults(outerStep, innerStep Schedule) {
+	if s.settings.OuterStep == nil {
+		s.settings.OuterStep = outerStep
 	}
+	if s.InnerStep == nil {
+		s.InnerStep = outer.Schedule(innerStep)
+	}
+	s.Contexts = cmp.Or(s.Contexts, 1)
 }
 
-// haltWith halts the workers when ctx ends, until the function that it returns is called.
-func (s *setup) haltWith(ctx context.Context) (release func()) {
-	halted := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		s.requestHalt()
-		close(halted)
-	})
-	return func() {
-		if !stop() {
-			<-halted
-		}
-		s.requested.Store(false)
-		s.halted.Store(false)
+// descend pairs an estimator with the outer step x ← x − α_k·estimate, as the settings' optimiser shapes it.
+func (s *setup) descend(e outer.Estimator, longestLoop int) (started, error) {
+	optimiser, err := cmp.Or[Optimiser](s.settings.Optimiser, SGD{}).start(len(s.X))
+	rule := &outer.Descent{Iterate: s.NewIterate(), Optimiser: optimiser, Size: outer.Schedule(s.settings.OuterStep), Clip: s.settings.Clip}
+	return started{outer.Method{Estimator: e, StepRule: rule}, longestLoop}, err
+}
+
+// needFreeY is for the second-order methods.
+func (s *setup) needFreeY() error {
+	if s.Model.SetY().Binds() {
+		return errors.New("second-order methods cannot keep y within a set: use a first-order method")
 	}
+	return nil
+}
+
+// needOneProcess is for the methods that carry y from one iteration to the next.
+func (s *setup) needOneProcess(method string) error {
+	if s.Ranks.Several() {
+		return fmt.Errorf("%s cannot be divided among ranks, since each step needs the last: run it alone, or in a comparison", method)
+	}
+	return nil
+}
+
+// needOneContext refuses a source that shows itself to have several contexts, whose y the method would mix up.
+func (s *setup) needOneContext(method string) error {
+	several, err := draw.HasSeveralContexts(s.Source, s.Model.Signature)
+	if several && err == nil {
+		return fmt.Errorf("%s keeps one y, but the source has several contexts: use Reduction, which puts y = WΦ(ξ), or a first-order method", method)
+	}
+	return err
 }

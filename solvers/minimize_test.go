@@ -28,7 +28,7 @@ type node = *gorgonia.Node
 var (
 	paperMethods = []solvers.Method{solvers.Penalty{}, solvers.RTMLMC{}}
 	firstOrder   = append([]solvers.Method{solvers.Auto{}, solvers.Penalty{Symmetric: true}, solvers.RTMLMC{Symmetric: true}}, paperMethods...)
-	secondOrder  = []solvers.Method{solvers.Hessian{}, solvers.Hessian{DoubleLoop: true, Epochs: 4}, solvers.StocBiO{}, solvers.Reduction{Basis: solvers.Monomial{}}}
+	secondOrder  = []solvers.Method{solvers.Hessian{}, solvers.Hessian{DoubleLoop: true, Epochs: 4}, solvers.StocBiO{}, solvers.Reduction{Basis: solvers.Monomial{}}, solvers.SOBA{}}
 	methods      = append(secondOrder, firstOrder...)
 )
 

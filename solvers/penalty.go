@@ -3,6 +3,9 @@ package solvers
 import (
 	"math"
 	"math/rand/v2"
+
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/batch"
 )
 
 // Penalty is the paper's Algorithm 1: iteration k takes k inner steps, so K
@@ -17,33 +20,50 @@ type Penalty struct {
 	Symmetric bool
 }
 
-func (m Penalty) run(c *contexts, p plan) error {
-	k := p.iteration
-
-	// λ_k = λ₀(k+1)^¼, and y⁰ = z⁰.
-	if err := c.start(m.Lambda0 * math.Pow(float64(k+1), 0.25)); err != nil {
-		return err
-	}
-
-	// For t = 0 … T_k − 1 with T_k = k:  y ← y − β_t ∇_y g,  z ← z − (β_t/λ_k) ∇_z L.
-	if err := c.stepUntil(k); err != nil {
-		return err
-	}
-
-	// ∇_x L(x, z, y, λ_k; η) with a fresh η.
-	return c.gradient(1)
+// algorithm1 is [Penalty] at work. Line numbers are those of the paper's listing.
+type algorithm1 struct {
+	Penalty
+	lambda                *program.Scalar
+	u                     *program.Vector
+	begin, step, estimate *program.Rule
 }
 
-func (m Penalty) plan(k int, _ *rand.Rand) plan { return plan{iteration: k, damping: 1} }
-
-func (m Penalty) trial() plan { return plan{iteration: 1 << trialLevel} }
-
-func (m Penalty) longestLoop() int { return 0 }
-
-func (m Penalty) start(s *setup) (estimator, error) {
+func (m Penalty) start(s *setup) (started, error) {
 	if err := orDefault("the penalty Lambda0", &m.Lambda0, 2); err != nil {
-		return nil, err
+		return started{}, err
 	}
-	s.settings.fill(InverseSqrt(0.1), Harmonic(1, 10), SGD{}, 1)
-	return newPenaltyMinibatch(s, m, 1, m.Symmetric)
+	s.defaults(InverseSqrt(0.1), Harmonic(1, 10)) // α_k of line 2, and β_t of line 6
+
+	p := program.New(s.Model)
+	x, y, z, beta, lambda := program.X, p.Chain("y"), p.Chain("z"), p.StepSize, p.Parameter("lambda")
+	g, l := program.G(y), lagrangian.L(z, y, lambda)
+	if m.Symmetric {
+		g, l = lagrangian.Penalised(y, lambda.Inverse().Scaled(-1)), lagrangian.Symmetric(z, y, lambda)
+	}
+	a := &algorithm1{m, lambda, p.LikeX("u"), p.Rule("start"), p.Step("step"), p.Rule("estimate")}
+	a.begin.Set(y, program.Start).Set(z, program.Start)                                      // line 3
+	a.step.Set(y, y.Minus(beta, program.Grad(g, y))).Fork()                                  // line 7
+	a.step.Set(z, z.Minus(beta, program.Grad(lagrangian.Penalised(z, lambda.Inverse()), z))) // line 8
+	a.estimate.Set(a.u, program.Grad(l, x))                                                  // line 12
+	if err := program.Compile(a.begin, a.step, a.estimate); err != nil {
+		return started{}, err
+	}
+	return s.descend(s.NewMinibatch(a, p, a.step, len(s.X)), s.settings.Iterations)
 }
+
+func (a *algorithm1) Run(c *batch.Contexts, p batch.Plan) error {
+	k := p.Iteration
+	c.Set(a.lambda, a.Lambda0*math.Pow(float64(k+1), 0.25)) // line 2
+	if err := c.Run(a.begin); err != nil {
+		return err
+	}
+	if err := c.StepUntil(k, a.step); err != nil { // lines 4 to 9, with T_k = k
+		return err
+	}
+	return c.DrawAndRun(a.estimate) // lines 11 and 12
+}
+
+func (a *algorithm1) Result(c *batch.Contexts, lane int) []float64 { return c.Flat(a.u, lane) }
+
+func (*algorithm1) Plan(k int, _ *rand.Rand) batch.Plan { return batch.Plan{Iteration: k, Damping: 1} }
+func (*algorithm1) Trial() batch.Plan                   { return batch.Plan{Iteration: 1 << batch.TrialLevel} }

@@ -1,16 +1,14 @@
 package solvers
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/auto"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
-
-// ErrStop is what a callback returns to end a run without an error.
-var ErrStop = errors.New("stopped by the callback")
 
 // Progress is the state of a run after an iteration.
 type Progress struct {
@@ -45,19 +43,25 @@ type Result struct {
 	Findings []Finding
 }
 
+func newResult(x layout.Layout, r outer.Result) Result {
+	report, _ := r.Report.(auto.Report)
+	return Result{X: x.View(r.X), Iterations: r.Iteration, Status: Status(r.Status), Counts: Counts(r.Counts), Elapsed: r.Elapsed,
+		BestIteration: r.BestIteration, BestMetric: r.BestMetric, Choices: Choices(report.Choices), Findings: newFindings(report.Findings)}
+}
+
 // Status says why a run ended.
 type Status int
 
 // The statuses. The first three come with an error.
 const (
-	Failed Status = iota
-	Diverged
-	Cancelled
-	Stopped
-	IterationLimit
-	TimeLimit
-	InnerStepLimit
-	OutOfPatience
+	Failed         = Status(outer.Failed)
+	Diverged       = Status(outer.Diverged)
+	Cancelled      = Status(outer.Cancelled)
+	Stopped        = Status(outer.Stopped)
+	IterationLimit = Status(outer.IterationLimit)
+	TimeLimit      = Status(outer.TimeLimit)
+	InnerStepLimit = Status(outer.InnerStepLimit)
+	OutOfPatience  = Status(outer.OutOfPatience)
 )
 
 // String describes the status in a few words.
@@ -81,43 +85,4 @@ type Counts struct {
 	GradXF, GradXG, GradYF, GradYG int64
 	// HessYY and HessXY count products with ∇²_yy g and ∇²_xy g. Only the baselines make any.
 	HessYY, HessXY int64
-}
-
-var countNames = [...]string{"contexts", "samples", "inner_steps", "grad_x_f", "grad_x_g", "grad_y_f", "grad_y_g", "hess_yy", "hess_xy"}
-
-func (c *Counts) fields() [len(countNames)]*int64 {
-	return [...]*int64{&c.Contexts, &c.Samples, &c.InnerSteps, &c.GradXF, &c.GradXG, &c.GradYF, &c.GradYG, &c.HessYY, &c.HessXY}
-}
-
-func (c *Counts) add(other Counts) {
-	own := c.fields()
-	for i, count := range other.fields() {
-		*own[i] += *count
-	}
-}
-
-func (c *Counts) addSteps(steps, chainsZ int64, form engine.Form) {
-	penalised, plain := chainsZ, int64(1)
-	switch form {
-	case engine.Symmetric:
-		penalised, plain = 2*chainsZ, 0
-	case engine.Envelope:
-		penalised = 0
-	}
-	c.Samples += steps
-	c.InnerSteps += steps
-	c.GradYF += steps * penalised
-	c.GradYG += steps * (penalised + plain)
-}
-
-func (c *Counts) addGradient(contexts, chainsZ int64, form engine.Form) {
-	ofF, ofG := chainsZ, 2*chainsZ
-	switch form {
-	case engine.Symmetric:
-		ofF = 2 * chainsZ
-	case engine.Envelope:
-		ofG = 0
-	}
-	c.GradXF += contexts * ofF
-	c.GradXG += contexts * ofG
 }

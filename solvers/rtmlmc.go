@@ -6,6 +6,10 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // RTMLMC is the paper's Algorithm 2, randomised truncated multilevel Monte
@@ -26,49 +30,105 @@ type RTMLMC struct {
 	Damping float64
 }
 
-func (m RTMLMC) plan(k int, rng *rand.Rand) plan {
-	n := drawLevel(m.MaxLevel, rng)
-
-	// α = a₁α₀ if n > c₀N, else α₀.
-	if n > m.Threshold {
-		return plan{iteration: k, level: n, damping: m.Damping}
-	}
-	return plan{iteration: k, level: n, damping: 1}
+// algorithm2 is [RTMLMC] at work. Its estimate has the terms u(n), u(n−1) and
+// u(0), where u(n) is ∇_x L after 2ⁿ steps with λ_n. They share ξ, the inner
+// samples and the final η. Line numbers are those of the paper's listing.
+type algorithm2 struct {
+	RTMLMC
+	y              [terms]*program.Vector
+	lambda, weight [terms]*program.Scalar
+	u              *program.Vector
+	// Each of these has a rule for the first term, for the first two, and for all three.
+	begin, step, estimate [terms]*program.Rule
 }
 
-// run gives u(0) + (u(n) − u(n−1))/p_n, where u(n) is ∇_x L after 2ⁿ steps
-// with λ_n. The three terms share ξ, the inner samples and the final η.
-func (m RTMLMC) run(c *contexts, p plan) error {
-	n := p.level
+// terms is the number in a multilevel estimate.
+const terms = 3
 
-	// Each u has its own z, except that u(n−1) is u(0) when n = 1.
-	w := 1 / levelProbability(n, m.MaxLevel)
+func (m RTMLMC) start(s *setup) (started, error) {
+	if err := m.check(); err != nil {
+		return started{}, err
+	}
+	s.defaults(Constant(0.01), Harmonic(1, 10)) // α₀, and β_t of line 7
+
+	p := program.New(s.Model)
+	a := &algorithm2{RTMLMC: m, u: p.LikeX("u")}
+	var z [terms]*program.Vector
+	for j := range terms {
+		a.y[j], z[j] = p.Chain(fmt.Sprint("y", j)), p.Chain(fmt.Sprint("z", j))
+		a.lambda[j], a.weight[j] = p.Parameter(fmt.Sprint("lambda", j)), p.Parameter(fmt.Sprint("weight", j))
+	}
+	var rules []*program.Rule
+	for last := range terms {
+		begin, step, sum := p.Rule("start"), p.Step("step"), program.Number(0)
+		for j, y := range a.y[:last+1] {
+			g := program.G(y)
+			if m.Symmetric {
+				g = lagrangian.Penalised(y, a.lambda[j].Inverse().Scaled(-1))
+			} else if j > 0 {
+				break // One y serves all the terms.
+			}
+			begin.Set(y, program.Start)                          // line 5
+			step.Set(y, y.Minus(p.StepSize, program.Grad(g, y))) // line 9
+		}
+		step.Fork()
+		for j, z := range z[:last+1] {
+			begin.Set(z, program.Start)                                                                       // line 5
+			step.Set(z, z.Minus(p.StepSize, program.Grad(lagrangian.Penalised(z, a.lambda[j].Inverse()), z))) // lines 10 and 11
+			l := lagrangian.L(z, a.y[j], a.lambda[j])
+			if m.Symmetric {
+				l = lagrangian.Symmetric(z, a.y[j], a.lambda[j])
+			}
+			sum = sum.Plus(a.weight[j].Times(l))
+		}
+		a.begin[last], a.step[last], a.estimate[last] = begin, step, p.Rule("estimate").Set(a.u, program.Grad(sum, program.X)) // line 20
+		rules = append(rules, begin, step, a.estimate[last])
+	}
+	if err := program.Compile(rules...); err != nil {
+		return started{}, err
+	}
+	return s.descend(s.NewMinibatch(a, p, a.step[0], len(s.X)), 1<<m.MaxLevel)
+}
+
+func (a *algorithm2) Plan(k int, rng *rand.Rand) batch.Plan {
+	n := drawLevel(a.MaxLevel, rng) // line 2
+	if n > a.Threshold {            // lines 15 to 19
+		return batch.Plan{Iteration: k, Level: n, Damping: a.Damping}
+	}
+	return batch.Plan{Iteration: k, Level: n, Damping: 1}
+}
+
+func (a *algorithm2) Run(c *batch.Contexts, p batch.Plan) error {
+	// Line 20: u(0) + (u(n) − u(n−1))/p_n, in which u(n−1) is u(0) when n = 1.
+	n, w := p.Level, 1/levelProbability(p.Level, a.MaxLevel)
 	levels, weights := []int{n, n - 1, 0}, []float64{w, -w, 1}
 	if n == 1 {
 		levels, weights = []int{1, 0}, []float64{w, 1 - w}
 	}
-
-	// λ_n = λ₀·2^(n/4), and all chains start at one point.
-	var lambdas [3]float64
 	for j, level := range levels {
-		lambdas[j] = m.Lambda0 * math.Exp2(float64(level)/4)
+		c.Set(a.lambda[j], a.Lambda0*math.Exp2(float64(level)/4)) // line 4
+		c.Set(a.weight[j], weights[j])
 	}
-	if err := c.start(lambdas[:len(levels)]...); err != nil {
+	last := len(levels) - 1
+	if err := c.Run(a.begin[last]); err != nil {
 		return err
 	}
 
-	// The z of level n stops after 2ⁿ steps, and is compared with y as it is then.
-	for j := len(levels) - 1; j >= 0; j-- {
-		if err := c.stepUntil(1 << levels[j]); err != nil {
+	// Lines 6 to 13: the z of level n stops after 2ⁿ steps, and is compared with y as it is then.
+	for j := last; j >= 0; j-- {
+		if err := c.StepUntil(1<<levels[j], a.step[j]); err != nil {
 			return err
 		}
-		if j > 0 {
-			c.StopLast()
+		if j > 0 && !a.Symmetric {
+			c.Copy(a.y[j], a.y[0])
 		}
 	}
-
-	return c.gradient(weights...)
+	return c.DrawAndRun(a.estimate[last]) // line 14
 }
+
+func (a *algorithm2) Result(c *batch.Contexts, lane int) []float64 { return c.Flat(a.u, lane) }
+
+func (a *algorithm2) Trial() batch.Plan { return batch.Plan{Level: min(a.MaxLevel, batch.TrialLevel)} }
 
 // drawLevel has P(n) = 2⁻ⁿ/(1 − 2⁻ᴺ) for n = 1 … N: toss a coin until heads, and start again past N.
 func drawLevel(top int, rng *rand.Rand) int {
@@ -84,25 +144,18 @@ func levelProbability(n, top int) float64 { return math.Ldexp(1, -n) / (1 - math
 // deepestLevel keeps the number of steps within an int.
 const deepestLevel = bits.UintSize - 3
 
-func (m RTMLMC) trial() plan { return plan{level: min(m.MaxLevel, trialLevel)} }
-
-func (m RTMLMC) longestLoop() int { return 1 << m.MaxLevel }
-
-func (m RTMLMC) start(s *setup) (estimator, error) {
+// check also fills in the defaults.
+func (m *RTMLMC) check() error {
 	m.MaxLevel, m.Damping = cmp.Or(m.MaxLevel, 10), cmp.Or(m.Damping, 0.05)
 	switch {
 	case m.MaxLevel < 1 || m.MaxLevel > deepestLevel:
-		return nil, invalid(fmt.Errorf("MaxLevel is %d, and must be from 1 to %d", m.MaxLevel, deepestLevel))
+		return outer.Invalid(fmt.Errorf("MaxLevel is %d, and must be from 1 to %d", m.MaxLevel, deepestLevel))
 	case m.Threshold < 0 || m.Threshold >= m.MaxLevel:
-		return nil, invalid(fmt.Errorf("the Threshold is %d, and must be positive and below MaxLevel (%d); set Damping to 1 for no damping",
+		return outer.Invalid(fmt.Errorf("the Threshold is %d, and must be positive and below MaxLevel (%d); set Damping to 1 for no damping",
 			m.Threshold, m.MaxLevel))
 	case !(m.Damping > 0 && m.Damping <= 1):
-		return nil, invalid(fmt.Errorf("the Damping is %v, and must be above 0 and at most 1", m.Damping))
+		return outer.Invalid(fmt.Errorf("the Damping is %v, and must be above 0 and at most 1", m.Damping))
 	}
 	m.Threshold = cmp.Or(m.Threshold, max(1, 3*m.MaxLevel/4))
-	if err := orDefault("the penalty Lambda0", &m.Lambda0, 2); err != nil {
-		return nil, err
-	}
-	s.settings.fill(Constant(0.01), Harmonic(1, 10), SGD{}, 1)
-	return newPenaltyMinibatch(s, m, 3, m.Symmetric)
+	return orDefault("the penalty Lambda0", &m.Lambda0, 2)
 }

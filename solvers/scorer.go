@@ -8,32 +8,33 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/lower"
 )
 
 // scorer is one worker of a yardstick.
 type scorer struct {
 	*Yardstick
-	level         lowerLevel
+	level         lower.Solver
 	term          []float64
 	worstResidual float64
 }
 
 func (s *scorer) score(ctx context.Context, x model.Values, index int) error {
 	clear(s.term)
-	weight := s.data.weights[index]
+	weight := s.data.Weights[index]
 	if weight == 0 {
 		return nil
 	}
-	xi, samples, err := s.data.context(index)
+	xi, samples, err := s.data.Context(index)
 	if err != nil {
 		return err
 	}
-	if err := s.level.load(x, xi, samples); err != nil {
+	if err := s.level.Load(x, xi, samples); err != nil {
 		return err
 	}
-	solution, err := s.level.solve(ctx)
+	solution, err := s.level.Solve(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,7 +45,7 @@ func (s *scorer) score(ctx context.Context, x model.Values, index int) error {
 		gradient = nil
 	}
 	var exact bool
-	if totals[objectiveAt], exact, err = s.level.hypergradient(ctx, gradient, solution.Stalled); err != nil {
+	if totals[objectiveAt], exact, err = s.level.Hypergradient(ctx, gradient, solution.Stalled); err != nil {
 		return err
 	}
 	if kernel.Best().FirstNonFinite(s.term) >= 0 {
@@ -52,7 +53,7 @@ func (s *scorer) score(ctx context.Context, x model.Values, index int) error {
 	}
 	for i, name := range s.metrics {
 		for _, eta := range samples {
-			err := engine.Protect(func() error {
+			err := protect.Call(func() error {
 				value, err := s.settings.Metrics[name](index, x, solution.Y, eta, xi)
 				totals[metricsAt+i] += value / float64(len(samples))
 				return err

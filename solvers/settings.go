@@ -2,6 +2,7 @@ package solvers
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -9,7 +10,9 @@ import (
 	"time"
 
 	"github.com/csbo/csbo/autodiff"
+	"github.com/csbo/csbo/internal/ranks"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // Settings configures a run. Only a budget is required.
@@ -54,8 +57,38 @@ type Settings struct {
 	Checkpoint Checkpoint
 }
 
+// Monitor watches a metric, such as a loss on held-out data. The run then
+// returns the x at which it was lowest, and can stop once it no longer falls.
+type Monitor struct {
+	// Metric must not modify or keep x. It is measured at the start, as Every
+	// says, and at the end. NaN counts as no improvement.
+	Metric func(ctx context.Context, x model.Values) (float64, error)
+	// Every is the number of iterations between measurements. By default each
+	// comes a tenth later than the last, and at least ten iterations.
+	Every int
+	// Patience, if set, ends the run after that many measurements in a row
+	// with no improvement. It may be the run's only budget.
+	Patience int
+}
+
+// Cluster is a group of processes that each make the same call of [Minimize].
+// Package cluster provides it, and nothing else can.
+type Cluster interface{ ranks.Cluster }
+
 // check finds the faults that need no model, and gives Method and Workers their defaults.
 func (s *Settings) check() error {
+	err := outer.Invalid(s.checkValues())
+	if s.OuterStep != nil && err == nil {
+		_, err = outer.Schedule(s.OuterStep).Checked("OuterStep", 1)
+	}
+	if s.InnerStep != nil && err == nil {
+		_, err = outer.Schedule(s.InnerStep).Checked("InnerStep", 0)
+	}
+	s.Method, s.Workers = cmp.Or[Method](s.Method, Auto{}), cmp.Or(s.Workers, runtime.GOMAXPROCS(0))
+	return err
+}
+
+func (s *Settings) checkValues() error {
 	for _, count := range []struct {
 		name  string
 		value int64
@@ -74,51 +107,19 @@ func (s *Settings) check() error {
 		}
 	}
 	switch {
-	case s.Clip != 0 && !positive(s.Clip):
+	case s.Clip != 0 && !outer.Positive(s.Clip):
 		return fmt.Errorf("the length Clip is %v, and must be positive and finite", s.Clip)
 	case s.Monitor.Metric == nil && s.Monitor.Every+s.Monitor.Patience > 0:
 		return errors.New("the Monitor has no Metric")
 	}
-	if s.Method == nil {
-		s.Method = Auto{}
-	}
-	s.Workers = cmp.Or(s.Workers, runtime.GOMAXPROCS(0))
-
 	_, err := s.Engine.MarshalText()
-	if s.OuterStep != nil && err == nil {
-		_, err = s.OuterStep.checked("OuterStep", 1)
-	}
-	if s.InnerStep != nil && err == nil {
-		_, err = s.InnerStep.checked("InnerStep", 0)
-	}
 	return err
-}
-
-// fill gives the fields that are not set a method's defaults.
-func (s *Settings) fill(outer, inner Schedule, optimiser Optimiser, contexts int) {
-	if s.OuterStep == nil {
-		s.OuterStep = outer
-	}
-	if s.InnerStep == nil {
-		s.InnerStep = inner
-	}
-	if s.Optimiser == nil {
-		s.Optimiser = optimiser
-	}
-	s.Contexts = cmp.Or(s.Contexts, contexts)
-}
-
-func invalid(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("invalid setting: %w", err)
 }
 
 // orDefault replaces a zero, and refuses what is not positive.
 func orDefault[T int | float64](name string, value *T, standard T) error {
-	if *value = cmp.Or(*value, standard); !positive(float64(*value)) {
-		return invalid(fmt.Errorf("%s is %v, and must be positive and finite", name, *value))
+	if *value = cmp.Or(*value, standard); !outer.Positive(float64(*value)) {
+		return outer.Invalid(fmt.Errorf("%s is %v, and must be positive and finite", name, *value))
 	}
 	return nil
 }

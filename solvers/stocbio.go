@@ -2,13 +2,16 @@ package solvers
 
 import (
 	"cmp"
-	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // StocBiO is the method of Ji et al. (2020) for ordinary bilevel problems, which
@@ -30,38 +33,77 @@ type stocBiO struct {
 	*setup
 	StocBiO
 	*expansion
-	innerStep stepTable
+	innerStep batch.StepTable
+
+	u     *program.Vector
+	scale *program.Scalar
+	// The gradients of g and of f, and the product with the Hessian, go to z.
+	begin, ofG, ofF, product, estimate *program.Rule
+
 	// kept is W as the last accepted iteration left it, and v the sum of the series.
 	kept, v  weights
 	gradient []float64
 	accept   func()
 }
 
-func newStocBiO(s *setup, m StocBiO, basis Basis) (*stocBiO, error) {
-	err := cmp.Or(orDefault("Steps", &m.Steps, 10), orDefault("Terms", &m.Terms, 10), orDefault("HessianStep", &m.HessianStep, 0.1))
+func (m StocBiO) start(s *setup) (started, error) {
+	if err := s.needOneContext("StocBiO"); err != nil {
+		return started{}, err
+	}
+	b, err := newStocBiO(s, "StocBiO", m, Monomial{})
+	if err != nil {
+		return started{}, err
+	}
+	// With Φ = 1, W is y, and starts where the problem says.
+	b.rewind(0)
+	b.Begin(1)
+	if err := cmp.Or(b.Drawers[0].DrawContext(), b.Run(b.begin)); err != nil {
+		return started{}, err
+	}
+	for i, y := range b.y {
+		copy(b.kept[i], y.Lane(0, y.Stride))
+	}
+	return s.descend(b, 0)
+}
+
+func newStocBiO(s *setup, name string, m StocBiO, basis Basis) (*stocBiO, error) {
+	err := cmp.Or(orDefault("Steps", &m.Steps, 10), orDefault("Terms", &m.Terms, 10), orDefault("HessianStep", &m.HessianStep, 0.1),
+		s.needOneProcess(name), s.needFreeY())
 	if err != nil {
 		return nil, err
 	}
-	if s.transport != nil {
-		return nil, errors.New("StocBiO and Reduction cannot be divided among ranks, since each step needs the last: run them alone, or in a comparison")
-	}
-	s.settings.fill(Constant(0.01), Constant(0.05), SGD{}, 1)
-	e, err := newExpansion(s, basis)
-	if err != nil {
+	s.defaults(Constant(0.01), Constant(0.05))
+
+	p := program.New(s.Model)
+	y, z := p.Chain("y"), p.Chain("z")
+	b := &stocBiO{setup: s, StocBiO: m, innerStep: batch.StepTable{Schedule: s.InnerStep}, gradient: s.Model.X.New(),
+		u: p.LikeX("u"), scale: p.Parameter("scale")}
+	b.begin = p.Rule("start").Set(y, program.Start)
+	b.ofG = p.Rule("gradient of g").Set(z, program.Grad(program.G(y), y))
+	b.ofF = p.Rule("gradient of f").Set(z, program.Grad(program.F(y), y))
+	b.product = p.Rule("Hessian product").Set(z, program.Grad(program.Slope(y, z), y))
+	b.estimate = p.Rule("estimate").Set(b.u, program.Grad(program.F(y).Minus(b.scale.Times(program.Slope(y, z))), program.X))
+	// This step never runs. It has the compiler lay y out to suit ∇_y g.
+	step := p.Step("step").Set(y, y.Minus(p.StepSize, program.Grad(program.G(y), y)))
+	if err := program.Compile(b.begin, step, b.ofG, b.product, b.ofF, b.estimate); err != nil {
 		return nil, err
 	}
-	b := &stocBiO{setup: s, StocBiO: m, expansion: e, innerStep: stepTable{schedule: s.settings.InnerStep},
-		kept: e.newWeights(), v: e.newWeights(), gradient: s.model.X.New()}
+	lanes := p.NewLanes(s.Worker(s.Contexts))
+	lanes.Set(b.scale, m.HessianStep)
+	if b.expansion, err = newExpansion(lanes, y, z, basis, s.Seed); err != nil {
+		return nil, err
+	}
+	b.kept, b.v = b.newWeights(), b.newWeights()
 	b.accept = func() { b.kept.copyFrom(b.w) }
 	return b, nil
 }
 
-func (b *stocBiO) estimate(k int, counts *Counts) (estimate, error) {
-	b.begin(k)
+func (b *stocBiO) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
+	b.rewind(k)
 
 	// D steps of W ← W − β_t ∇_W g, from where the last iteration ended.
-	if err := b.descend(b.Steps, nil); err != nil {
-		return estimate{}, err
+	if err := b.stepW(b.Steps, nil); err != nil {
+		return outer.Estimate{}, err
 	}
 
 	// r₀ = ∇_W f,  r_q = r_{q−1} − s·∇²_WW g·r_{q−1},  v = Σ_{q=0…Q} r_q.
@@ -70,60 +112,61 @@ func (b *stocBiO) estimate(k int, counts *Counts) (estimate, error) {
 	var first float64
 	for q := 0; q <= b.Terms; q++ {
 		if err := b.addTerm(q); err != nil {
-			return estimate{}, err
+			return outer.Estimate{}, err
 		}
 		if b.v.add(b.r); q == 0 {
 			first = b.r.sumSquares()
 		}
 	}
 	if seriesRanAway(first, b.r.sumSquares()) {
-		return estimate{}, cmp.Or(b.checkInnerStep(k), seriesDivergence(k))
+		return outer.Estimate{}, cmp.Or(b.CheckInnerStep(k), seriesDivergence(k))
 	}
 
 	// ∇_x f − s·∇²_xW g·v.
 	b.r.copyFrom(b.v)
 	if err := b.drawAndExpand(true); err != nil {
-		return estimate{}, err
+		return outer.Estimate{}, err
 	}
-	if err := b.chains.Hypergradient(b.HessianStep, 1); err != nil {
-		return estimate{}, err
+	if err := b.Run(b.estimate); err != nil {
+		return outer.Estimate{}, err
 	}
 	clear(b.gradient)
 	for lane := range b.lanes {
-		floats.AddScaled(b.gradient, 1/float64(b.lanes), b.chains.Result(lane))
+		floats.AddScaled(b.gradient, 1/float64(b.lanes), b.Flat(b.u, lane))
 	}
 
-	n, steps, terms := int64(b.lanes), int64(b.Steps), int64(b.Terms)
-	draws := n * (steps + terms + 2)
-	counts.add(Counts{Contexts: draws, Samples: draws, InnerSteps: n * steps, GradXF: n, GradYF: n, GradYG: n * steps, HessYY: n * terms, HessXY: n})
-	return estimate{gradient: b.gradient, damping: 1, accept: b.accept}, nil
+	b.Work.InnerSteps = int64(b.lanes * b.Steps)
+	counts.Add(b.Work)
+	return outer.Estimate{Gradient: b.gradient, Damping: 1, Accept: b.accept}, nil
 }
 
-func (b *stocBiO) begin(k int) {
+// rewind goes back to the start of iteration k.
+func (b *stocBiO) rewind(k int) {
 	b.w.copyFrom(b.kept)
-	b.chains.XChanged()
-	for lane, drawer := range b.chains.Drawers {
-		drawer.Seek(b.settings.Seed, engine.ForContext, k, lane)
+	b.XChanged()
+	b.Work = program.Work{}
+	for lane, drawer := range b.Drawers {
+		drawer.Seek(b.Seed, draw.ForContext, k, lane)
 	}
 }
 
-func (b *stocBiO) descend(steps int, w *watch) error {
+func (b *stocBiO) stepW(steps int, replay *batch.Replay) error {
 	for t := range steps {
-		sizes, err := b.innerStep.sizes(t%b.Steps, 1)
+		sizes, err := b.innerStep.Sizes(t%b.Steps, 1)
 		if err != nil {
 			return err
 		}
-		if w != nil {
-			sizes = w.scaled(sizes[0])
+		if replay != nil {
+			sizes = replay.Scaled(sizes[0])
 		}
 		if err := b.drawAndExpand(false); err != nil {
 			return err
 		}
-		if err := b.chains.GradientOfG(); err != nil {
+		if err := b.Run(b.ofG); err != nil {
 			return err
 		}
-		if b.addToW(-sizes[0]); w != nil {
-			if err := w.observe(math.Sqrt(b.w.sumSquares()), t+1); err != nil {
+		if b.addToW(-sizes[0]); replay != nil {
+			if err := replay.Observe(math.Sqrt(b.w.sumSquares()), t+1); err != nil {
 				return err
 			}
 		}
@@ -136,43 +179,41 @@ func (b *stocBiO) addTerm(q int) error {
 		return err
 	}
 	if q == 0 {
-		err := b.chains.GradientOfF(1)
+		err := b.Run(b.ofF)
 		b.addToR(1)
 		return err
 	}
-	err := b.chains.Product()
+	err := b.Run(b.product)
 	b.addToR(-b.HessianStep)
 	return err
 }
 
-// checkInnerStep takes more than D steps, since growth carries over between iterations.
-func (b *stocBiO) checkInnerStep(k int) error {
+// CheckInnerStep takes more than D steps, since growth carries over between iterations.
+func (b *stocBiO) CheckInnerStep(k int) error {
 	w := b.newWeights()
 	w.copyFrom(b.w)
 	defer b.w.copyFrom(w)
-	return checkStability(k, func(w *watch) error {
-		b.begin(k)
-		return b.descend(max(b.Steps, 4<<trialLevel), w)
+	return batch.CheckStability(k, func(replay *batch.Replay) error {
+		b.rewind(k)
+		return b.stepW(max(b.Steps, 4<<batch.TrialLevel), replay)
 	})
 }
 
-func (b *stocBiO) longestLoop() int { return 0 }
-
-// persist stores W as (features, …y's shape), whichever layout the compiler chose.
-func (b *stocBiO) persist(s *state) {
-	for i, field := range b.model.Y.Fields {
+// Persist stores W as (features, …y's shape), whichever layout the compiler chose.
+func (b *stocBiO) Persist(s *checkpoint.State) {
+	for i, field := range b.Model.Y.Fields {
 		data, size := b.kept[i], len(b.kept[i])/b.count
 		transpose := func(to, from []float64, rows int) {
 			for at := 0; at < len(from); at += size {
 				kernel.Best().Transpose(to[at:], from[at:], rows, size/rows)
 			}
 		}
-		if b.transposed[i] {
+		if b.ofG.Transposed(i) {
 			data = make([]float64, len(data))
 			transpose(data, b.kept[i], field.Shape[1])
 		}
-		s.array("lower/"+field.Name, append([]int{b.count}, field.Shape...), data)
-		if b.transposed[i] {
+		s.Array("lower/"+field.Name, append([]int{b.count}, field.Shape...), data)
+		if b.ofG.Transposed(i) {
 			transpose(b.kept[i], data, field.Shape[0])
 		}
 	}

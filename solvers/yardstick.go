@@ -9,10 +9,14 @@ import (
 	"runtime"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/csbo/csbo/autodiff"
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/lower"
 )
 
 // Metric measures one context at its solved y. The context is its index in a
@@ -77,9 +81,9 @@ type Score struct {
 // from a callback, its time is not counted as the solver's. It is safe for concurrent use.
 type Yardstick struct {
 	settings YardstickSettings
-	models   *models
-	layout   engine.Layout
-	data     dataset
+	models   *lower.Models
+	layout   layout.Layout
+	data     lower.Dataset
 	metrics  []string
 }
 
@@ -93,18 +97,18 @@ func NewYardstick(problem model.Problem, source model.Source, settings Yardstick
 	if settings.Lower, err = settings.Lower.resolved(); err != nil {
 		return nil, err
 	}
-	source, schema, err := engine.Open(source)
+	source, schema, err := draw.Open(source)
 	if err != nil {
 		return nil, err
 	}
 	settings.Metrics = maps.Clone(settings.Metrics)
-	y := &Yardstick{settings: settings, models: &models{problem: problem}, metrics: slices.Sorted(maps.Keys(settings.Metrics))}
-	m, err := y.models.get(schema)
+	y := &Yardstick{settings: settings, models: &lower.Models{Problem: problem}, metrics: slices.Sorted(maps.Keys(settings.Metrics))}
+	m, err := y.models.Get(schema)
 	if err != nil {
 		return nil, err
 	}
 	y.layout = m.X
-	if y.data, err = newDataset(source, m.Signature, settings); err != nil {
+	if y.data, err = lower.NewDataset(source, m.Signature, settings.Contexts, settings.Samples, settings.Seed); err != nil {
 		return nil, err
 	}
 	return y, nil
@@ -123,10 +127,10 @@ func (y *Yardstick) Score(ctx context.Context, x model.Values) (Score, error) {
 	if err := y.layout.Pack(y.layout.New(), x); err != nil {
 		return Score{}, err
 	}
-	count, size := len(y.data.weights), y.layout.Size
+	count, size := len(y.data.Weights), y.layout.Size
 	scorers := make([]scorer, min(cmp.Or(y.settings.Workers, runtime.GOMAXPROCS(0)), count))
 	for w := range scorers {
-		scorers[w] = scorer{Yardstick: y, level: lowerLevel{models: y.models, settings: y.settings.Lower},
+		scorers[w] = scorer{Yardstick: y, level: lower.Solver{Models: y.models, Settings: lower.Settings(y.settings.Lower)},
 			term: make([]float64, size+metricsAt+len(y.metrics))}
 	}
 	sum, err := parallel.NewSum(count, len(scorers[0].term), len(scorers)).Run(func(w, i, _ int) ([]float64, error) {
@@ -142,10 +146,10 @@ func (y *Yardstick) Score(ctx context.Context, x model.Values) (Score, error) {
 	gradient, totals := sum[:size], sum[size:]
 	score := Score{
 		Objective: totals[objectiveAt], Stationarity: math.NaN(), Metrics: map[string]float64{},
-		Contexts: count, Stalled: int(totals[stalledAt]), Sampled: y.data.sampled, Approximate: totals[inexactAt] > 0,
+		Contexts: count, Stalled: int(totals[stalledAt]), Sampled: y.data.Sampled, Approximate: totals[inexactAt] > 0,
 	}
 	if !y.settings.SkipGradient {
-		score.Gradient, score.Stationarity = y.layout.View(gradient), norm(gradient)
+		score.Gradient, score.Stationarity = y.layout.View(gradient), floats.Norm(gradient, 2)
 	}
 	for i, name := range y.metrics {
 		score.Metrics[name] = totals[metricsAt+i]

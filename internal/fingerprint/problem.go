@@ -5,7 +5,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/model"
 )
 
@@ -13,9 +16,9 @@ import (
 const looseBits = 28
 
 // Shapes covers the names and shapes of x, y, η and ξ.
-func Shapes(m *engine.Model) string {
+func Shapes(m *program.Model) string {
 	d := New()
-	for _, l := range []engine.Layout{m.X, m.Y, m.Eta, m.Xi} {
+	for _, l := range []layout.Layout{m.X, m.Y, m.Eta, m.Xi} {
 		d.Add(l.Role)
 		for _, field := range l.Fields {
 			d.Add(field.Name, []int(field.Shape))
@@ -25,13 +28,13 @@ func Shapes(m *engine.Model) string {
 }
 
 // Data covers a few draws, and every row of a finite source.
-func Data(m *engine.Model, source model.Source) (string, error) {
+func Data(m *program.Model, source model.Source) (string, error) {
 	const draws = 32
 	d := New()
 	xi, eta := m.Xi.View(m.Xi.New()), m.Eta.View(m.Eta.New())
-	drawer := engine.NewDrawer(source, m.Signature, xi, eta)
+	drawer := draw.NewDrawer(source, m.Signature, xi, eta)
 	for i := range draws {
-		drawer.Seek(0, engine.ForFingerprint, 0, i)
+		drawer.Seek(0, draw.ForFingerprint, 0, i)
 		if err := drawer.Probe(); err != nil {
 			return "", err
 		}
@@ -41,7 +44,7 @@ func Data(m *engine.Model, source model.Source) (string, error) {
 	if !ok {
 		return d.Sum(), nil
 	}
-	err := engine.Protect(func() error {
+	err := protect.Call(func() error {
 		weights := finite.Weights()
 		d.numbers(weights, looseBits)
 		for i := range weights {
@@ -60,7 +63,7 @@ func Data(m *engine.Model, source model.Source) (string, error) {
 }
 
 // Model covers what f, g, y's start and the projections compute, however they are written.
-func Model(m *engine.Model, source model.Source) (string, error) {
+func Model(m *program.Model, source model.Source) (string, error) {
 	const points = 3
 	d, rng := New(), rand.New(rand.NewPCG(1, 2))
 	add := func(values model.Values) {
@@ -82,16 +85,16 @@ func Model(m *engine.Model, source model.Source) (string, error) {
 			return "", err
 		}
 		add(m.Y.View(e.Y))
-		for _, q := range []engine.Query{engine.Lower, engine.Upper} {
+		for _, q := range []program.Query{program.Lower, program.Upper} {
 			if err := e.Run(q); err != nil {
 				return "", err
 			}
 			d.Rounded(*e.Value)
 		}
 	}
-	for i, c := range []engine.Constraint{m.ConstraintX(), m.ConstraintY()} {
+	for i, c := range []layout.Set{m.SetX(), m.SetY()} {
 		for _, scale := range []float64{0.1, -0.1, 10, -10, 1e9, -1e9} {
-			if l := []engine.Layout{m.X, m.Y}[i]; c.Binds() {
+			if l := []layout.Layout{m.X, m.Y}[i]; c.Binds() {
 				values := filled(l.View(l.New()), scale, rng)
 				d.Add(c.Project(values) == nil)
 				add(values)

@@ -7,12 +7,13 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/csbo/csbo/internal/engine"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/model"
 )
 
 // Setting covers a value of any type, whose name is for errors.
-func Setting(m *engine.Model, name string, value any) (string, error) {
+func Setting(m *program.Model, name string, value any) (string, error) {
 	w := walker{Digest: New(), shapes: []model.Values{m.Xi.View(m.Xi.New())}}
 	err := w.walk(name, reflect.ValueOf(value))
 	return w.Sum(), err
@@ -123,7 +124,7 @@ func (w walker) function(path string, f reflect.Value) error {
 			in = append(in, p[call%len(p)])
 		}
 		// A probe may lie outside the function's domain, which also says something.
-		err := engine.Protect(func() error {
+		err := protect.Call(func() error {
 			if out = f.Call(in); len(out) == 0 {
 				return nil
 			}

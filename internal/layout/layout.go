@@ -1,0 +1,133 @@
+// Package layout places the named tensors of x, y, η and ξ in flat vectors.
+package layout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gorgonia.org/tensor"
+
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/prim"
+	"github.com/csbo/csbo/model"
+)
+
+// Layout places the tensors of one of x, y, η and ξ in a flat vector. Large
+// tensors start on a cache line, and the gaps before them hold zeros.
+type Layout struct {
+	Role   string
+	Fields []model.Field
+	Size   int
+
+	offsets []int
+}
+
+// New checks the fields' names and shapes.
+func New(role string, fields []model.Field) (Layout, error) {
+	const line = 8
+	l := Layout{Role: role}
+	for _, field := range fields {
+		shape := prim.Shape(field.Shape)
+		if field.Name == "" {
+			return l, fmt.Errorf("%s has a tensor with no name", role)
+		}
+		if l.index(field.Name) >= 0 {
+			return l, fmt.Errorf("%s has two tensors named %q", role, field.Name)
+		}
+		if err := shape.Check(); err != nil {
+			return l, fmt.Errorf("%s %q: %w", role, field.Name, err)
+		}
+		if shape.Size() >= 4*line {
+			l.Size += -l.Size & (line - 1)
+		}
+		l.Fields = append(l.Fields, model.Field{Name: field.Name, Shape: slices.Clone(field.Shape)})
+		l.offsets, l.Size = append(l.offsets, l.Size), l.Size+shape.Size()
+	}
+	return l, nil
+}
+
+// Signature holds the layouts of a function's arguments.
+type Signature struct{ X, Y, Eta, Xi Layout }
+
+// NewSignature checks the four sets of fields.
+func NewSignature(x, y, eta, xi []model.Field) (Signature, error) {
+	var s Signature
+	var errs [4]error
+	s.X, errs[0] = New("x", x)
+	s.Y, errs[1] = New("y", y)
+	s.Eta, errs[2] = New("eta", eta)
+	s.Xi, errs[3] = New("xi", xi)
+	return s, errors.Join(errs[:]...)
+}
+
+// Fields lists the names and shapes of values.
+func Fields(values model.Values) []model.Field {
+	fields := make([]model.Field, len(values))
+	for i, t := range values {
+		fields[i] = model.Field{Name: t.Name, Shape: t.Shape}
+	}
+	return fields
+}
+
+func (l Layout) index(name string) int {
+	return slices.IndexFunc(l.Fields, func(f model.Field) bool { return f.Name == name })
+}
+
+// Shape is that of tensor i.
+func (l Layout) Shape(i int) prim.Shape { return prim.Shape(l.Fields[i].Shape) }
+
+// Offset is where tensor i starts.
+func (l Layout) Offset(i int) int { return l.offsets[i] }
+
+// Names lists the tensors, for errors.
+func (l Layout) Names() string {
+	if len(l.Fields) == 0 {
+		return "none"
+	}
+	names := make([]string, len(l.Fields))
+	for i, field := range l.Fields {
+		names[i] = field.Name
+	}
+	return strings.Join(names, ", ")
+}
+
+// New returns a vector of zeros.
+func (l Layout) New() []float64 { return kernel.Alloc(l.Size) }
+
+// View names the parts of a vector without copying it.
+func (l Layout) View(flat []float64) model.Values {
+	values := make(model.Values, len(l.Fields))
+	for i, field := range l.Fields {
+		end := l.offsets[i] + l.Shape(i).Size()
+		values[i] = model.Tensor{Name: field.Name, Shape: append(tensor.Shape{}, field.Shape...), Data: flat[l.offsets[i]:end:end]}
+	}
+	return values
+}
+
+// Pack checks values against the layout and copies them into a vector.
+func (l Layout) Pack(flat []float64, values model.Values) error {
+	for j, t := range values {
+		i := l.index(t.Name)
+		switch {
+		case i < 0:
+			return fmt.Errorf("%s has no tensor %q: it has %s", l.Role, t.Name, l.Names())
+		case slices.ContainsFunc(values[:j], func(other model.Tensor) bool { return other.Name == t.Name }):
+			return fmt.Errorf("%s %q is given twice", l.Role, t.Name)
+		case !l.Shape(i).Equal(prim.Shape(t.Shape)) || len(t.Data) != l.Shape(i).Size():
+			return fmt.Errorf("%s %q: shape mismatch: got %v with %d numbers, want %v",
+				l.Role, t.Name, prim.Shape(t.Shape), len(t.Data), l.Shape(i))
+		}
+		if bad := kernel.Best().FirstNonFinite(t.Data); bad >= 0 {
+			return fmt.Errorf("%s %q has %v at element %d", l.Role, t.Name, t.Data[bad], bad)
+		}
+		copy(flat[l.offsets[i]:], t.Data)
+	}
+	for _, field := range l.Fields {
+		if len(values) < len(l.Fields) && values.Get(field.Name) == nil {
+			return fmt.Errorf("%s %q is missing: %[1]s has %[3]s", l.Role, field.Name, l.Names())
+		}
+	}
+	return nil
+}

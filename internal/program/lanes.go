@@ -1,0 +1,283 @@
+package program
+
+import (
+	"errors"
+	"math"
+	"sync/atomic"
+
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/model"
+)
+
+// ErrHalted says that a worker's Halt flag was raised.
+var ErrHalted = errors.New("the run was halted")
+
+// Worker is what [Lanes] run with.
+type Worker struct {
+	Source model.Source
+	// X is read where it is, and may change between contexts.
+	X     []float64
+	Lanes int
+	// Halt interrupts the worker at its next sample.
+	Halt *atomic.Bool
+	// SpareCore lets a long run of steps use a second goroutine. It changes no bit.
+	SpareCore bool
+}
+
+// Lanes is one worker's memory for a program, with a context in each lane.
+type Lanes struct {
+	// Drawers draw each lane's data.
+	Drawers []*draw.Drawer
+	// Work adds up the samples drawn and the rules run.
+	Work Work
+
+	program *Program
+	worker  Worker
+	memory  memory
+	stores  []store
+	// used is the number of lanes that rules run on.
+	used      int
+	projected bool
+
+	machines  []machine
+	pipelines map[*Rule]*pipeline
+}
+
+// store is a variable's memory: one buffer, or for a chain one for each tensor and a view of each lane.
+type store struct {
+	buffers []exec.Buffer
+	views   []model.Values
+}
+
+// machine runs a compiled program on a number of lanes.
+type machine struct {
+	*exec.Machine
+	program *ir.Program
+	lanes   int
+}
+
+// NewLanes allocates a worker's memory, all zeros.
+func (p *Program) NewLanes(w Worker) *Lanes {
+	l := p.allocate(w)
+	l.memory.allocate(p.Xi, "xi", w.Lanes)
+	l.memory.allocate(p.Eta, "eta", w.Lanes)
+	for lane := range w.Lanes {
+		l.Drawers = append(l.Drawers, draw.NewDrawer(w.Source, p.Signature, l.memory.view(p.Xi, "xi", lane), l.memory.view(p.Eta, "eta", lane)))
+	}
+	return l
+}
+
+// allocate leaves out ξ and η.
+func (p *Program) allocate(w Worker) *Lanes {
+	l := &Lanes{program: p, worker: w, memory: memory{}, used: w.Lanes, projected: p.SetY().Binds(), pipelines: map[*Rule]*pipeline{}}
+	l.memory.bind(p.X, "x", w.X, 0)
+	for _, v := range p.variables {
+		l.stores = append(l.stores, l.newStore(v))
+	}
+	return l
+}
+
+func (l *Lanes) newStore(v *variable) (s store) {
+	if v.chain {
+		s.buffers = l.memory.allocate(*v.layout, v.name, l.worker.Lanes)
+		for lane := range l.worker.Lanes {
+			s.views = append(s.views, l.memory.view(*v.layout, v.name, lane))
+		}
+		return s
+	}
+	size := 1
+	if v.layout != nil {
+		size = laneStride(*v.layout)
+	}
+	buffer := exec.Buffer{Data: kernel.Alloc(size)}
+	if !v.shared {
+		buffer = exec.Buffer{Data: kernel.Alloc(l.worker.Lanes * size), Stride: size}
+	}
+	if l.memory[v.name] = buffer; v.layout != nil {
+		l.memory.bind(*v.layout, v.name, buffer.Data, buffer.Stride)
+	}
+	return store{buffers: []exec.Buffer{buffer}}
+}
+
+// laneStride starts each lane of a long vector on a cache line.
+func laneStride(l layout.Layout) int {
+	const line, long = 8, 32
+	if l.Size < long {
+		return l.Size
+	}
+	return (l.Size + line - 1) &^ (line - 1)
+}
+
+// Numbers is a scalar's memory: one number for a parameter, or else one for each lane.
+func (l *Lanes) Numbers(a *Scalar) []float64 { return l.stores[a.variable.index].buffers[0].Data }
+
+// Set gives a parameter a value.
+func (l *Lanes) Set(a *Scalar, value float64) { l.Numbers(a)[0] = value }
+
+// Flat is one lane's memory of a vector that is not a chain.
+func (l *Lanes) Flat(v *Vector, lane int) []float64 {
+	return l.stores[v.variable.index].buffers[0].Lane(lane, v.variable.layout.Size)
+}
+
+// Tensors is a chain's memory, with the lanes of each tensor in a row. They may be [Rule.Transposed].
+func (l *Lanes) Tensors(chain *Vector) []exec.Buffer { return l.stores[chain.variable.index].buffers }
+
+// Copy sets one chain to another.
+func (l *Lanes) Copy(to, from *Vector) {
+	for i, buffer := range l.Tensors(from) {
+		copy(l.Tensors(to)[i].Data, buffer.Data[:l.used*buffer.Stride])
+	}
+}
+
+// Mean sets out to the mean over the lanes of a vector that is not a chain.
+func (l *Lanes) Mean(out []float64, v *Vector) {
+	clear(out)
+	for lane := range l.used {
+		kernel.Best().AddScaled(out, out, 1/float64(l.used), l.Flat(v, lane))
+	}
+}
+
+// SumSquares is the squared length of one lane of a chain.
+func (l *Lanes) SumSquares(chain *Vector, lane int) float64 {
+	return l.sumSquares(chain.variable, lane)
+}
+
+func (l *Lanes) sumSquares(chain *variable, lane int) (sum float64) {
+	for _, t := range l.stores[chain.index].views[lane] {
+		sum += kernel.Best().SumSquares(t.Data)
+	}
+	return sum
+}
+
+// Norm is the length, in one lane, of all the chains that a step sets.
+func (l *Lanes) Norm(step *Rule, lane int) float64 {
+	sum := 0.0
+	for _, set := range step.sets {
+		sum += l.sumSquares(set.to, lane)
+	}
+	return math.Sqrt(sum)
+}
+
+// XChanged must follow each change of x.
+func (l *Lanes) XChanged() { l.changed(ir.Outer) }
+
+// Begin must follow each change of ξ. From then on, rules run on that many lanes.
+func (l *Lanes) Begin(lanes int) {
+	l.used = lanes
+	l.changed(ir.Context)
+}
+
+// Used is the number of lanes that rules run on.
+func (l *Lanes) Used() int { return l.used }
+
+func (l *Lanes) changed(stage ir.Stage) {
+	for _, m := range l.machines {
+		m.Changed(stage)
+	}
+	if len(l.pipelines) > 0 {
+		for _, p := range l.pipelines {
+			p.changed(stage)
+		}
+	}
+}
+
+// Halted returns [ErrHalted] once the worker must stop.
+func (l *Lanes) Halted() error {
+	if l.worker.Halt.Load() {
+		return ErrHalted
+	}
+	return nil
+}
+
+// Draw gives each lane its next η.
+func (l *Lanes) Draw() error {
+	l.Work.Samples += int64(l.used)
+	return l.draw()
+}
+
+func (l *Lanes) draw() error {
+	if err := l.Halted(); err != nil {
+		return err
+	}
+	for _, drawer := range l.Drawers[:l.used] {
+		if err := drawer.DrawSample(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Run applies a rule on the η last drawn.
+func (l *Lanes) Run(r *Rule) error { return l.RunCounting(r, l.used) }
+
+// RunCounting is Run where only some lanes do work that counts, as when the others stand still.
+func (l *Lanes) RunCounting(r *Rule, lanes int) (err error) {
+	c := r.compiled.Load()
+	if c == nil {
+		if c, err = r.compileOnce(); err != nil {
+			return err
+		}
+	}
+	l.Work.AddTimes(int64(lanes), &c.work)
+	return l.apply(r, l.machine(c), c.entry)
+}
+
+// Steps applies a compiled rule once for each step size, each time on a fresh η.
+func (l *Lanes) Steps(r *Rule, sizes []float64) error {
+	c, steps := r.compiled.Load(), int64(l.used*len(sizes))
+	l.Work.AddTimes(steps, &c.work)
+	l.Work.Samples += steps
+	l.Work.InnerSteps += steps
+	if c.halves > 0 && l.worker.SpareCore && l.worker.Lanes == 1 && !l.projected && !l.program.options.Tape {
+		return l.pipeline(r).steps(sizes)
+	}
+	return l.stepsAlone(r, sizes)
+}
+
+func (l *Lanes) stepsAlone(r *Rule, sizes []float64) error {
+	c := r.compiled.Load()
+	m, size := l.machine(c), &l.Numbers(l.program.StepSize)[0]
+	for _, *size = range sizes {
+		if err := l.draw(); err != nil {
+			return err
+		}
+		if err := l.apply(r, m, c.entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// apply runs a rule's entry, and projects the chains that it set.
+func (l *Lanes) apply(r *Rule, m *exec.Machine, entry int) error {
+	if err := m.Run(entry); err != nil || !l.projected {
+		return err
+	}
+	for _, set := range r.sets {
+		for lane := 0; lane < l.used && set.to.chain; lane++ {
+			if err := l.program.SetY().Project(l.stores[set.to.index].views[lane]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Lanes) machine(c *compiledRule) *exec.Machine {
+	for _, m := range l.machines {
+		if m.program == c.program && m.lanes == l.used {
+			return m.Machine
+		}
+	}
+	m := machine{l.program.newMachine(*c.program, l.memory, l.used), c.program, l.used}
+	l.machines = append(l.machines, m)
+	return m.Machine
+}
+
+func (m *Model) newMachine(program ir.Program, slots memory, lanes int) *exec.Machine {
+	return exec.New(program, exec.Config{ISA: m.options.ISA, Lanes: lanes, Slots: slots, NoHoisting: m.options.NoHoisting})
+}

@@ -1,0 +1,124 @@
+package program
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/protect"
+)
+
+// Rule gives variables new values. It computes all of them from the old values, and then stores them.
+type Rule struct {
+	program *Program
+	name    string
+	step    bool
+	sets    []assignment
+	// fork is the number of assignments before [Rule.Fork], or 0.
+	fork int
+
+	alone    sync.Mutex
+	compiled atomic.Pointer[compiledRule]
+}
+
+// assignment has a vector or else a scalar.
+type assignment struct {
+	to     *variable
+	vector *Vector
+	scalar *Scalar
+}
+
+// compiledRule is an entry of a program that it may share with other rules.
+type compiledRule struct {
+	program *ir.Program
+	entry   int
+	// halves is the entry of the part before the fork, which that of the rest follows, or 0.
+	halves int
+	// work is that of one run in one lane.
+	work Work
+}
+
+// Rule starts a rule that sets nothing yet. Its name is for listings.
+func (p *Program) Rule(name string) *Rule { return &Rule{program: p, name: name} }
+
+// Step starts a rule that adds small steps to its own variables. The compiler
+// may multiply its sums out, and lays the chains out to suit the first such rule.
+func (p *Program) Step(name string) *Rule { return &Rule{program: p, name: name, step: true} }
+
+// Set assigns to a vector that the program declared.
+func (r *Rule) Set(to, value *Vector) *Rule {
+	r.sets = append(r.sets, assignment{to: to.variable, vector: value})
+	return r
+}
+
+// SetScalar assigns to a scalar that the program declared.
+func (r *Rule) SetScalar(to, value *Scalar) *Rule {
+	r.sets = append(r.sets, assignment{to: to.variable, scalar: value})
+	return r
+}
+
+// Fork says that the assignments so far and those to come read none of each
+// other's variables, so that two cores may run them.
+func (r *Rule) Fork() *Rule {
+	r.fork = len(r.sets)
+	return r
+}
+
+// Compile compiles rules as one program, in which they share what depends only
+// on x and ξ. All the rules that use a chain must be compiled together. Any
+// other rule is compiled by itself at its first run, if it has not been.
+func Compile(rules ...*Rule) error {
+	compiled, err := compile(rules[0].program.backend, rules)
+	for i := range compiled {
+		rules[i].compiled.Store(&compiled[i])
+	}
+	return err
+}
+
+func (r *Rule) compileOnce() (*compiledRule, error) {
+	r.alone.Lock()
+	defer r.alone.Unlock()
+	if r.compiled.Load() == nil {
+		if err := Compile(r); err != nil {
+			return nil, err
+		}
+	}
+	return r.compiled.Load(), nil
+}
+
+func compile(on backend, rules []*Rule) (_ []compiledRule, err error) {
+	defer protect.Recover(&err)
+	m := rules[0].program.Model
+	data, program, compiled := m.point(), new(ir.Program), make([]compiledRule, len(rules))
+	for i, r := range rules {
+		data.eta = inputs(m.Eta, "eta", ir.Inner, true)
+		s := &scope{Model: m, backend: on, data: data, scalars: map[*Scalar]*ir.Node{}, vectors: map[*Vector][]*ir.Node{}}
+		*program = append(*program, ir.Entry{Name: r.name, Update: r.step, Outputs: r.outputs(s)})
+		compiled[i] = compiledRule{program: program, entry: i, work: s.work}
+	}
+	halve := func(p ir.Program) ir.Program {
+		for i, r := range rules {
+			if outputs, at := p[i].Outputs, r.fork*len(m.Y.Fields); at > 0 {
+				compiled[i].halves, p = len(p), append(p, ir.Entry{Outputs: outputs[:at]}, ir.Entry{Outputs: outputs[at:]})
+			}
+		}
+		return p
+	}
+	if *program, err = m.options.Skip.Optimise(*program, halve); err != nil {
+		return nil, err
+	}
+	return compiled, nil
+}
+
+func (r *Rule) outputs(s *scope) (outputs []ir.Output) {
+	for _, set := range r.sets {
+		if set.scalar != nil {
+			outputs = append(outputs, ir.Output{Slot: set.to.name, Node: s.scalar(set.scalar)})
+			continue
+		}
+		for i, n := range s.vector(set.vector) {
+			outputs = append(outputs, ir.Output{Slot: slot(*set.to.layout, set.to.name, i), Group: r.program.group(set.to, i), Node: n})
+		}
+	}
+	return outputs
+}

@@ -1,0 +1,54 @@
+package program
+
+import (
+	"slices"
+
+	"github.com/csbo/csbo/internal/compiler/exec"
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/model"
+)
+
+// slot names tensor i of a variable, such as "z.weights".
+func slot(l layout.Layout, variable string, i int) string { return variable + "." + l.Fields[i].Name }
+
+// inputs makes one IR input for each tensor of a variable.
+func inputs(l layout.Layout, variable string, stage ir.Stage, perLane bool) []*ir.Node {
+	nodes := make([]*ir.Node, len(l.Fields))
+	for i := range nodes {
+		nodes[i] = ir.NewInput(slot(l, variable, i), l.Shape(i), stage, perLane)
+	}
+	return nodes
+}
+
+// memory maps slots to their buffers.
+type memory map[string]exec.Buffer
+
+// bind points a variable's slots at a flat vector, or at one for each lane.
+func (m memory) bind(l layout.Layout, variable string, flat []float64, stride int) {
+	for i := range l.Fields {
+		m[slot(l, variable, i)] = exec.Buffer{Data: flat[l.Offset(i):], Stride: stride}
+	}
+}
+
+// allocate gives each tensor of a variable memory of its own, in which lanes are adjacent.
+func (m memory) allocate(l layout.Layout, variable string, lanes int) []exec.Buffer {
+	buffers := make([]exec.Buffer, len(l.Fields))
+	for i := range buffers {
+		size := l.Shape(i).Size()
+		buffers[i] = exec.Buffer{Data: kernel.Alloc(lanes * size), Stride: size}
+		m[slot(l, variable, i)] = buffers[i]
+	}
+	return buffers
+}
+
+// view names one lane of a variable.
+func (m memory) view(l layout.Layout, variable string, lane int) model.Values {
+	values := make(model.Values, len(l.Fields))
+	for i, field := range l.Fields {
+		data := m[slot(l, variable, i)].Lane(lane, l.Shape(i).Size())
+		values[i] = model.Tensor{Name: field.Name, Shape: append([]int{}, field.Shape...), Data: slices.Clip(data)}
+	}
+	return values
+}

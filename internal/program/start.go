@@ -1,0 +1,98 @@
+package program
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/prim"
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/protect"
+	"github.com/csbo/csbo/model"
+)
+
+// importStarts also settles y's shapes, which a start may supply.
+func (m *Model) importStarts() (err error) {
+	fields := declared(m.problem.Y)
+	for i, v := range m.problem.Y {
+		start := &function{signature: layout.Signature{X: m.X, Xi: m.Xi}}
+		if build, ok := v.Init.(model.Start); ok && build != nil {
+			start, err = importFunction(fmt.Sprintf("the start of y %q", v.Name),
+				func(x, _, _, xi model.Inputs) *gorgonia.Node { return build(x, xi) }, start.signature)
+		} else {
+			start.root, err = fixedStart(v, i)
+		}
+		if err != nil {
+			return err
+		}
+		if shape := start.root.Shape; v.Shape != nil && !shape.Equal(prim.Shape(v.Shape)) {
+			return fmt.Errorf("shape mismatch: y %q is declared as %v, but its start is %v", v.Name, prim.Shape(v.Shape), shape)
+		}
+		fields[i].Shape, m.starts = tensor.Shape(start.root.Shape), append(m.starts, start)
+	}
+	m.Y, err = layout.New("y", fields)
+	return err
+}
+
+func fixedStart(v model.Var, index int) (*ir.Node, error) {
+	l, err := layout.New("y", declared([]model.Var{v}))
+	if err != nil {
+		return nil, err
+	}
+	t := l.View(l.New())[0]
+	err = fill(l.Role, v, t, draw.NewStream(0, draw.ForLowerStart, 0, index))
+	return ir.NewConstant(prim.Tensor{Shape: l.Shape(0), Data: t.Data}), err
+}
+
+func (m *Model) start(p point) []*ir.Node {
+	nodes := make([]*ir.Node, len(m.starts))
+	for i, start := range m.starts {
+		nodes[i] = start.at(p)
+	}
+	return nodes
+}
+
+// InitialX runs the initialisers of x.
+func InitialX(problem model.Problem, seed uint64) (layout.Layout, []float64, error) {
+	l, err := layout.New("x", declared(problem.X))
+	if err != nil {
+		return l, nil, err
+	}
+	x := l.New()
+	for i, t := range l.View(x) {
+		if _, ok := problem.X[i].Init.(model.Start); ok {
+			return l, nil, fmt.Errorf("x %q starts from a graph, which only y can: use a model.Fill", t.Name)
+		}
+		if err := fill("x", problem.X[i], t, draw.NewStream(seed, draw.ForUpperStart, 0, i)); err != nil {
+			return l, nil, err
+		}
+	}
+	return l, x, layout.Set{Role: "x", Vars: problem.X}.Project(l.View(x))
+}
+
+// InitialX is the model's own start.
+func (m *Model) InitialX(seed uint64) ([]float64, error) {
+	_, x, err := InitialX(m.problem, seed)
+	return x, err
+}
+
+func fill(role string, v model.Var, t model.Tensor, rng *rand.Rand) error {
+	init, _ := v.Init.(model.Fill)
+	if init == nil {
+		return nil
+	}
+	t.Shape = slices.Clone(t.Shape)
+	if err := protect.Call(func() error { return init(rng, t) }); err != nil {
+		return fmt.Errorf("initialising %s %q: %w", role, v.Name, err)
+	}
+	if bad := kernel.Best().FirstNonFinite(t.Data); bad >= 0 {
+		return fmt.Errorf("initialising %s %q: element %d is %v", role, v.Name, bad, t.Data[bad])
+	}
+	return nil
+}

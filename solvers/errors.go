@@ -1,0 +1,46 @@
+package solvers
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/csbo/csbo/solvers/internal/outer"
+)
+
+// ErrStop is what a callback returns to end a run without an error.
+var ErrStop = errors.New("stopped by the callback")
+
+// DivergenceError reports iterates that grew without bound or stopped being finite.
+type DivergenceError struct {
+	// Iteration is where it was noticed.
+	Iteration int
+	// Setting is the step size to lower: "InnerStep", "OuterStep" or a baseline's "HessianStep".
+	Setting string
+
+	cause string
+}
+
+// Error names the iteration, the cause and the step size to lower.
+func (e *DivergenceError) Error() string {
+	return (&outer.Divergence{Iteration: e.Iteration, Setting: e.Setting, Cause: e.cause}).Error()
+}
+
+// exported turns the outer loop's divergence into a [DivergenceError].
+func exported(err error) error {
+	var d *outer.Divergence
+	if !errors.As(err, &d) {
+		return err
+	}
+	if err = (&DivergenceError{d.Iteration, d.Setting, d.Cause}); d.Where != "" {
+		return fmt.Errorf("%s%w", d.Where, err)
+	}
+	return err
+}
+
+// stopping turns [ErrStop] into the outer loop's end.
+func stopping(err error) error {
+	if errors.Is(err, ErrStop) {
+		return outer.End(outer.Stopped)
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package auto
+
+import (
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/outer"
+)
+
+// biasTest decides when the inner loop is too short. Over a window of
+// iterations it adds up the estimates u, and the changes d that stand for their bias.
+type biasTest struct {
+	count    int
+	u, d     []float64
+	uSquares float64
+	dSquares float64
+	// longest is the longest u of the whole run.
+	longest float64
+}
+
+func newBiasTest(size int) *biasTest { return &biasTest{u: kernel.Alloc(size), d: kernel.Alloc(size)} }
+
+// matters reports whether Σd stands out from its own noise, from that of Σu, and from Σu itself.
+func (b *biasTest) matters(k int, u, d []float64) bool {
+	isa := kernel.Best()
+	b.count++
+	isa.AddScaled(b.u, b.u, 1, u)
+	isa.AddScaled(b.d, b.d, 1, d)
+	b.uSquares += isa.SumSquares(u)
+	b.dSquares += isa.SumSquares(d)
+
+	b.longest = max(b.longest, outer.Length(u))
+
+	// significance is nearly three deviations, since the noise may have only one direction.
+	const negligible, fewest, significance, allowedShare = 1e-5, 8, 8, 0.05
+	matters := b.count >= fewest && outer.Length(b.d) > negligible*b.longest*float64(b.count) &&
+		isa.SumSquares(b.d) > significance*b.dSquares+max(b.uSquares, allowedShare*isa.SumSquares(b.u))
+	// An old window would remember gradients from far away.
+	if matters || b.count > 32+k/2 {
+		clear(b.u)
+		clear(b.d)
+		*b = biasTest{u: b.u, d: b.d, longest: b.longest}
+	}
+	return matters
+}
+
+func (b *biasTest) persist(s *checkpoint.State) {
+	checkpoint.Count(s, "bias/count", &b.count)
+	s.LikeX("bias/u", b.u)
+	s.LikeX("bias/d", b.d)
+	s.Number("bias/u_squares", &b.uSquares)
+	s.Number("bias/d_squares", &b.dSquares)
+	s.Number("bias/longest", &b.longest)
+}

@@ -1,0 +1,125 @@
+package auto
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/batch"
+)
+
+// form is how the chains y and z are paired.
+type form int
+
+const (
+	// oneSided has y follow g, and z follow g + f/λ.
+	oneSided form = iota
+	// symmetric has y follow g − f/λ instead.
+	symmetric
+	// envelope is for an f + g that does not depend on y. ∇F is then ∇_x f at y*, by Danskin's theorem, so there is no z.
+	envelope
+)
+
+// innerLoop takes T steps with a constant λ. The estimate u is the mean of ∇_x L
+// along steps T/2 … T, each on a fresh η. Its change from the mean along T/4 … T/2
+// is about its own bias, which falls as 1/T.
+type innerLoop struct {
+	*batch.Minibatch
+	// steps is T, and penalty is λ.
+	steps   int
+	penalty float64
+
+	lambda, weight        *program.Scalar
+	u                     *program.Vector
+	start, step, gradient *program.Rule
+	// gradientCost is the time of one ∇_x L, in inner steps.
+	gradientCost float64
+	// results has, for each worker and lane, u and then its change.
+	results [][][]float64
+	size    int
+}
+
+func newInnerLoop(s *batch.Setup, f form) (*innerLoop, error) {
+	p, lagrangian := program.New(s.Model), batch.Lagrangian
+	y, z, beta, lambda := p.Chain("y"), p.Chain("z"), p.StepSize, p.Parameter("lambda")
+	ofY, estimate := program.G(y), lagrangian.L(z, y, lambda)
+	switch f {
+	case symmetric:
+		ofY, estimate = lagrangian.Penalised(y, lambda.Inverse().Scaled(-1)), lagrangian.Symmetric(z, y, lambda)
+	case envelope:
+		estimate = program.F(y)
+	}
+	l := &innerLoop{lambda: lambda, weight: p.Parameter("weight"), u: p.LikeX("u"), size: len(s.X)}
+	l.start = p.Rule("start").Set(y, program.Start)
+	l.step = p.Step("step").Set(y, y.Minus(beta, program.Grad(ofY, y))).Fork()
+	if f != envelope {
+		l.start.Set(z, program.Start)
+		l.step.Set(z, z.Minus(beta, program.Grad(lagrangian.Penalised(z, lambda.Inverse()), z)))
+	}
+	l.gradient = p.Rule("estimate").Set(l.u, program.Grad(l.weight.Times(estimate), program.X))
+	if err := program.Compile(l.start, l.step, l.gradient); err != nil {
+		return nil, err
+	}
+
+	cycles, err := program.Cycles(l.start, l.step, l.gradient)
+	if err != nil {
+		return nil, err
+	}
+	l.gradientCost = float64(cycles[2]+l.size/2) / float64(cycles[1])
+	l.Minibatch = s.NewMinibatch(l, p, l.step, 2*l.size)
+	for _, c := range l.Workers {
+		results := make([][]float64, len(c.Drawers))
+		for lane := range results {
+			results[lane] = kernel.Alloc(2 * l.size)
+		}
+		l.results = append(l.results, results)
+	}
+	return l, nil
+}
+
+func (l *innerLoop) Plan(k int, _ *rand.Rand) batch.Plan { return batch.Plan{Iteration: k, Damping: 1} }
+func (l *innerLoop) Trial() batch.Plan                   { return batch.Plan{} }
+
+func (l *innerLoop) Result(c *batch.Contexts, lane int) []float64 { return l.results[c.Worker][lane] }
+
+func (l *innerLoop) Run(c *batch.Contexts, _ batch.Plan) error {
+	c.Set(l.lambda, l.penalty)
+	c.Set(l.weight, 1)
+	if err := c.Run(l.start); err != nil {
+		return err
+	}
+	results := l.results[c.Worker][:c.Used()]
+	for _, result := range results {
+		clear(result)
+	}
+	if err := l.addMean(c, l.steps/4, l.steps/2, l.size, -1); err != nil {
+		return err
+	}
+	if err := l.addMean(c, l.steps/2, l.steps, 0, 1); err != nil {
+		return err
+	}
+	for _, result := range results {
+		kernel.Best().AddScaled(result[l.size:], result[l.size:], 1, result[:l.size])
+	}
+	return nil
+}
+
+// addMean steps on to end, and adds sign times the mean of ∇_x L to each result,
+// from offset on. The gradients take about half as long as the steps.
+func (l *innerLoop) addMean(c *batch.Contexts, from, end, offset int, sign float64) error {
+	count := min(max(int(math.Round(float64(end-from)/(2*l.gradientCost))), 1), end-from)
+	for i := 1; i <= count; i++ {
+		if err := c.StepUntil(from+int(int64(end-from)*int64(i)/int64(count)), l.step); err != nil {
+			return err
+		}
+		if err := c.DrawAndRun(l.gradient); err != nil {
+			return err
+		}
+		for lane := range c.Used() {
+			mean := l.Result(c, lane)[offset:][:l.size]
+			kernel.Best().AddScaled(mean, mean, sign/float64(count), c.Flat(l.u, lane))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package auto
+
+import (
+	"testing"
+
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/internal/testcases"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/outer"
+)
+
+func TestAutoHoldsXBackOnlyWhereItsLoopFallsBehind(t *testing.T) {
+	source, halt := testcases.PlainShrinkage.Source(), &outer.Halt{}
+	m, err := program.NewModel(testcases.Shrinkage(), source.Schema(), program.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &batch.Setup{Model: m, Source: source, X: m.X.New(), Workers: 1, Halt: halt, Ranks: batch.NewRanks(nil, halt)}
+	method, err := Start(s, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := method.Estimator.(*sampled)
+	for range 8 { // Each measurement gives another curvature.
+		if err := a.tune(a.next); err != nil || a.damping() != 1 {
+			t.Errorf("at iteration %d the damping is %v, with the error %v", a.measured, a.damping(), err)
+		}
+	}
+	s.X[0] = 10
+	if err := a.tune(a.next); err != nil || a.damping() > 0.1 {
+		t.Errorf("with a curvature of %v and %d steps the damping is %v, with the error %v", a.Greatest, a.steps, a.damping(), err)
+	}
+}

@@ -1,0 +1,110 @@
+package batch
+
+import (
+	"math/rand/v2"
+	"runtime"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/parallel"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/outer"
+)
+
+// InnerLoop is a method that solves each context afresh.
+type InnerLoop interface {
+	// Plan decides what all contexts of iteration k share.
+	Plan(k int, rng *rand.Rand) Plan
+	// Trial is a plan long enough to show whether the inner step is stable.
+	Trial() Plan
+	// Run works on contexts that have been drawn.
+	Run(c *Contexts, p Plan) error
+	// Result is a lane's vector, once Run has returned.
+	Result(c *Contexts, lane int) []float64
+}
+
+// Plan is what the contexts of one iteration share.
+type Plan struct {
+	Iteration, Level int
+	// Damping multiplies the outer step.
+	Damping float64
+}
+
+// TrialLevel gives a trial 2⁶ inner steps.
+const TrialLevel = 6
+
+// Minibatch is the [outer.Estimator] that averages an inner loop's results over fresh contexts.
+type Minibatch struct {
+	Workers []*Contexts
+
+	setup   *Setup
+	loop    InnerLoop
+	team    *Team
+	term    parallel.Term
+	done    func() program.Work
+	levels  draw.Stream
+	current Plan
+}
+
+// NewMinibatch takes a compiled program, its usual step, and the size of a context's result.
+func (s *Setup) NewMinibatch(loop InnerLoop, p *program.Program, step *program.Rule, size int) *Minibatch {
+	b := &Minibatch{setup: s, loop: loop, team: s.NewTeam(s.Contexts, size)}
+	b.term, b.done = b.estimateOne, b.work
+	w := s.Worker(b.team.Lanes(step.Lanes()))
+	w.SpareCore = min(s.Workers, runtime.GOMAXPROCS(0)) >= 2*b.team.Workers
+	for i := range b.team.Workers {
+		b.Workers = append(b.Workers, &Contexts{Lanes: p.NewLanes(w), Worker: i, InnerStep: StepTable{Schedule: s.InnerStep}})
+	}
+	return b
+}
+
+func (b *Minibatch) plan(k int) Plan {
+	b.levels.Seek(b.setup.Seed, draw.ForLevel, k, 0)
+	return b.loop.Plan(k, b.levels.Rand)
+}
+
+// Estimate implements [outer.Estimator].
+func (b *Minibatch) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
+	b.current = b.plan(k)
+	for _, c := range b.Workers {
+		c.XChanged()
+		c.end, c.Work = 0, program.Work{}
+	}
+	sum, err := b.team.Sum(k, b.term, b.done, counts)
+	if err != nil {
+		return outer.Estimate{}, err
+	}
+	floats.Scale(1/float64(b.setup.Contexts), sum)
+	return outer.Estimate{Gradient: sum, Level: b.current.Level, Damping: b.current.Damping}, nil
+}
+
+func (b *Minibatch) work() (all program.Work) {
+	for _, c := range b.Workers {
+		all.Add(c.Work)
+	}
+	return all
+}
+
+// estimateOne runs a context together with those that follow it, unless it has run already.
+func (b *Minibatch) estimateOne(worker, index, end int) ([]float64, error) {
+	c := b.Workers[worker]
+	if index >= c.end {
+		if err := b.runOn(c, b.current, index, min(end-index, len(c.Drawers))); err != nil {
+			b.team.Fail(err)
+			return nil, err
+		}
+	}
+	return b.loop.Result(c, index-c.first), nil
+}
+
+func (b *Minibatch) runOn(c *Contexts, p Plan, first, size int) error {
+	if err := c.draw(b.setup.Seed, p.Iteration, first, size); err != nil {
+		return err
+	}
+	return b.loop.Run(c, p)
+}
+
+// Persist keeps nothing, since nothing is carried from one context to the next.
+func (b *Minibatch) Persist(*checkpoint.State) {}

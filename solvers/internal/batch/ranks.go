@@ -1,0 +1,54 @@
+package batch
+
+import (
+	"sync/atomic"
+
+	"github.com/csbo/csbo/internal/parallel"
+	"github.com/csbo/csbo/internal/ranks"
+	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/outer"
+)
+
+// Ranks is the [outer.Peers] of a cluster, or of a lone process.
+//
+// Every rank takes every outer step, on the same sum of estimates. They meet at
+// the start, once in each iteration, and at the end. In between, an alarm halts
+// the others when one has to stop.
+type Ranks struct {
+	transport ranks.Transport
+	halt      *outer.Halt
+	watch     *ranks.Watch
+	// sum is the present team's, and joined the memory of its last result.
+	sum    *parallel.Sum
+	joined []float64
+	// begun is the last iteration that the workers began.
+	begun atomic.Int64
+	// alarmed says that another rank halted this one, and parted that all have agreed to stop.
+	alarmed atomic.Bool
+	parted  bool
+}
+
+// NewRanks takes a nil transport for a lone process.
+func NewRanks(transport ranks.Transport, halt *outer.Halt) *Ranks {
+	return &Ranks{transport: transport, halt: halt}
+}
+
+// Several reports whether there are other processes.
+func (r *Ranks) Several() bool { return r.transport != nil }
+
+// Leads implements [outer.Peers].
+func (r *Ranks) Leads() bool { return ranks.Leads(r.transport) }
+
+// ShareState implements [outer.Peers].
+func (r *Ranks) ShareState(state func() model.Values, restore func(model.Values) error, err error) error {
+	if _, err := ranks.Meet(r.transport, "the checkpoint", true, err); err != nil || r.transport == nil {
+		return err
+	}
+	arrays := state().Clone()
+	for _, array := range arrays {
+		if err := r.transport.Broadcast(array.Data); err != nil {
+			return err
+		}
+	}
+	return restore(arrays)
+}

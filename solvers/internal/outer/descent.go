@@ -1,0 +1,125 @@
+package outer
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/checkpoint"
+)
+
+// Descent is the step rule x ← project(x − α_k·direction(clip(estimate))).
+type Descent struct {
+	*Iterate
+	Optimiser Optimiser
+	Size      Schedule
+	// Clip, if set, is the length of the longest estimate.
+	Clip float64
+}
+
+// Step implements [StepRule].
+func (d *Descent) Step(k int, e Estimate) error {
+	alpha, err := d.Size.Checked("OuterStep", k)
+	if err != nil {
+		return err
+	}
+	Clip(e.Gradient, d.Clip)
+	direction := d.Optimiser.Direction(e.Gradient)
+	alpha *= e.Damping
+	if err := d.Allow(k, alpha*Length(direction)); err != nil {
+		return err
+	}
+	return d.Move(k, -alpha, direction)
+}
+
+// Answer implements [StepRule].
+func (d *Descent) Answer() []float64 { return d.X }
+
+// Persist implements [StepRule].
+func (d *Descent) Persist(s *checkpoint.State) {
+	d.Iterate.Persist(s)
+	d.Optimiser.Persist(s)
+}
+
+// Clip shortens v to the limit, unless that is 0.
+func Clip(v []float64, limit float64) {
+	if length := Length(v); limit > 0 && length > limit {
+		floats.Scale(limit/length, v)
+	}
+}
+
+// Iterate is the run's x as a step rule moves it: within its set, and watched for divergence.
+type Iterate struct {
+	X []float64
+	guard
+
+	layout layout.Layout
+	set    layout.Set
+	// next is where a step lands before it is projected, if x is constrained.
+	next     []float64
+	nextView model.Values
+}
+
+// NewIterate moves x in place.
+func NewIterate(x []float64, l layout.Layout, set layout.Set) *Iterate {
+	it := &Iterate{X: x, guard: newGuard(x), layout: l, set: set}
+	if set.Binds() {
+		it.next = l.New()
+		it.nextView = l.View(it.next)
+	}
+	return it
+}
+
+// tornStep is the error of a step that had already changed its rule's state.
+type tornStep struct{ error }
+
+func (t tornStep) Unwrap() error { return t.error }
+
+// Move takes step k: x ← project(x + size·direction).
+func (it *Iterate) Move(k int, size float64, direction []float64) error {
+	if it.next == nil {
+		kernel.Best().AddScaled(it.X, it.X, size, direction)
+		return nil
+	}
+	kernel.Best().AddScaled(it.next, it.X, size, direction)
+	if err := it.set.Project(it.nextView); err != nil {
+		return tornStep{InIteration(k, err)}
+	}
+	// Packing refuses a projection that gave NaN, before x is touched.
+	if err := it.layout.Pack(it.next, it.nextView); err != nil {
+		return tornStep{InIteration(k, fmt.Errorf("after its projection, %w", err))}
+	}
+	copy(it.X, it.next)
+	return nil
+}
+
+// Allow is told the length of step k before it is taken, and refuses one that has run away.
+func (it *Iterate) Allow(k int, length float64) error {
+	if !it.allowStep(it.X, k, length) {
+		return &Divergence{Iteration: k, Setting: "OuterStep", Cause: "x is growing without bound"}
+	}
+	return nil
+}
+
+// LastGood implements [StepRule].
+func (it *Iterate) LastGood(d *Divergence) (x []float64, iteration int) {
+	if d.Setting != "OuterStep" && it.wary == 0 { // The estimate that failed was never applied.
+		return nil, 0
+	}
+	return it.good, it.iteration
+}
+
+// Retreat goes back to the last good x.
+func (it *Iterate) Retreat() {
+	copy(it.X, it.good)
+	it.wary = 0
+}
+
+// Persist implements [StepRule].
+func (it *Iterate) Persist(s *checkpoint.State) {
+	s.LikeX("iterate", it.X)
+	it.guard.persist(s)
+}

@@ -1,0 +1,45 @@
+package outer
+
+import (
+	"time"
+
+	"github.com/csbo/csbo/internal/program"
+)
+
+// Progress is the state of a run after an iteration.
+type Progress struct {
+	Iteration, Level int
+	Counts           program.Work
+	Elapsed          time.Duration
+}
+
+// Result is the outcome of a run.
+type Result struct {
+	X []float64
+	Progress
+	Status        Status
+	BestIteration int
+	BestMetric    float64
+	// Report is a [Reporter]'s.
+	Report any
+}
+
+// Status says why a run ended. It converts to solvers.Status, so add new ones at the end.
+type Status int
+
+// The statuses.
+const (
+	Failed Status = iota
+	Diverged
+	Cancelled
+	Stopped
+	IterationLimit
+	TimeLimit
+	InnerStepLimit
+	OutOfPatience
+)
+
+// End is a reason to stop that is no error.
+type End Status
+
+func (End) Error() string { return "the run has ended" }
