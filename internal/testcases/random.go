@@ -1,6 +1,7 @@
 package testcases
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -112,6 +113,9 @@ func (g *grower) constantLike(shape []int) node {
 func (g *grower) op(a, b node) node {
 	shape := []int(a.Shape())
 	axis := g.IntN(max(1, len(shape)))
+	if g.IntN(3) == 0 {
+		return g.everydayOp(a, b, axis)
+	}
 	switch g.IntN(20) {
 	case 0, 1:
 		unary := []func(node) node{ops.Neg, ops.Abs, ops.Square, ops.Sin, ops.Cos, ops.Tanh, ops.Sigmoid, ops.Softplus, ops.ReLU}
@@ -146,4 +150,49 @@ func (g *grower) op(a, b node) node {
 		return ops.Gather(ops.Concat(0, a, ops.Neg(a)), g.index)
 	}
 	return []node{ops.Mul(a, g.constantLike(shape)), ops.Outer(ops.Sum(a, axis), g.constantLike([]int{3}))}[g.IntN(2)]
+}
+
+var softsign = ops.Define("softsign",
+	func(a float64) float64 { return a / math.Hypot(1, a) },
+	func(a float64) float64 { return math.Pow(1+a*a, -1.5) })
+
+func (g *grower) everydayOp(a, b node, axis int) node {
+	switch g.IntN(10) {
+	case 0: // the root is NaN where it is not taken
+		return ops.Where(ops.Less(ops.Scalar(0.2), a), ops.Sqrt(ops.Add(a, ops.Scalar(0.1))), b)
+	case 1:
+		return []node{ops.Clip(a, -0.3, 0.4), ops.Erf(a), ops.GELU(a), softsign(a), ops.Mul(a, ops.StopGradient(ops.Sum(g.index)))}[g.IntN(5)]
+	case 2:
+		return []node{ops.Cumsum(a, axis), ops.Pad(a, axis, g.IntN(3), g.IntN(3)), ops.Sub(a, ops.KeepDims(ops.Min, a, axis)), ops.Stack(axis, a, ops.Cos(a))}[g.IntN(4)]
+	case 3:
+		return ops.Diag(a)
+	case 4:
+		a = ops.Reshape(a, a.Shape()[0], -1)
+		definite := ops.Add(ops.MatMul(a, ops.Transpose(a)), ops.Diag(positive(ops.Sum(a, 1))))
+		return []node{ops.Solve(definite, ops.Cos(a)), ops.Cholesky(definite), ops.LogDet(definite)}[g.IntN(3)]
+	case 5:
+		return ops.Grad(ops.Mean(ops.Sin(ops.Mul(a, b))), b)
+	case 6:
+		a = ops.Add(ops.Concat(1, a, ops.Cos(a)), ops.Pad(ops.Broadcast(ops.Scalar(2), a.Shape()...), 1, 0, a.Shape()[1])) // never near constant
+		channels := ops.Mean(ops.Reshape(ops.Mean(a, 0), a.Shape()[1], -1), 1)
+		return []node{ops.LayerNorm(a, ops.Mean(a, 0), nil), ops.GroupNorm(a, 1, channels, ops.Sin(channels)), ops.BatchNorm(ops.Concat(0, a, ops.Sub(a, ops.Scalar(1))), channels, nil)}[g.IntN(3)]
+	}
+	return g.windowOp(a, b)
+}
+
+func (g *grower) windowOp(a, b node) node {
+	options := []ops.WindowOption{ops.Stride(1 + g.IntN(2)), ops.Padding(g.IntN(2)), ops.Dilation(1 + g.IntN(2))}
+	filters := func(shape ...int) node { return ops.Sin(ops.Add(g.constantLike(shape), ops.Mean(b))) }
+	images := ops.Stack(0, a, ops.Cos(a))
+	switch g.IntN(5) {
+	case 0:
+		return ops.Conv1D(a, filters(2, a.Shape()[a.Dims()-2], 1+g.IntN(3)), nil, options...)
+	case 1:
+		return ops.Conv2D(images, filters(3, images.Shape()[images.Dims()-3], 1+g.IntN(3), 1+g.IntN(3)), filters(3), options...)
+	case 2:
+		return ops.MaxPool2D(images, options[:g.IntN(4)]...)
+	case 3:
+		return ops.MeanPool2D(images, options[:g.IntN(4)]...)
+	}
+	return []node{ops.MaxPool1D(images, options...), ops.MeanPool1D(images, options...)}[g.IntN(2)]
 }

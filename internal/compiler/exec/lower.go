@@ -19,6 +19,8 @@ var lowerings = [prim.KernelCount]lowering{
 	prim.LogSoftmaxKernel:  alongLastAxis((*kernel.ISA).LogSoftmax),
 	prim.TransposeKernel:   (*planner).lowerTranspose,
 	prim.ConcatKernel:      (*planner).lowerConcat,
+	prim.ConvKernel:        (*planner).lowerConv,
+	prim.PoolKernel:        (*planner).lowerPool,
 }
 
 func (p *planner) lower(n *ir.Node, out Buffer) kernel.Call {
@@ -59,6 +61,8 @@ func (p *planner) lowerTranspose(n *ir.Node, out Buffer) kernel.Call {
 	})
 }
 
+func (p *planner) lane(n *ir.Node, lane int) []float64 { return p.buffer(n).Lane(lane, n.Size()) }
+
 func (p *planner) eachLane(n *ir.Node, prepare func(lane int) kernel.Call) kernel.Call {
 	calls := make([]kernel.Call, p.lanes(n))
 	for lane := range calls {
@@ -75,7 +79,7 @@ func (p *planner) lowerConcat(n *ir.Node, out Buffer) kernel.Call {
 	for lane := range p.lanes(n) {
 		rest := out.Lane(lane, n.Size())
 		for _, arg := range n.Args {
-			moves, rest = append(moves, [2][]float64{rest, p.buffer(arg).Lane(lane, arg.Size())}), rest[arg.Size():]
+			moves, rest = append(moves, [2][]float64{rest, p.lane(arg, lane)}), rest[arg.Size():]
 		}
 	}
 	return func() {
@@ -95,7 +99,7 @@ func (p *planner) lowerPlain(n *ir.Node, out Buffer) kernel.Call {
 		result := prim.Tensor{Shape: n.Shape, Data: out.Lane(lane, n.Size())}
 		args := make([]prim.Tensor, len(n.Args))
 		for i, arg := range n.Args {
-			args[i] = prim.Tensor{Shape: arg.Shape, Data: p.buffer(arg).Lane(lane, arg.Size())}
+			args[i] = prim.Tensor{Shape: arg.Shape, Data: p.lane(arg, lane)}
 		}
 		return func() {
 			if err := eval(result, args); err != nil {

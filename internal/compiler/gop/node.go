@@ -62,6 +62,9 @@ func (b builder) Apply(primitive prim.Op, args ...*gorgonia.Node) *gorgonia.Node
 	for _, child := range op.operands {
 		g.SetEdge(simple.Edge{F: node, T: child})
 	}
+	if primitive.Kind.Selects() {
+		guard(op.operands[0], map[*gorgonia.Node]bool{})
+	}
 	return node
 }
 

@@ -22,6 +22,8 @@ type Op struct {
 	operands []*gorgonia.Node
 	shape    prim.Shape
 	hash     uint32 // of its node
+	// guarded is set once a later op may leave the result unused.
+	guarded bool
 }
 
 // fold computes an op of constants at once: they have no graph to put it on.
@@ -79,7 +81,7 @@ func (op *Op) SymDiff(args gorgonia.Nodes, out, grad *gorgonia.Node) (gorgonia.N
 	grads := make(gorgonia.Nodes, len(args))
 	for i := range args {
 		if op.Prim.Kind.Differentiable(i) {
-			grads[i] = Nodes.Gradient(op.Prim, i, args, out, grad)
+			grads[i] = Nodes.Gradient(op.Prim, i, args, out, grad, op.guarded)
 		}
 	}
 	return grads, nil

@@ -1,4 +1,4 @@
-package importer
+package importer_test
 
 import (
 	"sync"
@@ -6,6 +6,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/csbo/csbo/internal/compiler/importer"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/ops"
 )
@@ -23,7 +24,7 @@ func TestAFunctionMayCallTheLibrary(t *testing.T) {
 			var square float64
 			run(func() {
 				if inner, err := imported(nil, ops.Square); err == nil {
-					square = evaluate(inner, []float64{3})[0]
+					square = importer.Evaluate(inner, []float64{3})[0]
 				}
 			})
 			return ops.Scale(square, a)
@@ -31,7 +32,7 @@ func TestAFunctionMayCallTheLibrary(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		near(t, name, evaluate(root, []float64{2}), []float64{18}, 0)
+		near(t, name, importer.Evaluate(root, []float64{2}), []float64{18}, 0)
 	}
 }
 
@@ -53,10 +54,10 @@ func TestBuildsThatOverlapDoNotDisturbEachOther(t *testing.T) {
 	started.Add(2)
 	for range 2 {
 		done.Go(func() {
-			err := Build(func() error {
+			err := importer.Build(func() error {
 				started.Done()
 				started.Wait()
-				return hashSharedConstants()
+				return importer.HashSharedConstants()
 			})
 			if err != nil {
 				t.Error(err)
@@ -71,7 +72,7 @@ func TestBuildsThatOverlapDoNotDisturbEachOther(t *testing.T) {
 }
 
 func TestTheSelfCheckNoticesAnOpThatChangedItsMeaning(t *testing.T) {
-	elementwise["-"] = prim.Add
-	defer func() { elementwise["-"] = prim.Sub }()
-	refused(t, Build(selfCheck), "was read as")
+	importer.Elementwise["-"] = prim.Add
+	defer func() { importer.Elementwise["-"] = prim.Sub }()
+	refused(t, importer.Build(importer.SelfCheck), "was read as")
 }

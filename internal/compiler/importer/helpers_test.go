@@ -1,4 +1,4 @@
-package importer
+package importer_test
 
 import (
 	"math"
@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/csbo/csbo/internal/compiler/importer"
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
@@ -17,7 +18,7 @@ var raw = gorgonia.Must
 
 // imported reads f as a function of one input, "a".
 func imported(shape prim.Shape, f func(a node) node) (*ir.Node, error) {
-	read, err := Import(func(g *Graph) node { return f(g.Input(ir.NewInput("a", shape, ir.Inner, false))) })
+	read, err := importer.Import(func(g *importer.Graph) node { return f(g.Input(ir.NewInput("a", shape, ir.Inner, false))) })
 	return read.Root, err
 }
 

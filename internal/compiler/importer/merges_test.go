@@ -1,4 +1,4 @@
-package importer
+package importer_test
 
 import (
 	"math"
@@ -7,6 +7,7 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/csbo/csbo/internal/compiler/importer"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/ops"
 )
@@ -30,7 +31,7 @@ func TestOurNodesAreNeverMerged(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		near(t, name, evaluate(root, []float64{c.at}), []float64{c.want}, 0)
+		near(t, name, importer.Evaluate(root, []float64{c.at}), []float64{c.want}, 0)
 	}
 }
 
@@ -87,7 +88,7 @@ func TestACollisionOfGorgoniasNodesIsUndone(t *testing.T) {
 		t.Fatalf("%d builds merged the sums; error %v", merged, err)
 	}
 	sum := func(pair [2]int) float64 { return math.Sqrt(float64(pair[0])) + math.Sqrt(float64(pair[1])) }
-	near(t, "the difference", evaluate(root, []float64{1}), []float64{sum(p) - sum(q)}, 0)
+	near(t, "the difference", importer.Evaluate(root, []float64{1}), []float64{sum(p) - sum(q)}, 0)
 }
 
 func convolve(image node, stride, dilation int) node {
@@ -127,6 +128,6 @@ func TestHarmlessMergesAreAccepted(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		near(t, name, evaluate(root, image), []float64{c.want}, 0)
+		near(t, name, importer.Evaluate(root, image), []float64{c.want}, 0)
 	}
 }

@@ -15,7 +15,7 @@ import (
 // impure lists gorgonia's ops that draw random numbers or keep state between calls.
 var impure = map[string]string{
 	"dropoutOp": "Dropout", "randomOp": "a random node", "BatchNormOp": "BatchNorm", "GroupNormOp": "GroupNorm",
-	"maxPoolOp": "MaxPool", "avgPoolOp": "AveragePool", "ctcLossOp": "CTCLoss", "yoloOp": "YOLOv3",
+	"ctcLossOp": "CTCLoss", "yoloOp": "YOLOv3",
 	"letOp": "Set", "readOp": "Read",
 }
 
@@ -64,6 +64,10 @@ func tapeFault(v view) error {
 		faulty, safe = "InverseSqrt", "InverseSqrt"
 	case v.symbol() == "softplus":
 		faulty, safe = "Softplus", "Softplus"
+	case v.kind == "maxPoolOp":
+		faulty, safe = "MaxPool2D", "MaxPool2D"
+	case v.kind == "avgPoolOp":
+		faulty, safe = "AveragePool2D", "MeanPool2D"
 	case isTwoNorm(v):
 		faulty, safe = "Norm", "Norm"
 	case v.kind == "sparsemaxOp" && (v.Dims() != 2 || v.number("axis") == 0):

@@ -1,4 +1,4 @@
-package importer
+package importer_test
 
 import (
 	"fmt"

@@ -28,6 +28,10 @@ func (g *Graph) translate(node *gorgonia.Node) *ir.Node {
 	if err := refusal(v); err != nil {
 		panic(err)
 	}
+	if n := g.translateConv(v); n != nil {
+		g.read[node] = n
+		return n
+	}
 	children := v.children()
 	args := make([]*ir.Node, len(children))
 	for i, child := range children {
@@ -104,6 +108,8 @@ func translateOp(v view, args []*ir.Node) *ir.Node {
 		return build.Apply(prim.Op{Kind: prim.Unslice, Step: n + 1, Length: n * n}, build.Reshape(args[0], prim.Shape{n}))
 	case "sparsemaxOp":
 		return translateSparsemax(args[0], v.number("axis"))
+	case "maxPoolOp", "avgPoolOp":
+		return translatePool(v, args[0])
 	case "atOp":
 		return translateAt(args[0], v.numbers("coordinates"))
 	case "", "im2colOp", "col2imOp", "globalAveragePoolOp", "sparsemaxDiffOp", "upsampleDiffOp":

@@ -1,4 +1,4 @@
-package importer
+package importer_test
 
 import (
 	"math"
@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/csbo/csbo/internal/compiler/importer"
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/ops"
@@ -21,20 +22,20 @@ func check(t *testing.T, f func(a node) node, at, want []float64) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	near(t, "the value", evaluate(root, at), want, 1e-14)
+	near(t, "the value", importer.Evaluate(root, at), want, 1e-14)
 
 	weights := prim.NewTensor(root.Shape)
 	for i := range weights.Data {
 		weights.Data[i] = math.Cos(float64(i))
 	}
-	sum := build.Reduce(prim.Sum, build.Do(prim.Mul, root, ir.NewConstant(weights)), prim.Axes(len(root.Shape))...)
+	sum := ir.Build.Reduce(prim.Sum, ir.Build.Do(prim.Mul, root, ir.NewConstant(weights)), prim.Axes(len(root.Shape))...)
 	inputs := slices.DeleteFunc(ir.Sort(root), func(n *ir.Node) bool { return n.Form != ir.Input })
 	gradients, err := ir.Gradients(sum, inputs)
 	if err != nil {
 		t.Fatal(err)
 	}
-	differences := fd.Gradient(nil, func(a []float64) float64 { return evaluate(sum, a)[0] }, at, &fd.Settings{Formula: fd.Central})
-	near(t, "the gradient", evaluate(gradients[0], at), differences, 1e-7)
+	differences := fd.Gradient(nil, func(a []float64) float64 { return importer.Evaluate(sum, a)[0] }, at, &fd.Settings{Formula: fd.Central})
+	near(t, "the gradient", importer.Evaluate(gradients[0], at), differences, 1e-7)
 }
 
 func TestUnaryOps(t *testing.T) {
@@ -87,7 +88,7 @@ func TestComparisons(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			near(t, name, evaluate(root, oneToSix), c.want, 0)
+			near(t, name, importer.Evaluate(root, oneToSix), c.want, 0)
 		}
 	}
 }
@@ -200,13 +201,13 @@ func TestConstantsAreReadInTheOrderOfTheirCoordinates(t *testing.T) {
 		"transposed":   {transposed, []float64{1, 4, 2, 5, 3, 6}},
 		"a column":     {column, []float64{2, 5}},
 	} {
-		f, err := Import(func(g *Graph) node {
+		f, err := importer.Import(func(g *importer.Graph) node {
 			return raw(gorgonia.Add(g.Input(ir.NewInput("a", nil, ir.Inner, false)), gorgonia.NewConstant(c.value)))
 		})
 		if err != nil {
 			t.Fatal(err)
 		}
-		near(t, name, evaluate(f.Root, []float64{0}), c.want, 0)
+		near(t, name, importer.Evaluate(f.Root, []float64{0}), c.want, 0)
 		refused(t, f.TapeFault, "column-major")
 	}
 }

@@ -13,20 +13,29 @@ func Gradients(scalar *Node, inputs []*Node) ([]*Node, error) {
 	order := Sort(scalar)
 	active := influenced(order, inputs)
 	adjoint := map[*Node]*Node{scalar: Build.Broadcast(Build.Scalar(1), scalar.Shape)}
+	guarded := map[*Node]bool{}
 	for _, n := range slices.Backward(order) {
 		d := adjoint[n]
 		if d == nil || !active[n] {
 			continue
 		}
-		gradient := func(i int) *Node { return Build.Gradient(n.Op, i, n.Args, n, d) }
+		gradient := func(i int) *Node { return Build.Gradient(n.Op, i, n.Args, n, d, guarded[n]) }
 		if n.Form == Foreign {
 			all, err := n.Foreign.Gradients(n, d)
 			if err != nil {
 				return nil, fmt.Errorf("differentiating %v: %w", n.Foreign, err)
 			}
-			gradient = func(i int) *Node { return all[i] }
+			gradient = func(i int) *Node {
+				if guarded[n] && all[i].Shape.Equal(d.Shape) {
+					return Build.Do(prim.Discard, all[i], d)
+				}
+				return all[i]
+			}
 		}
 		for i, arg := range n.Args {
+			if guarded[n] || n.Op.Kind.Selects() {
+				guarded[arg] = true
+			}
 			switch {
 			case !active[arg] || !n.differentiable(i):
 			case adjoint[arg] == nil:

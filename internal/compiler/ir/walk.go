@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 // Sort lists the roots and all that they need, each after its arguments.
@@ -77,10 +79,18 @@ func Same(a, b *Node) bool {
 	same = func(a, b *Node) bool {
 		pair := [2]*Node{a, b}
 		if !alike[pair] {
-			alike[pair] = a.Label() == b.Label() && a.Shape.Equal(b.Shape) &&
+			alike[pair] = sameLabel(a, b) && a.Shape.Equal(b.Shape) &&
 				floats.Same(a.Data, b.Data) && slices.EqualFunc(a.Args, b.Args, same)
 		}
 		return alike[pair]
 	}
 	return same(a, b)
+}
+
+// sameLabel compares users' functions by name, since each build of a graph may define them anew.
+func sameLabel(a, b *Node) bool {
+	if a.Is(prim.Custom) && b.Is(prim.Custom) {
+		return a.Op.Function.Name == b.Op.Function.Name && a.Op.Order == b.Op.Order
+	}
+	return a.Label() == b.Label()
 }

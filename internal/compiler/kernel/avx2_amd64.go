@@ -69,6 +69,8 @@ func avx2() *ISA {
 			prim.LessEq:  avx2LessEq,
 			prim.Equal:   avx2Equal,
 			prim.Mask:    avx2Mask,
+			prim.Select:  avx2Select,
+			prim.Discard: avx2Discard,
 		},
 		combine: avx2Combine,
 		mix: []func(*mixArgs){
@@ -85,6 +87,8 @@ func avx2() *ISA {
 		addScaled:  avx2AddScaled,
 		copy:       avx2Copy,
 		transpose:  avx2Transpose,
+		pool:       avx2Pool,
+		unpool:     avx2Unpool,
 	}
 }
 
@@ -257,6 +261,12 @@ func avx2Equal(args *mapArgs)
 func avx2Mask(args *mapArgs)
 
 //go:noescape
+func avx2Select(args *mapArgs)
+
+//go:noescape
+func avx2Discard(args *mapArgs)
+
+//go:noescape
 func avx2Combine(args *combineArgs)
 
 //go:noescape
@@ -294,3 +304,9 @@ func avx2Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx2Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func avx2Pool(pooled, whole, keys *float64, rows, pooledStride, stride int)
+
+//go:noescape
+func avx2Unpool(pooled, whole, keys *float64, rows, pooledStride, stride int)

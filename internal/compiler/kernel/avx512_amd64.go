@@ -71,6 +71,8 @@ func avx512() *ISA {
 			prim.LessEq:  avx512LessEq,
 			prim.Equal:   avx512Equal,
 			prim.Mask:    avx512Mask,
+			prim.Select:  avx512Select,
+			prim.Discard: avx512Discard,
 		},
 		combine: avx512Combine,
 		mix: []func(*mixArgs){
@@ -87,6 +89,8 @@ func avx512() *ISA {
 		addScaled:  avx512AddScaled,
 		copy:       avx512Copy,
 		transpose:  avx512Transpose,
+		pool:       avx512Pool,
+		unpool:     avx512Unpool,
 	}
 }
 
@@ -265,6 +269,12 @@ func avx512Equal(args *mapArgs)
 func avx512Mask(args *mapArgs)
 
 //go:noescape
+func avx512Select(args *mapArgs)
+
+//go:noescape
+func avx512Discard(args *mapArgs)
+
+//go:noescape
 func avx512Combine(args *combineArgs)
 
 //go:noescape
@@ -302,3 +312,9 @@ func avx512Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx512Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func avx512Pool(pooled, whole, keys *float64, rows, pooledStride, stride int)
+
+//go:noescape
+func avx512Unpool(pooled, whole, keys *float64, rows, pooledStride, stride int)

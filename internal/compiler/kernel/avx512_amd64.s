@@ -7543,9 +7543,9 @@ skip451:
 	VZEROUPPER
 	RET
 
-// func avx512Combine(args *byte)
+// func avx512Select(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Combine(SB), NOSPLIT, $0-8
+TEXT ·avx512Select(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
@@ -7556,9 +7556,329 @@ loop467:
 	XORQ SI, SI
 
 block468:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done469
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip470
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done471
+
+skip470:
+	VBROADCASTSD (DI), Z0
+
+done471:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip472
+	VMOVUPD (DI)(SI*1), Z1
+	JMP     done473
+
+skip472:
+	VBROADCASTSD (DI), Z1
+
+done473:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z2, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block468
+
+done469:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip474
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other476
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip477
+	VMOVSD (DI)(SI*1), X0
+	JMP    done478
+
+skip477:
+	VBROADCASTSD (DI), Z0
+
+done478:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip479
+	VMOVSD (DI)(SI*1), X1
+	JMP    done480
+
+skip479:
+	VBROADCASTSD (DI), Z1
+
+done480:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z2, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done475
+
+other476:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other481
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip482
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done483
+
+skip482:
+	VBROADCASTSD (DI), Z0
+
+done483:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip484
+	VMOVUPD (DI)(SI*1), X1
+	JMP     done485
+
+skip484:
+	VBROADCASTSD (DI), Z1
+
+done485:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z2, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done475
+
+other481:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip486
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done487
+
+skip486:
+	VBROADCASTSD (DI), Z0
+
+done487:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip488
+	VMOVUPD.Z (DI)(SI*1), K1, Z1
+	JMP       done489
+
+skip488:
+	VBROADCASTSD (DI), Z1
+
+done489:
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x11, Z1, Z2, K2
+	VBLENDMPD Z0, Z2, K2, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done475:
+skip474:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop467
+	VZEROUPPER
+	RET
+
+// func avx512Discard(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Discard(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop490:
+	XORQ SI, SI
+
+block491:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done492
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip493
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done494
+
+skip493:
+	VBROADCASTSD (DI), Z0
+
+done494:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip495
+	VMOVUPD (DI)(SI*1), Z1
+	JMP     done496
+
+skip495:
+	VBROADCASTSD (DI), Z1
+
+done496:
+	VXORPD    Z2, Z2, Z2
+	VSUBPD    Z0, Z0, Z3
+	VCMPPD    $0x00, Z2, Z3, K2
+	VBLENDMPD Z0, Z2, K2, Z3
+	VCMPPD    $0x00, Z2, Z1, K2
+	VBLENDMPD Z3, Z0, K2, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block491
+
+done492:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip497
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other499
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip500
+	VMOVSD (DI)(SI*1), X0
+	JMP    done501
+
+skip500:
+	VBROADCASTSD (DI), Z0
+
+done501:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip502
+	VMOVSD (DI)(SI*1), X1
+	JMP    done503
+
+skip502:
+	VBROADCASTSD (DI), Z1
+
+done503:
+	VXORPD    Z2, Z2, Z2
+	VSUBPD    Z0, Z0, Z3
+	VCMPPD    $0x00, Z2, Z3, K2
+	VBLENDMPD Z0, Z2, K2, Z3
+	VCMPPD    $0x00, Z2, Z1, K2
+	VBLENDMPD Z3, Z0, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done498
+
+other499:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other504
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip505
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done506
+
+skip505:
+	VBROADCASTSD (DI), Z0
+
+done506:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip507
+	VMOVUPD (DI)(SI*1), X1
+	JMP     done508
+
+skip507:
+	VBROADCASTSD (DI), Z1
+
+done508:
+	VXORPD    Z2, Z2, Z2
+	VSUBPD    Z0, Z0, Z3
+	VCMPPD    $0x00, Z2, Z3, K2
+	VBLENDMPD Z0, Z2, K2, Z3
+	VCMPPD    $0x00, Z2, Z1, K2
+	VBLENDMPD Z3, Z0, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done498
+
+other504:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip509
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done510
+
+skip509:
+	VBROADCASTSD (DI), Z0
+
+done510:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip511
+	VMOVUPD.Z (DI)(SI*1), K1, Z1
+	JMP       done512
+
+skip511:
+	VBROADCASTSD (DI), Z1
+
+done512:
+	VXORPD    Z2, Z2, Z2
+	VSUBPD    Z0, Z0, Z3
+	VCMPPD    $0x00, Z2, Z3, K2
+	VBLENDMPD Z0, Z2, K2, Z3
+	VCMPPD    $0x00, Z2, Z1, K2
+	VBLENDMPD Z3, Z0, K2, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done498:
+skip497:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop490
+	VZEROUPPER
+	RET
+
+// func avx512Combine(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Combine(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop513:
+	XORQ SI, SI
+
+block514:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done469
+	JGT    done515
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -7566,315 +7886,315 @@ block468:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop470:
+loop516:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip471
+	JEQ     skip517
 	VMOVUPD (R9)(SI*1), Z4
 	VMOVUPD 64(R9)(SI*1), Z5
 	VMOVUPD 128(R9)(SI*1), Z6
 	VMOVUPD 192(R9)(SI*1), Z7
-	JMP     done472
+	JMP     done518
 
-skip471:
+skip517:
 	VBROADCASTSD (R9), Z4
 	VBROADCASTSD (R9), Z5
 	VBROADCASTSD (R9), Z6
 	VBROADCASTSD (R9), Z7
 
-done472:
+done518:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip473
+	JEQ     skip519
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip474
+	JEQ     skip520
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done475
+	JMP     done521
 
-skip474:
+skip520:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done475:
+done521:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 	VMULPD Z10, Z6, Z6
 	VMULPD Z11, Z7, Z7
 
-skip473:
+skip519:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip476
+	JEQ     skip522
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done477
+	JMP     done523
 
-skip476:
+skip522:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done477:
+done523:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	VFMADD231PD Z10, Z6, Z2
 	VFMADD231PD Z11, Z7, Z3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop470
+	JNZ         loop516
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	VMOVUPD     Z2, 128(CX)(SI*1)
 	VMOVUPD     Z3, 192(CX)(SI*1)
 	ADDQ        $0x00000100, SI
-	JMP         block468
+	JMP         block514
 
-done469:
-block478:
+done515:
+block524:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done479
+	JGT    done525
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop480:
+loop526:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip481
+	JEQ     skip527
 	VMOVUPD (R9)(SI*1), Z4
-	JMP     done482
+	JMP     done528
 
-skip481:
+skip527:
 	VBROADCASTSD (R9), Z4
 
-done482:
+done528:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip483
+	JEQ     skip529
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip484
+	JEQ     skip530
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done485
+	JMP     done531
 
-skip484:
+skip530:
 	VBROADCASTSD (R9), Z8
 
-done485:
+done531:
 	VMULPD Z8, Z4, Z4
 
-skip483:
+skip529:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip486
+	JEQ     skip532
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done487
+	JMP     done533
 
-skip486:
+skip532:
 	VBROADCASTSD (R9), Z8
 
-done487:
+done533:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop480
+	JNZ         loop526
 	VMOVUPD     Z0, (CX)(SI*1)
 	ADDQ        $0x00000040, SI
-	JMP         block478
+	JMP         block524
 
-done479:
+done525:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip488
+	JEQ    skip534
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other490
+	JNE    other536
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop491:
+loop537:
 	MOVQ   combineTerm_a+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_a+0(DI), R9
 	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip492
+	JEQ    skip538
 	VMOVSD (R9)(SI*1), X4
-	JMP    done493
+	JMP    done539
 
-skip492:
+skip538:
 	VBROADCASTSD (R9), Z4
 
-done493:
+done539:
 	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip494
+	JEQ    skip540
 	MOVQ   combineTerm_b+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_b+0(DI), R9
 	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip495
+	JEQ    skip541
 	VMOVSD (R9)(SI*1), X8
-	JMP    done496
+	JMP    done542
 
-skip495:
+skip541:
 	VBROADCASTSD (R9), Z8
 
-done496:
+done542:
 	VMULPD Z8, Z4, Z4
 
-skip494:
+skip540:
 	MOVQ   combineTerm_c+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_c+0(DI), R9
 	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip497
+	JEQ    skip543
 	VMOVSD (R9)(SI*1), X8
-	JMP    done498
+	JMP    done544
 
-skip497:
+skip543:
 	VBROADCASTSD (R9), Z8
 
-done498:
+done544:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop491
+	JNZ         loop537
 	VMOVSD      X0, (CX)(SI*1)
-	JMP         done489
+	JMP         done535
 
-other490:
+other536:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other499
+	JNE    other545
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop500:
+loop546:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip501
+	JEQ     skip547
 	VMOVUPD (R9)(SI*1), X4
-	JMP     done502
+	JMP     done548
 
-skip501:
+skip547:
 	VBROADCASTSD (R9), Z4
 
-done502:
+done548:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip503
+	JEQ     skip549
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip504
+	JEQ     skip550
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done505
+	JMP     done551
 
-skip504:
+skip550:
 	VBROADCASTSD (R9), Z8
 
-done505:
+done551:
 	VMULPD Z8, Z4, Z4
 
-skip503:
+skip549:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip506
+	JEQ     skip552
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done507
+	JMP     done553
 
-skip506:
+skip552:
 	VBROADCASTSD (R9), Z8
 
-done507:
+done553:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop500
+	JNZ         loop546
 	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done489
+	JMP         done535
 
-other499:
+other545:
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop508:
+loop554:
 	MOVQ      combineTerm_a+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_a+0(DI), R9
 	CMPQ      combineTerm_a+16(DI), $0x00
-	JEQ       skip509
+	JEQ       skip555
 	VMOVUPD.Z (R9)(SI*1), K1, Z4
-	JMP       done510
+	JMP       done556
 
-skip509:
+skip555:
 	VBROADCASTSD (R9), Z4
 
-done510:
+done556:
 	CMPQ      combineTerm_b+0(DI), $0x00
-	JEQ       skip511
+	JEQ       skip557
 	MOVQ      combineTerm_b+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_b+0(DI), R9
 	CMPQ      combineTerm_b+16(DI), $0x00
-	JEQ       skip512
+	JEQ       skip558
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done513
+	JMP       done559
 
-skip512:
+skip558:
 	VBROADCASTSD (R9), Z8
 
-done513:
+done559:
 	VMULPD Z8, Z4, Z4
 
-skip511:
+skip557:
 	MOVQ      combineTerm_c+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_c+0(DI), R9
 	CMPQ      combineTerm_c+16(DI), $0x00
-	JEQ       skip514
+	JEQ       skip560
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done515
+	JMP       done561
 
-skip514:
+skip560:
 	VBROADCASTSD (R9), Z8
 
-done515:
+done561:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop508
+	JNZ         loop554
 	VMOVUPD     Z0, K1, (CX)(SI*1)
 
-done489:
-skip488:
+done535:
+skip534:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop467
+	JNZ  loop513
 	VZEROUPPER
 	RET
 
@@ -7887,7 +8207,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop516:
+loop562:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -7897,10 +8217,10 @@ loop516:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block517:
+block563:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done518
+	JGT         done564
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -7914,51 +8234,51 @@ block517:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block517
+	JMP         block563
 
-done518:
-block519:
+done564:
+block565:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done520
+	JGT         done566
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block519
+	JMP         block565
 
-done520:
+done566:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip521
+	JEQ         skip567
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other523
+	JNE         other569
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done522
+	JMP         done568
 
-other523:
+other569:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other524
+	JNE         other570
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done522
+	JMP         done568
 
-other524:
+other570:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done522:
-skip521:
+done568:
+skip567:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop516
+	JNZ  loop562
 	VZEROUPPER
 	RET
 
@@ -7971,7 +8291,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop525:
+loop571:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -7988,10 +8308,10 @@ loop525:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block526:
+block572:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done527
+	JGT         done573
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -8009,45 +8329,45 @@ block526:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block526
+	JMP         block572
 
-done527:
-block528:
+done573:
+block574:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done529
+	JGT         done575
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block528
+	JMP         block574
 
-done529:
+done575:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip530
+	JEQ         skip576
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other532
+	JNE         other578
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done531
+	JMP         done577
 
-other532:
+other578:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other533
+	JNE         other579
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done531
+	JMP         done577
 
-other533:
+other579:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8055,12 +8375,12 @@ other533:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done531:
-skip530:
+done577:
+skip576:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop525
+	JNZ  loop571
 	VZEROUPPER
 	RET
 
@@ -8073,7 +8393,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop534:
+loop580:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8097,10 +8417,10 @@ loop534:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block535:
+block581:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done536
+	JGT         done582
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -8122,26 +8442,26 @@ block535:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block535
+	JMP         block581
 
-done536:
-block537:
+done582:
+block583:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done538
+	JGT         done584
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block537
+	JMP         block583
 
-done538:
+done584:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip539
+	JEQ         skip585
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other541
+	JNE         other587
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8150,11 +8470,11 @@ done538:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done540
+	JMP         done586
 
-other541:
+other587:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other542
+	JNE         other588
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8163,9 +8483,9 @@ other541:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done540
+	JMP         done586
 
-other542:
+other588:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8175,12 +8495,12 @@ other542:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done540:
-skip539:
+done586:
+skip585:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop534
+	JNZ  loop580
 	VZEROUPPER
 	RET
 
@@ -8193,7 +8513,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop543:
+loop589:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8224,10 +8544,10 @@ loop543:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block544:
+block590:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done545
+	JGT         done591
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -8253,13 +8573,13 @@ block544:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block544
+	JMP         block590
 
-done545:
-block546:
+done591:
+block592:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done547
+	JGT         done593
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -8267,13 +8587,13 @@ block546:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block546
+	JMP         block592
 
-done547:
+done593:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip548
+	JEQ         skip594
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other550
+	JNE         other596
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8284,11 +8604,11 @@ done547:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done549
+	JMP         done595
 
-other550:
+other596:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other551
+	JNE         other597
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8299,9 +8619,9 @@ other550:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done549
+	JMP         done595
 
-other551:
+other597:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8313,12 +8633,12 @@ other551:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done549:
-skip548:
+done595:
+skip594:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop543
+	JNZ  loop589
 	VZEROUPPER
 	RET
 
@@ -8331,7 +8651,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop552:
+loop598:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8369,10 +8689,10 @@ loop552:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block553:
+block599:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done554
+	JGT         done600
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -8402,13 +8722,13 @@ block553:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block553
+	JMP         block599
 
-done554:
-block555:
+done600:
+block601:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done556
+	JGT         done602
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -8417,13 +8737,13 @@ block555:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block555
+	JMP         block601
 
-done556:
+done602:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip557
+	JEQ         skip603
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other559
+	JNE         other605
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8436,11 +8756,11 @@ done556:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done558
+	JMP         done604
 
-other559:
+other605:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other560
+	JNE         other606
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8453,9 +8773,9 @@ other559:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done558
+	JMP         done604
 
-other560:
+other606:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8469,12 +8789,12 @@ other560:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done558:
-skip557:
+done604:
+skip603:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop552
+	JNZ  loop598
 	VZEROUPPER
 	RET
 
@@ -8487,7 +8807,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop561:
+loop607:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8532,10 +8852,10 @@ loop561:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block562:
+block608:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done563
+	JGT         done609
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -8569,13 +8889,13 @@ block562:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block562
+	JMP         block608
 
-done563:
-block564:
+done609:
+block610:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done565
+	JGT         done611
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -8585,13 +8905,13 @@ block564:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block564
+	JMP         block610
 
-done565:
+done611:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip566
+	JEQ         skip612
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other568
+	JNE         other614
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8606,11 +8926,11 @@ done565:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done567
+	JMP         done613
 
-other568:
+other614:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other569
+	JNE         other615
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8625,9 +8945,9 @@ other568:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done567
+	JMP         done613
 
-other569:
+other615:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8643,12 +8963,12 @@ other569:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done567:
-skip566:
+done613:
+skip612:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop561
+	JNZ  loop607
 	VZEROUPPER
 	RET
 
@@ -8661,7 +8981,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop570:
+loop616:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8713,10 +9033,10 @@ loop570:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block571:
+block617:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done572
+	JGT         done618
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -8754,13 +9074,13 @@ block571:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block571
+	JMP         block617
 
-done572:
-block573:
+done618:
+block619:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done574
+	JGT         done620
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -8771,13 +9091,13 @@ block573:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block573
+	JMP         block619
 
-done574:
+done620:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip575
+	JEQ         skip621
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other577
+	JNE         other623
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8794,11 +9114,11 @@ done574:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done576
+	JMP         done622
 
-other577:
+other623:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other578
+	JNE         other624
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8815,9 +9135,9 @@ other577:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done576
+	JMP         done622
 
-other578:
+other624:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8835,12 +9155,12 @@ other578:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done576:
-skip575:
+done622:
+skip621:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop570
+	JNZ  loop616
 	VZEROUPPER
 	RET
 
@@ -8853,7 +9173,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop579:
+loop625:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8912,10 +9232,10 @@ loop579:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block580:
+block626:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done581
+	JGT         done627
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -8957,13 +9277,13 @@ block580:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block580
+	JMP         block626
 
-done581:
-block582:
+done627:
+block628:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done583
+	JGT         done629
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -8975,13 +9295,13 @@ block582:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block582
+	JMP         block628
 
-done583:
+done629:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip584
+	JEQ         skip630
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other586
+	JNE         other632
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9000,11 +9320,11 @@ done583:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done585
+	JMP         done631
 
-other586:
+other632:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other587
+	JNE         other633
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9023,9 +9343,9 @@ other586:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done585
+	JMP         done631
 
-other587:
+other633:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9045,12 +9365,12 @@ other587:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done585:
-skip584:
+done631:
+skip630:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop579
+	JNZ  loop625
 	VZEROUPPER
 	RET
 
@@ -9066,7 +9386,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop588:
+loop634:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -9077,7 +9397,7 @@ loop588:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop588
+	JNZ           loop634
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -9101,7 +9421,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop589:
+loop635:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -9116,7 +9436,7 @@ loop589:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop589
+	JNZ         loop635
 	VZEROUPPER
 	RET
 
@@ -9130,7 +9450,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop590:
+loop636:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -9145,7 +9465,7 @@ loop590:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop590
+	JNZ        loop636
 	VZEROUPPER
 	RET
 
@@ -9161,7 +9481,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop591:
+loop637:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -9181,6 +9501,138 @@ loop591:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop591
+	JNZ         loop637
+	VZEROUPPER
+	RET
+
+// func avx512Pool(pooled *float64, whole *float64, keys *float64, rows int, pooledStride int, stride int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·avx512Pool(SB), NOSPLIT, $0-48
+	MOVQ pooled+0(FP), AX
+	MOVQ whole+8(FP), CX
+	MOVQ keys+16(FP), DX
+	MOVQ pooledStride+32(FP), BX
+	MOVQ stride+40(FP), SI
+	MOVQ BX, DI
+	SUBQ $0x20, DI
+	MOVQ rows+24(FP), R8
+
+loop638:
+	XORQ R9, R9
+	MOVQ CX, R10
+	MOVQ DX, R11
+	ADDQ SI, R10
+	ADDQ SI, R11
+
+windows639:
+	CMPQ      R9, DI
+	CMOVQGT   DI, R9
+	VMOVUPD   (DX)(R9*2), Y8
+	VMOVUPD   32(DX)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y0
+	VUNPCKHPD Y9, Y8, Y1
+	VMOVUPD   (R11)(R9*2), Y8
+	VMOVUPD   32(R11)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y2
+	VUNPCKHPD Y9, Y8, Y3
+	VCMPPD    $0x11, Y1, Y0, Y5
+	VCMPPD    $0x03, Y1, Y1, Y8
+	VORPD     Y8, Y5, Y5
+	VBLENDVPD Y5, Y1, Y0, Y0
+	VCMPPD    $0x11, Y2, Y0, Y6
+	VCMPPD    $0x03, Y2, Y2, Y8
+	VORPD     Y8, Y6, Y6
+	VBLENDVPD Y6, Y2, Y0, Y0
+	VCMPPD    $0x11, Y3, Y0, Y7
+	VCMPPD    $0x03, Y3, Y3, Y8
+	VORPD     Y8, Y7, Y7
+	VMOVUPD   (CX)(R9*2), Y8
+	VMOVUPD   32(CX)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y0
+	VUNPCKHPD Y9, Y8, Y1
+	VMOVUPD   (R10)(R9*2), Y8
+	VMOVUPD   32(R10)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y2
+	VUNPCKHPD Y9, Y8, Y3
+	VBLENDVPD Y5, Y1, Y0, Y0
+	VBLENDVPD Y6, Y2, Y0, Y0
+	VBLENDVPD Y7, Y3, Y0, Y0
+	VPERMPD   $0xd8, Y0, Y0
+	VMOVUPD   Y0, (AX)(R9*1)
+	ADDQ      $0x20, R9
+	CMPQ      R9, BX
+	JLT       windows639
+	ADDQ      BX, AX
+	LEAQ      (CX)(SI*2), CX
+	LEAQ      (DX)(SI*2), DX
+	DECQ      R8
+	JNZ       loop638
+	VZEROUPPER
+	RET
+
+// func avx512Unpool(pooled *float64, whole *float64, keys *float64, rows int, pooledStride int, stride int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
+	MOVQ pooled+0(FP), AX
+	MOVQ whole+8(FP), CX
+	MOVQ keys+16(FP), DX
+	MOVQ pooledStride+32(FP), BX
+	MOVQ stride+40(FP), SI
+	MOVQ BX, DI
+	SUBQ $0x20, DI
+	MOVQ rows+24(FP), R8
+
+loop640:
+	XORQ R9, R9
+	MOVQ CX, R10
+	MOVQ DX, R11
+	ADDQ SI, R10
+	ADDQ SI, R11
+
+windows641:
+	CMPQ      R9, DI
+	CMOVQGT   DI, R9
+	VMOVUPD   (DX)(R9*2), Y8
+	VMOVUPD   32(DX)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y0
+	VUNPCKHPD Y9, Y8, Y1
+	VMOVUPD   (R11)(R9*2), Y8
+	VMOVUPD   32(R11)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y2
+	VUNPCKHPD Y9, Y8, Y3
+	VCMPPD    $0x11, Y1, Y0, Y5
+	VCMPPD    $0x03, Y1, Y1, Y8
+	VORPD     Y8, Y5, Y5
+	VBLENDVPD Y5, Y1, Y0, Y0
+	VCMPPD    $0x11, Y2, Y0, Y6
+	VCMPPD    $0x03, Y2, Y2, Y8
+	VORPD     Y8, Y6, Y6
+	VBLENDVPD Y6, Y2, Y0, Y0
+	VCMPPD    $0x11, Y3, Y0, Y7
+	VCMPPD    $0x03, Y3, Y3, Y8
+	VORPD     Y8, Y7, Y7
+	VPERMPD   $0xd8, (AX)(R9*1), Y0
+	VANDPD    Y0, Y7, Y3
+	VANDNPD   Y0, Y7, Y0
+	VANDPD    Y0, Y6, Y2
+	VANDNPD   Y0, Y6, Y0
+	VANDPD    Y0, Y5, Y1
+	VANDNPD   Y0, Y5, Y0
+	VUNPCKLPD Y1, Y0, Y8
+	VUNPCKHPD Y1, Y0, Y9
+	VMOVUPD   Y8, (CX)(R9*2)
+	VMOVUPD   Y9, 32(CX)(R9*2)
+	VUNPCKLPD Y3, Y2, Y8
+	VUNPCKHPD Y3, Y2, Y9
+	VMOVUPD   Y8, (R10)(R9*2)
+	VMOVUPD   Y9, 32(R10)(R9*2)
+	ADDQ      $0x20, R9
+	CMPQ      R9, BX
+	JLT       windows641
+	ADDQ      BX, AX
+	LEAQ      (CX)(SI*2), CX
+	LEAQ      (DX)(SI*2), DX
+	DECQ      R8
+	JNZ       loop640
 	VZEROUPPER
 	RET

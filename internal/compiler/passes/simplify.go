@@ -128,14 +128,10 @@ func simplifiedProduct(n *ir.Node) *ir.Node {
 }
 
 func swapsLastAxes(n *ir.Node) bool {
-	return n.Is(prim.Transpose) && slices.Equal(n.Op.Dims, lastAxesSwapped(len(n.Shape)))
-}
-
-func lastAxesSwapped(rank int) []int {
-	order := prim.Axes(rank)
-	slices.Reverse(order[rank-2:])
-	return order
+	return n.Is(prim.Transpose) && slices.Equal(n.Op.Dims, prim.LastAxesSwapped(len(n.Shape)))
 }
 
 // transposed swaps the last two axes, which for a vector is only a reshape.
-func transposed(n *ir.Node) *ir.Node { return simple.Transpose(n, lastAxesSwapped(len(n.Shape))...) }
+func transposed(n *ir.Node) *ir.Node {
+	return simple.Transpose(n, prim.LastAxesSwapped(len(n.Shape))...)
+}

@@ -139,6 +139,22 @@ func logSumExp(line []float64, step int) (top, rest float64) {
 	return line[best], math.Log1p(rest)
 }
 
+func cumsumValue(op *Op, out Tensor, args []Tensor) error {
+	copy(out.Data, args[0].Data)
+	_, n, inner := out.Shape.Split(op.Axis)
+	for first := 0; first < len(out.Data); first += n * inner {
+		block := out.Data[first:][:n*inner]
+		for i := inner; i < len(block); i++ {
+			if op.Reverse {
+				block[len(block)-1-i] += block[len(block)-1-i+inner]
+			} else {
+				block[i] += block[i-inner]
+			}
+		}
+	}
+	return nil
+}
+
 func probabilityValue(_ *Op, out Tensor, args []Tensor) error {
 	for i, p := range args[0].Data {
 		if p < 0 || p > 1 {

@@ -2,14 +2,21 @@ package prim
 
 // Gradient builds the gradient in operand i of out = op(args), given the
 // gradient d in out. The operand must be one that [Kind.Differentiable] allows.
-func (g Algebra[T]) Gradient(op Op, i int, args []T, out, d T) T {
+//
+// Guarded is for an op whose result a [Kind.Selects] op may leave unused, in
+// part or whole. The part where d is 0 then adds 0, even if its derivative is not finite.
+func (g Algebra[T]) Gradient(op Op, i int, args []T, out, d T, guarded bool) T {
 	p := pullback{Algebra: Algebra[node]{untyped[T]{g.Graph}}, op: op, i: i, out: out, d: d}
 	p.args = make([]node, len(args))
 	for j, arg := range args {
 		p.args[j] = arg
 	}
 	p.a, p.b = p.args[0], p.args[min(1, len(args)-1)]
-	gradient := table[op.Kind].derivative.of(i)(p).(T)
+	rule := table[op.Kind].derivative.of(i)
+	if guarded && table[op.Kind].smoothness != linear {
+		rule = guardedRule(rule)
+	}
+	gradient := rule(p).(T)
 	if op.Kind.Elementwise() {
 		return g.SumTo(gradient, g.Shape(args[i]))
 	}

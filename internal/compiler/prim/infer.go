@@ -29,6 +29,8 @@ func (op Op) infer(args []Shape) (Shape, error) {
 }
 
 func sameShape(_ Op, args []Shape) (Shape, error)     { return args[0], nil }
+func secondShape(_ Op, args []Shape) (Shape, error)   { return args[1], nil }
+func givenShape(op Op, _ []Shape) (Shape, error)      { return op.Dims, nil }
 func commonShape(_ Op, args []Shape) (Shape, error)   { return BroadcastShapes(args[0], args[1]) }
 func reducedShape(op Op, args []Shape) (Shape, error) { return args[0].With(op.Axis, 1), nil }
 func resizedShape(op Op, args []Shape) (Shape, error) { return args[0].With(op.Axis, op.Length), nil }
@@ -104,4 +106,11 @@ func Axes(rank int) []int {
 		axes[i] = i
 	}
 	return axes
+}
+
+// LastAxesSwapped is the order of axes that transposes each matrix of a stack.
+func LastAxesSwapped(rank int) []int {
+	order := Axes(rank)
+	slices.Reverse(order[rank-2:])
+	return order
 }

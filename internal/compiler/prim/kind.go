@@ -28,6 +28,7 @@ const (
 	Softplus
 	LogSoftplus
 	ReLU
+	Erf
 
 	Add
 	Sub
@@ -39,8 +40,10 @@ const (
 	Less
 	LessEq
 	Equal
-	Guard // a, but neither 0 nor infinite where b is 0
-	Mask  // a where b > 0, else 0
+	Guard   // a, but neither 0 nor infinite where b is 0
+	Mask    // a where b > 0, else 0
+	Select  // Mask, but what it leaves out never puts a NaN in a gradient
+	Discard // a, but 0 where b is 0 and a is not finite
 
 	MatMul // operands of one rank, with equal leading axes
 	Sum
@@ -59,6 +62,22 @@ const (
 	OneHot      // a vector of indices as a matrix
 	Probability // the identity on [0, 1], an error elsewhere
 	StopGradient
+	Cumsum
+	Custom // a user's function of each element, or one of its derivatives
+
+	// Images are (count, channels, rows, columns). Filters are (rows, channels
+	// in, columns, channels out), which is the order that the kernels read.
+	Conv        // of images and filters
+	ConvImages  // its gradient in the images, from that in the result and the filters
+	ConvFilters // its gradient in the filters, from the images and that in the result
+	MaxPool     // of each window of a, the element where b is largest
+	MaxUnpool   // its adjoint in a
+
+	// These take square matrices, or stacks of them.
+	LU     // the factors, and then a row of pivots
+	Solve  // of a, b and a's LU
+	LogDet // of a and its LU
+	Cholesky
 
 	kindCount
 )
@@ -75,7 +94,7 @@ func (k Kind) Func() func(a, b float64) float64 { return table[k].element }
 func (k Kind) Differentiable(i int) bool { return table[k].derivative.of(i) != nil }
 
 // Smooth is false for a kind whose value or derivative may jump.
-func (k Kind) Smooth() bool { return table[k].smoothness == smooth }
+func (k Kind) Smooth() bool { return table[k].smoothness != kinked }
 
 // Kernel says how the executor computes k.
 func (k Kind) Kernel() Kernel { return table[k].kernel }
@@ -93,6 +112,8 @@ const (
 	LogSoftmaxKernel
 	TransposeKernel
 	ConcatKernel
+	ConvKernel
+	PoolKernel
 	ViewKernel // none at all, if the result is a contiguous part of the operand
 
 	KernelCount

@@ -16,22 +16,33 @@ type Op struct {
 	// Length is the result's size along Axis for Slice, Unslice and Scatter,
 	// and the number of classes for OneHot.
 	Length int
-	// Dims is the shape for Reshape and Broadcast, and the order of axes for Transpose.
+	// Dims is the shape for Reshape and Broadcast, the shape of ConvImages' result,
+	// and the order of axes for Transpose.
 	Dims []int
-	// TransA and TransB swap the last two axes of MatMul's operands.
+	// TransA and TransB swap the last two axes of MatMul's operands, and TransA of Solve's matrix.
 	TransA, TransB bool
+	// Reverse runs a Cumsum from the end.
+	Reverse bool
+	// Window slides over the images of a convolution or a pooling.
+	Window *Window
+	// Function and the Order of its derivative define a Custom op.
+	Function *Function
+	Order    int
 }
 
 // attributes is a set of Op's fields: bit i stands for field i.
 type attributes uint
 
 var (
-	hasAxis   = attribute("Axis")
-	hasLength = attribute("Length")
-	hasRange  = hasAxis | attribute("Start") | attribute("Step") | hasLength
-	hasDims   = attribute("Dims")
-	hasTransA = attribute("TransA")
-	hasTransB = attribute("TransB")
+	hasAxis     = attribute("Axis")
+	hasLength   = attribute("Length")
+	hasRange    = hasAxis | attribute("Start") | attribute("Step") | hasLength
+	hasDims     = attribute("Dims")
+	hasTransA   = attribute("TransA")
+	hasTransB   = attribute("TransB")
+	hasReverse  = attribute("Reverse")
+	hasWindow   = attribute("Window")
+	hasFunction = attribute("Function") | attribute("Order")
 )
 
 func attribute(name string) attributes {
@@ -91,5 +102,5 @@ func appendValue(text []byte, v reflect.Value) []byte {
 		}
 		return append(text, ')')
 	}
-	panic("prim: an attribute of kind " + v.Kind().String() + " has no spelling")
+	return fmt.Append(text, v.Interface())
 }

@@ -1,10 +1,27 @@
 package prim
 
+import "math"
+
 func unchanged(g pullback) node { return g.d }
 func negated(g pullback) node   { return g.Do(Neg, g.d) }
 
-// sameOp is the rule of an op that is its own adjoint in a.
-func sameOp(g pullback) node { return g.Apply(g.op, g.d, g.b) }
+// adjoint is the rule of an op that is linear in a, given b.
+func adjoint(kind Kind) rule {
+	return func(g pullback) node {
+		g.op.Kind = kind
+		return g.Apply(g.op, g.d, g.b)
+	}
+}
+
+// erfRule is 2/√π·exp(−a²).
+func erfRule(g pullback) node {
+	return g.Do(Mul, g.Scale(2/math.SqrtPi, g.d), g.Do(Exp, g.Do(Neg, g.Do(Square, g.a))))
+}
+
+func cumsumRule(g pullback) node {
+	g.op.Reverse = !g.op.Reverse
+	return g.Apply(g.op, g.d)
+}
 
 // normRootRule divides by 1 at 0, so that the second derivative is finite too.
 func normRootRule(g pullback) node {

@@ -37,6 +37,7 @@ func logSoftplus(a float64) float64 {
 	}
 	return math.Log(softplus(a))
 }
+func discard(a, b float64) float64 { return where(b != 0 || math.Abs(a) <= math.MaxFloat64, a) }
 
 func where(condition bool, value float64) float64 {
 	if condition {

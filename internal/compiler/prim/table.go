@@ -22,7 +22,8 @@ type (
 )
 
 const (
-	smooth smoothness = iota + 1
+	linear smoothness = iota + 1 // its gradient only moves and adds elements
+	smooth
 	kinked
 )
 
@@ -31,7 +32,7 @@ var table [kindCount]row
 
 func init() {
 	table = [kindCount]row{
-		Neg:      unary("neg", neg, smooth, negated),
+		Neg:      unary("neg", neg, linear, negated),
 		Abs:      unary("abs", math.Abs, kinked, func(g pullback) node { return g.times(g.Do(Sign, g.a)) }),
 		Sign:     unary("sign", sign, kinked, none),
 		Ceil:     unary("ceil", math.Ceil, kinked, none),
@@ -49,12 +50,13 @@ func init() {
 		Sigmoid:  unary("sigmoid", sigmoid, smooth, func(g pullback) node { return g.Do(Mul, g.times(g.out), g.oneMinus(g.out)) }),
 		Softplus: unary("softplus", softplus, smooth, func(g pullback) node { return g.times(g.Do(Sigmoid, g.a)) }),
 		ReLU:     unary("relu", relu, kinked, func(g pullback) node { return g.Do(Mask, g.d, g.out) }),
+		Erf:      unary("erf", math.Erf, smooth, erfRule),
 
 		LogSoftplus: unary("logsoftplus", logSoftplus, smooth, logSoftplusRule),
 		Guard:       binary("guard", guard, smooth, unchanged, none),
 
-		Add:     binary("add", add, smooth, unchanged, unchanged),
-		Sub:     binary("sub", sub, smooth, unchanged, negated),
+		Add:     binary("add", add, linear, unchanged, unchanged),
+		Sub:     binary("sub", sub, linear, unchanged, negated),
 		Mul:     binary("mul", mul, smooth, func(g pullback) node { return g.times(g.b) }, func(g pullback) node { return g.times(g.a) }),
 		Div:     binary("div", div, smooth, func(g pullback) node { return g.over(g.b) }, divisorRule),
 		Pow:     binary("pow", math.Pow, smooth, baseRule, exponentRule),
@@ -63,26 +65,41 @@ func init() {
 		Less:    binary("less", less, kinked, none, none),
 		LessEq:  binary("lesseq", lessEq, kinked, none, none),
 		Equal:   binary("equal", equal, kinked, none, none),
-		Mask:    binary("mask", mask, kinked, sameOp, none),
+		Mask:    binary("mask", mask, kinked, adjoint(Mask), none),
+		Select:  binary("select", mask, linear, adjoint(Select), none),
+		Discard: binary("discard", discard, linear, func(g pullback) node { return g.Do(Select, g.d, g.Do(Equal, g.out, g.a)) }, none),
 
 		MatMul:      general("matmul", hasTransA|hasTransB, productShape, productValue, smooth, ProductKernel, leftFactorRule, rightFactorRule),
-		Sum:         general("sum", hasAxis, reducedShape, alongAxis(lineSum), smooth, PlainKernel, sumRule),
+		Sum:         general("sum", hasAxis, reducedShape, alongAxis(lineSum), linear, PlainKernel, sumRule),
 		Max:         general("max", hasAxis, reducedShape, alongAxis(lineMax), kinked, PlainKernel, maxRule),
 		Softmax:     general("softmax", hasAxis, sameShape, alongAxis(lineSoftmax), smooth, SoftmaxKernel, softmaxRule),
 		LogSoftmax:  general("logsoftmax", hasAxis, sameShape, alongAxis(lineLogSoftmax), smooth, LogSoftmaxKernel, logSoftmaxRule),
 		LogSumExp:   general("logsumexp", hasAxis, reducedShape, alongAxis(lineLogSumExp), smooth, PlainKernel, logSumExpRule),
-		Reshape:     general("reshape", hasDims, reshapeShape, copyValue, smooth, ViewKernel, reshapeRule),
-		Broadcast:   general("broadcast", hasDims, broadcastShape, broadcastValue, smooth, ElementwiseKernel, broadcastRule),
-		Transpose:   general("transpose", hasDims, transposeShape, transposeValue, smooth, TransposeKernel, transposeRule),
-		Slice:       general("slice", hasRange, resizedShape, sliceValue, smooth, ViewKernel, sliceRule(Unslice)),
-		Unslice:     general("unslice", hasRange, resizedShape, sliceValue, smooth, PlainKernel, sliceRule(Slice)),
-		Concat:      general("concat", hasAxis, concatShape, concatValue, smooth, ConcatKernel, concatRule),
-		Gather:      general("gather", hasAxis, gatherShape, indexValue, smooth, PlainKernel, gatherRule, none),
-		Scatter:     general("scatter", hasAxis|hasLength, resizedShape, indexValue, smooth, PlainKernel, scatterRule, none),
+		Reshape:     general("reshape", hasDims, reshapeShape, copyValue, linear, ViewKernel, reshapeRule),
+		Broadcast:   general("broadcast", hasDims, broadcastShape, broadcastValue, linear, ElementwiseKernel, broadcastRule),
+		Transpose:   general("transpose", hasDims, transposeShape, transposeValue, linear, TransposeKernel, transposeRule),
+		Slice:       general("slice", hasRange, resizedShape, sliceValue, linear, ViewKernel, sliceRule(Unslice)),
+		Unslice:     general("unslice", hasRange, resizedShape, sliceValue, linear, PlainKernel, sliceRule(Slice)),
+		Concat:      general("concat", hasAxis, concatShape, concatValue, linear, ConcatKernel, concatRule),
+		Gather:      general("gather", hasAxis, gatherShape, indexValue, linear, PlainKernel, gatherRule, none),
+		Scatter:     general("scatter", hasAxis|hasLength, resizedShape, indexValue, linear, PlainKernel, scatterRule, none),
 		OneHot:      general("onehot", hasLength, oneHotShape, oneHotValue, smooth, PlainKernel, none),
 		Probability: general("probability", 0, sameShape, probabilityValue, smooth, PlainKernel, unchanged),
 
-		StopGradient: general("stopgradient", 0, sameShape, copyValue, smooth, PlainKernel, none),
+		StopGradient: general("stopgradient", 0, sameShape, copyValue, smooth, ViewKernel, none),
+		Cumsum:       general("cumsum", hasAxis|hasReverse, sameShape, cumsumValue, linear, PlainKernel, cumsumRule),
+		Custom:       general("custom", hasFunction, sameShape, customValue, kinked, PlainKernel, customRule),
+
+		Conv:        general("conv", hasWindow, convShape, convValue, smooth, ConvKernel, convRule(ConvImages), convRule(ConvFilters)),
+		ConvImages:  general("convimages", hasWindow|hasDims, givenShape, convValue, smooth, ConvKernel, convRule(Conv), convRule(ConvFilters)),
+		ConvFilters: general("convfilters", hasWindow, filtersShape, convValue, smooth, ConvKernel, convRule(ConvImages), convRule(Conv)),
+		MaxPool:     general("maxpool", hasWindow, poolShape, poolValue, kinked, PoolKernel, adjoint(MaxUnpool), none),
+		MaxUnpool:   general("maxunpool", hasWindow, secondShape, poolValue, kinked, PoolKernel, adjoint(MaxPool), none),
+
+		LU:       general("lu", 0, luShape, luValue, smooth, PlainKernel, none),
+		Solve:    general("solve", hasTransA, secondShape, solveValue, smooth, PlainKernel, solveMatrixRule, solveRule, none),
+		LogDet:   general("logdet", 0, logDetShape, logDetValue, smooth, PlainKernel, logDetRule, none),
+		Cholesky: general("cholesky", 0, sameShape, choleskyValue, smooth, PlainKernel, choleskyRule),
 	}
 }
 

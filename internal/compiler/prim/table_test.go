@@ -15,7 +15,7 @@ func TestEveryRowIsComplete(t *testing.T) {
 			"shape":           r.shape != nil,
 			"value":           r.value != nil,
 			"derivative":      len(r.derivative) > 0,
-			"smoothness":      r.smoothness == smooth || r.smoothness == kinked,
+			"smoothness":      r.smoothness != 0,
 			"kernel":          0 < r.kernel && r.kernel < KernelCount,
 		} {
 			if !filled {
@@ -36,6 +36,18 @@ func variants(v reflect.Value, visit func()) {
 		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
 		variants(v.Index(0), visit)
 		variants(v.Index(1), visit)
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		variants(v.Elem(), visit)
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				variants(value, visit)
+			}
+		}
+	case reflect.String:
+		v.SetString("name")
+		visit()
 	default:
 		v.SetInt(7)
 		visit()

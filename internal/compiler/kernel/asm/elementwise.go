@@ -129,6 +129,13 @@ func (g *generator) mapKernels() {
 		{"LessEq", true, indicator(lessEq)},
 		{"Equal", true, indicator(equal)},
 		{"Mask", true, func() { g.zero(t); g.choose(a, less, t, b, a, t) }},
+		{"Select", true, func() { g.zero(t); g.choose(a, less, t, b, a, t) }},
+		{"Discard", true, func() { // a − a is 0 only if a is finite
+			g.zero(t)
+			g.VSUBPD(a, a, g.vec(3))
+			g.choose(g.vec(3), equal, g.vec(3), t, a, t)
+			g.choose(a, equal, b, t, g.vec(3), a)
+		}},
 	}
 	g.entry("maps: map[prim.Kind]func(*mapArgs){")
 	for _, f := range functions {

@@ -41,6 +41,7 @@ func main() {
 		g.combineKernel()
 		g.mixKernels()
 		g.vectorKernels()
+		g.poolKernels()
 		if err := g.write(filepath.Join(*dir, name+"_amd64")); err != nil {
 			log.Fatalf("%s: %v", name, err)
 		}

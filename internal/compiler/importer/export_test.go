@@ -1,0 +1,9 @@
+package importer
+
+// The tests are outside this package, because they use package ops, which imports it.
+var (
+	Evaluate            = evaluate
+	Elementwise         = elementwise
+	HashSharedConstants = hashSharedConstants
+	SelfCheck           = selfCheck
+)

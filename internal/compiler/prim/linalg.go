@@ -1,0 +1,181 @@
+package prim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"unsafe"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/lapack/gonum"
+)
+
+// lapack is used through its unblocked routines only: the others start goroutines and allocate.
+var lapack gonum.Implementation
+
+// Solve returns a⁻¹b, or a⁻ᵀb. The factors are a node of their own, which all solves with a share.
+func (g Algebra[T]) Solve(a T, transposed bool, b T) T {
+	return g.Apply(Op{Kind: Solve, TransA: transposed}, a, b, g.Do(LU, a))
+}
+
+// matrix returns matrix i of a stack.
+func (t Tensor) matrix(i int) []float64 {
+	rows, cols := MatrixSize(t.Shape, false)
+	return t.Data[i*rows*cols:][:rows*cols]
+}
+
+// stack gives the number of matrices, and of their columns.
+func (t Tensor) stack() (count, cols int) {
+	return t.Shape[:len(t.Shape)-2].Size(), t.Shape[len(t.Shape)-1]
+}
+
+// factors splits matrix i of an LU, whose last row holds the bits of integers.
+func (t Tensor) factors(i int) (lu []float64, pivots []int) {
+	_, n := t.stack()
+	lu = t.matrix(i)
+	return lu[:n*n], unsafe.Slice((*int)(unsafe.Pointer(&lu[n*n])), n)
+}
+
+func luShape(_ Op, args []Shape) (Shape, error) {
+	rows := len(args[0]) - 2
+	return args[0].With(rows, args[0][rows]+1), nil
+}
+
+func luValue(_ *Op, out Tensor, args []Tensor) error {
+	count, n := out.stack()
+	for i := range count {
+		lu, pivots := out.factors(i)
+		copy(lu, args[0].matrix(i))
+		lapack.Dgetf2(n, n, lu, n, pivots)
+	}
+	return nil
+}
+
+// singular reports whether a pivot uₖₖ = aₖₖ − Σ lₖⱼuⱼₖ is no larger than the
+// rounding of that sum. Unlike a condition number, this ignores the rows' units.
+func singular(lu []float64, n int) bool {
+	for k := range n {
+		subtracted := 0.0
+		for j := range k {
+			subtracted += math.Abs(lu[k*n+j] * lu[j*n+k])
+		}
+		if rounding := float64(n) * 0x1p-52 * subtracted; math.Abs(lu[k*n+k]) <= rounding && !math.IsInf(rounding, 0) {
+			return true
+		}
+	}
+	return false
+}
+
+func singularError(op *Op, n int) error {
+	return fmt.Errorf("%v: a %d×%d matrix is singular: add a multiple of the identity to it", op.Kind, n, n)
+}
+
+func solveValue(op *Op, out Tensor, args []Tensor) error {
+	transpose := blas.NoTrans
+	if op.TransA {
+		transpose = blas.Trans
+	}
+	copy(out.Data, args[1].Data)
+	count, cols := out.stack()
+	for i := range count {
+		lu, pivots := args[2].factors(i)
+		n := len(pivots)
+		if singular(lu, n) {
+			return singularError(op, n)
+		}
+		lapack.Dgetrs(transpose, n, cols, lu, n, pivots, out.matrix(i), cols)
+	}
+	return nil
+}
+
+func solveRule(g pullback) node {
+	g.op.TransA = !g.op.TransA
+	return g.Apply(g.op, g.a, g.d, g.args[2])
+}
+
+// solveMatrixRule is −(a⁻ᵀd)·outᵀ.
+func solveMatrixRule(g pullback) node {
+	left, right := solveRule(g), g.out
+	if g.op.TransA {
+		left, right = right, left
+	}
+	return g.Do(Neg, g.Product(left, false, right, true))
+}
+
+func logDetShape(_ Op, args []Shape) (Shape, error) {
+	return slices.Concat(args[0][:len(args[0])-2], Shape{1, 1}), nil
+}
+
+func logDetValue(op *Op, out Tensor, args []Tensor) error {
+	for i := range out.Data {
+		lu, pivots := args[1].factors(i)
+		n, sum, negative := len(pivots), 0.0, false
+		if singular(lu, n) {
+			return singularError(op, n)
+		}
+		for k, pivot := range pivots { // a negative pivot and a swap of rows each change the sign
+			sum += log(math.Abs(lu[k*n+k]))
+			negative = negative != (lu[k*n+k] < 0) != (pivot != k)
+		}
+		if negative && !math.IsNaN(sum) {
+			return fmt.Errorf("logdet: a %d×%d matrix has the determinant %.3g, which must be positive", n, n, -math.Exp(sum))
+		}
+		out.Data[i] = sum
+	}
+	return nil
+}
+
+// logDetRule is d·a⁻ᵀ.
+func logDetRule(g pullback) node {
+	row, col := g.positions()
+	identity := g.Broadcast(g.Do(Equal, row, col), g.Shape(g.a))
+	return g.times(g.Apply(Op{Kind: Solve, TransA: true}, g.a, identity, g.b))
+}
+
+var errIndefinite = errors.New("cholesky: a matrix is singular or not positive definite: add a multiple of the identity to it")
+
+// choleskyValue factors (a + aᵀ)/2, so that the gradient is symmetric.
+func choleskyValue(_ *Op, out Tensor, args []Tensor) error {
+	clear(out.Data)
+	count, n := out.stack()
+	for i := range count {
+		a, l := args[0].matrix(i), out.matrix(i)
+		for row := range n {
+			for col := range row + 1 {
+				l[row*n+col] = (a[row*n+col] + a[col*n+row]) / 2
+			}
+		}
+		if !lapack.Dpotf2(blas.Lower, n, l, n) {
+			return errIndefinite
+		}
+		for k := range n { // as in singular
+			if l[k*n+k]*l[k*n+k] <= float64(n)*0x1p-52*a[k*n+k] {
+				return errIndefinite
+			}
+		}
+	}
+	return nil
+}
+
+// choleskyRule is the symmetric part of L⁻ᵀ Φ(Lᵀd) L⁻¹, where Φ keeps the
+// lower triangle and halves the diagonal.
+func choleskyRule(g pullback) node {
+	row, col := g.positions()
+	phi := g.Scale(0.5, g.Do(Add, g.Do(Less, col, row), g.Do(LessEq, col, row)))
+	s := g.Solve(g.out, true, g.Do(Mul, phi, g.Product(g.out, true, g.d, false)))
+	s = g.Solve(g.out, true, g.swapped(s))
+	return g.Scale(0.5, g.Do(Add, s, g.swapped(s)))
+}
+
+// positions numbers the rows of a, as a column, and its columns, as a row.
+func (g pullback) positions() (row, col node) {
+	n, _ := MatrixSize(g.Shape(g.a), false)
+	col = g.Along(Cumsum, 0, g.Broadcast(g.Scalar(1), Shape{n}))
+	return g.Reshape(col, Shape{n, 1}), col
+}
+
+// swapped transposes each matrix of a stack.
+func (g pullback) swapped(a node) node {
+	return g.Transpose(a, LastAxesSwapped(len(g.Shape(a)))...)
+}
