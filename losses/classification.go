@@ -12,6 +12,7 @@ import (
 // CrossEntropy is −Σ labels·log softmax(logits). The logits have shape
 // (rows, classes), or (classes) for one row. The labels are either one class
 // index for each row, or probabilities of the logits' shape, such as one-hot rows.
+// A logit of −Inf masks its class, which costs nothing where its label is 0.
 func CrossEntropy(logits, labels *gorgonia.Node, options ...Option) *gorgonia.Node {
 	const name = "cross-entropy"
 	logits, labels = classRows(name, logits, labels)

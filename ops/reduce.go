@@ -28,7 +28,7 @@ func LogSumExp(a *gorgonia.Node, axes ...int) *gorgonia.Node {
 }
 
 // Norm returns (Σ|a|ᵖ)^(1/p) along the axes, or over all elements, for p from
-// 1 to +Inf. Its gradient at 0 is 0.
+// 1 to +Inf. Its gradient at 0 is 0. In a model, the powers never overflow.
 func Norm(a *gorgonia.Node, p float64, axes ...int) *gorgonia.Node {
 	switch {
 	case p == 1:

@@ -6,7 +6,9 @@ package importer
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,8 +16,9 @@ import (
 )
 
 const (
-	// patience is how long a build waits for the one before it.
-	patience = 100 * time.Millisecond
+	// A waiting build looks at the others after each pause, and goes ahead anyway after patience.
+	pause    = 20 * time.Millisecond
+	patience = 5 * time.Second
 	// deepest limits the builds inside builds, to end an f that solves its own problem.
 	deepest = 4
 )
@@ -30,10 +33,9 @@ var builds struct {
 
 // Build runs a function that makes gorgonia nodes, and returns its panic as an error.
 //
-// Builds take turns, so that users' functions may share constants and other
-// state. But a function may be waiting for a call into the library, perhaps on
-// another goroutine, so a turn ends after a while. gorgonia's own globals are
-// safe in builds that overlap: see [hashSharedConstants].
+// Builds take turns, because gorgonia's builders share globals, and users'
+// functions may share state too. But a function may be waiting for a call into
+// the library on another goroutine, so a build that blocks loses its turn.
 //
 // gorgonia's stabilisation is off meanwhile: on Log(1 + a) it frees the node
 // 1 + a, which other nodes may still use. The IR is rewritten instead.
@@ -68,14 +70,34 @@ func buildDepth() (depth int) {
 func takeTurn() chan struct{} {
 	builds.queue.Lock()
 	defer builds.queue.Unlock()
-	if builds.last != nil {
+	for waited := time.Duration(0); builds.last != nil && waited < patience; waited += pause {
 		select {
 		case <-builds.last:
-		case <-time.After(patience):
+			builds.last = nil
+		case <-time.After(pause):
+			if allBuildsAreBlocked() {
+				builds.last = nil
+			}
 		}
 	}
 	builds.last = make(chan struct{})
 	return builds.last
+}
+
+// blocked matches the first line of the stack of a goroutine that waits for another.
+var blocked = regexp.MustCompile(`^goroutine .*\[(chan |select|sync\.|IO wait)`)
+
+// allBuildsAreBlocked reads the goroutines' stacks, the only place where Go shows their states.
+func allBuildsAreBlocked() (found bool) {
+	stacks := make([]byte, 1<<20)
+	for stack := range strings.SplitSeq(string(stacks[:runtime.Stack(stacks, true)]), "\n\n") {
+		if strings.Contains(stack, "/importer.Build(") && !strings.Contains(stack, "/importer.takeTurn(") {
+			if found = blocked.MatchString(stack); !found {
+				break
+			}
+		}
+	}
+	return found
 }
 
 // countBuild switches gorgonia's stabilisation only while no build can read the switch.

@@ -1,8 +1,11 @@
 package importer_test
 
 import (
+	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"gorgonia.org/gorgonia"
 
@@ -48,23 +51,27 @@ func TestAFunctionThatImportsItselfIsAnError(t *testing.T) {
 	refused(t, err, "without end")
 }
 
-// The race detector checks gorgonia's globals here.
-func TestBuildsThatOverlapDoNotDisturbEachOther(t *testing.T) {
-	var started, done sync.WaitGroup
-	started.Add(2)
-	for range 2 {
-		done.Go(func() {
+// The race detector checks gorgonia's globals here too.
+func TestSlowBuildsKeepTheirTurn(t *testing.T) {
+	var group sync.WaitGroup
+	var running atomic.Int32
+	for range 3 {
+		group.Go(func() {
 			err := importer.Build(func() error {
-				started.Done()
-				started.Wait()
-				return importer.HashSharedConstants()
+				defer running.Add(-1)
+				if running.Add(1) > 1 {
+					return errors.New("two builds overlap")
+				}
+				time.Sleep(50 * time.Millisecond)
+				_, err := gorgonia.Rectify(gorgonia.NewScalar(gorgonia.NewGraph(), gorgonia.Float64))
+				return err
 			})
 			if err != nil {
 				t.Error(err)
 			}
 		})
 	}
-	done.Wait()
+	group.Wait()
 	a := gorgonia.NewScalar(gorgonia.NewGraph(), gorgonia.Float64)
 	if raw(gorgonia.Neg(raw(gorgonia.Neg(a)))) != a {
 		t.Error("gorgonia's stabilisation was left off")

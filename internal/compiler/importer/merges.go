@@ -96,7 +96,7 @@ func confusable(v view, constants []*gorgonia.Node) (what, remedy string) {
 	case v.kind == "sliceOp" && v.child(0).Shape()[v.number("along")] >= hashedBounds:
 		return fmt.Sprintf("a gorgonia.Slice of an axis of size %d", v.child(0).Shape()[v.number("along")]), "use ops.Slice"
 	case v.kind == "sparsemaxOp" && v.Dims() > 1:
-		return "gorgonia.Sparsemax on one operand", "for a second axis, transpose the operand"
+		return "gorgonia.Sparsemax on one operand", "for a second axis, pass ops.Scale(1, operand)"
 	case v.kind == "im2colOp" && dilationIsOpen(v):
 		return "gorgonia.Conv2d on one image", "for a second dilation, pass ops.Scale(1, image)"
 	case collides(v, constants):

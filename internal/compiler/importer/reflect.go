@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"reflect"
 
 	"gorgonia.org/gorgonia"
@@ -95,7 +96,7 @@ func (v view) bounds(size int) (start, end, step int) {
 		End() int
 		Step() int
 	})
-	return slice.Start(), min(slice.End(), size), max(slice.Step(), 1)
+	return slice.Start(), min(slice.End(), size), cmp.Or(slice.Step(), 1)
 }
 
 // slice is a slice op, on an operand of that shape, as a primitive.

@@ -37,7 +37,7 @@ func refusal(v view) error {
 		return errors.New("it uses gorgonia.Norm with an odd p, which leaves out the absolute value: use ops.Norm")
 	case v.kind == "sliceOp", v.kind == "sliceIncrOp":
 		start, end, step := v.bounds(v.child(0).Shape()[v.number("along")])
-		if end <= start || step > 1 && ((end-start)%step != 0 || end-start == step) {
+		if end <= start || step < 0 || step > 1 && ((end-start)%step != 0 || end-start == step) {
 			return fmt.Errorf("it uses gorgonia.Slice with %d:%d:%d, whose length gorgonia gets wrong: use ops.SliceStep", start, end, step)
 		}
 	}
@@ -56,6 +56,8 @@ func tapeFault(v view) error {
 		faulty, safe = "At", "Slice"
 	case v.kind == "sliceOp" && v.child(0).Shape().TotalSize() == 1: // it panics
 		faulty, safe = "Slice on a tensor of one element", "Slice"
+	case v.kind == "diagFlatOp":
+		faulty, safe = "DiagFlat", "Diag"
 	case v.kind == "tensordotOp":
 		faulty, safe = "Tensordot", "MatMul"
 	case v.symbol() == "log2":

@@ -23,7 +23,7 @@ func init() {
 }
 
 // hashSharedConstants uses each constant that gorgonia shares between graphs.
-// The first use writes the constant's hash, which would race in builds that overlap.
+// The first use writes the constant's hash, which would race with a build that has lost its turn.
 func hashSharedConstants() error {
 	a := gop.Input(gorgonia.NewGraph(), "a", nil, tensor.Float64)
 	gorgonia.Must(gorgonia.BinaryXent(gorgonia.Must(gorgonia.Rectify(a)), a))

@@ -176,6 +176,17 @@ func TestRefusals(t *testing.T) {
 		},
 		"GroupNorm":     func(a node) node { return raw(gorgonia.GroupNorm(a, a, a, 1, 3, 1e-5)) },
 		"gorgonia.Grad": func(a node) node { return grad(ops.Sum(raw(gorgonia.Log2(a))), a) },
+		"0:2:-1":        func(a node) node { return raw(gorgonia.Slice(a, gorgonia.S(0, 2, -1))) },
+		"uses Set":      func(a node) node { return gorgonia.Set(a, ops.Sin(a)) },
+		"uses Read":     func(a node) node { return gorgonia.Read(a, new(gorgonia.Value)) },
+		"YOLOv3": func(a node) node {
+			return raw(gorgonia.YOLOv3(ops.Reshape(a, 1, 6, 1, 1), []float32{1, 1}, []int{0}, 1, 1, 0.5))
+		},
+		"CTCLoss": func(a node) node {
+			labels := raw(gorgonia.ConvType(ops.Slice(a, 1, 0, 2), tensor.Float64, tensor.Int))
+			return raw(gorgonia.CTCLoss(ops.Broadcast(a, 2, 2, 3), labels, labels, labels, gorgonia.ReductionMean))
+		},
+		"ops.LogSumExp": func(a node) node { return raw(gorgonia.LogSumExp(ops.Reshape(a, 6), 0)) },
 		"ops.Softmax":   func(a node) node { return raw(gorgonia.SoftMax(a)) },
 		"ops.Norm":      func(a node) node { return raw(gorgonia.Norm(a, 0, 3)) },
 	} {
