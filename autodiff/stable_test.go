@@ -36,7 +36,13 @@ func TestFiniteResultsAreFiniteOnBothEngines(t *testing.T) {
 		}, []float64{800, 800}, 800, []float64{1, 0}},
 		"beside a user's op": {func(x node) node { return ops.Log(ops.Exp(ops.Scale(800, apply(cosh)(x)))) },
 			[]float64{0, 1}, 800 + 800*math.Cosh(1), []float64{0, 800 * math.Sinh(1)}},
-		"a large norm": {func(x node) node { return ops.Scale(1e-200, ops.Norm(ops.Scale(1e200, x), 2)) }, []float64{3, 4}, 5, []float64{0.6, 0.8}},
+		"a mask by Where": {func(x node) node {
+			return losses.CrossEntropy(ops.Where(ops.Constant([]float64{1, 1, 0}), x, number(math.Inf(-1))), number(0))
+		}, []float64{0, 0, 0}, math.Ln2, []float64{-0.5, 0.5, 0}},
+		"inside Grad":                {func(x node) node { return ops.Grad(ops.Log(ops.Sub(number(1), ops.Sigmoid(x))), x) }, []float64{800}, -1, []float64{0}},
+		"a squared norm inside Grad": {func(x node) node { return ops.Grad(ops.Square(ops.Norm(x, 2)), x) }, []float64{0, 0}, 0, []float64{2, 2}},
+		"a norm inside Grad":         {func(x node) node { return ops.Grad(ops.Norm(x, 2), x) }, []float64{3, 4}, 1.4, []float64{0.032, -0.024}},
+		"a large norm":               {func(x node) node { return ops.Scale(1e-200, ops.Norm(ops.Scale(1e200, x), 2)) }, []float64{3, 4}, 5, []float64{0.6, 0.8}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, engine := range engines {

@@ -9,6 +9,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/gop"
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/prim"
+	"github.com/csbo/csbo/internal/compiler/stable"
 )
 
 // Gradient adds the gradient of scalar in node to their graph. It reads what
@@ -22,7 +23,7 @@ func Gradient(scalar, node *gorgonia.Node) (_ *gorgonia.Node, err error) {
 	}
 	g := &Graph{read: map[*gorgonia.Node]*ir.Node{}}
 	order := g.cutAt(scalar, node)
-	gradients, err := ir.Gradients(g.translate(scalar), []*ir.Node{g.read[node]})
+	gradients, err := ir.Gradients(stable.Rewrite(g.translate(scalar)), []*ir.Node{g.read[node]})
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,8 @@ func (g *Graph) cutAt(scalar, node *gorgonia.Node) []*gorgonia.Node {
 	order, depends := []*gorgonia.Node{node}, map[*gorgonia.Node]bool{node: true}
 	var visit func(n *gorgonia.Node) bool
 	visit = func(n *gorgonia.Node) bool {
-		if _, seen := depends[n]; seen || inspect(n).constant() {
+		_, literal := n.Op().(*gop.Literal)
+		if _, seen := depends[n]; seen || literal || inspect(n).constant() {
 			return depends[n]
 		}
 		depends[n] = false
