@@ -8,30 +8,35 @@ import (
 // Window slides over the last two axes of images.
 type Window struct{ Rows, Cols Span }
 
+func (w *Window) String() string { return fmt.Sprint(w.Rows, w.Cols) }
+
 // Span is a window along one axis. Its Size taps lie Dilation apart, it moves
 // by Stride, and the axis is padded by Before and After.
 type Span struct{ Size, Stride, Dilation, Before, After int }
 
 // At is the element under a tap of the window at a position. It may lie in the padding.
-func (s Span) At(position, tap int) int { return position*s.Stride + tap*s.Dilation - s.Before }
+func (s *Span) At(position, tap int) int { return position*s.Stride + tap*s.Dilation - s.Before }
 
 // Positions counts the window's positions on an axis of n elements.
-func (s Span) Positions(n int) int { return (n+s.Before+s.After-s.extent())/s.Stride + 1 }
+func (s *Span) Positions(n int) int { return (n+s.Before+s.After-s.extent())/s.Stride + 1 }
 
-func (s Span) extent() int { return (s.Size-1)*s.Dilation + 1 }
+func (s *Span) extent() int { return (s.Size-1)*s.Dilation + 1 }
 
 // Taps returns the range of taps that lie on the axis, at a position.
-func (s Span) Taps(position, n int) (first, end int) {
+func (s *Span) Taps(position, n int) (first, end int) {
 	return Within(s.At(position, 0), s.Dilation, s.Size, n)
 }
 
 // Within returns the range of i below count for which 0 ≤ start + i·step < n.
 func Within(start, step, count, n int) (first, end int) {
+	if start >= 0 && start+(count-1)*step < n { // spares two divisions
+		return 0, count
+	}
 	end = min(count, max(n-start+step-1, 0)/step)
 	return min(max(step-1-start, 0)/step, end), end
 }
 
-func (s Span) check(n int) error {
+func (s *Span) check(n int) error {
 	switch {
 	case min(s.Size, s.Stride, s.Dilation) < 1 || min(s.Before, s.After) < 0 || max(s.Size, s.Stride, s.Dilation, s.Before, s.After) > 1<<30:
 		return fmt.Errorf("size %d, stride %d and dilation %d must be from 1 to 2^30, and padding %d from 0", s.Size, s.Stride, s.Dilation, s.Before)
@@ -43,7 +48,7 @@ func (s Span) check(n int) error {
 
 // over gives the shape of a result with one element for each position and channel.
 func (w *Window) over(images Shape, channels int) (Shape, error) {
-	for i, s := range [...]Span{w.Rows, w.Cols} {
+	for i, s := range [...]*Span{&w.Rows, &w.Cols} {
 		if err := s.check(images[2+i]); err != nil {
 			return nil, err
 		}
@@ -147,7 +152,7 @@ func poolShape(op Op, args []Shape) (Shape, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, s := range [...]Span{op.Window.Rows, op.Window.Cols} {
+	for i, s := range [...]*Span{&op.Window.Rows, &op.Window.Cols} {
 		for position := range shape[2+i] {
 			if first, end := s.Taps(position, args[0][2+i]); first == end {
 				return nil, fmt.Errorf("with padding %d, a window of size %d holds only padding: pad less", max(s.Before, s.After), s.Size)
@@ -164,31 +169,42 @@ func poolValue(op *Op, out Tensor, args []Tensor) error {
 		pooled, whole = whole, pooled
 		clear(out.Data)
 	}
-	rows, cols, height, width := op.Window.Rows, op.Window.Cols, whole.Shape[2], whole.Shape[3]
-	down, across := pooled.Shape[2], pooled.Shape[3]
-	for line := range len(pooled.Data) / across {
-		top, bottom := rows.Taps(line%down, height)
-		start := (line/down*height + rows.At(line%down, top)) * width
-		for x := range across {
-			left, right := 0, cols.Size
-			if cols.At(x, 0) < 0 || cols.At(x, right-1) >= width {
-				left, right = cols.Taps(x, width)
-			}
-			corner := start + cols.At(x, left)
-			best := corner
-			for i := range bottom - top {
-				for j := range right - left {
-					if at := corner + i*rows.Dilation*width + j*cols.Dilation; keys[at] > keys[best] || math.IsNaN(keys[at]) {
-						best = at
-					}
+	rows, cols, height, width := &op.Window.Rows, &op.Window.Cols, whole.Shape[2], whole.Shape[3]
+	rowStep, colStep, next := rows.Dilation*width, cols.Dilation, 0
+	for plane := 0; plane < len(keys); plane += height * width {
+		for y := range pooled.Shape[2] {
+			top, bottom := rows.Taps(y, height)
+			for x := range pooled.Shape[3] {
+				left, right := cols.Taps(x, width)
+				best := largest(keys, plane+rows.At(y, top)*width+cols.At(x, left), bottom-top, rowStep, right-left, colStep)
+				if op.Kind == MaxPool {
+					pooled.Data[next] = whole.Data[best]
+				} else {
+					whole.Data[best] += pooled.Data[next]
 				}
-			}
-			if op.Kind == MaxPool {
-				pooled.Data[line*across+x] = whole.Data[best]
-			} else {
-				whole.Data[best] += pooled.Data[line*across+x]
+				next++
 			}
 		}
 	}
 	return nil
+}
+
+// largest searches a grid of keys. It compares integers in the order of the
+// numbers, which needs no branch: on real data one would be unpredictable.
+func largest(keys []float64, corner, rows, rowStep, cols, colStep int) (best int) {
+	most := int64(math.MinInt64)
+	for i := range rows {
+		for j := range cols {
+			at := corner + i*rowStep + j*colStep
+			if math.IsNaN(keys[at]) {
+				best, most = at, math.MaxInt64
+			}
+			bits := int64(math.Float64bits(keys[at]))
+			sign := bits >> 63
+			if rank := (bits&math.MaxInt64 ^ sign) - sign; rank > most {
+				best, most = at, rank
+			}
+		}
+	}
+	return best
 }
