@@ -50,14 +50,29 @@ func alongLastAxis(prepare func(isa *kernel.ISA, out, a []float64, cols int) ker
 	}
 }
 
+// lowerTranspose takes an order that leaves the first axes and swaps two runs of the rest.
 func (p *planner) lowerTranspose(n *ir.Node, out Buffer) kernel.Call {
-	if len(n.Shape) != 2 || n.Op.Dims[0] != 1 {
+	order, shape, first := n.Op.Dims, n.Args[0].Shape, 0
+	for first < len(order) && order[first] == first {
+		first++
+	}
+	if first == len(order) {
 		return nil
 	}
-	isa, a, size, rows, cols := p.config.ISA, p.buffer(n.Args[0]), n.Size(), n.Shape[1], n.Shape[0]
+	second := order[first]
+	for i, axis := range order[first:] {
+		if axis != first+(second-first+i)%(len(order)-first) {
+			return nil
+		}
+	}
+	isa, rows, cols := p.config.ISA, shape[first:second].Size(), shape[second:].Size()
 	return p.eachLane(n, func(lane int) kernel.Call {
-		to, from := out.Lane(lane, size), a.Lane(lane, size)
-		return func() { isa.Transpose(to, from, rows, cols) }
+		to, from := out.Lane(lane, n.Size()), p.lane(n.Args[0], lane)
+		return func() {
+			for at := 0; at < len(to); at += rows * cols {
+				isa.Transpose(to[at:], from[at:], rows, cols)
+			}
+		}
 	})
 }
 

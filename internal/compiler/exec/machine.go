@@ -34,31 +34,30 @@ type Config struct {
 type Machine struct {
 	config  Config
 	program ir.Program
-	entries []*entry
-	hoisted map[*ir.Node]*hoisted
-	scratch pool
+	entries []entry
 	// stamp holds, for each stage, when that stage or an earlier one last changed.
 	stamp [ir.Inner]int
 	err   error
-}
 
-// hoisted is a value of a stage before Inner. It is kept from run to run.
-type hoisted struct {
-	buffer Buffer
-	call   kernel.Call
-	stage  ir.Stage
-	stamp  int
+	values       map[*ir.Node]*value
+	scratch      pool
+	convolutions map[convolutionKey]*kernel.Convolution
 }
 
 type entry struct {
-	prelude []*hoisted
+	// hoisted computes the values of stages before Inner, which are kept from run to run.
+	hoisted []*segment
 	stamp   int
+	inner   []*ir.Node
 	calls   []kernel.Call
 }
 
 // New returns a machine for the program. It prepares each entry at its first run.
 func New(program ir.Program, config Config) *Machine {
-	m := &Machine{config: config, program: program, entries: make([]*entry, len(program)), hoisted: map[*ir.Node]*hoisted{}}
+	m := &Machine{
+		config: config, program: program, entries: make([]entry, len(program)),
+		values: map[*ir.Node]*value{}, scratch: pool{}, convolutions: map[convolutionKey]*kernel.Convolution{},
+	}
 	m.Changed(ir.Fixed)
 	return m
 }
@@ -73,17 +72,18 @@ func (m *Machine) Changed(stage ir.Stage) {
 
 // Run computes an entry. It fails only if an op does, as on a bad index.
 func (m *Machine) Run(index int) error {
-	e := m.entries[index]
-	if e == nil {
-		e = m.plan(m.program[index])
-		m.entries[index] = e
-	}
+	e := &m.entries[index]
 	if e.stamp != m.stamp[ir.Context] {
+		if e.stamp == 0 {
+			m.plan(index)
+		}
 		e.stamp = m.stamp[ir.Context]
-		for _, h := range e.prelude {
-			if h.stamp != m.stamp[h.stage] {
-				h.stamp = m.stamp[h.stage]
-				h.call()
+		for _, s := range e.hoisted {
+			if s.stamp != m.stamp[s.stage] {
+				s.stamp = m.stamp[s.stage]
+				for _, call := range s.calls {
+					call()
+				}
 			}
 		}
 	}

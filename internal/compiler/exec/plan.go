@@ -8,90 +8,103 @@ import (
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
-// planner orders one entry's nodes and gives each its memory.
+// planner gives memory to nodes that are computed one after another, and prepares their calls.
 type planner struct {
 	*Machine
-	order []*ir.Node
-	// lastRead is the position in order of the last node that reads a value.
-	lastRead map[*ir.Node]int
-	buffers  map[*ir.Node]Buffer
+	// lastRead and lastSlotRead hold the position of the last node that reads a value or an input's slot.
+	lastRead     map[*ir.Node]int
+	lastSlotRead map[string]int
 }
 
-func (m *Machine) plan(source ir.Entry) *entry {
-	p := planner{Machine: m, order: schedule(source), lastRead: map[*ir.Node]int{}, buffers: map[*ir.Node]Buffer{}}
-	for i, n := range p.order {
-		for _, arg := range n.Args {
-			p.lastRead[owner(arg)] = i
+func (m *Machine) plan(index int) {
+	if len(m.values) == 0 {
+		m.partition()
+	}
+	e := &m.entries[index]
+	for _, s := range e.hoisted {
+		if s.calls == nil {
+			s.calls = m.prepare(s.nodes, nil)
 		}
 	}
-	for _, output := range source.Outputs {
-		p.lastRead[owner(output.Node)] = len(p.order)
+	e.calls = m.prepare(e.inner, m.program[index].Outputs)
+}
+
+// prepare returns the calls that compute the nodes and then store the outputs.
+func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel.Call) {
+	outputsOf := map[*ir.Node][]ir.Output{}
+	for _, output := range outputs {
+		outputsOf[owner(output.Node)] = append(outputsOf[owner(output.Node)], output)
+	}
+	order = readersFirst(order, outputsOf)
+	p := &planner{m, make(map[*ir.Node]int, len(order)), map[string]int{}}
+	for i, n := range order {
+		for _, arg := range n.Args {
+			p.read(arg, i)
+		}
+	}
+	for _, output := range outputs {
+		p.read(output.Node, len(order))
 	}
 
-	e := &entry{}
-	copies := slices.Clone(source.Outputs)
-	borrowed := map[*ir.Node]bool{}
-	for i, n := range p.order {
-		if len(n.Args) == 0 || isView(n) {
-			continue
+	stored, borrowed := map[string]bool{}, make(map[*ir.Node]bool, len(order))
+	release := func(n *ir.Node, i int) {
+		if n = owner(n); borrowed[n] && p.lastRead[n] == i {
+			m.scratch.give(m.values[n].buffer.Data)
+			borrowed[n] = false
 		}
-		if n.Stage < ir.Inner {
-			e.prelude = append(e.prelude, p.hoist(n))
-			continue
-		}
-		if j := slices.IndexFunc(copies, func(o ir.Output) bool { return p.writesDirectly(i, o) }); j >= 0 {
-			p.buffers[n] = m.config.Slots[copies[j].Slot]
-			copies = slices.Delete(copies, j, j+1)
+	}
+	for i, n := range order {
+		v := m.values[n]
+		if j := slices.IndexFunc(outputsOf[n], func(o ir.Output) bool { return p.writesDirectly(n, i, o) }); j >= 0 {
+			slot := outputsOf[n][j].Slot
+			v.buffer, stored[slot] = m.config.Slots[slot], true
+		} else if v.kept && n.Stage < ir.Inner {
+			v.buffer = m.newBuffer(n, kernel.Alloc)
 		} else {
-			p.buffers[n], borrowed[n] = m.newBuffer(n, m.scratch.take), true
-		}
-		e.calls = append(e.calls, p.lower(n, p.buffers[n]))
-		for _, arg := range n.Args {
-			if arg = owner(arg); borrowed[arg] && p.lastRead[arg] == i {
-				m.scratch.give(p.buffers[arg].Data)
-				borrowed[arg] = false
+			for _, arg := range n.Args {
+				if overwritable(n, arg) {
+					release(arg, i)
+				}
 			}
+			v.buffer, borrowed[n] = m.newBuffer(n, m.scratch.take), true
+		}
+		calls = append(calls, p.lower(n, v.buffer))
+		for _, arg := range n.Args {
+			release(arg, i)
 		}
 	}
-	for _, output := range copies {
-		e.calls = append(e.calls, p.store(output))
+	for _, output := range outputs {
+		if !stored[output.Slot] {
+			calls = append(calls, p.store(output))
+		}
+		release(output.Node, len(order))
 	}
-	m.scratch.giveAll()
-	return e
+	return calls
 }
 
-// schedule puts the outputs as late as it can, so that they may overwrite inputs.
-func schedule(entry ir.Entry) []*ir.Node {
-	var first []*ir.Node
-	for _, output := range entry.Outputs {
-		first = append(first, owner(output.Node).Args...)
+func (p *planner) read(n *ir.Node, i int) {
+	if n = owner(n); n.Form == ir.Input {
+		p.lastSlotRead[n.Slot] = i
+	} else {
+		p.lastRead[n] = i
 	}
-	return ir.Sort(append(first, ir.Program{entry}.Roots()...)...)
 }
 
-func (p *planner) hoist(n *ir.Node) *hoisted {
-	if p.hoisted[n] == nil {
-		buffer := p.newBuffer(n, kernel.Alloc)
-		p.hoisted[n] = &hoisted{buffer: buffer, call: p.lower(n, buffer), stage: n.Stage}
-	}
-	return p.hoisted[n]
+// overwritable reports whether n reads each element of a large argument only to write that same element.
+func overwritable(n, arg *ir.Node) bool {
+	whole := owner(arg)
+	return (n.Form == ir.Combine || n.Elementwise()) && n.Size() >= large && whole.Size() == n.Size() && whole.PerContext == n.PerContext &&
+		!slices.ContainsFunc(n.Args, func(other *ir.Node) bool { return owner(other) == whole && other.Size() != n.Size() })
 }
 
-// writesDirectly reports whether the node at position i may be computed in the output's slot.
-func (p *planner) writesDirectly(i int, output ir.Output) bool {
-	n := p.order[i]
-	if output.Node.Unshaped() != n || p.lanes(n) != p.outputLanes(output) {
+// writesDirectly reports whether n, at position i, may be computed in the output's slot.
+func (p *planner) writesDirectly(n *ir.Node, i int, output ir.Output) bool {
+	if output.Node.Unshaped() != n || p.lanes(n) != p.outputLanes(output) || p.lastSlotRead[output.Slot] > i {
 		return false
-	}
-	overwritten := func(n *ir.Node) bool { return n.Form == ir.Input && n.Slot == output.Slot }
-	for _, input := range p.order {
-		if overwritten(input) && p.lastRead[input] > i {
-			return false
-		}
 	}
 	for j, arg := range n.Args {
 		inStep := n.Form == ir.Combine || n.Form == ir.Gemm && j >= 2*len(n.TransA) && n.Size() > 1
-		if overwritten(owner(arg)) && (!inStep || arg.Size() != n.Size()) {
+		if input := owner(arg); input.Form == ir.Input && input.Slot == output.Slot && (!inStep || arg.Size() != n.Size()) {
 			return false
 		}
 	}
@@ -140,10 +153,8 @@ func (p *planner) buffer(n *ir.Node) Buffer {
 			view.Data = view.Data[n.Op.Start*n.Shape[n.Op.Axis+1:].Size():]
 		}
 		return view
-	case n.Stage < ir.Inner:
-		return p.hoisted[n].buffer
 	}
-	return p.buffers[n]
+	return p.values[n].buffer
 }
 
 func (m *Machine) lanes(n *ir.Node) int {

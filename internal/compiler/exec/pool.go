@@ -1,28 +1,18 @@
 package exec
 
-import (
-	"slices"
-
-	"github.com/csbo/csbo/internal/compiler/kernel"
-)
+import "github.com/csbo/csbo/internal/compiler/kernel"
 
 // pool lends memory to values whose lives do not overlap, which keeps a step
-// within as few cache lines as it can.
-type pool struct {
-	all, free [][]float64
-}
+// within as few cache lines as it can. It holds the free memory by its size.
+type pool map[int][][]float64
 
-func (p *pool) take(size int) []float64 {
-	for i, data := range slices.Backward(p.free) {
-		if len(data) == size {
-			p.free = slices.Delete(p.free, i, i+1)
-			return data
-		}
+func (p pool) take(size int) []float64 {
+	free := p[size]
+	if len(free) == 0 {
+		return kernel.Alloc(size)
 	}
-	p.all = append(p.all, kernel.Alloc(size))
-	return p.all[len(p.all)-1]
+	p[size] = free[:len(free)-1]
+	return free[len(free)-1]
 }
 
-func (p *pool) give(data []float64) { p.free = append(p.free, data) }
-
-func (p *pool) giveAll() { p.free = slices.Clone(p.all) }
+func (p pool) give(data []float64) { p[len(data)] = append(p[len(data)], data) }

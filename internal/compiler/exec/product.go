@@ -75,6 +75,11 @@ func (p *planner) lowerProduct(n *ir.Node, out Buffer) kernel.Call {
 func (p *planner) lowerDots(n *ir.Node, buffer Buffer) kernel.Call {
 	out, a, b := newOperand(buffer, n.Shape, false), p.operand(n.Args[0], false), p.operand(n.Args[1], false)
 	cols, depth := prim.MatrixSize(n.Args[1].Shape, false)
+	if size := n.Size(); size > 1 && n.Shape[len(n.Shape)-2:].Size() == 1 { // a stack of single numbers
+		return p.eachLane(n, func(lane int) kernel.Call {
+			return p.config.ISA.RowDots(buffer.Lane(lane, size), p.lane(n.Args[0], lane), p.lane(n.Args[1], lane), depth)
+		})
+	}
 	return p.tiling(n, []operand{out, a}, []operand{b}, func(rows int, at func(operand) kernel.Matrix) kernel.Call {
 		return p.config.ISA.Dots(at(out), rows, cols, depth, at(a), at(b))
 	})

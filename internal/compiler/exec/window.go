@@ -1,14 +1,30 @@
 package exec
 
 import (
+	"math/bits"
+
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
+// convolutionKey is all that the layout of a convolution depends on.
+type convolutionKey struct {
+	window prim.Window
+	image  [3]int
+	outs   int
+}
+
 func (p *planner) lowerConv(n *ir.Node, out Buffer) kernel.Call {
 	images, _, result := prim.ConvRoles(n.Op.Kind, n, n.Args[0], n.Args[1])
-	c := p.config.ISA.Convolution(n.Op.Window, images.Shape, result.Shape)
+	key := convolutionKey{*n.Op.Window, [3]int(images.Shape[1:]), result.Shape[1]}
+	if p.convolutions[key] == nil {
+		p.convolutions[key] = p.config.ISA.Convolution(n.Op.Window, images.Shape, result.Shape)
+	}
+	c := p.convolutions[key]
+	// Rounded up to a power of two, so that convolutions share it and it stays in the cache.
+	scratch := p.scratch.take(1 << bits.Len(uint(c.Scratch())))
+	defer p.scratch.give(scratch)
 	prepare := c.Result
 	switch n.Op.Kind {
 	case prim.ConvImages:
@@ -17,7 +33,8 @@ func (p *planner) lowerConv(n *ir.Node, out Buffer) kernel.Call {
 		prepare = c.Filters
 	}
 	return p.eachLane(n, func(lane int) kernel.Call {
-		return prepare(prim.ConvRoles(n.Op.Kind, out.Lane(lane, n.Size()), p.lane(n.Args[0], lane), p.lane(n.Args[1], lane)))
+		images, filters, results := prim.ConvRoles(n.Op.Kind, out.Lane(lane, n.Size()), p.lane(n.Args[0], lane), p.lane(n.Args[1], lane))
+		return prepare(images, filters, results, scratch)
 	})
 }
 

@@ -84,12 +84,16 @@ func (n *Node) With(args ...*Node) *Node {
 		return n
 	}
 	changed := *n
-	changed.Args, changed.Stage, changed.PerContext = args, Fixed, false
+	return changed.adopt(args)
+}
+
+func (n *Node) adopt(args []*Node) *Node {
+	n.Args, n.Stage, n.PerContext = args, Fixed, false
 	for _, arg := range args {
-		changed.Stage = max(changed.Stage, arg.Stage)
-		changed.PerContext = changed.PerContext || arg.PerContext
+		n.Stage = max(n.Stage, arg.Stage)
+		n.PerContext = n.PerContext || arg.PerContext
 	}
-	return &changed
+	return n
 }
 
 // Is reports whether n is a primitive of one of the kinds.
@@ -139,7 +143,7 @@ func (builder) Apply(op prim.Op, args ...*Node) *Node {
 	if err != nil {
 		panic(err)
 	}
-	return (&Node{Op: op, Shape: shape}).With(args...)
+	return (&Node{Op: op, Shape: shape}).adopt(args)
 }
 
 func shapes(nodes []*Node) []prim.Shape {

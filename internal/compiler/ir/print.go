@@ -2,26 +2,38 @@ package ir
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
 // Label names what n does, apart from its arguments and a constant's data.
-func (n *Node) Label() string {
+func (n *Node) Label() string { return string(n.AppendLabel(nil)) }
+
+// AppendLabel appends [Node.Label].
+func (n *Node) AppendLabel(text []byte) []byte {
 	switch n.Form {
 	case Input:
-		return n.Slot
+		return append(text, n.Slot...)
 	case Constant:
-		return "constant"
+		return append(text, "constant"...)
 	case Foreign:
-		return fmt.Sprintf("fallback[%v]", n.Foreign)
+		return fmt.Appendf(text, "fallback[%v]", n.Foreign)
 	case Combine:
-		return fmt.Sprint("combine", n.Terms)
+		text = append(text, "combine"...)
+		for _, count := range n.Terms {
+			text = strconv.AppendInt(append(text, ' '), int64(count), 10)
+		}
+		return text
 	case Gemm:
-		return fmt.Sprint("gemm", n.TransA)
+		text = append(text, "gemm"...)
+		for _, transposed := range n.TransA {
+			text = strconv.AppendBool(append(text, ' '), transposed)
+		}
+		return text
 	}
-	return n.Op.String()
+	return n.Op.Append(text)
 }
 
 // String lists the program: first what is hoisted, by stage, then each entry.

@@ -45,7 +45,7 @@ func (n *Node) wellShaped() bool {
 // covers reports whether the nodes broadcast to n's shape.
 func (n *Node) covers(nodes []*Node) bool {
 	for _, arg := range nodes {
-		if shape, err := prim.BroadcastShapes(arg.Shape, n.Shape); arg.Size() > 1 && (err != nil || !shape.Equal(n.Shape)) {
+		if arg.Size() > 1 && !arg.Shape.BroadcastsTo(n.Shape) {
 			return false
 		}
 	}

@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"bytes"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -41,6 +42,20 @@ func (m Mapping) All(nodes []*Node) []*Node {
 	return mapped
 }
 
+// Under returns n on its mapped arguments. It allocates only if one of them changes.
+func (m Mapping) Under(n *Node) *Node {
+	for i, arg := range n.Args {
+		if mapped := m(arg); mapped != arg {
+			args := slices.Clone(n.Args)
+			for args[i] = mapped; i+1 < len(args); i++ {
+				args[i+1] = m(args[i+1])
+			}
+			return n.With(args...)
+		}
+	}
+	return n
+}
+
 // Memoize returns a mapping that calls f once for each node. f gets that same
 // mapping, to recurse with.
 func Memoize(f func(self Mapping, n *Node) *Node) Mapping {
@@ -59,7 +74,7 @@ func Memoize(f func(self Mapping, n *Node) *Node) Mapping {
 
 // BottomUp returns a mapping that applies rule to each node after its arguments.
 func BottomUp(rule Mapping) Mapping {
-	return Memoize(func(self Mapping, n *Node) *Node { return rule(n.With(self.All(n.Args)...)) })
+	return Memoize(func(self Mapping, n *Node) *Node { return rule(self.Under(n)) })
 }
 
 // Substitute returns a mapping that replaces the inputs of the named slots.
@@ -92,5 +107,6 @@ func sameLabel(a, b *Node) bool {
 	if a.Is(prim.Custom) && b.Is(prim.Custom) {
 		return a.Op.Function.Name == b.Op.Function.Name && a.Op.Order == b.Op.Order
 	}
-	return a.Label() == b.Label()
+	var textA, textB [64]byte
+	return bytes.Equal(a.AppendLabel(textA[:0]), b.AppendLabel(textB[:0]))
 }

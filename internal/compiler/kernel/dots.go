@@ -33,6 +33,23 @@ func (isa *ISA) Dots(out Matrix, m, n, depth int, a, b Matrix) Call {
 	return Sequence(calls)
 }
 
+// RowDots prepares out[i] = aᵢ·bᵢ for consecutive rows, with the arithmetic of [ISA.Dots].
+func (isa *ISA) RowDots(out, a, b []float64, depth int) Call {
+	a, b = a[:len(out)*depth], b[:len(out)*depth]
+	if isa.width == 0 {
+		return func() {
+			for i := range out {
+				out[i] = dotGo(a[i*depth:][:depth], b[i*depth:][:depth])
+			}
+		}
+	}
+	run, args := isa.dots[tileShape{rows: 1, cols: 1}], dotsArgs{
+		out: &out[0], a: &a[0], b: &b[0], outStep: word, aStep: depth * word, bStep: depth * word,
+		tiles: len(out), vectors: depth / isa.width, mask: firstLanes(depth % isa.width),
+	}
+	return func() { run(&args) }
+}
+
 func dotsGo(out Matrix, m, n, depth int, a, b Matrix) Call {
 	return func() {
 		for i := range m {

@@ -89,10 +89,10 @@ func (m Matrix) operand(rows, cols int) operand {
 }
 
 func combineGo(out Matrix, rows, cols int, terms [][]Matrix) Call {
-	ones := Matrix{Data: []float64{1}}
+	unit := Matrix{Data: ones}
 	padded := make([][MaxFactors]Matrix, len(terms))
 	for t, factors := range terms {
-		padded[t] = [MaxFactors]Matrix{ones, ones, ones}
+		padded[t] = [MaxFactors]Matrix{unit, unit, unit}
 		copy(padded[t][MaxFactors-len(factors):], factors)
 	}
 	sum := make([]float64, cols)

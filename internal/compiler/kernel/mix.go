@@ -7,6 +7,15 @@ import "unsafe"
 // arithmetic is that of [ISA.Gemm] and [ISA.Combine], in the same order.
 const mostMixed = 8
 
+// ones makes a term of a number for each row.
+var ones = func() []float64 {
+	ones := Alloc(4096)
+	for i := range ones {
+		ones[i] = 1
+	}
+	return ones
+}()
+
 // shallowGemm returns nil unless the product is a mix with long rows.
 func (isa *ISA) shallowGemm(out Matrix, m, n int, products []Product, addends []Addend) Call {
 	var terms [][]Matrix
@@ -36,6 +45,9 @@ func (isa *ISA) mixed(out Matrix, rows, cols int, terms [][]Matrix) Call {
 		scale, m := Matrix{Data: unsafe.Slice(&one, 1)}, factors[len(factors)-1]
 		if len(factors) > 1 {
 			scale = factors[0]
+		}
+		if len(factors) == 1 && m.ColStride == 0 && 8*isa.width <= cols && cols <= len(ones) {
+			scale, m = m, Dense(ones, 0)
 		}
 		if len(factors) > 2 || scale.ColStride != 0 || m.ColStride != 1 {
 			return nil

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -44,10 +45,11 @@ func TestConvolutionsMatchTheirDefinition(t *testing.T) {
 			if err != nil {
 				continue
 			}
-			result, c := randomTensor(rng, shape...), func() *Convolution { return isa.Convolution(w, images.Shape, shape) }
-			agreesWithEval(t, c().Result(images.Data, filters.Data, result.Data), prim.Op{Kind: prim.Conv, Window: w}, result, images, filters)
-			agreesWithEval(t, c().Images(images.Data, filters.Data, result.Data), prim.Op{Kind: prim.ConvImages, Window: w}, images, result, filters)
-			agreesWithEval(t, c().Filters(images.Data, filters.Data, result.Data), prim.Op{Kind: prim.ConvFilters, Window: w}, filters, images, result)
+			result, c := randomTensor(rng, shape...), isa.Convolution(w, images.Shape, shape)
+			scratch := normals(rng, c.Scratch())
+			agreesWithEval(t, c.Result(images.Data, filters.Data, result.Data, scratch), prim.Op{Kind: prim.Conv, Window: w}, result, images, filters)
+			agreesWithEval(t, c.Images(images.Data, filters.Data, result.Data, scratch), prim.Op{Kind: prim.ConvImages, Window: w}, images, result, filters)
+			agreesWithEval(t, c.Filters(images.Data, filters.Data, result.Data, scratch), prim.Op{Kind: prim.ConvFilters, Window: w}, filters, images, result)
 		}
 	})
 }
@@ -69,4 +71,26 @@ func TestPoolingMatchesItsDefinitionOnTiesAndNaN(t *testing.T) {
 			agreesWithEval(t, isa.Pool(&op, shape, whole.Data, pooled.Data, keys.Data), op, whole, pooled, keys)
 		}
 	})
+}
+
+// BenchmarkConvolution runs 3×3 windows on one image, beside a product that fits in the first cache.
+func BenchmarkConvolution(b *testing.B) {
+	isa, rng := Best(), rand.New(rand.NewPCG(1, 2))
+	run := func(name string, products int, call Call) {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				call()
+			}
+			b.ReportMetric(2*float64(products*b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
+		})
+	}
+	run("product", 24*32*64, isa.Gemm(Dense(Alloc(24*32), 32), 24, 32, []Product{{Dense(Alloc(24*64), 64), Dense(Alloc(64*32), 32), 64}}, nil))
+	span := prim.Span{Size: 3, Stride: 1, Dilation: 1, Before: 1, After: 1}
+	for _, shape := range []prim.Shape{{1, 1, 28, 28}, {1, 32, 14, 14}, {1, 32, 7, 7}} {
+		c := isa.Convolution(&prim.Window{Rows: span, Cols: span}, shape, shape.With(1, 32))
+		for kind, prepare := range []func(images, filters, results, scratch []float64) Call{c.Result, c.Images, c.Filters} {
+			run(fmt.Sprint(prim.Conv+prim.Kind(kind), shape), 9*32*shape.Size(),
+				prepare(normals(rng, shape.Size()), normals(rng, 9*32*shape[1]), normals(rng, shape.With(1, 32).Size()), Alloc(c.Scratch())))
+		}
+	}
 }

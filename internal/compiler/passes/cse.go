@@ -9,30 +9,45 @@ import (
 
 // shareCommon makes one node of those that apply one op to the same arguments.
 func shareCommon(p ir.Program) ir.Program {
-	type key struct {
-		label, operands string
-		foreign         ir.ForeignOp
-	}
-	known, ids := map[key]*ir.Node{}, map[*ir.Node]uint64{}
+	known, ids := map[string]*ir.Node{}, numbering{}
+	var key []byte
 	return p.Map(ir.BottomUp(func(n *ir.Node) *ir.Node {
-		if n.Form != ir.Input {
-			operands := []byte{byte(len(n.Shape))}
-			for _, size := range n.Shape {
-				operands = binary.AppendUvarint(operands, uint64(size))
-			}
-			for _, arg := range n.Args {
-				operands = binary.AppendUvarint(operands, ids[arg])
-			}
-			for _, v := range n.Data {
-				operands = binary.LittleEndian.AppendUint64(operands, math.Float64bits(v))
-			}
-			k := key{n.Label(), string(operands), n.Foreign}
-			if twin := known[k]; twin != nil {
-				return twin
-			}
-			known[k] = n
+		if n.Form == ir.Input {
+			return n
 		}
-		ids[n] = uint64(len(ids))
+		key = appendShape(append(n.AppendLabel(key[:0]), 0), n)
+		for _, arg := range n.Args {
+			key = ids.append(key, arg)
+		}
+		for _, v := range n.Data {
+			key = binary.LittleEndian.AppendUint64(key, math.Float64bits(v))
+		}
+		if n.Form == ir.Foreign {
+			key = ids.append(key, n.Foreign)
+		}
+		if twin := known[string(key)]; twin != nil {
+			return twin
+		}
+		known[string(key)] = n
 		return n
 	}))
+}
+
+// numbering gives each pointer a number, so that it can be a part of a key.
+type numbering map[any]uint64
+
+func (ids numbering) append(key []byte, pointer any) []byte {
+	id, ok := ids[pointer]
+	if !ok {
+		id = uint64(len(ids))
+		ids[pointer] = id
+	}
+	return binary.AppendUvarint(key, id)
+}
+
+func appendShape(key []byte, n *ir.Node) []byte {
+	for _, size := range n.Shape {
+		key = binary.AppendUvarint(key, uint64(size))
+	}
+	return append(key, 0)
 }

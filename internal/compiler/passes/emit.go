@@ -41,6 +41,9 @@ func fewFactors(factors []*ir.Node) []*ir.Node {
 			return cmp.Or(cmp.Compare(a.Size(), b.Size()), cmp.Compare(a.Stage, b.Stage))
 		})
 		excess := min(len(factors)-kernel.MaxFactors+1, kernel.MaxFactors)
+		if last := len(factors) - 1; last == 2 && factors[1].Size()*64 <= factors[last].Size() && factors[last].Size() >= partSize/8 {
+			excess = 2 // the kernel would round their product alike, but is faster with one small factor
+		}
 		if excess < 2 {
 			return factors
 		}

@@ -26,7 +26,7 @@ func fuse(p ir.Program) ir.Program {
 	}
 	f.fused = ir.Memoize(func(self ir.Mapping, n *ir.Node) *ir.Node {
 		if !n.Is(prim.Add, prim.Sub, prim.Mul, prim.Neg, prim.Square) {
-			return n.With(self.All(n.Args)...)
+			return self.Under(n)
 		}
 		return f.emit(n, gatherLike(n, f.expand(n, term{scale: 1}, n, true)))
 	})
@@ -167,18 +167,25 @@ func reshapeFactors(terms []term, shape prim.Shape) bool {
 
 // gatherLike adds the coefficients of terms with the same whole tensors, so each is read once.
 func gatherLike(root *ir.Node, terms []term) []term {
+	// Adding two coefficients is a call of its own, which a small tensor does not repay.
+	if root.Size() < 8*lanes || len(terms) == 1 {
+		return terms
+	}
 	var gathered []term
+	var key []byte
+	ids, positions := numbering{}, map[string]int{}
 	for _, t := range terms {
 		coefficient, tensors := t.split()
-		i := slices.IndexFunc(gathered, func(other term) bool {
-			_, others := other.split()
-			return len(tensors) > 0 && slices.EqualFunc(tensors, others, func(a, b *ir.Node) bool {
-				return a == b || a.Size() == root.Size() && a.Unshaped() == b.Unshaped()
-			})
-		})
-		// Adding two coefficients is a call of its own, which a small tensor does not repay.
-		if i < 0 || root.Size() < 8*lanes {
-			gathered = append(gathered, t)
+		key = key[:0]
+		for _, tensor := range tensors {
+			if tensor.Size() == root.Size() {
+				tensor = tensor.Unshaped()
+			}
+			key = ids.append(key, tensor)
+		}
+		i, found := positions[string(key)]
+		if !found || len(tensors) == 0 {
+			gathered, positions[string(key)] = append(gathered, t), len(gathered)
 			continue
 		}
 		earlier, _ := gathered[i].split()

@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
@@ -15,20 +16,49 @@ func chooseLayouts(p ir.Program) ir.Program {
 		return p
 	}
 	update := p[first : first+1]
+	trials := layoutTrials(p[first])
+	if len(trials) == 0 {
+		return p
+	}
 	least := totalCost(update)
-	var tried []string
-	for _, output := range p[first].Outputs {
-		shape := output.Node.Shape
-		if output.Group == "" || len(shape) != 2 || min(shape[0], shape[1]) == 1 || slices.Contains(tried, output.Group) {
-			continue
-		}
-		tried = append(tried, output.Group)
-		flipped := flip(update, output.Group)
+	for _, groups := range trials {
+		flipped := flip(update, groups)
 		if cost := totalCost(flipped); cost < least {
-			p, update, least = flip(p, output.Group), flipped, cost
+			p, update, least = flip(p, groups), flipped, cost
 		}
 	}
 	return p
+}
+
+// mostTrials keeps the time linear in the program's size, since each trial rewrites all of it.
+const mostTrials = 6
+
+// layoutTrials lists the sets of groups to try transposed: each matrix alone
+// or, if they are many, those of one shape together, for the largest shapes.
+func layoutTrials(update ir.Entry) []map[string]bool {
+	var alone []map[string]bool
+	var shapes [][2]int
+	seen, byShape := map[string]bool{"": true}, map[[2]int]map[string]bool{}
+	for _, output := range update.Outputs {
+		if len(output.Node.Shape) != 2 || slices.Min(output.Node.Shape) == 1 || seen[output.Group] {
+			continue
+		}
+		shape := [2]int(output.Node.Shape)
+		if byShape[shape] == nil {
+			shapes, byShape[shape] = append(shapes, shape), map[string]bool{}
+		}
+		seen[output.Group], byShape[shape][output.Group] = true, true
+		alone = append(alone, map[string]bool{output.Group: true})
+	}
+	if len(alone) <= mostTrials {
+		return alone
+	}
+	slices.SortStableFunc(shapes, func(a, b [2]int) int { return cmp.Compare(b[0]*b[1], a[0]*a[1]) })
+	var together []map[string]bool
+	for _, shape := range shapes[:min(len(shapes), mostTrials)] {
+		together = append(together, byShape[shape])
+	}
+	return together
 }
 
 func totalCost(p ir.Program) float64 {
@@ -39,14 +69,14 @@ func totalCost(p ir.Program) float64 {
 	return total
 }
 
-// flip transposes a group's inputs and outputs, and moves the transposes that
+// flip transposes the groups' inputs and outputs, and moves the transposes that
 // this takes through elementwise ops until they cancel or a product absorbs them.
-func flip(p ir.Program, group string) ir.Program {
+func flip(p ir.Program, groups map[string]bool) ir.Program {
 	transpose := ir.Memoize(pushTranspose)
 	flipped := map[*ir.Node]bool{}
 	rewrite := ir.BottomUp(func(n *ir.Node) *ir.Node {
 		switch {
-		case n.Form == ir.Input && n.Group == group:
+		case n.Form == ir.Input && groups[n.Group]:
 			stored := *n
 			stored.Shape, stored.Transposed = prim.Shape{n.Shape[1], n.Shape[0]}, true
 			n = transposed(&stored)
@@ -59,7 +89,7 @@ func flip(p ir.Program, group string) ir.Program {
 		return n
 	})
 	return p.MapOutputs(func(output ir.Output) *ir.Node {
-		if output.Group == group {
+		if groups[output.Group] {
 			return transpose(rewrite(output.Node))
 		}
 		return rewrite(output.Node)

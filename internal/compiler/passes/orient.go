@@ -12,12 +12,13 @@ import (
 // run along the depth. A transpose that it adds to a weight is hoisted, which
 // packs that weight once for many steps. Sums become products too.
 func orientProducts(p ir.Program) ir.Program {
+	ones := map[int]*ir.Node{}
 	return p.Map(ir.BottomUp(func(n *ir.Node) *ir.Node {
 		switch {
 		case n.Is(prim.MatMul):
 			return cheapestProduct(n.Args[0], n.Op.TransA, n.Args[1], n.Op.TransB)
 		case n.Is(prim.Sum):
-			return sumAsProduct(n)
+			return sumAsProduct(n, ones)
 		}
 		return n
 	}))
@@ -63,19 +64,31 @@ func productForms(a *ir.Node, transA bool, b *ir.Node, transB bool) []*ir.Node {
 	return []*ir.Node{build.Product(a, transA, plainB, false), build.Product(plainA, false, flippedB, true)}
 }
 
-func sumAsProduct(n *ir.Node) *ir.Node {
+// sumAsProduct multiplies by a row of ones, which it keeps for other sums of that length.
+func sumAsProduct(n *ir.Node, ones map[int]*ir.Node) *ir.Node {
 	a := n.Args[0]
 	outer, length, inner := a.Shape.Split(n.Op.Axis)
 	if outer > 1 && inner > 1 {
 		return n
 	}
+	const longRow = 4 * lanes
 	row := prim.Shape{1, length}
-	weights := ir.NewConstant(prim.Tensor{Shape: row, Data: slices.Repeat([]float64{1}, length)})
-	if factors := a.Unshaped(); n.Size() == 1 && factors.Is(prim.Mul, prim.Square) {
-		first, last := factors.Args[0], factors.Args[len(factors.Args)-1]
-		if first.Size() == last.Size() && first.Size() == length {
+	var weights *ir.Node
+	if factors := a.Unshaped(); inner == 1 && factors.Is(prim.Mul, prim.Square) {
+		switch first, last := factors.Args[0], factors.Args[len(factors.Args)-1]; {
+		case first.Size() != a.Size() || last.Size() != a.Size():
+		case outer == 1:
 			a, weights = first, simple.Reshape(last, row)
+		case length >= longRow: // a stack of dot products, with no pass to multiply first
+			rows := prim.Shape{outer, 1, length}
+			return simple.Reshape(build.Product(simple.Reshape(first, rows), false, simple.Reshape(last, rows), true), n.Shape)
 		}
+	}
+	if weights == nil {
+		if ones[length] == nil {
+			ones[length] = ir.NewConstant(prim.Tensor{Shape: row, Data: slices.Repeat([]float64{1}, length)})
+		}
+		weights = ones[length]
 	}
 	if inner == 1 {
 		return simple.Reshape(cheapestProduct(simple.Reshape(a, prim.Shape{outer, length}), false, weights, true), n.Shape)

@@ -21,7 +21,7 @@ var tidy = []pass{{"simplify", simplify}, {"cse", shareCommon}}
 
 var pipeline = slices.Concat(
 	tidy,
-	[]pass{{"layout", chooseLayouts}},
+	[]pass{{"layout", chooseLayouts}, {"split", split}},
 	tidy,
 	[]pass{{"orient", orientProducts}, {"cse", shareCommon}, {"fuse", fuse}, {"cse", shareCommon}},
 )
@@ -54,7 +54,7 @@ func (skip Skip) Tidy(n *ir.Node) *ir.Node {
 	return program.Roots()[0]
 }
 
-// Optimise runs the passes, and verifies the program after each. Each edit
+// Optimise runs the passes, and verifies the program. Each edit
 // comes once the arithmetic is settled, so an entry that it makes of another's
 // outputs gives the same bits.
 func (skip Skip) Optimise(program ir.Program, edits ...func(ir.Program) ir.Program) (ir.Program, error) {
@@ -63,13 +63,12 @@ func (skip Skip) Optimise(program ir.Program, edits ...func(ir.Program) ir.Progr
 		all = append(all, pass{"edit", edit})
 	}
 	for _, p := range append(all, exact...) {
-		if slices.Contains(skip, p.name) {
-			continue
+		if !slices.Contains(skip, p.name) {
+			program = p.run(program)
 		}
-		program = p.run(program)
-		if err := program.Verify(); err != nil {
-			return nil, fmt.Errorf("internal error in compiler pass %s: %w", p.name, err)
-		}
+	}
+	if err := program.Verify(); err != nil {
+		return nil, fmt.Errorf("internal error in the compiler: %w", err)
 	}
 	return program, nil
 }

@@ -50,6 +50,10 @@ func simplified(n *ir.Node) *ir.Node {
 		}
 	case prim.Transpose:
 		return simplifiedTranspose(n)
+	case prim.MaxPool: // the two commute, and there is then less to rectify
+		if a.Is(prim.ReLU) && a == n.Args[1] {
+			return simple.Do(prim.ReLU, simple.Apply(n.Op, a.Args[0], a.Args[0]))
+		}
 	case prim.MatMul:
 		return simplifiedProduct(n)
 	}

@@ -1,8 +1,8 @@
 package passes
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/prim"
@@ -15,7 +15,9 @@ func stack(p ir.Program) ir.Program {
 	p = slices.Clone(p)
 	for e := range p {
 		entry := p[e : e+1]
-		p[e] = entry.Map(ir.Memoize(findStacks(ir.Sort(entry.Roots()...)).rewrite))[0]
+		if order := ir.Sort(entry.Roots()...); slices.ContainsFunc(order, worthStacking) {
+			p[e] = entry.Map(ir.Memoize(findStacks(order).rewrite))[0]
+		}
 	}
 	return p
 }
@@ -35,11 +37,11 @@ type stacker map[*ir.Node]position
 
 // findStacks takes the nodes level by level, since those of one level cannot need each other.
 func findStacks(order []*ir.Node) stacker {
-	s := stacker{}
+	s, ids := stacker{}, numbering{}
 	for _, level := range levels(order) {
 		groups, keys := map[string][]*ir.Node{}, []string(nil)
 		for _, n := range level {
-			if key := s.key(n); key != "" {
+			if key := s.key(n, ids); key != "" {
 				groups[key], keys = append(groups[key], n), append(keys, key)
 			}
 		}
@@ -89,29 +91,29 @@ func worthStacking(n *ir.Node) bool {
 }
 
 // key is equal for nodes that may be stacked, and empty for one that may not.
-func (s stacker) key(n *ir.Node) string {
+func (s stacker) key(n *ir.Node, ids numbering) string {
 	lastAxis := n.Is(prim.Softmax) && n.Op.Axis == len(n.Shape)-1
 	if !isProduct(n) && !lastAxis && n.Form != ir.Combine && !n.Elementwise() {
 		return ""
 	}
-	key, follows := fmt.Sprint(n.Label(), n.Shape, n.PerContext), false
+	key, follows := appendShape(append(strconv.AppendBool(n.AppendLabel(nil), n.PerContext), 0), n), false
 	for i, arg := range n.Args {
 		at, stacked := s[arg.Unshaped()]
 		switch {
 		case i == 0 && worthStacking(n):
 			follows = true
 		case stacked && (i == 0 || !isProduct(n)):
-			key, follows = key+fmt.Sprintf(" %p%v", at.group, arg.Shape), true
+			key, follows = appendShape(ids.append(key, at.group), arg), true
 		case arg.PerContext && n.Size() > 1 && (i != 1 || !isProduct(n)):
 			return "" // lanes, members and elements would take three nested loops
 		default:
-			key += fmt.Sprintf(" %p", arg)
+			key = ids.append(key, arg)
 		}
 	}
 	if !follows {
 		return ""
 	}
-	return key
+	return string(key)
 }
 
 // add makes a group of the nodes, if each argument that differs among them is another group, in order.
@@ -154,7 +156,7 @@ func (s stacker) groupOf(nodes []*ir.Node) *group {
 func (s stacker) rewrite(self ir.Mapping, n *ir.Node) *ir.Node {
 	at, stacked := s[n]
 	if !stacked {
-		return n.With(self.All(n.Args)...)
+		return self.Under(n)
 	}
 	return build.Reshape(build.Slice(s.whole(self, at.group), 0, at.index, 1), n.Shape)
 }

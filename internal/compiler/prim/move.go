@@ -21,18 +21,23 @@ func transposeValue(op *Op, out Tensor, args []Tensor) error {
 }
 
 func transpose(out, a []float64, shape Shape, order []int) {
-	if len(order) == 0 {
+	if len(out) == 1 {
 		out[0] = a[0]
 		return
 	}
-	_, n, stride := shape.Split(order[0])
+	n, stride := shape[order[0]], shape[order[0]+1:].Size()
+	if len(order) == 2 {
+		cols, colStride := shape[order[1]], shape[order[1]+1:].Size()
+		for i := range n {
+			for j := range cols {
+				out[i*cols+j] = a[i*stride+j*colStride]
+			}
+		}
+		return
+	}
 	size := len(out) / n
 	for i := range n {
-		if size == 1 {
-			out[i] = a[i*stride]
-		} else {
-			transpose(out[i*size:(i+1)*size], a[i*stride:], shape, order[1:])
-		}
+		transpose(out[i*size:(i+1)*size], a[i*stride:], shape, order[1:])
 	}
 }
 
