@@ -7,6 +7,8 @@
 package exec
 
 import (
+	"sync"
+
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 )
@@ -28,9 +30,11 @@ type Config struct {
 	Slots map[string]Buffer
 	// NoHoisting recomputes everything at every run.
 	NoHoisting bool
+	// SpareCore lets half of a large batch of images run on a second goroutine. It changes no bit.
+	SpareCore bool
 }
 
-// Machine runs one program on one goroutine.
+// Machine runs one program, for one goroutine at a time.
 type Machine struct {
 	config  Config
 	program ir.Program
@@ -38,9 +42,11 @@ type Machine struct {
 	// stamp holds, for each stage, when that stage or an earlier one last changed.
 	stamp [ir.Inner]int
 	err   error
+	// failing guards err while two halves run.
+	failing sync.Mutex
 
 	values       map[*ir.Node]*value
-	scratch      pool
+	scratch      [halfCount]pool
 	convolutions map[convolutionKey]*kernel.Convolution
 }
 
@@ -56,7 +62,7 @@ type entry struct {
 func New(program ir.Program, config Config) *Machine {
 	m := &Machine{
 		config: config, program: program, entries: make([]entry, len(program)),
-		values: map[*ir.Node]*value{}, scratch: pool{}, convolutions: map[convolutionKey]*kernel.Convolution{},
+		values: map[*ir.Node]*value{}, scratch: [...]pool{{}, {}, {}}, convolutions: map[convolutionKey]*kernel.Convolution{},
 	}
 	m.Changed(ir.Fixed)
 	return m
@@ -100,6 +106,8 @@ func (m *Machine) Run(index int) error {
 
 // fail keeps the first error of a run.
 func (m *Machine) fail(err error) {
+	m.failing.Lock()
+	defer m.failing.Unlock()
 	if m.err == nil {
 		m.err = err
 	}

@@ -36,6 +36,10 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 		outputsOf[owner(output.Node)] = append(outputsOf[owner(output.Node)], output)
 	}
 	order = readersFirst(order, outputsOf)
+	halved := slices.ContainsFunc(order, func(n *ir.Node) bool { return m.values[n].half != neither })
+	if halved {
+		order = m.inRounds(order)
+	}
 	p := &planner{m, make(map[*ir.Node]int, len(order)), map[string]int{}}
 	for i, n := range order {
 		for _, arg := range n.Args {
@@ -49,7 +53,7 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 	stored, borrowed := map[string]bool{}, make(map[*ir.Node]bool, len(order))
 	release := func(n *ir.Node, i int) {
 		if n = owner(n); borrowed[n] && p.lastRead[n] == i {
-			m.scratch.give(m.values[n].buffer.Data)
+			m.scratchOf(n).give(m.values[n].buffer.Data)
 			borrowed[n] = false
 		}
 	}
@@ -66,12 +70,15 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 					release(arg, i)
 				}
 			}
-			v.buffer, borrowed[n] = m.newBuffer(n, m.scratch.take), true
+			v.buffer, borrowed[n] = m.newBuffer(n, m.scratchOf(n).take), true
 		}
 		calls = append(calls, p.lower(n, v.buffer))
 		for _, arg := range n.Args {
 			release(arg, i)
 		}
+	}
+	if halved {
+		calls = m.sideBySide(order, calls)
 	}
 	for _, output := range outputs {
 		if !stored[output.Slot] {
@@ -81,6 +88,9 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 	}
 	return calls
 }
+
+// scratchOf keeps the halves' memory apart.
+func (m *Machine) scratchOf(n *ir.Node) pool { return m.scratch[m.values[n].half] }
 
 func (p *planner) read(n *ir.Node, i int) {
 	if n = owner(n); n.Form == ir.Input {
@@ -99,7 +109,7 @@ func overwritable(n, arg *ir.Node) bool {
 
 // writesDirectly reports whether n, at position i, may be computed in the output's slot.
 func (p *planner) writesDirectly(n *ir.Node, i int, output ir.Output) bool {
-	if output.Node.Unshaped() != n || p.lanes(n) != p.outputLanes(output) || p.lastSlotRead[output.Slot] > i {
+	if output.Node.Unshaped() != n || p.values[n].half != neither || p.lanes(n) != p.outputLanes(output) || p.lastSlotRead[output.Slot] > i {
 		return false
 	}
 	for j, arg := range n.Args {

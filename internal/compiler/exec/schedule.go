@@ -24,6 +24,7 @@ type value struct {
 	segment *segment
 	// kept says that another segment reads it, or that it is an output.
 	kept   bool
+	half   half
 	buffer Buffer
 }
 
@@ -41,6 +42,9 @@ func (m *Machine) partition() {
 		for _, n := range orders[e] {
 			if m.values[n] == nil {
 				m.values[n] = &value{}
+				if m.config.SpareCore {
+					m.values[n].half = m.halfOf(n)
+				}
 			}
 			v := m.values[n]
 			from := origin{v.segment, n.Stage}

@@ -23,8 +23,8 @@ func (p *planner) lowerConv(n *ir.Node, out Buffer) kernel.Call {
 	}
 	c := p.convolutions[key]
 	// Rounded up to a power of two, so that convolutions share it and it stays in the cache.
-	scratch := p.scratch.take(1 << bits.Len(uint(c.Scratch())))
-	defer p.scratch.give(scratch)
+	scratch := p.scratchOf(n).take(1 << bits.Len(uint(c.Scratch())))
+	defer p.scratchOf(n).give(scratch)
 	prepare := c.Result
 	switch n.Op.Kind {
 	case prim.ConvImages:

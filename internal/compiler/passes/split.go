@@ -38,7 +38,7 @@ func split(p ir.Program) ir.Program {
 		}
 		if images, size := batchOf(n); size >= splitFrom && count == 0 {
 			count = partCount(images, largest[images], min(mostParts, mostNodes/len(order)))
-		} else if 0 < size && size < splitFrom {
+		} else if 0 < size && size < partSize { // a small convolution runs whole
 			continue
 		}
 		if count > 1 && divisible(n, count) {
