@@ -60,30 +60,3 @@ func TestLayersInSequenceAreTheirOps(t *testing.T) {
 		t.Errorf("got the error %v, want %q", err, message)
 	}
 }
-
-// BenchmarkConvolutionalNetwork runs the usual few-shot network forwards and backwards on 60 images.
-func BenchmarkConvolutionalNetwork(b *testing.B) {
-	var network model.Sequential
-	for i, in := range []int{1, 32, 32, 32} {
-		network.Layers = append(network.Layers,
-			model.Conv2D{In: in, Out: 32, Size: 3, Padding: 1}, model.GroupNorm{Channels: 32}, model.Activation(ops.ReLU))
-		if i < 3 {
-			network.Layers = append(network.Layers, model.MaxPool2D{})
-		}
-	}
-	images, y := model.Var{Name: "images", Shape: []int{60, 1, 28, 28}}, model.Var{Name: "y"}
-	oracle, err := autodiff.NewOracle(model.Problem{
-		X: network.Vars(), Y: []model.Var{y},
-		F: func(x, _, eta, _ model.Inputs) *gorgonia.Node {
-			return ops.Mean(ops.Square(network.Apply(x, eta.Get("images"))))
-		},
-		G: func(_, y, _, _ model.Inputs) *gorgonia.Node { return ops.Square(y.Get("y")) },
-	}, model.Schema{Eta: []model.Field{{Name: images.Name, Shape: images.Shape}}}, autodiff.Compiled)
-	at := autodiff.Point{X: randomValues(network.Vars()...), Y: randomValues(y), Z: randomValues(y), Eta: randomValues(images)}
-	for err == nil && b.Loop() {
-		_, err = oracle.Gradients(at)
-	}
-	if err != nil {
-		b.Fatal(err)
-	}
-}

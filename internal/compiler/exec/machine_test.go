@@ -22,7 +22,15 @@ func entryOf(slot string, n *ir.Node) ir.Entry {
 
 func shared(data ...float64) Buffer { return Buffer{Data: data} }
 
-func run(t *testing.T, m *Machine, entry int) {
+func normals(rng *rand.Rand, n int) []float64 {
+	data := kernel.Alloc(n)
+	for i := range data {
+		data[i] = rng.NormFloat64()
+	}
+	return data
+}
+
+func run(t testing.TB, m *Machine, entry int) {
 	t.Helper()
 	if err := m.Run(entry); err != nil {
 		t.Fatal(err)
@@ -101,10 +109,7 @@ func TestAConvolutionalNetworkOnLanes(t *testing.T) {
 		h = build.MaxPool(build.MeanPool(build.Do(prim.ReLU, h), prim.Window{Rows: same, Cols: same}), prim.Window{Rows: halving, Cols: halving})
 	}
 	gradients, _ := ir.Gradients(build.Reduce(prim.Sum, build.Do(prim.Square, h), 0, 1, 2, 3), []*ir.Node{filters})
-	data, rng := make([]float64, 2*images.Size()), rand.New(rand.NewPCG(1, 2))
-	for i := range data {
-		data[i] = rng.NormFloat64()
-	}
+	data := normals(rand.New(rand.NewPCG(1, 2)), 2*images.Size())
 	lastLane := func(skip passes.Skip, lanes int, spareCore bool) []float64 {
 		program, err := skip.Optimise(ir.Program{entryOf("out", gradients[0])})
 		if err != nil {

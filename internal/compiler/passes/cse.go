@@ -1,15 +1,15 @@
 package passes
 
 import (
+	"cmp"
 	"encoding/binary"
-	"math"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
 )
 
 // shareCommon makes one node of those that apply one op to the same arguments.
 func shareCommon(p ir.Program) ir.Program {
-	known, ids := map[string]*ir.Node{}, numbering{}
+	known, ids, twins := map[string]*ir.Node{}, numbering{}, arrays{}
 	var key []byte
 	return p.Map(ir.BottomUp(func(n *ir.Node) *ir.Node {
 		if n.Form == ir.Input {
@@ -19,8 +19,8 @@ func shareCommon(p ir.Program) ir.Program {
 		for _, arg := range n.Args {
 			key = ids.append(key, arg)
 		}
-		for _, v := range n.Data {
-			key = binary.LittleEndian.AppendUint64(key, math.Float64bits(v))
+		if n.Form == ir.Constant {
+			key = ids.append(key, twins.of(n.Data))
 		}
 		if n.Form == ir.Foreign {
 			key = ids.append(key, n.Foreign)
@@ -31,6 +31,23 @@ func shareCommon(p ir.Program) ir.Program {
 		known[string(key)] = n
 		return n
 	}))
+}
+
+// arrays finds the first array with the same numbers, by its place in memory or else by its bytes.
+type arrays map[any]*float64
+
+func (first arrays) of(data []float64) *float64 {
+	type memory struct {
+		start *float64
+		size  int
+	}
+	place := memory{&data[0], len(data)}
+	if first[place] == nil {
+		bytes, _ := binary.Append(nil, binary.LittleEndian, data) // floats always encode
+		first[place] = cmp.Or(first[string(bytes)], place.start)
+		first[string(bytes)] = first[place]
+	}
+	return first[place]
 }
 
 // numbering gives each pointer a number, so that it can be a part of a key.

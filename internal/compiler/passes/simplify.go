@@ -73,6 +73,9 @@ func folded(n *ir.Node) *ir.Node {
 		}
 		args = append(args, prim.Tensor{Shape: arg.Shape, Data: arg.Data})
 	}
+	if n.Is(prim.Reshape) || n.Is(prim.Transpose) && slices.Contains(n.Shape, n.Size()) { // no element moves
+		return ir.NewConstant(prim.Tensor{Shape: n.Shape, Data: args[0].Data})
+	}
 	out := prim.NewTensor(n.Shape)
 	if n.Op.Eval(out, args) != nil {
 		return nil
