@@ -51,7 +51,10 @@ def grad_in_hidden(a: Array, b: Array) -> Array:
 
 CASES: dict[str, tuple[Callable[..., Array], list[Sizes]]] = {
     "Conv1D": (lambda a, w, b: conv(a, w, (2,), (1,), (2,)) + b[:, None], [(2, 2, 9), (3, 2, 3), (3,)]),
-    "Conv2D": (lambda a, w, b: conv(a, w, (1, 1), (1, 1), (1, 1)) + b[:, None, None], [(2, 2, 4, 3), (3, 2, 3, 3), (3,)]),
+    "Conv2D": (
+        lambda a, w, b: conv(a, w, (1, 1), (1, 1), (1, 1)) + b[:, None, None],
+        [(2, 2, 4, 3), (3, 2, 3, 3), (3,)],
+    ),
     "Conv2D strided": (lambda a, w: conv(a, w, (2, 1), (2, 0), (1, 2)), [(1, 2, 6, 5), (2, 2, 3, 2)]),
     "gorgonia Conv2d": (lambda a, w: conv(a, w, (2, 1), (2, 0), (1, 2)), [(1, 2, 6, 5), (2, 2, 3, 2)]),
     "MaxPool1D": (lambda a: windows(a, (3,), (2,), (1,), -np.inf).max(0), [(2, 2, 7)]),
@@ -61,7 +64,10 @@ CASES: dict[str, tuple[Callable[..., Array], list[Sizes]]] = {
     "MeanPool2D": (lambda a: windows(a, (3, 2), (2, 1), (1, 0), 0).mean(0), [(1, 2, 5, 4)]),
     "gorgonia AveragePool2D": (lambda a: windows(a, (3, 2), (2, 1), (1, 0), 0).mean(0), [(1, 2, 5, 4)]),
     "LayerNorm": (lambda a, s, t: standard(a, (1, 2)) * s + t, [(2, 2, 3), (2, 3), (2, 3)]),
-    "GroupNorm": (lambda a, s, t: standard(a.reshape(2, 2, 6), (2,)).reshape(a.shape) * s[:, None] + t[:, None], [(2, 4, 3), (4,), (4,)]),
+    "GroupNorm": (
+        lambda a, s, t: standard(a.reshape(2, 2, 6), (2,)).reshape(a.shape) * s[:, None] + t[:, None],
+        [(2, 4, 3), (4,), (4,)],
+    ),
     "BatchNorm": (lambda a, s, t: standard(a, (0, 2)) * s[:, None] + t[:, None], [(3, 2, 3), (2,), (2,)]),
     "Embedding": (lambda a: a[jnp.array([[2, 0], [2, 1]])], [(4, 3)]),
     "Where": (lambda a, b: jnp.where(a > 0, jnp.log(jnp.where(a > 0, a, 1)) * b, b**2), [(3, 4), (4,)]),

@@ -134,9 +134,10 @@ func convValue(op *Op, out Tensor, args []Tensor) error {
 					pixel := &images.Data[((image*channels+c)*height+rows.At(y, i))*width+cols.At(x, j)]
 					weight := &filters.Data[((i*channels+c)*cols.Size+j)*outs+filter]
 					sum, a, b := &result.Data[r], pixel, weight
-					if op.Kind == ConvImages {
+					switch op.Kind {
+					case ConvImages:
 						sum, a = a, sum
-					} else if op.Kind == ConvFilters {
+					case ConvFilters:
 						sum, b = b, sum
 					}
 					*sum += *a * *b
