@@ -42,6 +42,10 @@ func TestDerivativesAtEdges(t *testing.T) {
 		"an unused reduction": {func(a node) node {
 			return ops.Where(zero, ops.LogSumExp(ops.Log(a)), ops.Sum(ops.Square(a)))
 		}, []float64{-2, 0, 8}, []float64{2, 2, 2}},
+		"a hidden node after a stable rewrite": {func(a node) node { // the slope in a is 2·hidden·2a, and that one's in hidden is 4a
+			hidden := ops.Add(ops.Square(ops.Sqrt(ops.Square(a))), ops.Scalar(1))
+			return ops.Grad(ops.Sum(ops.Grad(ops.Sum(ops.Square(hidden)), a)), hidden)
+		}, []float64{4, 4, 4}, []float64{0, 0, 0}},
 		"the ends of a clip": {func(a node) node { return ops.Square(ops.Clip(a, -1, 0)) }, []float64{-2, 0, 0}, []float64{2, 2, 0}},
 		"a tie in a pooling": {func(a node) node {
 			return ops.MaxPool1D(ops.Reshape(ops.Square(ops.Add(a, ops.Scalar(0.5))), 1, 3))
@@ -75,6 +79,17 @@ func TestOwnOpsOfOneNameStayApart(t *testing.T) {
 func TestABadlyScaledMatrixIsNotSingular(t *testing.T) {
 	got, err := eval(func(_, v node) node { return ops.Solve(ops.Diag(vector(1e-100, 1, 1e100)), v) })
 	if err != nil || !floats.EqualApprox(got.Data, []float64{1e100, 0, 2e-100}, 1e-15) {
+		t.Errorf("got %v, %v", got.Data, err)
+	}
+}
+
+// A solver recovers from a NaN by taking shorter steps, but not from an error.
+func TestMatricesPassOnNaN(t *testing.T) {
+	got, err := eval(func(_, v node) node {
+		a := ops.Diag(ops.Mul(v, vector(1, math.NaN(), 1)))
+		return ops.Stack(0, ops.Sum(ops.Solve(a, v)), ops.LogDet(a), ops.Sum(ops.Cholesky(a)))
+	})
+	if nan := math.NaN(); err != nil || !floats.Same(got.Data, []float64{nan, nan, nan}) {
 		t.Errorf("got %v, %v", got.Data, err)
 	}
 }

@@ -22,14 +22,17 @@ func Gradient(scalar, node *gorgonia.Node) (_ *gorgonia.Node, err error) {
 			"make it a variable or a part of ξ, or add ops.Scale(0, v) for a variable v")
 	}
 	g := &Graph{read: map[*gorgonia.Node]*ir.Node{}}
-	order := g.cutAt(scalar, node)
-	gradients, err := ir.Gradients(stable.Rewrite(g.translate(scalar)), []*ir.Node{g.read[node]})
+	order, rewrite := g.cutAt(scalar, node), stable.Rewriter()
+	gradients, err := ir.Gradients(rewrite(g.translate(scalar)), []*ir.Node{g.read[node]})
 	if err != nil {
 		return nil, err
 	}
+	// The gradient uses the graph's own nodes, not copies, so that it can be differentiated in them.
 	written := map[*ir.Node]*gorgonia.Node{}
 	for _, known := range slices.Backward(order) {
-		written[g.read[known]] = known
+		if n := g.read[known]; n != nil { // the inside of a gorgonia.Conv2d is never read
+			written[rewrite(n)] = known
+		}
 	}
 	return write(gradients[0], written), nil
 }

@@ -3,6 +3,8 @@ package prim
 import (
 	"fmt"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Tensor is a row-major array.
@@ -84,12 +86,20 @@ func alongAxis(f func(out, line []float64, step int)) valueFunc {
 	}
 }
 
-func lineSum(out, line []float64, step int) {
-	total := 0.0
-	for j := 0; j < len(line); j += step {
-		total += line[j]
+// sumValue adds whole rows, where the axis is not the last.
+func sumValue(op *Op, out Tensor, args []Tensor) error {
+	clear(out.Data)
+	outer, n, inner := args[0].Shape.Split(op.Axis)
+	for o := range outer {
+		for j := range n {
+			if row := args[0].Data[(o*n+j)*inner:][:inner]; inner == 1 {
+				out.Data[o] += row[0]
+			} else {
+				floats.Add(out.Data[o*inner:][:inner], row)
+			}
+		}
 	}
-	out[0] = total
+	return nil
 }
 
 func lineMax(out, line []float64, step int) { out[0] = line[argMax(line, step)] }

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/gonum"
 )
 
@@ -145,6 +146,10 @@ func choleskyValue(_ *Op, out Tensor, args []Tensor) error {
 			for col := range row + 1 {
 				l[row*n+col] = (a[row*n+col] + a[col*n+row]) / 2
 			}
+		}
+		if sum := floats.Sum(l); math.IsNaN(sum) || math.IsInf(sum, 0) { // passed on, as every op passes it on
+			floats.AddConst(math.NaN(), l)
+			continue
 		}
 		if !lapack.Dpotf2(blas.Lower, n, l, n) {
 			return errIndefinite

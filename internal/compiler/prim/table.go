@@ -70,7 +70,7 @@ func init() {
 		Discard: binary("discard", discard, linear, func(g pullback) node { return g.Do(Select, g.d, g.Do(Equal, g.out, g.a)) }, none),
 
 		MatMul:      general("matmul", hasTransA|hasTransB, productShape, productValue, smooth, ProductKernel, leftFactorRule, rightFactorRule),
-		Sum:         general("sum", hasAxis, reducedShape, alongAxis(lineSum), linear, PlainKernel, sumRule),
+		Sum:         general("sum", hasAxis, reducedShape, sumValue, linear, PlainKernel, sumRule),
 		Max:         general("max", hasAxis, reducedShape, alongAxis(lineMax), kinked, PlainKernel, maxRule),
 		Softmax:     general("softmax", hasAxis, sameShape, alongAxis(lineSoftmax), smooth, SoftmaxKernel, softmaxRule),
 		LogSoftmax:  general("logsoftmax", hasAxis, sameShape, alongAxis(lineLogSoftmax), smooth, LogSoftmaxKernel, logSoftmaxRule),

@@ -21,16 +21,19 @@ var (
 const reach = 4
 
 // Rewrite returns a node of root's value and shape, which is root if no rule applies.
-func Rewrite(root *ir.Node) *ir.Node {
+func Rewrite(root *ir.Node) *ir.Node { return Rewriter()(root) }
+
+// Rewriter is [Rewrite] for several nodes, whose common parts stay common.
+func Rewriter() ir.Mapping {
 	forms, infinite := forms{}, infinities{}
 	// The second sweep hides powers and logarithms that the first must still see.
-	root = sweep(root, complement, squaredRoot, forms.rewrite)
-	return sweep(root, scaledPowers, scaledMask, infinite.guardProduct)
+	first, second := sweep(complement, squaredRoot, forms.rewrite), sweep(scaledPowers, scaledMask, infinite.guardProduct)
+	return func(n *ir.Node) *ir.Node { return second(first(n)) }
 }
 
 // sweep replaces each node by the first rule that does not return nil.
 // A rule's result may have another shape of the same size, or need broadcasting.
-func sweep(root *ir.Node, rules ...ir.Mapping) *ir.Node {
+func sweep(rules ...ir.Mapping) ir.Mapping {
 	return ir.BottomUp(func(n *ir.Node) *ir.Node {
 		for _, rule := range rules {
 			if better := rule(n); better != nil {
@@ -41,7 +44,7 @@ func sweep(root *ir.Node, rules ...ir.Mapping) *ir.Node {
 			}
 		}
 		return n
-	})(root)
+	})
 }
 
 // factors returns the operands of an elementwise product or of a dot product of vectors, or nil.
