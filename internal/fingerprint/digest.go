@@ -1,6 +1,11 @@
 // Package fingerprint tells whether two runs have the same model, data and
-// settings. Checkpoints and kept runs store its results, so any change to what
-// goes into one makes users' files unusable.
+// settings. Checkpoints and kept runs store its results.
+//
+// What it computes is format 1, which is frozen: any change makes users' files
+// look like another run's. It hashes the Go names of types and of fields that are
+// not zero, in their order, so a setting may gain a field but may not be renamed
+// or moved to another package. A new format must name what it hashes, and
+// format 1 must still be read. format1_test.go holds the first release's digests.
 package fingerprint
 
 import (
