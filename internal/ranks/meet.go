@@ -77,6 +77,7 @@ func Agree(t Transport, place string, traits []Trait, err error) error {
 	traits = append([]Trait{
 		{"another instruction set", runtime.GOARCH + " " + kernel.Best().Name},
 		{"a build by another version of Go", runtime.Version()},
+		buildLevel(),
 	}, traits...)
 	all, err := Meet(t, place, traits, err)
 	if err != nil {
