@@ -14,7 +14,8 @@ import (
 //
 // A file that is damaged, of a newer format, or of a run with another model,
 // data or settings is refused and left untouched. A save that fails ends the
-// run with an error, and leaves the previous file.
+// run with an error, and leaves the previous file. While one run uses a file,
+// any other is refused.
 type Checkpoint struct {
 	Path string
 	// Every is the time between saves, 2 s by default. A save comes only between

@@ -2,8 +2,11 @@
 
 package atomicfile
 
-import "errors"
+import (
+	"errors"
+	"os"
+)
 
-// lock leaves age to show that a file is abandoned. Windows also refuses to
+// lockFile leaves age to show that a file is abandoned. Windows also refuses to
 // remove one that its writer has open.
-func lock(string) (unlock func(), err error) { return func() {}, errors.ErrUnsupported }
+func lockFile(*os.File) error { return errors.ErrUnsupported }

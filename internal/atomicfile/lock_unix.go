@@ -9,15 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lock takes a file's lock without waiting. Its unlock is never nil.
-func lock(path string) (unlock func(), err error) {
-	// NFS locks only a file that is open for writing.
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return func() {}, err
+// lockFile does not wait. The lock lasts until the file is closed.
+func lockFile(file *os.File) error {
+	err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return ErrClaimed
 	}
-	if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		err = errHeld
-	}
-	return func() { file.Close() }, err
+	return err
 }

@@ -19,12 +19,25 @@ const staleAfter = 24 * time.Hour
 var (
 	isTemporary = regexp.MustCompile(`^\.tmp-([0-9a-f]{8}-)?[A-Z2-7]{26}$`).MatchString
 	ownPrefix   = hostPrefix()
-	errHeld     = errors.New("another writer holds the file")
 )
 
 func hostPrefix() string {
 	host, _ := os.Hostname()
 	return fmt.Sprintf(".tmp-%08x-", crc32.ChecksumIEEE([]byte(host)))
+}
+
+// lock takes a file's lock without waiting. Its unlock is never nil.
+func lock(path string) (unlock func(), err error) {
+	// NFS locks only a file that is open for writing.
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return func() {}, err
+	}
+	if err := lockFile(file); err != nil {
+		file.Close()
+		return func() {}, err
+	}
+	return func() { file.Close() }, nil
 }
 
 // createTemporary makes a locked file, with the permissions of old unless that is
@@ -49,7 +62,7 @@ func createTemporary(folder string, old fs.FileInfo) (file *os.File, release fun
 		os.Remove(path)
 		unlock()
 	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(locking, errHeld) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(locking, ErrClaimed) {
 		// Another writer took it for abandoned, in the moment before it was locked.
 		release()
 		return createTemporary(folder, old)

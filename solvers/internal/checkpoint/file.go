@@ -26,6 +26,8 @@ type File struct {
 	Identity []Trait
 	// History may be nil.
 	History History
+
+	release func()
 }
 
 // Trait is one thing that two runs must share to be the same run.

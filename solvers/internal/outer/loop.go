@@ -36,6 +36,9 @@ type Run struct {
 
 // Minimize goes on from any checkpoint until a budget is spent. Its result has no X if the run could not begin.
 func (r *Run) Minimize(ctx context.Context) (Result, error) {
+	if r.Saver != nil {
+		defer r.Saver.Release()
+	}
 	if err := r.resume(); err != nil {
 		return Result{}, err
 	}

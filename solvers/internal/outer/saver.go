@@ -34,14 +34,17 @@ func (r *Run) save() error {
 	return nil
 }
 
-// resume loads the checkpoint, or else shows at once whether one can be saved.
+// resume claims and loads the checkpoint, or else shows at once whether one can be saved.
 func (r *Run) resume() (err error) {
 	s := r.Saver
 	if s == nil {
 		return nil
 	}
 	if s.leads = r.Peers.Leads(); s.leads {
-		if err = s.Load(r); errors.Is(err, fs.ErrNotExist) {
+		if err = s.Claim(); err == nil {
+			err = s.Load(r)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
 			err = r.save()
 		}
 	}
