@@ -6,6 +6,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 )
 
@@ -48,10 +49,6 @@ func (s standardiser) apply(v float64) float64 {
 	return (v - s.Mean) / s.Deviation
 }
 
-// maxFeatureCells bounds a matrix of features, at 16 GiB, so that one-hot
-// encoding identifiers is an error and not the end of the process.
-const maxFeatureCells = 1<<31 - 1
-
 var (
 	errNoFrame   = errors.New("datasets: the frame is nil: make it with LoadCSV or NewFrame")
 	errNoEncoder = errors.New("datasets: the encoder is empty: make it with FitEncoder or LoadEncoder")
@@ -80,8 +77,11 @@ func (e *Encoder) Encode(frame *Frame, name string) (model.Tensor, error) {
 		return model.Tensor{}, err
 	}
 	width := len(e.Names())
-	if frame.rows > maxFeatureCells/width {
-		return model.Tensor{}, fmt.Errorf("%s: %d rows of %d features are too many to hold: drop the columns with the most categories", frame.path, frame.rows, width)
+	err = memory.Check(memory.Number*float64(frame.rows)*float64(width), func() (string, string) {
+		return fmt.Sprintf("Encode on %d rows of %d features", frame.rows, width), "drop the columns with the most categories"
+	})
+	if err != nil {
+		return model.Tensor{}, fmt.Errorf("%s: %w", frame.path, err)
 	}
 	data := make([]float64, frame.rows*width)
 	numbers, offset := make([]float64, frame.rows), 0

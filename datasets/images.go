@@ -14,6 +14,7 @@ import (
 
 	"github.com/csbo/csbo/datasets/internal/input"
 	"github.com/csbo/csbo/datasets/internal/picture"
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 )
 
@@ -88,8 +89,15 @@ func (o ImageOptions) read(root *os.File) (*Images, error) {
 	if o.Grey {
 		shape[1] = 1
 	}
-	if 8*float64(shape[0]*shape[1])*float64(size.X)*float64(size.Y) > float64(limit) {
+	bytes := memory.Number * float64(shape[0]*shape[1]) * float64(size.X) * float64(size.Y)
+	if bytes > float64(limit) {
 		return nil, fmt.Errorf("images of shape %v are past the limit of %d bytes: set a smaller Height and Width, or raise MaxBytes in the options", shape, limit)
+	}
+	err = memory.Check(bytes, func() (string, string) {
+		return fmt.Sprintf("images of shape %v", shape), "set a smaller Height and Width"
+	})
+	if err != nil {
+		return nil, err
 	}
 	images := &Images{}
 	for _, f := range files {

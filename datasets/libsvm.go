@@ -11,6 +11,7 @@ import (
 
 	"github.com/csbo/csbo/datasets/internal/cell"
 	"github.com/csbo/csbo/datasets/internal/input"
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 )
 
@@ -147,6 +148,12 @@ func (s *sparseRows) dense() (model.Values, error) {
 	if n == 0 || s.width == 0 {
 		return nil, errors.New(`the file has no features: it needs lines like "+1 1:0.5 3:-2"`)
 	}
+	err := memory.Check(memory.Number*float64(n)*float64(s.width), func() (string, string) {
+		return fmt.Sprintf("%d dense rows of %d features", n, s.width), "keep fewer rows or features"
+	})
+	if err != nil {
+		return nil, err
+	}
 	features := model.Tensor{Name: "features", Shape: tensor.Shape{n, s.width}, Data: make([]float64, n*s.width)}
 	for i, row := range s.rows {
 		for _, e := range row {
@@ -159,3 +166,6 @@ func (s *sparseRows) dense() (model.Values, error) {
 	}
 	return values, nil
 }
+
+// maxFeatureCells keeps the size of the dense matrix within any int.
+const maxFeatureCells = 1<<31 - 1

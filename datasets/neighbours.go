@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/kdtree"
 
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 )
 
@@ -26,8 +27,14 @@ func Neighbours(points model.Tensor, k int) (Groups, error) {
 		return nil, fmt.Errorf("datasets: %w", err)
 	}
 	n := points.Shape[0]
-	if k < 1 || k > n || k > maxFeatureCells/n {
-		return nil, fmt.Errorf("datasets: cannot list %d neighbours for each of %d rows: use 1 to %d", k, n, min(n, maxFeatureCells/n))
+	if k < 1 || k > n {
+		return nil, fmt.Errorf("datasets: cannot list %d neighbours for each of %d rows: use 1 to %[2]d", k, n)
+	}
+	err := memory.Check(memory.Number*float64(n)*float64(k), func() (string, string) {
+		return fmt.Sprintf("%d Neighbours of each of %d rows", k, n), "use a smaller k"
+	})
+	if err != nil {
+		return nil, fmt.Errorf("datasets: %w", err)
 	}
 	all := sitesOf(columnOf(points), n)
 	tree := slices.Clone(all).tree()

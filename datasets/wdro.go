@@ -8,6 +8,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 )
 
@@ -80,7 +81,12 @@ func (o WDROOptions) withDefaults() (WDROOptions, error) {
 	if o.TestPoints < o.Contexts {
 		return o, fmt.Errorf("datasets: TestPoints is %d: it must be at least Contexts, which is %d", o.TestPoints, o.Contexts)
 	}
-	return o, nil
+	// A row has a demand and a context's number, and a table copies and indexes them.
+	const rowNumbers, firstLayer = 6, 64
+	rows, vectors := float64(o.Contexts)*float64(o.Demands)+2*float64(o.TestPoints), 3*float64(o.Contexts)+2*float64(o.TestPoints/o.Demands)+firstLayer
+	return o, memory.Check(memory.Number*(rowNumbers*rows+vectors*float64(o.Features)), func() (string, string) {
+		return fmt.Sprintf("GenerateWDRO with %+v", o), "use smaller sizes"
+	})
 }
 
 func uniformContexts(rng *rand.Rand, contexts, features int) model.Tensor {

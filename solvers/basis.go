@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
@@ -24,7 +26,7 @@ type Chebyshev struct {
 
 // Append implements [Basis].
 func (b Chebyshev) Append(features []float64, xi model.Values) ([]float64, error) {
-	return eachElement(features, xi, b, func(features []float64, u float64) []float64 {
+	return eachElement(features, xi, b, b.count(xi), func(features []float64, u float64) []float64 {
 		for n, before, now := 0, 1.0, u; n < b.Degree; n, before, now = n+1, now, 2*u*now-before {
 			features = append(features, now)
 		}
@@ -37,7 +39,7 @@ type Monomial Chebyshev
 
 // Append implements [Basis].
 func (b Monomial) Append(features []float64, xi model.Values) ([]float64, error) {
-	return eachElement(features, xi, Chebyshev(b), func(features []float64, u float64) []float64 {
+	return eachElement(features, xi, Chebyshev(b), b.count(xi), func(features []float64, u float64) []float64 {
 		for n, power := 0, u; n < b.Degree; n, power = n+1, power*u {
 			features = append(features, power)
 		}
@@ -51,7 +53,7 @@ type Fourier Chebyshev
 
 // Append implements [Basis].
 func (b Fourier) Append(features []float64, xi model.Values) ([]float64, error) {
-	return eachElement(features, xi, Chebyshev(b), func(features []float64, u float64) []float64 {
+	return eachElement(features, xi, Chebyshev(b), b.count(xi), func(features []float64, u float64) []float64 {
 		sin, cos := math.Sincos(math.Pi * u)
 		for n, wave := 0, complex(cos, sin); n < b.Degree; n, wave = n+1, wave*complex(cos, sin) {
 			features = append(features, real(wave), imag(wave))
@@ -60,7 +62,7 @@ func (b Fourier) Append(features []float64, xi model.Values) ([]float64, error) 
 	})
 }
 
-func eachElement(features []float64, xi model.Values, b Chebyshev, expand func([]float64, float64) []float64) ([]float64, error) {
+func eachElement(features []float64, xi model.Values, b Chebyshev, count float64, expand func([]float64, float64) []float64) ([]float64, error) {
 	if b.Low == 0 && b.High == 0 {
 		b.Low, b.High = -1, 1
 	}
@@ -69,6 +71,10 @@ func eachElement(features []float64, xi model.Values, b Chebyshev, expand func([
 		return nil, fmt.Errorf("its Degree (%d) must not be negative, and its Low (%v) must be below its High (%v)", b.Degree, b.Low, b.High)
 	case len(xi) == 0 && b.Degree > 0:
 		return nil, fmt.Errorf("ξ has no tensors to expand to Degree %d: have the source describe each context in ξ, as TableSpec.ContextID does", b.Degree)
+	}
+	features, err := grow(features, count)
+	if err != nil {
+		return nil, err
 	}
 	features = append(features, 1)
 	for _, t := range xi {
@@ -96,7 +102,39 @@ func (b OneHot) Append(features []float64, xi model.Values) ([]float64, error) {
 	case id[0] != math.Trunc(id[0]) || id[0] < 0 || id[0] >= float64(b.Count):
 		return nil, fmt.Errorf("ξ %q is %v, and must be a whole number below Count (%d)", name, id[0], b.Count)
 	}
+	features, err := grow(features, b.count(xi))
+	if err != nil {
+		return nil, err
+	}
 	features = append(features, make([]float64, b.Count)...)
 	features[len(features)-b.Count+int(id[0])] = 1
 	return features, nil
+}
+
+// counted is a basis that can say how many features it has, before they are allocated.
+type counted interface{ count(xi model.Values) float64 }
+
+func (b Chebyshev) count(xi model.Values) float64 {
+	count := 1.0
+	for _, t := range xi {
+		count += float64(b.Degree) * float64(len(t.Data))
+	}
+	return count
+}
+
+func (b Monomial) count(xi model.Values) float64 { return Chebyshev(b).count(xi) }
+func (b Fourier) count(xi model.Values) float64  { return 2*Chebyshev(b).count(xi) - 1 }
+func (b OneHot) count(model.Values) float64      { return float64(b.Count) }
+
+func grow(features []float64, count float64) ([]float64, error) {
+	if count <= float64(cap(features)-len(features)) {
+		return features, nil
+	}
+	err := memory.Check(memory.Number*count, func() (string, string) {
+		return fmt.Sprintf("a Basis of %.0f features", count), "lower its Degree or Count"
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.Grow(features, int(count)), nil
 }

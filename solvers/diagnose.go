@@ -60,7 +60,7 @@ func Diagnose(ctx context.Context, problem model.Problem, source model.Source, s
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	method, err := s.settings.Method.start(s)
+	method, err := s.start()
 	if err != nil {
 		return Diagnosis{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/exec"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/internal/protect"
 )
@@ -59,15 +60,36 @@ type products struct{ expand, add kernel.Call }
 
 func newExpansion(l *program.Lanes, y, z *program.Vector, basis Basis, seed uint64) (*expansion, error) {
 	e := &expansion{Lanes: l, y: l.Tensors(y), z: l.Tensors(z), basis: basis, lanes: len(l.Drawers)}
+	if b, ok := basis.(counted); ok {
+		if err := e.checkMemory(b.count(l.Drawers[0].Xi())); err != nil {
+			return nil, err
+		}
+	}
 	l.Drawers[0].Seek(seed, draw.ForChecks, 0, 0)
 	if err := e.drawFeatures(l.Drawers[0]); err != nil {
 		return nil, err
 	}
 	e.count = len(e.row)
+	if err := e.checkMemory(float64(e.count)); err != nil {
+		return nil, err
+	}
 	e.phi, e.scaled = kernel.Alloc(e.lanes*e.count), kernel.Alloc(e.lanes*e.count)
 	e.w, e.r = e.newWeights(), e.newWeights()
 	e.ofW, e.ofR = e.prepare(e.w, e.y), e.prepare(e.r, e.z)
 	return e, nil
+}
+
+// checkMemory counts W and its like, of which stocBiO has four and a check or a save one more, and the lanes' features.
+func (e *expansion) checkMemory(features float64) error {
+	const matrices = 5
+	size := 0
+	for _, y := range e.y {
+		size += y.Stride
+	}
+	return memory.Check(memory.Number*features*float64(matrices*size+2*e.lanes+1), func() (string, string) {
+		return fmt.Sprintf("a Basis of %.0f features, with %d numbers in y and %d Contexts", features, size, e.lanes),
+			"lower its Degree or Count, or set fewer Contexts"
+	})
 }
 
 func (e *expansion) newWeights() (w weights) {

@@ -68,6 +68,12 @@ func newSetup(problem model.Problem, source model.Source, settings Settings) (*s
 	return s, s.Model.Preflight(source, s.X, settings.Seed)
 }
 
+// start starts the settings' method.
+func (s *setup) start() (started, error) {
+	method, err := s.settings.Method.start(s)
+	return method, cmp.Or(err, s.Refused)
+}
+
 // defaults gives a method's step sizes, and a minibatch of one, to settings that have none.
 func (s *setup) defaults(outerStep, innerStep Schedule) {
 	if s.settings.OuterStep == nil {

@@ -49,7 +49,7 @@ func prepare(problem model.Problem, source model.Source, settings Settings) (s *
 	}
 	var method started
 	if err == nil {
-		method, err = s.settings.Method.start(s)
+		method, err = s.start()
 	}
 	if err != nil {
 		return s, nil, nil, err

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -65,6 +66,7 @@ func refused(t *testing.T, err error, words ...string) {
 }
 
 func TestWorkersNeverChangeABit(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8)) // It bounds the workers.
 	network := testcases.Normals([]model.Field{{Name: "context", Shape: []int{40}}}, []model.Field{{Name: "demand"}})
 	for _, method := range append([]solvers.Method{solvers.Hessian{HessianStep: 0.02}, solvers.Reduction{Basis: solvers.Fourier{Degree: 1}, HessianStep: 1e-4}}, firstOrder...) {
 		run := func(seed uint64, workers int) solvers.Result {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"runtime"
 	"time"
@@ -39,7 +40,7 @@ type Settings struct {
 
 	// Contexts is the size of a minibatch: up to 8 for [Auto], and 1 for the other methods.
 	Contexts int
-	// Workers is how many goroutines a run may use, GOMAXPROCS by default.
+	// Workers is how many goroutines a run may use: GOMAXPROCS by default, and at most.
 	// It never changes the result.
 	Workers int
 	// Cluster, if set, divides each minibatch among processes. It never changes the result.
@@ -107,6 +108,8 @@ func (s *Settings) checkValues() error {
 		}
 	}
 	switch {
+	case s.Contexts > math.MaxInt32:
+		return fmt.Errorf("the number of Contexts is %d, and must be at most %d", s.Contexts, math.MaxInt32)
 	case s.Clip != 0 && !outer.Positive(s.Clip):
 		return fmt.Errorf("the length Clip is %v, and must be positive and finite", s.Clip)
 	case s.Monitor.Metric == nil && s.Monitor.Every+s.Monitor.Patience > 0:

@@ -54,7 +54,10 @@ func (SOBA) start(s *setup) (started, error) {
 	if err := program.Compile(b.step); err != nil {
 		return started{}, err
 	}
-	b.lanes = p.NewLanes(s.Worker(s.Contexts))
+	var err error
+	if b.lanes, err = p.NewLanes(s.Worker(s.Contexts)); err != nil {
+		return started{}, err
+	}
 	b.accept = func() {
 		copy(b.lanes.Flat(y, 0), b.movedY)
 		copy(b.lanes.Flat(v, 0), b.movedV)

@@ -88,7 +88,10 @@ func newStocBiO(s *setup, name string, m StocBiO, basis Basis) (*stocBiO, error)
 	if err := program.Compile(b.begin, step, b.ofG, b.product, b.ofF, b.estimate); err != nil {
 		return nil, err
 	}
-	lanes := p.NewLanes(s.Worker(s.Contexts))
+	lanes, err := p.NewLanes(s.Worker(s.Contexts))
+	if err != nil {
+		return nil, err
+	}
 	lanes.Set(b.scale, m.HessianStep)
 	if b.expansion, err = newExpansion(lanes, y, z, basis, s.Seed); err != nil {
 		return nil, err

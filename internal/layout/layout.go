@@ -11,6 +11,7 @@ import (
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/prim"
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 )
 
@@ -45,7 +46,16 @@ func New(role string, fields []model.Field) (Layout, error) {
 		l.Fields = append(l.Fields, model.Field{Name: field.Name, Shape: slices.Clone(field.Shape)})
 		l.offsets, l.Size = append(l.offsets, l.Size), l.Size+shape.Size()
 	}
-	return l, nil
+	return l, memory.Check(memory.Number*float64(l.Size), l.Cause)
+}
+
+// Cause is the [memory.Cause] that blames the largest tensor.
+func (l Layout) Cause() (what, remedy string) {
+	largest := slices.MaxFunc(l.Fields, func(a, b model.Field) int { return prim.Shape(a.Shape).Size() - prim.Shape(b.Shape).Size() })
+	if remedy = "give it a smaller shape"; l.Role == "eta" {
+		remedy = "use a smaller Batch or fewer rows"
+	}
+	return fmt.Sprintf("%s %q of shape %v", l.Role, largest.Name, prim.Shape(largest.Shape)), remedy
 }
 
 // Signature holds the layouts of a function's arguments.

@@ -2,6 +2,8 @@ package parallel
 
 import (
 	"cmp"
+	"math/bits"
+	"sort"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/ranks"
@@ -77,6 +79,9 @@ func Share(transport ranks.Transport, count int) (first, end int) {
 	return boundary(min(rank, busy), busy, count), boundary(min(rank+1, busy), busy, count)
 }
 
+// Vectors is about how many a worker keeps for a share of that many indices: its subtrees' sums, and one for each level below.
+func Vectors(share int) int { return max(2*bits.Len(uint(share))-1, 1) }
+
 func boundary(part, parts, count int) int { return (part*count + parts - 1) / parts }
 
 func middle(lo, hi int) int { return (lo + hi + 1) / 2 }
@@ -86,10 +91,7 @@ func (s *Sum) divide(lo, hi int) *node {
 	if hi <= s.first || lo >= s.end {
 		return n
 	}
-	w := 0
-	for s.shares[w].end <= lo {
-		w++
-	}
+	w := sort.Search(len(s.shares), func(w int) bool { return s.shares[w].end > lo })
 	if lo >= s.first && hi <= s.shares[w].end {
 		n.total = kernel.Alloc(s.size + TallySize)
 		s.shares[w].subtrees = append(s.shares[w].subtrees, n)

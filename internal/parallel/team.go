@@ -16,6 +16,8 @@ type team struct {
 	members []member
 	job     func(worker int)
 	done    sync.WaitGroup
+	// spins is false if there are more members than cores, when a spin would keep another from its work.
+	spins bool
 }
 
 type member struct {
@@ -29,7 +31,9 @@ const (
 	busy
 )
 
-func newTeam(size int) *team { return &team{members: make([]member, size-1)} }
+func newTeam(size int) *team {
+	return &team{members: make([]member, size-1), spins: size <= min(runtime.GOMAXPROCS(0), runtime.NumCPU())}
+}
 
 // run calls job(0) on this goroutine, and job(1), job(2), … on the members'.
 func (t *team) run(job func(worker int)) {
@@ -42,7 +46,7 @@ func (t *team) run(job func(worker int)) {
 	}
 	job(0)
 	for i := range t.members {
-		t.members[i].spinWhile(busy)
+		t.spinWhile(&t.members[i], busy)
 	}
 	t.done.Wait()
 }
@@ -53,7 +57,7 @@ func (t *team) serve(i int) {
 		t.job(i + 1)
 		m.state.Store(idle)
 		t.done.Done()
-		m.spinWhile(idle)
+		t.spinWhile(m, idle)
 		if m.state.CompareAndSwap(idle, gone) {
 			return
 		}
@@ -61,9 +65,9 @@ func (t *team) serve(i int) {
 }
 
 // spinWhile gives up after a few hundred microseconds. It yields now and then,
-// in case there are more workers than processors.
-func (m *member) spinWhile(state int32) {
-	for range 50 {
+// in case other goroutines need the core.
+func (t *team) spinWhile(m *member, state int32) {
+	for round := 0; t.spins && round < 50; round++ {
 		for range spinsPerYield {
 			if m.state.Load() != state {
 				return

@@ -10,6 +10,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 )
 
@@ -37,7 +38,7 @@ type Lanes struct {
 
 	program *Program
 	worker  Worker
-	memory  memory
+	memory  slotMemory
 	stores  []store
 	// used is the number of lanes that rules run on.
 	used      int
@@ -60,20 +61,23 @@ type machine struct {
 	lanes   int
 }
 
-// NewLanes allocates a worker's memory, all zeros.
-func (p *Program) NewLanes(w Worker) *Lanes {
+// NewLanes allocates a worker's memory, all zeros, unless it would not fit with the rules compiled so far.
+func (p *Program) NewLanes(w Worker) (*Lanes, error) {
+	if err := p.Check(1, w.Lanes, 0); err != nil {
+		return nil, err
+	}
 	l := p.allocate(w)
 	l.memory.allocate(p.Xi, "xi", w.Lanes)
 	l.memory.allocate(p.Eta, "eta", w.Lanes)
 	for lane := range w.Lanes {
 		l.Drawers = append(l.Drawers, draw.NewDrawer(w.Source, p.Signature, l.memory.view(p.Xi, "xi", lane), l.memory.view(p.Eta, "eta", lane)))
 	}
-	return l
+	return l, nil
 }
 
 // allocate leaves out ξ and η.
 func (p *Program) allocate(w Worker) *Lanes {
-	l := &Lanes{program: p, worker: w, memory: memory{}, used: w.Lanes, projected: p.SetY().Binds(), pipelines: map[*Rule]*pipeline{}}
+	l := &Lanes{program: p, worker: w, memory: slotMemory{}, used: w.Lanes, projected: p.SetY().Binds(), pipelines: map[*Rule]*pipeline{}}
 	l.memory.bind(p.X, "x", w.X, 0)
 	for _, v := range p.variables {
 		l.stores = append(l.stores, l.newStore(v))
@@ -223,7 +227,11 @@ func (l *Lanes) RunCounting(r *Rule, lanes int) (err error) {
 		}
 	}
 	l.Work.AddTimes(int64(lanes), &c.work)
-	return l.apply(r, l.machine(c), c.entry)
+	m, err := l.machine(c)
+	if err != nil {
+		return err
+	}
+	return l.apply(r, m, c.entry)
 }
 
 // Steps applies a compiled rule once for each step size, each time on a fresh η.
@@ -240,7 +248,11 @@ func (l *Lanes) Steps(r *Rule, sizes []float64) error {
 
 func (l *Lanes) stepsAlone(r *Rule, sizes []float64) error {
 	c := r.compiled.Load()
-	m, size := l.machine(c), &l.Numbers(l.program.StepSize)[0]
+	m, err := l.machine(c)
+	if err != nil {
+		return err
+	}
+	size := &l.Numbers(l.program.StepSize)[0]
 	for _, *size = range sizes {
 		if err := l.draw(); err != nil {
 			return err
@@ -267,17 +279,19 @@ func (l *Lanes) apply(r *Rule, m *exec.Machine, entry int) error {
 	return nil
 }
 
-func (l *Lanes) machine(c *compiledRule) *exec.Machine {
+func (l *Lanes) machine(c *compiledRule) (*exec.Machine, error) {
 	for _, m := range l.machines {
 		if m.program == c.program && m.lanes == l.used {
-			return m.Machine
+			return m.Machine, nil
 		}
 	}
 	m := machine{l.program.newMachine(*c.program, l.memory, l.used), c.program, l.used}
-	l.machines = append(l.machines, m)
-	return m.Machine
+	return m.Machine, memory.Allocate(c.plan.bytes(1, l.used), l.program.cause, func() {
+		m.Prepare(c.entry)
+		l.machines = append(l.machines, m)
+	})
 }
 
-func (m *Model) newMachine(program ir.Program, slots memory, lanes int) *exec.Machine {
+func (m *Model) newMachine(program ir.Program, slots slotMemory, lanes int) *exec.Machine {
 	return exec.New(program, exec.Config{ISA: m.options.ISA, Lanes: lanes, Slots: slots, NoHoisting: m.options.NoHoisting})
 }

@@ -10,6 +10,8 @@
 package program
 
 import (
+	"sync"
+
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/layout"
@@ -23,6 +25,9 @@ type Program struct {
 	StepSize *Scalar
 
 	variables []*variable
+	// plans are those of the rules compiled so far.
+	plans    []*plan
+	planning sync.Mutex
 }
 
 // variable is memory that rules read and set.

@@ -65,7 +65,7 @@ func newLoop(problem model.Problem, source model.Source, options Options, w Work
 	check(Compile(l.start, l.first, l.both, l.last))
 
 	w.Source, w.X, w.Halt = source, l.x, new(atomic.Bool)
-	l.Lanes = p.NewLanes(w)
+	l.Lanes = must(p.NewLanes(w))
 	l.Set(lambda[0], 3)
 	l.Set(lambda[1], 2)
 	return l

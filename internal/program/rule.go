@@ -36,6 +36,7 @@ type compiledRule struct {
 	halves int
 	// work is that of one run in one lane.
 	work Work
+	plan *plan
 }
 
 // Rule starts a rule that sets nothing yet. Its name is for listings.
@@ -68,11 +69,18 @@ func (r *Rule) Fork() *Rule {
 // on x and ξ. All the rules that use a chain must be compiled together. Any
 // other rule is compiled by itself at its first run, if it has not been.
 func Compile(rules ...*Rule) error {
-	compiled, err := compile(rules[0].program.backend, rules)
+	p := rules[0].program
+	compiled, err := compile(p.backend, rules)
+	if err != nil {
+		return err
+	}
+	plan := newPlan((*compiled[0].program)[:len(rules)], p.options.Tape)
+	p.addPlan(plan)
 	for i := range compiled {
+		compiled[i].plan = plan
 		rules[i].compiled.Store(&compiled[i])
 	}
-	return err
+	return nil
 }
 
 func (r *Rule) compileOnce() (*compiledRule, error) {

@@ -22,18 +22,18 @@ func inputs(l layout.Layout, variable string, stage ir.Stage, perLane bool) []*i
 	return nodes
 }
 
-// memory maps slots to their buffers.
-type memory map[string]exec.Buffer
+// slotMemory maps slots to their buffers.
+type slotMemory map[string]exec.Buffer
 
 // bind points a variable's slots at a flat vector, or at one for each lane.
-func (m memory) bind(l layout.Layout, variable string, flat []float64, stride int) {
+func (m slotMemory) bind(l layout.Layout, variable string, flat []float64, stride int) {
 	for i := range l.Fields {
 		m[slot(l, variable, i)] = exec.Buffer{Data: flat[l.Offset(i):], Stride: stride}
 	}
 }
 
 // allocate gives each tensor of a variable memory of its own, in which lanes are adjacent.
-func (m memory) allocate(l layout.Layout, variable string, lanes int) []exec.Buffer {
+func (m slotMemory) allocate(l layout.Layout, variable string, lanes int) []exec.Buffer {
 	buffers := make([]exec.Buffer, len(l.Fields))
 	for i := range buffers {
 		size := l.Shape(i).Size()
@@ -44,7 +44,7 @@ func (m memory) allocate(l layout.Layout, variable string, lanes int) []exec.Buf
 }
 
 // view names one lane of a variable.
-func (m memory) view(l layout.Layout, variable string, lane int) model.Values {
+func (m slotMemory) view(l layout.Layout, variable string, lane int) model.Values {
 	values := make(model.Values, len(l.Fields))
 	for i, field := range l.Fields {
 		data := m[slot(l, variable, i)].Lane(lane, l.Shape(i).Size())

@@ -20,11 +20,17 @@ import (
 // importStarts also settles y's shapes, which a start may supply.
 func (m *Model) importStarts() (err error) {
 	fields := declared(m.problem.Y)
+	// The declared shapes are checked before a start is filled in, and the others after.
+	if m.Y, err = layout.New("y", fields); err != nil {
+		return err
+	}
+	if err = checkVectors(m.Signature); err != nil {
+		return err
+	}
 	for i, v := range m.problem.Y {
-		start := &function{signature: layout.Signature{X: m.X, Xi: m.Xi}}
+		start := &function{name: fmt.Sprintf("the start of y %q", v.Name), signature: layout.Signature{X: m.X, Xi: m.Xi}}
 		if build, ok := v.Init.(model.Start); ok && build != nil {
-			start, err = importFunction(fmt.Sprintf("the start of y %q", v.Name),
-				func(x, _, _, xi model.Inputs) *gorgonia.Node { return build(x, xi) }, start.signature)
+			start, err = importFunction(start.name, func(x, _, _, xi model.Inputs) *gorgonia.Node { return build(x, xi) }, start.signature)
 		} else {
 			start.root, err = fixedStart(v, i)
 		}
@@ -36,8 +42,10 @@ func (m *Model) importStarts() (err error) {
 		}
 		fields[i].Shape, m.starts = tensor.Shape(start.root.Shape), append(m.starts, start)
 	}
-	m.Y, err = layout.New("y", fields)
-	return err
+	if m.Y, err = layout.New("y", fields); err != nil {
+		return err
+	}
+	return checkVectors(m.Signature)
 }
 
 func fixedStart(v model.Var, index int) (*ir.Node, error) {

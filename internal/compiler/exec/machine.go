@@ -76,6 +76,12 @@ func (m *Machine) Changed(stage ir.Stage) {
 	}
 }
 
+// Prepare allocates an entry's memory now, and not at its first run.
+func (m *Machine) Prepare(index int) {
+	m.plan(index)
+	m.entries[index].stamp = -1 // planned, but never run
+}
+
 // Run computes an entry. It fails only if an op does, as on a bad index.
 func (m *Machine) Run(index int) error {
 	e := &m.entries[index]

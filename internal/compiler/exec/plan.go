@@ -29,15 +29,14 @@ func (m *Machine) plan(index int) {
 	e.calls = m.prepare(e.inner, m.program[index].Outputs)
 }
 
-// prepare returns the calls that compute the nodes and then store the outputs.
-func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel.Call) {
+// newPlanner also returns the nodes in their final order, and the outputs that each holds.
+func (m *Machine) newPlanner(order []*ir.Node, outputs []ir.Output) (*planner, []*ir.Node, map[*ir.Node][]ir.Output) {
 	outputsOf := map[*ir.Node][]ir.Output{}
 	for _, output := range outputs {
 		outputsOf[owner(output.Node)] = append(outputsOf[owner(output.Node)], output)
 	}
 	order = readersFirst(order, outputsOf)
-	halved := slices.ContainsFunc(order, func(n *ir.Node) bool { return m.values[n].half != neither })
-	if halved {
+	if m.halved(order) {
 		order = m.inRounds(order)
 	}
 	p := &planner{m, make(map[*ir.Node]int, len(order)), map[string]int{}}
@@ -49,7 +48,12 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 	for _, output := range outputs {
 		p.read(output.Node, len(order))
 	}
+	return p, order, outputsOf
+}
 
+// prepare returns the calls that compute the nodes and then store the outputs.
+func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel.Call) {
+	p, order, outputsOf := m.newPlanner(order, outputs)
 	stored, borrowed := map[string]bool{}, make(map[*ir.Node]bool, len(order))
 	release := func(n *ir.Node, i int) {
 		if n = owner(n); borrowed[n] && p.lastRead[n] == i {
@@ -77,7 +81,7 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 			release(arg, i)
 		}
 	}
-	if halved {
+	if m.halved(order) {
 		calls = m.sideBySide(order, calls)
 	}
 	for _, output := range outputs {
@@ -87,6 +91,10 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 		release(output.Node, len(order))
 	}
 	return calls
+}
+
+func (m *Machine) halved(order []*ir.Node) bool {
+	return slices.ContainsFunc(order, func(n *ir.Node) bool { return m.values[n].half != neither })
 }
 
 // scratchOf keeps the halves' memory apart.

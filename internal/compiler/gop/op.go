@@ -28,6 +28,7 @@ type Op struct {
 
 // fold computes an op of constants at once: they have no graph to put it on.
 func (op *Op) fold(args []*gorgonia.Node) *gorgonia.Node {
+	prim.Reserve(4, op.Prim, op.shape) // the result, what Constant makes of it, and that of a second build
 	values := make([]gorgonia.Value, len(args))
 	for i, arg := range args {
 		values[i] = arg.Value()

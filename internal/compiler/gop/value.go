@@ -102,6 +102,7 @@ func Constant(t prim.Tensor) *gorgonia.Node {
 	if len(t.Shape) == 0 {
 		return gorgonia.NewConstant(t.Data[0])
 	}
+	prim.Reserve(2, "a constant", t.Shape)
 	bytes, _ := binary.Append(nil, binary.LittleEndian, t.Data) // floats always encode
 	t.Data = slices.Clone(t.Data)
 	return gorgonia.NewConstant(digested{

@@ -86,6 +86,7 @@ func sumAsProduct(n *ir.Node, ones map[int]*ir.Node) *ir.Node {
 	}
 	if weights == nil {
 		if ones[length] == nil {
+			prim.Reserve(1, n.Op, prim.Shape{length})
 			ones[length] = ir.NewConstant(prim.Tensor{Shape: row, Data: slices.Repeat([]float64{1}, length)})
 		}
 		weights = ones[length]

@@ -76,6 +76,7 @@ func folded(n *ir.Node) *ir.Node {
 	if n.Is(prim.Reshape) || n.Is(prim.Transpose) && slices.Contains(n.Shape, n.Size()) { // no element moves
 		return ir.NewConstant(prim.Tensor{Shape: n.Shape, Data: args[0].Data})
 	}
+	prim.Reserve(1, n.Op, n.Shape)
 	out := prim.NewTensor(n.Shape)
 	if n.Op.Eval(out, args) != nil {
 		return nil

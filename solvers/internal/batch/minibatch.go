@@ -50,12 +50,22 @@ type Minibatch struct {
 
 // NewMinibatch takes a compiled program, its usual step, and the size of a context's result.
 func (s *Setup) NewMinibatch(loop InnerLoop, p *program.Program, step *program.Rule, size int) *Minibatch {
-	b := &Minibatch{setup: s, loop: loop, team: s.NewTeam(s.Contexts, size)}
+	b := &Minibatch{setup: s, loop: loop, team: s.divide(s.Contexts)}
 	b.term, b.done = b.estimateOne, b.work
 	w := s.Worker(b.team.Lanes(step.Lanes()))
-	w.SpareCore = min(s.Workers, runtime.GOMAXPROCS(0)) >= 2*b.team.Workers
+	sums := float64(size) * float64(parallel.Vectors(ceilDiv(b.team.End-b.team.First, b.team.Workers)))
+	if s.Refused = p.Check(b.team.Workers, w.Lanes, sums); s.Refused != nil {
+		return b
+	}
+	// Each half of a step has memory of its own.
+	w.SpareCore = min(s.Workers, runtime.GOMAXPROCS(0)) >= 2*b.team.Workers && p.Check(3*b.team.Workers, w.Lanes, sums) == nil
+	b.team.allocate(s.Contexts, size)
 	for i := range b.team.Workers {
-		b.Workers = append(b.Workers, &Contexts{Lanes: p.NewLanes(w), Worker: i, InnerStep: StepTable{Schedule: s.InnerStep}})
+		c := &Contexts{Worker: i, InnerStep: StepTable{Schedule: s.InnerStep}}
+		if c.Lanes, s.Refused = p.NewLanes(w); s.Refused != nil {
+			break
+		}
+		b.Workers = append(b.Workers, c)
 	}
 	return b
 }
@@ -67,6 +77,9 @@ func (b *Minibatch) plan(k int) Plan {
 
 // Estimate implements [outer.Estimator].
 func (b *Minibatch) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
+	if b.setup.Refused != nil {
+		return outer.Estimate{}, b.setup.Refused
+	}
 	b.current = b.plan(k)
 	for _, c := range b.Workers {
 		c.XChanged()

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"errors"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/csbo/csbo/internal/parallel"
@@ -21,12 +22,22 @@ type Team struct {
 // NewTeam prepares for vectors of the given size. From then on the ranks meet
 // through it, so all must call it at the same point of a run.
 func (s *Setup) NewTeam(contexts, size int) *Team {
+	t := s.divide(contexts)
+	t.allocate(contexts, size)
+	return t
+}
+
+func (s *Setup) divide(contexts int) *Team {
 	t := &Team{setup: s}
 	t.First, t.End = parallel.Share(s.Ranks.transport, contexts)
-	t.Workers = min(s.Workers, max(t.End-t.First, 1)) // A rank with no context still runs the trial.
-	t.sum = parallel.NewSumAcross(s.Ranks.transport, contexts, size, t.Workers)
-	s.Ranks.sum = t.sum
+	// More workers than can run at once would only leave each with fewer lanes.
+	t.Workers = min(s.Workers, runtime.GOMAXPROCS(0), max(t.End-t.First, 1)) // A rank with no context still runs the trial.
 	return t
+}
+
+func (t *Team) allocate(contexts, size int) {
+	t.sum = parallel.NewSumAcross(t.setup.Ranks.transport, contexts, size, t.Workers)
+	t.setup.Ranks.sum = t.sum
 }
 
 // Lanes is the number, up to most, that a worker's contexts fill evenly.
