@@ -106,15 +106,15 @@ func TestOversizedModelsAreRefusedEverywhere(t *testing.T) {
 }
 
 func TestValuesThatFitAloneAreAddedUp(t *testing.T) {
-	problem, source := sized{eta: 10_000, term: func(y, a *gorgonia.Node) *gorgonia.Node {
-		cells := outerDifference(y, a) // 0.8 GB
-		for range 6 {
+	problem, source := sized{eta: 7000, term: func(y, a *gorgonia.Node) *gorgonia.Node {
+		cells := outerDifference(y, a) // 0.4 GB
+		for range 24 {
 			cells = ops.Tanh(cells)
 		}
 		return ops.Square(cells)
 	}}.build()
 	for _, engine := range []autodiff.Engine{autodiff.Compiled, autodiff.Tape} {
-		wantRefusal(t, "Minimize", "gives (10000,10000)", func() error {
+		wantRefusal(t, "Minimize", "gives (7000,7000)", func() error {
 			return failure(solvers.Minimize(t.Context(), problem, source, solvers.Settings{Method: solvers.Penalty{}, Iterations: 1, Engine: engine}))
 		})
 	}

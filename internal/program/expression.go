@@ -30,7 +30,7 @@ func NewExpression(build model.Func, s layout.Signature) (_ *Expression, err err
 	if err != nil {
 		return nil, err
 	}
-	return &Expression{f, newPlan(program, false)}, nil
+	return &Expression{f, newPlan(program)}, nil
 }
 
 // Eval returns the function's value.

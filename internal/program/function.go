@@ -49,7 +49,7 @@ func importFunction(name string, build model.Func, s layout.Signature) (*functio
 		return nil, fmt.Errorf("building %s: %w", name, err)
 	}
 	f.root, f.tapeFault = imported.Root, imported.TapeFault
-	return f, f.checkLargest()
+	return f, f.checkLargest(1)
 }
 
 // at instantiates the function.

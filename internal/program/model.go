@@ -61,6 +61,9 @@ func NewModel(problem model.Problem, schema model.Schema, options Options) (*Mod
 	if m.g, err = m.importObjective("g", problem.G); err != nil {
 		return nil, err
 	}
+	if err = m.checkObjectives(); err != nil {
+		return nil, err
+	}
 	p := m.point()
 	g := m.g.at(p)
 	for i, y := range p.y {

@@ -17,7 +17,7 @@ import (
 const (
 	// These are about the most copies that any solver keeps apart from its
 	// lanes: of x for the outer step, and of y for the history of L-BFGS.
-	copiesOfX, copiesOfY, copiesOfData = 16, 48, 4
+	copiesOfX, copiesOfY, copiesOfData = 32, 48, 4
 	// laneBytes is about what a lane's drawer and views take, and workerBytes a worker's stack and tables.
 	laneBytes, workerBytes = 1 << 10, 16 << 10
 )
@@ -38,9 +38,20 @@ func checkVectors(s layout.Signature) error {
 }
 
 // checkLargest refuses a function before the compiler's passes work on it. Its
-// largest value never stands alone: there is also its gradient, or what sums it.
-func (f *function) checkLargest() error {
-	return memory.Check(2*memory.Number*float64(f.largest().Size()), f.cause)
+// largest value never stands alone: each rule also has its gradient, or what sums it.
+func (f *function) checkLargest(rules float64) error {
+	return memory.Check(rules*2*memory.Number*float64(f.largest().Size()), f.cause)
+}
+
+// checkObjectives refuses at once what would otherwise be refused after seconds of compiling and running.
+func (m *Model) checkObjectives() error {
+	const fewestRules = 2
+	for _, f := range m.objectives() {
+		if err := f.checkLargest(fewestRules); err != nil {
+			return err
+		}
+	}
+	return memory.Check(m.tapeBytes(), m.cause)
 }
 
 // largest is the first of the function's largest values, which is where a mistake in shapes begins.
@@ -51,7 +62,7 @@ func (f *function) largest() *ir.Node {
 func (f *function) cause() (what, remedy string) {
 	n := f.largest()
 	if len(n.Args) == 0 {
-		return fmt.Sprintf("%s, which reads %s of shape %v", f.name, n.Label(), n.Shape), "make that smaller"
+		return fmt.Sprintf("%s, which reads %s of shape %v", f.name, n.Label(), n.Shape), "give that a smaller shape, or use a smaller Batch"
 	}
 	shapes := make([]string, len(n.Args))
 	for i, arg := range n.Args {
@@ -69,9 +80,14 @@ func (m *Model) cause() (what, remedy string) {
 	return slices.MaxFunc(m.functions(), func(a, b *function) int { return a.largest().Size() - b.largest().Size() }).cause()
 }
 
-func (m *Model) functions() []*function {
-	return slices.DeleteFunc(append([]*function{m.g, m.f}, m.starts...), func(f *function) bool { return f == nil })
+func (m *Model) objectives() []*function {
+	if m.f == nil {
+		return []*function{m.g}
+	}
+	return []*function{m.g, m.f}
 }
+
+func (m *Model) functions() []*function { return append(m.objectives(), m.starts...) }
 
 // keptBytes is about what the function and its compiled rules hold: nodes,
 // constants, and the ones by which the compiler sums.
@@ -89,17 +105,11 @@ func (f *function) keptBytes() (bytes float64) {
 type plan struct {
 	// entries leaves out the halves of forked rules.
 	entries ir.Program
-	// most is a bound for each lane, and tapes is what a worker's tapes take.
-	most, tapes float64
+	// most is a bound for each lane.
+	most float64
 }
 
-func newPlan(entries ir.Program, tape bool) *plan {
-	p := &plan{entries: entries, most: memory.Number * exec.MostNeed(entries)}
-	if tape {
-		p.tapes = tapeBytes(entries)
-	}
-	return p
-}
+func newPlan(entries ir.Program) *plan { return &plan{entries, memory.Number * exec.MostNeed(entries)} }
 
 // bytes is the need of that many machines. It is exact only where that may matter.
 func (p *plan) bytes(machines, lanes int) float64 {
@@ -107,25 +117,34 @@ func (p *plan) bytes(machines, lanes int) float64 {
 	if float64(machines)*each > memory.Small {
 		each = memory.Number * exec.Need(p.entries, lanes)
 	}
-	return float64(machines) * (each + p.tapes)
+	return float64(machines) * each
 }
 
-// tapeBytes counts every value of a function, since a tape keeps them all, and as many again twice for a gradient.
-func tapeBytes(entries ir.Program) (bytes float64) {
-	seen := map[*tapeOp]bool{}
-	for _, n := range ir.Sort(entries.Roots()...) {
-		op, ok := n.Foreign.(*tapeOp)
-		if !ok || seen[op] {
-			continue
-		}
-		seen[op] = true
-		for _, v := range ir.Sort(op.f.root) {
-			if bytes += memory.Number * float64(v.Size()); op.gives != value {
-				bytes += 2 * memory.Number * float64(v.Size())
-			}
+// tapeBytes is what one worker's tapes take. A tape keeps every value of its
+// function, and that of each of its two gradients about three times as many.
+func (m *Model) tapeBytes() (bytes float64) {
+	if !m.options.Tape {
+		return 0
+	}
+	for _, f := range m.objectives() {
+		for _, n := range ir.Sort(f.root) {
+			bytes += (1 + 2*3) * memory.Number * float64(n.Size())
 		}
 	}
 	return bytes
+}
+
+// CheckSamples refuses a fixed sample of a source: a weight for each context,
+// and for each worker one context's samples of η, as they are drawn and as they are packed.
+func (m *Model) CheckSamples(contexts, samples, workers int) error {
+	if len(m.Eta.Fields) == 0 {
+		samples = 1
+	}
+	const tensorBytes = 128
+	each := 2*memory.Number*float64(m.Eta.Size) + float64(tensorBytes*len(m.Eta.Fields))
+	return memory.Check(memory.Number*float64(contexts)+float64(min(workers, contexts))*(workerBytes+float64(samples)*each), func() (string, string) {
+		return fmt.Sprintf("%d Contexts with %d Samples each, on %d Workers", contexts, samples, workers), "set fewer"
+	})
 }
 
 // Check refuses workers whose variables and compiled rules would not fit
@@ -156,6 +175,7 @@ func (p *Program) bytes(workers, lanes int, extra float64) float64 {
 		}
 	}
 	bytes := float64(workers) * (workerBytes + memory.Number*shared + float64(lanes)*(laneBytes+memory.Number*own))
+	bytes += float64(workers-1) * p.tapeBytes() // The model was checked with the first worker's.
 	p.planning.Lock()
 	defer p.planning.Unlock()
 	for _, plan := range p.plans {

@@ -74,7 +74,7 @@ func Compile(rules ...*Rule) error {
 	if err != nil {
 		return err
 	}
-	plan := newPlan((*compiled[0].program)[:len(rules)], p.options.Tape)
+	plan := newPlan((*compiled[0].program)[:len(rules)])
 	p.addPlan(plan)
 	for i := range compiled {
 		compiled[i].plan = plan
