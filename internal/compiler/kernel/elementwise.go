@@ -9,11 +9,14 @@ import (
 // Map prepares out = kind(a, b) for an elementwise kind; a unary one ignores b.
 // The operands' column strides are 0 or 1, and either may be out itself.
 //
-// The vector exp, log, tanh and sigmoid are within 4 units in the last place.
+// The vector exp, log, tanh, sigmoid and softplus are within 4 units in the last place.
 func (isa *ISA) Map(kind prim.Kind, out Matrix, rows, cols int, a, b Matrix) Call {
 	if run := isa.maps[kind]; run != nil {
 		args := mapArgs{isa.grid(out, rows, cols), a.operand(rows, cols), b.operand(rows, cols)}
 		return func() { run(&args) }
+	}
+	if kind == prim.Softplus && isa.width > 0 {
+		return isa.softplus(out, rows, cols, a)
 	}
 	f := kind.Func()
 	return func() {
