@@ -9,6 +9,7 @@ import (
 
 	"github.com/csbo/csbo/internal/fingerprint"
 	"github.com/csbo/csbo/internal/protect"
+	"github.com/csbo/csbo/internal/repeat"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
@@ -30,7 +31,7 @@ func newScores(problem model.Problem, source model.Source, options Options) (*sc
 		return nil, err
 	}
 	return &scores{score: func(ctx context.Context, x model.Values) ([]report.Metric, error) {
-		s, err := yardstick.Score(ctx, x)
+		s, err := yardstick.Score(repeat.Exactly(ctx), x)
 		return []report.Metric{{Name: "objective", Value: s.Objective}, {Name: "stationarity", Value: s.Stationarity}}, err
 	}}, nil
 }

@@ -23,7 +23,11 @@ type Problem struct {
 	X, Y []Var
 	// F and G build the upper and the lower objective. Each must return a
 	// scalar, and a mean where η has rows. G should be strongly convex in y.
+	// With no Y and no G, the problem is to minimise the expectation of F.
 	F, G Func
+	// SubjectTo, if set, builds the constraints under which y minimises g. They may
+	// depend on x and ξ in any smooth way, and hold together with each Within.
+	SubjectTo func(x, y, xi Inputs) []Constraint
 }
 
 // Var declares one tensor of x or y.

@@ -5,14 +5,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/lower"
 )
 
 // LowerSettings says when a solve of the lower level ends.
 type LowerSettings struct {
-	// Tolerance is the share of its starting value to which ‖∇_y g‖ must fall, 1e-8 by default.
+	// Tolerance is the share of its size to which each element of y is sought,
+	// and of its starting value to which ‖∇_y g‖ must fall. It is 1e-8 by default.
 	Tolerance float64
 	// MaxSteps bounds the steps of a solve, 2,000 by default.
 	MaxSteps int
@@ -26,6 +26,10 @@ func (s LowerSettings) resolved() (LowerSettings, error) {
 	return s, nil
 }
 
+func (s LowerSettings) goal() lower.Goal {
+	return lower.Goal{Tolerance: s.Tolerance, MaxSteps: s.MaxSteps, Confirm: true}
+}
+
 // Solution is the lower level's answer for one context.
 type Solution struct {
 	Y model.Values
@@ -34,12 +38,16 @@ type Solution struct {
 	// Stalled says that the tolerance was not met: g stopped falling, as it
 	// does on a kink, or the steps ran out.
 	Stalled bool
+	// Multipliers has the shadow prices of each entry of the problem's SubjectTo, in its order and shape.
+	Multipliers model.Values
+	// Violation is the most by which Y breaks any of those constraints.
+	Violation float64
 }
 
 // Adapter solves the lower level for new contexts, which is how a trained x is
 // used. It is safe for concurrent use.
 type Adapter struct {
-	models   *lower.Models
+	compiler *lower.Compiler
 	settings LowerSettings
 }
 
@@ -49,21 +57,25 @@ func NewAdapter(problem model.Problem, settings LowerSettings) (*Adapter, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Adapter{&lower.Models{Problem: problem, Options: program.Options{LowerOnly: true}}, settings}, nil
+	return &Adapter{&lower.Compiler{Problem: problem, Purpose: lower.Adapting}, settings}, nil
 }
 
-// Adapt minimises g in y from y's declared start, by L-BFGS, or by projected
-// gradient steps if y is constrained. eta holds the
+// Adapt minimises g in y from y's declared start, under its constraints. eta holds the
 // context's data, with any number of rows, and needs only the tensors that g
 // reads. Given several of one shape, Adapt minimises the mean of g over them.
 func (a *Adapter) Adapt(ctx context.Context, x, xi model.Values, eta ...model.Values) (Solution, error) {
-	level := lower.Solver{Models: a.models, Settings: lower.Settings(a.settings)}
 	if len(eta) == 0 {
 		eta = []model.Values{nil}
 	}
-	if err := level.Load(x, xi, eta); err != nil {
+	var s Solution
+	err := a.compiler.With(ctx, x, xi, eta, func(l *lower.Lane) error {
+		outcome, err := l.Solve(l.NewRecord(), a.settings.goal())
+		s = Solution{Y: l.Solution(), G: outcome.G, Residual: outcome.Residual, Stalled: outcome.Stalled}
+		s.Multipliers, s.Violation = l.Multipliers()
+		return err
+	})
+	if err != nil {
 		return Solution{}, err
 	}
-	solution, err := level.Solve(ctx)
-	return Solution(solution), err
+	return s, nil
 }

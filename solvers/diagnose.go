@@ -37,10 +37,18 @@ const (
 	NotStronglyConvex = FindingKind(finding.NotStronglyConvex)
 	// UnstableInnerStep is a β that is too long for g's curvature.
 	UnstableInnerStep = FindingKind(finding.UnstableInnerStep)
-	// LowerUnsolved is an inner loop that ends far from y*, even at its longest.
+	// LowerUnsolved is a lower solve that stalls, or an inner loop that ends far from y* even at its longest.
 	LowerUnsolved = FindingKind(finding.LowerUnsolved)
 	// NoEffect is a variable of x on which F does not depend.
 	NoEffect = FindingKind(finding.NoEffect)
+	// NoProgress is an F that has stopped falling although its gradient says that it should.
+	NoProgress = FindingKind(finding.NoProgress)
+	// Worse is a run that ended at a higher F than it began.
+	Worse = FindingKind(finding.Worse)
+	// HeldByConstraint is an element of x with no gradient in any context, because y rests on a constraint.
+	HeldByConstraint = FindingKind(finding.HeldByConstraint)
+	// Degenerate is an active constraint whose multiplier is 0 or not unique.
+	Degenerate = FindingKind(finding.Degenerate)
 )
 
 // Diagnosis describes a problem at one x.
@@ -60,7 +68,7 @@ func Diagnose(ctx context.Context, problem model.Problem, source model.Source, s
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	method, err := s.start()
+	method, err := s.start(ctx)
 	if err != nil {
 		return Diagnosis{}, err
 	}

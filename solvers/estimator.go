@@ -37,7 +37,8 @@ func NewEstimator(problem model.Problem, source model.Source, settings Settings)
 	if err != nil {
 		return nil, err
 	}
-	method, err := s.settings.Method.start(s)
+	s.estimatesOnly = true
+	method, err := s.start(context.Background())
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (m Hessian) start(s *setup) (started, error) {
 	if err := program.Compile(rules...); err != nil {
 		return started{}, err
 	}
-	return s.descend(s.NewMinibatch(h, p, h.step, len(s.X)), 2<<m.Epochs-2)
+	return s.descendAfresh(h, p, h.step, 2<<m.Epochs-2)
 }
 
 func (h *hessianMethod) Plan(k int, rng *rand.Rand) batch.Plan {

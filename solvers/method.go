@@ -2,8 +2,10 @@ package solvers
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/csbo/csbo/autodiff"
 	"github.com/csbo/csbo/internal/draw"
@@ -26,6 +28,8 @@ type started struct {
 	outer.Method
 	// longestLoop is the most inner steps that follow y's start, or 0 if there is no bound.
 	longestLoop int
+	// version is the checkpoint format that its state needs.
+	version int
 }
 
 // lagrangian is L, as package autodiff states it.
@@ -35,6 +39,8 @@ var lagrangian = batch.Lagrangian
 type setup struct {
 	batch.Setup
 	settings Settings
+	// estimatesOnly says that the caller takes the outer steps.
+	estimatesOnly bool
 }
 
 // newSetup checks everything that can be checked before solving. It returns nil if there is no x yet.
@@ -51,7 +57,7 @@ func newSetup(problem model.Problem, source model.Source, settings Settings) (*s
 		Source: source, Seed: settings.Seed, Contexts: settings.Contexts, Workers: settings.Workers,
 		InnerStep: outer.Schedule(settings.InnerStep), Halt: halt, Ranks: batch.NewRanks(ranks.Of(settings.Cluster), halt),
 	}}
-	if s.Model, err = program.NewModel(problem, schema, program.Options{Tape: settings.Engine == autodiff.Tape}); err != nil {
+	if s.Model, err = program.NewModel(problem, schema, program.Options{Tape: settings.Engine == autodiff.Tape, FixedSamples: draw.FixedSamples(source)}); err != nil {
 		return nil, err
 	}
 	if s.X, err = s.Model.InitialX(settings.Seed); err != nil {
@@ -68,10 +74,18 @@ func newSetup(problem model.Problem, source model.Source, settings Settings) (*s
 	return s, s.Model.Preflight(source, s.X, settings.Seed)
 }
 
-// start starts the settings' method.
-func (s *setup) start() (started, error) {
-	method, err := s.settings.Method.start(s)
-	return method, cmp.Or(err, s.Refused)
+// start starts the settings' method, until ctx ends.
+func (s *setup) start(ctx context.Context) (started, error) {
+	method := reflect.Indirect(reflect.ValueOf(s.settings.Method))
+	if _, isAuto := method.Interface().(Auto); !isAuto && len(s.Model.Constraints) > 0 {
+		return started{}, fmt.Errorf("%s cannot take the constraints in SubjectTo: use Auto", method.Type().Name())
+	}
+	defer s.Halt.With(ctx)()
+	found, err := s.settings.Method.start(s)
+	if errors.Is(err, program.ErrHalted) {
+		err = ctx.Err()
+	}
+	return found, err
 }
 
 // defaults gives a method's step sizes, and a minibatch of one, to settings that have none.
@@ -89,7 +103,16 @@ func (s *setup) defaults(outerStep, innerStep Schedule) {
 func (s *setup) descend(e outer.Estimator, longestLoop int) (started, error) {
 	optimiser, err := cmp.Or[Optimiser](s.settings.Optimiser, SGD{}).start(len(s.X))
 	rule := &outer.Descent{Iterate: s.NewIterate(), Optimiser: optimiser, Size: outer.Schedule(s.settings.OuterStep), Clip: s.settings.Clip}
-	return started{outer.Method{Estimator: e, StepRule: rule}, longestLoop}, err
+	return started{outer.Method{Estimator: e, StepRule: rule}, longestLoop, 1}, err
+}
+
+// descendAfresh is descend on a minibatch of contexts that are each solved from the start.
+func (s *setup) descendAfresh(loop batch.InnerLoop, p *program.Program, step *program.Rule, longestLoop int) (started, error) {
+	minibatch, err := s.NewMinibatch(loop, p, step, len(s.X))
+	if err != nil {
+		return started{}, err
+	}
+	return s.descend(minibatch, longestLoop)
 }
 
 // needFreeY is for the second-order methods.

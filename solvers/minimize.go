@@ -13,18 +13,19 @@ import (
 	"time"
 
 	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/internal/repeat"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
-// Minimize runs the outer loop x ← x − α_k·estimate until a budget is spent. The
-// source may be nil if the problem has no data.
+// Minimize runs the outer loop x ← x − α_k·estimate until a budget is spent, or
+// the method has converged. The source may be nil if the problem has no data.
 //
 // A run that fails, diverges or is cancelled returns its last good x with the
 // error. Cancellation and the time budget take effect inside an inner loop.
 func Minimize(ctx context.Context, problem model.Problem, source model.Source, settings Settings) (Result, error) {
-	s, run, identity, err := prepare(problem, source, settings)
+	s, run, identity, err := prepare(ctx, problem, source, settings)
 	if err = agreeToStart(s, settings, identity, err); s == nil {
 		return Result{}, err
 	}
@@ -33,13 +34,15 @@ func Minimize(ctx context.Context, problem model.Problem, source model.Source, s
 		found, err = run.Minimize(ctx)
 	}
 	if found.X == nil {
-		found.X = slices.Clone(s.X)
+		if found.X = slices.Clone(s.X); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			found.Status = outer.Cancelled
+		}
 	}
 	return newResult(s.Model.X, found), exported(err)
 }
 
 // prepare returns no setup only if there is no x yet, and an identity if a checkpoint or a cluster needs one.
-func prepare(problem model.Problem, source model.Source, settings Settings) (s *setup, _ *outer.Run, identity []checkpoint.Trait, err error) {
+func prepare(ctx context.Context, problem model.Problem, source model.Source, settings Settings) (s *setup, _ *outer.Run, identity []checkpoint.Trait, err error) {
 	if settings.Iterations == 0 && settings.InnerSteps == 0 && settings.Time == 0 && settings.Monitor.Patience == 0 {
 		return nil, nil, nil, outer.Invalid(errors.New("there is no budget: set Iterations, InnerSteps or Time"))
 	}
@@ -49,7 +52,7 @@ func prepare(problem model.Problem, source model.Source, settings Settings) (s *
 	}
 	var method started
 	if err == nil {
-		method, err = s.start()
+		method, err = s.start(ctx)
 	}
 	if err != nil {
 		return s, nil, nil, err
@@ -65,13 +68,13 @@ func prepare(problem model.Problem, source model.Source, settings Settings) (s *
 	}
 	if m := settings.Monitor; m.Metric != nil {
 		run.Monitor = outer.NewMonitor(func(ctx context.Context) (float64, error) {
-			value, err := m.Metric(ctx, x)
+			value, err := m.Metric(repeat.Exactly(ctx), x)
 			return value, stopping(err)
 		}, m.Every, m.Patience, len(s.X))
 	}
 	if c := settings.Checkpoint; c.Path != "" {
 		run.Saver = &outer.Saver{Every: cmp.Or(c.Every, 2*time.Second),
-			File: checkpoint.File{Path: c.Path, X: s.Model.X, Identity: identity, History: c.History}}
+			File: checkpoint.File{Path: c.Path, X: s.Model.X, Identity: identity, Version: method.version, History: c.History}}
 	}
 	return s, run, identity, nil
 }

@@ -48,7 +48,7 @@ func (m Penalty) start(s *setup) (started, error) {
 	if err := program.Compile(a.begin, a.step, a.estimate); err != nil {
 		return started{}, err
 	}
-	return s.descend(s.NewMinibatch(a, p, a.step, len(s.X)), s.settings.Iterations)
+	return s.descendAfresh(a, p, a.step, s.settings.Iterations)
 }
 
 func (a *algorithm1) Run(c *batch.Contexts, p batch.Plan) error {

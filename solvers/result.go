@@ -46,7 +46,7 @@ type Result struct {
 func newResult(x layout.Layout, r outer.Result) Result {
 	report, _ := r.Report.(auto.Report)
 	return Result{X: x.View(r.X), Iterations: r.Iteration, Status: Status(r.Status), Counts: Counts(r.Counts), Elapsed: r.Elapsed,
-		BestIteration: r.BestIteration, BestMetric: r.BestMetric, Choices: Choices(report.Choices), Findings: newFindings(report.Findings)}
+		BestIteration: r.BestIteration, BestMetric: r.BestMetric, Choices: newChoices(report.Choices), Findings: newFindings(report.Findings)}
 }
 
 // Status says why a run ended.
@@ -62,12 +62,16 @@ const (
 	TimeLimit      = Status(outer.TimeLimit)
 	InnerStepLimit = Status(outer.InnerStepLimit)
 	OutOfPatience  = Status(outer.OutOfPatience)
+	// Converged says that [Auto] had nothing left to gain.
+	Converged = Status(outer.Converged)
+	// Stuck says that [Auto] could not go on, though x may not be a minimum. A finding says why.
+	Stuck = Status(outer.Stuck)
 )
 
 // String describes the status in a few words.
 func (s Status) String() string {
 	names := [...]string{"failed", "diverged", "cancelled", "stopped by the callback", "iteration limit", "time limit",
-		"inner step limit", "out of patience"}
+		"inner step limit", "out of patience", "converged", "stuck"}
 	if s < 0 || int(s) >= len(names) {
 		return fmt.Sprintf("Status(%d)", int(s))
 	}
@@ -79,9 +83,10 @@ func (s Status) String() string {
 type Counts struct {
 	// Contexts and Samples count the draws of ξ and of η.
 	Contexts, Samples int64
-	// InnerSteps counts updates of y, over all contexts.
+	// InnerSteps counts updates of y, over all contexts. An exact solve counts as its
+	// gradients of g, or as the samples that its rows would fill if those are more.
 	InnerSteps int64
-	// GradXF counts evaluations of ∇_x f, GradYG those of ∇_y g, and so on.
+	// GradXF counts evaluations of ∇_x f, GradYG those of ∇_y g, and so on, on one sample each.
 	GradXF, GradXG, GradYF, GradYG int64
 	// HessYY and HessXY count products with ∇²_yy g and ∇²_xy g. Only the baselines make any.
 	HessYY, HessXY int64

@@ -87,7 +87,7 @@ func (m RTMLMC) start(s *setup) (started, error) {
 	if err := program.Compile(rules...); err != nil {
 		return started{}, err
 	}
-	return s.descend(s.NewMinibatch(a, p, a.step[0], len(s.X)), 1<<m.MaxLevel)
+	return s.descendAfresh(a, p, a.step[0], 1<<m.MaxLevel)
 }
 
 func (a *algorithm2) Plan(k int, rng *rand.Rand) batch.Plan {

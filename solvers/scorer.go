@@ -16,7 +16,7 @@ import (
 // scorer is one worker of a yardstick.
 type scorer struct {
 	*Yardstick
-	level         lower.Solver
+	starts        *lower.Starts
 	term          []float64
 	worstResidual float64
 }
@@ -31,30 +31,35 @@ func (s *scorer) score(ctx context.Context, x model.Values, index int) error {
 	if err != nil {
 		return err
 	}
-	if err := s.level.Load(x, xi, samples); err != nil {
-		return err
-	}
-	solution, err := s.level.Solve(ctx)
-	if err != nil {
-		return err
-	}
-	s.worstResidual = max(s.worstResidual, solution.Residual)
-
 	gradient, totals := s.term[:s.layout.Size], s.term[s.layout.Size:]
-	if s.settings.SkipGradient {
-		gradient = nil
-	}
-	var exact bool
-	if totals[objectiveAt], exact, err = s.level.Hypergradient(ctx, gradient, solution.Stalled); err != nil {
+	var y model.Values
+	var outcome lower.Outcome
+	exact := true
+	err = s.compiler.With(ctx, x, xi, samples, func(l *lower.Lane) (err error) {
+		record, goal := s.starts.Start(l, index, s.settings.Lower.goal())
+		if outcome, err = l.Solve(record, goal); err != nil {
+			return err
+		}
+		if y = l.Solution(); s.settings.SkipGradient {
+			totals[objectiveAt], err = l.Upper()
+			return err
+		}
+		var found []float64
+		totals[objectiveAt], found, exact, err = l.Hypergradient()
+		copy(gradient, found)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if kernel.Best().FirstNonFinite(s.term) >= 0 {
 		return errors.New("f or its gradient is not finite at the solved y")
 	}
+	s.worstResidual = max(s.worstResidual, outcome.Residual)
 	for i, name := range s.metrics {
 		for _, eta := range samples {
 			err := protect.Call(func() error {
-				value, err := s.settings.Metrics[name](index, x, solution.Y, eta, xi)
+				value, err := s.settings.Metrics[name](index, x, y, eta, xi)
 				totals[metricsAt+i] += value / float64(len(samples))
 				return err
 			})
@@ -64,7 +69,7 @@ func (s *scorer) score(ctx context.Context, x model.Values, index int) error {
 		}
 	}
 	floats.Scale(weight, s.term)
-	totals[stalledAt], totals[inexactAt] = indicator(solution.Stalled), indicator(!exact)
+	totals[stalledAt], totals[inexactAt] = indicator(outcome.Stalled), indicator(!exact)
 	return nil
 }
 

@@ -81,6 +81,7 @@ func (b *soba) drawContexts(k int) error {
 		}
 	}
 	b.lanes.XChanged()
+	b.lanes.Begin(b.Contexts)
 	b.lanes.Work = program.Work{Contexts: int64(b.Contexts)}
 	return nil
 }

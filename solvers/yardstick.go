@@ -79,9 +79,14 @@ type Score struct {
 // Yardstick scores any x the same way, whichever method found it: it solves
 // every context's lower level to a tolerance, on the compiled engine. Called
 // from a callback, its time is not counted as the solver's. It is safe for concurrent use.
+//
+// Where the graph proves g strongly convex, so that y* cannot depend on where its solve
+// starts, each score starts from the last one's solutions. Scores then agree to the tolerance
+// whatever came before. In a [Monitor] they always start afresh, and repeat bit for bit.
 type Yardstick struct {
 	settings YardstickSettings
-	models   *lower.Models
+	compiler *lower.Compiler
+	starts   *lower.Starts
 	layout   layout.Layout
 	data     lower.Dataset
 	metrics  []string
@@ -101,16 +106,24 @@ func NewYardstick(problem model.Problem, source model.Source, settings Yardstick
 	if err != nil {
 		return nil, err
 	}
+	const defaultCount = 128
+	settings.Contexts, settings.Samples = cmp.Or(settings.Contexts, defaultCount), cmp.Or(settings.Samples, defaultCount)
 	settings.Metrics = maps.Clone(settings.Metrics)
-	y := &Yardstick{settings: settings, models: &lower.Models{Problem: problem}, metrics: slices.Sorted(maps.Keys(settings.Metrics))}
-	m, err := y.models.Get(schema)
+	y := &Yardstick{settings: settings, compiler: &lower.Compiler{Problem: problem, Purpose: lower.Scoring}, metrics: slices.Sorted(maps.Keys(settings.Metrics))}
+	m, err := y.compiler.Model(schema)
 	if err != nil {
 		return nil, err
 	}
 	y.layout = m.X
+	if _, finite := source.(model.Finite); !finite {
+		if err := m.CheckSamples(settings.Contexts, settings.Samples, cmp.Or(settings.Workers, runtime.GOMAXPROCS(0))); err != nil {
+			return nil, err
+		}
+	}
 	if y.data, err = lower.NewDataset(source, m.Signature, settings.Contexts, settings.Samples, settings.Seed); err != nil {
 		return nil, err
 	}
+	y.starts = lower.NewStarts(m, len(y.data.Weights))
 	return y, nil
 }
 
@@ -128,10 +141,11 @@ func (y *Yardstick) Score(ctx context.Context, x model.Values) (Score, error) {
 		return Score{}, err
 	}
 	count, size := len(y.data.Weights), y.layout.Size
+	starts, release := y.starts.Borrow(ctx, x)
+	defer release()
 	scorers := make([]scorer, min(cmp.Or(y.settings.Workers, runtime.GOMAXPROCS(0)), count))
 	for w := range scorers {
-		scorers[w] = scorer{Yardstick: y, level: lower.Solver{Models: y.models, Settings: lower.Settings(y.settings.Lower)},
-			term: make([]float64, size+metricsAt+len(y.metrics))}
+		scorers[w] = scorer{Yardstick: y, starts: starts, term: make([]float64, size+metricsAt+len(y.metrics))}
 	}
 	sum, err := parallel.NewSum(count, len(scorers[0].term), len(scorers)).Run(func(w, i, _ int) ([]float64, error) {
 		if err := scorers[w].score(ctx, x, i); err != nil {

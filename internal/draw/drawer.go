@@ -70,6 +70,9 @@ func (d *Drawer) sample(eta model.Values) (err error) {
 	return d.sampler.DrawSample(d.Rand, eta)
 }
 
+// Sampler is that of the context last drawn.
+func (d *Drawer) Sampler() model.Sampler { return d.sampler }
+
 // Xi is the context last drawn.
 func (d *Drawer) Xi() model.Values { return d.xi.own }
 

@@ -118,6 +118,17 @@ func (l Layout) View(flat []float64) model.Values {
 
 // Pack checks values against the layout and copies them into a vector.
 func (l Layout) Pack(flat []float64, values model.Values) error {
+	if err := l.Check(values); err != nil {
+		return err
+	}
+	for _, t := range values {
+		copy(flat[l.offsets[l.index(t.Name)]:], t.Data)
+	}
+	return nil
+}
+
+// Check refuses values with other names or shapes than the layout's, or that are not finite.
+func (l Layout) Check(values model.Values) error {
 	for j, t := range values {
 		i := l.index(t.Name)
 		switch {
@@ -132,7 +143,6 @@ func (l Layout) Pack(flat []float64, values model.Values) error {
 		if bad := kernel.Best().FirstNonFinite(t.Data); bad >= 0 {
 			return fmt.Errorf("%s %q has %v at element %d", l.Role, t.Name, t.Data[bad], bad)
 		}
-		copy(flat[l.offsets[i]:], t.Data)
 	}
 	for _, field := range l.Fields {
 		if len(values) < len(l.Fields) && values.Get(field.Name) == nil {

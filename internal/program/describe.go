@@ -49,6 +49,9 @@ func Cycles(rules ...*Rule) (cycles []int, err error) {
 	return cycles, err
 }
 
+// Work is that of one run in one lane.
+func (r *Rule) Work() *Work { return &r.compiled.Load().work }
+
 // Transposed reports whether the rule's program stores tensor i of the chains transposed.
 func (r *Rule) Transposed(i int) bool {
 	name := r.program.Y.Fields[i].Name

@@ -112,6 +112,11 @@ func (v *Vector) Minus(size *Scalar, w *Vector) *Vector {
 	})
 }
 
+// Dot is the sum of the products of the elements.
+func Dot(v, w *Vector) *Scalar {
+	return &Scalar{build: func(s *scope) *ir.Node { return dot(s.vector(v), s.vector(w)) }}
+}
+
 func dot(v, w []*ir.Node) *ir.Node {
 	sum := ir.Build.Scalar(0)
 	for i := range v {

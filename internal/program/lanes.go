@@ -25,7 +25,7 @@ type Worker struct {
 	Lanes int
 	// Halt interrupts the worker at its next sample.
 	Halt *atomic.Bool
-	// SpareCore lets a long run of steps use a second goroutine. It changes no bit.
+	// SpareCore lets a long run of steps, or a batch of images, use a second goroutine. It changes no bit.
 	SpareCore bool
 }
 
@@ -43,6 +43,8 @@ type Lanes struct {
 	// used is the number of lanes that rules run on.
 	used      int
 	projected bool
+	// drawn says that the lanes hold the only samples that their contexts have.
+	drawn bool
 
 	machines  []machine
 	pipelines map[*Rule]*pipeline
@@ -116,6 +118,11 @@ func laneStride(l layout.Layout) int {
 	return (l.Size + line - 1) &^ (line - 1)
 }
 
+// Data names one lane's ξ and η, for a caller that fills them without the drawers.
+func (l *Lanes) Data(lane int) (xi, eta model.Values) {
+	return l.memory.view(l.program.Xi, "xi", lane), l.memory.view(l.program.Eta, "eta", lane)
+}
+
 // Numbers is a scalar's memory: one number for a parameter, or else one for each lane.
 func (l *Lanes) Numbers(a *Scalar) []float64 { return l.stores[a.variable.index].buffers[0].Data }
 
@@ -171,7 +178,7 @@ func (l *Lanes) XChanged() { l.changed(ir.Outer) }
 
 // Begin must follow each change of ξ. From then on, rules run on that many lanes.
 func (l *Lanes) Begin(lanes int) {
-	l.used = lanes
+	l.used, l.drawn = lanes, false
 	l.changed(ir.Context)
 }
 
@@ -207,6 +214,10 @@ func (l *Lanes) draw() error {
 	if err := l.Halted(); err != nil {
 		return err
 	}
+	if l.drawn {
+		return nil
+	}
+	l.drawn = l.program.options.FixedSamples
 	for _, drawer := range l.Drawers[:l.used] {
 		if err := drawer.DrawSample(); err != nil {
 			return err
@@ -240,7 +251,7 @@ func (l *Lanes) Steps(r *Rule, sizes []float64) error {
 	l.Work.AddTimes(steps, &c.work)
 	l.Work.Samples += steps
 	l.Work.InnerSteps += steps
-	if c.halves > 0 && l.worker.SpareCore && l.worker.Lanes == 1 && !l.projected && !l.program.options.Tape {
+	if c.halves > 0 && l.worker.SpareCore && l.worker.Lanes == 1 && !l.projected && !l.program.options.Tape && !l.program.options.FixedSamples {
 		return l.pipeline(r).steps(sizes)
 	}
 	return l.stepsAlone(r, sizes)
@@ -285,13 +296,13 @@ func (l *Lanes) machine(c *compiledRule) (*exec.Machine, error) {
 			return m.Machine, nil
 		}
 	}
-	m := machine{l.program.newMachine(*c.program, l.memory, l.used), c.program, l.used}
+	m := machine{l.program.newMachine(*c.program, l.memory, l.used, l.worker.SpareCore), c.program, l.used}
 	return m.Machine, memory.Allocate(c.plan.bytes(1, l.used), l.program.cause, func() {
 		m.Prepare(c.entry)
 		l.machines = append(l.machines, m)
 	})
 }
 
-func (m *Model) newMachine(program ir.Program, slots slotMemory, lanes int) *exec.Machine {
-	return exec.New(program, exec.Config{ISA: m.options.ISA, Lanes: lanes, Slots: slots, NoHoisting: m.options.NoHoisting})
+func (m *Model) newMachine(program ir.Program, slots slotMemory, lanes int, spareCore bool) *exec.Machine {
+	return exec.New(program, exec.Config{ISA: m.options.ISA, Lanes: lanes, Slots: slots, NoHoisting: m.options.NoHoisting, SpareCore: spareCore})
 }

@@ -13,11 +13,13 @@ import (
 	"github.com/csbo/csbo/model"
 )
 
-// Options choose how a model runs. Only tests set more than Tape.
+// Options choose how a model runs. Only tests set the last three.
 type Options struct {
 	Tape bool
 	// LowerOnly leaves f out, so that the data need hold only what g reads.
 	LowerOnly bool
+	// FixedSamples says that η never changes within a context.
+	FixedSamples bool
 	// ISA is the best available if nil.
 	ISA        *kernel.ISA
 	Skip       passes.Skip
@@ -28,10 +30,13 @@ type Options struct {
 type Model struct {
 	layout.Signature
 	Queries *Queries
+	// Constraints are the problem's SubjectTo, and C lays their elements out.
+	Constraints []Constraint
+	C           layout.Layout
 
 	options Options
 	problem model.Problem
-	f, g    *function
+	f, g, c *function
 	starts  []*function
 
 	backend     backend
@@ -41,8 +46,8 @@ type Model struct {
 
 // NewModel builds f, g and y's start, and refuses what cannot be solved.
 func NewModel(problem model.Problem, schema model.Schema, options Options) (*Model, error) {
-	if len(problem.X) == 0 || len(problem.Y) == 0 {
-		return nil, errors.New("the problem must declare at least one variable in X and one in Y")
+	if problem = withLowerLevel(problem); len(problem.X) == 0 || len(problem.Y) == 0 {
+		return nil, errors.New("the problem must declare at least one variable in X and one in Y unless it has no G")
 	}
 	options.ISA = cmp.Or(options.ISA, kernel.Best())
 	m := &Model{options: options, problem: problem, backend: inlined{}, secondOrder: new(atomic.Bool)}
@@ -59,6 +64,9 @@ func NewModel(problem model.Problem, schema model.Schema, options Options) (*Mod
 		}
 	}
 	if m.g, err = m.importObjective("g", problem.G); err != nil {
+		return nil, err
+	}
+	if err = m.importConstraints(); err != nil {
 		return nil, err
 	}
 	if err = m.checkObjectives(); err != nil {

@@ -81,10 +81,7 @@ func (m *Model) cause() (what, remedy string) {
 }
 
 func (m *Model) objectives() []*function {
-	if m.f == nil {
-		return []*function{m.g}
-	}
-	return []*function{m.g, m.f}
+	return slices.DeleteFunc([]*function{m.g, m.f, m.c}, func(f *function) bool { return f == nil })
 }
 
 func (m *Model) functions() []*function { return append(m.objectives(), m.starts...) }

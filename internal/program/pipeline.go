@@ -60,7 +60,7 @@ func (p *pipeline) prepare(halves ir.Program) {
 		}
 		own, size := maps.Clone(slots), make([]float64, 8) // a cache line of its own
 		own[p.program.StepSize.variable.name] = exec.Buffer{Data: size}
-		return half{p.program.newMachine(program, own, 1), &size[0]}
+		return half{p.program.newMachine(program, own, 1, false), &size[0]}
 	}
 	p.first, p.second = newHalf(halves[0]), newHalf(halves[1])
 	p.stages = parallel.NewPipeline(len(p.ring), p.drawIntoRing,

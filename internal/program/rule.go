@@ -99,7 +99,11 @@ func compile(on backend, rules []*Rule) (_ []compiledRule, err error) {
 	m := rules[0].program.Model
 	data, program, compiled := m.point(), new(ir.Program), make([]compiledRule, len(rules))
 	for i, r := range rules {
-		data.eta = inputs(m.Eta, "eta", ir.Inner, true)
+		if !m.options.FixedSamples {
+			data.eta = inputs(m.Eta, "eta", ir.Inner, true)
+		} else if i == 0 {
+			data.eta = inputs(m.Eta, "eta", ir.Context, true)
+		}
 		s := &scope{Model: m, backend: on, data: data, scalars: map[*Scalar]*ir.Node{}, vectors: map[*Vector][]*ir.Node{}}
 		*program = append(*program, ir.Entry{Name: r.name, Update: r.step, Outputs: r.outputs(s)})
 		compiled[i] = compiledRule{program: program, entry: i, work: s.work}

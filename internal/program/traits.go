@@ -4,17 +4,54 @@ import (
 	"slices"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/prim"
+	"github.com/csbo/csbo/internal/compiler/proof"
 )
 
-// Kinked reports whether g's gradient may jump as y moves.
-func (m *Model) Kinked() bool {
+// What follows is proved on the graph, and holds for every x, η and ξ.
+
+// Kinks says where g or a constraint is not smooth in y.
+func (m *Model) Kinks() proof.Kinks {
 	p := m.point()
-	moves := map[*ir.Node]bool{}
-	for _, n := range ir.Sort(m.g.at(p)) {
-		moves[n] = slices.Contains(p.y, n) || slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return moves[arg] })
-		if moves[n] && (n.Form == ir.Foreign || n.Form == ir.Primitive && !n.Op.Kind.Smooth()) {
-			return true
-		}
+	all := m.g.at(p)
+	if m.c != nil {
+		all = ir.Build.Do(prim.Add, all, m.c.at(p))
 	}
-	return false
+	return proof.FindKinks(m.options.Skip.Tidy(all), p.y)
+}
+
+// StronglyConvex reports whether g is so in y.
+func (m *Model) StronglyConvex() bool {
+	p := m.point()
+	return proof.StronglyConvex(m.options.Skip.Tidy(m.g.at(p)), p.y)
+}
+
+// ZeroSum reports whether f + g is free of y, as in a min–max problem.
+func (m *Model) ZeroSum() bool {
+	p := m.point()
+	return proof.Cancels(m.options.Skip.Tidy(ir.Build.Do(prim.Add, m.f.at(p), m.g.at(p))), p.y)
+}
+
+// IndexesX reports whether the data picks elements of x, as with a weight for each row or for each context.
+func (m *Model) IndexesX() bool {
+	p := m.point()
+	both := ir.Build.Do(prim.Add, m.f.at(p), m.g.at(p))
+	ofX, ofData := ir.Dependents(both, p.x...), ir.Dependents(both, slices.Concat(p.eta, p.xi)...)
+	return slices.ContainsFunc(ir.Sort(both), func(n *ir.Node) bool { return n.Is(prim.Gather) && ofX[n.Args[0]] && ofData[n.Args[1]] })
+}
+
+// Reads marks the tensors of η that f and that g read.
+func (m *Model) Reads() (byF, byG []bool) {
+	reads := func(f *function) []bool {
+		read := make([]bool, len(m.Eta.Fields))
+		if f != nil {
+			p := m.point()
+			nodes := ir.Sort(f.at(p))
+			for i, input := range p.eta {
+				read[i] = slices.Contains(nodes, input)
+			}
+		}
+		return read
+	}
+	return reads(m.f), reads(m.g)
 }

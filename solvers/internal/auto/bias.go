@@ -9,6 +9,8 @@ import (
 // biasTest decides when the inner loop is too short. Over a window of
 // iterations it adds up the estimates u, and the changes d that stand for their bias.
 type biasTest struct {
+	// estimate is the present u.
+	estimate []float64
 	count    int
 	u, d     []float64
 	uSquares float64
@@ -17,11 +19,13 @@ type biasTest struct {
 	longest float64
 }
 
-func newBiasTest(size int) *biasTest { return &biasTest{u: kernel.Alloc(size), d: kernel.Alloc(size)} }
+func newBiasTest(size int) *biasTest {
+	return &biasTest{estimate: kernel.Alloc(size), u: kernel.Alloc(size), d: kernel.Alloc(size)}
+}
 
 // matters reports whether Σd stands out from its own noise, from that of Σu, and from Σu itself.
-func (b *biasTest) matters(k int, u, d []float64) bool {
-	isa := kernel.Best()
+func (b *biasTest) matters(k int, d []float64) bool {
+	isa, u := kernel.Best(), b.estimate
 	b.count++
 	isa.AddScaled(b.u, b.u, 1, u)
 	isa.AddScaled(b.d, b.d, 1, d)
@@ -38,7 +42,7 @@ func (b *biasTest) matters(k int, u, d []float64) bool {
 	if matters || b.count > 32+k/2 {
 		clear(b.u)
 		clear(b.d)
-		*b = biasTest{u: b.u, d: b.d, longest: b.longest}
+		*b = biasTest{estimate: b.estimate, u: b.u, d: b.d, longest: b.longest}
 	}
 	return matters
 }

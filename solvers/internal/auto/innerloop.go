@@ -30,12 +30,12 @@ type innerLoop struct {
 	steps   int
 	penalty float64
 
-	lambda, weight        *program.Scalar
-	u                     *program.Vector
-	start, step, gradient *program.Rule
+	lambda, value                *program.Scalar
+	u                            *program.Vector
+	start, step, gradient, score *program.Rule
 	// gradientCost is the time of one ∇_x L, in inner steps.
 	gradientCost float64
-	// results has, for each worker and lane, u and then its change.
+	// results has, for each worker and lane, u, its change, and f at the end of the loop.
 	results [][][]float64
 	size    int
 }
@@ -50,15 +50,16 @@ func newInnerLoop(s *batch.Setup, f form) (*innerLoop, error) {
 	case envelope:
 		estimate = program.F(y)
 	}
-	l := &innerLoop{lambda: lambda, weight: p.Parameter("weight"), u: p.LikeX("u"), size: len(s.X)}
+	l := &innerLoop{lambda: lambda, value: p.Scalar("value"), u: p.LikeX("u"), size: len(s.X)}
 	l.start = p.Rule("start").Set(y, program.Start)
 	l.step = p.Step("step").Set(y, y.Minus(beta, program.Grad(ofY, y))).Fork()
 	if f != envelope {
 		l.start.Set(z, program.Start)
 		l.step.Set(z, z.Minus(beta, program.Grad(lagrangian.Penalised(z, lambda.Inverse()), z)))
 	}
-	l.gradient = p.Rule("estimate").Set(l.u, program.Grad(l.weight.Times(estimate), program.X))
-	if err := program.Compile(l.start, l.step, l.gradient); err != nil {
+	l.gradient = p.Rule("estimate").Set(l.u, program.Grad(estimate, program.X))
+	l.score = p.Rule("f").SetScalar(l.value, program.F(y))
+	if err := program.Compile(l.start, l.step, l.gradient, l.score); err != nil {
 		return nil, err
 	}
 
@@ -67,11 +68,13 @@ func newInnerLoop(s *batch.Setup, f form) (*innerLoop, error) {
 		return nil, err
 	}
 	l.gradientCost = float64(cycles[2]+l.size/2) / float64(cycles[1])
-	l.Minibatch = s.NewMinibatch(l, p, l.step, 2*l.size)
+	if l.Minibatch, err = s.NewMinibatch(l, p, l.step, 2*l.size+1); err != nil {
+		return nil, err
+	}
 	for _, c := range l.Workers {
 		results := make([][]float64, len(c.Drawers))
 		for lane := range results {
-			results[lane] = kernel.Alloc(2 * l.size)
+			results[lane] = kernel.Alloc(2*l.size + 1)
 		}
 		l.results = append(l.results, results)
 	}
@@ -85,7 +88,6 @@ func (l *innerLoop) Result(c *batch.Contexts, lane int) []float64 { return l.res
 
 func (l *innerLoop) Run(c *batch.Contexts, _ batch.Plan) error {
 	c.Set(l.lambda, l.penalty)
-	c.Set(l.weight, 1)
 	if err := c.Run(l.start); err != nil {
 		return err
 	}
@@ -99,10 +101,13 @@ func (l *innerLoop) Run(c *batch.Contexts, _ batch.Plan) error {
 	if err := l.addMean(c, l.steps/2, l.steps, 0, 1); err != nil {
 		return err
 	}
-	for _, result := range results {
-		kernel.Best().AddScaled(result[l.size:], result[l.size:], 1, result[:l.size])
+	err := c.Run(l.score)
+	for lane, result := range results {
+		change := result[l.size : 2*l.size]
+		kernel.Best().AddScaled(change, change, 1, result[:l.size])
+		result[2*l.size] = c.Numbers(l.value)[lane]
 	}
-	return nil
+	return err
 }
 
 // addMean steps on to end, and adds sign times the mean of ∇_x L to each result,

@@ -17,14 +17,14 @@ type tuner struct {
 	curvature.Curvature
 	// measured and next are the iterations of the last measurement and of the one to come.
 	measured, next int
-	// radius is the controller's at the last measurement.
+	// radius is the step's at the last measurement.
 	radius float64
 	// steps is T, and needed the least T that the bias has allowed.
 	steps, needed int
 	// firstShortfall is the shortfall at the start, or 0 if T is the user's.
 	firstShortfall float64
-	// halvings counts the back-offs of the inner step.
-	halvings, backOffs int
+	// The inner step has been halved so many times now, and unstable times in all.
+	halvings, unstable, backOffs int
 	// unbilled is the work of measurements that no iteration has counted yet.
 	unbilled program.Work
 }
@@ -40,7 +40,7 @@ const (
 // measurement depends on x and k alone, so every rank makes the same one.
 func (a *sampled) tune(k int) error {
 	const leap = 30 // in x's radius, after which y has another scale too
-	if k >= a.next || a.controller.radius > leap*a.radius {
+	if k >= a.next || a.step.radius > leap*a.radius {
 		a.probe.Work = program.Work{}
 		c, err := a.probe.Measure(k, curvature.Effort{Contexts: 2, Samples: 32, Iterations: min(a.setup.Model.Y.Size, 12)})
 		if err != nil {
@@ -49,7 +49,10 @@ func (a *sampled) tune(k int) error {
 		if math.IsNaN(c.Least) {
 			c.Least, c.Confirmed = 0, math.Inf(1) // Nothing is known.
 		}
-		a.Curvature, a.measured, a.next, a.radius = c, k, k+k/2+16, a.controller.radius
+		if k > a.measured && a.setup.InnerStep == nil {
+			a.halvings /= 4 // One wild sample must not shorten the steps for good.
+		}
+		a.Curvature, a.measured, a.next, a.radius = c, k, k+k/2+16, a.step.radius
 		a.unbilled.Add(a.probe.Work)
 		if a.Steps == 0 {
 			wanted := min(a.wantedSteps(), float64(mostFirstSteps+stepsPerIteration*k))
@@ -104,7 +107,7 @@ func (a *sampled) innerStep() outer.Schedule {
 func (a *sampled) choices() Choices {
 	c := Choices{
 		LeastCurvature: a.Least, GreatestCurvature: a.Greatest, Symmetric: a.Symmetric,
-		Steps: a.steps, Contexts: a.setup.Contexts, OuterStep: a.controller.alpha, BackOffs: a.backOffs,
+		Steps: a.steps, Contexts: a.setup.Contexts, OuterStep: a.step.typicalRate(), Way: Sampled, Reason: a.reason, BackOffs: a.backOffs,
 	}
 	// A short loop must still let β fall, and a long one must not rely on μ.
 	greatest, steps := cmp.Or(a.Greatest, 1), float64(a.steps)
@@ -126,29 +129,31 @@ func (a *sampled) choices() Choices {
 func (a *sampled) Recover(divergence *outer.Divergence) bool {
 	const mostHalvings = 30
 	switch {
-	case a.halvings >= mostHalvings || a.controller.halvings >= mostHalvings:
+	case a.halvings >= mostHalvings:
 		return false
 	case divergence.Setting == "OuterStep":
-		a.controller.retreat()
+		if !a.step.retreat() {
+			return false
+		}
 		a.next = divergence.Iteration
 	case a.measured < divergence.Iteration: // x may have moved to where g is stiffer.
 		a.next = divergence.Iteration
 	default:
-		a.halvings++
+		a.halvings, a.unstable = a.halvings+1, a.unstable+1
 	}
 	a.backOffs++
 	return true
 }
 
 func (a *sampled) findings() []finding.Finding {
-	found := a.coupling.Findings()
-	if a.controller.count == 0 && a.halvings == 0 { // It never got going.
+	found := a.step.findings(false)
+	if a.step.count == 0 && a.unstable == 0 { // It never got going.
 		return found
 	}
 	found = append(a.Convexity(), found...)
-	if a.halvings > 0 {
+	if a.unstable > 0 {
 		found = append(found, finding.Finding{Kind: finding.UnstableInnerStep, Message: fmt.Sprintf("the inner step was unstable, and was halved %d times: "+
-			"rare samples may have a far greater curvature than %.3g, as rows with outliers do", a.halvings, a.Greatest)})
+			"rare samples may have a far greater curvature than %.3g, as rows with outliers do", a.unstable, a.Greatest)})
 	}
 	return append(found, a.Progress(a.innerStep(), a.steps, "a longer run lengthens the loop, and features on one scale shorten the way")...)
 }

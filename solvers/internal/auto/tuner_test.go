@@ -16,7 +16,7 @@ func TestAutoHoldsXBackOnlyWhereItsLoopFallsBehind(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := &batch.Setup{Model: m, Source: source, X: m.X.New(), Workers: 1, Halt: halt, Ranks: batch.NewRanks(nil, halt)}
-	method, err := Start(s, Options{})
+	method, err := Start(s, Options{Way: Sampled})
 	if err != nil {
 		t.Fatal(err)
 	}

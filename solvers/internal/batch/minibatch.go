@@ -2,7 +2,6 @@ package batch
 
 import (
 	"math/rand/v2"
-	"runtime"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -49,25 +48,25 @@ type Minibatch struct {
 }
 
 // NewMinibatch takes a compiled program, its usual step, and the size of a context's result.
-func (s *Setup) NewMinibatch(loop InnerLoop, p *program.Program, step *program.Rule, size int) *Minibatch {
+func (s *Setup) NewMinibatch(loop InnerLoop, p *program.Program, step *program.Rule, size int) (_ *Minibatch, err error) {
 	b := &Minibatch{setup: s, loop: loop, team: s.divide(s.Contexts)}
 	b.term, b.done = b.estimateOne, b.work
 	w := s.Worker(b.team.Lanes(step.Lanes()))
 	sums := float64(size) * float64(parallel.Vectors(ceilDiv(b.team.End-b.team.First, b.team.Workers)))
-	if s.Refused = p.Check(b.team.Workers, w.Lanes, sums); s.Refused != nil {
-		return b
+	if err := p.Check(b.team.Workers, w.Lanes, sums); err != nil {
+		return nil, err
 	}
 	// Each half of a step has memory of its own.
-	w.SpareCore = min(s.Workers, runtime.GOMAXPROCS(0)) >= 2*b.team.Workers && p.Check(3*b.team.Workers, w.Lanes, sums) == nil
+	w.SpareCore = b.team.SpareCores() && p.Check(3*b.team.Workers, w.Lanes, sums) == nil
 	b.team.allocate(s.Contexts, size)
 	for i := range b.team.Workers {
 		c := &Contexts{Worker: i, InnerStep: StepTable{Schedule: s.InnerStep}}
-		if c.Lanes, s.Refused = p.NewLanes(w); s.Refused != nil {
-			break
+		if c.Lanes, err = p.NewLanes(w); err != nil {
+			return nil, err
 		}
 		b.Workers = append(b.Workers, c)
 	}
-	return b
+	return b, nil
 }
 
 func (b *Minibatch) plan(k int) Plan {
@@ -77,9 +76,6 @@ func (b *Minibatch) plan(k int) Plan {
 
 // Estimate implements [outer.Estimator].
 func (b *Minibatch) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
-	if b.setup.Refused != nil {
-		return outer.Estimate{}, b.setup.Refused
-	}
 	b.current = b.plan(k)
 	for _, c := range b.Workers {
 		c.XChanged()

@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"cmp"
+	"errors"
 	"sync/atomic"
 
 	"github.com/csbo/csbo/internal/parallel"
@@ -51,4 +53,17 @@ func (r *Ranks) ShareState(state func() model.Values, restore func(model.Values)
 		}
 	}
 	return restore(arrays)
+}
+
+// FirstError gives every rank the error of the lowest that has one, in the same words. All must call it.
+func (r *Ranks) FirstError(err error) error {
+	if r.transport == nil {
+		return err
+	}
+	text := ""
+	if err != nil {
+		text = err.Error()
+	}
+	all, failure := ranks.Meet(r.transport, "a context with no solution", text, nil)
+	return cmp.Or(failure, errors.New(cmp.Or(all...)))
 }

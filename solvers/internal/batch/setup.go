@@ -24,8 +24,6 @@ type Setup struct {
 	InnerStep         outer.Schedule
 	Halt              *outer.Halt
 	Ranks             *Ranks
-	// Refused is set by a [Minibatch] that does not fit in memory.
-	Refused error
 }
 
 // Worker describes one with that many lanes.

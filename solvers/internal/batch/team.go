@@ -1,8 +1,10 @@
 package batch
 
 import (
+	"encoding/binary"
 	"errors"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/csbo/csbo/internal/parallel"
@@ -14,9 +16,10 @@ type Team struct {
 	// Workers is the number on this rank, whose contexts are First to End − 1.
 	Workers, First, End int
 
-	setup   *Setup
-	sum     *parallel.Sum
-	failure atomic.Pointer[error]
+	setup    *Setup
+	contexts int
+	sum      *parallel.Sum
+	failure  atomic.Pointer[error]
 }
 
 // NewTeam prepares for vectors of the given size. From then on the ranks meet
@@ -28,7 +31,7 @@ func (s *Setup) NewTeam(contexts, size int) *Team {
 }
 
 func (s *Setup) divide(contexts int) *Team {
-	t := &Team{setup: s}
+	t := &Team{setup: s, contexts: contexts}
 	t.First, t.End = parallel.Share(s.Ranks.transport, contexts)
 	// More workers than can run at once would only leave each with fewer lanes.
 	t.Workers = min(s.Workers, runtime.GOMAXPROCS(0), max(t.End-t.First, 1)) // A rank with no context still runs the trial.
@@ -45,6 +48,9 @@ func (t *Team) Lanes(most int) int {
 	share := ceilDiv(max(t.End-t.First, 1), t.Workers)
 	return ceilDiv(share, ceilDiv(share, most))
 }
+
+// SpareCores reports whether each worker may use a second core.
+func (t *Team) SpareCores() bool { return min(t.setup.Workers, runtime.GOMAXPROCS(0)) >= 2*t.Workers }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
@@ -63,6 +69,22 @@ func (t *Team) Sum(k int, term parallel.Term, done func() program.Work, counts *
 		counts.Add(work)
 	}
 	return sum, err
+}
+
+// Gather gives every rank the whole of a vector with an equal part for each context, of which each rank
+// has set its own. All must call it after the same sum.
+func (t *Team) Gather(vector []float64) error {
+	transport := t.setup.Ranks.transport
+	if transport == nil {
+		return nil
+	}
+	each := len(vector) / t.contexts
+	own, _ := binary.Append(nil, binary.LittleEndian, vector[t.First*each:t.End*each]) // Floats always encode.
+	all, err := transport.Gather(own)
+	if err == nil {
+		_, err = binary.Decode(slices.Concat(all...), binary.LittleEndian, vector)
+	}
+	return err
 }
 
 // Fail keeps a worker's first error, and halts the others, which may be deep in an inner loop.

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	formatVersion = 1
+	// NewestVersion changed the state of one method, and nothing else.
+	NewestVersion = 2
 	versionName   = "csbo_checkpoint_version"
 	// No limit of the reader's may lock a user out of a run that fitted in memory.
 	anySize = 1 << 62
@@ -24,6 +25,8 @@ type File struct {
 	Path     string
 	X        layout.Layout
 	Identity []Trait
+	// Version is the oldest that has the run's state, so that older releases can go on where they are able to.
+	Version int
 	// History may be nil.
 	History History
 
@@ -45,7 +48,7 @@ type History interface {
 // Save writes a run and the x that it would return. If it fails, the last file stays.
 func (f *File) Save(run Persister, answer []float64) error {
 	s := State{x: f.X}
-	s.Array(versionName, nil, []float64{formatVersion})
+	s.Array(versionName, nil, []float64{float64(f.Version)})
 	s.LikeX("x", answer)
 	for _, t := range f.Identity {
 		s.Array("identity/"+t.Key, []int{len(t.Digest)}, codes(t.Digest))
@@ -86,9 +89,9 @@ func read(path string) (model.Values, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the checkpoint: %w", err)
 	}
-	if version := arrays.Get(versionName); version != nil && !slices.Equal(version, []float64{formatVersion}) {
-		return nil, fmt.Errorf("the checkpoint %s has format version %v, and this csbo reads version %d: use a newer csbo",
-			path, strings.Trim(fmt.Sprint(version), "[]"), formatVersion)
+	if version := arrays.Get(versionName); version != nil && !slices.Equal(version, []float64{1}) && !slices.Equal(version, []float64{NewestVersion}) {
+		return nil, fmt.Errorf("the checkpoint %s has format version %v, and this csbo reads up to version %d: use a newer csbo",
+			path, strings.Trim(fmt.Sprint(version), "[]"), NewestVersion)
 	}
 	return arrays, nil
 }
@@ -102,8 +105,9 @@ func (f *File) adopt(run Persister, arrays model.Values) error {
 			return fmt.Errorf("it is of a run with %s: give another path, and to go on from its x, set Start to what solvers.LoadX returns", t.Words)
 		}
 	}
-	if err := Restore(f.X, run, arrays); err != nil {
-		return fmt.Errorf("it is damaged: %w", err)
+	s := State{x: f.X, arrays: arrays, loading: true, version: int(arrays.Get(versionName)[0])}
+	if run.Persist(&s); s.err != nil {
+		return fmt.Errorf("it is damaged: %w", s.err)
 	}
 	if f.History == nil {
 		f.History = &keptHistory{} // What this run does not read, it must not lose.

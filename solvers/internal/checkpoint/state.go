@@ -22,6 +22,8 @@ type State struct {
 	x       layout.Layout
 	arrays  model.Values
 	loading bool
+	// version is that of the file being loaded, or 0.
+	version int
 	err     error
 }
 
@@ -38,6 +40,12 @@ func Restore(x layout.Layout, part Persister, arrays model.Values) error {
 	part.Persist(&s)
 	return s.err
 }
+
+// Released reports whether a file of format 1 is being loaded. A part whose state has changed since then migrates it.
+func (s *State) Released() bool { return s.version == 1 }
+
+// Has reports whether the state being loaded has a vector in x's layout.
+func (s *State) Has(name string) bool { return s.arrays.Get(name+"/"+s.x.Fields[0].Name) != nil }
 
 // Array keeps numbers in a shape.
 func (s *State) Array(name string, shape []int, data []float64) {
@@ -77,6 +85,23 @@ func Count[T ~int | ~int64](s *State, name string, count *T) {
 		s.err = cmp.Or(s.err, fmt.Errorf("its array %q holds %v, which is not a count", name, value))
 	}
 	*count = T(value)
+}
+
+// Index keeps a whole number from 0 up to but excluding end.
+func Index(s *State, name string, index *int, end int) {
+	if Count(s, name, index); *index < 0 || *index >= end {
+		s.err, *index = cmp.Or(s.err, fmt.Errorf("its array %q holds %d, which is out of range", name, *index)), 0
+	}
+}
+
+// Flag keeps a truth value.
+func (s *State) Flag(name string, flag *bool) {
+	value := 0
+	if *flag {
+		value = 1
+	}
+	Index(s, name, &value, 2)
+	*flag = value == 1
 }
 
 // Work keeps each of the counts.

@@ -11,8 +11,6 @@ import (
 
 // Coupling is how f, g, x and y bear on each other, as seen at a few random points.
 type Coupling struct {
-	// ZeroSum says that f + g does not depend on y, as in a min–max problem.
-	ZeroSum bool
 	// idle names the variables of x that have no effect on F.
 	idle []string
 }
@@ -20,7 +18,7 @@ type Coupling struct {
 // FindCoupling looks near the setup's x.
 func FindCoupling(s *batch.Setup) (Coupling, error) {
 	const points, rounding = 4, 1e-12
-	m, c := s.Model, Coupling{ZeroSum: true}
+	m, c := s.Model, Coupling{}
 	direct, throughY, fUsesY := make([]bool, len(m.X.Fields)), make([]bool, len(m.X.Fields)), false
 	for seed := range uint64(points) {
 		e, err := m.Somewhere(s.Source, s.X, seed)
@@ -34,13 +32,12 @@ func FindCoupling(s *batch.Setup) (Coupling, error) {
 			return slices.Clone(out)
 		}
 		y := slices.Clone(e.Y)
-		fInY, fInX, gInY := run(program.Upper, y, e.GradY), m.X.View(slices.Clone(e.GradX)), run(program.Lower, y, e.GradY)
+		fInY, fInX := run(program.Upper, y, e.GradY), m.X.View(slices.Clone(e.GradX))
 		atY, atZ := m.X.View(run(program.LowerInX, y, e.GradX)), m.X.View(run(program.LowerInX, e.Z, e.GradX))
 		if err != nil {
 			return c, err
 		}
 		fUsesY = fUsesY || norm(fInY) != 0
-		c.ZeroSum = c.ZeroSum && norm(floats.AddTo(y, fInY, gInY)) <= rounding*norm(gInY)
 		for i := range direct {
 			direct[i] = direct[i] || norm(fInX[i].Data) != 0
 			// x moves y* only if ∇_x g changes with y.
@@ -48,11 +45,10 @@ func FindCoupling(s *batch.Setup) (Coupling, error) {
 		}
 	}
 	for i, field := range m.X.Fields {
-		if !direct[i] && (!throughY[i] || !fUsesY) {
+		if !direct[i] && (!throughY[i] && len(m.Constraints) == 0 || !fUsesY) {
 			c.idle = append(c.idle, field.Name)
 		}
 	}
-	c.ZeroSum = c.ZeroSum && fUsesY
 	return c, nil
 }
 

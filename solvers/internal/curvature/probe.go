@@ -31,7 +31,7 @@ type Probe struct {
 func NewProbe(s *batch.Setup) *Probe {
 	m := s.Model
 	e := m.NewEvaluator()
-	return &Probe{setup: s, Evaluator: e, y: m.Y.New(), below: m.Y.New(), Kinked: m.Kinked(),
+	return &Probe{setup: s, Evaluator: e, y: m.Y.New(), below: m.Y.New(), Kinked: m.Kinks().Any(),
 		drawer: draw.NewDrawer(s.Source, m.Signature, m.Xi.View(e.Xi), m.Eta.View(e.Eta))}
 }
 

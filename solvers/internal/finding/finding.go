@@ -16,4 +16,8 @@ const (
 	UnstableInnerStep
 	LowerUnsolved
 	NoEffect
+	NoProgress
+	Worse
+	HeldByConstraint
+	Degenerate
 )

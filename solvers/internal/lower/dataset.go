@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,13 +21,11 @@ type Dataset struct {
 	Sampled bool
 }
 
-// NewDataset is all of a finite source, or else a number of contexts and of samples, both 128 by default.
+// NewDataset is all of a finite source, or else a number of contexts and of samples.
 func NewDataset(source model.Source, s layout.Signature, contexts, samples int, seed uint64) (Dataset, error) {
 	if finite, ok := source.(model.Finite); ok {
 		return wholeDataset(finite)
 	}
-	const defaultCount = 128
-	contexts, samples = cmp.Or(contexts, defaultCount), cmp.Or(samples, defaultCount)
 	if len(s.Eta.Fields) == 0 {
 		samples = 1
 	}

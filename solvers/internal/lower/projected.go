@@ -1,142 +1,220 @@
 package lower
 
 import (
-	"context"
-	"errors"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/optimize"
 
-	"github.com/csbo/csbo/internal/program"
-	"github.com/csbo/csbo/solvers/internal/outer"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 )
 
-// projectedSolve minimises within y's constraint, by the spectral projected
-// gradient method (Birgin, Martínez and Raydan, 2000).
-type projectedSolve struct {
-	evaluate evaluation
-	project  func(y []float64) error
-	// unit is about 1 over the curvature, and turns a gradient into a distance.
-	unit float64
+// A set that is known only by its projection has no faces to work on. There, y is found by the spectral
+// projected gradient method (Birgin, Martínez and Raydan, 2000), and any constraints by an augmented
+// Lagrangian around it. l.diagonal holds one curvature for all elements.
+
+func (l *Lane) solveProjected() (solved bool, err error) {
+	if l.goal.Reduction > 0 { // A difference of two solves amplifies their errors.
+		l.goal.Tolerance, l.goal.Reduction = 1e-8, 0
+	}
+	l.header[kindAt] = diagonalKind
+	if err := l.measureScalar(); err != nil {
+		return false, err
+	}
+	if solved, err = l.augment(0, l.goal.Tolerance); err != nil {
+		return false, err
+	}
+	length, err := l.gradientStep(1 / l.diagonal[0])
+	if l.firstNorm > 0 {
+		l.outcome.Residual = length * l.diagonal[0] / l.firstNorm
+	}
+	return solved, err
 }
 
-// toward is the move of a projected gradient step.
-func (p projectedSolve) toward(at optimize.Location, size float64) ([]float64, error) {
-	move := floats.AddScaledTo(make([]float64, len(at.X)), at.X, -size, at.Gradient)
-	err := p.project(move)
-	return floats.SubTo(move, move, at.X), err
+// gradientStep sets the direction to the move of a projected gradient step, and returns its length.
+func (l *Lane) gradientStep(size float64) (float64, error) {
+	kernel.Best().AddScaled(l.direction, l.point, -size, l.slope)
+	err := l.project(l.direction)
+	floats.Sub(l.direction, l.point)
+	return floats.Norm(l.direction, 2), err
 }
 
-// residual is the length of the part of the gradient that the constraint does not hold back.
-func (p projectedSolve) residual(at optimize.Location) (float64, error) {
-	move, err := p.toward(at, p.unit)
-	return norm(move) / p.unit, err
-}
-
-func (p projectedSolve) descend(at optimize.Location, tolerance float64, maxSteps int) (optimize.Location, error) {
-	const memory, tries = 10, 50
-	size, recent := p.unit, slices.Repeat([]float64{at.F}, memory)
-	for step := range maxSteps {
-		residual, err := p.residual(at)
-		if err != nil || residual <= tolerance {
-			return at, err
+// measureScalar takes the curvature along a short step, and from it a weight for each constraint.
+func (l *Lane) measureScalar() error {
+	const short, stiffer = 1e-4, 10
+	size, norm := floats.Norm(l.point, 2), floats.Norm(l.slope, 2)
+	if size == 0 {
+		size = 1
+	}
+	curvature := 1.0
+	if norm > 0 {
+		length, err := l.gradientStep(short * size / norm)
+		floats.AddTo(l.at, l.point, l.direction)
+		if err == nil {
+			err = l.evaluate()
 		}
-		move, err := p.toward(at, size)
 		if err != nil {
-			return at, err
+			return err
+		}
+		if curvature = floats.Distance(l.result, l.slope, 2) / length; !(curvature > short*norm/size) || !finite(curvature) {
+			curvature = short * norm / size
+		}
+	}
+	l.setCurvature(curvature)
+	if l.C.Size == 0 {
+		return nil
+	}
+	// Differences along random signs give the squared length of every constraint's gradient at once.
+	clear(l.stiffness)
+	for i := range l.point {
+		l.scratch[0][i] = short * size
+	}
+	for k := range probesPerPass {
+		if err := l.probe(k, l.scratch[2]); err != nil {
+			return err
+		}
+		for j, c := range l.trialResiduals {
+			l.stiffness[j] += math.Pow((c-l.residuals[j])/(short*size), 2) / probesPerPass
+		}
+	}
+	for j, squared := range l.stiffness {
+		if l.stiffness[j] = stiffer * curvature / squared; !(squared > short) || !finite(squared) {
+			l.stiffness[j] = stiffer * curvature
+		}
+	}
+	return nil
+}
+
+func (l *Lane) setCurvature(curvature float64) {
+	for i := range l.diagonal {
+		l.diagonal[i] = curvature
+	}
+}
+
+// augment minimises g + weight·f from the point. After each solve, ν ← max(ν + ρc, 0).
+func (l *Lane) augment(weight, tolerance float64) (solved bool, err error) {
+	const rounds, wanted, growth = 24, 0.25, 4
+	nu, last := slices.Clone(l.prices), math.Inf(1)
+	defer copy(l.stiffness, slices.Clone(l.stiffness))
+	worst := 0
+	for range rounds {
+		if solved, err = l.descendProjected(nu, weight, tolerance); err != nil || len(nu) == 0 {
+			return solved, err
+		}
+		change := 0.0 // in g's measure
+		for j, price := range l.prices {
+			if own := (price - nu[j]) * (price - nu[j]) / l.stiffness[j]; own > change {
+				worst, change = j, own
+			}
+		}
+		if copy(nu, l.prices); change <= tolerance*tolerance*l.energy() {
+			return solved, nil
+		}
+		if change > wanted*wanted*last {
+			floats.Scale(growth, l.stiffness)
+		}
+		last = change
+	}
+	if last > l.energy() { // The multipliers grow without bound.
+		return false, &Infeasible{Constraint: l.name(worst)}
+	}
+	return false, nil
+}
+
+// evaluateAugmented computes g + weight·f + Σ (max(ν + ρc, 0)² − ν²)/2ρ and its gradient at l.at.
+func (l *Lane) evaluateAugmented(nu []float64, weight float64) (value float64, err error) {
+	ofF := l.scratch[3]
+	if weight != 0 {
+		if err := l.run(upperRule); err != nil {
+			return 0, err
+		}
+		value = weight * *l.resultValue
+		copy(ofF, l.result)
+	}
+	if err = l.evaluate(); err == nil && len(nu) > 0 {
+		for j, c := range l.trialResiduals {
+			if l.prices[j] = nu[j] + l.stiffness[j]*c; !l.equality[j] {
+				l.prices[j] = max(l.prices[j], 0)
+			}
+			value += (l.prices[j] - nu[j]) * (l.prices[j] + nu[j]) / (2 * l.stiffness[j])
+		}
+		err = l.evaluate()
+	}
+	if weight != 0 {
+		addScaled(l.result, weight, ofF)
+	}
+	return value + *l.resultValue, err
+}
+
+func (l *Lane) descendProjected(nu []float64, weight, tolerance float64) (solved bool, err error) {
+	const memory, longest = 10, 1e3
+	copy(l.at, l.point)
+	value, err := l.evaluateAugmented(nu, weight)
+	l.accept()
+	// The way left is judged by the longest recent step size, which is that of the flattest direction seen.
+	recent, sizes := slices.Repeat([]float64{value}, memory), slices.Repeat([]float64{1 / l.diagonal[0]}, memory)
+	size := sizes[0]
+	for step := 0; step < l.goal.MaxSteps && err == nil; step++ {
+		flattest := slices.Max(sizes)
+		left, err := l.gradientStep(flattest)
+		if scale := math.Sqrt(dot(l.point, l.point) + math.Abs(l.objective)*flattest); err != nil || left <= tolerance*scale && (step >= fewSteps || left <= valueRounding*scale) {
+			l.setCurvature(1 / flattest)
+			return true, err
+		}
+		if _, err := l.gradientStep(size); err != nil {
+			return false, err
 		}
 		// g may rise, so long as it stays below its highest recent value.
-		var next optimize.Location
-		ceiling, slope := slices.Max(recent)+1e-14*math.Abs(at.F), floats.Dot(move, at.Gradient)
-		for try, share := 0, 1.0; ; try, share = try+1, share/2 {
-			if next, err = p.evaluate(floats.AddScaledTo(make([]float64, len(move)), at.X, share, move)); err != nil || try == tries {
-				return at, err
+		ceiling, slope, share := slices.Max(recent)+valueRounding*math.Abs(value), dot(l.direction, l.slope), 1.0
+		for ; ; share /= 2 {
+			kernel.Best().AddScaled(l.at, l.point, share, l.direction)
+			if value, err = l.evaluateAugmented(nu, weight); err != nil || share < valueRounding {
+				return false, err
 			}
-			if next.F <= ceiling+1e-4*share*slope && norm(next.Gradient) <= math.MaxFloat64 {
-				floats.Scale(share, move)
+			if value <= ceiling+sufficientDecrease*share*slope && finite(floats.Sum(l.result)) {
 				break
 			}
 		}
-		size = 1e3 * p.unit
-		if bend := floats.Dot(move, next.Gradient) - floats.Dot(move, at.Gradient); bend > 0 {
-			size = floats.Dot(move, move) / bend
+		if curvature := dot(l.direction, l.result) - slope; curvature > 0 {
+			size = min(share*dot(l.direction, l.direction)/curvature, longest*flattest)
+		} else if slope < 0 {
+			size = 2 * flattest
 		}
-		at, recent[step%memory] = next, next.F
+		recent[step%memory], sizes[step%memory] = value, size
+		l.accept()
 	}
-	return at, nil
+	return false, err
 }
 
-// solveProjected goes on from l.first.
-func (l *Solver) solveProjected(ctx context.Context) (Solution, error) {
-	l.projected = projectedSolve{
-		evaluate: func(y []float64) (optimize.Location, error) { return l.locate(ctx, y) },
-		project:  func(y []float64) error { return l.Model.SetY().Project(l.Model.Y.View(y)) },
-		unit:     1,
+// projectedGradient takes ∇F from the symmetric penalty at a large λ, since no linear system gives v.
+func (l *Lane) projectedGradient() (exact bool, err error) {
+	const shift, tolerance = 1e-4, 1e-11 // of y's size
+	weight := 1.0
+	if norm := floats.Norm(l.result, 2); norm > 0 {
+		size := math.Sqrt(l.energy() / l.diagonal[0])
+		if size == 0 {
+			size = 1
+		}
+		weight = shift * size * l.diagonal[0] / norm
 	}
-	p, initial := &l.projected, norm(l.first.Gradient)
-	if initial > 0 {
-		p.unit = (1 + norm(l.first.X)) / initial
-		move, err := p.toward(l.first, 1e-4*p.unit)
-		if err != nil {
-			return Solution{}, err
-		}
-		nearby, err := p.evaluate(floats.AddTo(slices.Clone(move), move, l.first.X))
-		if err != nil {
-			return Solution{}, err
-		}
-		if unit := norm(move) / floats.Distance(nearby.Gradient, l.first.Gradient, 2); outer.Positive(unit) {
-			p.unit = min(unit, 1e4*p.unit)
-		}
-	}
-	// A residual below this is rounding, as when y starts at the answer.
-	l.tolerance = max(l.Settings.Tolerance*initial, 1e-14*(1+norm(l.first.X))/p.unit)
-	var err error
-	if l.last, err = p.descend(l.first, l.tolerance, l.Settings.MaxSteps); err != nil {
-		return Solution{}, err
-	}
-	residual, err := p.residual(l.last)
-	solution := Solution{Y: l.Model.Y.View(l.last.X), G: l.last.F, Stalled: residual > l.tolerance}
-	if initial > 0 {
-		solution.Residual = residual / initial
-	}
-	return solution, err
-}
-
-// projectedCross is ∇²_xy g·v where y is constrained, and no linear system gives
-// v. It is −λ/2·(∇_x g(z) − ∇_x g(y)) at the minimisers of g ± f/λ, for a large λ.
-func (l *Solver) projectedCross(ctx context.Context, gradF, cross []float64) (solved bool, err error) {
-	const shift = 1e-4 // of y's size
-	if norm(gradF) == 0 {
-		return true, nil
-	}
-	p := l.projected
-	inverse := shift * (1e-2 + norm(l.last.X)) / (p.unit * norm(gradF))
-	tolerance := max(min(l.tolerance, 1e-6*inverse*norm(gradF)), 1e-14*(1+norm(l.last.X))/p.unit)
-	inX, inY := make([]float64, len(cross)), make([]float64, len(gradF))
-	solved = true
-	for _, weight := range []float64{inverse, -inverse} {
-		p.evaluate = func(y []float64) (optimize.Location, error) {
-			at, errG := l.locate(ctx, y)
-			f, errF := l.mean(ctx, program.Upper, y, inY, nil)
-			at.F += weight * f
-			floats.AddScaled(at.Gradient, weight, inY)
-			return at, errors.Join(errG, errF)
-		}
-		at, err := p.evaluate(l.last.X)
-		if err == nil {
-			at, err = p.descend(at, tolerance, l.Settings.MaxSteps)
-		}
-		if err == nil {
-			_, err = l.mean(ctx, program.LowerInX, at.X, nil, inX)
-		}
+	y, nu := slices.Clone(l.point), slices.Clone(l.prices)
+	var ends, prices [2][]float64
+	exact = !l.outcome.Stalled
+	for i, sign := range []float64{1, -1} {
+		solved, err := l.augment(sign*weight, tolerance)
 		if err != nil {
 			return false, err
 		}
-		floats.AddScaled(cross, -0.5/weight, inX)
-		residual, _ := p.residual(at) // The projection has just worked on this point.
-		solved = solved && residual <= 100*tolerance
+		exact, ends[i], prices[i] = exact && solved, slices.Clone(l.point), slices.Clone(l.prices)
+		copy(l.point, y)
+		copy(l.prices, nu)
 	}
-	return solved, nil
+	copy(l.other, ends[0])
+	copy(l.at, ends[1])
+	copy(l.multipliers, prices[0])
+	for j := range l.weights {
+		l.weights[j] = (prices[1][j] - prices[0][j]) / (2 * weight)
+	}
+	*l.penalty = 1 / weight
+	return exact, l.run(estimateRule)
 }

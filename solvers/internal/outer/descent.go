@@ -112,6 +112,9 @@ func (it *Iterate) LastGood(d *Divergence) (x []float64, iteration int) {
 	return it.good, it.iteration
 }
 
+// Trust makes the present x the last good one.
+func (it *Iterate) Trust() { copy(it.good, it.X) }
+
 // Retreat goes back to the last good x.
 func (it *Iterate) Retreat() {
 	copy(it.X, it.good)

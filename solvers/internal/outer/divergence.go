@@ -27,6 +27,10 @@ func (e *Divergence) Error() string {
 // ErrNotFinite is an estimator's report of a NaN or an overflow, whose cause is yet to be found.
 var ErrNotFinite = errors.New("a chain is not finite")
 
+// ErrNotFiniteHere is for a NaN or an overflow at an x that no step has led to.
+var ErrNotFiniteHere = errors.New("the gradients of f or g are not finite at this x: look for a logarithm, root or division " +
+	"outside its domain, or an exponential that overflows, and check where x and y start")
+
 // ExplainNotFinite finds the cause of a NaN or an overflow in iteration k.
 func ExplainNotFinite(e Estimator, k int, xHasMoved bool) error {
 	if err := e.CheckInnerStep(k); err != nil {
@@ -35,8 +39,7 @@ func ExplainNotFinite(e Estimator, k int, xHasMoved bool) error {
 	if xHasMoved {
 		return &Divergence{Iteration: k, Setting: "OuterStep", Cause: "the gradients of f or g are not finite where x has moved"}
 	}
-	return errors.New("the gradients of f or g are not finite at this x: look for a logarithm, root or division " +
-		"outside its domain, or an exponential that overflows, and check where x and y start")
+	return ErrNotFiniteHere
 }
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 )
 
-// Method is a method at work. Its estimator may also be a [Recoverer] and a [Reporter].
+// Method is a method at work. Its estimator may also be a [Recoverer], a [Reporter], a [Waiter] and a [Finisher].
 type Method struct {
 	Estimator Estimator
 	StepRule  StepRule
@@ -30,7 +30,11 @@ type Estimator interface {
 type Estimate struct {
 	// Gradient may be changed by the caller, until the next estimate.
 	Gradient []float64
-	Level    int
+	// Objective estimates F, for the step rules that use it.
+	Objective float64
+	Level     int
+	// Idle says that there is no estimate and no step: an earlier iteration did this one's work.
+	Idle bool
 	// Damping multiplies the outer step.
 	Damping float64
 	// Accept, if set, changes the estimator's state once the step is taken.
@@ -45,6 +49,16 @@ type Recoverer interface {
 // Reporter has something to add to a run's result. Its type must be registered with encoding/gob.
 type Reporter interface {
 	Report() any
+}
+
+// Waiter has iterations that leave the answer as it was, which a monitor need not measure.
+type Waiter interface {
+	Waiting() bool
+}
+
+// Finisher can end a run before its budget does.
+type Finisher interface {
+	Finished() (Status, bool)
 }
 
 // StepRule moves the run's x.

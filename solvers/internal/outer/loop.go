@@ -63,7 +63,7 @@ func (r *Run) loop(ctx context.Context) error {
 	}
 
 	for {
-		if r.Monitor.due(r.progress.Iteration) {
+		if r.Monitor.due(r.progress.Iteration) && !r.waiting() {
 			if err := unclocked(r.measure); err != nil {
 				return err
 			}
@@ -84,7 +84,17 @@ func (r *Run) loop(ctx context.Context) error {
 	}
 }
 
+func (r *Run) waiting() bool {
+	waiter, can := r.Estimator.(Waiter)
+	return can && waiter.Waiting()
+}
+
 func (r *Run) checkBudgets(ctx context.Context) error {
+	if finisher, can := r.Estimator.(Finisher); can {
+		if status, finished := finisher.Finished(); finished {
+			return End(status)
+		}
+	}
 	switch {
 	case r.Iterations > 0 && r.progress.Iteration >= r.Iterations:
 		return End(IterationLimit)
@@ -119,9 +129,11 @@ func (r *Run) iterate(k int) error {
 		r.checked = length
 	}
 
-	if err := r.StepRule.Step(k, e); err != nil {
-		r.torn = errors.As(err, new(tornStep))
-		return err
+	if !e.Idle {
+		if err := r.StepRule.Step(k, e); err != nil {
+			r.torn = errors.As(err, new(tornStep))
+			return err
+		}
 	}
 	if e.Accept != nil {
 		e.Accept()

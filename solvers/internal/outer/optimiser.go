@@ -11,8 +11,6 @@ import (
 // Optimiser turns estimates into the directions of the outer steps.
 type Optimiser interface {
 	Direction(g []float64) []float64
-	// Effect is the length of all that an estimate v would add to this and later directions.
-	Effect(v []float64) float64
 	// Forget drops the momentum.
 	Forget()
 	checkpoint.Persister
@@ -24,7 +22,6 @@ func NewSGD() Optimiser { return sgd{} }
 type sgd struct{}
 
 func (sgd) Direction(g []float64) []float64 { return g }
-func (sgd) Effect(v []float64) float64      { return Length(v) }
 func (sgd) Forget()                         {}
 func (sgd) Persist(*checkpoint.State)       {}
 
@@ -41,7 +38,6 @@ func (m *momentum) Direction(g []float64) []float64 {
 	return m.d
 }
 
-func (m *momentum) Effect(v []float64) float64  { return Length(v) / (1 - m.beta) }
 func (m *momentum) Forget()                     { clear(m.d) }
 func (m *momentum) Persist(s *checkpoint.State) { s.LikeX("momentum", m.d) }
 
@@ -57,8 +53,8 @@ type adam struct {
 	steps         int
 	g, m, v, r, d []float64
 	// The kernels read these: the weights of the new estimate in m and v, 1 less each, and ε.
-	numbers              []float64
-	blend, finish, scale kernel.Call
+	numbers       []float64
+	blend, finish kernel.Call
 }
 
 // NewAdam steps along m/(√v + ε).
@@ -79,7 +75,6 @@ func NewAdam(size int, a Adam) Optimiser {
 		isa.Combine(r, 1, size, [][]kernel.Matrix{{r}, {number(4)}}),
 		isa.Map(prim.Div, d, 1, size, m, r),
 	})
-	o.scale = isa.Map(prim.Div, g, 1, size, g, r)
 	return o
 }
 
@@ -97,12 +92,6 @@ func (a *adam) Direction(g []float64) []float64 {
 	}
 	a.finish()
 	return a.d
-}
-
-func (a *adam) Effect(v []float64) float64 {
-	copy(a.g, v)
-	a.scale()
-	return Length(a.g)
 }
 
 func (a *adam) Forget() { clear(a.m) }

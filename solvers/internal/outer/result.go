@@ -37,6 +37,8 @@ const (
 	TimeLimit
 	InnerStepLimit
 	OutOfPatience
+	Converged
+	Stuck
 )
 
 // End is a reason to stop that is no error.

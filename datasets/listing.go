@@ -1,0 +1,26 @@
+package datasets
+
+import (
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/model"
+)
+
+// List lets a solver read a table's rows where they are.
+func (g *group) List(source model.Source) (l draw.Listing) {
+	var columns [][]float64
+	for p, part := range g.parts {
+		for _, c := range part.columns {
+			l.Parts, columns = append(l.Parts, p), append(columns, c.data)
+		}
+	}
+	if t, ok := source.(*Table); ok {
+		l.Weights = t.weights
+		l.Context = func(i int, xi [][]float64) ([][]float64, [][]int) {
+			for k, c := range g.xi {
+				xi[k] = c.row(t.groups[i].id)
+			}
+			return columns, t.groups[i].rows
+		}
+	}
+	return l
+}

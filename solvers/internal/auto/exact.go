@@ -1,0 +1,306 @@
+package auto
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/parallel"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/lower"
+	"github.com/csbo/csbo/solvers/internal/outer"
+)
+
+const (
+	// mostSummed is the most contexts that are summed at each step. Beyond it, a random few serve as well.
+	mostSummed = 4096
+	// mostRecords bounds the numbers kept for contexts between iterations, in each of two copies: 32 MB.
+	mostRecords = 1 << 22
+	// mostSimulated is the largest y for which a simulator's context is drawn once and solved exactly.
+	// Beyond it, that takes more rows than a chain of steps does.
+	mostSimulated = 128
+	// iterationCycles is the work that one iteration may stand for, about 10 ms.
+	iterationCycles = 1 << 24
+	mostLowerSteps  = 2000
+
+	// These are the shares of the way to y* that a solve may leave: from y's start,
+	// and from the solution on all the samples to that on half of them.
+	coldReduction = 1e-3
+	halfReduction = 3e-2
+)
+
+// exact estimates ∇F by solving each context's lower level, and the linear system for z.
+type exact struct {
+	setup  *batch.Setup
+	reader *reader
+	// summed says that every iteration takes the same contexts, which are the first count of order.
+	// Otherwise it draws count fresh ones.
+	summed      bool
+	order       []int
+	count       int
+	totalWeight float64
+	// mostRows limits the rows of a summed context, and samples is the number drawn of a simulated one.
+	mostRows, samples int
+	jackknife         bool
+	// limited says that y has bounds or constraints.
+	limited bool
+
+	// records has one for each context, as the last accepted iteration left it.
+	records, next []float64
+	recordSize    int
+	goal          lower.Goal
+	// owed is the number of iterations that the last evaluation has yet to stand for.
+	owed int
+
+	iteration, termSize int
+	team                *batch.Team
+	workers             []*worker
+	term                parallel.Term
+	done                func() program.Work
+	watch               exactWatch
+}
+
+// startExact returns the method, or else what stands in its way.
+func startExact(s *batch.Setup, o Options, needed, outerSet bool) (_ outer.Method, obstacle string, err error) {
+	m := s.Model
+	e := &exact{setup: s, samples: 1, mostRows: math.MaxInt, limited: m.SetY().Binds() || len(m.Constraints) > 0 || slices.Contains(m.Kinks().AtZero, true),
+		goal: lower.Goal{Reduction: coldReduction, MaxSteps: mostLowerSteps, Confirm: true}}
+	if e.reader, err = newReader(s); err != nil {
+		return outer.Method{}, "", err
+	}
+	if e.reader.access == manySamples {
+		if e.samples, e.jackknife = firstSamples(m), e.reader.byG[0]; !needed && (m.Y.Size > mostSimulated || e.samples*m.Eta.Size > mostResident) {
+			return outer.Method{}, "the source has only samples, and y or a sample is large", nil
+		}
+	}
+	e.termSize = len(s.X) + tallies + len(m.Constraints) + 1
+	if e.limited {
+		e.termSize += len(s.X)
+	}
+	e.watch, e.term, e.done = newExactWatch(s), e.termOf, e.work
+
+	contexts := len(e.reader.listing.Weights)
+	e.summed = contexts > 0 && contexts <= mostSummed && !outerSet && contexts*lower.RecordSize(m, false) <= max(mostRecords, lower.RecordSize(m, false))
+	var method outer.Method
+	if e.summed {
+		method = e.startSummed(o)
+	} else {
+		method = e.startDrawn(o)
+	}
+	if obstacle, err = e.tryFirstContext(needed); obstacle != "" || err != nil {
+		return outer.Method{}, obstacle, err
+	}
+	e.regroup()
+	return method, "", nil
+}
+
+// firstSamples gives g about four rows for each element of y, if half of η is g's and a row has a number for each.
+func firstSamples(m *program.Model) int {
+	const fewest, fewestNumbers = 16, 256
+	n := m.Y.Size
+	samples := max(min(ceilDiv(8*n*n, m.Eta.Size), 8*n), min(fewest, ceilDiv(fewestNumbers, m.Eta.Size)))
+	return 2 * ceilDiv(samples, 2)
+}
+
+func (e *exact) keepRecords(contexts int) {
+	m := e.setup.Model
+	e.recordSize = lower.RecordSize(m, contexts*lower.RecordSize(m, true) <= mostRecords)
+	e.records, e.next = make([]float64, contexts*e.recordSize), make([]float64, contexts*e.recordSize)
+}
+
+// tryFirstContext solves one context, unless the graph proves that g is strongly convex. Where it is not,
+// y* depends on how it is sought, and a chain of steps from y's start is what the paper defines.
+func (e *exact) tryFirstContext(needed bool) (obstacle string, err error) {
+	w := newWorker(e)
+	w.find(&w.contexts[0], 0)
+	switch p, err := e.reader.problem(w.contexts[0].shape); {
+	case err != nil:
+		return "", err
+	case p == nil:
+		return "f or g has an op that cannot take many samples at once, or runs on the tape", nil
+	case needed || e.setup.Model.StronglyConvex():
+		return "", nil
+	}
+	if err := w.run(0, 1); err != nil {
+		return "", err
+	}
+	if tally := w.terms[0][len(e.setup.X):]; tally[stalledAt]+tally[flatAt]+tally[failedAt] > 0 {
+		return "g does not seem strongly convex in y", nil
+	}
+	return "", nil
+}
+
+// regroup shares the present count of contexts among workers and ranks.
+func (e *exact) regroup() {
+	e.team, e.workers = e.setup.NewTeam(e.count, e.termSize), nil
+	for range e.team.Workers {
+		e.workers = append(e.workers, newWorker(e))
+	}
+	if e.totalWeight = 0; e.summed {
+		for _, id := range e.order[:e.count] {
+			e.totalWeight += e.reader.listing.Weights[id]
+		}
+	}
+}
+
+func (e *exact) termOf(worker, index, end int) ([]float64, error) {
+	w := e.workers[worker]
+	if index >= w.end {
+		if err := w.run(index, end); err != nil {
+			e.team.Fail(err)
+			return nil, err
+		}
+	}
+	return w.terms[index-w.first], nil
+}
+
+func (e *exact) work() (all program.Work) {
+	for _, w := range e.workers {
+		all.Add(w.work)
+		w.close()
+	}
+	return all
+}
+
+// evaluation is the sum of an iteration's terms.
+type evaluation struct {
+	gradient, tally []float64
+	// trouble is why some context had no solution, or nil.
+	trouble error
+}
+
+// evaluate leaves the contexts' new records in next.
+func (e *exact) evaluate(k int, counts *program.Work) (evaluation, error) {
+	e.iteration = k
+	for _, w := range e.workers {
+		w.begin()
+	}
+	sum, err := e.team.Sum(k, e.term, e.done, counts)
+	if err != nil {
+		return evaluation{}, err
+	}
+	found := evaluation{gradient: sum[:len(e.setup.X)], tally: sum[len(e.setup.X):]}
+	if found.tally[failedAt]+found.tally[infeasibleAt] > 0 {
+		for _, w := range e.workers {
+			found.trouble = cmp.Or(found.trouble, w.trouble)
+		}
+		found.trouble = e.setup.Ranks.FirstError(found.trouble)
+	}
+	return found, e.team.Gather(e.next[:e.count*e.recordSize])
+}
+
+// owe has a costly evaluation stand for several iterations, so that a budget of them stays a budget of work.
+func (e *exact) owe(found evaluation) { e.owed = int(found.tally[cyclesAt] / iterationCycles) }
+
+// idle is an iteration that an earlier evaluation stands for.
+func (e *exact) idle() outer.Estimate { return outer.Estimate{Idle: true, Accept: func() { e.owed-- }} }
+
+func (e *exact) keep() { copy(e.records, e.next[:e.count*e.recordSize]) }
+
+// CheckInnerStep has nothing to check, since line searches choose the inner steps.
+func (e *exact) CheckInnerStep(int) error { return nil }
+
+func (e *exact) persist(s *checkpoint.State) {
+	s.Array("exact/records", []int{len(e.records)}, e.records)
+	checkpoint.Count(s, "exact/owed", &e.owed)
+	e.watch.persist(s)
+}
+
+// drawn is the exact way on fresh contexts, with a stochastic outer step.
+type drawn struct {
+	*exact
+	step         *stochastic
+	firstSamples int
+}
+
+func (e *exact) startDrawn(o Options) outer.Method {
+	// A large context is a precise estimate by itself, and takes long.
+	const small, many, few = 1 << 14, 16, 4
+	m := e.setup.Model
+	if e.count = e.setup.Contexts; e.count == 0 {
+		if e.count = many; m.Xi.Size+m.Eta.Size > small {
+			e.count = few
+		}
+	}
+	if weights := e.reader.listing.Weights; weights != nil {
+		e.reader.cumulative = floats.CumSum(make([]float64, len(weights)), weights)
+	}
+	e.keepRecords(e.count)
+	d := &drawn{exact: e, step: newStochastic(e.setup, o), firstSamples: e.samples}
+	return outer.Method{Estimator: d, StepRule: d.step}
+}
+
+func (d *drawn) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
+	if d.owed > 0 {
+		return d.idle(), nil
+	}
+	// The bias falls as 1/m², so m ∝ k^¼ keeps it in step with the noise of the mean of k estimates.
+	const firstDoubling = 256
+	d.samples = d.firstSamples
+	for n := k / firstDoubling; d.jackknife && n > 0 && 2*d.samples*d.setup.Model.Eta.Size <= mostResident; n /= 16 {
+		d.samples *= 2
+	}
+	found, err := d.evaluate(k, counts)
+	switch failed := int(found.count(failedAt)); {
+	case err != nil:
+		return outer.Estimate{}, err
+	case found.count(infeasibleAt) > 0:
+		d.step.stepBack()
+		return outer.Estimate{}, found.trouble
+	case failed > d.count/2 && k > 1:
+		return outer.Estimate{}, outer.ErrNotFinite
+	case failed > d.count/2:
+		return outer.Estimate{}, fmt.Errorf("%w: %w", outer.ErrNotFiniteHere, found.trouble)
+	}
+	return outer.Estimate{Gradient: found.gradient, Objective: found.tally[objectiveAt], Damping: 1, Accept: func() {
+		d.keep()
+		d.watch.observe(found, d.count, false)
+		if !d.step.EstimatesOnly {
+			d.owe(found)
+		}
+	}}, nil
+}
+
+func (found evaluation) count(at int) float64 {
+	if found.tally == nil {
+		return 0
+	}
+	return found.tally[at]
+}
+
+func (d *drawn) Recover(*outer.Divergence) bool { return d.step.retreat() }
+
+func (d *drawn) Waiting() bool { return d.owed > 0 }
+
+func (d *drawn) Report() any {
+	reason := "the contexts are many or endless"
+	if d.reader.access == manySamples {
+		reason = fmt.Sprintf("%d samples stand for each context at first", d.firstSamples)
+	}
+	return Report{
+		Choices{Way: Exact, Reason: reason, Contexts: d.count, OuterStep: d.step.typicalRate(), BackOffs: d.step.retreats},
+		slices.Concat(d.watch.findings(), d.step.findings(d.watch.resting > 0)),
+	}
+}
+
+func (d *drawn) Persist(s *checkpoint.State) {
+	if !s.Released() {
+		d.persist(s)
+	}
+}
+
+// shuffled lists the contexts that have weight, in an order whose every beginning is a fair sample.
+func shuffled(weights []float64, seed uint64) (order []int) {
+	for _, id := range draw.NewStream(seed, draw.ForContext, 0, 0).Perm(len(weights)) {
+		if weights[id] > 0 {
+			order = append(order, id)
+		}
+	}
+	return order
+}

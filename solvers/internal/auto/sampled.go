@@ -1,0 +1,86 @@
+package auto
+
+import (
+	"cmp"
+
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/curvature"
+	"github.com/csbo/csbo/solvers/internal/outer"
+)
+
+// sampled estimates ∇F by chains of stochastic gradient steps.
+type sampled struct {
+	Options
+	tuner
+	setup  *batch.Setup
+	loop   *innerLoop
+	probe  *curvature.Probe
+	step   *stochastic
+	bias   *biasTest
+	reason string
+	// applied is the tuner that the workers follow.
+	applied tuner
+}
+
+func startSampled(s *batch.Setup, o Options, reason string) (_ outer.Method, err error) {
+	// A large y averages much noise by itself, and x then needs iterations more than it needs precision.
+	const large, many, few = 1024, 8, 2
+	switch m := s.Model; {
+	case s.Contexts > 0:
+	case m.Xi.Size+m.Eta.Size == 0:
+		s.Contexts = 1 // All would be alike.
+	case m.Y.Size > large:
+		s.Contexts = few
+	default:
+		s.Contexts = many
+	}
+	a := &sampled{Options: o, setup: s, reason: reason, probe: curvature.NewProbe(s), step: newStochastic(s, o),
+		bias: newBiasTest(len(s.X)), tuner: tuner{steps: cmp.Or(o.Steps, firstSteps), next: 1}}
+	f, zeroSum := oneSided, s.Model.ZeroSum()
+	if a.Symmetric = o.Symmetric || !o.OneSided && !zeroSum && a.probe.Kinked; a.Symmetric {
+		f = symmetric
+	} else if zeroSum && o.Lambda == 0 {
+		f, a.Lambda = envelope, 1
+	}
+	a.loop, err = newInnerLoop(s, f)
+	return outer.Method{Estimator: a, StepRule: a.step}, err
+}
+
+func (a *sampled) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
+	if err := a.tune(k); err != nil {
+		return outer.Estimate{}, err
+	}
+	e, err := a.loop.Estimate(k, counts)
+	if err != nil {
+		return e, err
+	}
+	counts.Add(a.unbilled)
+	size := len(a.setup.X)
+	u, change := e.Gradient[:size], e.Gradient[size:2*size]
+	// The step may change the estimate, and the test of its bias needs it as it is.
+	copy(a.bias.estimate, u)
+	return outer.Estimate{Gradient: u, Objective: e.Gradient[2*size], Damping: a.damping(), Accept: func() {
+		if a.unbilled = (program.Work{}); a.Steps == 0 && a.bias.matters(k, change) && a.steps < stepsPerIteration*k {
+			a.steps, a.needed = 2*a.steps, 2*a.steps
+		}
+	}}, nil
+}
+
+func (a *sampled) CheckInnerStep(k int) error {
+	if err := a.tune(max(k, 1)); err != nil {
+		return err
+	}
+	return a.loop.CheckInnerStep(k)
+}
+
+func (a *sampled) Report() any { return Report{a.choices(), a.findings()} }
+
+func (a *sampled) Persist(s *checkpoint.State) {
+	a.tuner.persist(s)
+	a.bias.persist(s)
+	if !s.Released() {
+		checkpoint.Count(s, "auto/unstable", &a.unstable)
+	}
+}

@@ -1,0 +1,170 @@
+package auto
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/finding"
+)
+
+// gradientWatch notes which variables of x have ever had a gradient.
+type gradientWatch struct {
+	layout layout.Layout
+	felt   []float64
+	count  int
+}
+
+func newGradientWatch(x layout.Layout) gradientWatch {
+	return gradientWatch{layout: x, felt: make([]float64, len(x.Fields))}
+}
+
+func (w *gradientWatch) observe(gradient []float64) {
+	w.count++
+	for t, felt := range w.felt {
+		if felt == 0 && slices.ContainsFunc(gradient[w.layout.Offset(t):][:w.layout.Shape(t).Size()], func(g float64) bool { return g != 0 }) {
+			w.felt[t] = 1
+		}
+	}
+}
+
+// findings has nothing to add where y rests on its limits, which is then the likelier cause.
+func (w *gradientWatch) findings(resting bool) (found []finding.Finding) {
+	for t, felt := range w.felt {
+		if felt == 0 && w.count > 0 && !resting {
+			found = append(found, finding.Finding{Kind: finding.NoEffect, Message: fmt.Sprintf("x %q never had a gradient: unless it began at its best, "+
+				"start it elsewhere, or have it enter f, or move g's minimiser while f depends on y; no gradient flows through y's start", w.layout.Fields[t].Name)})
+		}
+	}
+	return found
+}
+
+func (w *gradientWatch) persist(s *checkpoint.State) {
+	s.Array("watch/felt", []int{len(w.felt)}, w.felt)
+	checkpoint.Count(s, "watch/gradients", &w.count)
+}
+
+// trend compares the estimates of F in the first iterations, whose steps are short, with the recent ones.
+type trend struct {
+	count int
+	// Each is a mean and a variance.
+	early, late [2]float64
+}
+
+const earlyIterations = 4
+
+func (t *trend) observe(value float64) {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return
+	}
+	blend := func(m *[2]float64, weight float64) {
+		off := value - m[0]
+		m[0], m[1] = m[0]+weight*off, (1-weight)*(m[1]+weight*off*off)
+	}
+	if t.count++; t.count <= earlyIterations {
+		blend(&t.early, 1/float64(t.count))
+	}
+	blend(&t.late, min(1/(windowShare*float64(t.count)), 1))
+}
+
+func (t *trend) findings() []finding.Finding {
+	const deviations = 3
+	noise := math.Sqrt(max(t.early[1], t.late[1]/float64(max(t.count/earlyIterations, 1))) + t.late[1]/earlyIterations)
+	if t.count < 2*earlyIterations || !(t.late[0]-t.early[0] > deviations*noise/math.Sqrt(earlyIterations)+rounding*math.Abs(t.early[0])) {
+		return nil
+	}
+	return []finding.Finding{{Kind: finding.Worse, Message: fmt.Sprintf("the run ended worse than it began: f's mean rose from about %.4g to %.4g; "+
+		"the estimates may be biased or the steps too long, so remove any overrides, check the other findings, or use a Monitor", t.early[0], t.late[0])}}
+}
+
+func (t *trend) persist(s *checkpoint.State) {
+	checkpoint.Count(s, "trend/count", &t.count)
+	s.Array("trend/early", []int{2}, t.early[:])
+	s.Array("trend/late", []int{2}, t.late[:])
+}
+
+// exactWatch keeps what befell the contexts of the last iteration, or for drawn ones of about the last quarter of the run.
+type exactWatch struct {
+	model *program.Model
+	// These are shares of the contexts. degenerate has one for each constraint, and one for all that y is Within.
+	stalled, flat, resting float64
+	degenerate             []float64
+	iterations             int
+	// silentFor counts the iterations since each element of x last had a gradient.
+	silentFor []float64
+}
+
+func newExactWatch(s *batch.Setup) exactWatch {
+	return exactWatch{model: s.Model, degenerate: make([]float64, len(s.Model.Constraints)+1), silentFor: s.Model.X.New()}
+}
+
+func (w *exactWatch) observe(found evaluation, contexts int, whole bool) {
+	w.iterations++
+	weight := min(1/(windowShare*float64(w.iterations)), 1)
+	if whole {
+		weight, w.iterations = 1, 1
+	}
+	blend := func(share *float64, count float64) { *share += weight * (count/float64(contexts) - *share) }
+	blend(&w.stalled, found.tally[stalledAt]+found.tally[failedAt])
+	blend(&w.flat, found.tally[flatAt])
+	blend(&w.resting, found.tally[restingAt])
+	for i := range w.degenerate {
+		blend(&w.degenerate[i], found.tally[tallies+i])
+	}
+	for i, felt := range found.tally[tallies+len(w.degenerate):] {
+		if w.silentFor[i]++; felt > 0 {
+			w.silentFor[i] = 0
+		}
+	}
+}
+
+func (w *exactWatch) findings() (found []finding.Finding) {
+	// A rare context at a kink of F is usual, and so is a rare draw that cannot be solved.
+	const rare, often = 0.01, 0.1
+	add := func(kind finding.Kind, format string, args ...any) {
+		found = append(found, finding.Finding{Kind: kind, Message: fmt.Sprintf(format, args...)})
+	}
+	if w.flat > rare && w.stalled > 0 {
+		add(finding.NotStronglyConvex, "g is not strongly convex in y in %.0f%% of the contexts, so y* may not be unique: "+
+			"add losses.L2 or losses.Proximal to g, or give it more weight", 100*w.flat)
+	}
+	if w.stalled > rare || w.stalled > 0 && w.iterations == 1 {
+		add(finding.LowerUnsolved, "the lower level was not solved in %.2g%% of the contexts, so the gradient is off there: "+
+			"g may have a kink at y*, or be far flatter in some directions than in others", 100*w.stalled)
+	}
+	for i, share := range w.degenerate {
+		if name := "a limit that y is Within"; share >= often {
+			if i < len(w.model.Constraints) {
+				name = w.model.Constraints[i].Name
+			}
+			add(finding.Degenerate, "%s is degenerate in %.0f%% of the contexts: it holds with equality, but the other limits imply that or g does not press on it, "+
+				"so the multipliers are not unique and F may have a kink; remove limits that repeat others", name, 100*share)
+		}
+	}
+	for _, t := range w.model.X.View(w.silentFor) {
+		var silent []int
+		for i, iterations := range t.Data {
+			if iterations >= max(windowShare*float64(w.iterations), 1) && w.resting > 0 {
+				silent = append(silent, i)
+			}
+		}
+		if len(silent) > 0 {
+			add(finding.HeldByConstraint, "%d of the %d elements of x %q, such as %v, have no gradient in any context, where y rests on a limit in %.0f%% of them: "+
+				"F may be lower elsewhere, so start x from a simpler fit, or give g more curvature", len(silent), len(t.Data), t.Name, silent[:min(len(silent), 5)], 100*w.resting)
+		}
+	}
+	return found
+}
+
+func (w *exactWatch) persist(s *checkpoint.State) {
+	s.Number("exact/stalled", &w.stalled)
+	s.Number("exact/flat", &w.flat)
+	s.Number("exact/resting", &w.resting)
+	s.Array("exact/degenerate", []int{len(w.degenerate)}, w.degenerate)
+	checkpoint.Count(s, "exact/watched", &w.iterations)
+	s.LikeX("exact/silent_for", w.silentFor)
+}

@@ -1,0 +1,313 @@
+package lower
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// quadratic minimises ½dᵀHd + g·d under linear constraints and bounds on d, by the dual
+// active-set method of Goldfarb and Idnani (1983). It starts from the free minimum and
+// adds violated constraints one by one, so it needs no feasible point, and proves when there is none.
+//
+// Constraint j < m is normals[j]·d + residuals[j] ≤ 0, or = 0. Constraint m + 2i is
+// low[i] ≤ d[i], and the next is d[i] ≤ high[i].
+type quadratic struct {
+	normals              [][]float64
+	residuals, low, high []float64
+	equality             []bool
+	// factor is H's Cholesky factor, and diagonal its diagonal.
+	factor, diagonal []float64
+
+	// The rows of basis are H-orthonormal. For the k-th active constraint, basis·normal is column[k], which is 0 after element k.
+	basis, columns [][]float64
+	active         []activeConstraint
+	// status is of each constraint.
+	status []constraintStatus
+	// d is the solution, and sizes the magnitudes against which its rounding is judged.
+	d, sizes               []float64
+	coordinates, step, pay []float64
+}
+
+type activeConstraint struct {
+	index int
+	// sign is −1 for an equality that was met from below.
+	sign, multiplier float64
+}
+
+type constraintStatus uint8
+
+const (
+	inactive constraintStatus = iota
+	isActive
+	// implied is a constraint that the active ones satisfy but for rounding.
+	implied
+)
+
+// Shares of a constraint's terms: violated is beyond rounding, and touching is a slack that counts as none.
+const violated, touching = 1e-13, 1e-9
+
+func newQuadratic(n int, equality []bool) *quadratic {
+	matrix := func(rows int) [][]float64 { return slices.Collect(slices.Chunk(make([]float64, rows*n), n)) }
+	vectors := matrix(7)
+	return &quadratic{normals: matrix(len(equality)), equality: equality, factor: make([]float64, n*(n+1)/2), basis: matrix(n), columns: matrix(n),
+		status: make([]constraintStatus, len(equality)+2*n),
+		low:    vectors[0], high: vectors[1], d: vectors[2], sizes: vectors[3], coordinates: vectors[4], step: vectors[5], pay: vectors[6]}
+}
+
+// bound returns the element and the direction of constraint j ≥ m.
+func (q *quadratic) bound(j int) (i int, sign float64) {
+	j -= len(q.normals)
+	return j / 2, float64(j%2*2 - 1)
+}
+
+func (q *quadratic) along(j int, v []float64) float64 {
+	if j < len(q.normals) {
+		return dot(q.normals[j], v)
+	}
+	i, sign := q.bound(j)
+	return sign * v[i]
+}
+
+// excess is positive where d violates constraint j.
+func (q *quadratic) excess(j int) float64 {
+	if j < len(q.normals) {
+		return dot(q.normals[j], q.d) + q.residuals[j]
+	}
+	i, sign := q.bound(j)
+	if sign < 0 {
+		return q.low[i] - q.d[i]
+	}
+	return q.d[i] - q.high[i]
+}
+
+// scale returns the size of constraint j's terms, and about the length of its normal in H's measure.
+func (q *quadratic) scale(j int) (terms, length float64) {
+	if j >= len(q.normals) {
+		i, _ := q.bound(j)
+		return q.sizes[i], 1 / math.Sqrt(q.diagonal[i])
+	}
+	for i, a := range q.normals[j] {
+		terms, length = terms+math.Abs(a)*q.sizes[i], length+a*a/q.diagonal[i]
+	}
+	return terms + math.Abs(q.residuals[j]), math.Sqrt(length)
+}
+
+// solve starts afresh at the point y. It returns a constraint that cannot be met together with the active ones, or −1.
+func (q *quadratic) solve(y, gradient []float64) (impossible int) {
+	for i, row := range q.basis { // L⁻¹, row by row
+		clear(row)
+		row[i] = 1
+		l := q.factor[i*(i+1)/2:][:i+1]
+		for j, above := range q.basis[:i] {
+			addScaled(row[:j+1], -l[j], above)
+		}
+		floats.Scale(l[i], row[:i+1])
+	}
+	q.active = q.active[:0]
+	clear(q.status)
+	q.project(q.d, gradient)
+	floats.Scale(-1, q.d)
+	// Rounding spreads from every element to the others, in proportion to their scales.
+	energy := 0.0
+	for i, d := range q.d {
+		energy += q.diagonal[i] * (d*d + y[i]*y[i])
+	}
+	for i := range q.sizes {
+		q.sizes[i] = math.Sqrt(energy / q.diagonal[i])
+	}
+
+	for j, equality := range q.equality {
+		if equality && !q.add(j) {
+			return j
+		}
+	}
+	for range 10 * len(q.status) { // Rounding can make it cycle. The caller sees what is left violated.
+		j := q.worst()
+		if j < 0 {
+			break
+		}
+		if !q.add(j) {
+			return j
+		}
+	}
+	return -1
+}
+
+// worst returns the inactive constraint that is farthest from being met, or −1.
+func (q *quadratic) worst() int {
+	worst, distance := -1, 0.0
+	for j, status := range q.status {
+		if excess := q.excess(j); status == inactive && excess > 0 {
+			if terms, length := q.scale(j); excess > violated*terms && excess > distance*length {
+				worst, distance = j, excess/length
+			}
+		}
+	}
+	return worst
+}
+
+// add moves d until constraint j holds with equality, and drops those whose multipliers fall to 0 on the way.
+func (q *quadratic) add(j int) (possible bool) {
+	const dependent = 1e-20
+	c := activeConstraint{index: j, sign: math.Copysign(1, q.excess(j))}
+	for {
+		k := len(q.active)
+		for i, row := range q.basis {
+			q.coordinates[i] = c.sign * q.along(j, row)
+		}
+		room := dot(q.coordinates[k:], q.coordinates[k:])
+		clear(q.step)
+		if room <= dependent*dot(q.coordinates, q.coordinates) {
+			room = 0
+		}
+		for i := k; i < len(q.basis) && room > 0; i++ {
+			addScaled(q.step, q.coordinates[i], q.basis[i])
+		}
+		pay := q.backSubstitute(q.coordinates)
+
+		length, excess, leaving := math.Inf(1), max(c.sign*q.excess(j), 0), -1
+		if room > 0 {
+			length = excess / room
+		} else if terms, _ := q.scale(j); excess <= touching*terms && c.multiplier == 0 {
+			q.status[j] = implied
+			return true
+		}
+		for i, a := range q.active {
+			if pay[i] > 0 && !q.isEquality(a.index) && a.multiplier < length*pay[i] {
+				length, leaving = a.multiplier/pay[i], i
+			}
+		}
+		if math.IsInf(length, 1) {
+			return false
+		}
+		addScaled(q.d, -length, q.step)
+		for i := range q.active {
+			q.active[i].multiplier -= length * pay[i]
+		}
+		if c.multiplier += length; leaving < 0 {
+			q.activate(c, room)
+			return true
+		}
+		q.drop(leaving)
+	}
+}
+
+func (q *quadratic) isEquality(j int) bool { return j < len(q.equality) && q.equality[j] }
+
+// backSubstitute returns the combination of active normals that has the given first coordinates.
+func (q *quadratic) backSubstitute(coordinates []float64) []float64 {
+	pay := q.pay[:len(q.active)]
+	copy(pay, coordinates)
+	for k := len(pay) - 1; k >= 0; k-- {
+		pay[k] /= q.columns[k][k]
+		addScaled(pay[:k], -pay[k], q.columns[k])
+	}
+	return pay
+}
+
+// activate reflects the inactive rows of the basis, so that only the first meets the new normal.
+func (q *quadratic) activate(c activeConstraint, room float64) {
+	k, u := len(q.active), q.coordinates
+	length := -math.Copysign(math.Sqrt(room), u[k])
+	addScaled(q.step, -length, q.basis[k])
+	scale := 1 / (room - length*u[k])
+	u[k] -= length
+	for i := k; i < len(u); i++ {
+		addScaled(q.basis[i], -scale*u[i], q.step)
+	}
+	u[k] = length
+	copy(q.columns[k], u[:k+1])
+	q.active, q.status[c.index] = append(q.active, c), isActive
+}
+
+// drop removes the k-th active constraint, and rotates the columns after it back into a triangle.
+func (q *quadratic) drop(k int) {
+	for j, status := range q.status {
+		if status == implied && !q.isEquality(j) || j == q.active[k].index {
+			q.status[j] = inactive
+		}
+	}
+	q.active = slices.Delete(q.active, k, k+1)
+	spare := q.columns[k]
+	copy(q.columns[k:], q.columns[k+1:len(q.active)+1])
+	q.columns[len(q.active)] = spare
+	for ; k < len(q.active); k++ {
+		length := math.Hypot(q.columns[k][k], q.columns[k][k+1])
+		cos, sin := q.columns[k][k]/length, q.columns[k][k+1]/length
+		for _, c := range q.columns[k:len(q.active)] {
+			c[k], c[k+1] = cos*c[k]+sin*c[k+1], cos*c[k+1]-sin*c[k]
+		}
+		a, b := q.basis[k], q.basis[k+1]
+		for i := range a {
+			a[i], b[i] = cos*a[i]+sin*b[i], cos*b[i]-sin*a[i]
+		}
+	}
+}
+
+// resolve solves for new residuals, bounds and gradient on the last active set, and reports whether that is still the right one.
+func (q *quadratic) resolve(gradient []float64) bool {
+	q.project(q.d, gradient)
+	floats.Scale(-1, q.d)
+	moves := q.step[:len(q.active)]
+	for k, a := range q.active {
+		moves[k] = (-a.sign*q.excess(a.index) - dot(moves[:k], q.columns[k])) / q.columns[k][k]
+	}
+	for k, move := range moves {
+		addScaled(q.d, move, q.basis[k])
+		q.coordinates[k] = -move - dot(q.basis[k], gradient)
+	}
+	for k, multiplier := range q.backSubstitute(q.coordinates) {
+		if q.active[k].multiplier = multiplier; multiplier < 0 && !q.isEquality(q.active[k].index) {
+			return false
+		}
+	}
+	return q.worst() < 0
+}
+
+// project sets out to H⁻¹·v within the active constraints.
+func (q *quadratic) project(out, v []float64) {
+	clear(out)
+	for _, row := range q.basis[len(q.active):] {
+		addScaled(out, dot(row, v), row)
+	}
+	for _, a := range q.active {
+		if i, _ := q.bound(a.index); a.index >= len(q.normals) {
+			out[i] = 0
+		}
+	}
+}
+
+// squaredLength is v·H⁻¹·v.
+func (q *quadratic) squaredLength(v []float64) (sum float64) {
+	for _, row := range q.basis {
+		sum += dot(row, v) * dot(row, v)
+	}
+	return sum
+}
+
+// multipliersOf writes v as a combination of the active normals, and keeps the weights of the first constraints.
+func (q *quadratic) multipliersOf(weights, v []float64) {
+	for k := range q.active {
+		q.coordinates[k] = dot(q.basis[k], v)
+	}
+	clear(weights)
+	for k, weight := range q.backSubstitute(q.coordinates) {
+		if a := q.active[k]; a.index < len(weights) {
+			weights[a.index] = a.sign * weight
+		}
+	}
+}
+
+// degenerate returns an inequality that holds with equality but has no multiplier, or −1.
+func (q *quadratic) degenerate() int {
+	for j, status := range q.status {
+		if status != isActive && !q.isEquality(j) && finite(q.excess(j)) {
+			if terms, _ := q.scale(j); q.excess(j) >= -touching*terms {
+				return j
+			}
+		}
+	}
+	return -1
+}
