@@ -241,8 +241,7 @@ func (q *quasiNewton) minimiseModel(k int) error {
 
 // slowing says that the last steps gained little of what has been gained on this much data.
 func (q *quasiNewton) slowing() bool {
-	const fewest = 3
-	little := kLittle
+	const fewest, little = 3, 0.2
 	return q.stageSteps >= fewest && q.recent <= little*q.stageGain
 }
 
