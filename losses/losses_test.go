@@ -109,6 +109,7 @@ func TestBadOperandsAreErrors(t *testing.T) {
 		"never broadcast":            {with(losses.Squared), square, list(1, 2)},
 		"(2) against ()":             {with(huber(1)), list(1, 2), data(nil, 1)},
 		"weights of shape (3)":       {with(losses.Squared, 1, 2, 3), square, square},
+		"L1: shape mismatch":         {func(p, t node) node { return losses.L1(p, losses.Weights(t)) }, data([]int{2, 1}, 1, 2), list(1, 2)},
 		"L2: shape mismatch":         {with(losses.Proximal, 1, 2), data([]int{2, 1}, 1, 2), list(1, 2)},
 		"delta is 0":                 {with(huber(0)), square, square},
 		"Sharpness:-1":               {with(newsvendor(-1)), square, square},
