@@ -30,16 +30,16 @@ type CheckOptions struct {
 
 // Check is the outcome for one gradient in one variable.
 type Check struct {
-	// Gradient is "∇_y g", "∇_z L" or "∇_x L".
+	// Gradient is "∇_y g", "∇_z L" or "∇_x L", or for a random sum of the constraints "∇_y c" or "∇_x c".
 	Gradient, Variable string
 	// Error is relative to the gradient's size, beyond what rounding explains.
 	Error float64
 }
 
-// CheckGradients compares ∇_y g, ∇_z L and ∇_x L with central differences along
-// random directions. It returns the outcome for every variable, and an error
-// that names those beyond the tolerance. A point within one step of a kink
-// fails too; try another seed.
+// CheckGradients compares ∇_y g, ∇_z L and ∇_x L, and the gradients of any constraints,
+// with central differences along random directions. It returns the outcome for every
+// variable, and an error that names those beyond the tolerance. A point within one
+// step of a kink fails too; try another seed.
 func CheckGradients(problem model.Problem, source model.Source, options CheckOptions) ([]Check, error) {
 	options.Step, options.Tolerance = cmp.Or(options.Step, 1e-6), cmp.Or(options.Tolerance, 1e-5)
 	if !(options.Step > 0 && options.Tolerance > 0) {
@@ -53,15 +53,26 @@ func CheckGradients(problem model.Problem, source model.Source, options CheckOpt
 	c := checker{newEvaluator(e), options.Step, draw.NewStream(options.Seed, draw.ForChecks, 1, 0)}
 	var checks []Check
 	var failures []error
-	for _, target := range []struct {
+	type target struct {
 		name          string
 		run           func() error
 		at, gradients model.Values
-	}{
+	}
+	targets := []target{
 		{"∇_y g", c.lower, m.Y.View(e.Y), m.Y.View(e.GradY)},
 		{"∇_z L", c.lagrangian, m.Y.View(e.Z), m.Y.View(e.GradY)},
 		{"∇_x L", c.lagrangian, m.X.View(e.X), m.X.View(e.GradX)},
-	} {
+	}
+	if q := m.Queries; len(m.Constraints) > 0 {
+		for j := range e.C {
+			e.C[j] = c.rng.NormFloat64()
+		}
+		sum := program.Dot(q.C, program.C(q.Y))
+		rule := q.Rule("c").SetScalar(q.Value, sum).Set(q.GradY, program.Grad(sum, q.Y)).Set(q.GradX, program.Grad(sum, program.X))
+		run := func() error { return e.Apply(rule) }
+		targets = append(targets, target{"∇_y c", run, m.Y.View(e.Y), m.Y.View(e.GradY)}, target{"∇_x c", run, m.X.View(e.X), m.X.View(e.GradX)})
+	}
+	for _, target := range targets {
 		for i, variable := range target.at {
 			relative, err := c.compare(target.run, variable.Data, target.gradients[i].Data)
 			if err != nil {

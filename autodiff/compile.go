@@ -17,7 +17,7 @@ type Program struct {
 
 // Compile compiles a step of gradient descent on g and on L, and ∇_x L, and describes the result.
 func Compile(problem model.Problem, schema model.Schema) (Program, error) {
-	m, err := Compiled.model(problem, schema)
+	m, err := Compiled.unconstrained(problem, schema)
 	if err != nil {
 		return Program{}, err
 	}

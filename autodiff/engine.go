@@ -1,6 +1,7 @@
 package autodiff
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/csbo/csbo/internal/program"
@@ -57,4 +58,14 @@ func (e Engine) model(problem model.Problem, schema model.Schema) (*program.Mode
 		return nil, err
 	}
 	return program.NewModel(problem, schema, program.Options{Tape: e == Tape})
+}
+
+// unconstrained is the model of a problem whose ∇_x L tends to ∇F.
+func (e Engine) unconstrained(problem model.Problem, schema model.Schema) (*program.Model, error) {
+	m, err := e.model(problem, schema)
+	if err == nil && len(m.Constraints) > 0 {
+		return nil, errors.New("the penalty Lagrangian cannot take the constraints in SubjectTo: " +
+			"take ∇F from a solvers.Yardstick, or set SubjectTo to nil to inspect f and g alone")
+	}
+	return m, err
 }

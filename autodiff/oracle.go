@@ -5,6 +5,9 @@
 // and gives its first-order gradients ∇_y g, ∇_z L and ∇_x L, which are all
 // that the paper's algorithms need. Package solvers does this by itself. Use
 // this package to inspect or check a model, or to evaluate a trained one.
+//
+// L has no multipliers, so [NewOracle] and [Compile] refuse a problem with
+// constraints in SubjectTo. [CheckGradients] checks those too.
 package autodiff
 
 import (
@@ -39,7 +42,7 @@ type Oracle struct {
 
 // NewOracle checks a problem against the shapes of its data.
 func NewOracle(problem model.Problem, schema model.Schema, on Engine) (*Oracle, error) {
-	m, err := on.model(problem, schema)
+	m, err := on.unconstrained(problem, schema)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package solvers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +87,12 @@ func Diagnose(ctx context.Context, problem model.Problem, source model.Source, s
 		return Diagnosis{}, err
 	}
 
-	found := append(c.Convexity(), coupling.Findings()...)
+	found := c.Convexity()
+	if len(s.Model.Constraints) == 0 {
+		found = append(found, coupling.Findings()...)
+	} else if _, err := method.Estimator.Estimate(1, new(program.Work)); err != nil { // x may act through the constraints alone, but they must be feasible.
+		return Diagnosis{}, cmp.Or(ctx.Err(), err)
+	}
 	if beta := s.InnerStep; beta != nil { // Otherwise Auto fits it to the curvature.
 		if size, _ := beta.At(0); size*c.Greatest > 2 {
 			found = append(found, finding.Finding{Kind: finding.UnstableInnerStep, Message: fmt.Sprintf(

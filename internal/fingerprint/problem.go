@@ -62,7 +62,7 @@ func Data(m *program.Model, source model.Source) (string, error) {
 	return d.Sum(), nil
 }
 
-// Model covers what f, g, y's start and the projections compute, however they are written.
+// Model covers what f, g, the constraints, y's start and the projections compute, however they are written.
 func Model(m *program.Model, source model.Source) (string, error) {
 	const points = 3
 	d, rng := New(), rand.New(rand.NewPCG(1, 2))
@@ -91,6 +91,15 @@ func Model(m *program.Model, source model.Source) (string, error) {
 			}
 			d.Rounded(*e.Value)
 		}
+		if len(m.Constraints) > 0 {
+			if err := e.Run(program.Constraints); err != nil {
+				return "", err
+			}
+			add(m.C.View(e.C))
+		}
+	}
+	for _, c := range m.Constraints {
+		d.Add(c.Equality, c.Shape.Size())
 	}
 	for i, c := range []layout.Set{m.SetX(), m.SetY()} {
 		for _, scale := range []float64{0.1, -0.1, 10, -10, 1e9, -1e9} {

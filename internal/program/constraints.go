@@ -58,10 +58,22 @@ func (m *Model) importConstraints() (err error) {
 		if constraint.Equality && !constraint.Affine {
 			return fmt.Errorf("%s is not affine in y, so the lower level would not be convex: use AtMost or AtLeast, or write y another way", constraint.Name)
 		}
+		if !constraint.Affine && proof.Concave(residual, p.y) {
+			return fmt.Errorf("%s is not convex in y: the smaller side must be convex and the greater concave, so look whether they are swapped", constraint.Name)
+		}
 	}
 	m.c = c
 	m.C, err = layout.New("c", []model.Field{{Name: "all", Shape: []int{c.root.Size()}}})
 	return err
+}
+
+// constrains reports whether some constraint depends on an input of the point.
+func (m *Model) constrains(p point, input *ir.Node) bool {
+	if m.c == nil {
+		return false
+	}
+	c := m.c.at(p)
+	return ir.Influenced(c, input)[c]
 }
 
 // C is the elements of all the constraints at y. The compiled engine computes them on the tape too.

@@ -19,14 +19,16 @@ const (
 	HessianInY
 	// HessianInX sets GradX = ∇²_xy g·Z at Y.
 	HessianInX
+	// Constraints sets C to the constraints' elements at Y, if the model has any.
+	Constraints
 	queryCount
 )
 
 // Queries is the program behind a model's evaluators. Other rules may use its variables.
 type Queries struct {
 	*Program
-	Y, Z, GradX, GradY *Vector
-	Value, Lambda      *Scalar
+	Y, Z, GradX, GradY, C *Vector
+	Value, Lambda         *Scalar
 
 	rules [queryCount]*Rule
 }
@@ -34,14 +36,15 @@ type Queries struct {
 func newQueries(m *Model) *Queries {
 	p := New(m)
 	y, z, gradX, gradY, value := p.LikeY("y"), p.LikeY("z"), p.LikeX("gradX"), p.LikeY("gradY"), p.Scalar("value")
-	f, g := F(y), G(y)
-	return &Queries{p, y, z, gradX, gradY, value, p.Parameter("lambda"), [...]*Rule{
-		StartY:     p.Rule("start").Set(gradY, Start),
-		Lower:      p.Rule("g in y").SetScalar(value, g).Set(gradY, Grad(g, y)),
-		LowerInX:   p.Rule("g in x").SetScalar(value, g).Set(gradX, Grad(g, X)),
-		Upper:      p.Rule("f").SetScalar(value, f).Set(gradY, Grad(f, y)).Set(gradX, Grad(f, X)),
-		HessianInY: p.Rule("Hessian in y").Set(gradY, Grad(Slope(y, z), y)),
-		HessianInX: p.Rule("Hessian in x").Set(gradX, Grad(Slope(y, z), X)),
+	f, g, c := F(y), G(y), p.LikeC("c")
+	return &Queries{p, y, z, gradX, gradY, c, value, p.Parameter("lambda"), [...]*Rule{
+		StartY:      p.Rule("start").Set(gradY, Start),
+		Lower:       p.Rule("g in y").SetScalar(value, g).Set(gradY, Grad(g, y)),
+		LowerInX:    p.Rule("g in x").SetScalar(value, g).Set(gradX, Grad(g, X)),
+		Upper:       p.Rule("f").SetScalar(value, f).Set(gradY, Grad(f, y)).Set(gradX, Grad(f, X)),
+		HessianInY:  p.Rule("Hessian in y").Set(gradY, Grad(Slope(y, z), y)),
+		HessianInX:  p.Rule("Hessian in x").Set(gradX, Grad(Slope(y, z), X)),
+		Constraints: p.Rule("constraints").Set(c, C(y)),
 	}}
 }
 
@@ -50,7 +53,7 @@ func newQueries(m *Model) *Queries {
 type Evaluator struct {
 	Model            *Model
 	X, Y, Z, Eta, Xi []float64
-	GradX, GradY     []float64
+	GradX, GradY, C  []float64
 	Lambda, Value    *float64
 
 	lanes *Lanes
@@ -63,7 +66,7 @@ func (m *Model) NewEvaluator() *Evaluator {
 	l.memory.bind(m.Eta, "eta", e.Eta, m.Eta.Size)
 	l.memory.bind(m.Xi, "xi", e.Xi, m.Xi.Size)
 	e.Y, e.Z, e.GradX, e.GradY = l.Flat(q.Y, 0), l.Flat(q.Z, 0), l.Flat(q.GradX, 0), l.Flat(q.GradY, 0)
-	e.Lambda, e.Value, e.lanes = &l.Numbers(q.Lambda)[0], &l.Numbers(q.Value)[0], l
+	e.C, e.Lambda, e.Value, e.lanes = l.Flat(q.C, 0), &l.Numbers(q.Lambda)[0], &l.Numbers(q.Value)[0], l
 	return e
 }
 

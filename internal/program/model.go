@@ -75,7 +75,7 @@ func NewModel(problem model.Problem, schema model.Schema, options Options) (*Mod
 	p := m.point()
 	g := m.g.at(p)
 	for i, y := range p.y {
-		if !ir.Influenced(g, y)[g] {
+		if !ir.Influenced(g, y)[g] && !m.constrains(p, y) {
 			return nil, fmt.Errorf("g does not depend on y %q, so the lower level cannot determine it", m.Y.Fields[i].Name)
 		}
 	}

@@ -26,6 +26,14 @@ func (s shape) negated() shape {
 
 // StronglyConvex reports whether a scalar is strongly convex in the inputs, so that it has one minimiser.
 func StronglyConvex(root *ir.Node, inputs []*ir.Node) bool {
+	s := shapeOf(root, inputs)
+	return s.convex && !slices.ContainsFunc(inputs, func(n *ir.Node) bool { return !slices.Contains(s.curved, n) })
+}
+
+// Concave reports whether every element of a node is concave in the inputs.
+func Concave(root *ir.Node, inputs []*ir.Node) bool { return shapeOf(root, inputs).concave }
+
+func shapeOf(root *ir.Node, inputs []*ir.Node) shape {
 	moves, known := ir.Dependents(root, inputs...), map[*ir.Node]shape{}
 	for _, n := range ir.Sort(root) {
 		var args []shape
@@ -41,7 +49,7 @@ func StronglyConvex(root *ir.Node, inputs []*ir.Node) bool {
 		s.positive, s.nonNegative = sign(n, args)
 		known[n] = s
 	}
-	return known[root].convex && !slices.ContainsFunc(inputs, func(n *ir.Node) bool { return !slices.Contains(known[root].curved, n) })
+	return known[root]
 }
 
 func sign(n *ir.Node, args []shape) (positive, nonNegative bool) {
