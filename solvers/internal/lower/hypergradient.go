@@ -28,6 +28,8 @@ func (l *Lane) Hypergradient() (f float64, gradient []float64, exact bool, err e
 	if f, err = l.Upper(); err != nil || !finite(f+floats.Sum(l.result)) {
 		return math.NaN(), l.estimate, false, err
 	}
+	// A limit holds nothing back from an f that is level in y.
+	l.outcome.Resting = l.outcome.Resting && floats.Norm(l.result, 1) > 0
 	switch {
 	case l.zeroSum: // y also maximises f, so ∇F is ∇_x f. That holds on a kink too, where v means nothing.
 		return f, l.estimate, true, l.run(estimateRule)
@@ -53,7 +55,9 @@ func (l *Lane) Hypergradient() (f float64, gradient []float64, exact bool, err e
 	if copy(l.at, l.point); l.central() {
 		addScaled(l.at, span, l.adjoint)
 	}
-	*l.penalty = 1 / span
+	if *l.penalty = 1 / span; dot(l.adjoint, l.adjoint) == 0 { // Terms of g that cancel would drown a small f in their rounding.
+		*l.penalty = 0
+	}
 	return f, l.estimate, exact && !l.outcome.Stalled, l.run(estimateRule)
 }
 
@@ -91,6 +95,9 @@ func (l *Lane) solveAdjoint() (solved bool, err error) {
 			return false, err
 		}
 		curvature := dot(direction, product)
+		if l.method == sequential && curvature < 1e-3*squared { // Only the damping curves this way. That is harmless if f is level there.
+			curvature, goal = 0, max(goal, 1e-8*whole)
+		}
 		if !(curvature > 0) {
 			l.outcome.Flat = true
 			break

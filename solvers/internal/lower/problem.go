@@ -119,7 +119,7 @@ func (p *Problem) describe() {
 	within := p.SetY()
 	switch curved := within.Has(layout.Ball) || within.Has(layout.Simplex); {
 	case within.Has(layout.Unknown), constrained && n > mostConstrained, !constrained && curved && (n > mostDense || p.rough):
-		p.method = projected
+		p.method, p.rough = projected, p.rough || slices.Contains(kinks.AtZero, true)
 		return
 	case constrained || curved:
 		p.method = sequential
@@ -168,7 +168,11 @@ func (p *Problem) compile(secondOrder bool) error {
 			estimate = objectives.Symmetric(z, y, p.lambda)
 		}
 		if p.C.Size > 0 {
-			estimate = estimate.Minus(program.Dot(p.mu, program.C(y)))
+			held := program.Dot(p.mu, program.C(y))
+			if p.central() { // y* is midway.
+				held = held.Plus(program.Dot(p.mu, program.C(z))).Scaled(0.5)
+			}
+			estimate = estimate.Minus(held)
 		}
 		p.rules[upperRule] = p.Rule("upper").SetScalar(p.value, f).Set(p.gradient, program.Grad(f, y))
 		p.rules[estimateRule] = p.Rule("estimate").Set(p.u, program.Grad(estimate, program.X))

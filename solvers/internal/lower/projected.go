@@ -14,8 +14,8 @@ import (
 // Lagrangian around it. l.diagonal holds one curvature for all elements.
 
 func (l *Lane) solveProjected() (solved bool, err error) {
-	if l.goal.Reduction > 0 { // A difference of two solves amplifies their errors.
-		l.goal.Tolerance, l.goal.Reduction = 1e-8, 0
+	if err := l.tighten(1e-8); err != nil { // A difference of two solves amplifies their errors.
+		return false, err
 	}
 	l.header[kindAt] = diagonalKind
 	if err := l.measureScalar(); err != nil {
@@ -28,7 +28,8 @@ func (l *Lane) solveProjected() (solved bool, err error) {
 	if l.firstNorm > 0 {
 		l.outcome.Residual = length * l.diagonal[0] / l.firstNorm
 	}
-	return solved, err
+	// On a kink the steps shrink while the gradient does not.
+	return solved && (!l.rough || l.outcome.Residual <= math.Sqrt(l.goal.Tolerance)), err
 }
 
 // gradientStep sets the direction to the move of a projected gradient step, and returns its length.
@@ -211,8 +212,8 @@ func (l *Lane) projectedGradient() (exact bool, err error) {
 	}
 	copy(l.other, ends[0])
 	copy(l.at, ends[1])
-	copy(l.multipliers, prices[0])
 	for j := range l.weights {
+		l.multipliers[j] = (prices[0][j] + prices[1][j]) / 2
 		l.weights[j] = (prices[1][j] - prices[0][j]) / (2 * weight)
 	}
 	*l.penalty = 1 / weight

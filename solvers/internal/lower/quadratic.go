@@ -25,8 +25,10 @@ type quadratic struct {
 	active         []activeConstraint
 	// status is of each constraint.
 	status []constraintStatus
-	// d is the solution, and sizes the magnitudes against which its rounding is judged.
-	d, sizes               []float64
+	// d is the solution. Rounding spreads from every element to the others, so that of element i is judged against size·units[i].
+	d, units []float64
+	// size is in H's measure, as are the squared lengths of y and of the longest d so far.
+	size, ofY, longest     float64
 	coordinates, step, pay []float64
 }
 
@@ -43,6 +45,8 @@ const (
 	isActive
 	// implied is a constraint that the active ones satisfy but for rounding.
 	implied
+	// pressed is a bound that y is too close to for differences to tell.
+	pressed
 )
 
 // Shares of a constraint's terms: violated is beyond rounding, and touching is a slack that counts as none.
@@ -53,7 +57,7 @@ func newQuadratic(n int, equality []bool) *quadratic {
 	vectors := matrix(7)
 	return &quadratic{normals: matrix(len(equality)), equality: equality, factor: make([]float64, n*(n+1)/2), basis: matrix(n), columns: matrix(n),
 		status: make([]constraintStatus, len(equality)+2*n),
-		low:    vectors[0], high: vectors[1], d: vectors[2], sizes: vectors[3], coordinates: vectors[4], step: vectors[5], pay: vectors[6]}
+		low:    vectors[0], high: vectors[1], d: vectors[2], units: vectors[3], coordinates: vectors[4], step: vectors[5], pay: vectors[6]}
 }
 
 // bound returns the element and the direction of constraint j ≥ m.
@@ -86,12 +90,28 @@ func (q *quadratic) excess(j int) float64 {
 func (q *quadratic) scale(j int) (terms, length float64) {
 	if j >= len(q.normals) {
 		i, _ := q.bound(j)
-		return q.sizes[i], 1 / math.Sqrt(q.diagonal[i])
+		return q.size * q.units[i], q.units[i]
 	}
 	for i, a := range q.normals[j] {
-		terms, length = terms+math.Abs(a)*q.sizes[i], length+a*a/q.diagonal[i]
+		terms, length = terms+math.Abs(a)*q.units[i], length+a*a*q.units[i]*q.units[i]
 	}
-	return terms + math.Abs(q.residuals[j]), math.Sqrt(length)
+	return q.size*terms + math.Abs(q.residuals[j]), math.Sqrt(length)
+}
+
+// energy is Σ Hᵢᵢvᵢ².
+func (q *quadratic) energy(v []float64) (sum float64) {
+	for i, d := range q.diagonal {
+		sum += d * v[i] * v[i]
+	}
+	return sum
+}
+
+// resize follows d. A long way that d has come back from leaves its rounding, but says little of y's size.
+func (q *quadratic) resize() {
+	const share = 1e-4
+	now := q.energy(q.d)
+	q.longest = max(q.longest, now)
+	q.size = math.Sqrt(q.ofY + now + share*q.longest)
 }
 
 // solve starts afresh at the point y. It returns a constraint that cannot be met together with the active ones, or −1.
@@ -109,15 +129,11 @@ func (q *quadratic) solve(y, gradient []float64) (impossible int) {
 	clear(q.status)
 	q.project(q.d, gradient)
 	floats.Scale(-1, q.d)
-	// Rounding spreads from every element to the others, in proportion to their scales.
-	energy := 0.0
-	for i, d := range q.d {
-		energy += q.diagonal[i] * (d*d + y[i]*y[i])
+	for i, d := range q.diagonal {
+		q.units[i] = 1 / math.Sqrt(d)
 	}
-	for i := range q.sizes {
-		q.sizes[i] = math.Sqrt(energy / q.diagonal[i])
-	}
-
+	q.ofY, q.longest = q.energy(y), 0
+	q.resize()
 	for j, equality := range q.equality {
 		if equality && !q.add(j) {
 			return j
@@ -132,6 +148,7 @@ func (q *quadratic) solve(y, gradient []float64) (impossible int) {
 			return j
 		}
 	}
+	q.meet() // A long way back from the free minimum leaves d a rounding off the constraints.
 	return -1
 }
 
@@ -139,7 +156,10 @@ func (q *quadratic) solve(y, gradient []float64) (impossible int) {
 func (q *quadratic) worst() int {
 	worst, distance := -1, 0.0
 	for j, status := range q.status {
-		if excess := q.excess(j); status == inactive && excess > 0 {
+		if status != inactive {
+			continue
+		}
+		if excess := q.excess(j); excess > 0 {
 			if terms, length := q.scale(j); excess > violated*terms && excess > distance*length {
 				worst, distance = j, excess/length
 			}
@@ -183,6 +203,7 @@ func (q *quadratic) add(j int) (possible bool) {
 			return false
 		}
 		addScaled(q.d, -length, q.step)
+		q.resize()
 		for i := range q.active {
 			q.active[i].multiplier -= length * pay[i]
 		}
@@ -225,7 +246,7 @@ func (q *quadratic) activate(c activeConstraint, room float64) {
 // drop removes the k-th active constraint, and rotates the columns after it back into a triangle.
 func (q *quadratic) drop(k int) {
 	for j, status := range q.status {
-		if status == implied && !q.isEquality(j) || j == q.active[k].index {
+		if status >= implied && !q.isEquality(j) || j == q.active[k].index {
 			q.status[j] = inactive
 		}
 	}
@@ -244,70 +265,4 @@ func (q *quadratic) drop(k int) {
 			a[i], b[i] = cos*a[i]+sin*b[i], cos*b[i]-sin*a[i]
 		}
 	}
-}
-
-// resolve solves for new residuals, bounds and gradient on the last active set, and reports whether that is still the right one.
-func (q *quadratic) resolve(gradient []float64) bool {
-	q.project(q.d, gradient)
-	floats.Scale(-1, q.d)
-	moves := q.step[:len(q.active)]
-	for k, a := range q.active {
-		moves[k] = (-a.sign*q.excess(a.index) - dot(moves[:k], q.columns[k])) / q.columns[k][k]
-	}
-	for k, move := range moves {
-		addScaled(q.d, move, q.basis[k])
-		q.coordinates[k] = -move - dot(q.basis[k], gradient)
-	}
-	for k, multiplier := range q.backSubstitute(q.coordinates) {
-		if q.active[k].multiplier = multiplier; multiplier < 0 && !q.isEquality(q.active[k].index) {
-			return false
-		}
-	}
-	return q.worst() < 0
-}
-
-// project sets out to H⁻¹·v within the active constraints.
-func (q *quadratic) project(out, v []float64) {
-	clear(out)
-	for _, row := range q.basis[len(q.active):] {
-		addScaled(out, dot(row, v), row)
-	}
-	for _, a := range q.active {
-		if i, _ := q.bound(a.index); a.index >= len(q.normals) {
-			out[i] = 0
-		}
-	}
-}
-
-// squaredLength is v·H⁻¹·v.
-func (q *quadratic) squaredLength(v []float64) (sum float64) {
-	for _, row := range q.basis {
-		sum += dot(row, v) * dot(row, v)
-	}
-	return sum
-}
-
-// multipliersOf writes v as a combination of the active normals, and keeps the weights of the first constraints.
-func (q *quadratic) multipliersOf(weights, v []float64) {
-	for k := range q.active {
-		q.coordinates[k] = dot(q.basis[k], v)
-	}
-	clear(weights)
-	for k, weight := range q.backSubstitute(q.coordinates) {
-		if a := q.active[k]; a.index < len(weights) {
-			weights[a.index] = a.sign * weight
-		}
-	}
-}
-
-// degenerate returns an inequality that holds with equality but has no multiplier, or −1.
-func (q *quadratic) degenerate() int {
-	for j, status := range q.status {
-		if status != isActive && !q.isEquality(j) && finite(q.excess(j)) {
-			if terms, _ := q.scale(j); q.excess(j) >= -touching*terms {
-				return j
-			}
-		}
-	}
-	return -1
 }

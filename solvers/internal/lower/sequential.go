@@ -1,64 +1,41 @@
 package lower
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
 )
 
-// Infeasible is the error of a context in which no y meets the constraints.
-type Infeasible struct {
-	// Constraint cannot hold together with Others.
-	Constraint string
-	Others     []string
-}
-
-func (e *Infeasible) Error() string {
-	const most = 4
-	text := "no y is feasible: " + e.Constraint + " cannot hold"
-	if len(e.Others) > 0 {
-		text += " together with " + strings.Join(e.Others[:min(len(e.Others), most)], ", ")
+// tighten turns a goal that asks for a reduction into one with a tolerance, which is measured from y's start.
+func (l *Lane) tighten(tolerance float64) error {
+	if l.goal.Reduction == 0 {
+		return nil
 	}
-	if len(e.Others) > most {
-		text += fmt.Sprintf(" and %d more", len(e.Others)-most)
+	if l.goal.Tolerance, l.goal.Reduction = tolerance, 0; l.goal.Warm {
+		return l.begin()
 	}
-	return text + "; keep x within a range where every context has a solution, or add a costly slack to y"
-}
-
-// name describes constraint j of the quadratic program.
-func (l *Lane) name(j int) string {
-	if j >= len(l.equality) {
-		i, _ := l.qp.bound(j)
-		for t, field := range slices.Backward(l.Y.Fields) {
-			if i >= l.Y.Offset(t) {
-				return fmt.Sprintf("the bound on element %d of y %q", i-l.Y.Offset(t), field.Name)
-			}
-		}
-	}
-	for _, c := range l.Constraints {
-		if size := c.Shape.Size(); j >= size {
-			j -= size
-		} else if size > 1 {
-			return fmt.Sprintf("element %d of %s", j, c.Name)
-		} else {
-			return c.Name
-		}
-	}
-	return fmt.Sprintf("the set that y %q is within", l.sets[j].name)
+	return nil
 }
 
 // solveSequence is sequential quadratic programming (Nocedal and Wright, chapter 18). Each step
 // minimises ℓ's quadratic model under the constraints' tangents, with a line search on g + Σ ρⱼ·violationⱼ.
 func (l *Lane) solveSequence() (solved bool, err error) {
-	// mostSteps is far beyond what Newton's method takes. The Hessian is kept while it shrinks the squared step by contraction.
-	const mostSteps, contraction = 200, 1e-2
+	const (
+		// mostSteps is far beyond what Newton's method takes, and patience counts steps that are all but lost in rounding.
+		mostSteps, patience = 200, 30
+		// The Hessian is kept while it shrinks the squared step by contraction.
+		contraction = 1e-2
+		vast        = 1e50
+	)
 	if l.qp == nil {
 		l.qp = newQuadratic(l.Y.Size, l.equality)
+	}
+	// The hypergradient needs the right active set, and Newton's last steps are cheap.
+	if err := l.tighten(math.Sqrt(stuckShare)); err != nil {
+		return false, err
 	}
 	q, gradient := l.qp, l.direction
 	q.residuals, q.diagonal = l.residuals, l.diagonal
@@ -67,20 +44,14 @@ func (l *Lane) solveSequence() (solved bool, err error) {
 		l.free[i] = 1
 	}
 	l.header[kindAt] = unmeasured
-	if l.goal.Reduction > 0 { // The hypergradient needs the right active set, and Newton's last steps are cheap.
-		l.goal.Tolerance, l.goal.Reduction = math.Sqrt(stuckShare), 0
-	}
 	curved := slices.Contains(l.affine, false)
-	last, stale := math.Inf(1), true
-	for step := 0; step < min(l.goal.MaxSteps, mostSteps); step++ {
+	last, stale, damping, idle := math.Inf(1), true, firstDamping, 0
+	for step := range min(l.goal.MaxSteps, mostSteps) {
+		if floats.Norm(l.point, math.Inf(1)) > vast {
+			return false, ErrUnbounded
+		}
 		if step == 0 || curved {
 			if err := l.measureNormals(step == 0); err != nil {
-				return false, err
-			}
-		}
-		fresh := stale
-		if stale {
-			if err := l.measureDense(q.factor, nil); err != nil {
 				return false, err
 			}
 		}
@@ -88,41 +59,97 @@ func (l *Lane) solveSequence() (solved bool, err error) {
 		for j, normal := range q.normals {
 			addScaled(gradient, -l.prices[j], normal)
 		}
+		fresh := stale
+		if stale {
+			if err := l.measureDense(q.factor, nil); err != nil {
+				return false, err
+			}
+			l.damp(gradient, damping)
+		}
 		floats.SubTo(q.low, l.floor, l.point)
 		floats.SubTo(q.high, l.ceiling, l.point)
 		if fresh || curved || !q.resolve(gradient) {
 			if impossible := q.solve(l.point, gradient); impossible >= 0 {
-				if err := l.leaveOrthant(impossible, gradient); err != nil {
+				if err := l.leaveOrthant(impossible); err != nil {
 					return false, err
 				}
 				continue
 			}
 		}
-		decrement := 0.0
-		for i, d := range q.d {
-			decrement += l.diagonal[i] * d * d
-		}
+		decrement := q.energy(q.d)
 		near := l.near(q.d, decrement, 0)
-		moved, err := l.searchMerit(gradient, near)
+		length, err := l.searchMerit(gradient, near)
 		if err != nil {
 			return false, err
 		}
-		if stale, last = decrement > contraction*last || !moved, decrement; !near && (moved || !fresh) {
+		// Only after the first step are there multipliers, with which the constraints' curvature enters.
+		stale = decrement > contraction*last || length == 0 || curved && step == 0
+		if decrement > last/2 && length == 1 && !near { // y is sliding along a flat direction.
+			damping = max(damping/10, leastDamping)
+		}
+		short := decrement <= stuckShare*l.energy()
+		if last = decrement; short {
+			idle++
+		}
+		stuck := length == 0 && fresh || idle > patience
+		if !near && !stuck {
 			continue
 		}
-		if !fresh && near {
-			if fits, err := l.confirm(); err != nil {
-				return false, err
-			} else if stale = !fits; stale {
-				continue
-			}
+		if solved, err = l.optimal(gradient, stuck); err == nil && solved && !fresh && !stuck {
+			solved, err = l.confirm()
+		}
+		if err != nil {
+			return false, err
+		}
+		if !solved && !stuck {
+			stale = true
+			continue
 		}
 		if crossed, err := l.cross(); err != nil || !crossed {
-			return l.finishSequence(near || decrement <= stuckShare*l.energy(), err)
+			return l.finishSequence(solved && (near || short), err)
 		}
-		stale, last = false, math.Inf(1)
+		stale, last, idle = false, math.Inf(1), 0
 	}
 	return l.finishSequence(false, nil)
+}
+
+// These are shares of an element's own curvature.
+const firstDamping, leastDamping = 1e-5, 1e-8
+
+// damp adds a little curvature to a singular Hessian, as of a linear g, so that the step stays finite.
+// That does not move y*, which the constraints may settle.
+func (l *Lane) damp(gradient []float64, damping float64) {
+	n, q := l.Y.Size, l.qp
+	singular, stiffest := l.outcome.Flat, 0.0
+	for i, d := range l.diagonal {
+		inverse := q.factor[i*(i+3)/2]
+		singular = singular || inverse*inverse*d*flatPivot*10 > 1
+		stiffest = max(stiffest, l.hessian[i*n+i])
+	}
+	if !singular {
+		return
+	}
+	// An element with no curvature may go a thousand times as far as y is long, or as a constraint is away.
+	size := floats.Norm(l.point, math.Inf(1))
+	for j, normal := range q.normals {
+		if away := l.violation(j, l.residuals[j]) / floats.Norm(normal, math.Inf(1)); finite(away) {
+			size = max(size, away)
+		}
+	}
+	if !(size > tiny) {
+		size = 1
+	}
+	guess := max(100*floats.Norm(gradient, math.Inf(1))/size, stiffest)
+	if guess == 0 {
+		guess = 1
+	}
+	for i, d := range l.diagonal {
+		if l.hessian[i*n+i] == 0 {
+			d, l.diagonal[i] = guess, damping*guess
+		}
+		l.hessian[i*n+i] += damping * d
+	}
+	l.cholesky(q.factor, nil)
 }
 
 // measureNormals takes the gradient of each constraint that is not affine, or of all.
@@ -151,33 +178,9 @@ func (l *Lane) measureNormals(all bool) error {
 	return nil
 }
 
-// leaveOrthant answers a program with no solution. A tangent lies outside its
-// convex constraint, so unless the kinks' bounds are to blame, no y is feasible.
-func (l *Lane) leaveOrthant(impossible int, gradient []float64) error {
-	q := l.qp
-	if len(l.kinks) > 0 {
-		floats.SubTo(q.low, l.low, l.point)
-		floats.SubTo(q.high, l.high, l.point)
-		if impossible = q.solve(l.point, gradient); impossible < 0 {
-			for i, d := range q.d {
-				l.point[i] = min(max(l.point[i]+d, l.low[i]), l.high[i])
-			}
-			return l.enter()
-		}
-	}
-	// The normals in the certificate of infeasibility are those that the last step would have paid for.
-	e := &Infeasible{Constraint: l.name(impossible)}
-	for k, a := range q.active {
-		_, length := q.scale(a.index)
-		if _, own := q.scale(impossible); math.Abs(q.pay[k])*length > touching*own {
-			e.Others = append(e.Others, l.name(a.index))
-		}
-	}
-	return e
-}
-
 // searchMerit takes the program's multipliers, and as much of its step as lowers the merit, or all of one that is near.
-func (l *Lane) searchMerit(gradient []float64, near bool) (moved bool, err error) {
+// It returns the share of the step that it took.
+func (l *Lane) searchMerit(gradient []float64, near bool) (length float64, err error) {
 	q := l.qp
 	clear(l.prices)
 	for _, a := range q.active {
@@ -197,7 +200,7 @@ func (l *Lane) searchMerit(gradient []float64, near bool) (moved bool, err error
 	}
 	merit, slope := l.objective+penalty(l.residuals), min(dot(gradient, q.d)-penalty(l.residuals), 0)
 	rounding := 100 * valueRounding * (math.Abs(merit) + l.energy())
-	for length := 1.0; length > valueRounding; length /= 2 {
+	for length = 1; length > valueRounding; length /= 2 {
 		kernel.Best().AddScaled(l.at, l.point, length, q.d)
 		for _, a := range q.active { // Exactly on the bound, not a rounding away.
 			if i, sign := q.bound(a.index); a.index >= len(l.prices) && length == 1 {
@@ -205,50 +208,41 @@ func (l *Lane) searchMerit(gradient []float64, near bool) (moved bool, err error
 			}
 		}
 		l.clamp()
+		for _, i := range l.kinks {
+			if math.Abs(l.at[i]) <= violated*q.size*q.units[i] && (l.floor[i] == tiny || l.ceiling[i] == -tiny) {
+				l.at[i] = math.Copysign(tiny, l.at[i])
+			}
+		}
 		if err := l.evaluate(); err != nil {
-			return false, err
+			return 0, err
 		}
 		trial := *l.resultValue + penalty(l.trialResiduals)
-		if finite(trial+floats.Sum(l.result)) && (near || trial <= merit+sufficientDecrease*length*slope+rounding) {
+		if finite(trial+floats.Sum(l.result)) && (near || trial <= merit+sufficientDecrease*length*slope+rounding && l.tangentsHold(length)) {
 			l.accept()
-			return true, nil
+			return length, nil
 		}
 	}
 	copy(l.at, l.point) // The slope must be that of the new multipliers.
 	err = l.evaluate()
 	l.accept()
-	return false, err
+	return 0, err
 }
 
-func (l *Lane) finishSequence(solved bool, err error) (bool, error) {
-	q, worst, distance := l.qp, -1, 0.0
-	for j, c := range l.residuals {
-		if terms, _ := q.scale(j); l.violation(j, c) > distance*terms {
-			worst, distance = j, l.violation(j, c)/terms
+// tangentsHold reports false if the last trial breaks a curved constraint by far more than the size of its terms.
+// The merit cannot see that while the constraint has no multiplier, and the way back may be long.
+func (l *Lane) tangentsHold(length float64) bool {
+	const most = 100
+	for j, c := range l.trialResiduals {
+		if l.affine[j] || c <= 0 {
+			continue
+		}
+		terms := math.Abs(l.residuals[j])
+		for i, a := range l.qp.normals[j] {
+			terms += math.Abs(a) * (math.Abs(l.point[i]) + length*math.Abs(l.qp.d[i]))
+		}
+		if terms > math.Sqrt(tiny) && c > most*terms {
+			return false
 		}
 	}
-	if err == nil && !solved && distance > math.Sqrt(stuckShare) { // The tangents met, but the curved constraints never did.
-		return false, &Infeasible{Constraint: l.name(worst)}
-	}
-	rest := l.scratch[0]
-	copy(rest, l.slope)
-	for _, a := range q.active {
-		l.outcome.Resting = l.outcome.Resting || !q.isEquality(a.index)
-		if i, _ := q.bound(a.index); a.index >= len(l.prices) {
-			rest[i] = 0
-		}
-	}
-	if l.firstNorm > 0 {
-		l.outcome.Residual = floats.Norm(rest, 2) / l.firstNorm
-	}
-	if j := q.degenerate(); j >= 0 {
-		l.outcome.Degenerate = 1
-		for _, c := range l.Constraints {
-			if j -= c.Shape.Size(); j >= 0 {
-				l.outcome.Degenerate++
-			}
-		}
-	}
-	l.outcome.Flat = false // The constraints may settle what g leaves open. Conjugate gradients will tell.
-	return solved, err
+	return true
 }
