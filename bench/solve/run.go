@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/csbo/csbo/bench/internal/cpu"
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers"
@@ -38,7 +39,7 @@ func (o options) runAlone(out io.Writer, p problem) error {
 	bilevel, w := p.model(data), &stopwatch{gap: gap, share: p.share, limit: o.seconds, reached: math.Inf(1)}
 	// The stopwatch ends the run. Time is by the wall, so it is only a backstop.
 	settings := solvers.Settings{Time: time.Duration(20 * o.seconds * float64(time.Second)), Seed: o.seed, Workers: 1, Callback: w.observe}
-	w.began = cpuSeconds()
+	w.began = cpu.Seconds()
 	result, err := solvers.Minimize(context.Background(), bilevel, source, settings)
 	if result.X == nil {
 		return err
@@ -67,7 +68,7 @@ func (w *stopwatch) observe(p solvers.Progress) error {
 		return nil
 	}
 	w.nextLook = p.Elapsed + p.Elapsed/50
-	used := cpuSeconds() - w.began
+	used := cpu.Seconds() - w.began
 	if used >= w.due {
 		w.due = 1.25 * used
 		w.score(p.X)
@@ -79,10 +80,10 @@ func (w *stopwatch) observe(p solvers.Progress) error {
 }
 
 func (w *stopwatch) score(x model.Values) (left float64) {
-	used := cpuSeconds() - w.began
+	used := cpu.Seconds() - w.began
 	if left = w.gap(x.Get("x")); left <= w.share {
 		w.reached = min(w.reached, used)
 	}
-	w.began = cpuSeconds() - used
+	w.began = cpu.Seconds() - used
 	return left
 }
