@@ -148,7 +148,7 @@ func (w *exactWatch) findings() (found []finding.Finding) {
 	for _, t := range w.model.X.View(w.silentFor) {
 		var silent []int
 		for i, iterations := range t.Data {
-			if iterations >= max(windowShare*float64(w.iterations), 1) && w.resting > 0 {
+			if iterations >= max(windowShare*float64(w.iterations), 1) && w.resting >= often {
 				silent = append(silent, i)
 			}
 		}
