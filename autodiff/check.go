@@ -59,8 +59,8 @@ func CheckGradients(problem model.Problem, source model.Source, options CheckOpt
 		at, gradients model.Values
 	}
 	targets := []target{
-		{"∇_y g", c.lower, m.Y.View(e.Y), m.Y.View(e.GradY)},
-		{"∇_z L", c.lagrangian, m.Y.View(e.Z), m.Y.View(e.GradY)},
+		{"∇_y g", c.lower, m.ShowY(e.Y), m.ShowY(e.GradY)},
+		{"∇_z L", c.lagrangian, m.ShowY(e.Z), m.ShowY(e.GradY)},
 		{"∇_x L", c.lagrangian, m.X.View(e.X), m.X.View(e.GradX)},
 	}
 	if q := m.Queries; len(m.Constraints) > 0 {
@@ -70,7 +70,7 @@ func CheckGradients(problem model.Problem, source model.Source, options CheckOpt
 		sum := program.Dot(q.C, program.C(q.Y))
 		rule := q.Rule("c").SetScalar(q.Value, sum).Set(q.GradY, program.Grad(sum, q.Y)).Set(q.GradX, program.Grad(sum, program.X))
 		run := func() error { return e.Apply(rule) }
-		targets = append(targets, target{"∇_y c", run, m.Y.View(e.Y), m.Y.View(e.GradY)}, target{"∇_x c", run, m.X.View(e.X), m.X.View(e.GradX)})
+		targets = append(targets, target{"∇_y c", run, m.ShowY(e.Y), m.ShowY(e.GradY)}, target{"∇_x c", run, m.X.View(e.X), m.X.View(e.GradX)})
 	}
 	for _, target := range targets {
 		for i, variable := range target.at {

@@ -28,8 +28,12 @@ func Compile(problem model.Problem, schema model.Schema) (Program, error) {
 		Set(y, y.Minus(beta, program.Grad(program.G(y), y))).
 		Set(z, z.Minus(beta, program.Grad(rules.Penalised(z, lambda.Inverse()), z)))
 	gradient := p.Rule("gradient in x").Set(p.LikeX("gradient"), program.Grad(rules.L(z, y, lambda), program.X))
-	if err := program.Compile(start, step, gradient); err != nil {
+	all := []*program.Rule{start, step, gradient}
+	if !m.HasY() {
+		all = []*program.Rule{p.Rule("gradient in x").Set(p.LikeX("gradient"), program.Grad(program.F(y), program.X))}
+	}
+	if err := program.Compile(all...); err != nil {
 		return Program{}, err
 	}
-	return Program{Listing: step.Listing(), Fallbacks: step.Fallbacks()}, nil
+	return Program{Listing: all[0].Listing(), Fallbacks: all[0].Fallbacks()}, nil
 }

@@ -1,6 +1,8 @@
 package autodiff
 
 import (
+	"errors"
+
 	"gorgonia.org/gorgonia"
 
 	"github.com/csbo/csbo/internal/compiler/gop"
@@ -27,6 +29,9 @@ func Lagrangian(problem model.Problem, schema model.Schema) (Graph, error) {
 	m, err := Tape.model(problem, schema)
 	if err != nil {
 		return Graph{}, err
+	}
+	if !m.HasY() {
+		return Graph{}, errors.New("the problem has no Y, so its Lagrangian is just f: call F on a graph of your own, with model.NewInputs")
 	}
 	e, err := m.Export("lambda", func(f, g program.Call, lambda *gorgonia.Node) *gorgonia.Node {
 		onGraph := Objectives[bool, node]{F: func(atZ bool) node { return node{f(atZ)} }, G: func(atZ bool) node { return node{g(atZ)} }}

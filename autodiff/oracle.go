@@ -63,7 +63,7 @@ func (o *Oracle) Gradients(at Point) (Gradients, error) {
 	if err := e.lower(); err != nil {
 		return Gradients{}, err
 	}
-	g, gradY := *e.Value, m.Y.View(e.GradY).Clone()
+	g, gradY := *e.Value, m.ShowY(e.GradY).Clone()
 	if err := e.Apply(e.upper); err != nil {
 		return Gradients{}, err
 	}
@@ -71,7 +71,7 @@ func (o *Oracle) Gradients(at Point) (Gradients, error) {
 	if err := e.lagrangian(); err != nil {
 		return Gradients{}, err
 	}
-	return Gradients{F: f, G: g, L: *e.Value, X: m.X.View(e.GradX).Clone(), Y: gradY, Z: m.Y.View(e.GradY).Clone()}, nil
+	return Gradients{F: f, G: g, L: *e.Value, X: m.X.View(e.GradX).Clone(), Y: gradY, Z: m.ShowY(e.GradY).Clone()}, nil
 }
 
 // evaluator adds the Lagrangian to what a model's evaluators compute.
@@ -95,9 +95,8 @@ func moveTo(e *program.Evaluator, at Point) error {
 	if math.IsNaN(at.Lambda) || math.IsInf(at.Lambda, 0) {
 		return fmt.Errorf("λ is %v, and must be finite", at.Lambda)
 	}
-	m, z := e.Model, e.Model.Y
-	z.Role = "z"
+	m := e.Model
 	*e.Lambda = at.Lambda
 	e.Moved()
-	return errors.Join(m.X.Pack(e.X, at.X), m.Y.Pack(e.Y, at.Y), z.Pack(e.Z, at.Z), m.Eta.Pack(e.Eta, at.Eta), m.Xi.Pack(e.Xi, at.Xi))
+	return errors.Join(m.X.Pack(e.X, at.X), m.PackY("y", e.Y, at.Y), m.PackY("z", e.Z, at.Z), m.Eta.Pack(e.Eta, at.Eta), m.Xi.Pack(e.Xi, at.Xi))
 }

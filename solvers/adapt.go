@@ -3,6 +3,7 @@ package solvers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/csbo/csbo/model"
@@ -56,6 +57,9 @@ func NewAdapter(problem model.Problem, settings LowerSettings) (*Adapter, error)
 	settings, err := settings.resolved()
 	if err != nil {
 		return nil, err
+	}
+	if len(problem.Y) == 0 {
+		return nil, errors.New("the problem has no Y to adapt: evaluate its trained x with autodiff.NewFunction")
 	}
 	return &Adapter{&lower.Compiler{Problem: problem, Purpose: lower.Adapting}, settings}, nil
 }

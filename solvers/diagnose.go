@@ -55,7 +55,7 @@ const (
 // Diagnosis describes a problem at one x.
 type Diagnosis struct {
 	// LeastCurvature is μ, that of g's mean over samples, and GreatestCurvature
-	// is L, that of single samples. Both are estimates from a few contexts.
+	// is L, that of single samples. Both are estimates from a few contexts, and 0 if there is no y.
 	LeastCurvature, GreatestCurvature float64
 	// Findings is empty if nothing was found, which is no proof.
 	Findings []Finding
@@ -76,6 +76,9 @@ func Diagnose(ctx context.Context, problem model.Problem, source model.Source, s
 	coupling, err := curvature.FindCoupling(&s.Setup)
 	if err != nil {
 		return Diagnosis{}, err
+	}
+	if !s.Model.HasY() {
+		return Diagnosis{Findings: newFindings(coupling.Findings())}, nil
 	}
 	defer s.Halt.With(ctx)()
 	size := s.Model.Y.Size

@@ -38,7 +38,7 @@ func Minimize(ctx context.Context, problem model.Problem, source model.Source, s
 			found.Status = outer.Cancelled
 		}
 	}
-	return newResult(s.Model.X, found), exported(err)
+	return newResult(s.Model, found), exported(err)
 }
 
 // prepare returns no setup only if there is no x yet, and an identity if a checkpoint or a cluster needs one.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/auto"
 	"github.com/csbo/csbo/solvers/internal/outer"
@@ -43,9 +43,12 @@ type Result struct {
 	Findings []Finding
 }
 
-func newResult(x layout.Layout, r outer.Result) Result {
+func newResult(m *program.Model, r outer.Result) Result {
 	report, _ := r.Report.(auto.Report)
-	return Result{X: x.View(r.X), Iterations: r.Iteration, Status: Status(r.Status), Counts: Counts(r.Counts), Elapsed: r.Elapsed,
+	if !m.HasY() {
+		report.Choices.LeastCurvature, report.Choices.GreatestCurvature = 0, 0
+	}
+	return Result{X: m.X.View(r.X), Iterations: r.Iteration, Status: Status(r.Status), Counts: Counts(r.Counts), Elapsed: r.Elapsed,
 		BestIteration: r.BestIteration, BestMetric: r.BestMetric, Choices: newChoices(report.Choices), Findings: newFindings(report.Findings)}
 }
 

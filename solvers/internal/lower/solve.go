@@ -267,7 +267,7 @@ func (l *Lane) Solution() model.Values {
 			y[i] = 0
 		}
 	}
-	return l.Y.View(y)
+	return l.ShowY(y)
 }
 
 // Multipliers returns a copy of those of each of the problem's constraints, and the worst violation of any.
