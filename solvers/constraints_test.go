@@ -107,6 +107,15 @@ func TestConstrainedCasesWithKnownAnswers(t *testing.T) {
 		{"toll", keptIn(nonNegative, limited(2, func(x, y node) node { return ops.Mul(x, firstOfY(x, y)) },
 			func(x, y node) node { return ops.Add(losses.L2(y), ops.Mul(x, firstOfY(x, y))) },
 			func(_, y node) limits { return limits{model.Equal(ops.Sum(y), one())} })), 0.2, 0.3, []float64{0.4, 0.6}},
+		{"congestion", keptIn(nonNegative, limited(3, firstOfY, func(x, y node) node {
+			return ops.Add(cost(1, 1, 7)(x, y), ops.Sum(ops.Pow(y, ops.Scalar(5))))
+		}, network)), 2, 1. / 3, []float64{1, 1, 1}},
+		{"entropy on a network", keptIn(nonNegative, limited(3, firstOfY, func(x, y node) node {
+			return ops.Add(entropy(0, 0, 0)(x, y), cost(0, 0, 1)(x, y))
+		}, network)), 6, 0.2, []float64{2, 2, 4}},
+		{"basis pursuit", limited(3, firstOfY, func(_, y node) node { return losses.L1(y) }, func(x, y node) limits {
+			return limits{model.Equal(cost(-4, 1, 2)(x, y), x)}
+		}), 2, -0.25, []float64{-0.5, 0, 0}},
 		{"singular Hessian", keptIn(nonNegative, limited(3, firstOfY, func(x, y node) node {
 			return ops.Add(losses.L2(ops.Sum(y)), cost(-3, -3.001, -2)(x, y))
 		}, below)), 2, -1, []float64{1, 2, 0}},

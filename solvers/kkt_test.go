@@ -157,3 +157,20 @@ func TestRandomConvexProgramsMeetTheirConditions(t *testing.T) {
 }
 
 func shrink(v, by float64) float64 { return math.Copysign(max(math.Abs(v)-by, 0), v) }
+
+func TestTwoRandomBallsAreFeasibleOnlyIfTheyMeet(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 9))
+	problem := limited(4, firstOfY, func(x, y node) node { return ops.Dot(ops.Slice(x, 0, 0, 4), y) }, func(x, y node) limits {
+		return limits{model.AtMost(losses.Proximal(y, ops.Slice(x, 0, 4, 8)), ops.Scalar(0.5))}
+	})
+	problem.X[0].Shape, problem.Y[0].Within = []int{8}, model.Ball(1)
+	adapter := must(solvers.NewAdapter(problem, solvers.LowerSettings{}))
+	for range 300 {
+		x := normalMatrix(rng, 1, 8).RawRowView(0)
+		if s, err := adapter.Adapt(t.Context(), model.Values{datasets.Vector("x", x)}, nil); floats.Norm(x[4:], 2) > 2 {
+			refused(t, err, "no y is feasible")
+		} else if err != nil || s.Stalled || s.Violation > 1e-8 {
+			t.Errorf("at %v, got %+v, %v", x, s, err)
+		}
+	}
+}

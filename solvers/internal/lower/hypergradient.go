@@ -87,7 +87,7 @@ func (l *Lane) solveAdjoint() (solved bool, err error) {
 		goal = max(goal/1e4, roundingShare*whole)
 	}
 	if l.method == sequential { // What the constraints take up leaves its rounding behind.
-		goal = max(goal, roundingShare*l.qp.squaredLength(residual))
+		goal = max(goal, l.goal.Tolerance*l.goal.Tolerance*whole, roundingShare*l.qp.squaredLength(residual))
 	}
 	copy(direction, scaled)
 	for step := 0; step < l.goal.MaxSteps && squared > goal; step++ {

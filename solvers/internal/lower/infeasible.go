@@ -50,20 +50,30 @@ func (l *Lane) name(j int) string {
 	return fmt.Sprintf("the set that y %q is within", l.sets[j].name)
 }
 
-// leaveOrthant answers a program with no solution. A tangent lies outside its
-// convex constraint, so unless the kinks' bounds are to blame, no y is feasible.
-func (l *Lane) leaveOrthant(impossible int) error {
+// restore answers a program with no solution, for which the kinks' bounds or the rounding of an ill-conditioned g may be to
+// blame. Without either, it moves to the nearest point that meets the tangents, and so closer to every feasible one.
+// A tangent lies outside its convex constraint, so if there is no such point, no y is feasible.
+func (l *Lane) restore() error {
 	q := l.qp
-	if len(l.kinks) > 0 {
-		floats.SubTo(q.low, l.low, l.point)
-		floats.SubTo(q.high, l.high, l.point)
-		clear(l.direction) // With no regard for g, each such step comes closer to every feasible point.
-		if impossible = q.solve(l.point, l.direction); impossible < 0 {
-			for i, d := range q.d {
-				l.point[i] = min(max(l.point[i]+d, l.low[i]), l.high[i])
+	clear(q.factor)
+	for i := range l.diagonal {
+		l.diagonal[i], q.factor[i*(i+3)/2] = 1, 1
+	}
+	l.header[kindAt] = unmeasured
+	floats.SubTo(q.low, l.low, l.point)
+	floats.SubTo(q.high, l.high, l.point)
+	clear(l.direction)
+	impossible := q.solve(l.point, l.direction)
+	if impossible < 0 {
+		for i, d := range q.d {
+			if l.point[i] += d; math.Abs(l.point[i]) <= violated*q.size {
+				l.point[i] = 0
 			}
-			return l.enter()
+			l.point[i] = min(max(l.point[i], l.low[i]), l.high[i])
 		}
+		clear(l.prices)
+		clear(l.stiffness)
+		return l.enter()
 	}
 	// The normals in the certificate of infeasibility are those that the last step would have paid for.
 	e := &Infeasible{Constraint: l.name(impossible)}
@@ -74,4 +84,28 @@ func (l *Lane) leaveOrthant(impossible int) error {
 		}
 	}
 	return e
+}
+
+// evidence tells of curved constraints whose tangents always meet, though they themselves never do.
+type evidence struct {
+	// met says that some point was feasible, and exploded that the multipliers grew far beyond g's own pull.
+	met, exploded bool
+	worst         int
+}
+
+func (e evidence) hopeless() bool { return e.exploded && !e.met }
+
+// observe needs the normals and g's gradient at the point.
+func (e *evidence) observe(l *Lane, gradient []float64) {
+	const nearly, far = 1e-6, 1e4
+	size, pull, distance := floats.Norm(l.point, math.Inf(1)), 0.0, 0.0
+	for j, c := range l.residuals {
+		broken := l.violation(j, c)
+		if share := broken / (broken + size*floats.Norm(l.qp.normals[j], 1)); share > distance {
+			e.worst, distance = j, share
+		}
+		pull += l.stiffness[j] * broken
+	}
+	e.met = e.met || distance <= nearly
+	e.exploded = e.exploded || pull > far*size*floats.Norm(gradient, 1)
 }

@@ -13,8 +13,15 @@ func (l *Lane) optimal(gradient []float64, stuck bool) (bool, error) {
 	if stuck {
 		tolerance, share = max(tolerance, math.Sqrt(stuckShare)), stuckShare*stuckShare
 	}
-	if _, distance := l.farthest(); distance > tolerance {
-		return false, nil
+	size := floats.Norm(l.point, math.Inf(1))
+	for j, c := range l.residuals {
+		terms, _ := q.scale(j)
+		if !l.affine[j] { // Multipliers that explode inflate the program's own sizes.
+			terms = min(terms, size*floats.Norm(q.normals[j], 1))
+		}
+		if !(l.violation(j, c) <= tolerance*terms) {
+			return false, nil
+		}
 	}
 	copy(rest, l.slope)
 	for _, a := range q.active {
@@ -27,16 +34,16 @@ func (l *Lane) optimal(gradient []float64, stuck bool) (bool, error) {
 		for i, r := range rest {
 			scaled += r * r / l.diagonal[i]
 		}
-		if l.outcome.Residual = 0; scaled > 0 {
+		if l.outcome.Residual = 0; scaled != 0 {
 			l.outcome.Residual = floats.Norm(rest, 2) / max(l.firstNorm, floats.Norm(gradient, 2), floats.Norm(rest, 2))
 		}
-		return l.outcome.Residual <= tolerance || scaled <= share*l.energy()
+		return l.outcome.Residual <= tolerance || scaled <= share*l.energy() && finite(scaled)
 	}
 	if balanced() {
 		return true, nil
 	}
 	// An element next to its floor is as good as on it, if ℓ rises a little farther off. An entropy puts y there.
-	reach := tolerance * floats.Norm(l.point, math.Inf(1)) / 100
+	reach := tolerance * size / 100
 	copy(l.at, l.point)
 	for i, y := range l.point {
 		if rest[i] != 0 && y-l.floor[i] < reach {
@@ -54,21 +61,10 @@ func (l *Lane) optimal(gradient []float64, stuck bool) (bool, error) {
 	return balanced(), nil
 }
 
-// farthest returns the constraint that the point breaks by the greatest share of its terms, and that share.
-func (l *Lane) farthest() (worst int, distance float64) {
-	for j, c := range l.residuals {
-		if terms, _ := l.qp.scale(j); l.violation(j, c) > distance*terms {
-			worst, distance = j, l.violation(j, c)/terms
-		}
-	}
-	return worst, distance
-}
-
-func (l *Lane) finishSequence(solved bool, err error) (bool, error) {
+func (l *Lane) finishSequence(solved bool, seen evidence, err error) (bool, error) {
 	q := l.qp
-	// The tangents met, but the curved constraints never did. On a kink, that proves nothing.
-	if worst, distance := l.farthest(); err == nil && !solved && !l.rough && distance > math.Sqrt(stuckShare) && l.pricesExploded() {
-		return false, &Infeasible{Constraint: l.name(worst)}
+	if err == nil && !solved && seen.hopeless() && !l.rough { // A solve can also fail on a kink.
+		return false, &Infeasible{Constraint: l.name(seen.worst)}
 	}
 	if !solved && l.firstNorm > 0 && l.outcome.Residual == 0 {
 		l.outcome.Residual = floats.Norm(l.slope, 2) / l.firstNorm
@@ -86,16 +82,4 @@ func (l *Lane) finishSequence(solved bool, err error) (bool, error) {
 	}
 	l.outcome.Flat = false // The constraints may settle what g leaves open. Conjugate gradients will tell.
 	return solved, err
-}
-
-// pricesExploded reports whether the constraints pull against each other far harder than g pulls at all.
-func (l *Lane) pricesExploded() bool {
-	const far = 1e4
-	gradient, pull := l.scratch[0], 0.0
-	copy(gradient, l.slope)
-	for j, normal := range l.qp.normals {
-		addScaled(gradient, -l.prices[j], normal)
-		pull += l.stiffness[j] * l.violation(j, l.residuals[j])
-	}
-	return pull > far*floats.Norm(gradient, 2)*floats.Norm(l.point, 2)
 }

@@ -21,7 +21,8 @@ func (l *Lane) solveProjected() (solved bool, err error) {
 	if err := l.measureScalar(); err != nil {
 		return false, err
 	}
-	if solved, err = l.augment(0, l.goal.Tolerance); err != nil {
+	// The way left is judged from recent steps, which can hide a hundredfold.
+	if solved, err = l.augment(0, max(l.goal.Tolerance/100, valueRounding)); err != nil {
 		return false, err
 	}
 	length, err := l.gradientStep(1 / l.diagonal[0])
@@ -79,7 +80,7 @@ func (l *Lane) measureScalar() error {
 		}
 	}
 	for j, squared := range l.stiffness {
-		if l.stiffness[j] = stiffer * curvature / squared; !(squared > short) || !finite(squared) {
+		if l.stiffness[j] = stiffer * curvature / squared; !(squared > short || squared > 0 && l.affine[j]) || !finite(squared) {
 			l.stiffness[j] = stiffer * curvature
 		}
 	}
@@ -189,14 +190,16 @@ func (l *Lane) descendProjected(nu []float64, weight, tolerance float64) (solved
 
 // projectedGradient takes ∇F from the symmetric penalty at a large λ, since no linear system gives v.
 func (l *Lane) projectedGradient() (exact bool, err error) {
-	const shift, tolerance = 1e-4, 1e-11 // of y's size
+	const shift, tolerance = 1e-5, 1e-12 // of y's size
 	weight := 1.0
 	if norm := floats.Norm(l.result, 2); norm > 0 {
 		size := math.Sqrt(l.energy() / l.diagonal[0])
 		if size == 0 {
 			size = 1
 		}
-		weight = shift * size * l.diagonal[0] / norm
+		// The curvature includes the constraints' stiffness, so g's own pull is the better measure where it has one.
+		pull := size * l.diagonal[0]
+		weight = shift * min(pull, max(l.firstNorm, floats.Norm(l.slope, 2), 1e-3*pull)) / norm
 	}
 	y, nu := slices.Clone(l.point), slices.Clone(l.prices)
 	var ends, prices [2][]float64

@@ -45,9 +45,11 @@ func (l *Lane) solveSequence() (solved bool, err error) {
 	}
 	l.header[kindAt] = unmeasured
 	curved := slices.Contains(l.affine, false)
+	var seen evidence
+	// last is the squared length of the last step in this orthant.
 	last, stale, damping, idle := math.Inf(1), true, firstDamping, 0
 	for step := range min(l.goal.MaxSteps, mostSteps) {
-		if floats.Norm(l.point, math.Inf(1)) > vast {
+		if floats.Norm(l.point, math.Inf(1)) > vast && seen.met {
 			return false, ErrUnbounded
 		}
 		if step == 0 || curved {
@@ -59,6 +61,7 @@ func (l *Lane) solveSequence() (solved bool, err error) {
 		for j, normal := range q.normals {
 			addScaled(gradient, -l.prices[j], normal)
 		}
+		seen.observe(l, gradient)
 		fresh := stale
 		if stale {
 			if err := l.measureDense(q.factor, nil); err != nil {
@@ -68,16 +71,17 @@ func (l *Lane) solveSequence() (solved bool, err error) {
 		}
 		floats.SubTo(q.low, l.floor, l.point)
 		floats.SubTo(q.high, l.ceiling, l.point)
-		if fresh || curved || !q.resolve(gradient) {
-			if impossible := q.solve(l.point, gradient); impossible >= 0 {
-				if err := l.leaveOrthant(impossible); err != nil {
+		if fresh || curved || math.IsInf(last, 1) || !q.resolve(gradient) {
+			if q.solve(l.point, gradient) >= 0 {
+				if err := l.restore(); err != nil {
 					return false, err
 				}
+				stale = true
 				continue
 			}
 		}
 		decrement := q.energy(q.d)
-		near := l.near(q.d, decrement, 0)
+		near := finite(decrement) && l.near(q.d, decrement, 0)
 		length, err := l.searchMerit(gradient, near)
 		if err != nil {
 			return false, err
@@ -106,50 +110,11 @@ func (l *Lane) solveSequence() (solved bool, err error) {
 			continue
 		}
 		if crossed, err := l.cross(); err != nil || !crossed {
-			return l.finishSequence(solved && (near || short), err)
+			return l.finishSequence(solved && (near || short), seen, err)
 		}
 		stale, last, idle = false, math.Inf(1), 0
 	}
-	return l.finishSequence(false, nil)
-}
-
-// These are shares of an element's own curvature.
-const firstDamping, leastDamping = 1e-5, 1e-8
-
-// damp adds a little curvature to a singular Hessian, as of a linear g, so that the step stays finite.
-// That does not move y*, which the constraints may settle.
-func (l *Lane) damp(gradient []float64, damping float64) {
-	n, q := l.Y.Size, l.qp
-	singular, stiffest := l.outcome.Flat, 0.0
-	for i, d := range l.diagonal {
-		inverse := q.factor[i*(i+3)/2]
-		singular = singular || inverse*inverse*d*flatPivot*10 > 1
-		stiffest = max(stiffest, l.hessian[i*n+i])
-	}
-	if !singular {
-		return
-	}
-	// An element with no curvature may go a thousand times as far as y is long, or as a constraint is away.
-	size := floats.Norm(l.point, math.Inf(1))
-	for j, normal := range q.normals {
-		if away := l.violation(j, l.residuals[j]) / floats.Norm(normal, math.Inf(1)); finite(away) {
-			size = max(size, away)
-		}
-	}
-	if !(size > tiny) {
-		size = 1
-	}
-	guess := max(100*floats.Norm(gradient, math.Inf(1))/size, stiffest)
-	if guess == 0 {
-		guess = 1
-	}
-	for i, d := range l.diagonal {
-		if l.hessian[i*n+i] == 0 {
-			d, l.diagonal[i] = guess, damping*guess
-		}
-		l.hessian[i*n+i] += damping * d
-	}
-	l.cholesky(q.factor, nil)
+	return l.finishSequence(false, seen, nil)
 }
 
 // measureNormals takes the gradient of each constraint that is not affine, or of all.
@@ -188,8 +153,11 @@ func (l *Lane) searchMerit(gradient []float64, near bool) (length float64, err e
 			l.prices[a.index] = a.sign * a.multiplier
 		}
 	}
-	// The weights follow the multipliers, as Powell (1978) has them.
+	// The weights follow the multipliers, as Powell (1978) has them. No step breaks an affine constraint, so its past is no matter.
 	for j, price := range l.prices {
+		if l.affine[j] {
+			l.stiffness[j] = 0
+		}
 		l.stiffness[j] = max(2*math.Abs(price), l.stiffness[j]/2+math.Abs(price))
 	}
 	penalty := func(residuals []float64) (sum float64) {
