@@ -104,7 +104,7 @@ func Same(a, b *Node) bool {
 
 // sameLabel compares users' functions by name, since each build of a graph may define them anew.
 func sameLabel(a, b *Node) bool {
-	if a.Is(prim.Custom) && b.Is(prim.Custom) {
+	if a.Is(prim.Custom, prim.Whole) && b.Is(a.Op.Kind) {
 		return a.Op.Function.Name == b.Op.Function.Name && a.Op.Order == b.Op.Order
 	}
 	var textA, textB [64]byte

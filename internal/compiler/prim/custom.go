@@ -6,20 +6,21 @@ import (
 	"sync/atomic"
 )
 
-// Function is a user's function of one number.
+// Function is a user's function, of one number or else of whole tensors.
 type Function struct {
 	Name string
 	// Serial tells apart functions of one name.
 	Serial int64
 	// derivatives starts with the function itself.
 	derivatives []func(float64) float64
+	whole       WholeFunction
 }
 
 var functionCount atomic.Int64
 
 // NewFunction takes the function and then its first derivatives, in order.
 func NewFunction(name string, derivatives ...func(float64) float64) *Function {
-	return &Function{name, functionCount.Add(1), derivatives}
+	return &Function{Name: name, Serial: functionCount.Add(1), derivatives: derivatives}
 }
 
 func (f *Function) String() string { return fmt.Sprint(f.Name, "#", f.Serial) }
@@ -45,11 +46,15 @@ func customValue(op *Op, out Tensor, args []Tensor) (err error) {
 	return nil
 }
 
-// centralDifference steps by the cube root of the rounding unit, which balances
+// differenceStep is the cube root of the rounding unit, which balances
 // its two errors. The step shrinks with a down to smallest, for domains that end at 0.
-func centralDifference(f func(float64) float64, a float64) float64 {
+func differenceStep(a float64) float64 {
 	const step, smallest = 0x1p-17, 1e-3
-	h := step * max(math.Abs(a), smallest)
+	return step * max(math.Abs(a), smallest)
+}
+
+func centralDifference(f func(float64) float64, a float64) float64 {
+	h := differenceStep(a)
 	return (f(a+h) - f(a-h)) / (2 * h)
 }
 

@@ -64,6 +64,7 @@ const (
 	StopGradient
 	Cumsum
 	Custom // a user's function of each element, or one of its derivatives
+	Whole  // the same of whole tensors
 
 	// Images are (count, channels, rows, columns). Filters are (rows, channels
 	// in, columns, channels out), which is the order that the kernels read.

@@ -25,7 +25,7 @@ type Op struct {
 	Reverse bool
 	// Window slides over the images of a convolution or a pooling.
 	Window *Window
-	// Function and the Order of its derivative define a Custom op.
+	// Function and the Order of its derivative define a Custom or a Whole op.
 	Function *Function
 	Order    int
 }

@@ -89,6 +89,7 @@ func init() {
 		StopGradient: general("stopgradient", 0, sameShape, copyValue, smooth, ViewKernel, none),
 		Cumsum:       general("cumsum", hasAxis|hasReverse, sameShape, cumsumValue, linear, PlainKernel, cumsumRule),
 		Custom:       general("custom", hasFunction, sameShape, customValue, kinked, PlainKernel, customRule),
+		Whole:        general("whole", hasFunction, wholeShape, wholeValue, kinked, PlainKernel, wholeRule),
 
 		Conv:        general("conv", hasWindow, convShape, convValue, smooth, ConvKernel, convRule(ConvImages), convRule(ConvFilters)),
 		ConvImages:  general("convimages", hasWindow|hasDims, givenShape, convValue, smooth, ConvKernel, convRule(Conv), convRule(ConvFilters)),
