@@ -65,14 +65,14 @@ func imageTensor(name string, pixels []float64, side int) model.Tensor {
 // loadDigits trains on the digits 0 to 4, and scores on 200 runs of the digits 5 to 9.
 func loadDigits() (data, error) {
 	const ways, runs = digits.Classes / 2, 200
-	d := data{side: digits.Side, ways: ways}
+	d := data{side: zoom * digits.Side, ways: ways}
 	features, labels, err := digits.Load()
 	if err != nil {
 		return d, err
 	}
 	classes := make([][][]float64, digits.Classes)
 	for i, label := range labels.Data {
-		classes[int(label)] = append(classes[int(label)], features.Data[i*digits.Pixels:][:digits.Pixels])
+		classes[int(label)] = append(classes[int(label)], enlarged(features.Data[i*digits.Pixels:]))
 	}
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range runs {
@@ -85,6 +85,18 @@ func loadDigits() (data, error) {
 	}
 	d.episodes, err = turnedEpisodes(classes[:ways], d.side, ways)
 	return d, err
+}
+
+// zoom enlarges a digit, of which the network's poolings would leave only one pixel.
+const zoom = 2
+
+func enlarged(digit []float64) []float64 {
+	const side = zoom * digits.Side
+	image := make([]float64, side*side)
+	for i := range image {
+		image[i] = digit[i/side/zoom*digits.Side+i%side/zoom]
+	}
+	return image
 }
 
 // newRun takes one labelled image of each class, and one to classify, in the same order.
