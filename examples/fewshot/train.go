@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/csbo/csbo/autodiff"
@@ -50,5 +51,5 @@ func testError(ctx context.Context, problem model.Problem, x model.Values, runs 
 		}
 		sum += wrong.Data[0]
 	}
-	return sum / float64(len(runs)), nil
+	return math.Round(1e9*sum/float64(len(runs))) / 1e9, nil // so that 80 of 400 prints as 0.2
 }
