@@ -38,9 +38,9 @@ def run_layer(market: Market, settings: dict[str, Any]) -> tuple[Array, Array, f
     seconds = 0.0
     for _ in range(2):  # The first call compiles.
         began = time.process_time()
-        gradient, y = jax.block_until_ready(jax.grad(loss, has_aux=True)(jnp.asarray(market["forecast"])))
+        gradient, y = map(np.asarray, jax.grad(loss, has_aux=True)(jnp.asarray(market["forecast"])))
         seconds = time.process_time() - began
-    return np.asarray(y), np.asarray(gradient), seconds
+    return y, gradient, seconds
 
 
 def exact(market: Market) -> tuple[Array, Array]:
@@ -63,7 +63,7 @@ def exact(market: Market) -> tuple[Array, Array]:
 
 
 def main() -> None:
-    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
     market: Market = dict(np.load(sys.argv[1]))
     best_y, best_gradient = exact(market)
     ours = float(market["seconds"][0])
