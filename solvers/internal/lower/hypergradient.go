@@ -87,7 +87,7 @@ func (l *Lane) solveAdjoint() (solved bool, err error) {
 		goal = max(goal/1e4, roundingShare*whole)
 	}
 	if l.method == sequential { // What the constraints take up leaves its rounding behind.
-		goal = max(goal, l.goal.Tolerance*l.goal.Tolerance*whole, roundingShare*l.qp.squaredLength(residual))
+		goal = max(goal, roundingShare*l.qp.squaredLength(residual))
 	}
 	copy(direction, scaled)
 	for step := 0; step < l.goal.MaxSteps && squared > goal; step++ {
@@ -95,6 +95,9 @@ func (l *Lane) solveAdjoint() (solved bool, err error) {
 			return false, err
 		}
 		curvature := dot(direction, product)
+		if l.method == sequential && step == fewSteps { // What a dense preconditioner has left by now is the differences' noise.
+			goal = max(goal, l.goal.Tolerance*l.goal.Tolerance*whole)
+		}
 		if l.method == sequential && curvature < 1e-3*squared { // Only the damping curves this way. That is harmless if f is level there.
 			curvature, goal = 0, max(goal, 1e-8*whole)
 		}
