@@ -378,3 +378,28 @@ func TestConstrainedRunsKeepTheirBits(t *testing.T) {
 		}).err, "model")
 	}
 }
+
+// The demand d splits so that y₁ = (d − x)/2, and the revenue x·y₁ is greatest at half of the mean demand.
+func TestAutoSetsAToll(t *testing.T) {
+	for i, set := range []model.Projection{model.Box(0, 9), func(y model.Tensor) error { return model.Box(0, 9)(y) }} {
+		problem := keptIn(set, limited(2, func(x, y node) node { return ops.Neg(ops.Mul(x, firstOfY(x, y))) },
+			func(x, y node) node { return ops.Add(losses.L2(y), ops.Mul(x, firstOfY(x, y))) }, nil))
+		problem.SubjectTo = func(_, y, xi model.Inputs) limits { return limits{model.Equal(ops.Sum(y.Get("y")), xi.Get("demand"))} }
+		for _, source := range demands(3, 5)[:2-i] { // The slow way takes only the table.
+			result := must(solvers.Minimize(t.Context(), problem, source, solvers.Settings{Iterations: 100}))
+			if wantClose(t, "the toll", result.X.Get("x"), 0.03, 2); len(result.Findings) > 0 {
+				t.Errorf("%T: got %v", source, result.Findings)
+			}
+		}
+	}
+}
+
+func TestALargeConstrainedY(t *testing.T) {
+	const n = 2500
+	centre := floats.Span(make([]float64, n), 1, 2)
+	problem := keptIn(model.Box(0, 9), limited(n, firstOfY, towards(centre...), func(x, y node) limits { return limits{model.AtMost(ops.Mean(y), x)} }))
+	s := must(adaptAt(t, problem, at(1)))
+	if wantClose(t, "y₁ and F′", []float64{s.Y.Get("y")[0], scoreAt(t, problem, at(1)).Gradient[0].Data[0]}, 1e-5, 0.5, 1); s.Stalled {
+		t.Error("it stalled")
+	}
+}

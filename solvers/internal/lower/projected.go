@@ -76,7 +76,8 @@ func (l *Lane) measureScalar() error {
 			return err
 		}
 		for j, c := range l.trialResiduals {
-			l.stiffness[j] += math.Pow((c-l.residuals[j])/(short*size), 2) / probesPerPass
+			rate := (c - l.residuals[j]) / (short * size)
+			l.stiffness[j] += rate * rate / probesPerPass
 		}
 	}
 	for j, squared := range l.stiffness {
