@@ -56,7 +56,7 @@ func (m Hessian) start(s *setup) (started, error) {
 	s.defaults(Constant(0.01), Halving(0.2))
 
 	p, count := program.New(s.Model), terms
-	h := &hessianMethod{Hessian: m, u: p.LikeX("u"), c: p.Scalar("c")}
+	h := &hessianMethod{Hessian: m, u: p.Result("u"), c: p.Scalar("c")}
 	if m.DoubleLoop {
 		count = 1
 	}

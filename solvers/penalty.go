@@ -40,7 +40,7 @@ func (m Penalty) start(s *setup) (started, error) {
 	if m.Symmetric {
 		g, l = lagrangian.Penalised(y, lambda.Inverse().Scaled(-1)), lagrangian.Symmetric(z, y, lambda)
 	}
-	a := &algorithm1{m, lambda, p.LikeX("u"), p.Rule("start"), p.Step("step"), p.Rule("estimate")}
+	a := &algorithm1{m, lambda, p.Result("u"), p.Rule("start"), p.Step("step"), p.Rule("estimate")}
 	a.begin.Set(y, program.Start).Set(z, program.Start)                                      // line 3
 	a.step.Set(y, y.Minus(beta, program.Grad(g, y))).Fork()                                  // line 7
 	a.step.Set(z, z.Minus(beta, program.Grad(lagrangian.Penalised(z, lambda.Inverse()), z))) // line 8

@@ -52,7 +52,7 @@ func (m RTMLMC) start(s *setup) (started, error) {
 	s.defaults(Constant(0.01), Harmonic(1, 10)) // α₀, and β_t of line 7
 
 	p := program.New(s.Model)
-	a := &algorithm2{RTMLMC: m, u: p.LikeX("u")}
+	a := &algorithm2{RTMLMC: m, u: p.Result("u")}
 	var z [terms]*program.Vector
 	for j := range terms {
 		a.y[j], z[j] = p.Chain(fmt.Sprint("y", j)), p.Chain(fmt.Sprint("z", j))

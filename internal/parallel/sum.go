@@ -23,6 +23,8 @@ type Sum struct {
 	merges []merge
 	term   Term
 	work   func(worker int)
+	// sparseTerm serves if term is nil.
+	sparseTerm SparseTerm
 
 	transport ranks.Transport
 	// first and end are this rank's indices.
@@ -44,6 +46,7 @@ type share struct {
 	end      int
 	subtrees []*node
 	scratch  [][]float64
+	sparse   []Sparse
 	err      error
 }
 
@@ -122,7 +125,12 @@ func (s *Sum) Compute(term Term) (err error) {
 func (s *Sum) addShare(worker int) {
 	var err error
 	for _, n := range s.shares[worker].subtrees {
-		if err = s.add(worker, n.total[:s.size], n.lo, n.hi, 0); err != nil {
+		if s.term == nil {
+			err = s.addSparseSubtree(worker, n)
+		} else {
+			err = s.add(worker, n.total[:s.size], n.lo, n.hi, 0)
+		}
+		if err != nil {
 			break
 		}
 	}

@@ -46,6 +46,11 @@ type Lanes struct {
 	// drawn says that the lanes hold the only samples that their contexts have.
 	drawn bool
 
+	// lastEntry is that of the last rule run. keys and rows are for sorting a sparse result.
+	lastEntry int
+	keys      []uint64
+	rows      [][]float64
+
 	machines  []machine
 	pipelines map[*Rule]*pipeline
 }
@@ -84,6 +89,7 @@ func (p *Program) allocate(w Worker) *Lanes {
 	for _, v := range p.variables {
 		l.stores = append(l.stores, l.newStore(v))
 	}
+	l.allocateScatters()
 	return l
 }
 
@@ -238,6 +244,7 @@ func (l *Lanes) RunCounting(r *Rule, lanes int) (err error) {
 		}
 	}
 	l.Work.AddTimes(int64(lanes), &c.work)
+	l.lastEntry = c.entry
 	m, err := l.machine(c)
 	if err != nil {
 		return err

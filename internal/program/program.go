@@ -25,6 +25,9 @@ type Program struct {
 	StepSize *Scalar
 
 	variables []*variable
+	// result is that of [Program.Result], and scatters has the outputs that stand for its sparse tensors.
+	result   *variable
+	scatters map[resultTensor][]scatter
 	// plans are those of the rules compiled so far.
 	plans    []*plan
 	planning sync.Mutex
@@ -42,7 +45,7 @@ type variable struct {
 
 // New returns a program whose only variable is the step size.
 func New(m *Model) *Program {
-	p := &Program{Model: m}
+	p := &Program{Model: m, scatters: map[resultTensor][]scatter{}}
 	p.StepSize = p.Parameter("beta")
 	return p
 }

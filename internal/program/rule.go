@@ -70,7 +70,7 @@ func (r *Rule) Fork() *Rule {
 // other rule is compiled by itself at its first run, if it has not been.
 func Compile(rules ...*Rule) error {
 	p := rules[0].program
-	compiled, err := compile(p.backend, rules)
+	compiled, err := compile(p.backend, rules, p.keepRows)
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (r *Rule) compileOnce() (*compiledRule, error) {
 	return r.compiled.Load(), nil
 }
 
-func compile(on backend, rules []*Rule) (_ []compiledRule, err error) {
+func compile(on backend, rules []*Rule, edits ...func(ir.Program) ir.Program) (_ []compiledRule, err error) {
 	defer protect.Recover(&err)
 	m := rules[0].program.Model
 	data, program, compiled := m.point(), new(ir.Program), make([]compiledRule, len(rules))
@@ -116,7 +116,7 @@ func compile(on backend, rules []*Rule) (_ []compiledRule, err error) {
 		}
 		return p
 	}
-	if *program, err = m.options.Skip.Optimise(*program, halve); err != nil {
+	if *program, err = m.options.Skip.Optimise(*program, append(edits, halve)...); err != nil {
 		return nil, err
 	}
 	return compiled, nil

@@ -29,6 +29,8 @@ func (p *planner) lower(n *ir.Node, out Buffer) kernel.Call {
 		return p.lowerElementwise(n, out)
 	case ir.Gemm:
 		return p.lowerGemm(n, out)
+	case ir.ScatterAdd:
+		return p.lowerScatterAdd(n, out)
 	case ir.Primitive:
 		if call := lowerings[n.Op.Kind.Kernel()](p, n, out); call != nil {
 			return call

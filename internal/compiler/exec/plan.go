@@ -111,7 +111,8 @@ func (p *planner) read(n *ir.Node, i int) {
 // overwritable reports whether n reads each element of a large argument only to write that same element.
 func overwritable(n, arg *ir.Node) bool {
 	whole := owner(arg)
-	return (n.Form == ir.Combine || n.Elementwise()) && n.Size() >= large && whole.Size() == n.Size() && whole.PerContext == n.PerContext &&
+	inStep := n.Form == ir.Combine || n.Elementwise() || n.Form == ir.ScatterAdd && arg == n.Args[0]
+	return inStep && n.Size() >= large && whole.Size() == n.Size() && whole.PerContext == n.PerContext &&
 		!slices.ContainsFunc(n.Args, func(other *ir.Node) bool { return owner(other) == whole && other.Size() != n.Size() })
 }
 
@@ -121,7 +122,7 @@ func (p *planner) writesDirectly(n *ir.Node, i int, output ir.Output) bool {
 		return false
 	}
 	for j, arg := range n.Args {
-		inStep := n.Form == ir.Combine || n.Form == ir.Gemm && j >= 2*len(n.TransA) && n.Size() > 1
+		inStep := n.Form == ir.Combine || n.Form == ir.ScatterAdd && j == 0 || n.Form == ir.Gemm && j >= 2*len(n.TransA) && n.Size() > 1
 		if input := owner(arg); input.Form == ir.Input && input.Slot == output.Slot && (!inStep || arg.Size() != n.Size()) {
 			return false
 		}

@@ -23,7 +23,7 @@ const (
 // Form says which of a node's fields define it.
 type Form uint8
 
-// The forms. The last two exist only after fusion.
+// The forms. The last three exist only after the passes.
 const (
 	Primitive Form = iota // Op
 	Input                 // Slot and Group
@@ -35,6 +35,9 @@ const (
 	// Gemm is a sum of matrix products and of scaled matrices. Args lists the
 	// pair (A, B) for each of TransA, then pairs of a scalar and a matrix.
 	Gemm
+	// ScatterAdd is its first argument, which has its shape or is the number 0, plus a
+	// scatter along Op.Axis for each pair of rows and indices that follows.
+	ScatterAdd
 )
 
 // Node is one value.

@@ -2,6 +2,7 @@ package ir
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
@@ -25,6 +26,13 @@ func (n *Node) wellShaped() bool {
 		return len(n.Data) == n.Size()
 	case Combine:
 		return n.covers(n.Args)
+	case ScatterAdd:
+		for pair := range slices.Chunk(n.Args[1:], 2) {
+			if !pair[0].Shape.Equal(n.Shape.With(n.Op.Axis, pair[1].Size())) {
+				return false
+			}
+		}
+		return n.Args[0].Equals(0) || n.Args[0].Shape.Equal(n.Shape)
 	case Gemm:
 		products, addends := n.Operands()
 		for i, pair := range products {

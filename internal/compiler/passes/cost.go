@@ -36,6 +36,10 @@ func Cycles(entry ir.Entry) (cycles int) {
 	for _, n := range ir.Sort(ir.Program{entry}.Roots()...) {
 		switch {
 		case n.Stage < ir.Inner || len(n.Args) == 0 || n.Is(prim.Reshape):
+		case n.Form == ir.ScatterAdd:
+			for _, arg := range n.Args[1:] {
+				cycles += call + arg.Size()
+			}
 		case n.Form == ir.Gemm:
 			products, addends := n.Operands()
 			for i, pair := range products {

@@ -12,16 +12,15 @@ import (
 // term is a matrix product, the others become that product's epilogue: an SGD
 // step with its proximal term is then a single kernel call.
 func fuse(p ir.Program) ir.Program {
-	f := &fuser{uses: map[*ir.Node]int{}, reassociate: map[*ir.Node]bool{}}
-	for _, n := range ir.Sort(p.Roots()...) {
-		for _, arg := range n.Args {
-			f.uses[arg]++
-		}
-	}
+	f := &fuser{uses: countUses(p, ir.Sort(p.Roots()...)), reassociate: map[*ir.Node]bool{}}
 	for _, entry := range p {
 		for _, output := range entry.Outputs {
-			f.uses[output.Node]++
-			f.reassociate[output.Node.Unshaped()] = entry.Update
+			sum := output.Node.Unshaped()
+			if f.reassociate[sum] = entry.Update; sum.Form == ir.ScatterAdd {
+				for _, arg := range sum.Args {
+					f.reassociate[arg.Unshaped()] = entry.Update
+				}
+			}
 		}
 	}
 	f.fused = ir.Memoize(func(self ir.Mapping, n *ir.Node) *ir.Node {
@@ -31,6 +30,20 @@ func fuse(p ir.Program) ir.Program {
 		return f.emit(n, gatherLike(n, f.expand(n, term{scale: 1}, n, true)))
 	})
 	return p.Map(f.fused)
+}
+
+// countUses counts the nodes and outputs that read each of a program's nodes.
+func countUses(p ir.Program, order []*ir.Node) map[*ir.Node]int {
+	uses := make(map[*ir.Node]int, len(order))
+	for _, n := range order {
+		for _, arg := range n.Args {
+			uses[arg]++
+		}
+	}
+	for _, root := range p.Roots() {
+		uses[root]++
+	}
+	return uses
 }
 
 type fuser struct {

@@ -23,7 +23,7 @@ var pipeline = slices.Concat(
 	tidy,
 	[]pass{{"layout", chooseLayouts}, {"split", split}},
 	tidy,
-	[]pass{{"orient", orientProducts}, {"cse", shareCommon}, {"fuse", fuse}, {"cse", shareCommon}},
+	[]pass{{"orient", orientProducts}, {"cse", shareCommon}, {"sparse", keepSparse}, {"fuse", fuse}, {"cse", shareCommon}},
 )
 
 // exact holds the last passes, which change no bit of any result.

@@ -119,6 +119,25 @@ func TestFuse(t *testing.T) {
 	wantListing(t, fuse(update), "t0 (4,4) = -3·b + 3·a; out ← t0")
 }
 
+func TestSparseUpdatesTouchOnlyTheirRows(t *testing.T) {
+	rows, i, j := input("rows", 2, 4), input("i", 2), input("j", 2)
+	scatter := func(length int, indices *ir.Node) *ir.Node {
+		return build.Apply(prim.Op{Kind: prim.Scatter, Length: length}, rows, indices)
+	}
+	y, large := input("y", 200, 4), scatter(200, i)
+	for want, n := range map[string]*ir.Node{
+		"t0 (2,4) = mul(rows, -1); t1 (200,4) = scatteradd[axis 0](y, t0, i); out ← t1":   build.Do(prim.Sub, y, large),
+		"t0 (200,4) = scatteradd[axis 0](0, rows, i, rows, j); out ← t0":                  build.Do(prim.Add, large, scatter(200, j)),
+		"t0 (2,4) = add(rows, rows); t1 (200,4) = scatteradd[axis 0](0, t0, i); out ← t1": build.Do(prim.Add, large, large),
+		"t0 (200,4) = scatteradd[axis 0](0, rows, i); t1 (200,4) = div(y, t0); out ← t1":  build.Do(prim.Div, y, large),
+		"t0 (4,4) = scatter[axis 0, length 4](rows, i); t1 (4,4) = neg(t0); out ← t1":     build.Do(prim.Neg, scatter(4, i)),
+
+		"t0 (2,4) = gather[axis 0](y, i); t1 (2,4) = mul(rows, t0); t2 (200,4) = scatteradd[axis 0](0, t1, i); out ← t2": build.Do(prim.Mul, y, large),
+	} {
+		wantListing(t, keepSparse(programOf(n)), want)
+	}
+}
+
 func TestStackReadsSharedWeightsOnce(t *testing.T) {
 	for size, want := range map[int]int{64: 1, 2: 2} { // small weights do not repay the copying
 		w := input("w", size, size)

@@ -89,10 +89,10 @@ func indexValue(op *Op, out Tensor, args []Tensor) error {
 		clear(out.Data)
 	}
 	outer, n, inner := whole.Shape.Split(op.Axis)
+	if err := CheckIndices(indices, n); err != nil {
+		return err
+	}
 	for j, index := range indices {
-		if !isIndex(index, n) {
-			return fmt.Errorf("gather: index %v is not a whole number from 0 to %d", index, n-1)
-		}
 		for o := range outer {
 			small := picked.Data[(o*len(indices)+j)*inner:][:inner]
 			large := whole.Data[(o*n+int(index))*inner:][:inner]
@@ -103,6 +103,16 @@ func indexValue(op *Op, out Tensor, args []Tensor) error {
 			for i, v := range small {
 				large[i] += v
 			}
+		}
+	}
+	return nil
+}
+
+// CheckIndices refuses what cannot pick from n rows.
+func CheckIndices(indices []float64, n int) error {
+	for _, index := range indices {
+		if !isIndex(index, n) {
+			return fmt.Errorf("gather: index %v is not a whole number from 0 to %d", index, n-1)
 		}
 	}
 	return nil

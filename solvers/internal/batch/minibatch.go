@@ -20,7 +20,7 @@ type InnerLoop interface {
 	Trial() Plan
 	// Run works on contexts that have been drawn.
 	Run(c *Contexts, p Plan) error
-	// Result is a lane's vector, once Run has returned.
+	// Result is a lane's vector, once Run has returned. It is not asked for if the program is [program.Program.Sparse].
 	Result(c *Contexts, lane int) []float64
 }
 
@@ -38,19 +38,24 @@ const TrialLevel = 6
 type Minibatch struct {
 	Workers []*Contexts
 
-	setup   *Setup
-	loop    InnerLoop
-	team    *Team
-	term    parallel.Term
-	done    func() program.Work
-	levels  draw.Stream
-	current Plan
+	setup *Setup
+	loop  InnerLoop
+	team  *Team
+	term  parallel.Term
+	// sparseTerm is nil unless the program's result is sparse.
+	sparseTerm parallel.SparseTerm
+	done       func() program.Work
+	levels     draw.Stream
+	current    Plan
 }
 
 // NewMinibatch takes a compiled program, its usual step, and the size of a context's result.
 func (s *Setup) NewMinibatch(loop InnerLoop, p *program.Program, step *program.Rule, size int) (_ *Minibatch, err error) {
 	b := &Minibatch{setup: s, loop: loop, team: s.divide(s.Contexts)}
 	b.term, b.done = b.estimateOne, b.work
+	if p.Sparse() {
+		b.sparseTerm = b.estimateSparse
+	}
 	w := s.Worker(b.team.Lanes(step.Lanes()))
 	sums := float64(size) * float64(parallel.Vectors(ceilDiv(b.team.End-b.team.First, b.team.Workers)))
 	if err := p.Check(b.team.Workers, w.Lanes, sums); err != nil {
@@ -81,12 +86,21 @@ func (b *Minibatch) Estimate(k int, counts *program.Work) (outer.Estimate, error
 		c.XChanged()
 		c.end, c.Work = 0, program.Work{}
 	}
-	sum, err := b.team.Sum(k, b.term, b.done, counts)
+	sum, err := b.sum(k, counts)
 	if err != nil {
 		return outer.Estimate{}, err
 	}
-	floats.Scale(1/float64(b.setup.Contexts), sum)
+	if b.setup.Contexts > 1 {
+		floats.Scale(1/float64(b.setup.Contexts), sum)
+	}
 	return outer.Estimate{Gradient: sum, Level: b.current.Level, Damping: b.current.Damping}, nil
+}
+
+func (b *Minibatch) sum(k int, counts *program.Work) ([]float64, error) {
+	if b.sparseTerm != nil {
+		return b.team.sumSparse(k, b.sparseTerm, b.done, counts)
+	}
+	return b.team.Sum(k, b.term, b.done, counts)
 }
 
 func (b *Minibatch) work() (all program.Work) {
@@ -96,16 +110,32 @@ func (b *Minibatch) work() (all program.Work) {
 	return all
 }
 
-// estimateOne runs a context together with those that follow it, unless it has run already.
 func (b *Minibatch) estimateOne(worker, index, end int) ([]float64, error) {
 	c := b.Workers[worker]
-	if index >= c.end {
-		if err := b.runOn(c, b.current, index, min(end-index, len(c.Drawers))); err != nil {
-			b.team.Fail(err)
-			return nil, err
-		}
+	if err := b.reach(c, index, end); err != nil {
+		return nil, err
 	}
 	return b.loop.Result(c, index-c.first), nil
+}
+
+func (b *Minibatch) estimateSparse(worker, index, end int, term *parallel.Sparse) error {
+	c := b.Workers[worker]
+	if err := b.reach(c, index, end); err != nil {
+		return err
+	}
+	return c.SparseResult(index-c.first, term)
+}
+
+// reach runs a context together with those that follow it, unless it has run already.
+func (b *Minibatch) reach(c *Contexts, index, end int) error {
+	if index < c.end {
+		return nil
+	}
+	err := b.runOn(c, b.current, index, min(end-index, len(c.Drawers)))
+	if err != nil {
+		b.team.Fail(err)
+	}
+	return err
 }
 
 func (b *Minibatch) runOn(c *Contexts, p Plan, first, size int) error {

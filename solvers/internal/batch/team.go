@@ -58,7 +58,15 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 // It then asks for this rank's work, and adds that of all ranks to the counts.
 func (t *Team) Sum(k int, term parallel.Term, done func() program.Work, counts *program.Work) ([]float64, error) {
 	t.setup.Ranks.begun.Store(int64(k))
-	err := t.sum.Compute(term)
+	return t.join(t.sum.Compute(term), done, counts)
+}
+
+func (t *Team) sumSparse(k int, term parallel.SparseTerm, done func() program.Work, counts *program.Work) ([]float64, error) {
+	t.setup.Ranks.begun.Store(int64(k))
+	return t.join(t.sum.ComputeSparse(term), done, counts)
+}
+
+func (t *Team) join(err error, done func() program.Work, counts *program.Work) ([]float64, error) {
 	if failure := t.failure.Swap(nil); failure != nil {
 		err = *failure
 		t.setup.Halt.GoOn()
