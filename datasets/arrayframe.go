@@ -21,7 +21,7 @@ func NewFrame(arrays ...model.Tensor) (*Frame, error) {
 	f := &Frame{path: "the frame", rows: arrays[0].Shape[0]}
 	var text []byte
 	for _, array := range arrays {
-		width := columnOf(array).width
+		width := columnOf(array).Width
 		for i := range width {
 			c := &frameColumn{name: cleanName(array.Name)}
 			if len(array.Shape) > 1 {

@@ -113,7 +113,7 @@ func (e *episodes) prepare(spec EpisodeSpec, field, noun string) (err error) {
 		rows := e.ways * e.each[side]
 		for i, c := range spec.Columns {
 			e.schema.Eta = append(e.schema.Eta, model.Field{Name: prefix + c.Name, Shape: append(tensor.Shape{rows}, c.Shape[1:]...)})
-			e.sizes = append(e.sizes, rows*e.columns[i].width)
+			e.sizes = append(e.sizes, rows*e.columns[i].Width)
 		}
 		if e.labelled {
 			e.schema.Eta = append(e.schema.Eta, model.Field{Name: prefix + "labels", Shape: tensor.Shape{rows}})
@@ -180,7 +180,7 @@ func (e *episode) DrawSample(_ *rand.Rand, eta model.Values) error {
 	for side, rows := range e.rows {
 		for b, row := range rows {
 			for i, c := range e.columns {
-				copy(eta[i].Data[b*c.width:], c.row(row))
+				copy(eta[i].Data[b*c.Width:], c.Row(row))
 			}
 			if e.labelled {
 				eta[len(e.columns)].Data[b] = float64(b / e.each[side])

@@ -85,13 +85,13 @@ func Take(rows []int, columns ...model.Tensor) (model.Values, error) {
 	taken := make(model.Values, len(columns))
 	for i, c := range columns {
 		from := columnOf(c)
-		taken[i] = model.Tensor{Name: c.Name, Shape: slices.Clone(c.Shape), Data: make([]float64, 0, len(rows)*from.width)}
+		taken[i] = model.Tensor{Name: c.Name, Shape: slices.Clone(c.Shape), Data: make([]float64, 0, len(rows)*from.Width)}
 		taken[i].Shape[0] = len(rows)
 		for _, row := range rows {
 			if row < 0 || row >= c.Shape[0] {
 				return nil, fmt.Errorf("datasets: column %q has no row %d: use rows 0 to %d", c.Name, row, c.Shape[0]-1)
 			}
-			taken[i].Data = append(taken[i].Data, from.row(row)...)
+			taken[i].Data = append(taken[i].Data, from.Row(row)...)
 		}
 	}
 	return taken, nil

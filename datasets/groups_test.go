@@ -100,7 +100,7 @@ func TestNeighboursAreTheNearest(t *testing.T) {
 				for centre, g := range groups {
 					distances := func(rows []int) (all []float64) {
 						for _, row := range rows {
-							all = append(all, floats.Distance(columnOf(points).row(centre), columnOf(points).row(row), 2))
+							all = append(all, floats.Distance(columnOf(points).Row(centre), columnOf(points).Row(row), 2))
 						}
 						slices.Sort(all)
 						return all
@@ -142,7 +142,7 @@ func TestNeighboursOfManyRows(t *testing.T) {
 		for centre := 0; centre < n; centre += 199 {
 			distances, order := make([]float64, n), make([]int, n)
 			for row := range n {
-				distances[row] = floats.Distance(rows.row(centre), rows.row(row), 2)
+				distances[row] = floats.Distance(rows.Row(centre), rows.Row(row), 2)
 			}
 			floats.Argsort(distances, order)
 			wantEqual(t, groups[centre].Rows, slices.Sorted(slices.Values(order[:k])))

@@ -109,7 +109,7 @@ func (o ImageOptions) read(root *os.File) (*Images, error) {
 	images.Classes = byFolder(images.Paths)
 	images.Pixels = model.Tensor{Name: "images", Shape: shape, Data: make([]float64, shape.TotalSize())}
 	for i, header := range headers {
-		if err := header.Read(columnOf(images.Pixels).row(i), size); err != nil {
+		if err := header.Read(columnOf(images.Pixels).Row(i), size); err != nil {
 			return nil, fmt.Errorf("%s: %w", files[i].Path, err)
 		}
 	}

@@ -9,15 +9,15 @@ import (
 func (g *group) List(source model.Source) (l draw.Listing) {
 	var columns [][]float64
 	for p, part := range g.parts {
-		for _, c := range part.columns {
-			l.Parts, columns = append(l.Parts, p), append(columns, c.data)
+		for _, c := range part.Columns {
+			l.Parts, columns = append(l.Parts, p), append(columns, c.Data)
 		}
 	}
 	if t, ok := source.(*Table); ok {
 		l.Weights = t.weights
 		l.Context = func(i int, xi [][]float64) ([][]float64, [][]int) {
 			for k, c := range g.xi {
-				xi[k] = c.row(t.groups[i].id)
+				xi[k] = c.Row(t.groups[i].id)
 			}
 			return columns, t.groups[i].rows
 		}

@@ -66,10 +66,10 @@ type site struct {
 func sitesOf(points column, n int) (all sites) {
 	// The shuffle keeps the order of the file from deciding ties.
 	rows := rand.New(rand.NewPCG(1, 1)).Perm(n)
-	slices.SortStableFunc(rows, func(a, b int) int { return slices.Compare(points.row(a), points.row(b)) })
+	slices.SortStableFunc(rows, func(a, b int) int { return slices.Compare(points.Row(a), points.Row(b)) })
 	for _, row := range rows {
-		if len(all) == 0 || !slices.Equal(all[len(all)-1].point, points.row(row)) {
-			all = append(all, &site{point: points.row(row)})
+		if len(all) == 0 || !slices.Equal(all[len(all)-1].point, points.Row(row)) {
+			all = append(all, &site{point: points.Row(row)})
 		}
 		last := all[len(all)-1]
 		last.rows = append(last.rows, row)

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/model"
 )
 
@@ -47,7 +48,7 @@ func (t *Table) DrawContext(rng *rand.Rand, xi model.Values) (model.Sampler, err
 		return nil, errBuffers("ξ", "Xi")
 	}
 	for i := range g.xi {
-		copy(xi[i].Data, g.xi[i].row(g.id))
+		copy(xi[i].Data, g.xi[i].Row(g.id))
 	}
 	return g, nil
 }
@@ -69,14 +70,14 @@ func (t *Table) Context(i int) (xi, eta model.Values, err error) {
 	}
 	g := t.groups[i]
 	for k, field := range t.schema.Xi {
-		xi = append(xi, model.Tensor{Name: field.Name, Shape: slices.Clone(field.Shape), Data: g.xi[k].row(g.id)})
+		xi = append(xi, model.Tensor{Name: field.Name, Shape: slices.Clone(field.Shape), Data: g.xi[k].Row(g.id)})
 	}
 	for p, part := range g.parts {
-		for _, c := range part.columns {
+		for _, c := range part.Columns {
 			field := t.schema.Eta[len(eta)]
 			shape := slices.Clone(field.Shape)
 			shape[0] = len(g.rows[p])
-			eta = append(eta, model.Tensor{Name: field.Name, Shape: shape, Data: c.gather(g.rows[p])})
+			eta = append(eta, model.Tensor{Name: field.Name, Shape: shape, Data: gather(c, g.rows[p])})
 		}
 	}
 	return xi, eta, nil
@@ -101,33 +102,20 @@ func (t *Table) checkIndex(i int) error {
 // storage is what all the contexts of a table share.
 type storage struct {
 	xi                []column
-	parts             []part
+	parts             []draw.Part
 	xiSizes, etaSizes []int
 }
 
-type part struct {
-	columns []column
-	batch   int
-}
-
-// column is a tensor seen as rows of one width.
-type column struct {
-	data  []float64
-	width int
-}
-
-func (c column) row(i int) []float64 {
-	return c.data[i*c.width : (i+1)*c.width : (i+1)*c.width]
-}
+type column = draw.Column
 
 // gather returns the given rows, which ascend. Adjacent rows are not copied.
-func (c column) gather(rows []int) []float64 {
+func gather(c column, rows []int) []float64 {
 	if first, end := rows[0], rows[len(rows)-1]+1; end-first == len(rows) {
-		return slices.Clip(c.data[first*c.width : end*c.width])
+		return slices.Clip(c.Data[first*c.Width : end*c.Width])
 	}
-	data := make([]float64, 0, len(rows)*c.width)
+	data := make([]float64, 0, len(rows)*c.Width)
 	for _, row := range rows {
-		data = append(data, c.row(row)...)
+		data = append(data, c.Row(row)...)
 	}
 	return data
 }
@@ -143,6 +131,9 @@ type group struct {
 // AlwaysFinite spares the solver its check of every sample: NewTable made it once.
 func (*group) AlwaysFinite() {}
 
+// Rows lets the solver draw many samples at once, just as DrawSample would.
+func (g *group) Rows() ([]draw.Part, [][]int) { return g.parts, g.rows }
+
 // DrawSample draws each part's batch uniformly, with replacement.
 func (g *group) DrawSample(rng *rand.Rand, eta model.Values) error {
 	if !fits(eta, g.etaSizes) {
@@ -152,20 +143,20 @@ func (g *group) DrawSample(rng *rand.Rand, eta model.Values) error {
 		part := &g.parts[p]
 		// Each row is drawn one early, so that fetching it overlaps copying the last.
 		next := rows[rng.IntN(len(rows))]
-		for b := range part.batch {
+		for b := range part.Batch {
 			row := next
-			if b+1 < part.batch {
+			if b+1 < part.Batch {
 				next = rows[rng.IntN(len(rows))]
 			}
-			for i, c := range part.columns {
-				if c.width == 1 { // A call to copy would cost more than the number.
-					eta[i].Data[b] = c.data[row]
+			for i, c := range part.Columns {
+				if c.Width == 1 { // A call to copy would cost more than the number.
+					eta[i].Data[b] = c.Data[row]
 				} else {
-					kernel.Best().Copy(eta[i].Data[b*c.width:], c.row(row), c.row(next))
+					kernel.Best().Copy(eta[i].Data[b*c.Width:], c.Row(row), c.Row(next))
 				}
 			}
 		}
-		eta = eta[len(part.columns):]
+		eta = eta[len(part.Columns):]
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func (p Part) check() error {
 		return err
 	}
 	for _, c := range p.Columns {
-		if most := maxSample / columnOf(c).width; p.Batch < 0 || p.Batch > most {
+		if most := maxSample / columnOf(c).Width; p.Batch < 0 || p.Batch > most {
 			return fmt.Errorf("its Batch is %d: use 1 to %d rows, or 0 for 1", p.Batch, most)
 		}
 	}

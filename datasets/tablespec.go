@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
+	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/model"
 )
 
@@ -72,17 +73,17 @@ func newTable(spec TableSpec) (*Table, error) {
 	}
 	for _, xi := range withIDs(spec.Xi, spec.ContextID, contexts) {
 		c := columnOf(xi)
-		store.xi, store.xiSizes = append(store.xi, c), append(store.xiSizes, c.width)
+		store.xi, store.xiSizes = append(store.xi, c), append(store.xiSizes, c.Width)
 		t.schema.Xi = append(t.schema.Xi, model.Field{Name: xi.Name, Shape: slices.Clone(xi.Shape[1:])})
 	}
 	largest := 0
 	for p, given := range spec.Parts {
-		stored := part{batch: max(given.Batch, 1)}
-		largest = max(largest, stored.batch)
+		stored := draw.Part{Batch: max(given.Batch, 1)}
+		largest = max(largest, stored.Batch)
 		for _, eta := range withIDs(given.prefixed(), given.RowID, given.rows()) {
 			c := columnOf(eta)
-			stored.columns, store.etaSizes = append(stored.columns, c), append(store.etaSizes, stored.batch*c.width)
-			shape := append(tensor.Shape{stored.batch}, eta.Shape[1:]...)
+			stored.Columns, store.etaSizes = append(stored.Columns, c), append(store.etaSizes, stored.Batch*c.Width)
+			shape := append(tensor.Shape{stored.Batch}, eta.Shape[1:]...)
 			t.schema.Eta = append(t.schema.Eta, model.Field{Name: eta.Name, Shape: shape})
 		}
 		store.parts = append(store.parts, stored)
@@ -104,7 +105,7 @@ func newTable(spec TableSpec) (*Table, error) {
 }
 
 func columnOf(t model.Tensor) column {
-	return column{data: t.Data, width: len(t.Data) / t.Shape[0]}
+	return column{Data: t.Data, Width: len(t.Data) / t.Shape[0]}
 }
 
 // withIDs adds a column of 0…n-1 to values if it has a name.

@@ -69,7 +69,7 @@ func checkColumns(columns model.Values) error {
 	}
 	for _, c := range columns {
 		if i := slices.IndexFunc(c.Data, notFinite); i >= 0 {
-			return fmt.Errorf("column %q holds %v in row %d: fill it in or leave the row out", c.Name, c.Data[i], i/columnOf(c).width)
+			return fmt.Errorf("column %q holds %v in row %d: fill it in or leave the row out", c.Name, c.Data[i], i/columnOf(c).Width)
 		}
 	}
 	return nil

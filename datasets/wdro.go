@@ -138,7 +138,7 @@ func (n demandNetwork) table(rng *rand.Rand, contexts model.Tensor, rows, batch 
 	demands, ids := make([]float64, 0, rows), make([]int, 0, rows)
 	count := contexts.Shape[0]
 	for id := range count {
-		mean := n.meanDemand(columnOf(contexts).row(id))
+		mean := n.meanDemand(columnOf(contexts).Row(id))
 		for range (rows - len(demands)) / (count - id) {
 			demands, ids = append(demands, mean+rng.NormFloat64()), append(ids, id)
 		}

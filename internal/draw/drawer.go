@@ -17,15 +17,16 @@ type Drawer struct {
 	Stream
 	source  model.Source
 	sampler model.Sampler
-	xi, eta Target
+	xi, eta target
 	trusted bool
+	table   table
 }
 
 // trusted is a sampler of the library's own, whose numbers were checked when it was made.
 type trusted interface{ AlwaysFinite() }
 
-// Target is memory that a source fills.
-type Target struct {
+// target is memory that a source fills.
+type target struct {
 	layout layout.Layout
 	// lent is what the source sees, and own is where the numbers must end up.
 	lent, own model.Values
@@ -33,12 +34,12 @@ type Target struct {
 
 // NewDrawer draws into xi and eta, which follow the signature.
 func NewDrawer(source model.Source, s layout.Signature, xi, eta model.Values) *Drawer {
-	return &Drawer{source: source, xi: NewTarget(s.Xi, xi), eta: NewTarget(s.Eta, eta)}
+	return &Drawer{source: source, xi: newTarget(s.Xi, xi), eta: newTarget(s.Eta, eta)}
 }
 
-// NewTarget lends values, which follow the layout, to sources.
-func NewTarget(l layout.Layout, values model.Values) Target {
-	return Target{l, slices.Clone(values), values}
+// newTarget lends values, which follow the layout, to sources.
+func newTarget(l layout.Layout, values model.Values) target {
+	return target{l, slices.Clone(values), values}
 }
 
 // DrawContext draws ξ from the stream's current place.
@@ -51,16 +52,14 @@ func (d *Drawer) DrawContext() error {
 		return err
 	})
 	_, d.trusted = d.sampler.(trusted)
+	d.table = tableOf(d.sampler, d.eta.layout)
 	return d.xi.check(err)
 }
 
 // DrawSample draws the context's next η.
-func (d *Drawer) DrawSample() error { return d.DrawInto(&d.eta) }
-
-// DrawInto is DrawSample into other memory.
-func (d *Drawer) DrawInto(eta *Target) error {
-	if err := d.sample(eta.lent); err != nil || !d.trusted && !eta.plainlySound() {
-		return eta.check(err)
+func (d *Drawer) DrawSample() error {
+	if err := d.sample(d.eta.lent); err != nil || !d.trusted && !d.eta.plainlySound() {
+		return d.eta.check(err)
 	}
 	return nil
 }
@@ -94,7 +93,7 @@ func (d *Drawer) Probe() error {
 var unset = math.Float64frombits(0x7ff8_0000_dead_beef)
 
 // plainlySound spares a sample of a few numbers the calls that check makes.
-func (t *Target) plainlySound() bool {
+func (t *target) plainlySound() bool {
 	const few = 32
 	if t.layout.Size > few {
 		return false
@@ -112,23 +111,38 @@ func (t *Target) plainlySound() bool {
 	return math.Abs(sum) <= math.MaxFloat64
 }
 
-func (t *Target) check(err error) error {
+func (t *target) check(err error) error {
 	if err != nil {
-		return fmt.Errorf("the source failed to draw %s (whose tensors are: %s): %w", t.layout.Role, t.layout.Names(), err)
+		return t.failed(err)
 	}
 	for i := range t.own {
 		name, data, lent := t.own[i].Name, t.own[i].Data, t.lent[i].Data
 		if len(lent) != len(data) || &lent[0] != &data[0] {
 			t.lent[i].Data = data
-			return fmt.Errorf("the source replaced the Data of %s %q: copy into it instead", t.layout.Role, name)
+			return t.replaced(name)
 		}
-		if bad := kernel.Best().FirstNonFinite(data); bad >= 0 {
-			if math.Float64bits(data[bad]) == math.Float64bits(unset) {
-				return fmt.Errorf("the source did not set element %d of %s %q: a draw must set every element of %s",
-					bad, t.layout.Role, name, t.layout.Names())
-			}
-			return fmt.Errorf("the source drew %v as element %d of %s %q", data[bad], bad, t.layout.Role, name)
+		if err := t.checkFinite(name, data); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (t *target) failed(err error) error {
+	return fmt.Errorf("the source failed to draw %s (whose tensors are: %s): %w", t.layout.Role, t.layout.Names(), err)
+}
+
+func (t *target) replaced(name string) error {
+	return fmt.Errorf("the source replaced the Data of %s %q: copy into it instead", t.layout.Role, name)
+}
+
+func (t *target) checkFinite(name string, data []float64) error {
+	switch bad := kernel.Best().FirstNonFinite(data); {
+	case bad < 0:
+		return nil
+	case math.Float64bits(data[bad]) == math.Float64bits(unset):
+		return fmt.Errorf("the source did not set element %d of %s %q: a draw must set every element of %s", bad, t.layout.Role, name, t.layout.Names())
+	default:
+		return fmt.Errorf("the source drew %v as element %d of %s %q", data[bad], bad, t.layout.Role, name)
+	}
 }

@@ -17,12 +17,12 @@ type Term func(worker, index, end int) ([]float64, error)
 // the subtrees that lie within its share, so only a few vectors cross between
 // cores, and fewer between ranks.
 type Sum struct {
-	team   *team
 	root   *node
 	shares []share
 	merges []merge
 	term   Term
-	work   func(worker int)
+	// addShares runs the workers.
+	addShares func()
 	// sparseTerm serves if term is nil.
 	sparseTerm SparseTerm
 
@@ -59,17 +59,19 @@ func NewSum(count, size, workers int) *Sum { return NewSumAcross(nil, count, siz
 // NewSumAcross is NewSum for one rank of a cluster, or for a lone process if
 // transport is nil. Workers must not exceed the rank's [Share], or 1 if that is empty.
 func NewSumAcross(transport ranks.Transport, count, size, workers int) *Sum {
-	s := &Sum{team: newTeam(workers), shares: make([]share, workers), transport: transport, count: count, size: size}
+	s := &Sum{shares: make([]share, workers), transport: transport, count: count, size: size}
 	s.first, s.end = Share(transport, count)
 	if transport != nil {
 		s.incoming = kernel.Alloc(size + TallySize)
 	}
+	tasks := make([]func(), workers)
 	for w := range s.shares {
+		tasks[w] = func() { s.addShare(w) }
 		s.shares[w].end = s.first + boundary(w+1, workers, s.end-s.first)
 	}
 	s.root = s.divide(0, count)
 	s.planMerges()
-	s.work = s.addShare
+	s.addShares = NewCrew(workers).Prepare(tasks...)
 	return s
 }
 
@@ -115,7 +117,7 @@ func (s *Sum) Run(term Term) ([]float64, error) {
 // Compute adds this rank's subtrees, and returns the error of the lowest index.
 func (s *Sum) Compute(term Term) (err error) {
 	s.term = term
-	s.team.run(s.work)
+	s.addShares()
 	for w := range s.shares {
 		err = cmp.Or(err, s.shares[w].err)
 	}

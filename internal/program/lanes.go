@@ -11,6 +11,7 @@ import (
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/memory"
+	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/model"
 )
 
@@ -25,8 +26,8 @@ type Worker struct {
 	Lanes int
 	// Halt interrupts the worker at its next sample.
 	Halt *atomic.Bool
-	// SpareCore lets a long run of steps, or a batch of images, use a second goroutine. It changes no bit.
-	SpareCore bool
+	// SpareCores may share a long run of steps, large ops and batches of images. That changes no bit.
+	SpareCores int
 }
 
 // Lanes is one worker's memory for a program, with a context in each lane.
@@ -51,8 +52,13 @@ type Lanes struct {
 	keys      []uint64
 	rows      [][]float64
 
-	machines  []machine
-	pipelines map[*Rule]*pipeline
+	machines []machine
+	crew     *parallel.Crew
+	forks    map[*Rule]*fork
+	// eta is the frame that rules read, and block holds those of the steps to come.
+	frame draw.Frame
+	eta   []float64
+	block *draw.Block
 }
 
 // store is a variable's memory: one buffer, or for a chain one for each tensor and a view of each lane.
@@ -75,7 +81,9 @@ func (p *Program) NewLanes(w Worker) (*Lanes, error) {
 	}
 	l := p.allocate(w)
 	l.memory.allocate(p.Xi, "xi", w.Lanes)
-	l.memory.allocate(p.Eta, "eta", w.Lanes)
+	l.frame = draw.NewFrame(p.Eta, w.Lanes)
+	l.eta, l.block = l.memory.allocateFrame(p.Eta, l.frame), draw.NewBlock(l.frame)
+	l.crew = parallel.NewCrew(1 + w.SpareCores)
 	for lane := range w.Lanes {
 		l.Drawers = append(l.Drawers, draw.NewDrawer(w.Source, p.Signature, l.memory.view(p.Xi, "xi", lane), l.memory.view(p.Eta, "eta", lane)))
 	}
@@ -84,7 +92,7 @@ func (p *Program) NewLanes(w Worker) (*Lanes, error) {
 
 // allocate leaves out ξ and η.
 func (p *Program) allocate(w Worker) *Lanes {
-	l := &Lanes{program: p, worker: w, memory: slotMemory{}, used: w.Lanes, projected: p.SetY().Binds(), pipelines: map[*Rule]*pipeline{}}
+	l := &Lanes{program: p, worker: w, memory: slotMemory{}, used: w.Lanes, projected: p.SetY().Binds(), forks: map[*Rule]*fork{}}
 	l.memory.bind(p.X, "x", w.X, 0)
 	for _, v := range p.variables {
 		l.stores = append(l.stores, l.newStore(v))
@@ -195,9 +203,10 @@ func (l *Lanes) changed(stage ir.Stage) {
 	for _, m := range l.machines {
 		m.Changed(stage)
 	}
-	if len(l.pipelines) > 0 {
-		for _, p := range l.pipelines {
-			p.changed(stage)
+	if len(l.forks) > 0 {
+		for _, f := range l.forks {
+			f.halves[0].machine.Changed(stage)
+			f.halves[1].machine.Changed(stage)
 		}
 	}
 }
@@ -252,36 +261,6 @@ func (l *Lanes) RunCounting(r *Rule, lanes int) (err error) {
 	return l.apply(r, m, c.entry)
 }
 
-// Steps applies a compiled rule once for each step size, each time on a fresh η.
-func (l *Lanes) Steps(r *Rule, sizes []float64) error {
-	c, steps := r.compiled.Load(), int64(l.used*len(sizes))
-	l.Work.AddTimes(steps, &c.work)
-	l.Work.Samples += steps
-	l.Work.InnerSteps += steps
-	if c.halves > 0 && l.worker.SpareCore && l.worker.Lanes == 1 && !l.projected && !l.program.options.Tape && !l.program.options.FixedSamples {
-		return l.pipeline(r).steps(sizes)
-	}
-	return l.stepsAlone(r, sizes)
-}
-
-func (l *Lanes) stepsAlone(r *Rule, sizes []float64) error {
-	c := r.compiled.Load()
-	m, err := l.machine(c)
-	if err != nil {
-		return err
-	}
-	size := &l.Numbers(l.program.StepSize)[0]
-	for _, *size = range sizes {
-		if err := l.draw(); err != nil {
-			return err
-		}
-		if err := l.apply(r, m, c.entry); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // apply runs a rule's entry, and projects the chains that it set.
 func (l *Lanes) apply(r *Rule, m *exec.Machine, entry int) error {
 	if err := m.Run(entry); err != nil || !l.projected {
@@ -303,13 +282,13 @@ func (l *Lanes) machine(c *compiledRule) (*exec.Machine, error) {
 			return m.Machine, nil
 		}
 	}
-	m := machine{l.program.newMachine(*c.program, l.memory, l.used, l.worker.SpareCore), c.program, l.used}
+	m := machine{l.program.newMachine(*c.program, l.memory, l.used, l.crew), c.program, l.used}
 	return m.Machine, memory.Allocate(c.plan.bytes(1, l.used), l.program.cause, func() {
 		m.Prepare(c.entry)
 		l.machines = append(l.machines, m)
 	})
 }
 
-func (m *Model) newMachine(program ir.Program, slots slotMemory, lanes int, spareCore bool) *exec.Machine {
-	return exec.New(program, exec.Config{ISA: m.options.ISA, Lanes: lanes, Slots: slots, NoHoisting: m.options.NoHoisting, SpareCore: spareCore})
+func (m *Model) newMachine(program ir.Program, slots slotMemory, lanes int, crew *parallel.Crew) *exec.Machine {
+	return exec.New(program, exec.Config{ISA: m.options.ISA, Lanes: lanes, Slots: slots, NoHoisting: m.options.NoHoisting, NoJoining: m.options.NoJoining, Crew: crew})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/csbo/csbo/model"
 )
 
-// Options choose how a model runs. Only tests set the last three.
+// Options choose how a model runs. Only tests set the last four.
 type Options struct {
 	Tape bool
 	// LowerOnly leaves f out, so that the data need hold only what g reads.
@@ -21,9 +21,9 @@ type Options struct {
 	// FixedSamples says that η never changes within a context.
 	FixedSamples bool
 	// ISA is the best available if nil.
-	ISA        *kernel.ISA
-	Skip       passes.Skip
-	NoHoisting bool
+	ISA                   *kernel.ISA
+	Skip                  passes.Skip
+	NoHoisting, NoJoining bool
 }
 
 // Model is a checked problem for one shape of data. It is safe for concurrent use.

@@ -142,12 +142,12 @@ func TestASecondCoreNeverChangesABit(t *testing.T) {
 	compare := func(t *testing.T, seed uint64, problem model.Problem, source model.Source) {
 		options := Options{ISA: kernel.Available()[int(seed)%len(kernel.Available())]}
 		run := func(onTwo bool) []float64 {
-			l := newLoop(problem, source, options, Worker{Lanes: 1, SpareCore: true}, seed%3 == 1)
+			l := newLoop(problem, source, options, Worker{Lanes: 1, SpareCores: 1}, seed%3 == 1)
 			return l.estimates(func(step *Rule, sizes []float64) error {
 				if sizes = slices.Repeat([]float64{sizes[0] / 20}, 20); onTwo {
-					return l.pipeline(step).stepsOnTwoCores(sizes)
+					return l.fork(step).steps(sizes)
 				}
-				return l.stepsAlone(step, sizes)
+				return l.stepsInTurn(step, sizes)
 			})
 		}
 		if !slices.Equal(run(true), run(false)) {
@@ -172,13 +172,13 @@ func TestLanesNeverChangeABit(t *testing.T) {
 }
 
 func TestEveryPassMayBeOffOnEveryInstructionSet(t *testing.T) {
-	variants := map[string]Options{"all passes": {}, "no hoisting": {NoHoisting: true}}
+	variants := map[string]Options{"all passes": {}, "no hoisting": {NoHoisting: true}, "no joining": {NoJoining: true}}
 	for _, name := range passes.Names() {
 		variants["no "+name] = Options{Skip: passes.Skip{name}}
 	}
 	compare := func(t *testing.T, _ uint64, problem model.Problem, source model.Source) {
 		plainGo := kernel.Available()[len(kernel.Available())-1]
-		want := estimates(problem, source, Options{Skip: passes.Names(), NoHoisting: true, ISA: plainGo}, 1)
+		want := estimates(problem, source, Options{Skip: passes.Names(), NoHoisting: true, NoJoining: true, ISA: plainGo}, 1)
 		for name, options := range variants {
 			for _, options.ISA = range kernel.Available() {
 				agree(t, name+" on "+options.ISA.Name, estimates(problem, source, options, 3), want, 1e-9)

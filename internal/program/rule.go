@@ -34,6 +34,7 @@ type compiledRule struct {
 	entry   int
 	// halves is the entry of the part before the fork, which that of the rest follows, or 0.
 	halves int
+	timing func() timing
 	// work is that of one run in one lane.
 	work Work
 	plan *plan
@@ -77,7 +78,7 @@ func Compile(rules ...*Rule) error {
 	plan := newPlan((*compiled[0].program)[:len(rules)])
 	p.addPlan(plan)
 	for i := range compiled {
-		compiled[i].plan = plan
+		compiled[i].plan, compiled[i].timing = plan, sync.OnceValue(compiled[i].newTiming)
 		rules[i].compiled.Store(&compiled[i])
 	}
 	return nil

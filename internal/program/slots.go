@@ -6,6 +6,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/exec"
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/model"
 )
@@ -41,6 +42,15 @@ func (m slotMemory) allocate(l layout.Layout, variable string, lanes int) []exec
 		m[slot(l, variable, i)] = buffers[i]
 	}
 	return buffers
+}
+
+// allocateFrame gives η the memory of one frame.
+func (m slotMemory) allocateFrame(eta layout.Layout, frame draw.Frame) []float64 {
+	data := kernel.Alloc(frame.Size)
+	for i, size := range frame.Sizes {
+		m[slot(eta, "eta", i)] = exec.Buffer{Data: data[frame.Offsets[i]:], Stride: size}
+	}
+	return data
 }
 
 // view names one lane of a variable.

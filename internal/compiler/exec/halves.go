@@ -3,7 +3,6 @@ package exec
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
@@ -76,14 +75,7 @@ func (m *Machine) sideBySide(order []*ir.Node, calls []kernel.Call) (joined []ke
 			joined = append(append(joined, of[firstHalf]...), of[secondHalf]...)
 			continue
 		}
-		var done sync.WaitGroup
-		first, second := kernel.Sequence(of[firstHalf]), kernel.Sequence(append(of[secondHalf], done.Done))
-		joined = append(joined, func() {
-			done.Add(1)
-			go second()
-			first()
-			done.Wait()
-		})
+		joined = append(joined, m.config.Crew.Prepare(kernel.Sequence(of[firstHalf]), kernel.Sequence(of[secondHalf])))
 	}
 	return joined
 }

@@ -112,16 +112,22 @@ func (p *planner) lowerPlain(n *ir.Node, out Buffer) kernel.Call {
 	if n.Form == ir.Foreign {
 		eval = n.Foreign.Eval
 	}
-	return p.eachLane(n, func(lane int) kernel.Call {
-		result := prim.Tensor{Shape: n.Shape, Data: out.Lane(lane, n.Size())}
-		args := make([]prim.Tensor, len(n.Args))
-		for i, arg := range n.Args {
-			args[i] = prim.Tensor{Shape: arg.Shape, Data: p.lane(arg, lane)}
-		}
+	prepare := func(result prim.Tensor, args ...prim.Tensor) kernel.Call {
 		return func() {
 			if err := eval(result, args); err != nil {
 				m.fail(err)
 			}
 		}
+	}
+	// These see only a list of numbers, so adjacent lanes are one list.
+	if lanes := p.lanes(n); n.Is(prim.Probability, prim.OneHot) && out.Stride == n.Size() && p.buffer(n.Args[0]).Stride == n.Args[0].Size() {
+		return prepare(prim.Tensor{Data: out.Data[:lanes*n.Size()]}, prim.Tensor{Data: p.buffer(n.Args[0]).Data[:lanes*n.Args[0].Size()]})
+	}
+	return p.eachLane(n, func(lane int) kernel.Call {
+		args := make([]prim.Tensor, len(n.Args))
+		for i, arg := range n.Args {
+			args[i] = prim.Tensor{Shape: arg.Shape, Data: p.lane(arg, lane)}
+		}
+		return prepare(prim.Tensor{Shape: n.Shape, Data: out.Lane(lane, n.Size())}, args...)
 	})
 }

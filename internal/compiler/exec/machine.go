@@ -11,6 +11,7 @@ import (
 
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/parallel"
 )
 
 // Buffer is a value's memory. Lane i starts at i·Stride, so a stride of 0 is shared by all lanes.
@@ -30,8 +31,10 @@ type Config struct {
 	Slots map[string]Buffer
 	// NoHoisting recomputes everything at every run.
 	NoHoisting bool
-	// SpareCore lets half of a large batch of images run on a second goroutine. It changes no bit.
-	SpareCore bool
+	// NoJoining gives each op calls of its own, with no chains or gangs.
+	NoJoining bool
+	// Crew, if it is not nil, shares large ops and batches of images. It changes no bit.
+	Crew *parallel.Crew
 }
 
 // Machine runs one program, for one goroutine at a time.

@@ -12,6 +12,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/compiler/prim"
+	"github.com/csbo/csbo/internal/parallel"
 )
 
 var build = ir.Build
@@ -110,25 +111,25 @@ func TestAConvolutionalNetworkOnLanes(t *testing.T) {
 	}
 	gradients, _ := ir.Gradients(build.Reduce(prim.Sum, build.Do(prim.Square, h), 0, 1, 2, 3), []*ir.Node{filters})
 	data := normals(rand.New(rand.NewPCG(1, 2)), 2*images.Size())
-	lastLane := func(skip passes.Skip, lanes int, spareCore bool) []float64 {
+	lastLane := func(skip passes.Skip, lanes, cores int) []float64 {
 		program, err := skip.Optimise(ir.Program{entryOf("out", gradients[0])})
 		if err != nil {
 			t.Fatal(err)
 		}
 		out := Buffer{make([]float64, lanes*filters.Size()), filters.Size()}
-		m := New(program, Config{ISA: kernel.Best(), Lanes: lanes, SpareCore: spareCore, Slots: map[string]Buffer{
+		m := New(program, Config{ISA: kernel.Best(), Lanes: lanes, Crew: parallel.NewCrew(cores), Slots: map[string]Buffer{
 			"images": {data[(2-lanes)*images.Size():], images.Size()}, "filters": shared(data...), "out": out,
 		}})
-		if allocations := testing.AllocsPerRun(1, func() { m.Changed(ir.Outer); run(t, m, 0) }); allocations > 0 && !spareCore {
+		if allocations := testing.AllocsPerRun(1, func() { m.Changed(ir.Outer); run(t, m, 0) }); allocations > 0 && cores == 1 {
 			t.Errorf("a run allocates %v times", allocations)
 		}
 		return out.Lane(lanes-1, filters.Size())
 	}
-	got := lastLane(nil, 1, false)
-	if !slices.Equal(lastLane(nil, 2, false), got) || !slices.Equal(lastLane(nil, 1, true), got) {
+	got := lastLane(nil, 1, 1)
+	if !slices.Equal(lastLane(nil, 2, 1), got) || !slices.Equal(lastLane(nil, 1, 2), got) {
 		t.Error("two lanes or two cores differ from one")
 	}
-	if want := lastLane(passes.Names(), 1, false); !(floats.Distance(got, want, 2) < 1e-10*floats.Norm(want, 2)) {
+	if want := lastLane(passes.Names(), 1, 1); !(floats.Distance(got, want, 2) < 1e-10*floats.Norm(want, 2)) {
 		t.Errorf("got %v, and with no passes %v", got[:3], want[:3])
 	}
 }

@@ -14,6 +14,9 @@ type planner struct {
 	// lastRead and lastSlotRead hold the position of the last node that reads a value or an input's slot.
 	lastRead     map[*ir.Node]int
 	lastSlotRead map[string]int
+	// joins says whether to make chains and gangs, and rounds marks the gangs.
+	joins  bool
+	rounds map[*ir.Node]int
 }
 
 func (m *Machine) plan(index int) {
@@ -36,10 +39,12 @@ func (m *Machine) newPlanner(order []*ir.Node, outputs []ir.Output) (*planner, [
 		outputsOf[owner(output.Node)] = append(outputsOf[owner(output.Node)], output)
 	}
 	order = readersFirst(order, outputsOf)
+	p := &planner{Machine: m, lastRead: make(map[*ir.Node]int, len(order)), lastSlotRead: map[string]int{}}
 	if m.halved(order) {
 		order = m.inRounds(order)
+	} else if p.joins = !m.config.NoJoining; p.joins {
+		order, p.rounds = m.gangsTogether(chainsTogether(order, outputsOf), outputsOf)
 	}
-	p := &planner{m, make(map[*ir.Node]int, len(order)), map[string]int{}}
 	for i, n := range order {
 		for _, arg := range n.Args {
 			p.read(arg, i)
@@ -61,6 +66,7 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 			borrowed[n] = false
 		}
 	}
+	first := 0
 	for i, n := range order {
 		v := m.values[n]
 		if j := slices.IndexFunc(outputsOf[n], func(o ir.Output) bool { return p.writesDirectly(n, i, o) }); j >= 0 {
@@ -76,7 +82,9 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 			}
 			v.buffer, borrowed[n] = m.newBuffer(n, m.scratchOf(n).take), true
 		}
-		calls = append(calls, p.lower(n, v.buffer))
+		if !p.joins || i+1 == len(order) || !chained(n, order[i+1]) && !p.ganged(n, order[i+1]) {
+			calls, first = append(calls, p.lowerAll(order[first:i+1], i)), i+1
+		}
 		for _, arg := range n.Args {
 			release(arg, i)
 		}
@@ -91,6 +99,18 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 		release(output.Node, len(order))
 	}
 	return calls
+}
+
+// lowerAll takes one node, a chain or a gang, whose last node is at position end.
+func (p *planner) lowerAll(nodes []*ir.Node, end int) kernel.Call {
+	switch n := nodes[0]; {
+	case p.joins && streams(n):
+		return p.lowerChain(nodes, end)
+	case len(nodes) > 1:
+		return p.lowerGang(nodes)
+	default:
+		return p.lower(n, p.values[n].buffer)
+	}
 }
 
 func (m *Machine) halved(order []*ir.Node) bool {

@@ -80,6 +80,9 @@ func (p *planner) lowerDots(n *ir.Node, buffer Buffer) kernel.Call {
 			return p.config.ISA.RowDots(buffer.Lane(lane, size), p.lane(n.Args[0], lane), p.lane(n.Args[1], lane), depth)
 		})
 	}
+	if size := p.lanes(n) * depth; n.Size() == 1 && p.lanes(n) > 1 && a.laneStride == depth && b.laneStride == depth && buffer.Stride == 1 {
+		return p.config.ISA.RowDots(buffer.Data[:p.lanes(n)], a.Data[:size], b.Data[:size], depth) // one number in each lane
+	}
 	return p.tiling(n, []operand{out, a}, []operand{b}, func(rows int, at func(operand) kernel.Matrix) kernel.Call {
 		return p.config.ISA.Dots(at(out), rows, cols, depth, at(a), at(b))
 	})
@@ -116,6 +119,41 @@ func (p *planner) lowerGemm(n *ir.Node, buffer Buffer) kernel.Call {
 				scaled = append(scaled, kernel.Addend{Scale: &at(shared[i]).Data[0], M: at(byRow[i])})
 			}
 		}
-		return p.config.ISA.Gemm(at(out), rows, n.Shape[len(n.Shape)-1], terms, scaled)
+		return p.gemm(n, at(out), rows, n.Shape[len(n.Shape)-1], terms, scaled)
 	})
 }
+
+// gemm cuts a large product into a part for each member of the crew, along the result's longer side.
+func (p *planner) gemm(n *ir.Node, out kernel.Matrix, rows, cols int, products []kernel.Product, addends []kernel.Addend) kernel.Call {
+	const rowUnit, colUnit = 6, 32
+	isa, depth := p.config.ISA, 0
+	for _, product := range products {
+		depth += product.Depth
+	}
+	parts, length, unit := p.parts(n, rows*cols*depth/productsPerPart), cols, colUnit
+	if rows >= cols {
+		length, unit = rows, rowUnit
+	}
+	size := ceilDiv(length, parts*unit) * unit
+	var tasks []kernel.Call
+	for start := 0; start < length; start += size {
+		i, j, height, width := 0, start, rows, min(size, length-start)
+		if rows >= cols {
+			i, j, height, width = start, 0, width, cols
+		}
+		own := make([]kernel.Product, len(products))
+		for k, product := range products {
+			own[k] = kernel.Product{A: product.A.From(i, 0), B: product.B.From(0, j), Depth: product.Depth}
+		}
+		if addends := kernel.AddendsFrom(addends, i, j); kernel.WorthPacking(height, width, depth) {
+			scratch := p.scratchOf(n).take(len(own) * kernel.PackedScratch)
+			defer p.scratchOf(n).give(scratch)
+			tasks = append(tasks, isa.PackedGemm(out.From(i, j), height, width, own, addends, scratch))
+		} else {
+			tasks = append(tasks, isa.Gemm(out.From(i, j), height, width, own, addends))
+		}
+	}
+	return p.share(tasks)
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -42,7 +42,7 @@ func (m *Machine) partition() {
 		for _, n := range orders[e] {
 			if m.values[n] == nil {
 				m.values[n] = &value{}
-				if m.config.SpareCore {
+				if m.config.Crew.Size() > 1 {
 					m.values[n].half = m.halfOf(n)
 				}
 			}

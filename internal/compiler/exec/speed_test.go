@@ -11,6 +11,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/compiler/prim"
+	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/ops"
 )
@@ -18,8 +19,8 @@ import (
 // BenchmarkConvolutionalNetwork runs the usual few-shot network forwards and backwards on 60 images.
 func BenchmarkConvolutionalNetwork(b *testing.B) {
 	program, slots := fewShotGradient(b)
-	for _, cores := range []string{"one core", "two cores"} {
-		m := New(program, Config{ISA: kernel.Best(), Lanes: 1, Slots: slots, SpareCore: cores == "two cores"})
+	for i, cores := range []string{"one core", "two cores"} {
+		m := New(program, Config{ISA: kernel.Best(), Lanes: 1, Slots: slots, Crew: parallel.NewCrew(i + 1)})
 		run(b, m, 0)
 		b.Run(cores, func(b *testing.B) {
 			for b.Loop() {

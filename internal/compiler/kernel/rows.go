@@ -12,3 +12,14 @@ func AddRows(out, rows, indices []float64, width int) {
 		}
 	}
 }
+
+// CopyShort is copy without a call, for a row of a few numbers.
+func CopyShort(to, from []float64) {
+	to = to[:len(from)]
+	for i := 1; i < len(from); i += 2 {
+		*(*[2]float64)(to[i-1 : i+1]) = [2]float64(from[i-1 : i+1])
+	}
+	if last := len(from) - 1; last%2 == 0 {
+		to[last] = from[last]
+	}
+}

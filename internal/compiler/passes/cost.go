@@ -32,25 +32,31 @@ func cost(n *ir.Node) float64 {
 
 // Cycles estimates the time of one run of an entry of an optimised program.
 func Cycles(entry ir.Entry) (cycles int) {
-	const call = 30
 	for _, n := range ir.Sort(ir.Program{entry}.Roots()...) {
-		switch {
-		case n.Stage < ir.Inner || len(n.Args) == 0 || n.Is(prim.Reshape):
-		case n.Form == ir.ScatterAdd:
-			for _, arg := range n.Args[1:] {
-				cycles += call + arg.Size()
-			}
-		case n.Form == ir.Gemm:
-			products, addends := n.Operands()
-			for i, pair := range products {
-				cycles += productCycles(build.Product(pair[0], n.TransA[i], pair[1], false))
-			}
-			cycles += call + len(addends)*n.Size()/lanes
-		default:
-			cycles += call + len(n.Args)*n.Size()/lanes + int(cost(n))
-		}
+		cycles += NodeCycles(n)
 	}
 	return cycles
+}
+
+// NodeCycles is one node's part in [Cycles].
+func NodeCycles(n *ir.Node) (cycles int) {
+	const call = 30
+	switch {
+	case n.Stage < ir.Inner || len(n.Args) == 0 || n.Is(prim.Reshape):
+		return 0
+	case n.Form == ir.ScatterAdd:
+		for _, arg := range n.Args[1:] {
+			cycles += call + arg.Size()
+		}
+		return cycles
+	case n.Form == ir.Gemm:
+		products, addends := n.Operands()
+		for i, pair := range products {
+			cycles += productCycles(build.Product(pair[0], n.TransA[i], pair[1], false))
+		}
+		return cycles + call + len(addends)*n.Size()/lanes
+	}
+	return call + len(n.Args)*n.Size()/lanes + int(cost(n))
 }
 
 func productCycles(n *ir.Node) int {

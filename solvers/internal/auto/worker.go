@@ -132,7 +132,9 @@ func (w *worker) solver(of shape) (*loaded, error) {
 		}
 		s := &loaded{holds: -1}
 		worker := w.setup.Worker(lanes)
-		worker.SpareCore = w.team != nil && w.team.SpareCores()
+		if w.team != nil {
+			worker.SpareCores = w.team.SpareCores()
+		}
 		if s.Solver, err = p.NewSolver(worker); err != nil {
 			return nil, err
 		}

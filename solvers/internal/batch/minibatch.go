@@ -62,7 +62,9 @@ func (s *Setup) NewMinibatch(loop InnerLoop, p *program.Program, step *program.R
 		return nil, err
 	}
 	// Each half of a step has memory of its own.
-	w.SpareCore = b.team.SpareCores() && p.Check(3*b.team.Workers, w.Lanes, sums) == nil
+	if p.Check(3*b.team.Workers, w.Lanes, sums) == nil {
+		w.SpareCores = b.team.SpareCores()
+	}
 	b.team.allocate(s.Contexts, size)
 	for i := range b.team.Workers {
 		c := &Contexts{Worker: i, InnerStep: StepTable{Schedule: s.InnerStep}}

@@ -49,8 +49,8 @@ func (t *Team) Lanes(most int) int {
 	return ceilDiv(share, ceilDiv(share, most))
 }
 
-// SpareCores reports whether each worker may use a second core.
-func (t *Team) SpareCores() bool { return min(t.setup.Workers, runtime.GOMAXPROCS(0)) >= 2*t.Workers }
+// SpareCores is how many each worker may use besides its own.
+func (t *Team) SpareCores() int { return min(t.setup.Workers, runtime.GOMAXPROCS(0))/t.Workers - 1 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 

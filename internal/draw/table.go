@@ -1,0 +1,113 @@
+package draw
+
+import (
+	"math/bits"
+
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/layout"
+)
+
+// Part is some tensors of η that hold the same Batch rows of their columns.
+type Part struct {
+	Columns []Column
+	Batch   int
+}
+
+// Column is a tensor seen as rows of one width.
+type Column struct {
+	Data  []float64
+	Width int
+}
+
+// Row returns row i.
+func (c Column) Row(i int) []float64 { return c.Data[i*c.Width : (i+1)*c.Width : (i+1)*c.Width] }
+
+// tabular is a sampler of the library's own. For each part in turn, it picks a
+// batch from that part's rows with IntN, and copies them from finite columns.
+type tabular interface {
+	Rows() (parts []Part, rows [][]int)
+}
+
+// table is such a sampler, as a [Block] draws from it.
+type table struct {
+	parts []Part
+	rows  [][]int
+	// picks counts the rows of one sample.
+	picks int
+}
+
+// tableOf has no parts unless the sampler is tabular and fills the layout.
+func tableOf(sampler any, eta layout.Layout) (t table) {
+	source, ok := sampler.(tabular)
+	if !ok {
+		return table{}
+	}
+	t.parts, t.rows = source.Rows()
+	i := 0
+	for _, part := range t.parts {
+		for _, c := range part.Columns {
+			if i == len(eta.Fields) || part.Batch*c.Width != eta.Shape(i).Size() {
+				return table{}
+			}
+			i++
+		}
+		t.picks += part.Batch
+	}
+	if i < len(eta.Fields) {
+		return table{}
+	}
+	return t
+}
+
+// pick fills picks with the rows of one sample after another.
+func (t *table) pick(s *Stream, picks []int) {
+	for len(picks) > 0 {
+		for p, rows := range t.rows {
+			batch := picks[:t.parts[p].Batch]
+			for b := range batch {
+				batch[b] = s.intN(len(rows))
+			}
+			picks = picks[len(batch):]
+			// Rows that ascend from 0 to their count are their own numbers, which spares a load from memory.
+			if rows[len(rows)-1] >= len(rows) {
+				for b, i := range batch {
+					batch[b] = rows[i]
+				}
+			}
+		}
+	}
+}
+
+// intN is s.IntN without its two indirect calls: Lemire's method, or a mask for a power of two.
+func (s *Stream) intN(size int) int {
+	n := uint64(size)
+	if n&(n-1) == 0 {
+		return int(s.state.Uint64() & (n - 1))
+	}
+	for {
+		if high, low := bits.Mul64(s.state.Uint64(), n); low >= n || low >= -n%n {
+			return int(high)
+		}
+	}
+}
+
+// copyRows copies count rows: row picks[i·pickStride] to out[i·outStride:]. Meanwhile it starts to
+// fetch wide rows that are picked further ahead. Narrow ones are copied without a call, so that their fetches overlap.
+func (c Column) copyRows(out []float64, outStride int, picks []int, pickStride, count, ahead int) {
+	const wide = 32
+	switch width := c.Width; {
+	case width == 1:
+		for i := range count {
+			out[i*outStride] = c.Data[picks[i*pickStride]]
+		}
+	case width < wide:
+		for i := range count {
+			kernel.CopyShort(out[i*outStride:], c.Data[picks[i*pickStride]*width:][:width])
+		}
+	default:
+		for i := range count {
+			next := picks[min(i*pickStride+ahead, len(picks)-1)]
+			kernel.Best().Copy(out[i*outStride:], c.Row(picks[i*pickStride]), c.Row(next))
+		}
+	}
+}
