@@ -43,10 +43,11 @@ func TestABlockDrawsWhatSingleStepsDraw(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	sources := []model.Source{testcases.Normals(nil, []model.Field{{Name: "a", Shape: []int{3}}, {Name: "b"}})}
 	for _, width := range []int{1, 2, 7, 40, 3000} {
-		for _, contexts := range [][]int{nil, {0, 1, 1, 0, 1, 1, 1, 0}} {
+		for _, contexts := range [][]int{make([]int, 8), {0, 1, 1, 0, 1, 1, 1, 0}} {
 			columns := model.Values{testcases.Draw(rng, "a", 1, 8, width), testcases.Draw(rng, "b", 1, 8)}
+			more := model.Values{testcases.Draw(rng, "c", 1, 24, width)}
 			table, err := datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{
-				{Columns: columns, Contexts: contexts, Batch: 3}, {Columns: columns, Contexts: contexts, Prefix: "val_", RowID: "row"}}})
+				{Columns: columns, Contexts: contexts, Batch: 3}, {Columns: more, Contexts: slices.Repeat(contexts, 3), RowID: "row"}}})
 			if err != nil {
 				t.Fatal(err)
 			}

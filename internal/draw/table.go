@@ -105,8 +105,9 @@ func (c Column) copyRows(out []float64, outStride int, picks []int, pickStride, 
 			kernel.CopyShort(out[i*outStride:], c.Data[picks[i*pickStride]*width:][:width])
 		}
 	default:
+		last := len(c.Data)/width - 1
 		for i := range count {
-			next := picks[min(i*pickStride+ahead, len(picks)-1)]
+			next := min(picks[min(i*pickStride+ahead, len(picks)-1)], last) // It may be another part's.
 			kernel.Best().Copy(out[i*outStride:], c.Row(picks[i*pickStride]), c.Row(next))
 		}
 	}
