@@ -143,7 +143,7 @@ func TestAnotherInstructionSetIsRefused(t *testing.T) {
 		t.Skip("this processor has one instruction set")
 	}
 	scenario(t, 2, "solve").output(t)
-	p := scenario(t, 1, "solve", ":", "-np", "1", "env", "GODEBUG=cpu.avx2=off", os.Args[0])
+	p := scenario(t, 1, "solve", ":", "-np", "1", "env", "GODEBUG=cpu.all=off", os.Args[0])
 	p.failed(t, p.Run(), "rank 1", "another instruction set")
 }
 

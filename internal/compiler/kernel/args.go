@@ -14,7 +14,7 @@ type tileShape struct {
 
 // laneMask enables the first lanes of a vector.
 type laneMask struct {
-	bits  int      // for AVX-512
+	bits  int      // for AVX-512 and NEON
 	lanes [4]int64 // for AVX2
 }
 

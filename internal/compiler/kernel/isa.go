@@ -1,4 +1,4 @@
-// Package kernel holds the hot loops, in AVX-512, in AVX2 with FMA, and in plain Go.
+// Package kernel holds the hot loops, in AVX-512, in AVX2 with FMA, in NEON, and in plain Go.
 //
 // Most are prepared once for fixed buffers, and the [Call] that results
 // allocates nothing. Within one instruction set, the arithmetic that makes an

@@ -1,14 +1,10 @@
 package main
 
-import (
-	"fmt"
-
-	"github.com/mmcloughlin/avo/operand"
-)
+import "fmt"
 
 func (g *generator) dotsKernels() {
 	g.entry("dots: map[tileShape]func(*dotsArgs){")
-	for rows := 1; rows <= g.width/2; rows++ {
+	for rows := 1; rows <= g.registers/8; rows++ {
 		for cols := 1; cols <= 5; cols++ {
 			g.dotsKernel(rows, cols)
 		}
@@ -19,72 +15,52 @@ func (g *generator) dotsKernels() {
 // dotsKernel keeps one vector of partial sums for each element of a tile, in
 // the registers from firstSum up. Those below hold a's rows, a row of b and the mask.
 func (g *generator) dotsKernel(rows, cols int) {
-	const firstSum = 6
+	const bRow, spare, firstSum vec = 4, 5, 6
 	name, args := g.beginWithArgs(fmt.Sprintf("Dots%dx%d", rows, cols), "dotsArgs")
 	g.entry("{%d, %d, false}: %s,", rows, cols, name)
 	arg := func(name string) mem { return field(args, "dotsArgs_"+name) }
+	sum := func(i, j int) vec { return firstSum + vec(i*cols+j) }
 
 	out, a, b := g.read(arg("out")), g.read(arg("a")), g.read(arg("b"))
 	g.repeat(g.read(arg("tiles")), func() {
-		for i := range rows * cols {
-			g.zero(g.vec(firstSum + i))
+		for i := range vec(rows * cols) {
+			g.do(zero, firstSum+i)
 		}
 		aAt, bAt := g.read(a), g.read(b)
 		aRows, bRows := g.rowsOf(aAt, arg("aStride"), rows), g.rowsOf(bAt, arg("bStride"), cols)
 		step := func(m mask) {
 			for i := range rows {
-				g.load(aRows[i], m, g.vec(i))
+				g.load(vec(i), aRows[i], m)
 			}
 			for j := range cols {
-				g.load(bRows[j], m, g.vec(4))
+				g.load(bRow, bRows[j], m)
 				for i := range rows {
-					g.VFMADD231PD(g.vec(i), g.vec(4), g.vec(firstSum+i*cols+j))
+					g.do(mulAdd, sum(i, j), bRow, vec(i))
 				}
 			}
 		}
 		g.ifNonZero(arg("vectors"), func() {
 			g.repeat(g.read(arg("vectors")), func() {
-				step(mask{})
-				g.ADDQ(operand.U8(g.vectorBytes()), aAt)
-				g.ADDQ(operand.U8(g.vectorBytes()), bAt)
+				step(allLanes)
+				g.update(add, aAt, imm8(g.vectorBytes()))
+				g.update(add, bAt, imm8(g.vectorBytes()))
 			})
 		}, nil)
-		g.ifNonZero(arg("mask"), func() { step(g.loadMask(arg("mask"), 5)) }, nil)
+		g.ifNonZero(arg("mask"), func() {
+			g.loadMask(arg("mask"), spare)
+			step(loadedLanes)
+		}, nil)
 
 		outAt := g.read(out)
 		for i := range rows {
 			for j := 0; j < cols; j += 4 {
-				g.storeTotals(firstSum+i*cols+j, min(4, cols-j), mem{Base: outAt, Disp: 8 * j})
+				g.storeTotals(mem{base: outAt, disp: 8 * j}, sum(i, j), min(4, cols-j))
 			}
-			g.ADDQ(arg("outStride"), outAt)
+			g.update(add, outAt, arg("outStride"))
 		}
-		g.ADDQ(arg("outStep"), out)
-		g.ADDQ(arg("aStep"), a)
-		g.ADDQ(arg("bStep"), b)
+		g.update(add, out, arg("outStep"))
+		g.update(add, a, arg("aStep"))
+		g.update(add, b, arg("bStep"))
 	})
 	g.end()
-}
-
-// storeTotals adds up the lanes of up to four registers, always in the same
-// order, and stores the totals side by side. It overwrites registers 0 to 3.
-func (g *generator) storeTotals(first, count int, to mem) {
-	halves := make([]op, count)
-	for i := range halves {
-		halves[i] = ymm(first + i)
-		if g.wide() {
-			g.VEXTRACTF64X4(operand.U8(1), g.vec(first+i), ymm(i))
-			g.VADDPD(halves[i], ymm(i), ymm(i))
-			halves[i] = ymm(i)
-		}
-	}
-	for i := 0; i < count; i += 2 {
-		g.VHADDPD(halves[min(i+1, count-1)], halves[i], ymm(i))
-		g.VEXTRACTF128(operand.U8(1), ymm(i), xmm(i+1))
-		g.VADDPD(xmm(i+1), xmm(i), xmm(i))
-		if i+1 < count {
-			g.VMOVUPD(xmm(i), to.Offset(8*i))
-		} else {
-			g.VMOVSD(xmm(i), to.Offset(8*i))
-		}
-	}
 }

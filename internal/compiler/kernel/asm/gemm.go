@@ -1,21 +1,17 @@
 package main
 
-import (
-	"fmt"
-
-	"github.com/mmcloughlin/avo/reg"
-)
+import "fmt"
 
 func (g *generator) gemmKernels() {
 	g.entry("gemm: map[tileShape]func(*gemmArgs){")
 	for rows := 1; rows <= 6; rows++ {
 		widest := 4
-		if !g.wide() && rows > 2 { // sixteen registers hold no more
+		if g.registers == 16 && rows > 2 { // they hold no more
 			widest = 2
 		}
 		for cols := 1; cols <= widest; cols++ {
 			g.gemmKernel(gemmTile{generator: g, rows: rows, cols: cols, masked: true})
-			if !g.wide() { // only AVX-512's masks are free
+			if !g.freeMasks {
 				g.gemmKernel(gemmTile{generator: g, rows: rows, cols: cols})
 			}
 		}
@@ -24,25 +20,24 @@ func (g *generator) gemmKernels() {
 }
 
 // gemmTile keeps rows × cols vectors of the result in registers. After them
-// come a row of B, one broadcast number and AVX2's mask.
+// come a row of B and one number of A.
 type gemmTile struct {
 	*generator
 	rows, cols int
 	masked     bool
 
-	lastMask mask
-	row, col reg.Register
+	row, col gpr
 }
 
-func (t gemmTile) sum(i, j int) op { return t.vec(i*t.cols + j) }
-func (t gemmTile) b(j int) op      { return t.vec(t.rows*t.cols + j) }
-func (t gemmTile) scalar() op      { return t.b(t.cols) }
+func (t gemmTile) sum(i, j int) vec { return vec(i*t.cols + j) }
+func (t gemmTile) b(j int) vec      { return vec(t.rows*t.cols + j) }
+func (t gemmTile) scalar() scalar   { return scalar(t.b(t.cols)) }
 
 func (t gemmTile) mask(j int) mask {
-	if j == t.cols-1 {
-		return t.lastMask
+	if t.masked && j == t.cols-1 {
+		return loadedLanes
 	}
-	return mask{}
+	return allLanes
 }
 
 func (g *generator) gemmKernel(t gemmTile) {
@@ -53,84 +48,71 @@ func (g *generator) gemmKernel(t gemmTile) {
 	name, args := g.beginWithArgs(name, "gemmArgs")
 	g.entry("{%d, %d, %t}: %s,", t.rows, t.cols, t.masked, name)
 	if t.masked {
-		t.lastMask = g.loadMask(field(args, "gemmArgs_mask"), 15)
+		g.loadMask(field(args, "gemmArgs_mask"), scratch)
 	}
 	t.row, t.col = g.read(field(args, "gemmArgs_row")), g.read(field(args, "gemmArgs_col"))
 	g.repeat(g.read(field(args, "gemmArgs_tiles")), func() {
 		for i := range t.rows * t.cols {
-			g.zero(g.vec(i))
+			g.do(zero, vec(i))
 		}
 		g.each(field(args, "gemmArgs_products"), "gemmProduct", t.addProduct)
 		addends := field(args, "gemmArgs_addends")
 		g.ifNonZero(lengthOf(addends), func() { g.each(addends, "gemmAddend", t.addAddend) }, nil)
 		t.eachVector(field(args, "gemmArgs_out"), field(args, "gemmArgs_outStride"), func(i, j int, at mem) {
-			g.store(t.sum(i, j), t.mask(j), at)
+			g.store(at, t.sum(i, j), t.mask(j))
 		})
-		g.ADDQ(field(args, "gemmArgs_rowStep"), t.row)
-		g.ADDQ(field(args, "gemmArgs_colStep"), t.col)
+		g.update(add, t.row, field(args, "gemmArgs_rowStep"))
+		g.update(add, t.col, field(args, "gemmArgs_colStep"))
 	})
 	g.end()
 }
 
-// each loops over a Go slice of structs that is not empty.
-func (g *generator) each(slice mem, structName string, body func(element reg.Register)) {
-	element := g.read(slice)
-	g.repeat(g.read(lengthOf(slice)), func() {
-		body(element)
-		g.LEAQ(sizeOf(element, structName), element)
-	})
-}
-
-func (t gemmTile) addProduct(product reg.Register) {
+func (t gemmTile) addProduct(product gpr) {
 	aRow := field(product, "gemmProduct_aRow")
 	a := t.rowAddress(field(product, "gemmProduct_a"), t.row, aRow)
 	aRows := t.rowsOf(a, aRow, t.rows)
 	b := t.read(field(product, "gemmProduct_b"))
-	t.ADDQ(t.col, b)
-	var ahead reg.Register
-	if !t.wide() { // AVX-512's whole-line loads leave no port free for it
+	t.update(add, b, t.col)
+	var ahead gpr
+	if t.prefetches {
 		ahead = t.read(field(product, "gemmProduct_ahead"))
 	}
+	aCol, bRow := t.hoist(field(product, "gemmProduct_aCol")), t.hoist(field(product, "gemmProduct_bRow"))
 	t.repeat(t.read(field(product, "gemmProduct_depth")), func() {
-		for at := 0; at < t.cols*t.vectorBytes() && ahead != nil; at += 64 {
-			t.PREFETCHT0(mem{Base: b, Index: ahead, Scale: 1, Disp: at})
+		for at := 0; at < t.cols*t.vectorBytes() && t.prefetches; at += 64 {
+			t.prefetch(mem{base: b, index: ahead, scale: 1, disp: at}, 1)
 		}
 		for j := range t.cols {
-			t.load(mem{Base: b, Disp: j * t.vectorBytes()}, t.mask(j), t.b(j))
+			t.load(t.b(j), mem{base: b, disp: j * t.vectorBytes()}, t.mask(j))
 		}
 		for i := range t.rows {
-			t.VBROADCASTSD(aRows[i], t.scalar())
+			t.load(t.scalar(), aRows[i], allLanes)
 			for j := range t.cols {
-				t.VFMADD231PD(t.b(j), t.scalar(), t.sum(i, j))
+				t.do(mulAdd, t.sum(i, j), t.scalar(), t.b(j))
 			}
 		}
-		t.ADDQ(field(product, "gemmProduct_aCol"), a)
-		t.ADDQ(field(product, "gemmProduct_bRow"), b)
+		t.update(add, a, aCol)
+		t.update(add, b, bRow)
 	})
 }
 
-func (t gemmTile) addAddend(addend reg.Register) {
-	t.VBROADCASTSD(mem{Base: t.read(field(addend, "gemmAddend_scale"))}, t.scalar())
+func (t gemmTile) addAddend(addend gpr) {
+	t.load(t.scalar(), mem{base: t.read(field(addend, "gemmAddend_scale"))}, allLanes)
 	t.eachVector(field(addend, "gemmAddend_data"), field(addend, "gemmAddend_stride"), func(i, j int, at mem) {
-		var vector op = at
-		if t.mask(j).register != nil {
-			vector = t.b(0)
-			t.load(at, t.mask(j), vector)
-		}
-		t.VFMADD231PD(vector, t.scalar(), t.sum(i, j))
+		t.addScaled(t.sum(i, j), t.scalar(), at, t.mask(j), t.b(0))
 	})
 }
 
 // eachVector visits the tile's place in a matrix.
 func (t gemmTile) eachVector(data, stride mem, visit func(i, j int, at mem)) {
 	address := t.rowAddress(data, t.row, stride)
-	t.ADDQ(t.col, address)
+	t.update(add, address, t.col)
 	for i := range t.rows {
 		if i > 0 {
-			t.ADDQ(stride, address)
+			t.update(add, address, stride)
 		}
 		for j := range t.cols {
-			visit(i, j, mem{Base: address, Disp: j * t.vectorBytes()})
+			visit(i, j, mem{base: address, disp: j * t.vectorBytes()})
 		}
 	}
 }

@@ -1,10 +1,5 @@
 package main
 
-import (
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
-)
-
 func (g *generator) vectorKernels() {
 	g.sumSquaresKernel()
 	g.addScaledKernel()
@@ -14,85 +9,80 @@ func (g *generator) vectorKernels() {
 
 // eachVector visits the parameter n's elements, a positive multiple of 32,
 // with the index of the vector in its block of 32 and its address in an array.
-func (g *generator) eachVector(visit func(i int, in func(array reg.Register) mem)) {
+func (g *generator) eachVector(visit func(i int, in func(array gpr) mem)) {
 	blocks, offset := g.param("n"), g.counter()
-	g.SHRQ(operand.U8(5), blocks)
+	g.update(shiftRight, blocks, imm8(5))
 	g.repeat(blocks, func() {
 		for i := range 32 / g.width {
-			visit(i, func(array reg.Register) mem {
-				return mem{Base: array, Index: offset, Scale: 1, Disp: i * g.vectorBytes()}
+			visit(i, func(array gpr) mem {
+				return mem{base: array, index: offset, scale: 1, disp: i * g.vectorBytes()}
 			})
 		}
-		g.ADDQ(operand.U32(32*8), offset)
+		g.update(add, offset, imm32(32*8))
 	})
 }
 
 func (g *generator) sumSquaresKernel() {
-	const signature, firstSum = "(a *float64, n int) float64", 4
-	g.entry("sumSquares: %s,", g.begin("SumSquares", signature, signature))
-	sums, a := 32/g.width, g.param("a")
+	const x, firstSum vec = 0, 4
+	g.entry("sumSquares: %s,", g.begin("SumSquares", "(a *float64, n int) float64"))
+	sums, a := vec(32/g.width), g.param("a")
 	for i := range sums {
-		g.zero(g.vec(firstSum + i))
+		g.do(zero, firstSum+i)
 	}
-	g.eachVector(func(i int, in func(reg.Register) mem) {
-		g.VMOVUPD(in(a), g.vec(0))
-		g.VFMADD231PD(g.vec(0), g.vec(0), g.vec(firstSum+i))
+	g.eachVector(func(i int, in func(gpr) mem) {
+		g.load(x, in(a), allLanes)
+		g.do(mulAdd, firstSum+vec(i), x, x)
 	})
-	for i := 1; i < sums; i++ {
-		g.VADDPD(g.vec(firstSum+i), g.vec(firstSum), g.vec(firstSum))
+	for i := vec(1); i < sums; i++ {
+		g.do(add, firstSum, firstSum, firstSum+i)
 	}
-	result, _ := g.ReturnIndex(0).Resolve() // the signature has a result
-	g.storeTotals(firstSum, 1, result.Addr)
+	g.storeTotals(g.params["ret"], firstSum, 1)
 	g.end()
 }
 
 func (g *generator) addScaledKernel() {
-	const signature = "(out, a, b *float64, scale float64, n int)"
-	g.entry("addScaled: %s,", g.begin("AddScaled", signature, signature))
+	const sum, scale = vec(0), scalar(1)
+	g.entry("addScaled: %s,", g.begin("AddScaled", "(out, a, b *float64, scale float64, n int)"))
 	out, a, b := g.param("out"), g.param("a"), g.param("b")
-	scale, _ := g.Param("scale").Resolve() // the signature has it
-	g.VBROADCASTSD(scale.Addr, g.vec(1))
-	g.eachVector(func(_ int, in func(reg.Register) mem) {
-		g.VMOVUPD(in(a), g.vec(0))
-		g.VFMADD231PD(in(b), g.vec(1), g.vec(0))
-		g.VMOVUPD(g.vec(0), in(out))
+	g.load(scale, g.params["scale"], allLanes)
+	g.eachVector(func(_ int, in func(gpr) mem) {
+		g.load(sum, in(a), allLanes)
+		g.do(mulAdd, sum, scale, in(b))
+		g.store(in(out), sum, allLanes)
 	})
 	g.end()
 }
 
 func (g *generator) copyKernel() {
-	const signature = "(out, a, next *float64, n int)"
-	g.entry("copy: %s,", g.begin("Copy", signature, signature))
+	g.entry("copy: %s,", g.begin("Copy", "(out, a, next *float64, n int)"))
 	out, a, next := g.param("out"), g.param("a"), g.param("next")
-	g.eachVector(func(i int, in func(reg.Register) mem) {
+	g.eachVector(func(i int, in func(gpr) mem) {
 		if i*g.vectorBytes()%64 == 0 {
-			g.PREFETCHT1(in(next))
+			g.prefetch(in(next), 2)
 		}
-		g.VMOVUPD(in(a), g.vec(0))
-		g.VMOVUPD(g.vec(0), in(out))
+		g.load(vec(0), in(a), allLanes)
+		g.store(in(out), vec(0), allLanes)
 	})
 	g.end()
 }
 
 // transposeKernel turns four rows into four columns, a 4×4 block at a time.
 func (g *generator) transposeKernel() {
-	const signature = "(out *float64, outStride int, in *float64, inStride, blocks int)"
-	g.entry("transpose: %s,", g.begin("Transpose", signature, signature))
+	g.entry("transpose: %s,", g.begin("Transpose", "(out *float64, outStride int, in *float64, inStride, blocks int)"))
 	out, outStride, in := g.param("out"), g.param("outStride"), g.param("in")
 	outRows, inRows := g.rowsOf(out, outStride, 4), g.rowsOf(in, g.param("inStride"), 4)
 	g.repeat(g.param("blocks"), func() {
 		for col := 0; col < 4; col += 2 {
 			for i := range 2 { // two columns of rows i and i+2
-				g.VMOVUPD(inRows[i].Offset(8*col), xmm(i))
-				g.VINSERTF128(operand.U8(1), inRows[i+2].Offset(8*col), ymm(i), ymm(i))
+				g.loadHalves(quad(i), inRows[i].offset(8*col), inRows[i+2].offset(8*col))
 			}
-			g.VUNPCKLPD(ymm(1), ymm(0), ymm(2))
-			g.VUNPCKHPD(ymm(1), ymm(0), ymm(3))
-			g.VMOVUPD(ymm(2), outRows[col])
-			g.VMOVUPD(ymm(3), outRows[col+1])
+			g.do(evenLanes, quad(2), quad(0), quad(1))
+			g.do(oddLanes, quad(3), quad(0), quad(1))
+			g.store(outRows[col], quad(2), allLanes)
+			g.store(outRows[col+1], quad(3), allLanes)
 		}
-		g.ADDQ(operand.U8(4*8), in)
-		g.LEAQ(mem{Base: out, Index: outStride, Scale: 4}, out)
+		g.update(add, in, imm8(4*8))
+		g.setAddress(out, mem{base: out, index: outStride, scale: 4})
 	})
 	g.end()
 }
