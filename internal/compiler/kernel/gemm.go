@@ -88,28 +88,3 @@ func prefetchDistance(rowBytes int) int {
 	}
 	return 4 * rowBytes
 }
-
-func gemmGo(out Matrix, m, n int, products []Product, addends []Addend) Call {
-	sum := make([]float64, n)
-	return func() {
-		for i := range m {
-			clear(sum)
-			for _, p := range products {
-				for k := range p.Depth {
-					accumulate(sum, p.A.at(i, k), p.B.Data[k*p.B.RowStride:])
-				}
-			}
-			for _, a := range addends {
-				accumulate(sum, *a.Scale, a.M.Data[i*a.M.RowStride:])
-			}
-			copy(out.Data[i*out.RowStride:], sum)
-		}
-	}
-}
-
-func accumulate(sum []float64, scale float64, row []float64) {
-	row = row[:len(sum)]
-	for j := range sum {
-		sum[j] += scale * row[j]
-	}
-}
