@@ -92,18 +92,16 @@ func (s *Stream) intN(size int) int {
 }
 
 // copyRows copies count rows: row picks[i·pickStride] to out[i·outStride:]. Meanwhile it starts to
-// fetch wide rows that are picked further ahead. Narrow ones are copied without a call, so that their fetches overlap.
+// fetch wide rows that are picked further ahead. Narrow ones are all fetched together.
 func (c Column) copyRows(out []float64, outStride int, picks []int, pickStride, count, ahead int) {
-	const wide = 32
+	const wide = 64
 	switch width := c.Width; {
 	case width == 1:
 		for i := range count {
 			out[i*outStride] = c.Data[picks[i*pickStride]]
 		}
 	case width < wide:
-		for i := range count {
-			kernel.CopyShort(out[i*outStride:], c.Data[picks[i*pickStride]*width:][:width])
-		}
+		kernel.Best().PickRows(out, outStride, kernel.Rows{Data: c.Data, Stride: width, Width: width}, kernel.Picks{Rows: picks, Stride: pickStride, Count: count})
 	default:
 		last := len(c.Data)/width - 1
 		for i := range count {

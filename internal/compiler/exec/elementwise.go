@@ -42,12 +42,15 @@ func (p *planner) elementwiseCall(n *ir.Node, out kernel.Matrix, rows, cols int,
 	if n.Elementwise() {
 		return isa.Map(n.Op.Kind, out, rows, cols, args[0], args[len(args)-1])
 	}
-	if n.Is(prim.Broadcast) {
-		return isa.Combine(out, rows, cols, [][]kernel.Matrix{args})
-	}
-	terms := make([][]kernel.Matrix, len(n.Terms))
+	terms := make([][]kernel.Matrix, len(n.Terms), len(n.Terms)+1)
 	for i, count := range n.Terms {
 		terms[i], args = args[:count], args[count:]
+	}
+	if n.Is(prim.Broadcast) {
+		terms = append(terms, args)
+	}
+	if p.shortFor(n).Combine(out, rows, cols, terms) {
+		return inShort
 	}
 	return isa.Combine(out, rows, cols, terms)
 }

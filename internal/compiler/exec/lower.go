@@ -12,7 +12,7 @@ type lowering func(p *planner, n *ir.Node, out Buffer) kernel.Call
 // lowerings has an entry for each family of kernels that a primitive's row can name.
 var lowerings = [prim.KernelCount]lowering{
 	prim.PlainKernel:       (*planner).lowerPlain,
-	prim.ViewKernel:        (*planner).lowerPlain, // the planner has left out those that are views
+	prim.ViewKernel:        (*planner).lowerSlice, // the planner has left out those that are views
 	prim.ElementwiseKernel: (*planner).lowerElementwise,
 	prim.ProductKernel:     (*planner).lowerProduct,
 	prim.SoftmaxKernel:     alongLastAxis((*kernel.ISA).Softmax),
@@ -20,6 +20,9 @@ var lowerings = [prim.KernelCount]lowering{
 	prim.TransposeKernel:   (*planner).lowerTranspose,
 	prim.ConcatKernel:      (*planner).lowerConcat,
 	prim.ConvKernel:        (*planner).lowerConv,
+	prim.GatherKernel:      (*planner).lowerGather,
+	prim.UnsliceKernel:     (*planner).lowerSlice,
+	prim.ProbabilityKernel: (*planner).lowerProbability,
 	prim.PoolKernel:        (*planner).lowerPool,
 }
 
@@ -106,28 +109,39 @@ func (p *planner) lowerConcat(n *ir.Node, out Buffer) kernel.Call {
 	}
 }
 
+// lowerProbability copies adjacent lanes as one list, and leaves it to the op's own code to describe a bad number.
+func (p *planner) lowerProbability(n *ir.Node, out Buffer) kernel.Call {
+	a, size, plain := p.buffer(n.Args[0]), p.lanes(n)*n.Size(), p.lowerPlain(n, out)
+	if p.lanes(n) > 1 && (a.Stride != n.Size() || out.Stride != n.Size()) {
+		return plain
+	}
+	to, from := out.Data[:size], a.Data[:size]
+	return func() {
+		for i, v := range from {
+			if to[i] = v; v < 0 || v > 1 {
+				plain()
+				return
+			}
+		}
+	}
+}
+
 // lowerPlain runs an op through its own Go code.
 func (p *planner) lowerPlain(n *ir.Node, out Buffer) kernel.Call {
 	eval, m := n.Op.Eval, p.Machine
 	if n.Form == ir.Foreign {
 		eval = n.Foreign.Eval
 	}
-	prepare := func(result prim.Tensor, args ...prim.Tensor) kernel.Call {
+	return p.eachLane(n, func(lane int) kernel.Call {
+		result := prim.Tensor{Shape: n.Shape, Data: out.Lane(lane, n.Size())}
+		args := make([]prim.Tensor, len(n.Args))
+		for i, arg := range n.Args {
+			args[i] = prim.Tensor{Shape: arg.Shape, Data: p.lane(arg, lane)}
+		}
 		return func() {
 			if err := eval(result, args); err != nil {
 				m.fail(err)
 			}
 		}
-	}
-	// These see only a list of numbers, so adjacent lanes are one list.
-	if lanes := p.lanes(n); n.Is(prim.Probability, prim.OneHot) && out.Stride == n.Size() && p.buffer(n.Args[0]).Stride == n.Args[0].Size() {
-		return prepare(prim.Tensor{Data: out.Data[:lanes*n.Size()]}, prim.Tensor{Data: p.buffer(n.Args[0]).Data[:lanes*n.Args[0].Size()]})
-	}
-	return p.eachLane(n, func(lane int) kernel.Call {
-		args := make([]prim.Tensor, len(n.Args))
-		for i, arg := range n.Args {
-			args[i] = prim.Tensor{Shape: arg.Shape, Data: p.lane(arg, lane)}
-		}
-		return prepare(prim.Tensor{Shape: n.Shape, Data: out.Lane(lane, n.Size())}, args...)
 	})
 }

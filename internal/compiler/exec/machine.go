@@ -31,7 +31,7 @@ type Config struct {
 	Slots map[string]Buffer
 	// NoHoisting recomputes everything at every run.
 	NoHoisting bool
-	// NoJoining gives each op calls of its own, with no chains or gangs.
+	// NoJoining gives each op calls of its own, with no chains, gangs or short lists.
 	NoJoining bool
 	// Crew, if it is not nil, shares large ops and batches of images. It changes no bit.
 	Crew *parallel.Crew

@@ -13,7 +13,7 @@ const callNumbers = 48
 // Need counts the numbers that a machine of that many lanes allocates to run every
 // entry. It follows the planner, except that no output is written directly.
 func Need(program ir.Program, lanes int) float64 {
-	c := counter{Machine: New(program, Config{Lanes: lanes, Crew: parallel.NewCrew(2)}), free: [...]map[float64]int{{}, {}, {}}}
+	c := counter{Machine: New(program, Config{ISA: kernel.Best(), Lanes: lanes, Crew: parallel.NewCrew(2)}), free: [...]map[float64]int{{}, {}, {}}}
 	c.partition()
 	seen := map[*segment]bool{}
 	for i, e := range c.entries {

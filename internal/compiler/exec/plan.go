@@ -14,9 +14,11 @@ type planner struct {
 	// lastRead and lastSlotRead hold the position of the last node that reads a value or an input's slot.
 	lastRead     map[*ir.Node]int
 	lastSlotRead map[string]int
-	// joins says whether to make chains and gangs, and rounds marks the gangs.
+	// joins says whether to make chains, gangs and short lists, and rounds marks the gangs.
 	joins  bool
 	rounds map[*ir.Node]int
+	// short collects consecutive small ops. It may be nil.
+	short *kernel.Short
 }
 
 func (m *Machine) plan(index int) {
@@ -44,6 +46,7 @@ func (m *Machine) newPlanner(order []*ir.Node, outputs []ir.Output) (*planner, [
 		order = m.inRounds(order)
 	} else if p.joins = !m.config.NoJoining; p.joins {
 		order, p.rounds = m.gangsTogether(chainsTogether(order, outputsOf), outputsOf)
+		p.short = m.config.ISA.NewShort()
 	}
 	for i, n := range order {
 		for _, arg := range n.Args {
@@ -83,13 +86,17 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 			v.buffer, borrowed[n] = m.newBuffer(n, m.scratchOf(n).take), true
 		}
 		if !p.joins || i+1 == len(order) || !chained(n, order[i+1]) && !p.ganged(n, order[i+1]) {
-			calls, first = append(calls, p.lowerAll(order[first:i+1], i)), i+1
+			before := p.short.Len()
+			if call := p.lowerAll(order[first:i+1], i); p.short.Len() == before {
+				calls = append(p.flush(calls), call)
+			}
+			first = i + 1
 		}
 		for _, arg := range n.Args {
 			release(arg, i)
 		}
 	}
-	if m.halved(order) {
+	if calls = p.flush(calls); m.halved(order) {
 		calls = m.sideBySide(order, calls)
 	}
 	for _, output := range outputs {
@@ -97,6 +104,25 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 			calls = append(calls, p.store(output))
 		}
 		release(output.Node, len(order))
+	}
+	return calls
+}
+
+// shortFor is nil unless n is small.
+func (p *planner) shortFor(n *ir.Node) *kernel.Short {
+	const small = 64
+	if p.lanes(n)*n.Size() > small {
+		return nil
+	}
+	return p.short
+}
+
+// inShort stands for the call of an op that has joined the planner's short ones.
+func inShort() {}
+
+func (p *planner) flush(calls []kernel.Call) []kernel.Call {
+	if call := p.short.Flush(); call != nil {
+		return append(calls, call)
 	}
 	return calls
 }

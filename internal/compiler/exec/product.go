@@ -84,6 +84,9 @@ func (p *planner) lowerDots(n *ir.Node, buffer Buffer) kernel.Call {
 		return p.config.ISA.RowDots(buffer.Data[:p.lanes(n)], a.Data[:size], b.Data[:size], depth) // one number in each lane
 	}
 	return p.tiling(n, []operand{out, a}, []operand{b}, func(rows int, at func(operand) kernel.Matrix) kernel.Call {
+		if p.shortFor(n).Dots(at(out), rows, cols, depth, at(a), at(b)) {
+			return inShort
+		}
 		return p.config.ISA.Dots(at(out), rows, cols, depth, at(a), at(b))
 	})
 }

@@ -103,3 +103,21 @@ type mixTerm struct {
 	data        *float64
 	stride      int
 }
+
+type shortArgs struct {
+	sums []shortSum
+}
+
+// shortSum adds up terms of whole vectors, and then terms under the mask. It
+// stores the lanes that the last of them had, or else the total of all lanes.
+type shortSum struct {
+	out            *float64
+	whole, partial []shortTerm
+	total          int
+	mask           laneMask
+}
+
+// shortTerm is ((scale·otherScale)·a)·b, for two numbers and two vectors.
+type shortTerm struct {
+	scale, otherScale, a, b *float64
+}

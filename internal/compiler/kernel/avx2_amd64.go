@@ -89,6 +89,9 @@ func avx2() *ISA {
 		transpose:  avx2Transpose,
 		pool:       avx2Pool,
 		unpool:     avx2Unpool,
+		pickRows:   avx2PickRows,
+		addRows:    avx2AddRows,
+		short:      avx2Short,
 	}
 }
 
@@ -310,3 +313,12 @@ func avx2Pool(pooled, whole, keys *float64, rows, pooledStride, stride int)
 
 //go:noescape
 func avx2Unpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
+
+//go:noescape
+func avx2PickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+//go:noescape
+func avx2AddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+//go:noescape
+func avx2Short(args *shortArgs)

@@ -6688,10 +6688,11 @@ done523:
 
 done515:
 block524:
-	LEAQ   32(SI), DI
+	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done525
 	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
@@ -6702,10 +6703,12 @@ loop526:
 	CMPQ    combineTerm_a+16(DI), $0x00
 	JEQ     skip527
 	VMOVUPD (R9)(SI*1), Y4
+	VMOVUPD 32(R9)(SI*1), Y5
 	JMP     done528
 
 skip527:
 	VBROADCASTSD (R9), Y4
+	VBROADCASTSD (R9), Y5
 
 done528:
 	CMPQ    combineTerm_b+0(DI), $0x00
@@ -6716,13 +6719,16 @@ done528:
 	CMPQ    combineTerm_b+16(DI), $0x00
 	JEQ     skip530
 	VMOVUPD (R9)(SI*1), Y8
+	VMOVUPD 32(R9)(SI*1), Y9
 	JMP     done531
 
 skip530:
 	VBROADCASTSD (R9), Y8
+	VBROADCASTSD (R9), Y9
 
 done531:
 	VMULPD Y8, Y4, Y4
+	VMULPD Y9, Y5, Y5
 
 skip529:
 	MOVQ    combineTerm_c+8(DI), R9
@@ -6731,189 +6737,252 @@ skip529:
 	CMPQ    combineTerm_c+16(DI), $0x00
 	JEQ     skip532
 	VMOVUPD (R9)(SI*1), Y8
+	VMOVUPD 32(R9)(SI*1), Y9
 	JMP     done533
 
 skip532:
 	VBROADCASTSD (R9), Y8
+	VBROADCASTSD (R9), Y9
 
 done533:
 	VFMADD231PD Y8, Y4, Y0
+	VFMADD231PD Y9, Y5, Y1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
 	JNZ         loop526
 	VMOVUPD     Y0, (CX)(SI*1)
-	ADDQ        $0x00000020, SI
+	VMOVUPD     Y1, 32(CX)(SI*1)
+	ADDQ        $0x00000040, SI
 	JMP         block524
 
 done525:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip534
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other536
+block534:
+	LEAQ   32(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done535
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop537:
-	MOVQ   combineTerm_a+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_a+0(DI), R9
-	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip538
-	VMOVSD (R9)(SI*1), X4
-	JMP    done539
-
-skip538:
-	VBROADCASTSD (R9), Y4
-
-done539:
-	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip540
-	MOVQ   combineTerm_b+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_b+0(DI), R9
-	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip541
-	VMOVSD (R9)(SI*1), X8
-	JMP    done542
-
-skip541:
-	VBROADCASTSD (R9), Y8
-
-done542:
-	VMULPD Y8, Y4, Y4
-
-skip540:
-	MOVQ   combineTerm_c+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_c+0(DI), R9
-	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip543
-	VMOVSD (R9)(SI*1), X8
-	JMP    done544
-
-skip543:
-	VBROADCASTSD (R9), Y8
-
-done544:
-	VFMADD231PD Y8, Y4, Y0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop537
-	VMOVSD      X0, (CX)(SI*1)
-	JMP         done535
-
-other536:
-	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other545
-	VXORPD Y0, Y0, Y0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop546:
+loop536:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip547
-	VMOVUPD (R9)(SI*1), X4
-	JMP     done548
+	JEQ     skip537
+	VMOVUPD (R9)(SI*1), Y4
+	JMP     done538
 
-skip547:
+skip537:
 	VBROADCASTSD (R9), Y4
 
-done548:
+done538:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip549
+	JEQ     skip539
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip550
-	VMOVUPD (R9)(SI*1), X8
-	JMP     done551
+	JEQ     skip540
+	VMOVUPD (R9)(SI*1), Y8
+	JMP     done541
 
-skip550:
+skip540:
 	VBROADCASTSD (R9), Y8
 
-done551:
+done541:
 	VMULPD Y8, Y4, Y4
 
-skip549:
+skip539:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip552
-	VMOVUPD (R9)(SI*1), X8
-	JMP     done553
+	JEQ     skip542
+	VMOVUPD (R9)(SI*1), Y8
+	JMP     done543
 
-skip552:
+skip542:
 	VBROADCASTSD (R9), Y8
 
-done553:
+done543:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop546
-	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done535
+	JNZ         loop536
+	VMOVUPD     Y0, (CX)(SI*1)
+	ADDQ        $0x00000020, SI
+	JMP         block534
 
-other545:
+done535:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip544
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other546
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop554:
-	MOVQ       combineTerm_a+8(DI), R9
-	IMULQ      DX, R9
-	ADDQ       combineTerm_a+0(DI), R9
-	CMPQ       combineTerm_a+16(DI), $0x00
-	JEQ        skip555
-	VMASKMOVPD (R9)(SI*1), Y15, Y4
-	JMP        done556
+loop547:
+	MOVQ   combineTerm_a+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_a+0(DI), R9
+	CMPQ   combineTerm_a+16(DI), $0x00
+	JEQ    skip548
+	VMOVSD (R9)(SI*1), X4
+	JMP    done549
 
-skip555:
+skip548:
 	VBROADCASTSD (R9), Y4
 
-done556:
-	CMPQ       combineTerm_b+0(DI), $0x00
-	JEQ        skip557
-	MOVQ       combineTerm_b+8(DI), R9
-	IMULQ      DX, R9
-	ADDQ       combineTerm_b+0(DI), R9
-	CMPQ       combineTerm_b+16(DI), $0x00
-	JEQ        skip558
-	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done559
+done549:
+	CMPQ   combineTerm_b+0(DI), $0x00
+	JEQ    skip550
+	MOVQ   combineTerm_b+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_b+0(DI), R9
+	CMPQ   combineTerm_b+16(DI), $0x00
+	JEQ    skip551
+	VMOVSD (R9)(SI*1), X8
+	JMP    done552
 
-skip558:
+skip551:
 	VBROADCASTSD (R9), Y8
 
-done559:
+done552:
 	VMULPD Y8, Y4, Y4
 
+skip550:
+	MOVQ   combineTerm_c+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_c+0(DI), R9
+	CMPQ   combineTerm_c+16(DI), $0x00
+	JEQ    skip553
+	VMOVSD (R9)(SI*1), X8
+	JMP    done554
+
+skip553:
+	VBROADCASTSD (R9), Y8
+
+done554:
+	VFMADD231PD Y8, Y4, Y0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop547
+	VMOVSD      X0, (CX)(SI*1)
+	JMP         done545
+
+other546:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other555
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop556:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip557
+	VMOVUPD (R9)(SI*1), X4
+	JMP     done558
+
 skip557:
-	MOVQ       combineTerm_c+8(DI), R9
-	IMULQ      DX, R9
-	ADDQ       combineTerm_c+0(DI), R9
-	CMPQ       combineTerm_c+16(DI), $0x00
-	JEQ        skip560
-	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done561
+	VBROADCASTSD (R9), Y4
+
+done558:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip559
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip560
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done561
 
 skip560:
 	VBROADCASTSD (R9), Y8
 
 done561:
+	VMULPD Y8, Y4, Y4
+
+skip559:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip562
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done563
+
+skip562:
+	VBROADCASTSD (R9), Y8
+
+done563:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop554
+	JNZ         loop556
+	VMOVUPD     X0, (CX)(SI*1)
+	JMP         done545
+
+other555:
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop564:
+	MOVQ       combineTerm_a+8(DI), R9
+	IMULQ      DX, R9
+	ADDQ       combineTerm_a+0(DI), R9
+	CMPQ       combineTerm_a+16(DI), $0x00
+	JEQ        skip565
+	VMASKMOVPD (R9)(SI*1), Y15, Y4
+	JMP        done566
+
+skip565:
+	VBROADCASTSD (R9), Y4
+
+done566:
+	CMPQ       combineTerm_b+0(DI), $0x00
+	JEQ        skip567
+	MOVQ       combineTerm_b+8(DI), R9
+	IMULQ      DX, R9
+	ADDQ       combineTerm_b+0(DI), R9
+	CMPQ       combineTerm_b+16(DI), $0x00
+	JEQ        skip568
+	VMASKMOVPD (R9)(SI*1), Y15, Y8
+	JMP        done569
+
+skip568:
+	VBROADCASTSD (R9), Y8
+
+done569:
+	VMULPD Y8, Y4, Y4
+
+skip567:
+	MOVQ       combineTerm_c+8(DI), R9
+	IMULQ      DX, R9
+	ADDQ       combineTerm_c+0(DI), R9
+	CMPQ       combineTerm_c+16(DI), $0x00
+	JEQ        skip570
+	VMASKMOVPD (R9)(SI*1), Y15, Y8
+	JMP        done571
+
+skip570:
+	VBROADCASTSD (R9), Y8
+
+done571:
+	VFMADD231PD Y8, Y4, Y0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop564
 	VMASKMOVPD  Y0, Y15, (CX)(SI*1)
 
-done535:
-skip534:
+done545:
+skip544:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
@@ -6930,7 +6999,7 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop562:
+loop572:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -6940,10 +7009,10 @@ loop562:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block563:
+block573:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done564
+	JGT         done574
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -6957,51 +7026,65 @@ block563:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block563
+	JMP         block573
 
-done564:
-block565:
+done574:
+block575:
+	LEAQ        64(DI), R8
+	CMPQ        R8, grid_whole+0(AX)
+	JGT         done576
+	VXORPD      Y0, Y0, Y0
+	VFMADD231PD (SI)(DI*1), Y4, Y0
+	VXORPD      Y1, Y1, Y1
+	VFMADD231PD 32(SI)(DI*1), Y4, Y1
+	VMOVUPD     Y0, (CX)(DI*1)
+	VMOVUPD     Y1, 32(CX)(DI*1)
+	ADDQ        $0x00000040, DI
+	JMP         block575
+
+done576:
+block577:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done566
+	JGT         done578
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
-	JMP         block565
+	JMP         block577
 
-done566:
+done578:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip567
+	JEQ         skip579
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other569
+	JNE         other581
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done568
+	JMP         done580
 
-other569:
+other581:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other570
+	JNE         other582
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done568
+	JMP         done580
 
-other570:
+other582:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
 
-done568:
-skip567:
+done580:
+skip579:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop562
+	JNZ  loop572
 	VZEROUPPER
 	RET
 
@@ -7014,7 +7097,7 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop571:
+loop583:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -7031,10 +7114,10 @@ loop571:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block572:
+block584:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done573
+	JGT         done585
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -7052,45 +7135,61 @@ block572:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block572
+	JMP         block584
 
-done573:
-block574:
+done585:
+block586:
+	LEAQ        64(R8), R9
+	CMPQ        R9, grid_whole+0(AX)
+	JGT         done587
+	VXORPD      Y0, Y0, Y0
+	VFMADD231PD (SI)(R8*1), Y4, Y0
+	VFMADD231PD (DI)(R8*1), Y5, Y0
+	VXORPD      Y1, Y1, Y1
+	VFMADD231PD 32(SI)(R8*1), Y4, Y1
+	VFMADD231PD 32(DI)(R8*1), Y5, Y1
+	VMOVUPD     Y0, (CX)(R8*1)
+	VMOVUPD     Y1, 32(CX)(R8*1)
+	ADDQ        $0x00000040, R8
+	JMP         block586
+
+done587:
+block588:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done575
+	JGT         done589
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
-	JMP         block574
+	JMP         block588
 
-done575:
+done589:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip576
+	JEQ         skip590
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other578
+	JNE         other592
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done577
+	JMP         done591
 
-other578:
+other592:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other579
+	JNE         other593
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done577
+	JMP         done591
 
-other579:
+other593:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -7098,12 +7197,12 @@ other579:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
 
-done577:
-skip576:
+done591:
+skip590:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop571
+	JNZ  loop583
 	VZEROUPPER
 	RET
 
@@ -7116,7 +7215,7 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop580:
+loop594:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -7140,10 +7239,10 @@ loop580:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block581:
+block595:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done582
+	JGT         done596
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -7165,26 +7264,44 @@ block581:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block581
+	JMP         block595
 
-done582:
-block583:
+done596:
+block597:
+	LEAQ        64(R9), R10
+	CMPQ        R10, grid_whole+0(AX)
+	JGT         done598
+	VXORPD      Y0, Y0, Y0
+	VFMADD231PD (SI)(R9*1), Y4, Y0
+	VFMADD231PD (DI)(R9*1), Y5, Y0
+	VFMADD231PD (R8)(R9*1), Y6, Y0
+	VXORPD      Y1, Y1, Y1
+	VFMADD231PD 32(SI)(R9*1), Y4, Y1
+	VFMADD231PD 32(DI)(R9*1), Y5, Y1
+	VFMADD231PD 32(R8)(R9*1), Y6, Y1
+	VMOVUPD     Y0, (CX)(R9*1)
+	VMOVUPD     Y1, 32(CX)(R9*1)
+	ADDQ        $0x00000040, R9
+	JMP         block597
+
+done598:
+block599:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done584
+	JGT         done600
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
 	VFMADD231PD (R8)(R9*1), Y6, Y0
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
-	JMP         block583
+	JMP         block599
 
-done584:
+done600:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip585
+	JEQ         skip601
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other587
+	JNE         other603
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7193,11 +7310,11 @@ done584:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done586
+	JMP         done602
 
-other587:
+other603:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other588
+	JNE         other604
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7206,9 +7323,9 @@ other587:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done586
+	JMP         done602
 
-other588:
+other604:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -7218,12 +7335,12 @@ other588:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
 
-done586:
-skip585:
+done602:
+skip601:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop580
+	JNZ  loop594
 	VZEROUPPER
 	RET
 
@@ -7236,7 +7353,7 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop589:
+loop605:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -7267,10 +7384,10 @@ loop589:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block590:
+block606:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done591
+	JGT         done607
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -7296,13 +7413,33 @@ block590:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block590
+	JMP         block606
 
-done591:
-block592:
+done607:
+block608:
+	LEAQ        64(R10), R11
+	CMPQ        R11, grid_whole+0(AX)
+	JGT         done609
+	VXORPD      Y0, Y0, Y0
+	VFMADD231PD (SI)(R10*1), Y4, Y0
+	VFMADD231PD (DI)(R10*1), Y5, Y0
+	VFMADD231PD (R8)(R10*1), Y6, Y0
+	VFMADD231PD (R9)(R10*1), Y7, Y0
+	VXORPD      Y1, Y1, Y1
+	VFMADD231PD 32(SI)(R10*1), Y4, Y1
+	VFMADD231PD 32(DI)(R10*1), Y5, Y1
+	VFMADD231PD 32(R8)(R10*1), Y6, Y1
+	VFMADD231PD 32(R9)(R10*1), Y7, Y1
+	VMOVUPD     Y0, (CX)(R10*1)
+	VMOVUPD     Y1, 32(CX)(R10*1)
+	ADDQ        $0x00000040, R10
+	JMP         block608
+
+done609:
+block610:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done593
+	JGT         done611
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -7310,13 +7447,13 @@ block592:
 	VFMADD231PD (R9)(R10*1), Y7, Y0
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
-	JMP         block592
+	JMP         block610
 
-done593:
+done611:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip594
+	JEQ         skip612
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other596
+	JNE         other614
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7327,11 +7464,11 @@ done593:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done595
+	JMP         done613
 
-other596:
+other614:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other597
+	JNE         other615
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7342,9 +7479,9 @@ other596:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done595
+	JMP         done613
 
-other597:
+other615:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -7356,12 +7493,12 @@ other597:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
 
-done595:
-skip594:
+done613:
+skip612:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop589
+	JNZ  loop605
 	VZEROUPPER
 	RET
 
@@ -7374,7 +7511,7 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop598:
+loop616:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -7412,10 +7549,10 @@ loop598:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block599:
+block617:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done600
+	JGT         done618
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -7445,13 +7582,35 @@ block599:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block599
+	JMP         block617
 
-done600:
-block601:
+done618:
+block619:
+	LEAQ        64(R11), R12
+	CMPQ        R12, grid_whole+0(AX)
+	JGT         done620
+	VXORPD      Y0, Y0, Y0
+	VFMADD231PD (SI)(R11*1), Y4, Y0
+	VFMADD231PD (DI)(R11*1), Y5, Y0
+	VFMADD231PD (R8)(R11*1), Y6, Y0
+	VFMADD231PD (R9)(R11*1), Y7, Y0
+	VFMADD231PD (R10)(R11*1), Y8, Y0
+	VXORPD      Y1, Y1, Y1
+	VFMADD231PD 32(SI)(R11*1), Y4, Y1
+	VFMADD231PD 32(DI)(R11*1), Y5, Y1
+	VFMADD231PD 32(R8)(R11*1), Y6, Y1
+	VFMADD231PD 32(R9)(R11*1), Y7, Y1
+	VFMADD231PD 32(R10)(R11*1), Y8, Y1
+	VMOVUPD     Y0, (CX)(R11*1)
+	VMOVUPD     Y1, 32(CX)(R11*1)
+	ADDQ        $0x00000040, R11
+	JMP         block619
+
+done620:
+block621:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done602
+	JGT         done622
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -7460,13 +7619,13 @@ block601:
 	VFMADD231PD (R10)(R11*1), Y8, Y0
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
-	JMP         block601
+	JMP         block621
 
-done602:
+done622:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip603
+	JEQ         skip623
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other605
+	JNE         other625
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7479,11 +7638,11 @@ done602:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done604
+	JMP         done624
 
-other605:
+other625:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other606
+	JNE         other626
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7496,9 +7655,9 @@ other605:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done604
+	JMP         done624
 
-other606:
+other626:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -7512,12 +7671,12 @@ other606:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
 
-done604:
-skip603:
+done624:
+skip623:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop598
+	JNZ  loop616
 	VZEROUPPER
 	RET
 
@@ -7530,7 +7689,7 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop607:
+loop627:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -7575,10 +7734,10 @@ loop607:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block608:
+block628:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done609
+	JGT         done629
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -7612,13 +7771,37 @@ block608:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block608
+	JMP         block628
 
-done609:
-block610:
+done629:
+block630:
+	LEAQ        64(R12), R13
+	CMPQ        R13, grid_whole+0(AX)
+	JGT         done631
+	VXORPD      Y0, Y0, Y0
+	VFMADD231PD (SI)(R12*1), Y4, Y0
+	VFMADD231PD (DI)(R12*1), Y5, Y0
+	VFMADD231PD (R8)(R12*1), Y6, Y0
+	VFMADD231PD (R9)(R12*1), Y7, Y0
+	VFMADD231PD (R10)(R12*1), Y8, Y0
+	VFMADD231PD (R11)(R12*1), Y9, Y0
+	VXORPD      Y1, Y1, Y1
+	VFMADD231PD 32(SI)(R12*1), Y4, Y1
+	VFMADD231PD 32(DI)(R12*1), Y5, Y1
+	VFMADD231PD 32(R8)(R12*1), Y6, Y1
+	VFMADD231PD 32(R9)(R12*1), Y7, Y1
+	VFMADD231PD 32(R10)(R12*1), Y8, Y1
+	VFMADD231PD 32(R11)(R12*1), Y9, Y1
+	VMOVUPD     Y0, (CX)(R12*1)
+	VMOVUPD     Y1, 32(CX)(R12*1)
+	ADDQ        $0x00000040, R12
+	JMP         block630
+
+done631:
+block632:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done611
+	JGT         done633
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -7628,13 +7811,13 @@ block610:
 	VFMADD231PD (R11)(R12*1), Y9, Y0
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
-	JMP         block610
+	JMP         block632
 
-done611:
+done633:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip612
+	JEQ         skip634
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other614
+	JNE         other636
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7649,11 +7832,11 @@ done611:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done613
+	JMP         done635
 
-other614:
+other636:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other615
+	JNE         other637
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7668,9 +7851,9 @@ other614:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done613
+	JMP         done635
 
-other615:
+other637:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -7686,12 +7869,12 @@ other615:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
 
-done613:
-skip612:
+done635:
+skip634:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop607
+	JNZ  loop627
 	VZEROUPPER
 	RET
 
@@ -7704,7 +7887,7 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop616:
+loop638:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -7756,10 +7939,10 @@ loop616:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block617:
+block639:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done618
+	JGT         done640
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -7797,13 +7980,39 @@ block617:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block617
+	JMP         block639
 
-done618:
-block619:
+done640:
+block641:
+	LEAQ        64(R13), R14
+	CMPQ        R14, grid_whole+0(AX)
+	JGT         done642
+	VXORPD      Y0, Y0, Y0
+	VFMADD231PD (SI)(R13*1), Y4, Y0
+	VFMADD231PD (DI)(R13*1), Y5, Y0
+	VFMADD231PD (R8)(R13*1), Y6, Y0
+	VFMADD231PD (R9)(R13*1), Y7, Y0
+	VFMADD231PD (R10)(R13*1), Y8, Y0
+	VFMADD231PD (R11)(R13*1), Y9, Y0
+	VFMADD231PD (R12)(R13*1), Y10, Y0
+	VXORPD      Y1, Y1, Y1
+	VFMADD231PD 32(SI)(R13*1), Y4, Y1
+	VFMADD231PD 32(DI)(R13*1), Y5, Y1
+	VFMADD231PD 32(R8)(R13*1), Y6, Y1
+	VFMADD231PD 32(R9)(R13*1), Y7, Y1
+	VFMADD231PD 32(R10)(R13*1), Y8, Y1
+	VFMADD231PD 32(R11)(R13*1), Y9, Y1
+	VFMADD231PD 32(R12)(R13*1), Y10, Y1
+	VMOVUPD     Y0, (CX)(R13*1)
+	VMOVUPD     Y1, 32(CX)(R13*1)
+	ADDQ        $0x00000040, R13
+	JMP         block641
+
+done642:
+block643:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done620
+	JGT         done644
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -7814,13 +8023,13 @@ block619:
 	VFMADD231PD (R12)(R13*1), Y10, Y0
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
-	JMP         block619
+	JMP         block643
 
-done620:
+done644:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip621
+	JEQ         skip645
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other623
+	JNE         other647
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7837,11 +8046,11 @@ done620:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done622
+	JMP         done646
 
-other623:
+other647:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other624
+	JNE         other648
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -7858,9 +8067,9 @@ other623:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done622
+	JMP         done646
 
-other624:
+other648:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -7878,12 +8087,12 @@ other624:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
 
-done622:
-skip621:
+done646:
+skip645:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop616
+	JNZ  loop638
 	VZEROUPPER
 	RET
 
@@ -7896,7 +8105,7 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop625:
+loop649:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -7955,10 +8164,10 @@ loop625:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block626:
+block650:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done627
+	JGT         done651
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -8000,13 +8209,41 @@ block626:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block626
+	JMP         block650
 
-done627:
-block628:
+done651:
+block652:
+	LEAQ        64(R14), R15
+	CMPQ        R15, grid_whole+0(AX)
+	JGT         done653
+	VXORPD      Y0, Y0, Y0
+	VFMADD231PD (SI)(R14*1), Y4, Y0
+	VFMADD231PD (DI)(R14*1), Y5, Y0
+	VFMADD231PD (R8)(R14*1), Y6, Y0
+	VFMADD231PD (R9)(R14*1), Y7, Y0
+	VFMADD231PD (R10)(R14*1), Y8, Y0
+	VFMADD231PD (R11)(R14*1), Y9, Y0
+	VFMADD231PD (R12)(R14*1), Y10, Y0
+	VFMADD231PD (R13)(R14*1), Y11, Y0
+	VXORPD      Y1, Y1, Y1
+	VFMADD231PD 32(SI)(R14*1), Y4, Y1
+	VFMADD231PD 32(DI)(R14*1), Y5, Y1
+	VFMADD231PD 32(R8)(R14*1), Y6, Y1
+	VFMADD231PD 32(R9)(R14*1), Y7, Y1
+	VFMADD231PD 32(R10)(R14*1), Y8, Y1
+	VFMADD231PD 32(R11)(R14*1), Y9, Y1
+	VFMADD231PD 32(R12)(R14*1), Y10, Y1
+	VFMADD231PD 32(R13)(R14*1), Y11, Y1
+	VMOVUPD     Y0, (CX)(R14*1)
+	VMOVUPD     Y1, 32(CX)(R14*1)
+	ADDQ        $0x00000040, R14
+	JMP         block652
+
+done653:
+block654:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done629
+	JGT         done655
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -8018,13 +8255,13 @@ block628:
 	VFMADD231PD (R13)(R14*1), Y11, Y0
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
-	JMP         block628
+	JMP         block654
 
-done629:
+done655:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip630
+	JEQ         skip656
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other632
+	JNE         other658
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8043,11 +8280,11 @@ done629:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done631
+	JMP         done657
 
-other632:
+other658:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other633
+	JNE         other659
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8066,9 +8303,9 @@ other632:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done631
+	JMP         done657
 
-other633:
+other659:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -8088,12 +8325,12 @@ other633:
 	VFMADD231PD Y12, Y11, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
 
-done631:
-skip630:
+done657:
+skip656:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop625
+	JNZ  loop649
 	VZEROUPPER
 	RET
 
@@ -8113,7 +8350,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop634:
+loop660:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -8132,7 +8369,7 @@ loop634:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop634
+	JNZ          loop660
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -8158,7 +8395,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop635:
+loop661:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -8185,7 +8422,7 @@ loop635:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop635
+	JNZ         loop661
 	VZEROUPPER
 	RET
 
@@ -8199,7 +8436,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop636:
+loop662:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -8222,7 +8459,7 @@ loop636:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop636
+	JNZ        loop662
 	VZEROUPPER
 	RET
 
@@ -8238,7 +8475,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop637:
+loop663:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -8258,7 +8495,7 @@ loop637:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop637
+	JNZ         loop663
 	VZEROUPPER
 	RET
 
@@ -8274,14 +8511,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop638:
+loop664:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows639:
+windows665:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -8318,12 +8555,12 @@ windows639:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows639
+	JLT       windows665
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop638
+	JNZ       loop664
 	VZEROUPPER
 	RET
 
@@ -8339,14 +8576,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop640:
+loop666:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows641:
+windows667:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -8385,11 +8622,289 @@ windows641:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows641
+	JLT       windows667
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop640
+	JNZ       loop666
+	VZEROUPPER
+	RET
+
+// func avx2PickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride int, count int, width int)
+// Requires: AVX, MMX+
+TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
+	MOVQ list+0(FP), AX
+	MOVQ width+56(FP), CX
+	MOVQ width+56(FP), DX
+	SUBQ $0x08, DX
+	MOVQ picks+32(FP), BX
+	MOVQ count+48(FP), SI
+
+loop668:
+	MOVQ       (BX), DI
+	IMULQ      tableStride+24(FP), DI
+	ADDQ       table+16(FP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 (DI)(DX*1)
+	ADDQ       pickStride+40(FP), BX
+	DECQ       SI
+	JNZ        loop668
+	MOVQ       picks+32(FP), DX
+	MOVQ       count+48(FP), BX
+
+loop669:
+	MOVQ  (DX), SI
+	IMULQ tableStride+24(FP), SI
+	ADDQ  table+16(FP), SI
+	XORQ  DI, DI
+
+move670:
+	LEAQ    32(DI), R8
+	CMPQ    R8, CX
+	JGT     done671
+	VMOVUPD (SI)(DI*1), Y0
+	VMOVUPD Y0, (AX)(DI*1)
+	MOVQ    R8, DI
+	JMP     move670
+
+done671:
+move672:
+	LEAQ   8(DI), R8
+	CMPQ   R8, CX
+	JGT    done673
+	VMOVSD (SI)(DI*1), X0
+	VMOVSD X0, (AX)(DI*1)
+	MOVQ   R8, DI
+	JMP    move672
+
+done673:
+	ADDQ listStride+8(FP), AX
+	ADDQ pickStride+40(FP), DX
+	DECQ BX
+	JNZ  loop669
+	VZEROUPPER
+	RET
+
+// func avx2AddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride int, count int, width int)
+// Requires: AVX, MMX+
+TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
+	MOVQ list+0(FP), AX
+	MOVQ width+56(FP), CX
+	MOVQ width+56(FP), DX
+	SUBQ $0x08, DX
+	MOVQ picks+32(FP), BX
+	MOVQ count+48(FP), SI
+
+loop674:
+	MOVQ       (BX), DI
+	IMULQ      tableStride+24(FP), DI
+	ADDQ       table+16(FP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 (DI)(DX*1)
+	ADDQ       pickStride+40(FP), BX
+	DECQ       SI
+	JNZ        loop674
+	MOVQ       picks+32(FP), DX
+	MOVQ       count+48(FP), BX
+
+loop675:
+	MOVQ  (DX), SI
+	IMULQ tableStride+24(FP), SI
+	ADDQ  table+16(FP), SI
+	XORQ  DI, DI
+
+move676:
+	LEAQ    32(DI), R8
+	CMPQ    R8, CX
+	JGT     done677
+	VMOVUPD (SI)(DI*1), Y0
+	VMOVUPD (AX)(DI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPD Y0, (SI)(DI*1)
+	MOVQ    R8, DI
+	JMP     move676
+
+done677:
+move678:
+	LEAQ   8(DI), R8
+	CMPQ   R8, CX
+	JGT    done679
+	VMOVSD (SI)(DI*1), X0
+	VMOVSD (AX)(DI*1), X1
+	VADDPD Y1, Y0, Y0
+	VMOVSD X0, (SI)(DI*1)
+	MOVQ   R8, DI
+	JMP    move678
+
+done679:
+	ADDQ listStride+8(FP), AX
+	ADDQ pickStride+40(FP), DX
+	DECQ BX
+	JNZ  loop675
+	VZEROUPPER
+	RET
+
+// func avx2Short(args *byte)
+// Requires: AVX, FMA3
+TEXT ·avx2Short(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ shortArgs_sums+0(AX), CX
+	MOVQ shortArgs_sums+8(AX), AX
+
+loop680:
+	VXORPD Y6, Y6, Y6
+	CMPQ   shortSum_whole+8(CX), $0x00
+	JEQ    skip681
+	MOVQ   shortSum_whole+0(CX), DX
+	MOVQ   shortSum_whole+8(CX), BX
+
+loop682:
+	MOVQ         shortTerm_scale+0(DX), SI
+	VBROADCASTSD (SI), Y1
+	MOVQ         shortTerm_otherScale+0(DX), SI
+	VBROADCASTSD (SI), Y2
+	VMULPD       Y2, Y1, Y1
+	MOVQ         shortTerm_a+0(DX), SI
+	VMOVUPD      (SI), Y2
+	VMULPD       Y2, Y1, Y1
+	MOVQ         shortTerm_b+0(DX), SI
+	VMOVUPD      (SI), Y2
+	VFMADD231PD  Y2, Y1, Y6
+	LEAQ         shortTerm__size+0(DX), DX
+	DECQ         BX
+	JNZ          loop682
+
+skip681:
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip683
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip684
+	CMPQ shortSum_mask+0(CX), $0x01
+	JNE  other686
+	MOVQ shortSum_partial+0(CX), DX
+	MOVQ shortSum_partial+8(CX), BX
+
+loop687:
+	MOVQ         shortTerm_scale+0(DX), SI
+	VBROADCASTSD (SI), Y1
+	MOVQ         shortTerm_otherScale+0(DX), SI
+	VBROADCASTSD (SI), Y2
+	VMULPD       Y2, Y1, Y1
+	MOVQ         shortTerm_a+0(DX), SI
+	VMOVSD       (SI), X2
+	VMULPD       Y2, Y1, Y1
+	MOVQ         shortTerm_b+0(DX), SI
+	VMOVSD       (SI), X2
+	VFMADD231PD  Y2, Y1, Y6
+	LEAQ         shortTerm__size+0(DX), DX
+	DECQ         BX
+	JNZ          loop687
+	MOVQ         shortSum_out+0(CX), DX
+	CMPQ         shortSum_total+0(CX), $0x00
+	JEQ          skip688
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DX)
+	JMP          done689
+
+skip688:
+	VMOVSD X6, (DX)
+
+done689:
+	JMP done685
+
+other686:
+	CMPQ shortSum_mask+0(CX), $0x03
+	JNE  other690
+	MOVQ shortSum_partial+0(CX), DX
+	MOVQ shortSum_partial+8(CX), BX
+
+loop691:
+	MOVQ         shortTerm_scale+0(DX), SI
+	VBROADCASTSD (SI), Y1
+	MOVQ         shortTerm_otherScale+0(DX), SI
+	VBROADCASTSD (SI), Y2
+	VMULPD       Y2, Y1, Y1
+	MOVQ         shortTerm_a+0(DX), SI
+	VMOVUPD      (SI), X2
+	VMULPD       Y2, Y1, Y1
+	MOVQ         shortTerm_b+0(DX), SI
+	VMOVUPD      (SI), X2
+	VFMADD231PD  Y2, Y1, Y6
+	LEAQ         shortTerm__size+0(DX), DX
+	DECQ         BX
+	JNZ          loop691
+	MOVQ         shortSum_out+0(CX), DX
+	CMPQ         shortSum_total+0(CX), $0x00
+	JEQ          skip692
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DX)
+	JMP          done693
+
+skip692:
+	VMOVUPD X6, (DX)
+
+done693:
+	JMP done685
+
+other690:
+	VMOVUPD shortSum_mask+8(CX), Y5
+	MOVQ    shortSum_partial+0(CX), DX
+	MOVQ    shortSum_partial+8(CX), BX
+
+loop694:
+	MOVQ         shortTerm_scale+0(DX), SI
+	VBROADCASTSD (SI), Y1
+	MOVQ         shortTerm_otherScale+0(DX), SI
+	VBROADCASTSD (SI), Y2
+	VMULPD       Y2, Y1, Y1
+	MOVQ         shortTerm_a+0(DX), SI
+	VMASKMOVPD   (SI), Y5, Y2
+	VMULPD       Y2, Y1, Y1
+	MOVQ         shortTerm_b+0(DX), SI
+	VMASKMOVPD   (SI), Y5, Y2
+	VFMADD231PD  Y2, Y1, Y6
+	LEAQ         shortTerm__size+0(DX), DX
+	DECQ         BX
+	JNZ          loop694
+	MOVQ         shortSum_out+0(CX), DX
+	CMPQ         shortSum_total+0(CX), $0x00
+	JEQ          skip695
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DX)
+	JMP          done696
+
+skip695:
+	VMASKMOVPD Y6, Y5, (DX)
+
+done696:
+done685:
+skip684:
+	JMP done697
+
+skip683:
+	MOVQ         shortSum_out+0(CX), DX
+	CMPQ         shortSum_total+0(CX), $0x00
+	JEQ          skip698
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DX)
+	JMP          done699
+
+skip698:
+	VMOVUPD Y6, (DX)
+
+done699:
+done697:
+	LEAQ shortSum__size+0(CX), CX
+	DECQ AX
+	JNZ  loop680
 	VZEROUPPER
 	RET

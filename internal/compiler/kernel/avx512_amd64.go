@@ -91,6 +91,9 @@ func avx512() *ISA {
 		transpose:  avx512Transpose,
 		pool:       avx512Pool,
 		unpool:     avx512Unpool,
+		pickRows:   avx512PickRows,
+		addRows:    avx512AddRows,
+		short:      avx512Short,
 	}
 }
 
@@ -318,3 +321,12 @@ func avx512Pool(pooled, whole, keys *float64, rows, pooledStride, stride int)
 
 //go:noescape
 func avx512Unpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
+
+//go:noescape
+func avx512PickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+//go:noescape
+func avx512AddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+//go:noescape
+func avx512Short(args *shortArgs)

@@ -7965,10 +7965,11 @@ done523:
 
 done515:
 block524:
-	LEAQ   64(SI), DI
+	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done525
 	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
@@ -7979,10 +7980,12 @@ loop526:
 	CMPQ    combineTerm_a+16(DI), $0x00
 	JEQ     skip527
 	VMOVUPD (R9)(SI*1), Z4
+	VMOVUPD 64(R9)(SI*1), Z5
 	JMP     done528
 
 skip527:
 	VBROADCASTSD (R9), Z4
+	VBROADCASTSD (R9), Z5
 
 done528:
 	CMPQ    combineTerm_b+0(DI), $0x00
@@ -7993,13 +7996,16 @@ done528:
 	CMPQ    combineTerm_b+16(DI), $0x00
 	JEQ     skip530
 	VMOVUPD (R9)(SI*1), Z8
+	VMOVUPD 64(R9)(SI*1), Z9
 	JMP     done531
 
 skip530:
 	VBROADCASTSD (R9), Z8
+	VBROADCASTSD (R9), Z9
 
 done531:
 	VMULPD Z8, Z4, Z4
+	VMULPD Z9, Z5, Z5
 
 skip529:
 	MOVQ    combineTerm_c+8(DI), R9
@@ -8008,189 +8014,252 @@ skip529:
 	CMPQ    combineTerm_c+16(DI), $0x00
 	JEQ     skip532
 	VMOVUPD (R9)(SI*1), Z8
+	VMOVUPD 64(R9)(SI*1), Z9
 	JMP     done533
 
 skip532:
 	VBROADCASTSD (R9), Z8
+	VBROADCASTSD (R9), Z9
 
 done533:
 	VFMADD231PD Z8, Z4, Z0
+	VFMADD231PD Z9, Z5, Z1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
 	JNZ         loop526
 	VMOVUPD     Z0, (CX)(SI*1)
-	ADDQ        $0x00000040, SI
+	VMOVUPD     Z1, 64(CX)(SI*1)
+	ADDQ        $0x00000080, SI
 	JMP         block524
 
 done525:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip534
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other536
+block534:
+	LEAQ   64(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done535
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop537:
-	MOVQ   combineTerm_a+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_a+0(DI), R9
-	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip538
-	VMOVSD (R9)(SI*1), X4
-	JMP    done539
-
-skip538:
-	VBROADCASTSD (R9), Z4
-
-done539:
-	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip540
-	MOVQ   combineTerm_b+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_b+0(DI), R9
-	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip541
-	VMOVSD (R9)(SI*1), X8
-	JMP    done542
-
-skip541:
-	VBROADCASTSD (R9), Z8
-
-done542:
-	VMULPD Z8, Z4, Z4
-
-skip540:
-	MOVQ   combineTerm_c+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_c+0(DI), R9
-	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip543
-	VMOVSD (R9)(SI*1), X8
-	JMP    done544
-
-skip543:
-	VBROADCASTSD (R9), Z8
-
-done544:
-	VFMADD231PD Z8, Z4, Z0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop537
-	VMOVSD      X0, (CX)(SI*1)
-	JMP         done535
-
-other536:
-	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other545
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop546:
+loop536:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip547
-	VMOVUPD (R9)(SI*1), X4
-	JMP     done548
+	JEQ     skip537
+	VMOVUPD (R9)(SI*1), Z4
+	JMP     done538
 
-skip547:
+skip537:
 	VBROADCASTSD (R9), Z4
 
-done548:
+done538:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip549
+	JEQ     skip539
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip550
-	VMOVUPD (R9)(SI*1), X8
-	JMP     done551
+	JEQ     skip540
+	VMOVUPD (R9)(SI*1), Z8
+	JMP     done541
 
-skip550:
+skip540:
 	VBROADCASTSD (R9), Z8
 
-done551:
+done541:
 	VMULPD Z8, Z4, Z4
 
-skip549:
+skip539:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip552
-	VMOVUPD (R9)(SI*1), X8
-	JMP     done553
+	JEQ     skip542
+	VMOVUPD (R9)(SI*1), Z8
+	JMP     done543
 
-skip552:
+skip542:
 	VBROADCASTSD (R9), Z8
 
-done553:
+done543:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop546
-	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done535
+	JNZ         loop536
+	VMOVUPD     Z0, (CX)(SI*1)
+	ADDQ        $0x00000040, SI
+	JMP         block534
 
-other545:
+done535:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip544
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other546
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop554:
-	MOVQ      combineTerm_a+8(DI), R9
-	IMULQ     DX, R9
-	ADDQ      combineTerm_a+0(DI), R9
-	CMPQ      combineTerm_a+16(DI), $0x00
-	JEQ       skip555
-	VMOVUPD.Z (R9)(SI*1), K1, Z4
-	JMP       done556
+loop547:
+	MOVQ   combineTerm_a+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_a+0(DI), R9
+	CMPQ   combineTerm_a+16(DI), $0x00
+	JEQ    skip548
+	VMOVSD (R9)(SI*1), X4
+	JMP    done549
 
-skip555:
+skip548:
 	VBROADCASTSD (R9), Z4
 
-done556:
-	CMPQ      combineTerm_b+0(DI), $0x00
-	JEQ       skip557
-	MOVQ      combineTerm_b+8(DI), R9
-	IMULQ     DX, R9
-	ADDQ      combineTerm_b+0(DI), R9
-	CMPQ      combineTerm_b+16(DI), $0x00
-	JEQ       skip558
-	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done559
+done549:
+	CMPQ   combineTerm_b+0(DI), $0x00
+	JEQ    skip550
+	MOVQ   combineTerm_b+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_b+0(DI), R9
+	CMPQ   combineTerm_b+16(DI), $0x00
+	JEQ    skip551
+	VMOVSD (R9)(SI*1), X8
+	JMP    done552
 
-skip558:
+skip551:
 	VBROADCASTSD (R9), Z8
 
-done559:
+done552:
 	VMULPD Z8, Z4, Z4
 
+skip550:
+	MOVQ   combineTerm_c+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_c+0(DI), R9
+	CMPQ   combineTerm_c+16(DI), $0x00
+	JEQ    skip553
+	VMOVSD (R9)(SI*1), X8
+	JMP    done554
+
+skip553:
+	VBROADCASTSD (R9), Z8
+
+done554:
+	VFMADD231PD Z8, Z4, Z0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop547
+	VMOVSD      X0, (CX)(SI*1)
+	JMP         done545
+
+other546:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other555
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop556:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip557
+	VMOVUPD (R9)(SI*1), X4
+	JMP     done558
+
 skip557:
-	MOVQ      combineTerm_c+8(DI), R9
-	IMULQ     DX, R9
-	ADDQ      combineTerm_c+0(DI), R9
-	CMPQ      combineTerm_c+16(DI), $0x00
-	JEQ       skip560
-	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done561
+	VBROADCASTSD (R9), Z4
+
+done558:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip559
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip560
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done561
 
 skip560:
 	VBROADCASTSD (R9), Z8
 
 done561:
+	VMULPD Z8, Z4, Z4
+
+skip559:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip562
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done563
+
+skip562:
+	VBROADCASTSD (R9), Z8
+
+done563:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop554
+	JNZ         loop556
+	VMOVUPD     X0, (CX)(SI*1)
+	JMP         done545
+
+other555:
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop564:
+	MOVQ      combineTerm_a+8(DI), R9
+	IMULQ     DX, R9
+	ADDQ      combineTerm_a+0(DI), R9
+	CMPQ      combineTerm_a+16(DI), $0x00
+	JEQ       skip565
+	VMOVUPD.Z (R9)(SI*1), K1, Z4
+	JMP       done566
+
+skip565:
+	VBROADCASTSD (R9), Z4
+
+done566:
+	CMPQ      combineTerm_b+0(DI), $0x00
+	JEQ       skip567
+	MOVQ      combineTerm_b+8(DI), R9
+	IMULQ     DX, R9
+	ADDQ      combineTerm_b+0(DI), R9
+	CMPQ      combineTerm_b+16(DI), $0x00
+	JEQ       skip568
+	VMOVUPD.Z (R9)(SI*1), K1, Z8
+	JMP       done569
+
+skip568:
+	VBROADCASTSD (R9), Z8
+
+done569:
+	VMULPD Z8, Z4, Z4
+
+skip567:
+	MOVQ      combineTerm_c+8(DI), R9
+	IMULQ     DX, R9
+	ADDQ      combineTerm_c+0(DI), R9
+	CMPQ      combineTerm_c+16(DI), $0x00
+	JEQ       skip570
+	VMOVUPD.Z (R9)(SI*1), K1, Z8
+	JMP       done571
+
+skip570:
+	VBROADCASTSD (R9), Z8
+
+done571:
+	VFMADD231PD Z8, Z4, Z0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop564
 	VMOVUPD     Z0, K1, (CX)(SI*1)
 
-done535:
-skip534:
+done545:
+skip544:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
@@ -8207,7 +8276,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop562:
+loop572:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8217,10 +8286,10 @@ loop562:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block563:
+block573:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done564
+	JGT         done574
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -8234,51 +8303,65 @@ block563:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block563
+	JMP         block573
 
-done564:
-block565:
+done574:
+block575:
+	LEAQ        128(DI), R8
+	CMPQ        R8, grid_whole+0(AX)
+	JGT         done576
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(DI*1), Z4, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(DI*1), Z4, Z1
+	VMOVUPD     Z0, (CX)(DI*1)
+	VMOVUPD     Z1, 64(CX)(DI*1)
+	ADDQ        $0x00000080, DI
+	JMP         block575
+
+done576:
+block577:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done566
+	JGT         done578
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block565
+	JMP         block577
 
-done566:
+done578:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip567
+	JEQ         skip579
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other569
+	JNE         other581
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done568
+	JMP         done580
 
-other569:
+other581:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other570
+	JNE         other582
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done568
+	JMP         done580
 
-other570:
+other582:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done568:
-skip567:
+done580:
+skip579:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop562
+	JNZ  loop572
 	VZEROUPPER
 	RET
 
@@ -8291,7 +8374,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop571:
+loop583:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8308,10 +8391,10 @@ loop571:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block572:
+block584:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done573
+	JGT         done585
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -8329,45 +8412,61 @@ block572:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block572
+	JMP         block584
 
-done573:
-block574:
+done585:
+block586:
+	LEAQ        128(R8), R9
+	CMPQ        R9, grid_whole+0(AX)
+	JGT         done587
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R8*1), Z4, Z0
+	VFMADD231PD (DI)(R8*1), Z5, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R8*1), Z4, Z1
+	VFMADD231PD 64(DI)(R8*1), Z5, Z1
+	VMOVUPD     Z0, (CX)(R8*1)
+	VMOVUPD     Z1, 64(CX)(R8*1)
+	ADDQ        $0x00000080, R8
+	JMP         block586
+
+done587:
+block588:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done575
+	JGT         done589
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block574
+	JMP         block588
 
-done575:
+done589:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip576
+	JEQ         skip590
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other578
+	JNE         other592
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done577
+	JMP         done591
 
-other578:
+other592:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other579
+	JNE         other593
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done577
+	JMP         done591
 
-other579:
+other593:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8375,12 +8474,12 @@ other579:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done577:
-skip576:
+done591:
+skip590:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop571
+	JNZ  loop583
 	VZEROUPPER
 	RET
 
@@ -8393,7 +8492,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop580:
+loop594:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8417,10 +8516,10 @@ loop580:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block581:
+block595:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done582
+	JGT         done596
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -8442,26 +8541,44 @@ block581:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block581
+	JMP         block595
 
-done582:
-block583:
+done596:
+block597:
+	LEAQ        128(R9), R10
+	CMPQ        R10, grid_whole+0(AX)
+	JGT         done598
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R9*1), Z4, Z0
+	VFMADD231PD (DI)(R9*1), Z5, Z0
+	VFMADD231PD (R8)(R9*1), Z6, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R9*1), Z4, Z1
+	VFMADD231PD 64(DI)(R9*1), Z5, Z1
+	VFMADD231PD 64(R8)(R9*1), Z6, Z1
+	VMOVUPD     Z0, (CX)(R9*1)
+	VMOVUPD     Z1, 64(CX)(R9*1)
+	ADDQ        $0x00000080, R9
+	JMP         block597
+
+done598:
+block599:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done584
+	JGT         done600
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block583
+	JMP         block599
 
-done584:
+done600:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip585
+	JEQ         skip601
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other587
+	JNE         other603
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8470,11 +8587,11 @@ done584:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done586
+	JMP         done602
 
-other587:
+other603:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other588
+	JNE         other604
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8483,9 +8600,9 @@ other587:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done586
+	JMP         done602
 
-other588:
+other604:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8495,12 +8612,12 @@ other588:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done586:
-skip585:
+done602:
+skip601:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop580
+	JNZ  loop594
 	VZEROUPPER
 	RET
 
@@ -8513,7 +8630,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop589:
+loop605:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8544,10 +8661,10 @@ loop589:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block590:
+block606:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done591
+	JGT         done607
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -8573,13 +8690,33 @@ block590:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block590
+	JMP         block606
 
-done591:
-block592:
+done607:
+block608:
+	LEAQ        128(R10), R11
+	CMPQ        R11, grid_whole+0(AX)
+	JGT         done609
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R10*1), Z4, Z0
+	VFMADD231PD (DI)(R10*1), Z5, Z0
+	VFMADD231PD (R8)(R10*1), Z6, Z0
+	VFMADD231PD (R9)(R10*1), Z7, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R10*1), Z4, Z1
+	VFMADD231PD 64(DI)(R10*1), Z5, Z1
+	VFMADD231PD 64(R8)(R10*1), Z6, Z1
+	VFMADD231PD 64(R9)(R10*1), Z7, Z1
+	VMOVUPD     Z0, (CX)(R10*1)
+	VMOVUPD     Z1, 64(CX)(R10*1)
+	ADDQ        $0x00000080, R10
+	JMP         block608
+
+done609:
+block610:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done593
+	JGT         done611
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -8587,13 +8724,13 @@ block592:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block592
+	JMP         block610
 
-done593:
+done611:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip594
+	JEQ         skip612
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other596
+	JNE         other614
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8604,11 +8741,11 @@ done593:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done595
+	JMP         done613
 
-other596:
+other614:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other597
+	JNE         other615
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8619,9 +8756,9 @@ other596:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done595
+	JMP         done613
 
-other597:
+other615:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8633,12 +8770,12 @@ other597:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done595:
-skip594:
+done613:
+skip612:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop589
+	JNZ  loop605
 	VZEROUPPER
 	RET
 
@@ -8651,7 +8788,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop598:
+loop616:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8689,10 +8826,10 @@ loop598:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block599:
+block617:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done600
+	JGT         done618
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -8722,13 +8859,35 @@ block599:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block599
+	JMP         block617
 
-done600:
-block601:
+done618:
+block619:
+	LEAQ        128(R11), R12
+	CMPQ        R12, grid_whole+0(AX)
+	JGT         done620
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R11*1), Z4, Z0
+	VFMADD231PD (DI)(R11*1), Z5, Z0
+	VFMADD231PD (R8)(R11*1), Z6, Z0
+	VFMADD231PD (R9)(R11*1), Z7, Z0
+	VFMADD231PD (R10)(R11*1), Z8, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R11*1), Z4, Z1
+	VFMADD231PD 64(DI)(R11*1), Z5, Z1
+	VFMADD231PD 64(R8)(R11*1), Z6, Z1
+	VFMADD231PD 64(R9)(R11*1), Z7, Z1
+	VFMADD231PD 64(R10)(R11*1), Z8, Z1
+	VMOVUPD     Z0, (CX)(R11*1)
+	VMOVUPD     Z1, 64(CX)(R11*1)
+	ADDQ        $0x00000080, R11
+	JMP         block619
+
+done620:
+block621:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done602
+	JGT         done622
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -8737,13 +8896,13 @@ block601:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block601
+	JMP         block621
 
-done602:
+done622:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip603
+	JEQ         skip623
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other605
+	JNE         other625
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8756,11 +8915,11 @@ done602:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done604
+	JMP         done624
 
-other605:
+other625:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other606
+	JNE         other626
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8773,9 +8932,9 @@ other605:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done604
+	JMP         done624
 
-other606:
+other626:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8789,12 +8948,12 @@ other606:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done604:
-skip603:
+done624:
+skip623:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop598
+	JNZ  loop616
 	VZEROUPPER
 	RET
 
@@ -8807,7 +8966,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop607:
+loop627:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8852,10 +9011,10 @@ loop607:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block608:
+block628:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done609
+	JGT         done629
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -8889,13 +9048,37 @@ block608:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block608
+	JMP         block628
 
-done609:
-block610:
+done629:
+block630:
+	LEAQ        128(R12), R13
+	CMPQ        R13, grid_whole+0(AX)
+	JGT         done631
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R12*1), Z4, Z0
+	VFMADD231PD (DI)(R12*1), Z5, Z0
+	VFMADD231PD (R8)(R12*1), Z6, Z0
+	VFMADD231PD (R9)(R12*1), Z7, Z0
+	VFMADD231PD (R10)(R12*1), Z8, Z0
+	VFMADD231PD (R11)(R12*1), Z9, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R12*1), Z4, Z1
+	VFMADD231PD 64(DI)(R12*1), Z5, Z1
+	VFMADD231PD 64(R8)(R12*1), Z6, Z1
+	VFMADD231PD 64(R9)(R12*1), Z7, Z1
+	VFMADD231PD 64(R10)(R12*1), Z8, Z1
+	VFMADD231PD 64(R11)(R12*1), Z9, Z1
+	VMOVUPD     Z0, (CX)(R12*1)
+	VMOVUPD     Z1, 64(CX)(R12*1)
+	ADDQ        $0x00000080, R12
+	JMP         block630
+
+done631:
+block632:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done611
+	JGT         done633
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -8905,13 +9088,13 @@ block610:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block610
+	JMP         block632
 
-done611:
+done633:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip612
+	JEQ         skip634
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other614
+	JNE         other636
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8926,11 +9109,11 @@ done611:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done613
+	JMP         done635
 
-other614:
+other636:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other615
+	JNE         other637
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8945,9 +9128,9 @@ other614:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done613
+	JMP         done635
 
-other615:
+other637:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8963,12 +9146,12 @@ other615:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done613:
-skip612:
+done635:
+skip634:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop607
+	JNZ  loop627
 	VZEROUPPER
 	RET
 
@@ -8981,7 +9164,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop616:
+loop638:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9033,10 +9216,10 @@ loop616:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block617:
+block639:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done618
+	JGT         done640
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -9074,13 +9257,39 @@ block617:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block617
+	JMP         block639
 
-done618:
-block619:
+done640:
+block641:
+	LEAQ        128(R13), R14
+	CMPQ        R14, grid_whole+0(AX)
+	JGT         done642
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R13*1), Z4, Z0
+	VFMADD231PD (DI)(R13*1), Z5, Z0
+	VFMADD231PD (R8)(R13*1), Z6, Z0
+	VFMADD231PD (R9)(R13*1), Z7, Z0
+	VFMADD231PD (R10)(R13*1), Z8, Z0
+	VFMADD231PD (R11)(R13*1), Z9, Z0
+	VFMADD231PD (R12)(R13*1), Z10, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R13*1), Z4, Z1
+	VFMADD231PD 64(DI)(R13*1), Z5, Z1
+	VFMADD231PD 64(R8)(R13*1), Z6, Z1
+	VFMADD231PD 64(R9)(R13*1), Z7, Z1
+	VFMADD231PD 64(R10)(R13*1), Z8, Z1
+	VFMADD231PD 64(R11)(R13*1), Z9, Z1
+	VFMADD231PD 64(R12)(R13*1), Z10, Z1
+	VMOVUPD     Z0, (CX)(R13*1)
+	VMOVUPD     Z1, 64(CX)(R13*1)
+	ADDQ        $0x00000080, R13
+	JMP         block641
+
+done642:
+block643:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done620
+	JGT         done644
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -9091,13 +9300,13 @@ block619:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block619
+	JMP         block643
 
-done620:
+done644:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip621
+	JEQ         skip645
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other623
+	JNE         other647
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9114,11 +9323,11 @@ done620:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done622
+	JMP         done646
 
-other623:
+other647:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other624
+	JNE         other648
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9135,9 +9344,9 @@ other623:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done622
+	JMP         done646
 
-other624:
+other648:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9155,12 +9364,12 @@ other624:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done622:
-skip621:
+done646:
+skip645:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop616
+	JNZ  loop638
 	VZEROUPPER
 	RET
 
@@ -9173,7 +9382,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop625:
+loop649:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9232,10 +9441,10 @@ loop625:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block626:
+block650:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done627
+	JGT         done651
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -9277,13 +9486,41 @@ block626:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block626
+	JMP         block650
 
-done627:
-block628:
+done651:
+block652:
+	LEAQ        128(R14), R15
+	CMPQ        R15, grid_whole+0(AX)
+	JGT         done653
+	VXORPD      Z0, Z0, Z0
+	VFMADD231PD (SI)(R14*1), Z4, Z0
+	VFMADD231PD (DI)(R14*1), Z5, Z0
+	VFMADD231PD (R8)(R14*1), Z6, Z0
+	VFMADD231PD (R9)(R14*1), Z7, Z0
+	VFMADD231PD (R10)(R14*1), Z8, Z0
+	VFMADD231PD (R11)(R14*1), Z9, Z0
+	VFMADD231PD (R12)(R14*1), Z10, Z0
+	VFMADD231PD (R13)(R14*1), Z11, Z0
+	VXORPD      Z1, Z1, Z1
+	VFMADD231PD 64(SI)(R14*1), Z4, Z1
+	VFMADD231PD 64(DI)(R14*1), Z5, Z1
+	VFMADD231PD 64(R8)(R14*1), Z6, Z1
+	VFMADD231PD 64(R9)(R14*1), Z7, Z1
+	VFMADD231PD 64(R10)(R14*1), Z8, Z1
+	VFMADD231PD 64(R11)(R14*1), Z9, Z1
+	VFMADD231PD 64(R12)(R14*1), Z10, Z1
+	VFMADD231PD 64(R13)(R14*1), Z11, Z1
+	VMOVUPD     Z0, (CX)(R14*1)
+	VMOVUPD     Z1, 64(CX)(R14*1)
+	ADDQ        $0x00000080, R14
+	JMP         block652
+
+done653:
+block654:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done629
+	JGT         done655
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -9295,13 +9532,13 @@ block628:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block628
+	JMP         block654
 
-done629:
+done655:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip630
+	JEQ         skip656
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other632
+	JNE         other658
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9320,11 +9557,11 @@ done629:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done631
+	JMP         done657
 
-other632:
+other658:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other633
+	JNE         other659
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9343,9 +9580,9 @@ other632:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done631
+	JMP         done657
 
-other633:
+other659:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9365,12 +9602,12 @@ other633:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done631:
-skip630:
+done657:
+skip656:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop625
+	JNZ  loop649
 	VZEROUPPER
 	RET
 
@@ -9386,7 +9623,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop634:
+loop660:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -9397,7 +9634,7 @@ loop634:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop634
+	JNZ           loop660
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -9421,7 +9658,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop635:
+loop661:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -9436,7 +9673,7 @@ loop635:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop635
+	JNZ         loop661
 	VZEROUPPER
 	RET
 
@@ -9450,7 +9687,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop636:
+loop662:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -9465,7 +9702,7 @@ loop636:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop636
+	JNZ        loop662
 	VZEROUPPER
 	RET
 
@@ -9481,7 +9718,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop637:
+loop663:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -9501,7 +9738,7 @@ loop637:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop637
+	JNZ         loop663
 	VZEROUPPER
 	RET
 
@@ -9517,14 +9754,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop638:
+loop664:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows639:
+windows665:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -9561,12 +9798,12 @@ windows639:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows639
+	JLT       windows665
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop638
+	JNZ       loop664
 	VZEROUPPER
 	RET
 
@@ -9582,14 +9819,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop640:
+loop666:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows641:
+windows667:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -9628,11 +9865,297 @@ windows641:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows641
+	JLT       windows667
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop640
+	JNZ       loop666
+	VZEROUPPER
+	RET
+
+// func avx512PickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride int, count int, width int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
+	MOVQ list+0(FP), AX
+	MOVQ width+56(FP), CX
+	MOVQ width+56(FP), DX
+	SUBQ $0x08, DX
+	MOVQ picks+32(FP), BX
+	MOVQ count+48(FP), SI
+
+loop668:
+	MOVQ       (BX), DI
+	IMULQ      tableStride+24(FP), DI
+	ADDQ       table+16(FP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 (DI)(DX*1)
+	ADDQ       pickStride+40(FP), BX
+	DECQ       SI
+	JNZ        loop668
+	MOVQ       picks+32(FP), DX
+	MOVQ       count+48(FP), BX
+
+loop669:
+	MOVQ  (DX), SI
+	IMULQ tableStride+24(FP), SI
+	ADDQ  table+16(FP), SI
+	XORQ  DI, DI
+
+move670:
+	LEAQ    64(DI), R8
+	CMPQ    R8, CX
+	JGT     done671
+	VMOVUPD (SI)(DI*1), Z0
+	VMOVUPD Z0, (AX)(DI*1)
+	MOVQ    R8, DI
+	JMP     move670
+
+done671:
+move672:
+	LEAQ   8(DI), R8
+	CMPQ   R8, CX
+	JGT    done673
+	VMOVSD (SI)(DI*1), X0
+	VMOVSD X0, (AX)(DI*1)
+	MOVQ   R8, DI
+	JMP    move672
+
+done673:
+	ADDQ listStride+8(FP), AX
+	ADDQ pickStride+40(FP), DX
+	DECQ BX
+	JNZ  loop669
+	VZEROUPPER
+	RET
+
+// func avx512AddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride int, count int, width int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
+	MOVQ list+0(FP), AX
+	MOVQ width+56(FP), CX
+	MOVQ width+56(FP), DX
+	SUBQ $0x08, DX
+	MOVQ picks+32(FP), BX
+	MOVQ count+48(FP), SI
+
+loop674:
+	MOVQ       (BX), DI
+	IMULQ      tableStride+24(FP), DI
+	ADDQ       table+16(FP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 (DI)(DX*1)
+	ADDQ       pickStride+40(FP), BX
+	DECQ       SI
+	JNZ        loop674
+	MOVQ       picks+32(FP), DX
+	MOVQ       count+48(FP), BX
+
+loop675:
+	MOVQ  (DX), SI
+	IMULQ tableStride+24(FP), SI
+	ADDQ  table+16(FP), SI
+	XORQ  DI, DI
+
+move676:
+	LEAQ    64(DI), R8
+	CMPQ    R8, CX
+	JGT     done677
+	VMOVUPD (SI)(DI*1), Z0
+	VMOVUPD (AX)(DI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPD Z0, (SI)(DI*1)
+	MOVQ    R8, DI
+	JMP     move676
+
+done677:
+move678:
+	LEAQ   8(DI), R8
+	CMPQ   R8, CX
+	JGT    done679
+	VMOVSD (SI)(DI*1), X0
+	VMOVSD (AX)(DI*1), X1
+	VADDPD Z1, Z0, Z0
+	VMOVSD X0, (SI)(DI*1)
+	MOVQ   R8, DI
+	JMP    move678
+
+done679:
+	ADDQ listStride+8(FP), AX
+	ADDQ pickStride+40(FP), DX
+	DECQ BX
+	JNZ  loop675
+	VZEROUPPER
+	RET
+
+// func avx512Short(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Short(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ shortArgs_sums+0(AX), CX
+	MOVQ shortArgs_sums+8(AX), AX
+
+loop680:
+	VXORPD Z6, Z6, Z6
+	CMPQ   shortSum_whole+8(CX), $0x00
+	JEQ    skip681
+	MOVQ   shortSum_whole+0(CX), DX
+	MOVQ   shortSum_whole+8(CX), BX
+
+loop682:
+	MOVQ         shortTerm_scale+0(DX), SI
+	VBROADCASTSD (SI), Z1
+	MOVQ         shortTerm_otherScale+0(DX), SI
+	VBROADCASTSD (SI), Z2
+	VMULPD       Z2, Z1, Z1
+	MOVQ         shortTerm_a+0(DX), SI
+	VMOVUPD      (SI), Z2
+	VMULPD       Z2, Z1, Z1
+	MOVQ         shortTerm_b+0(DX), SI
+	VMOVUPD      (SI), Z2
+	VFMADD231PD  Z2, Z1, Z6
+	LEAQ         shortTerm__size+0(DX), DX
+	DECQ         BX
+	JNZ          loop682
+
+skip681:
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip683
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip684
+	CMPQ shortSum_mask+0(CX), $0x01
+	JNE  other686
+	MOVQ shortSum_partial+0(CX), DX
+	MOVQ shortSum_partial+8(CX), BX
+
+loop687:
+	MOVQ          shortTerm_scale+0(DX), SI
+	VBROADCASTSD  (SI), Z1
+	MOVQ          shortTerm_otherScale+0(DX), SI
+	VBROADCASTSD  (SI), Z2
+	VMULPD        Z2, Z1, Z1
+	MOVQ          shortTerm_a+0(DX), SI
+	VMOVSD        (SI), X2
+	VMULPD        Z2, Z1, Z1
+	MOVQ          shortTerm_b+0(DX), SI
+	VMOVSD        (SI), X2
+	VFMADD231PD   Z2, Z1, Z6
+	LEAQ          shortTerm__size+0(DX), DX
+	DECQ          BX
+	JNZ           loop687
+	MOVQ          shortSum_out+0(CX), DX
+	CMPQ          shortSum_total+0(CX), $0x00
+	JEQ           skip688
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y6, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DX)
+	JMP           done689
+
+skip688:
+	VMOVSD X6, (DX)
+
+done689:
+	JMP done685
+
+other686:
+	CMPQ shortSum_mask+0(CX), $0x03
+	JNE  other690
+	MOVQ shortSum_partial+0(CX), DX
+	MOVQ shortSum_partial+8(CX), BX
+
+loop691:
+	MOVQ          shortTerm_scale+0(DX), SI
+	VBROADCASTSD  (SI), Z1
+	MOVQ          shortTerm_otherScale+0(DX), SI
+	VBROADCASTSD  (SI), Z2
+	VMULPD        Z2, Z1, Z1
+	MOVQ          shortTerm_a+0(DX), SI
+	VMOVUPD       (SI), X2
+	VMULPD        Z2, Z1, Z1
+	MOVQ          shortTerm_b+0(DX), SI
+	VMOVUPD       (SI), X2
+	VFMADD231PD   Z2, Z1, Z6
+	LEAQ          shortTerm__size+0(DX), DX
+	DECQ          BX
+	JNZ           loop691
+	MOVQ          shortSum_out+0(CX), DX
+	CMPQ          shortSum_total+0(CX), $0x00
+	JEQ           skip692
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y6, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DX)
+	JMP           done693
+
+skip692:
+	VMOVUPD X6, (DX)
+
+done693:
+	JMP done685
+
+other690:
+	KMOVB shortSum_mask+0(CX), K1
+	MOVQ  shortSum_partial+0(CX), DX
+	MOVQ  shortSum_partial+8(CX), BX
+
+loop694:
+	MOVQ          shortTerm_scale+0(DX), SI
+	VBROADCASTSD  (SI), Z1
+	MOVQ          shortTerm_otherScale+0(DX), SI
+	VBROADCASTSD  (SI), Z2
+	VMULPD        Z2, Z1, Z1
+	MOVQ          shortTerm_a+0(DX), SI
+	VMOVUPD.Z     (SI), K1, Z2
+	VMULPD        Z2, Z1, Z1
+	MOVQ          shortTerm_b+0(DX), SI
+	VMOVUPD.Z     (SI), K1, Z2
+	VFMADD231PD   Z2, Z1, Z6
+	LEAQ          shortTerm__size+0(DX), DX
+	DECQ          BX
+	JNZ           loop694
+	MOVQ          shortSum_out+0(CX), DX
+	CMPQ          shortSum_total+0(CX), $0x00
+	JEQ           skip695
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y6, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DX)
+	JMP           done696
+
+skip695:
+	VMOVUPD Z6, K1, (DX)
+
+done696:
+done685:
+skip684:
+	JMP done697
+
+skip683:
+	MOVQ          shortSum_out+0(CX), DX
+	CMPQ          shortSum_total+0(CX), $0x00
+	JEQ           skip698
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y6, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DX)
+	JMP           done699
+
+skip698:
+	VMOVUPD Z6, (DX)
+
+done699:
+done697:
+	LEAQ shortSum__size+0(CX), CX
+	DECQ AX
+	JNZ  loop680
 	VZEROUPPER
 	RET

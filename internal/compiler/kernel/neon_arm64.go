@@ -89,6 +89,9 @@ func neon() *ISA {
 		transpose:  neonTranspose,
 		pool:       neonPool,
 		unpool:     neonUnpool,
+		pickRows:   neonPickRows,
+		addRows:    neonAddRows,
+		short:      neonShort,
 	}
 }
 
@@ -310,3 +313,12 @@ func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
 
 //go:noescape
 func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
+
+//go:noescape
+func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+//go:noescape
+func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+//go:noescape
+func neonShort(args *shortArgs)

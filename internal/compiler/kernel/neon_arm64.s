@@ -10646,11 +10646,13 @@ done523:
 done515:
 
 block524:
-	ADD $(32), R6, R8
+	ADD $(64), R6, R8
 	CMP R4, R8
 	BGT done525
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
@@ -10663,11 +10665,15 @@ loop526:
 	CBZ R25, skip527
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F10, F11)
 	B done528
 
 skip527:
 	VLD1R 0(R11), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R11), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
 done528:
 	MOVD combineTerm_b+0(R9), R25
@@ -10680,15 +10686,21 @@ done528:
 	CBZ R25, skip530
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F18, F19)
 	B done531
 
 skip530:
 	VLD1R 0(R12), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	VLD1R 0(R12), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
 done531:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
+	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
+	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
 
 skip529:
 	MOVD combineTerm_c+8(R9), R13
@@ -10699,237 +10711,216 @@ skip529:
 	CBZ R25, skip532
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F18, F19)
 	B done533
 
 skip532:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
 done533:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
+	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
+	WORD $0x4e73cd63 // fmla v3.2d, v11.2d, v19.2d
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
 	BNE loop526
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
 	B block524
 
 done525:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip534
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other536
+
+block534:
+	ADD $(32), R6, R9
+	CMP R4, R9
+	BGT done535
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R9
-	MOVD combineArgs_terms+8(R0), R10
+	MOVD combineArgs_terms+0(R0), R10
+	MOVD combineArgs_terms+8(R0), R11
 
-loop537:
-	MOVD combineTerm_a+8(R9), R11
-	MUL R3, R11
-	MOVD combineTerm_a+0(R9), R25
-	ADD R25, R11
-	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip538
-	ADD R6, R11, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done539
+loop536:
+	MOVD combineTerm_a+8(R10), R12
+	MUL R3, R12
+	MOVD combineTerm_a+0(R10), R25
+	ADD R25, R12
+	MOVD combineTerm_a+16(R10), R25
+	CBZ R25, skip537
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done538
 
-skip538:
-	VLD1R 0(R11), [V8.D2]
+skip537:
+	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done539:
-	MOVD combineTerm_b+0(R9), R25
+done538:
+	MOVD combineTerm_b+0(R10), R25
+	CBZ R25, skip539
+	MOVD combineTerm_b+8(R10), R13
+	MUL R3, R13
+	MOVD combineTerm_b+0(R10), R25
+	ADD R25, R13
+	MOVD combineTerm_b+16(R10), R25
 	CBZ R25, skip540
-	MOVD combineTerm_b+8(R9), R12
-	MUL R3, R12
-	MOVD combineTerm_b+0(R9), R25
-	ADD R25, R12
-	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip541
-	ADD R6, R12, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	B done542
-
-skip541:
-	VLD1R 0(R12), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-
-done542:
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	B done541
 
 skip540:
-	MOVD combineTerm_c+8(R9), R13
-	MUL R3, R13
-	MOVD combineTerm_c+0(R9), R25
-	ADD R25, R13
-	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip543
-	ADD R6, R13, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	B done544
-
-skip543:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done544:
-	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
-	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
-	ADD $(combineTerm__size+0), R9, R9
-	SUBS $1, R10
-	BNE loop537
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done535
-
-other536:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other545
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R9
-	MOVD combineArgs_terms+8(R0), R10
-
-loop546:
-	MOVD combineTerm_a+8(R9), R11
-	MUL R3, R11
-	MOVD combineTerm_a+0(R9), R25
-	ADD R25, R11
-	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip547
-	ADD R6, R11, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
-	B done548
-
-skip547:
-	VLD1R 0(R11), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done548:
-	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip549
-	MOVD combineTerm_b+8(R9), R12
-	MUL R3, R12
-	MOVD combineTerm_b+0(R9), R25
-	ADD R25, R12
-	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip550
-	ADD R6, R12, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	B done551
-
-skip550:
-	VLD1R 0(R12), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-
-done551:
+done541:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip549:
-	MOVD combineTerm_c+8(R9), R13
-	MUL R3, R13
-	MOVD combineTerm_c+0(R9), R25
-	ADD R25, R13
-	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip552
-	ADD R6, R13, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	B done553
+skip539:
+	MOVD combineTerm_c+8(R10), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R10), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R10), R25
+	CBZ R25, skip542
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F16, F17)
+	B done543
 
-skip552:
-	VLD1R 0(R13), [V16.D2]
+skip542:
+	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done553:
+done543:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
-	ADD $(combineTerm__size+0), R9, R9
-	SUBS $1, R10
-	BNE loop546
+	ADD $(combineTerm__size+0), R10, R10
+	SUBS $1, R11
+	BNE loop536
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done535
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block534
 
-other545:
+done535:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip544
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other546
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R9
-	MOVD combineArgs_terms+8(R0), R10
+	MOVD combineArgs_terms+0(R0), R10
+	MOVD combineArgs_terms+8(R0), R11
 
-loop554:
-	MOVD combineTerm_a+8(R9), R11
-	MUL R3, R11
-	MOVD combineTerm_a+0(R9), R25
-	ADD R25, R11
-	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip555
-	ADD R6, R11, R25
+loop547:
+	MOVD combineTerm_a+8(R10), R12
+	MUL R3, R12
+	MOVD combineTerm_a+0(R10), R25
+	ADD R25, R12
+	MOVD combineTerm_a+16(R10), R25
+	CBZ R25, skip548
+	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F9
-	B done556
+	B done549
 
-skip555:
-	VLD1R 0(R11), [V8.D2]
+skip548:
+	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done556:
-	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip557
-	MOVD combineTerm_b+8(R9), R12
-	MUL R3, R12
-	MOVD combineTerm_b+0(R9), R25
-	ADD R25, R12
-	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip558
-	ADD R6, R12, R25
+done549:
+	MOVD combineTerm_b+0(R10), R25
+	CBZ R25, skip550
+	MOVD combineTerm_b+8(R10), R13
+	MUL R3, R13
+	MOVD combineTerm_b+0(R10), R25
+	ADD R25, R13
+	MOVD combineTerm_b+16(R10), R25
+	CBZ R25, skip551
+	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F17
-	B done559
+	B done552
 
-skip558:
-	VLD1R 0(R12), [V16.D2]
+skip551:
+	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done559:
+done552:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
+skip550:
+	MOVD combineTerm_c+8(R10), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R10), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R10), R25
+	CBZ R25, skip553
+	ADD R6, R14, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	B done554
+
+skip553:
+	VLD1R 0(R14), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+
+done554:
+	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
+	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
+	ADD $(combineTerm__size+0), R10, R10
+	SUBS $1, R11
+	BNE loop547
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done545
+
+other546:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other555
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD combineArgs_terms+0(R0), R10
+	MOVD combineArgs_terms+8(R0), R11
+
+loop556:
+	MOVD combineTerm_a+8(R10), R12
+	MUL R3, R12
+	MOVD combineTerm_a+0(R10), R25
+	ADD R25, R12
+	MOVD combineTerm_a+16(R10), R25
+	CBZ R25, skip557
+	ADD R6, R12, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done558
+
 skip557:
-	MOVD combineTerm_c+8(R9), R13
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done558:
+	MOVD combineTerm_b+0(R10), R25
+	CBZ R25, skip559
+	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
-	MOVD combineTerm_c+0(R9), R25
+	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
-	MOVD combineTerm_c+16(R9), R25
+	MOVD combineTerm_b+16(R10), R25
 	CBZ R25, skip560
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F17
 	B done561
 
 skip560:
@@ -10937,11 +10928,113 @@ skip560:
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
 done561:
+	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
+	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
+
+skip559:
+	MOVD combineTerm_c+8(R10), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R10), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R10), R25
+	CBZ R25, skip562
+	ADD R6, R14, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	B done563
+
+skip562:
+	VLD1R 0(R14), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+
+done563:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
-	ADD $(combineTerm__size+0), R9, R9
-	SUBS $1, R10
-	BNE loop554
+	ADD $(combineTerm__size+0), R10, R10
+	SUBS $1, R11
+	BNE loop556
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done545
+
+other555:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD combineArgs_terms+0(R0), R10
+	MOVD combineArgs_terms+8(R0), R11
+
+loop564:
+	MOVD combineTerm_a+8(R10), R12
+	MUL R3, R12
+	MOVD combineTerm_a+0(R10), R25
+	ADD R25, R12
+	MOVD combineTerm_a+16(R10), R25
+	CBZ R25, skip565
+	ADD R6, R12, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F8
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F9
+	B done566
+
+skip565:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done566:
+	MOVD combineTerm_b+0(R10), R25
+	CBZ R25, skip567
+	MOVD combineTerm_b+8(R10), R13
+	MUL R3, R13
+	MOVD combineTerm_b+0(R10), R25
+	ADD R25, R13
+	MOVD combineTerm_b+16(R10), R25
+	CBZ R25, skip568
+	ADD R6, R13, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F16
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F17
+	B done569
+
+skip568:
+	VLD1R 0(R13), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+
+done569:
+	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
+	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
+
+skip567:
+	MOVD combineTerm_c+8(R10), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R10), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R10), R25
+	CBZ R25, skip570
+	ADD R6, R14, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F16
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F17
+	B done571
+
+skip570:
+	VLD1R 0(R14), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+
+done571:
+	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
+	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
+	ADD $(combineTerm__size+0), R10, R10
+	SUBS $1, R11
+	BNE loop564
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -10949,9 +11042,9 @@ done561:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done535:
+done545:
 
-skip534:
+skip544:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
@@ -10968,7 +11061,7 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop562:
+loop572:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -10980,10 +11073,10 @@ loop562:
 	ADD R25, R6
 	MOVD $0, R7
 
-block563:
+block573:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done564
+	BGT done574
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11017,14 +11110,39 @@ block563:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block563
+	B block573
 
-done564:
+done574:
 
-block565:
-	ADD $(32), R7, R9
+block575:
+	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done566
+	BGT done576
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	ADD R7, R6, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	ADD R7, R6, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	ADD R7, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R7, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R7
+	B block575
+
+done576:
+
+block577:
+	ADD $(32), R7, R10
+	CMP R4, R10
+	BGT done578
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11034,14 +11152,14 @@ block565:
 	ADD R7, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
-	B block565
+	B block577
 
-done566:
+done578:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip567
+	CBZ R25, skip579
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other569
+	BNE other581
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11051,12 +11169,12 @@ done566:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done568
+	B done580
 
-other569:
+other581:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other570
+	BNE other582
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11066,9 +11184,9 @@ other569:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done568
+	B done580
 
-other570:
+other582:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11087,14 +11205,14 @@ other570:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done568:
+done580:
 
-skip567:
+skip579:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop562
+	BNE loop572
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -11106,7 +11224,7 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop571:
+loop583:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -11127,10 +11245,10 @@ loop571:
 	ADD R25, R7
 	MOVD $0, R8
 
-block572:
+block584:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done573
+	BGT done585
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11180,14 +11298,47 @@ block572:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block572
+	B block584
 
-done573:
+done585:
 
-block574:
-	ADD $(32), R8, R10
+block586:
+	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done575
+	BGT done587
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	ADD R8, R6, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	ADD R8, R7, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	ADD R8, R6, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	ADD R8, R7, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	ADD R8, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R8, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R8
+	B block586
+
+done587:
+
+block588:
+	ADD $(32), R8, R11
+	CMP R4, R11
+	BGT done589
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11201,14 +11352,14 @@ block574:
 	ADD R8, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
-	B block574
+	B block588
 
-done575:
+done589:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip576
+	CBZ R25, skip590
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other578
+	BNE other592
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11223,12 +11374,12 @@ done575:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done577
+	B done591
 
-other578:
+other592:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other579
+	BNE other593
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11243,9 +11394,9 @@ other578:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done577
+	B done591
 
-other579:
+other593:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11273,14 +11424,14 @@ other579:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done577:
+done591:
 
-skip576:
+skip590:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop571
+	BNE loop583
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -11292,7 +11443,7 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop580:
+loop594:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -11322,10 +11473,10 @@ loop580:
 	ADD R25, R8
 	MOVD $0, R9
 
-block581:
+block595:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done582
+	BGT done596
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11391,14 +11542,55 @@ block581:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block581
+	B block595
 
-done582:
+done596:
 
-block583:
-	ADD $(32), R9, R11
+block597:
+	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done584
+	BGT done598
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	ADD R9, R6, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	ADD R9, R7, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	ADD R9, R8, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	ADD R9, R6, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	ADD R9, R7, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	ADD R9, R8, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	ADD R9, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R9, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R9
+	B block597
+
+done598:
+
+block599:
+	ADD $(32), R9, R12
+	CMP R4, R12
+	BGT done600
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11416,14 +11608,14 @@ block583:
 	ADD R9, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
-	B block583
+	B block599
 
-done584:
+done600:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip585
+	CBZ R25, skip601
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other587
+	BNE other603
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11443,12 +11635,12 @@ done584:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done586
+	B done602
 
-other587:
+other603:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other588
+	BNE other604
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11468,9 +11660,9 @@ other587:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done586
+	B done602
 
-other588:
+other604:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11507,14 +11699,14 @@ other588:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done586:
+done602:
 
-skip585:
+skip601:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop580
+	BNE loop594
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -11526,7 +11718,7 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop589:
+loop605:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -11565,10 +11757,10 @@ loop589:
 	ADD R25, R9
 	MOVD $0, R10
 
-block590:
+block606:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done591
+	BGT done607
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11650,14 +11842,63 @@ block590:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block590
+	B block606
 
-done591:
+done607:
 
-block592:
-	ADD $(32), R10, R12
+block608:
+	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done593
+	BGT done609
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	ADD R10, R6, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	ADD R10, R7, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	ADD R10, R8, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	ADD R10, R9, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	ADD R10, R6, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	ADD R10, R7, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	ADD R10, R8, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	ADD R10, R9, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	ADD R10, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R10, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R10
+	B block608
+
+done609:
+
+block610:
+	ADD $(32), R10, R13
+	CMP R4, R13
+	BGT done611
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11679,14 +11920,14 @@ block592:
 	ADD R10, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
-	B block592
+	B block610
 
-done593:
+done611:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip594
+	CBZ R25, skip612
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other596
+	BNE other614
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11711,12 +11952,12 @@ done593:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done595
+	B done613
 
-other596:
+other614:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other597
+	BNE other615
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11741,9 +11982,9 @@ other596:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done595
+	B done613
 
-other597:
+other615:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11789,14 +12030,14 @@ other597:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done595:
+done613:
 
-skip594:
+skip612:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop589
+	BNE loop605
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -11808,7 +12049,7 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop598:
+loop616:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -11856,10 +12097,10 @@ loop598:
 	ADD R25, R10
 	MOVD $0, R11
 
-block599:
+block617:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done600
+	BGT done618
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -11957,14 +12198,71 @@ block599:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block599
+	B block617
 
-done600:
+done618:
 
-block601:
-	ADD $(32), R11, R13
+block619:
+	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done602
+	BGT done620
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	ADD R11, R6, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	ADD R11, R7, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	ADD R11, R8, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	ADD R11, R9, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	ADD R11, R10, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	ADD R11, R6, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	ADD R11, R7, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	ADD R11, R8, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	ADD R11, R9, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	ADD R11, R10, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	ADD R11, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R11, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R11
+	B block619
+
+done620:
+
+block621:
+	ADD $(32), R11, R14
+	CMP R4, R14
+	BGT done622
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -11990,14 +12288,14 @@ block601:
 	ADD R11, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
-	B block601
+	B block621
 
-done602:
+done622:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip603
+	CBZ R25, skip623
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other605
+	BNE other625
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -12027,12 +12325,12 @@ done602:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done604
+	B done624
 
-other605:
+other625:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other606
+	BNE other626
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -12062,9 +12360,9 @@ other605:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done604
+	B done624
 
-other606:
+other626:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -12119,14 +12417,14 @@ other606:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done604:
+done624:
 
-skip603:
+skip623:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop598
+	BNE loop616
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -12138,7 +12436,7 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop607:
+loop627:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -12195,10 +12493,10 @@ loop607:
 	ADD R25, R11
 	MOVD $0, R12
 
-block608:
+block628:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done609
+	BGT done629
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12312,14 +12610,79 @@ block608:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block608
+	B block628
 
-done609:
+done629:
 
-block610:
-	ADD $(32), R12, R14
+block630:
+	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done611
+	BGT done631
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	ADD R12, R6, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	ADD R12, R7, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	ADD R12, R8, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	ADD R12, R9, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	ADD R12, R10, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	ADD R12, R11, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd213c0 // fmla v0.2d, v30.2d, v18.d[0]
+	WORD $0x4fd213e1 // fmla v1.2d, v31.2d, v18.d[0]
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	ADD R12, R6, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	ADD R12, R7, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	ADD R12, R8, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	ADD R12, R9, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	ADD R12, R10, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	ADD R12, R11, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd213c2 // fmla v2.2d, v30.2d, v18.d[0]
+	WORD $0x4fd213e3 // fmla v3.2d, v31.2d, v18.d[0]
+	ADD R12, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R12, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R12
+	B block630
+
+done631:
+
+block632:
+	ADD $(32), R12, R15
+	CMP R4, R15
+	BGT done633
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12349,14 +12712,14 @@ block610:
 	ADD R12, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
-	B block610
+	B block632
 
-done611:
+done633:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip612
+	CBZ R25, skip634
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other614
+	BNE other636
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12391,12 +12754,12 @@ done611:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done613
+	B done635
 
-other614:
+other636:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other615
+	BNE other637
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12431,9 +12794,9 @@ other614:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done613
+	B done635
 
-other615:
+other637:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12497,14 +12860,14 @@ other615:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done613:
+done635:
 
-skip612:
+skip634:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop607
+	BNE loop627
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -12516,7 +12879,7 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop616:
+loop638:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -12582,10 +12945,10 @@ loop616:
 	ADD R25, R12
 	MOVD $0, R13
 
-block617:
+block639:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done618
+	BGT done640
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -12715,14 +13078,87 @@ block617:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block617
+	B block639
 
-done618:
+done640:
 
-block619:
-	ADD $(32), R13, R15
+block641:
+	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done620
+	BGT done642
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	ADD R13, R6, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	ADD R13, R7, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	ADD R13, R8, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	ADD R13, R9, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	ADD R13, R10, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	ADD R13, R11, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd213c0 // fmla v0.2d, v30.2d, v18.d[0]
+	WORD $0x4fd213e1 // fmla v1.2d, v31.2d, v18.d[0]
+	ADD R13, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd413c0 // fmla v0.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e1 // fmla v1.2d, v31.2d, v20.d[0]
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	ADD R13, R6, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	ADD R13, R7, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	ADD R13, R8, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	ADD R13, R9, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	ADD R13, R10, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	ADD R13, R11, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd213c2 // fmla v2.2d, v30.2d, v18.d[0]
+	WORD $0x4fd213e3 // fmla v3.2d, v31.2d, v18.d[0]
+	ADD R13, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd413c2 // fmla v2.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e3 // fmla v3.2d, v31.2d, v20.d[0]
+	ADD R13, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R13, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R13
+	B block641
+
+done642:
+
+block643:
+	ADD $(32), R13, R16
+	CMP R4, R16
+	BGT done644
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -12756,14 +13192,14 @@ block619:
 	ADD R13, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
-	B block619
+	B block643
 
-done620:
+done644:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip621
+	CBZ R25, skip645
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other623
+	BNE other647
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -12803,12 +13239,12 @@ done620:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done622
+	B done646
 
-other623:
+other647:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other624
+	BNE other648
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -12848,9 +13284,9 @@ other623:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done622
+	B done646
 
-other624:
+other648:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -12923,14 +13359,14 @@ other624:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done622:
+done646:
 
-skip621:
+skip645:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop616
+	BNE loop638
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -12942,7 +13378,7 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop625:
+loop649:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -13017,10 +13453,10 @@ loop625:
 	ADD R25, R13
 	MOVD $0, R14
 
-block626:
+block650:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done627
+	BGT done651
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13166,14 +13602,95 @@ block626:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block626
+	B block650
 
-done627:
+done651:
 
-block628:
-	ADD $(32), R14, R16
+block652:
+	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done629
+	BGT done653
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	ADD R14, R6, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	ADD R14, R7, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	ADD R14, R8, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	ADD R14, R9, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	ADD R14, R10, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	ADD R14, R11, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd213c0 // fmla v0.2d, v30.2d, v18.d[0]
+	WORD $0x4fd213e1 // fmla v1.2d, v31.2d, v18.d[0]
+	ADD R14, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd413c0 // fmla v0.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e1 // fmla v1.2d, v31.2d, v20.d[0]
+	ADD R14, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4fd613c0 // fmla v0.2d, v30.2d, v22.d[0]
+	WORD $0x4fd613e1 // fmla v1.2d, v31.2d, v22.d[0]
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	ADD R14, R6, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	ADD R14, R7, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	ADD R14, R8, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	ADD R14, R9, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	ADD R14, R10, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	ADD R14, R11, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd213c2 // fmla v2.2d, v30.2d, v18.d[0]
+	WORD $0x4fd213e3 // fmla v3.2d, v31.2d, v18.d[0]
+	ADD R14, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd413c2 // fmla v2.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e3 // fmla v3.2d, v31.2d, v20.d[0]
+	ADD R14, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4fd613c2 // fmla v2.2d, v30.2d, v22.d[0]
+	WORD $0x4fd613e3 // fmla v3.2d, v31.2d, v22.d[0]
+	ADD R14, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R14, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R14
+	B block652
+
+done653:
+
+block654:
+	ADD $(32), R14, R17
+	CMP R4, R17
+	BGT done655
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13211,14 +13728,14 @@ block628:
 	ADD R14, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
-	B block628
+	B block654
 
-done629:
+done655:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip630
+	CBZ R25, skip656
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other632
+	BNE other658
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13263,12 +13780,12 @@ done629:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done631
+	B done657
 
-other632:
+other658:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other633
+	BNE other659
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13313,9 +13830,9 @@ other632:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done631
+	B done657
 
-other633:
+other659:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13397,14 +13914,14 @@ other633:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done631:
+done657:
 
-skip630:
+skip656:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop625
+	BNE loop649
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -13430,7 +13947,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R2
 	LSR $5, R1
 
-loop634:
+loop660:
 	ADD R2, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -13465,7 +13982,7 @@ loop634:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R2
 	SUBS $1, R1
-	BNE loop634
+	BNE loop660
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -13496,7 +14013,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop635:
+loop661:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -13563,7 +14080,7 @@ loop635:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop635
+	BNE loop661
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -13575,7 +14092,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop636:
+loop662:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -13618,7 +14135,7 @@ loop636:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop636
+	BNE loop662
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -13635,7 +14152,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop637:
+loop663:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -13668,7 +14185,7 @@ loop637:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop637
+	BNE loop663
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -13682,14 +14199,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop638:
+loop664:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows639:
+windows665:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -13766,12 +14283,12 @@ windows639:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows639
+	BLT windows665
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop638
+	BNE loop664
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -13785,14 +14302,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop640:
+loop666:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows641:
+windows667:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -13873,12 +14390,361 @@ windows641:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows641
+	BLT windows667
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop640
+	BNE loop666
+	RET
+
+// func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+TEXT ·neonPickRows(SB), NOSPLIT, $0-64
+	MOVD list+0(FP), R0
+	MOVD width+56(FP), R1
+	MOVD width+56(FP), R2
+	SUB $8, R2
+	MOVD picks+32(FP), R3
+	MOVD count+48(FP), R4
+
+loop668:
+	MOVD 0(R3), R5
+	MOVD tableStride+24(FP), R25
+	MUL R25, R5
+	MOVD table+16(FP), R25
+	ADD R25, R5
+	PRFM 0(R5), PLDL1KEEP
+	ADD R2, R5, R25
+	PRFM 0(R25), PLDL1KEEP
+	MOVD pickStride+40(FP), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop668
+	MOVD picks+32(FP), R3
+	MOVD count+48(FP), R4
+
+loop669:
+	MOVD 0(R3), R5
+	MOVD tableStride+24(FP), R25
+	MUL R25, R5
+	MOVD table+16(FP), R25
+	ADD R25, R5
+	MOVD $0, R6
+
+move670:
+	ADD $(32), R6, R7
+	CMP R1, R7
+	BGT done671
+	ADD R6, R5, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R0, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD R7, R6
+	B move670
+
+done671:
+
+move672:
+	ADD $(8), R6, R7
+	CMP R1, R7
+	BGT done673
+	ADD R6, R5, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	ADD R6, R0, R25
+	FMOVD F0, 0(R25)
+	MOVD R7, R6
+	B move672
+
+done673:
+	MOVD listStride+8(FP), R25
+	ADD R25, R0
+	MOVD pickStride+40(FP), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop669
+	RET
+
+// func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+TEXT ·neonAddRows(SB), NOSPLIT, $0-64
+	MOVD list+0(FP), R0
+	MOVD width+56(FP), R1
+	MOVD width+56(FP), R2
+	SUB $8, R2
+	MOVD picks+32(FP), R3
+	MOVD count+48(FP), R4
+
+loop674:
+	MOVD 0(R3), R5
+	MOVD tableStride+24(FP), R25
+	MUL R25, R5
+	MOVD table+16(FP), R25
+	ADD R25, R5
+	PRFM 0(R5), PLDL1KEEP
+	ADD R2, R5, R25
+	PRFM 0(R25), PLDL1KEEP
+	MOVD pickStride+40(FP), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop674
+	MOVD picks+32(FP), R3
+	MOVD count+48(FP), R4
+
+loop675:
+	MOVD 0(R3), R5
+	MOVD tableStride+24(FP), R25
+	MUL R25, R5
+	MOVD table+16(FP), R25
+	ADD R25, R5
+	MOVD $0, R6
+
+move676:
+	ADD $(32), R6, R7
+	CMP R1, R7
+	BGT done677
+	ADD R6, R5, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R0, R25
+	FLDPQ 0(R25), (F2, F3)
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	ADD R6, R5, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD R7, R6
+	B move676
+
+done677:
+
+move678:
+	ADD $(8), R6, R7
+	CMP R1, R7
+	BGT done679
+	ADD R6, R5, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	ADD R6, R0, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	ADD R6, R5, R25
+	FMOVD F0, 0(R25)
+	MOVD R7, R6
+	B move678
+
+done679:
+	MOVD listStride+8(FP), R25
+	ADD R25, R0
+	MOVD pickStride+40(FP), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop675
+	RET
+
+// func neonShort(args *shortArgs)
+TEXT ·neonShort(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD shortArgs_sums+0(R0), R1
+	MOVD shortArgs_sums+8(R0), R2
+
+loop680:
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	MOVD shortSum_whole+8(R1), R25
+	CBZ R25, skip681
+	MOVD shortSum_whole+0(R1), R3
+	MOVD shortSum_whole+8(R1), R4
+
+loop682:
+	MOVD shortTerm_scale+0(R3), R5
+	VLD1R 0(R5), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	MOVD shortTerm_otherScale+0(R3), R6
+	VLD1R 0(R6), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD shortTerm_a+0(R3), R7
+	FLDPQ 0(R7), (F4, F5)
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD shortTerm_b+0(R3), R8
+	FLDPQ 0(R8), (F4, F5)
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R3, R3
+	SUBS $1, R4
+	BNE loop682
+
+skip681:
+	MOVD shortSum_mask+0(R1), R25
+	CBZ R25, skip683
+	MOVD shortSum_mask+0(R1), R25
+	CBZ R25, skip684
+	MOVD shortSum_mask+0(R1), R25
+	CMP $1, R25
+	BNE other686
+	MOVD shortSum_partial+0(R1), R3
+	MOVD shortSum_partial+8(R1), R4
+
+loop687:
+	MOVD shortTerm_scale+0(R3), R5
+	VLD1R 0(R5), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	MOVD shortTerm_otherScale+0(R3), R6
+	VLD1R 0(R6), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD shortTerm_a+0(R3), R7
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R7), F4
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD shortTerm_b+0(R3), R8
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R8), F4
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R3, R3
+	SUBS $1, R4
+	BNE loop687
+	MOVD shortSum_out+0(R1), R3
+	MOVD shortSum_total+0(R1), R25
+	CBZ R25, skip688
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R3)
+	B done689
+
+skip688:
+	FMOVD F12, 0(R3)
+
+done689:
+	B done685
+
+other686:
+	MOVD shortSum_mask+0(R1), R25
+	CMP $3, R25
+	BNE other690
+	MOVD shortSum_partial+0(R1), R3
+	MOVD shortSum_partial+8(R1), R4
+
+loop691:
+	MOVD shortTerm_scale+0(R3), R5
+	VLD1R 0(R5), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	MOVD shortTerm_otherScale+0(R3), R6
+	VLD1R 0(R6), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD shortTerm_a+0(R3), R7
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVQ 0(R7), F4
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD shortTerm_b+0(R3), R8
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVQ 0(R8), F4
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R3, R3
+	SUBS $1, R4
+	BNE loop691
+	MOVD shortSum_out+0(R1), R3
+	MOVD shortSum_total+0(R1), R25
+	CBZ R25, skip692
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R3)
+	B done693
+
+skip692:
+	FMOVQ F12, 0(R3)
+
+done693:
+	B done685
+
+other690:
+	MOVD shortSum_mask+0(R1), R3
+	MOVD shortSum_partial+0(R1), R4
+	MOVD shortSum_partial+8(R1), R5
+
+loop694:
+	MOVD shortTerm_scale+0(R4), R6
+	VLD1R 0(R6), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	MOVD shortTerm_otherScale+0(R4), R7
+	VLD1R 0(R7), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD shortTerm_a+0(R4), R8
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R8), F4
+	TBZ $1, R3, 4(PC)
+	FMOVQ 0(R8), F4
+	TBZ $2, R3, 2(PC)
+	FMOVD 16(R8), F5
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD shortTerm_b+0(R4), R9
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R9), F4
+	TBZ $1, R3, 4(PC)
+	FMOVQ 0(R9), F4
+	TBZ $2, R3, 2(PC)
+	FMOVD 16(R9), F5
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop694
+	MOVD shortSum_out+0(R1), R4
+	MOVD shortSum_total+0(R1), R25
+	CBZ R25, skip695
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R4)
+	B done696
+
+skip695:
+	FMOVD F12, 0(R4)
+	TBZ $1, R3, 4(PC)
+	FMOVQ F12, 0(R4)
+	TBZ $2, R3, 2(PC)
+	FMOVD F13, 16(R4)
+
+done696:
+
+done685:
+
+skip684:
+	B done697
+
+skip683:
+	MOVD shortSum_out+0(R1), R4
+	MOVD shortSum_total+0(R1), R25
+	CBZ R25, skip698
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R4)
+	B done699
+
+skip698:
+	FSTPQ (F12, F13), 0(R4)
+
+done699:
+
+done697:
+	ADD $(shortSum__size+0), R1, R1
+	SUBS $1, R2
+	BNE loop680
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

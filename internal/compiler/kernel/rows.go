@@ -1,25 +1,47 @@
 package kernel
 
-// AddRows adds row j of rows to row indices[j] of out. The indices must be whole numbers.
-func AddRows(out, rows, indices []float64, width int) {
-	for j, index := range indices {
-		to, from := out[int(index)*width:][:width], rows[j*width:][:width]
-		for ; len(to) >= 4 && len(from) >= 4; to, from = to[4:], from[4:] {
-			to[0], to[1], to[2], to[3] = to[0]+from[0], to[1]+from[1], to[2]+from[2], to[3]+from[3]
-		}
-		for i, v := range from {
-			to[i] += v
-		}
+// Rows is a table whose rows start Stride apart, of which the first Width numbers count.
+type Rows struct {
+	Data          []float64
+	Stride, Width int
+}
+
+// Picks names Count rows: Rows[0], Rows[Stride], and so on.
+type Picks struct {
+	Rows          []int
+	Stride, Count int
+}
+
+// PickRows copies the picked rows of a table to a list, where they start stride apart.
+func (isa *ISA) PickRows(list []float64, stride int, table Rows, picks Picks) {
+	if isa.width > 0 {
+		moveRows(isa.pickRows, list, stride, table, picks)
+		return
+	}
+	for i := range picks.Count {
+		copy(list[i*stride:][:table.Width], table.Data[picks.Rows[i*picks.Stride]*table.Stride:])
 	}
 }
 
-// CopyShort is copy without a call, for a row of a few numbers.
-func CopyShort(to, from []float64) {
-	to = to[:len(from)]
-	for i := 1; i < len(from); i += 2 {
-		*(*[2]float64)(to[i-1 : i+1]) = [2]float64(from[i-1 : i+1])
+// AddRows adds the rows of a list, one after another, to the picked rows of a table.
+func (isa *ISA) AddRows(list []float64, stride int, table Rows, picks Picks) {
+	if isa.width > 0 {
+		moveRows(isa.addRows, list, stride, table, picks)
+		return
 	}
-	if last := len(from) - 1; last%2 == 0 {
-		to[last] = from[last]
+	for i := range picks.Count {
+		accumulate(table.Data[picks.Rows[i*picks.Stride]*table.Stride:][:table.Width], 1, list[i*stride:])
 	}
+}
+
+type rowKernel = func(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+// moveRows checks the bounds, which assembly cannot do.
+func moveRows(run rowKernel, list []float64, stride int, table Rows, picks Picks) {
+	highest := uint(0)
+	for i := range picks.Count {
+		highest = max(highest, uint(picks.Rows[i*picks.Stride]))
+	}
+	_, _, _ = table.Data[highest], table.Data[int(highest)*table.Stride+table.Width-1], list[(picks.Count-1)*stride+table.Width-1]
+	run(&list[0], stride*word, &table.Data[0], table.Stride*word, &picks.Rows[0], picks.Stride*word, picks.Count, table.Width*word)
 }

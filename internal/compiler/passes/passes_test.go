@@ -45,6 +45,8 @@ func TestSimplify(t *testing.T) {
 		"t0 (2,3) = square(a); out ← t0": build.Do(prim.Pow, a, build.Scalar(2)),
 
 		"t0 (3) = exp(row); t1 (2,3) = broadcast[dims (2,3)](t0); out ← t1": build.Do(prim.Exp, build.Broadcast(row, a.Shape)),
+		"t0 (3,2,4) = broadcast[dims (3,2,4)](row); out ← t0":               build.Reshape(build.Broadcast(build.Reshape(row, prim.Shape{3, 1}), prim.Shape{3, 8}), prim.Shape{3, 2, 4}),
+		"t0 (2,3) = broadcast[dims (2,3)](row); out ← t0":                   build.Reshape(build.Broadcast(row, a.Shape), prim.Shape{3, 2}),
 		"t0 (3,3) = matmul[transa true, transb false](a, a); out ← t0":      build.Product(build.Transpose(a, 1, 0), false, a, false),
 	} {
 		wantListing(t, simplify(programOf(n)), want)

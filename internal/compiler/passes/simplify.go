@@ -39,6 +39,11 @@ func simplified(n *ir.Node) *ir.Node {
 		if a.Is(prim.Broadcast) && a.Args[0].Size() == 1 {
 			return simple.Broadcast(simple.Reshape(a.Args[0], nil), n.Shape)
 		}
+		if a.Is(prim.Broadcast) {
+			if shape := beforeBroadcast(a.Args[0].Shape.Padded(len(a.Shape)), a.Shape, n.Shape); shape != nil {
+				return simple.Broadcast(simple.Reshape(a.Args[0], shape), n.Shape)
+			}
+		}
 	case prim.Broadcast:
 		if a.Is(prim.Broadcast) {
 			return simple.Broadcast(a.Args[0], n.Shape)
@@ -58,6 +63,22 @@ func simplified(n *ir.Node) *ir.Node {
 		return simplifiedProduct(n)
 	}
 	return n
+}
+
+// beforeBroadcast gives the shape that broadcasts to reshaped as small does to
+// whole. It is nil unless the reshape only splits axes, or adds or drops those of size 1.
+func beforeBroadcast(small, whole, reshaped prim.Shape) prim.Shape {
+	shape := make(prim.Shape, 0, len(reshaped))
+	for axis, size := range whole {
+		for size > 1 {
+			next := reshaped[len(shape)]
+			if size%next != 0 {
+				return nil
+			}
+			shape, size = append(shape, min(next, small[axis])), size/next
+		}
+	}
+	return append(shape, reshaped[len(shape):]...)
 }
 
 // folded computes an op of constants. It leaves broadcasts, which cost nothing

@@ -115,6 +115,9 @@ const (
 	ConcatKernel
 	ConvKernel
 	PoolKernel
+	GatherKernel
+	UnsliceKernel
+	ProbabilityKernel
 	ViewKernel // none at all, if the result is a contiguous part of the operand
 
 	KernelCount

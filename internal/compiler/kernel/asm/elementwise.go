@@ -14,7 +14,7 @@ func (b block) at(base gpr, i vec) mem {
 }
 
 // eachBlock covers the grid at the start of args with blocks of unroll
-// vectors, then single ones, then a partial one. startRow may be nil. body
+// vectors, then half as many and so on, then a partial one. startRow may be nil. body
 // leaves its results in the first registers.
 func (g *generator) eachBlock(args gpr, unroll int, startRow func(row gpr), body func(block)) {
 	g.loadMask(field(args, "grid_mask"), scratch)
@@ -32,7 +32,7 @@ func (g *generator) eachBlock(args gpr, unroll int, startRow func(row gpr), body
 				g.store(b.at(out, i), i, m)
 			}
 		}
-		for vectors := unroll; vectors > 0; vectors = min(vectors-1, 1) {
+		for vectors := unroll; vectors > 0; vectors /= 2 {
 			top, done, next := g.newLabel("block"), g.newLabel("done"), g.newRegister()
 			g.label(top)
 			g.setAddress(next, mem{base: col, disp: vectors * g.vectorBytes()})

@@ -48,6 +48,8 @@ func main() {
 		g.mixKernels()
 		g.vectorKernels()
 		g.poolKernels()
+		g.rowKernels()
+		g.shortKernel()
 		if err := g.write(filepath.Join(*dir, g.name+"_"+g.arch)); err != nil {
 			log.Fatalf("%s: %v", g.name, err)
 		}
