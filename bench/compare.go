@@ -20,7 +20,7 @@ var peers embed.FS
 // compare alternates the two sides on each workload, so that both meet the same noise.
 func compare(out io.Writer, python string, chosen []workload, o options, runs int) error {
 	fmt.Fprintf(out, "%-24s %10s %10s %7s  %s\n", "ns for each inner step", "JAX", "csbo", "ratio", "range")
-	var paperRatios []float64
+	byPeer := map[string][]float64{}
 	for _, w := range chosen {
 		var theirs, ours, ratios []float64
 		for range runs {
@@ -36,12 +36,14 @@ func compare(out io.Writer, python string, chosen []workload, o options, runs in
 		}
 		fmt.Fprintf(out, "%-24s %10.0f %10.0f %7.2f  %.2f–%.2f\n",
 			w.name, median(theirs), median(ours), median(ratios), slices.Min(ratios), slices.Max(ratios))
-		if w.peer == mainPeer && w.name != "shrinkage" {
-			paperRatios = append(paperRatios, median(ratios))
+		if w.name != "shrinkage" {
+			byPeer[w.peer] = append(byPeer[w.peer], median(ratios))
 		}
 	}
-	if len(paperRatios) > 1 {
-		fmt.Fprintf(out, "geometric mean of the %d meta and wdro inner loops: %.2f\n", len(paperRatios), stat.GeometricMean(paperRatios, nil))
+	for _, group := range [][2]string{{mainPeer, "meta and wdro inner loops"}, {othersPeer, "other models"}} {
+		if ratios := byPeer[group[0]]; len(ratios) > 1 {
+			fmt.Fprintf(out, "geometric mean of the %d %s: %.2f\n", len(ratios), group[1], stat.GeometricMean(ratios, nil))
+		}
 	}
 	return nil
 }

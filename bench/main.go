@@ -6,7 +6,8 @@
 //	go run ./bench -against python3 [WORKLOAD…]
 //
 // The second form alternates with the JAX peers in this folder, and prints the
-// ratios. With no workloads it runs those of jax_peer.py; "all" adds the rest.
+// ratios. With no workloads it runs the paper's, "others" runs nine other models,
+// and "all" runs both and whole runs of Algorithm 2.
 package main
 
 import (
@@ -51,10 +52,15 @@ func main() {
 }
 
 func choose(names []string) ([]workload, error) {
-	if len(names) == 0 {
-		return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return w.peer != mainPeer }), nil
+	against := func(peer string) []workload {
+		return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return w.peer != peer })
 	}
-	if slices.Equal(names, []string{"all"}) {
+	switch strings.Join(names, " ") {
+	case "":
+		return against(mainPeer), nil
+	case "others":
+		return against(othersPeer), nil
+	case "all":
 		return workloads, nil
 	}
 	var known []string
@@ -65,7 +71,7 @@ func choose(names []string) ([]workload, error) {
 	for _, name := range names {
 		i := slices.Index(known, name)
 		if i < 0 {
-			return nil, fmt.Errorf("there is no workload %q: choose all, or from %s", name, strings.Join(known, ", "))
+			return nil, fmt.Errorf("there is no workload %q: choose all, others, or from %s", name, strings.Join(known, ", "))
 		}
 		chosen = append(chosen, workloads[i])
 	}

@@ -1,17 +1,11 @@
 package main
 
 import (
-	"math"
 	"math/rand/v2"
-
-	"gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
 
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/internal/testcases"
-	"github.com/csbo/csbo/losses"
 	"github.com/csbo/csbo/model"
-	"github.com/csbo/csbo/ops"
 )
 
 // task is a model with its data and the scale β₀ of its inner steps.
@@ -23,18 +17,12 @@ type task struct {
 
 // classification has 4,500 training and 500 validation rows of about unit length, in ten classes.
 func classification(features, batch int) (model.Source, error) {
-	rng := rand.New(rand.NewPCG(0, 0))
 	part := func(prefix string, rows int) datasets.Part {
-		labels := model.NewValues(model.Field{Name: prefix + "labels", Shape: tensor.Shape{rows, 10}})[0]
-		for i := range rows {
-			labels.Data[10*i+rng.IntN(10)] = 1
-		}
-		inputs := testcases.Draw(rng, prefix+"features", 1/math.Sqrt(float64(features)), rows, features)
+		inputs, labels := normal(rows, features), oneHot(rows, 10)
+		inputs.Name, labels.Name = prefix+"features", prefix+"labels"
 		return datasets.Part{Columns: model.Values{inputs, labels}, Batch: batch}
 	}
-	training := part("", 4500)
-	training.RowID = "row"
-	return datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{training, part("val_", 500)}})
+	return datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{part("", 4500), part("val_", 500)}})
 }
 
 func meta(features, batch int) func() (task, error) {
@@ -72,41 +60,4 @@ func shrinkage() (task, error) {
 		}), nil
 	})
 	return task{testcases.Shrinkage(), source, 0.1}, nil
-}
-
-// tanhNetwork is meta-learning with a 64-48-24-10 tanh network as the lower variable.
-func tanhNetwork() (task, error) {
-	network := model.MLP{Sizes: []int{64, 48, 24, 10}, Hidden: ops.Tanh}
-	problem := model.Problem{
-		X: network.Vars(),
-		F: func(_, y, eta, _ model.Inputs) *gorgonia.Node {
-			return losses.CrossEntropy(network.Apply(y, eta.Get("val_features")), eta.Get("val_labels"))
-		},
-		G: func(x, y, eta, _ model.Inputs) *gorgonia.Node {
-			g := losses.CrossEntropy(network.Apply(y, eta.Get("features")), eta.Get("labels"))
-			for _, v := range network.Vars() {
-				g = ops.Add(g, ops.Scale(2, losses.Proximal(y.Get(v.Name), x.Get(v.Name))))
-			}
-			return g
-		},
-	}
-	for _, v := range problem.X {
-		problem.Y = append(problem.Y, model.Var{Name: v.Name, Init: model.FromX(v.Name)})
-	}
-	source, err := classification(64, 8)
-	return task{problem, source, 0.25}, err
-}
-
-// rowWeights is data hyper-cleaning: x has a weight for each training row.
-func rowWeights() (task, error) {
-	problem := testcases.Meta(196, 10)
-	problem.X = []model.Var{{Name: "weights", Shape: tensor.Shape{4500}, Init: model.Normal(0, 1)}}
-	problem.Y = []model.Var{{Name: "w", Shape: tensor.Shape{196, 10}}}
-	problem.G = func(x, y, eta, _ model.Inputs) *gorgonia.Node {
-		weights := losses.Weights(ops.Sigmoid(ops.Gather(x.Get("weights"), eta.Get("row"))))
-		fit := losses.CrossEntropy(ops.MatMul(eta.Get("features"), y.Get("w")), eta.Get("labels"), weights)
-		return ops.Add(fit, ops.Scale(0.1, losses.L2(y.Get("w"))))
-	}
-	source, err := classification(196, 16)
-	return task{problem, source, 0.5}, err
 }

@@ -21,8 +21,9 @@ type workload struct {
 }
 
 const (
-	mainPeer  = "jax_peer.py"
-	extraPeer = "jax_extra.py"
+	mainPeer   = "jax_peer.py"
+	othersPeer = "jax_others.py"
+	solverPeer = "jax_solver.py"
 )
 
 var workloads = []workload{
@@ -33,10 +34,17 @@ var workloads = []workload{
 	{"wdro", mainPeer, wdro, 1, 2048},
 	{"wdro-contexts10", mainPeer, wdro, 10, 512},
 	{"shrinkage", mainPeer, shrinkage, 1, 65536},
-	{"tanh-network", extraPeer, tanhNetwork, 1, 512},
-	{"row-weights", extraPeer, rowWeights, 1, 512},
-	{"solver-meta", extraPeer, meta(512, 1), 10, 0},
-	{"solver-wdro", extraPeer, wdro, 10, 0},
+	{"logistic", othersPeer, logistic, 1, 2048},
+	{"tanh-mlp", othersPeer, tanhMLP, 1, 2048},
+	{"frozen-mlp", othersPeer, frozenMLP, 1, 128},
+	{"large-product", othersPeer, largeProduct, 1, 16},
+	{"tiny", othersPeer, tiny, 1, 32768},
+	{"tiny-contexts64", othersPeer, tiny, 64, 1024},
+	{"elementwise", othersPeer, elementwise, 1, 256},
+	{"embedding", othersPeer, embedding, 1, 256},
+	{"conv", othersPeer, conv, 1, 64},
+	{"solver-meta", solverPeer, meta(512, 1), 10, 0},
+	{"solver-wdro", solverPeer, wdro, 10, 0},
 }
 
 // options are how a workload is timed.

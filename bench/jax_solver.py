@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
-"""More speed peers: two other models' inner loops, and all of Algorithm 2.
+"""The speed peer for all of Algorithm 2, on the models of jax_peer.py.
 
 Prints one JSON object: workload -> ns per inner step. As in jax_peer.py, each run
 is one jitted call, samples are drawn beforehand, compile time is left out, and
-the fastest way to write it counts. A solver-* workload reads its levels, a JSON
-list, from standard input.
+the fastest way to write it counts. It reads the levels, a JSON list, from
+standard input.
 """
 
 import argparse
-import functools
 import json
 import statistics
 import sys
@@ -30,60 +29,6 @@ Model = tuple[Objective, Objective, Tree, Tree, Tree, Callable[[tuple[int, ...]]
 Builder = Callable[[np.random.Generator, type], Model]
 
 CONTEXTS, LAMBDA0, MAX_LEVEL, THRESHOLD, DAMPING, ALPHA0 = 10, 2.0, 10, 7, 0.05, 0.001
-
-
-def classification(rng: np.random.Generator, features: int, rows: int) -> tuple[Tree, Callable[..., Tree]]:
-    """4,500 training and 500 validation rows, and a function that draws their indices."""
-    inputs = jnp.asarray(rng.normal(size=(5000, features)) / np.sqrt(features))
-    labels = jnp.asarray(np.eye(10)[rng.integers(10, size=5000)])
-
-    def draw(shape: tuple[int, ...]) -> Tree:
-        return rng.integers(4500, size=(*shape, rows)), rng.integers(4500, 5000, size=(*shape, rows))
-
-    return (inputs, labels), draw
-
-
-def row_losses(logits: Array, labels: Array) -> Array:
-    return -jnp.sum(labels * jax.nn.log_softmax(logits), axis=1)
-
-
-def tanh_network(rng: np.random.Generator, _dtype: type, transposed: bool) -> Model:
-    """Meta-learning with a 64-48-24-10 tanh network as the lower variable, in one flat vector."""
-    data, draw = classification(rng, 64, 8)
-    sizes = [(64, 48), (48, 24), (24, 10)]
-    x = jnp.asarray(0.1 * rng.normal(size=sum((m + 1) * n for m, n in sizes)))
-
-    def loss(y: Array, data: Tree, index: Array) -> Array:
-        h = data[0][index]
-        for layer, (m, n) in enumerate(sizes):
-            w, b, y = y[: m * n], y[m * n : (m + 1) * n], y[(m + 1) * n :]
-            h = (jnp.tanh(h) if layer else h) @ (w.reshape(n, m).T if transposed else w.reshape(m, n)) + b
-        return jnp.mean(row_losses(h, data[1][index]))
-
-    def f(_x: Array, y: Array, data: Tree, eta: Tree) -> Array:
-        return loss(y, data, eta[1])
-
-    def g(x: Array, y: Array, data: Tree, eta: Tree) -> Array:
-        return loss(y, data, eta[0]) + jnp.sum((y - x) ** 2)
-
-    return f, g, x, x, data, draw, 0.25
-
-
-def row_weights(rng: np.random.Generator, _dtype: type, transposed: bool) -> Model:
-    """Data hyper-cleaning: x has a weight for each training row of a 196 x 10 classifier."""
-    data, draw = classification(rng, 196, 16)
-
-    def losses(y: Array, data: Tree, index: Array) -> Array:
-        return row_losses(data[0][index] @ (y.T if transposed else y), data[1][index])
-
-    def f(_x: Array, y: Array, data: Tree, eta: Tree) -> Array:
-        return jnp.mean(losses(y, data, eta[1]))
-
-    def g(x: Array, y: Array, data: Tree, eta: Tree) -> Array:
-        return jnp.mean(jax.nn.sigmoid(x[eta[0]]) * losses(y, data, eta[0])) + 0.05 * jnp.sum(y**2)
-
-    start = jnp.zeros((10, 196) if transposed else (196, 10))
-    return f, g, jnp.asarray(rng.normal(size=4500)), start, data, draw, 0.5
 
 
 def estimator(model: Model) -> Callable[..., Tree]:
@@ -165,21 +110,16 @@ def time_solver(build: Builder, levels: list[int], side_by_side: bool, seconds: 
 
 def main() -> None:
     peer: Any = jax_peer  # it has no annotations
-    loops = {"tanh-network": tanh_network, "row-weights": row_weights}
     solvers: dict[str, list[Builder]] = {"solver-meta": peer.meta_layouts(1), "solver-wdro": [peer.wdro]}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("workload", choices=[*loops, *solvers])
+    parser.add_argument("workload", choices=solvers)
     parser.add_argument("--seconds", type=float, default=0.5, help="timing budget for each variant")
     args = parser.parse_args()
     config: Any = jax.config
     config.update("jax_enable_x64", True)
 
-    if args.workload in loops:
-        builds = [functools.partial(loops[args.workload], transposed=t) for t in (False, True)]
-        times = [peer.time_build(build, 1, 512, np.float64, args.seconds) for build in builds]
-    else:
-        levels = json.load(sys.stdin)
-        times = [time_solver(b, levels, form, args.seconds) for b in solvers[args.workload] for form in (False, True)]
+    levels = json.load(sys.stdin)
+    times = [time_solver(b, levels, form, args.seconds) for b in solvers[args.workload] for form in (False, True)]
     print(json.dumps({args.workload: round(min(times), 1)}))
 
 
