@@ -36,7 +36,7 @@ func cost(capacity []float64) float64 {
 }
 
 func TestItFindsTheBestCapacities(t *testing.T) {
-	for _, seed := range []uint64{1} {
+	for seed := range uint64(5) {
 		var out strings.Builder
 		if err := run(&out, solvers.Settings{Iterations: defaultIterations, Seed: seed}); err != nil {
 			t.Fatal(err)
