@@ -17,6 +17,8 @@ import (
 	"github.com/csbo/csbo/solvers"
 )
 
+var sampled = solvers.Auto{Way: solvers.Sampled}
+
 func objective(problem model.Problem, source model.Source, x model.Values) float64 {
 	return must(must(solvers.NewYardstick(problem, source, solvers.YardstickSettings{SkipGradient: true})).Score(context.Background(), x)).Objective
 }
@@ -88,8 +90,9 @@ func TestAutoBacksOffAndGoesOn(t *testing.T) {
 		t.Errorf("with an unstable inner step: %+v", result)
 	}
 	result = must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Iterations: 1000, OuterStep: solvers.Constant(50), Optimiser: solvers.SGD{}}))
+	t.Log(result.X, result.Choices)
 	if math.Abs(result.X[0].Data[0]+1) > 0.01 || result.Choices.BackOffs == 0 {
-		t.Errorf("with an unstable outer step: %+v", result)
+		t.Errorf("with an unstable outer step: %v, %+v", result.X, result.Choices)
 	}
 	_, err := solvers.Minimize(t.Context(), scalars(0, func(x, _ node) node { return x }, halfSquareOfY), nil, solvers.Settings{Iterations: 1000})
 	refused(t, err, "no minimum")
@@ -102,7 +105,7 @@ func TestAutoBacksOffAndGoesOn(t *testing.T) {
 
 func TestAutoReportsItsChoicesAndTakesOverrides(t *testing.T) {
 	kinked := scalars(1, halfSquareOfY, func(x, y node) node { return ops.Add(ops.Scale(4, losses.Proximal(y, x)), ops.ReLU(y)) })
-	c := must(solvers.Minimize(t.Context(), kinked, nil, solvers.Settings{Iterations: 3})).Choices
+	c := must(solvers.Minimize(t.Context(), kinked, nil, solvers.Settings{Method: sampled, Iterations: 3})).Choices
 	if !c.Symmetric || c.Contexts != 1 || math.Abs(c.LeastCurvature-4)+math.Abs(c.GreatestCurvature-4)+math.Abs(c.FirstInnerStep-0.25) > 1e-6 {
 		t.Errorf("got %+v", c)
 	}

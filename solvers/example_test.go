@@ -28,8 +28,8 @@ func ExampleMinimize() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("x = %.3f at the %v\n", result.X.Get("x")[0], result.Status)
-	// Output: x = 6.000 at the iteration limit
+	fmt.Printf("x = %.3f, %v\n", result.X.Get("x")[0], result.Status)
+	// Output: x = 6.000, converged
 }
 
 func ExampleDiagnose() {

@@ -192,7 +192,7 @@ func TestTheTimeBudgetOnlyStopsARunAndLeavesOutCallbacks(t *testing.T) {
 	const budget = 20 * time.Millisecond
 	began := time.Now()
 	var paused time.Duration
-	result := must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Time: budget, Callback: func(p solvers.Progress) error {
+	result := must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Method: sampled, Time: budget, Callback: func(p solvers.Progress) error {
 		if p.Iteration == 1 {
 			paused = 2 * budget
 			time.Sleep(paused)
@@ -203,7 +203,7 @@ func TestTheTimeBudgetOnlyStopsARunAndLeavesOutCallbacks(t *testing.T) {
 		t.Fatalf("got %+v after %v in all", result, time.Since(began))
 	}
 	if result.Iterations > 0 {
-		same := must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Iterations: result.Iterations}))
+		same := must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Method: sampled, Iterations: result.Iterations}))
 		testcases.Near(t, "x", result.X, same.X, 0)
 	}
 }

@@ -18,8 +18,8 @@ const mostEntries, cacheShare = 4096, 1.0 / 8
 // for concurrent use, and its zero value is empty.
 type Cache[T any] struct {
 	mutex   sync.Mutex
-	entries map[string]func() (T, error)
-	// kept lists the entries that have been compiled, and bytes adds them up.
+	entries map[string]T
+	// kept lists the entries, and bytes adds them up.
 	kept  []keptEntry
 	bytes float64
 }
@@ -29,17 +29,21 @@ type keptEntry struct {
 	bytes float64
 }
 
-// Get returns the entry for the fields, and calls compile if there is none yet.
-// An error is not kept, since a lack of memory may pass.
+// Get returns the entry for the fields, and calls compile if there is none yet. Nobody waits for another's
+// compile, since that calls the user's code, which may come back here. An error is not kept: a lack of memory may pass.
 func (c *Cache[T]) Get(compile func() (T, error), fields ...[]model.Field) (T, error) {
 	key := appendKey(make([]byte, 0, 256), fields)
 	c.mutex.Lock()
-	entry := c.entries[string(key)]
-	if entry == nil {
-		entry = c.add(string(key), compile)
-	}
+	value, found := c.entries[string(key)]
 	c.mutex.Unlock()
-	return entry()
+	if found {
+		return value, nil
+	}
+	value, err := compile()
+	if err != nil {
+		return value, err
+	}
+	return c.add(string(key), value), nil
 }
 
 // appendKey puts its length before each list, so that no two run together.
@@ -57,22 +61,19 @@ func appendKey(key []byte, fields [][]model.Field) []byte {
 	return key
 }
 
-func (c *Cache[T]) add(key string, compile func() (T, error)) func() (T, error) {
-	if c.entries == nil {
-		c.entries = map[string]func() (T, error){}
+// add returns the value that was there first.
+func (c *Cache[T]) add(key string, value T) T {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if first, found := c.entries[key]; found {
+		return first
 	}
-	c.entries[key] = sync.OnceValues(func() (T, error) {
-		value, err := compile()
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		if err != nil {
-			delete(c.entries, key)
-		} else {
-			c.keep(keptEntry{key, keptBytes(value)})
-		}
-		return value, err
-	})
-	return c.entries[key]
+	if c.entries == nil {
+		c.entries = map[string]T{}
+	}
+	c.entries[key] = value
+	c.keep(keptEntry{key, keptBytes(value)})
+	return value
 }
 
 func (c *Cache[T]) keep(entry keptEntry) {

@@ -105,6 +105,11 @@ func (v *Vector) Plus(w *Vector) *Vector {
 	return v.with(w, func(_ *scope, v, w *ir.Node) *ir.Node { return ir.Build.Do(prim.Add, v, w) })
 }
 
+// Times is the product of each element of v with that of w.
+func (v *Vector) Times(w *Vector) *Vector {
+	return v.with(w, func(_ *scope, v, w *ir.Node) *ir.Node { return ir.Build.Do(prim.Mul, v, w) })
+}
+
 // Minus is v − size·w.
 func (v *Vector) Minus(size *Scalar, w *Vector) *Vector {
 	return v.with(w, func(s *scope, v, w *ir.Node) *ir.Node {

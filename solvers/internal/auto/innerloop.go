@@ -1,12 +1,14 @@
 package auto
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/curvature"
 )
 
 // form is how the chains y and z are paired.
@@ -33,6 +35,9 @@ type innerLoop struct {
 	lambda, value                *program.Scalar
 	u                            *program.Vector
 	start, step, gradient, score *program.Rule
+	// A preconditioned loop multiplies its gradients by diag(diagonal) − Σ vvᵀ over the stiff directions v.
+	diagonal *program.Vector
+	stiff    [curvature.Rank]*program.Vector
 	// gradientCost is the time of one ∇_x L, in inner steps.
 	gradientCost float64
 	// results has, for each worker and lane, u, its change, and f at the end of the loop.
@@ -40,7 +45,7 @@ type innerLoop struct {
 	size    int
 }
 
-func newInnerLoop(s *batch.Setup, f form) (*innerLoop, error) {
+func newInnerLoop(s *batch.Setup, f form, preconditioned bool) (*innerLoop, error) {
 	p, lagrangian := program.New(s.Model), batch.Lagrangian
 	y, z, beta, lambda := p.Chain("y"), p.Chain("z"), p.StepSize, p.Parameter("lambda")
 	ofY, estimate := program.G(y), lagrangian.L(z, y, lambda)
@@ -51,11 +56,15 @@ func newInnerLoop(s *batch.Setup, f form) (*innerLoop, error) {
 		estimate = program.F(y)
 	}
 	l := &innerLoop{lambda: lambda, value: p.Scalar("value"), u: p.LikeX("u"), size: len(s.X)}
+	slope := program.Grad
+	if preconditioned {
+		slope = l.preconditioned(p)
+	}
 	l.start = p.Rule("start").Set(y, program.Start)
-	l.step = p.Step("step").Set(y, y.Minus(beta, program.Grad(ofY, y))).Fork()
+	l.step = p.Step("step").Set(y, y.Minus(beta, slope(ofY, y))).Fork()
 	if f != envelope {
 		l.start.Set(z, program.Start)
-		l.step.Set(z, z.Minus(beta, program.Grad(lagrangian.Penalised(z, lambda.Inverse()), z)))
+		l.step.Set(z, z.Minus(beta, slope(lagrangian.Penalised(z, lambda.Inverse()), z)))
 	}
 	l.gradient = p.Rule("estimate").Set(l.u, program.Grad(estimate, program.X))
 	l.score = p.Rule("f").SetScalar(l.value, program.F(y))
@@ -79,6 +88,32 @@ func newInnerLoop(s *batch.Setup, f form) (*innerLoop, error) {
 		l.results = append(l.results, results)
 	}
 	return l, nil
+}
+
+// preconditioned declares the preconditioner P, and returns the formula of P·∇.
+func (l *innerLoop) preconditioned(p *program.Program) func(*program.Scalar, *program.Vector) *program.Vector {
+	l.diagonal = p.SharedLikeY("diagonal")
+	for j := range l.stiff {
+		l.stiff[j] = p.SharedLikeY(fmt.Sprint("stiff", j))
+	}
+	return func(a *program.Scalar, in *program.Vector) *program.Vector {
+		gradient := program.Grad(a, in)
+		product := gradient.Times(l.diagonal)
+		for _, v := range l.stiff {
+			product = product.Minus(program.Dot(v, gradient), v)
+		}
+		return product
+	}
+}
+
+func (l *innerLoop) follow(metric *curvature.Metric) {
+	for _, c := range l.Workers {
+		var stiff [curvature.Rank][]float64
+		for j, v := range l.stiff {
+			stiff[j] = c.Flat(v, 0)
+		}
+		metric.Terms(c.Flat(l.diagonal, 0), stiff)
+	}
 }
 
 func (l *innerLoop) Plan(k int, _ *rand.Rand) batch.Plan { return batch.Plan{Iteration: k, Damping: 1} }

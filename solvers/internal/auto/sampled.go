@@ -15,6 +15,7 @@ type sampled struct {
 	Options
 	tuner
 	setup  *batch.Setup
+	form   form
 	loop   *innerLoop
 	probe  *curvature.Probe
 	step   *stochastic
@@ -38,13 +39,13 @@ func startSampled(s *batch.Setup, o Options, reason string) (_ outer.Method, err
 	}
 	a := &sampled{Options: o, setup: s, reason: reason, probe: curvature.NewProbe(s), step: newStochastic(s, o),
 		bias: newBiasTest(len(s.X)), tuner: tuner{steps: cmp.Or(o.Steps, firstSteps), next: 1}}
-	f, zeroSum := oneSided, s.Model.ZeroSum()
+	zeroSum := s.Model.ZeroSum()
 	if a.Symmetric = o.Symmetric || !o.OneSided && !zeroSum && a.probe.Kinked; a.Symmetric {
-		f = symmetric
+		a.form = symmetric
 	} else if zeroSum && o.Lambda == 0 {
-		f, a.Lambda = envelope, 1
+		a.form, a.Lambda = envelope, 1
 	}
-	a.loop, err = newInnerLoop(s, f)
+	a.loop, err = newInnerLoop(s, a.form, false)
 	return outer.Method{Estimator: a, StepRule: a.step}, err
 }
 
@@ -82,5 +83,10 @@ func (a *sampled) Persist(s *checkpoint.State) {
 	a.bias.persist(s)
 	if !s.Released() {
 		checkpoint.Count(s, "auto/unstable", &a.unstable)
+		preconditioned := a.probe.Metric != nil
+		if s.Flag("auto/preconditioned", &preconditioned); preconditioned {
+			a.probe.Metric = cmp.Or(a.probe.Metric, curvature.NewMetric(a.setup.Model.Y.Size))
+			a.probe.Metric.Persist(s)
+		}
 	}
 }

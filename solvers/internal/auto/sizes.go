@@ -1,6 +1,7 @@
 package auto
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,39 +10,38 @@ import (
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
-// elementSizes steps each element of x by size·u, where u is its gradient over that gradient's root mean
-// square. So u has no units, and size has those of the element. Each size is learned from the element's own u:
-// it doubles when u keeps one sign, halves when u alternates, and falls slowly when u is only noise.
+// elementSizes steps each element of x by size·m, where m is a short mean of its gradient over that gradient's root
+// mean square. So m has no units, and size has those of the element. As in Rprop (Riedmiller and Braun, 1993), a size grows
+// while the gradient agrees with the last step, and shrinks when it does not. Noise lets it grow, up to a limit of
+// about (the way that x has come)/√k, as in DoG (Ivgi, Hinder and Carmon, 2023).
 type elementSizes struct {
 	// size is the length of a typical step, and scale the root mean square of the gradient.
 	size, scale []float64
-	// last is the last u. opening is 1 until u first changes sign.
-	last, opening []float64
-	// These add up u and u·last over a window, and their squares.
-	sum, squares, turns, turnSquares []float64
+	// momentum is m, heading a longer mean of the gradient's sign, and seen the number of gradients that were not 0.
+	momentum, heading, seen []float64
 	// origin is where x began, and reach the farthest that each element has been from there.
 	origin, reach []float64
-	// steps counts all steps, and windowEnd is the one at which the window closes.
-	steps, windowEnd int
 
 	direction []float64
 	layout    layout.Layout
 	within    layout.Set
 }
 
+// These were chosen together, on fourteen noisy problems from quadratics to small networks. Half or twice any of them does about as well.
 const (
-	// firstSize is the first step as a share of an element's size, or of its tensor's, or of 1.
-	firstSize = 1e-2
-	// openingGrowth multiplies the size at each step until the sign first changes, as in Rprop.
-	openingGrowth = 1.5
-	// A sum of independent signs exceeds √(significant·Σu²) about once in twenty windows, and stays below √(settled·Σu²) in two of five.
-	significant, settled = 6.0, 0.3
-	// settling multiplies a settled size. With four windows for each e-fold of the run, noise alone has it fall as k^−0.6.
-	settling    = 0.7
-	windowShare = 0.25
-	fewestSteps = 8
+	// firstSize and firstReach are shares of the root mean square of the element's tensor, or of 1 where that is 0.
+	firstSize, firstReach = 0.01, 0.1
+	// A size is multiplied by one of these at each step. They balance where a third of the steps agree.
+	agreeing, disagreeing = 1.7, 0.75
+	// noisyLimit·reach/√k limits a size where the gradient has no steady heading.
+	noisyLimit = 0.7
+	// These are the weights of the newest gradient in the momentum and in the heading.
+	momentumWeight, headingWeight = 0.5, 0.1
+	// recentShare is the part of a run that stands for its present state.
+	recentShare = 0.25
 	// wild is the most that an estimate counts for, in root mean squares.
 	wild = 10
 )
@@ -56,98 +56,79 @@ func newElementSizes(s *batch.Setup) *elementSizes {
 }
 
 func (e *elementSizes) state() []*[]float64 {
-	return []*[]float64{&e.size, &e.scale, &e.last, &e.opening, &e.sum, &e.squares, &e.turns, &e.turnSquares, &e.origin, &e.reach}
+	return []*[]float64{&e.size, &e.scale, &e.momentum, &e.heading, &e.seen, &e.origin, &e.reach}
 }
 
 func (e *elementSizes) begin(x, origin []float64) {
 	copy(e.origin, origin)
-	e.windowEnd = fewestSteps
-	for t, size := range e.layout.View(e.size) {
-		own := e.layout.View(x)[t].Data
-		typical := floats.Norm(own, 2) / math.Sqrt(float64(len(own)))
-		if typical == 0 {
-			typical = 1
+	for t := range e.layout.Fields {
+		first, end := e.extent(t)
+		for i, typical := first, cmp.Or(rootMeanSquare(x[first:end]), 1); i < end; i++ {
+			e.size[i], e.reach[i] = firstSize*typical, firstReach*typical
 		}
-		for i := range own {
-			size.Data[i] = firstSize * typical
-		}
-	}
-	copy(e.reach, e.size)
-	for i := range e.opening {
-		e.opening[i] = 1
 	}
 }
 
-// step returns what to take from x. Sizes do not grow unless they may.
-func (e *elementSizes) step(x, gradient []float64, mayGrow bool) ([]float64, error) {
-	e.steps++
-	closes := e.steps >= e.windowEnd
-	if closes {
-		e.windowEnd = e.steps + max(int(windowShare*float64(e.steps)), fewestSteps)
-	}
+func (e *elementSizes) extent(tensor int) (first, end int) {
+	first = e.layout.Offset(tensor)
+	return first, first + e.layout.Shape(tensor).Size()
+}
+
+func rootMeanSquare(v []float64) float64 { return outer.Length(v) / math.Sqrt(float64(len(v))) }
+
+// step returns what to take from x. caution, at most 1, lowers the limit of every size.
+func (e *elementSizes) step(x, gradient []float64, caution float64) ([]float64, error) {
 	tied, err := e.projectGradient(x, gradient)
 	if err != nil {
 		return nil, err
 	}
-	memory := max(1/float64(e.steps), min(0.1, 1/(windowShare*float64(e.steps))))
-	for i, g := range e.direction {
-		e.reach[i] = max(e.reach[i], math.Abs(x[i]-e.origin[i]))
-		if g != 0 {
-			e.direction[i] = e.learn(i, g, memory, mayGrow)
-		}
-		if closes {
-			if e.sum[i]*e.sum[i] < settled*e.squares[i] {
-				e.size[i] *= settling
+	for t := range e.layout.Fields {
+		// One element says little in much noise, so each may go as far as its tensor's typical one has.
+		first, end := e.extent(t)
+		shared := rootMeanSquare(e.reach[first:end])
+		for i := first; i < end; i++ {
+			if g := e.direction[i]; g != 0 {
+				e.reach[i] = max(e.reach[i], math.Abs(x[i]-e.origin[i]))
+				e.direction[i] = e.learn(i, g, caution*max(e.reach[i], shared))
 			}
-			e.sum[i], e.squares[i], e.turns[i], e.turnSquares[i] = 0, 0, 0, 0
 		}
 	}
 	// A projection's fixed points are F's only if the elements that it ties share one rate.
 	for _, t := range tied {
-		part := func(v []float64) []float64 { return e.layout.View(v)[t].Data }
-		direction, scale := part(e.direction), floats.Norm(part(e.scale), 2)
-		if copy(direction, part(gradient)); scale > 0 {
-			floats.Scale(floats.Norm(part(e.size), 2)/scale, direction)
+		first, end := e.extent(t)
+		if scale := outer.Length(e.scale[first:end]); scale > 0 {
+			floats.ScaleTo(e.direction[first:end], outer.Length(e.size[first:end])/scale, gradient[first:end])
 		}
 	}
 	return e.direction, nil
 }
 
 // learn updates element i, and returns its step.
-func (e *elementSizes) learn(i int, g, memory float64, mayGrow bool) float64 {
-	scale := e.scale[i]
-	if scale == 0 {
+func (e *elementSizes) learn(i int, g, reach float64) float64 {
+	const unsettled, fewest = 4, 10
+	e.seen[i]++
+	k, scale := e.seen[i], e.scale[i]
+	if k == 1 {
 		scale = math.Abs(g)
+	} else if k <= unsettled { // The first estimate may have been the wild one.
+		scale = min(scale, wild*math.Abs(g))
 	}
 	u := min(max(g/scale, -wild), wild)
-	change := math.Sqrt(1 + memory*(u*u-1))
-	if math.Abs(u)+math.Abs(e.last[i]) < 1/(wild*wild*1.0) { // The scale is that of a wild estimate, or of far away.
-		change /= 2
-		e.size[i] /= 2
-	}
+	change := math.Sqrt(1 + (u*u-1)/min(k, max(recentShare*k, fewest)))
 	e.scale[i], u = scale*change, u/change
 
-	turn := u * e.last[i]
-	e.sum[i], e.squares[i], e.turns[i], e.turnSquares[i] = e.sum[i]+u, e.squares[i]+u*u, e.turns[i]+turn, e.turnSquares[i]+turn*turn
-	factor := 1.0
-	switch {
-	case e.opening[i] == 1 && turn < 0:
-		e.opening[i], e.size[i] = 0, e.size[i]/2
-	case e.opening[i] == 1 && turn > 0:
-		e.size[i] = min(openingGrowth*e.size[i], e.reach[i]/2+e.size[i]/2)
-	case e.sum[i]*e.sum[i] > significant*e.squares[i]:
-		if factor = 2; !mayGrow || 2*e.size[i] > e.reach[i] || e.squares[i] < 1 {
-			factor = 1
-		}
-	case e.turns[i] < 0 && e.turns[i]*e.turns[i] > significant*e.turnSquares[i]/2:
-		factor = 0.5
+	if agreement := u * e.momentum[i]; agreement > 0 {
+		e.size[i] *= agreeing
+	} else if agreement < 0 {
+		e.size[i] *= disagreeing
 	}
-	if factor != 1 {
-		e.size[i] *= factor
-		e.sum[i], e.squares[i], e.turns[i], e.turnSquares[i] = 0, 0, 0, 0
-	}
-	e.last[i] = u
-	return e.size[i] * u
+	// The sixth power is near 0 unless nearly all of the recent signs were alike.
+	e.heading[i] += headingWeight * (math.Copysign(1, u) - e.heading[i])
+	squared := e.heading[i] * e.heading[i]
+	e.size[i] = min(e.size[i], reach*min(noisyLimit/math.Sqrt(k)+squared*squared*squared, 1))
+
+	e.momentum[i] += momentumWeight * (u - e.momentum[i])
+	return e.size[i] * e.momentum[i]
 }
 
 // projectGradient sets the direction to the part of the gradient that x's set lets it follow,
@@ -187,13 +168,12 @@ func (e *elementSizes) projectGradient(x, gradient []float64) (tied []int, err e
 // shrink follows a step that led nowhere.
 func (e *elementSizes) shrink() {
 	floats.Scale(0.25, e.size)
-	clear(e.opening)
+	clear(e.momentum)
+	clear(e.heading)
 }
 
 func (e *elementSizes) persist(s *checkpoint.State) {
-	for i, name := range []string{"size", "scale", "last", "opening", "sum", "squares", "turns", "turn_squares", "origin", "reach"} {
+	for i, name := range []string{"size", "scale", "momentum", "heading", "seen", "origin", "reach"} {
 		s.LikeX("sizes/"+name, *e.state()[i])
 	}
-	checkpoint.Count(s, "sizes/steps", &e.steps)
-	checkpoint.Count(s, "sizes/window_end", &e.windowEnd)
 }

@@ -70,10 +70,10 @@ func (r *stochastic) Step(k int, e outer.Estimate) (err error) {
 	}
 	size, watched := e.Damping*r.alpha, e.Damping*r.alpha*outer.Length(direction)
 	if r.sizes != nil { // These steps grow by design, so their length is no sign of divergence.
-		if direction, err = r.sizes.step(r.X, direction, e.Damping == 1); err != nil {
+		if direction, err = r.sizes.step(r.X, direction, math.Ldexp(e.Damping, -r.retreats)); err != nil {
 			return outer.InIteration(k, err)
 		}
-		size, watched = e.Damping, 0
+		size, watched = 1, 0
 	}
 	if err := r.Allow(k, watched); err != nil {
 		return err
@@ -100,7 +100,7 @@ func (r *stochastic) limit(length float64) float64 {
 
 // moved weighs iterate k as k^power, which averages about the last 1/power of a run of any length (Shamir and Zhang, 2013).
 func (r *stochastic) moved() {
-	const power = 3
+	const power = 4
 	isa := kernel.Best()
 	isa.AddScaled(r.scratch, r.X, -1, r.origin)
 	r.radius = max(r.radius, outer.Length(r.scratch))

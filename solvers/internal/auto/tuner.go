@@ -42,12 +42,9 @@ func (a *sampled) tune(k int) error {
 	const leap = 30 // in x's radius, after which y has another scale too
 	if k >= a.next || a.step.radius > leap*a.radius {
 		a.probe.Work = program.Work{}
-		c, err := a.probe.Measure(k, curvature.Effort{Contexts: 2, Samples: 32, Iterations: min(a.setup.Model.Y.Size, 12)})
+		c, err := a.measure(k)
 		if err != nil {
 			return err
-		}
-		if math.IsNaN(c.Least) {
-			c.Least, c.Confirmed = 0, math.Inf(1) // Nothing is known.
 		}
 		if k > a.measured && a.setup.InnerStep == nil {
 			a.halvings /= 4 // One wild sample must not shorten the steps for good.
@@ -63,6 +60,16 @@ func (a *sampled) tune(k int) error {
 	if a.applied == a.tuner {
 		return nil
 	}
+	if metric := a.probe.Metric; metric != nil && a.loop.diagonal == nil {
+		loop, err := newInnerLoop(a.setup, a.form, true)
+		if err != nil {
+			return err
+		}
+		a.loop = loop
+	}
+	if a.probe.Metric != nil {
+		a.loop.follow(a.probe.Metric)
+	}
 	a.applied, a.loop.steps, a.loop.penalty = a.tuner, a.steps, a.choices().Lambda
 	schedule := a.innerStep()
 	for _, c := range a.loop.Workers {
@@ -71,12 +78,39 @@ func (a *sampled) tune(k int) error {
 	return nil
 }
 
-// steadySteps is t₀ = 2L/μ, after which β_t = 2/(μt) is below 1/L. Where y has
-// more elements than the samples have rows, the least curvature is far too low.
+// measure finds g's curvature, in a fresh metric where that shortens the inner loop enough to pay for its dearer steps.
+func (a *sampled) measure(k int) (curvature.Curvature, error) {
+	const illConditioned, worthwhile = 32, 4
+	inPresentMetric := func() (curvature.Curvature, error) {
+		c, err := a.probe.Measure(k, curvature.Effort{Contexts: 2, Samples: 32, Iterations: min(a.setup.Model.Y.Size, 12)})
+		if math.IsNaN(c.Least) {
+			c.Least, c.Confirmed = 0, math.Inf(1) // Nothing is known.
+		}
+		return c, err
+	}
+	c, err := inPresentMetric()
+	old, overridden := a.probe.Metric, a.Steps != 0 || a.setup.InnerStep != nil
+	// Where g is not convex, other steps would lead to another y.
+	if err != nil || overridden || !curvature.CanRescale(a.setup.Model.SetY()) || !outer.Positive(c.Greatest) || c.Least < -curvature.Flat*c.Greatest ||
+		c.Condition() < illConditioned && old == nil {
+		return c, err
+	}
+	var fitted curvature.Curvature
+	if err = a.probe.FitMetric(k, c.Greatest); err == nil {
+		fitted, err = inPresentMetric()
+	}
+	if gain := c.Condition() / fitted.Condition(); err == nil && (gain >= worthwhile || gain > 1 && old != nil) {
+		return fitted, nil
+	}
+	a.probe.Metric = old
+	return c, err
+}
+
+// steadySteps is t₀ = 2L/μ, after which β_t = 2/(μt) is below 1/L.
 func steadySteps(c curvature.Curvature) float64 {
 	const unknown = 32
-	if least := max(c.Least, c.Confirmed/8); least > curvature.Flat*c.Greatest && outer.Positive(least) {
-		return 2 * c.Greatest / least
+	if condition := c.Condition(); !math.IsInf(condition, 1) {
+		return 2 * condition
 	}
 	return unknown
 }
@@ -108,6 +142,7 @@ func (a *sampled) choices() Choices {
 	c := Choices{
 		LeastCurvature: a.Least, GreatestCurvature: a.Greatest, Symmetric: a.Symmetric,
 		Steps: a.steps, Contexts: a.setup.Contexts, OuterStep: a.step.typicalRate(), Way: Sampled, Reason: a.reason, BackOffs: a.backOffs,
+		Preconditioned: a.probe.Metric != nil,
 	}
 	// A short loop must still let β fall, and a long one must not rely on μ.
 	greatest, steps := cmp.Or(a.Greatest, 1), float64(a.steps)

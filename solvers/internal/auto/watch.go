@@ -68,7 +68,7 @@ func (t *trend) observe(value float64) {
 	if t.count++; t.count <= earlyIterations {
 		blend(&t.early, 1/float64(t.count))
 	}
-	blend(&t.late, min(1/(windowShare*float64(t.count)), 1))
+	blend(&t.late, min(1/(recentShare*float64(t.count)), 1))
 }
 
 func (t *trend) findings() []finding.Finding {
@@ -104,7 +104,7 @@ func newExactWatch(s *batch.Setup) exactWatch {
 
 func (w *exactWatch) observe(found evaluation, contexts int, whole bool) {
 	w.iterations++
-	weight := min(1/(windowShare*float64(w.iterations)), 1)
+	weight := min(1/(recentShare*float64(w.iterations)), 1)
 	if whole {
 		weight, w.iterations = 1, 1
 	}
@@ -148,7 +148,7 @@ func (w *exactWatch) findings() (found []finding.Finding) {
 	for _, t := range w.model.X.View(w.silentFor) {
 		var silent []int
 		for i, iterations := range t.Data {
-			if iterations >= max(windowShare*float64(w.iterations), 1) && w.resting >= often {
+			if iterations >= max(recentShare*float64(w.iterations), 1) && w.resting >= often {
 				silent = append(silent, i)
 			}
 		}

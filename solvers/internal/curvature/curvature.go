@@ -23,6 +23,14 @@ type Curvature struct {
 	UpperWeight float64
 }
 
+// Condition is L/μ, or infinite if g may be flat. Where y has more elements than the samples have rows, Least alone is far too low.
+func (c Curvature) Condition() float64 {
+	if least := max(c.Least, c.Confirmed/8); least > Flat*c.Greatest && outer.Positive(least) && c.Greatest > 0 {
+		return c.Greatest / least
+	}
+	return math.Inf(1)
+}
+
 // Effort is the size of a measurement.
 type Effort struct{ Contexts, Samples, Iterations int }
 
@@ -94,7 +102,7 @@ func (p *Probe) measureNearSolution(c *Curvature, e Effort) error {
 	if err := p.gradient(gradient, program.Upper, few, 0, p.y); err != nil {
 		return err
 	}
-	size := max(outer.Length(p.y), outer.Length(start))
+	size := max(p.Metric.length(p.y), p.Metric.length(start))
 	if size == 0 {
 		size = 1
 	}
@@ -114,7 +122,7 @@ func (p *Probe) tryFirstStep(c *Curvature, samples [][]float64) error {
 		return err
 	}
 	if c.Greatest == 0 {
-		c.Greatest = outer.Length(before) / (1 + outer.Length(p.y))
+		c.Greatest = outer.Length(before) / (1 + p.Metric.length(p.y))
 	}
 	// A kink or a constraint would be taken for curvature.
 	for try := 0; try < tries && !p.Kinked && !p.Model.SetY().Binds(); try++ {
@@ -137,12 +145,13 @@ func (p *Probe) lowerLeast(c *Curvature, samples [][]float64, iterations int) er
 	if err != nil {
 		return err
 	}
-	product, err := p.hessianVector(program.Lower, fresh, s.flattest)
+	flattest := s.direction(p.Model.Y.New(), 0)
+	product, err := p.hessianVector(program.Lower, fresh, flattest)
 	if err != nil {
 		return err
 	}
 	c.Least = min(c.Least, s.least)
-	if along := floats.Dot(product, s.flattest); along < c.Confirmed {
+	if along := floats.Dot(product, flattest); along < c.Confirmed {
 		c.Confirmed = along
 	}
 	return nil

@@ -20,6 +20,8 @@ type Probe struct {
 	Work program.Work
 	// Kinked says that ∇_y g may jump.
 	Kinked bool
+	// Metric gives the variables in which directions, gradients and curvatures are stated.
+	Metric *Metric
 
 	setup  *batch.Setup
 	drawer *draw.Drawer
@@ -64,7 +66,7 @@ func (p *Probe) draw(count int) (samples [][]float64, err error) {
 // gradient sets out to the samples' mean of ∇_y g or ∇_y f, at y + step·v.
 func (p *Probe) gradient(out []float64, q program.Query, samples [][]float64, step float64, v []float64) error {
 	isa := kernel.Best()
-	isa.AddScaled(p.Y, p.y, step, v)
+	isa.AddScaled(p.Y, p.y, step, p.Metric.toY(v))
 	clear(out)
 	for _, eta := range samples {
 		if p.setup.Halt.Flag.Load() {
@@ -76,7 +78,7 @@ func (p *Probe) gradient(out []float64, q program.Query, samples [][]float64, st
 		}
 		isa.AddScaled(out, out, 1/float64(len(samples)), p.GradY)
 	}
-	if q == program.Upper {
+	if p.Metric.toW(out); q == program.Upper {
 		p.Work.GradYF += int64(len(samples))
 	} else {
 		p.Work.GradYG += int64(len(samples))
@@ -106,7 +108,7 @@ func (p *Probe) hessianVector(q program.Query, samples [][]float64, v []float64)
 // difference takes a short span, and longer ones while the result is lost in the gradient's rounding.
 func (p *Probe) difference(q program.Query, samples [][]float64, v []float64, from, to float64) ([]float64, error) {
 	const tries = 5
-	unit, out := 1e-6*(1e-2+outer.Length(p.y)), p.Model.Y.New()
+	unit, out := 1e-6*(1e-2+p.Metric.length(p.y)), p.Model.Y.New()
 	for try := 1; ; try, unit = try+1, 1e3*unit {
 		err := p.gradient(out, q, samples, to*unit, v)
 		if err == nil {
@@ -122,8 +124,18 @@ func (p *Probe) difference(q program.Query, samples [][]float64, v []float64, fr
 // spectrum is the range of curvature that a search has met. It is NaN outside the function's domain.
 type spectrum struct {
 	least, greatest float64
-	// flattest is the direction of the least.
-	flattest []float64
+	// values rise from the least to the greatest. Each has a column of coordinates in the basis.
+	values      []float64
+	coordinates mat.Dense
+	basis       [][]float64
+}
+
+// direction adds that of the j-th value to out, and returns it.
+func (s spectrum) direction(out []float64, j int) []float64 {
+	for i, v := range s.basis {
+		floats.AddScaled(out, s.coordinates.At(i, j), v)
+	}
+	return out
 }
 
 func (s spectrum) largest() float64 { return max(s.greatest, -s.least) }
@@ -158,17 +170,13 @@ func (p *Probe) spectrum(q program.Query, samples [][]float64, iterations int) (
 	}
 
 	var eigen mat.EigenSym
-	var vectors mat.Dense
 	if !eigen.Factorize(projected.SliceSym(0, len(basis)), true) {
 		return spectrum{least: math.NaN(), greatest: math.NaN()}, nil
 	}
-	values := eigen.Values(nil)
-	eigen.VectorsTo(&vectors)
-	clear(next)
-	for i, v := range basis {
-		floats.AddScaled(next, vectors.At(i, 0), v)
-	}
-	return spectrum{values[0], values[len(values)-1], next}, nil
+	s := spectrum{values: eigen.Values(nil), basis: basis}
+	s.least, s.greatest = s.values[0], s.values[len(basis)-1]
+	eigen.VectorsTo(&s.coordinates)
+	return s, nil
 }
 
 // descend takes steps of SGD on g, and stays where it was if they leave g's domain.
@@ -183,7 +191,7 @@ func (p *Probe) descend(steps int, size outer.Schedule) error {
 		if err != nil {
 			return err
 		}
-		kernel.Best().AddScaled(p.y, p.y, -size(t), gradient)
+		kernel.Best().AddScaled(p.y, p.y, -size(t), p.Metric.toY(gradient))
 		if kernel.Best().FirstNonFinite(p.y) >= 0 {
 			copy(p.y, start)
 			return nil

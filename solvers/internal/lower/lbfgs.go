@@ -86,8 +86,11 @@ func (l *Lane) descend() (solved bool, err error) {
 // checkingSteps is how many short steps must bear out the model's claim that y* is near.
 // A diagonal cannot see a direction that is far flatter than the rest, but a line search along it can.
 func (l *Lane) checkingSteps() int {
-	if l.goal.Reduction > 0 || l.rough || l.header[kindAt] == denseKind {
+	switch {
+	case l.goal.Reduction > 0 || l.rough:
 		return 0
+	case l.header[kindAt] == denseKind:
+		return 1
 	}
 	return 2
 }
