@@ -126,7 +126,11 @@ func (t *track) race(ctx context.Context, settings solvers.Settings, mostGradien
 		}
 		return nil
 	}
-	_, err := solvers.Minimize(ctx, t.problem, t.source, settings)
+	result, err := solvers.Minimize(ctx, t.problem, t.source, settings)
+	if result.Status == solvers.Converged || result.Status == solvers.Stuck { // It ended between two scores.
+		next = 0
+		_ = settings.Callback(solvers.Progress{Counts: result.Counts, Elapsed: result.Elapsed, X: result.X})
+	}
 	if errors.As(err, new(*solvers.DivergenceError)) {
 		return unfinished(math.Inf(1)), nil
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
-// biasTest decides when the inner loop is too short. Over a window of
+// biasTest decides when the inner loop is too short, or a context has too few samples. Over a window of
 // iterations it adds up the estimates u, and the changes d that stand for their bias.
 type biasTest struct {
 	// estimate is the present u.

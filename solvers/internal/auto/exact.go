@@ -2,13 +2,9 @@ package auto
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
@@ -29,10 +25,8 @@ const (
 	iterationCycles = 1 << 24
 	mostLowerSteps  = 2000
 
-	// These are the shares of the way to y* that a solve may leave: from y's start,
-	// and from the solution on all the samples to that on half of them.
+	// coldReduction is the share of the way to y* that a solve from y's start may leave.
 	coldReduction = 1e-3
-	halfReduction = 3e-2
 )
 
 // exact estimates ∇F by solving each context's lower level, and the linear system for z.
@@ -58,12 +52,12 @@ type exact struct {
 	// owed is the number of iterations that the last evaluation has yet to stand for.
 	owed int
 
-	iteration, termSize int
-	team                *batch.Team
-	workers             []*worker
-	term                parallel.Term
-	done                func() program.Work
-	watch               exactWatch
+	iteration, tallyAt, termSize int
+	team                         *batch.Team
+	workers                      []*worker
+	term                         parallel.Term
+	done                         func() program.Work
+	watch                        exactWatch
 }
 
 // startExact returns the method, or else what stands in its way.
@@ -79,7 +73,10 @@ func startExact(s *batch.Setup, o Options, needed, outerSet bool) (_ outer.Metho
 			return outer.Method{}, "the source has only samples, and y or a sample is large", nil
 		}
 	}
-	e.termSize = len(s.X) + tallies + len(m.Constraints) + 1
+	if e.tallyAt = len(s.X); e.jackknife {
+		e.tallyAt *= 2
+	}
+	e.termSize = e.tallyAt + tallies + len(m.Constraints) + 1
 	if e.limited {
 		e.termSize += len(s.X)
 	}
@@ -98,14 +95,6 @@ func startExact(s *batch.Setup, o Options, needed, outerSet bool) (_ outer.Metho
 	}
 	e.regroup()
 	return method, "", nil
-}
-
-// firstSamples gives g about four rows for each element of y, if half of η is g's and a row has a number for each.
-func firstSamples(m *program.Model) int {
-	const fewest, fewestNumbers = 16, 256
-	n := m.Y.Size
-	samples := max(min(ceilDiv(8*n*n, m.Eta.Size), 8*n), min(fewest, ceilDiv(fewestNumbers, m.Eta.Size)))
-	return 2 * ceilDiv(samples, 2)
 }
 
 func (e *exact) keepRecords(contexts int) {
@@ -130,7 +119,7 @@ func (e *exact) tryFirstContext(needed bool) (obstacle string, err error) {
 	if err := w.run(0, 1); err != nil {
 		return "", err
 	}
-	if tally := w.terms[0][len(e.setup.X):]; tally[stalledAt]+tally[flatAt]+tally[failedAt] > 0 {
+	if tally := w.terms[0][e.tallyAt:]; tally[stalledAt]+tally[flatAt]+tally[failedAt] > 0 {
 		return "g does not seem strongly convex in y", nil
 	}
 	return "", nil
@@ -170,9 +159,16 @@ func (e *exact) work() (all program.Work) {
 
 // evaluation is the sum of an iteration's terms.
 type evaluation struct {
-	gradient, tally []float64
+	gradient, bias, tally []float64
 	// trouble is why some context had no solution, or nil.
 	trouble error
+}
+
+func (found evaluation) count(at int) float64 {
+	if found.tally == nil {
+		return 0
+	}
+	return found.tally[at]
 }
 
 // evaluate leaves the contexts' new records in next.
@@ -185,7 +181,7 @@ func (e *exact) evaluate(k int, counts *program.Work) (evaluation, error) {
 	if err != nil {
 		return evaluation{}, err
 	}
-	found := evaluation{gradient: sum[:len(e.setup.X)], tally: sum[len(e.setup.X):]}
+	found := evaluation{gradient: sum[:len(e.setup.X)], bias: sum[len(e.setup.X):e.tallyAt], tally: sum[e.tallyAt:]}
 	if found.tally[failedAt]+found.tally[infeasibleAt] > 0 {
 		for _, w := range e.workers {
 			found.trouble = cmp.Or(found.trouble, w.trouble)
@@ -210,97 +206,4 @@ func (e *exact) persist(s *checkpoint.State) {
 	s.Array("exact/records", []int{len(e.records)}, e.records)
 	checkpoint.Count(s, "exact/owed", &e.owed)
 	e.watch.persist(s)
-}
-
-// drawn is the exact way on fresh contexts, with a stochastic outer step.
-type drawn struct {
-	*exact
-	step         *stochastic
-	firstSamples int
-}
-
-func (e *exact) startDrawn(o Options) outer.Method {
-	// A large context is a precise estimate by itself, and takes long.
-	const small, many, few = 1 << 14, 16, 4
-	m := e.setup.Model
-	if e.count = e.setup.Contexts; e.count == 0 {
-		if e.count = many; m.Xi.Size+m.Eta.Size > small {
-			e.count = few
-		}
-	}
-	if weights := e.reader.listing.Weights; weights != nil {
-		e.reader.cumulative = floats.CumSum(make([]float64, len(weights)), weights)
-	}
-	e.keepRecords(e.count)
-	d := &drawn{exact: e, step: newStochastic(e.setup, o), firstSamples: e.samples}
-	return outer.Method{Estimator: d, StepRule: d.step}
-}
-
-func (d *drawn) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
-	if d.owed > 0 {
-		return d.idle(), nil
-	}
-	// The bias falls as 1/m², so m ∝ k^¼ keeps it in step with the noise of the mean of k estimates.
-	const firstDoubling = 256
-	d.samples = d.firstSamples
-	for n := k / firstDoubling; d.jackknife && n > 0 && 2*d.samples*d.setup.Model.Eta.Size <= mostResident; n /= 16 {
-		d.samples *= 2
-	}
-	found, err := d.evaluate(k, counts)
-	switch failed := int(found.count(failedAt)); {
-	case err != nil:
-		return outer.Estimate{}, err
-	case found.count(infeasibleAt) > 0:
-		d.step.stepBack()
-		return outer.Estimate{}, found.trouble
-	case failed > d.count/2 && k > 1:
-		return outer.Estimate{}, outer.ErrNotFinite
-	case failed > d.count/2:
-		return outer.Estimate{}, fmt.Errorf("%w: %w", outer.ErrNotFiniteHere, found.trouble)
-	}
-	return outer.Estimate{Gradient: found.gradient, Objective: found.tally[objectiveAt], Damping: 1, Accept: func() {
-		d.keep()
-		d.watch.observe(found, d.count, false)
-		if !d.step.EstimatesOnly {
-			d.owe(found)
-		}
-	}}, nil
-}
-
-func (found evaluation) count(at int) float64 {
-	if found.tally == nil {
-		return 0
-	}
-	return found.tally[at]
-}
-
-func (d *drawn) Recover(*outer.Divergence) bool { return d.step.retreat() }
-
-func (d *drawn) Waiting() bool { return d.owed > 0 }
-
-func (d *drawn) Report() any {
-	reason := "the contexts are many or endless"
-	if d.reader.access == manySamples {
-		reason = fmt.Sprintf("%d samples stand for each context at first", d.firstSamples)
-	}
-	return Report{
-		Choices{Way: Exact, Reason: reason, Contexts: d.count, OuterStep: d.step.typicalRate(), BackOffs: d.step.retreats},
-		slices.Concat(d.watch.findings(), d.step.findings(d.watch.resting > 0)),
-	}
-}
-
-func (d *drawn) Persist(s *checkpoint.State) {
-	if !s.Released() {
-		d.persist(s)
-	}
-}
-
-// shuffled lists the contexts that have weight, in an order whose every beginning is a fair sample.
-func shuffled(weights []float64, seed uint64) (order []int) {
-	for _, id := range draw.NewStream(seed, draw.ForContext, 0, 0).Perm(len(weights)) {
-		if weights[id] > 0 {
-			order = append(order, id)
-		}
-	}
-	return order
 }

@@ -123,7 +123,7 @@ func (e *elementSizes) learn(i int, g, reach float64) float64 {
 		e.size[i] *= disagreeing
 	}
 	// The sixth power is near 0 unless nearly all of the recent signs were alike.
-	e.heading[i] += headingWeight * (math.Copysign(1, u) - e.heading[i])
+	e.heading[i] += max(headingWeight, 1/(k+1)) * (math.Copysign(1, u) - e.heading[i])
 	squared := e.heading[i] * e.heading[i]
 	e.size[i] = min(e.size[i], reach*min(noisyLimit/math.Sqrt(k)+squared*squared*squared, 1))
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 	"github.com/csbo/csbo/solvers/internal/finding"
@@ -168,4 +169,14 @@ func (s *summed) Persist(state *checkpoint.State) {
 		checkpoint.Index(state, "exact/care", &s.care, len(reductions))
 	}
 	s.enterStage()
+}
+
+// shuffled lists the contexts that have weight, in an order whose every beginning is a fair sample.
+func shuffled(weights []float64, seed uint64) (order []int) {
+	for _, id := range draw.NewStream(seed, draw.ForContext, 0, 0).Perm(len(weights)) {
+		if weights[id] > 0 {
+			order = append(order, id)
+		}
+	}
+	return order
 }

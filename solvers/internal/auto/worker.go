@@ -14,8 +14,9 @@ import (
 	"github.com/csbo/csbo/solvers/internal/lower"
 )
 
-// A context's term of the sum is its weighted ∇F and f, then 1 or 0 for each thing that befell it. Where y has
-// limits, there follow a 1 for the constraint that is degenerate, and for each element of x that has a gradient.
+// A context's term of the sum is its weighted ∇F, under the jackknife the bias of that, and a tally. The tally is
+// the weighted f, the work, and then 1 or 0 for each thing that befell the context. Where y has limits,
+// there follow a 1 for the constraint that is degenerate, and for each element of x that has a gradient.
 const (
 	objectiveAt = iota
 	cyclesAt
@@ -42,11 +43,9 @@ type worker struct {
 	contexts   [program.MostLanes]context
 	terms      [program.MostLanes][]float64
 	errs       [program.MostLanes]error
-	// halves are the records of solves on half of the samples, and weight is that of the present pass.
-	halves [program.MostLanes]lower.Record
-	weight float64
-	job    func(*lower.Lane) error
-	work   program.Work
+	halves     [program.MostLanes][2]lower.Record
+	job        func(*lower.Lane) error
+	work       program.Work
 	// trouble is why the context of the lowest index had no solution, if any had none.
 	trouble error
 }
@@ -170,15 +169,6 @@ func (w *worker) draw(l *lower.Lane, index int) error {
 	return nil
 }
 
-// weigh has the lane's g and f be the means over samples first to end − 1.
-func weigh(l *lower.Lane, first, end int) {
-	weights := l.Eta[len(l.Eta)-1].Data
-	clear(weights)
-	for j := first; j < end; j++ {
-		weights[j] = 1 / float64(end-first)
-	}
-}
-
 // solve fills the terms of the loaded contexts.
 func (w *worker) solve(count int) error {
 	for lane := range count {
@@ -189,17 +179,11 @@ func (w *worker) solve(count int) error {
 		copy(w.record(w.next, lane), w.record(w.records, lane))
 		w.present.Lane(lane).Work, w.errs[lane] = program.Work{}, nil
 	}
-	// u(m) is off by about b/m, so 2u(m) − ½(u of one half + u of the other) is off by about 1/m².
-	weights := []float64{1}
-	if w.jackknife {
-		weights = []float64{2, -0.5, -0.5}
+	if err := w.present.Each(count, w.job); err != nil {
+		return err
 	}
-	for pass, weight := range weights {
-		for lane := 0; lane < count && pass > 0; lane++ {
-			weigh(w.present.Lane(lane), (pass-1)*w.samples/2, pass*w.samples/2)
-		}
-		w.weight = weight
-		if err := w.present.Each(count, w.job); err != nil {
+	if w.jackknife {
+		if err := w.correct(count); err != nil {
 			return err
 		}
 	}
@@ -215,25 +199,24 @@ func (w *worker) record(all []float64, lane int) lower.Record {
 	return all[(w.first+lane)*w.recordSize:][:w.recordSize]
 }
 
-// solveOne adds one pass to a lane's term. It keeps the lane's own error, so that the others go on.
+// solveOne keeps the lane's own error, so that the others go on.
 func (w *worker) solveOne(l *lower.Lane) error {
-	weight, record, goal := w.weight/float64(w.count), w.record(w.next, l.Index), w.goal
+	weight, record, term := 1/float64(w.count), w.record(w.next, l.Index), w.terms[l.Index]
 	if w.summed {
 		weight = w.reader.listing.Weights[w.order[w.first+l.Index]] / w.totalWeight
 	}
-	if weight < 0 {
-		w.halves[l.Index] = append(w.halves[l.Index][:0], record...)
-		record, goal.Warm, goal.Confirm, goal.Reduction = w.halves[l.Index], true, false, halfReduction
-	}
-	if w.errs[l.Index] == nil {
-		w.errs[l.Index] = w.add(l, w.terms[l.Index], record, goal, weight)
+	f, gradient, found, err := hypergradient(l, record, w.goal)
+	if w.errs[l.Index] = err; err == nil {
+		floats.ScaleTo(term[:len(gradient)], weight, gradient)
+		term[w.tallyAt+objectiveAt] = weight * f
+		w.note(term[w.tallyAt:], l.Outcome(), found, gradient)
 	}
 	return nil
 }
 
 // finish counts a context that has no solution in its term, and returns any other error.
 func (w *worker) finish(l *lower.Lane) error {
-	size, term, err := len(w.setup.X), w.terms[l.Index], w.errs[l.Index]
+	size, term, err := w.tallyAt, w.terms[l.Index], w.errs[l.Index]
 	w.charge(l, term[size:])
 	if err == nil {
 		return nil
@@ -271,24 +254,18 @@ func (w *worker) describe(l *lower.Lane) string {
 	return text
 }
 
-// add solves the lane's context, and adds a multiple of its f and ∇F to the term.
-func (w *worker) add(l *lower.Lane, term []float64, record lower.Record, goal lower.Goal, weight float64) error {
-	if _, err := l.Solve(record, goal); err != nil {
-		return err
+func hypergradient(l *lower.Lane, record lower.Record, goal lower.Goal) (f float64, gradient []float64, found bool, err error) {
+	if _, err = l.Solve(record, goal); err == nil {
+		f, gradient, found, err = l.Hypergradient()
 	}
-	f, gradient, found, err := l.Hypergradient()
-	if err != nil {
-		return err
+	if err == nil && (math.IsNaN(f) || kernel.Best().FirstNonFinite(gradient) >= 0) {
+		err = errUpperNotFinite
 	}
-	if math.IsNaN(f) || kernel.Best().FirstNonFinite(gradient) >= 0 {
-		return errUpperNotFinite
-	}
-	tally := term[len(gradient):]
-	floats.AddScaled(term[:len(gradient)], weight, gradient)
-	if tally[objectiveAt] += weight * f; weight < 0 {
-		return nil
-	}
-	outcome := l.Outcome()
+	return f, gradient, found, err
+}
+
+// note enters what befell a context in its tally.
+func (w *worker) note(tally []float64, outcome lower.Outcome, found bool, gradient []float64) {
 	tally[stalledAt], tally[flatAt], tally[restingAt] = indicator(!found), indicator(outcome.Flat), indicator(outcome.Resting)
 	if outcome.Degenerate > 0 {
 		tally[tallies+outcome.Degenerate-1] = 1
@@ -300,7 +277,6 @@ func (w *worker) add(l *lower.Lane, term []float64, record lower.Record, goal lo
 			tally[len(tally)-len(gradient)+i] = indicator(math.Abs(g) > noise)
 		}
 	}
-	return nil
 }
 
 // charge counts a lane's work in samples: a gradient on all of a context's rows is as many as they would fill.

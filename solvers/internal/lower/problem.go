@@ -221,3 +221,8 @@ func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 // NewRecord returns an empty record.
 func (p *Problem) NewRecord() Record { return make(Record, RecordSize(p.Model, true)) }
+
+// Solution returns the record's y, which has n elements, and g's curvature in each.
+func (r Record) Solution(n int) (y, curvature []float64) {
+	return r[headerSize:][:n], r[headerSize+2*n:][:n]
+}
