@@ -52,14 +52,16 @@ func TestAutoClosesTheGapOfDeterministicProblems(t *testing.T) {
 		problems[fmt.Sprint("f scaled by ", scale)] = testcases.Scaled(testcases.Quadratic(uint64(seed), 10, 30, 1), scale, 1/scale)
 	}
 	for name, problem := range problems {
-		result, err := solvers.Minimize(t.Context(), problem, nil, solvers.Settings{InnerSteps: 300_000})
-		if err != nil {
-			t.Errorf("%s: %v", name, err)
-			continue
-		}
-		left := objective(problem, nil, result.X) / objective(problem, nil, must(solvers.InitialX(problem, 0)))
-		if t.Logf("%s: %.2g of the gap is left after %d iterations", name, left, result.Iterations); !(math.Abs(left) <= 0.01) {
-			t.Errorf("%s ended at %v with %+v", name, result.X, result.Choices)
+		for _, method := range []solvers.Auto{{}, sampled} {
+			result, err := solvers.Minimize(t.Context(), problem, nil, solvers.Settings{Method: method, InnerSteps: 300_000})
+			if err != nil {
+				t.Errorf("%s: %v", name, err)
+				continue
+			}
+			left := objective(problem, nil, result.X) / objective(problem, nil, must(solvers.InitialX(problem, 0)))
+			if t.Logf("%s: %.2g of the gap is left after %d iterations", name, left, result.Iterations); !(math.Abs(left) <= 0.01) {
+				t.Errorf("%s ended at %v with %+v", name, result.X, result.Choices)
+			}
 		}
 	}
 }
@@ -90,7 +92,6 @@ func TestAutoBacksOffAndGoesOn(t *testing.T) {
 		t.Errorf("with an unstable inner step: %+v", result)
 	}
 	result = must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Iterations: 1000, OuterStep: solvers.Constant(50), Optimiser: solvers.SGD{}}))
-	t.Log(result.X, result.Choices)
 	if math.Abs(result.X[0].Data[0]+1) > 0.01 || result.Choices.BackOffs == 0 {
 		t.Errorf("with an unstable outer step: %v, %+v", result.X, result.Choices)
 	}

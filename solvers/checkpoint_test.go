@@ -198,10 +198,34 @@ func TestVersion1CheckpointsOpen(t *testing.T) {
 			}
 			return nil
 		}
-		testcases.Near(t, name, must(j.run(t.Context())).X, want.X, 1e-6)
+		got := must(j.run(t.Context()))
+		if settings.Method != nil {
+			testcases.Near(t, name, got.X, want.X, 1e-6)
+		}
 		if first != 6 || history.Get("seen")[0] != 5 || len(must(solvers.LoadX(stored)).Get("w")) != 120 {
 			t.Errorf("%s went on at iteration %d with the history %v", name, first, history)
 		}
+	}
+}
+
+// Auto's steps are other than those of format 1, so it goes on from that run's answer.
+func TestAutoMigratesAVersion1Checkpoint(t *testing.T) {
+	const stored = "../testdata/checkpoint-v1-auto.npz"
+	j, last := newJob(filepath.Join(t.TempDir(), "run.npz")), model.Values(nil)
+	j.Seed, j.Monitor = 0, solvers.Monitor{Metric: firstNumber}
+	must(0, os.WriteFile(j.Checkpoint.Path, must(os.ReadFile(stored)), 0o600))
+	average := must(datasets.LoadNPZ(stored, datasets.NPZOptions{})).Get("auto/average/w")
+	testcases.Near(t, "the stored answer", testcases.Numbers(must(j.run(t.Context())).X[0].Data...), testcases.Numbers(average...), 0)
+
+	j.Callback = func(p solvers.Progress) error { last = p.X.Clone(); return nil }
+	j.Iterations = 6
+	must(j.run(t.Context()))
+	testcases.Near(t, "the first x", testcases.Numbers(last[0].Data...), testcases.Numbers(average...), 0)
+
+	before := objective(j.problem, j.source, last)
+	j.Iterations = 20
+	if must(j.run(t.Context())); !(objective(j.problem, j.source, last) < before) {
+		t.Errorf("F did not fall from %v", before)
 	}
 }
 

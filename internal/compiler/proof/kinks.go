@@ -18,7 +18,10 @@ type Kinks struct {
 }
 
 // Any reports whether the function may be other than smooth.
-func (k Kinks) Any() bool { return k.Elsewhere || k.Rounded || slices.Contains(k.AtZero, true) }
+func (k Kinks) Any() bool { return k.Rounded || k.Sharp() }
+
+// Sharp reports whether the gradient may jump.
+func (k Kinks) Sharp() bool { return k.Elsewhere || slices.Contains(k.AtZero, true) }
 
 // FindKinks looks at every op of root that the inputs move.
 func FindKinks(root *ir.Node, inputs []*ir.Node) Kinks {

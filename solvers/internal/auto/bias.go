@@ -11,10 +11,11 @@ import (
 type biasTest struct {
 	// estimate is the present u.
 	estimate []float64
-	count    int
-	u, d     []float64
-	uSquares float64
-	dSquares float64
+	// swamped counts the iterations in which d was half as long as u.
+	count, swamped int
+	u, d           []float64
+	uSquares       float64
+	dSquares       float64
 	// longest is the longest u of the whole run.
 	longest float64
 }
@@ -23,14 +24,18 @@ func newBiasTest(size int) *biasTest {
 	return &biasTest{estimate: kernel.Alloc(size), u: kernel.Alloc(size), d: kernel.Alloc(size)}
 }
 
-// matters reports whether Σd stands out from its own noise, from that of Σu, and from Σu itself.
-func (b *biasTest) matters(k int, d []float64) bool {
+// matters reports whether Σ share·d stands out from its own noise, from that of Σu, and from Σu itself.
+// Where the bias is only a share of d, it also matters if d makes up most of u.
+func (b *biasTest) matters(k int, d []float64, share float64) bool {
 	isa, u := kernel.Best(), b.estimate
 	b.count++
 	isa.AddScaled(b.u, b.u, 1, u)
-	isa.AddScaled(b.d, b.d, 1, d)
+	isa.AddScaled(b.d, b.d, share, d)
 	b.uSquares += isa.SumSquares(u)
-	b.dSquares += isa.SumSquares(d)
+	b.dSquares += share * share * isa.SumSquares(d)
+	if share < 1 && isa.SumSquares(d) > isa.SumSquares(u)/4 {
+		b.swamped++
+	}
 
 	b.longest = max(b.longest, outer.Length(u))
 
@@ -38,6 +43,7 @@ func (b *biasTest) matters(k int, d []float64) bool {
 	const negligible, fewest, significance, allowedShare = 1e-5, 8, 8, 0.05
 	matters := b.count >= fewest && outer.Length(b.d) > negligible*b.longest*float64(b.count) &&
 		isa.SumSquares(b.d) > significance*b.dSquares+max(b.uSquares, allowedShare*isa.SumSquares(b.u))
+	matters = matters || b.swamped >= fewest && 2*b.swamped > b.count
 	// An old window would remember gradients from far away.
 	if matters || b.count > 32+k/2 {
 		clear(b.u)
@@ -54,4 +60,7 @@ func (b *biasTest) persist(s *checkpoint.State) {
 	s.Number("bias/u_squares", &b.uSquares)
 	s.Number("bias/d_squares", &b.dSquares)
 	s.Number("bias/longest", &b.longest)
+	if !s.Released() {
+		checkpoint.Count(s, "bias/swamped", &b.swamped)
+	}
 }

@@ -56,7 +56,7 @@ func (d *drawn) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
 	return outer.Estimate{Gradient: found.gradient, Objective: found.tally[objectiveAt], Damping: 1, Accept: func() {
 		d.keep()
 		d.watch.observe(found, d.count, false)
-		if d.jackknife && d.bias.matters(k, found.bias) && 2*d.samples*d.setup.Model.Eta.Size <= mostResident {
+		if d.jackknife && d.bias.matters(k, found.correction, found.tally[leftOverAt]) && 2*d.samples*d.setup.Model.Eta.Size <= mostResident {
 			d.samples *= 2
 		}
 		if !d.step.EstimatesOnly {

@@ -159,7 +159,7 @@ func (e *exact) work() (all program.Work) {
 
 // evaluation is the sum of an iteration's terms.
 type evaluation struct {
-	gradient, bias, tally []float64
+	gradient, correction, tally []float64
 	// trouble is why some context had no solution, or nil.
 	trouble error
 }
@@ -181,7 +181,7 @@ func (e *exact) evaluate(k int, counts *program.Work) (evaluation, error) {
 	if err != nil {
 		return evaluation{}, err
 	}
-	found := evaluation{gradient: sum[:len(e.setup.X)], bias: sum[len(e.setup.X):e.tallyAt], tally: sum[e.tallyAt:]}
+	found := evaluation{gradient: sum[:len(e.setup.X)], correction: sum[len(e.setup.X):e.tallyAt], tally: sum[e.tallyAt:]}
 	if found.tally[failedAt]+found.tally[infeasibleAt] > 0 {
 		for _, w := range e.workers {
 			found.trouble = cmp.Or(found.trouble, w.trouble)

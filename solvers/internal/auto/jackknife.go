@@ -28,7 +28,7 @@ func weigh(l *lower.Lane, first, end int) {
 	}
 }
 
-// correct adds d to the terms of the loaded contexts, and sets their bias.
+// correct finds d for the loaded contexts, and adds it to their gradients.
 func (w *worker) correct(count int) error {
 	const halfReduction = 3e-2 // of the way from the solution on all the samples
 	size, weight := len(w.setup.X), 1/float64(w.count)
@@ -55,7 +55,7 @@ func (w *worker) correct(count int) error {
 		u, d := w.terms[lane][:size], w.terms[lane][size:2*size]
 		floats.Add(d, u)
 		floats.Add(u, d)
-		floats.Scale(w.leftOver(lane), d)
+		w.terms[lane][w.tallyAt+leftOverAt] = weight * w.leftOver(lane)
 	}
 	return nil
 }

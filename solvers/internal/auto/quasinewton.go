@@ -58,10 +58,10 @@ type quasiNewton struct {
 	// rejections and quiet count steps in a row that failed, and that gained nothing. loudest is the most that one of those promised.
 	rejections, quiet, stageSteps int
 	loudest                       float64
-	// bracketed says that a failed step went past a minimum along its line.
-	bracketed bool
-	verdict   verdict
-	seen      gradientWatch
+	// contradictions counts the trials since the last real gain at which F did not do what its gradient said.
+	contradictions int
+	verdict        verdict
+	seen           gradientWatch
 
 	step, change []float64
 }
@@ -99,11 +99,18 @@ func (q *quasiNewton) observe(value float64, gradient []float64) (accepted bool)
 		q.maskHeld(q.change)
 		q.model.update(q.step, q.change, accepted)
 	}
+	// Gradients at both ends of a step that promise a fall which F does not show are not F's.
+	if expected := (q.promised - slope) / 2; slope < 0 && fall < -max(expected, 1e3*noise) && !math.IsInf(value, 1) {
+		q.contradictions++
+	} else if fall > negligible*q.gained+noise {
+		q.contradictions = 0
+	}
 	if !accepted {
 		share := 0.1 // of the way to the minimum of the parabola through the two values
 		if !math.IsInf(value, 1) {
 			share = min(max(q.promised/(2*(q.promised-fall)), share), 0.5)
-			q.bracketed = slope > 0
+		} else {
+			q.contradictions++
 		}
 		q.rejections, q.allowed, q.reach = q.rejections+1, share*q.promised, max(q.reach/4, leastReach)
 		return false
@@ -117,7 +124,7 @@ func (q *quasiNewton) observe(value float64, gradient []float64) (accepted bool)
 	}
 	fall = max(fall, 0)
 	q.gained, q.stageGain, q.stageSteps, q.recent = q.gained+fall, q.stageGain+fall, q.stageSteps+1, (q.recent+fall)/2
-	q.value, q.rejections, q.allowed, q.bracketed = value, 0, math.Inf(1), false
+	q.value, q.rejections, q.allowed = value, 0, math.Inf(1)
 	copy(q.x, q.X)
 	copy(q.gradient, gradient)
 	q.seen.observe(gradient)
@@ -250,17 +257,17 @@ func (q *quasiNewton) doubtful() bool { return q.rejections == 3 && q.stageSteps
 
 // cornered says that x cannot move at all without the trial failing.
 func (q *quasiNewton) cornered() bool {
-	return q.rejections+1 >= mostRejections || q.quiet+1 >= quietSteps
+	return max(q.rejections, q.contradictions)+1 >= mostRejections || q.quiet+1 >= quietSteps
 }
 
 func (q *quasiNewton) exhausted() bool {
-	return q.quiet >= quietSteps || q.rejections >= mostRejections
+	return q.quiet >= quietSteps || max(q.rejections, q.contradictions) >= mostRejections
 }
 
 // rebase has the next iteration evaluate the best point again, since F has changed.
 func (q *quasiNewton) rebase(grown bool) {
 	copy(q.X, q.x)
-	q.based, q.rejections, q.quiet, q.loudest = false, 0, 0, 0
+	q.based, q.rejections, q.quiet, q.loudest, q.contradictions = false, 0, 0, 0, 0
 	if grown {
 		q.stageGain, q.stageSteps, q.recent = 0, 0, 0
 	}
@@ -276,9 +283,9 @@ func (q *quasiNewton) restart() {
 	q.rebase(true)
 }
 
-// finish gives the verdict. Many failures in a row that never passed a minimum mean that the gradient promises what F does not keep.
+// finish gives the verdict. A few contradictions may only be long steps over a bump.
 func (q *quasiNewton) finish() {
-	if q.verdict = converged; q.rejections >= 2*quietSteps && !q.bracketed {
+	if q.verdict = converged; q.contradictions >= 2*quietSteps {
 		q.verdict = stuck
 	}
 }
@@ -301,5 +308,5 @@ func (q *quasiNewton) persist(s *checkpoint.State) {
 	checkpoint.Count(s, "newton/verdict", &q.verdict)
 	s.Flag("newton/based", &q.based)
 	s.Flag("newton/bounded", &q.bounded)
-	s.Flag("newton/bracketed", &q.bracketed)
+	checkpoint.Count(s, "newton/contradictions", &q.contradictions)
 }

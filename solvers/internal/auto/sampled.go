@@ -40,7 +40,7 @@ func startSampled(s *batch.Setup, o Options, reason string) (_ outer.Method, err
 	a := &sampled{Options: o, setup: s, reason: reason, probe: curvature.NewProbe(s), step: newStochastic(s, o),
 		bias: newBiasTest(len(s.X)), tuner: tuner{steps: cmp.Or(o.Steps, firstSteps), next: 1}}
 	zeroSum := s.Model.ZeroSum()
-	if a.Symmetric = o.Symmetric || !o.OneSided && !zeroSum && a.probe.Kinked; a.Symmetric {
+	if a.Symmetric = o.Symmetric || !o.OneSided && !zeroSum && a.probe.Kinks.Sharp(); a.Symmetric {
 		a.form = symmetric
 	} else if zeroSum && o.Lambda == 0 {
 		a.form, a.Lambda = envelope, 1
@@ -57,13 +57,17 @@ func (a *sampled) Estimate(k int, counts *program.Work) (outer.Estimate, error) 
 	if err != nil {
 		return e, err
 	}
-	counts.Add(a.unbilled)
 	size := len(a.setup.X)
 	u, change := e.Gradient[:size], e.Gradient[size:2*size]
+	// A chain that is unstable in one piece of g only bounces in and out of it, and never overflows.
+	if a.probe.Kinks.Rounded && a.measured < k && !a.EstimatesOnly && outer.Length(u) > outer.Surprise*a.bias.longest {
+		return e, &outer.Divergence{Iteration: k, Setting: "InnerStep", Cause: "g's curvature has jumped"}
+	}
+	counts.Add(a.unbilled)
 	// The step may change the estimate, and the test of its bias needs it as it is.
 	copy(a.bias.estimate, u)
 	return outer.Estimate{Gradient: u, Objective: e.Gradient[2*size], Damping: a.damping(), Accept: func() {
-		if a.unbilled = (program.Work{}); a.Steps == 0 && a.bias.matters(k, change) && a.steps < stepsPerIteration*k {
+		if a.unbilled = (program.Work{}); a.Steps == 0 && a.bias.matters(k, change, 1) && a.steps < stepsPerIteration*k {
 			a.steps, a.needed = 2*a.steps, 2*a.steps
 		}
 	}}, nil

@@ -46,6 +46,9 @@ func (a *sampled) tune(k int) error {
 		if err != nil {
 			return err
 		}
+		if a.probe.Kinks.Rounded && a.probe.Metric == nil && a.measured > 0 { // Other contexts may still be in the piece of g last seen.
+			c.Greatest, c.Least, c.Confirmed = max(c.Greatest, a.Greatest/2), min(c.Least, 2*a.Least), min(c.Confirmed, 2*a.Confirmed)
+		}
 		if k > a.measured && a.setup.InnerStep == nil {
 			a.halvings /= 4 // One wild sample must not shorten the steps for good.
 		}
@@ -152,7 +155,7 @@ func (a *sampled) choices() Choices {
 	// f/λ moves y by about 1/ratio of its size. The chains share their samples, so
 	// on a smooth g a large λ adds no variance. A kink between them adds λ.
 	ratio := 1e4
-	if a.Symmetric || a.probe.Kinked {
+	if a.Symmetric || a.probe.Kinks.Sharp() {
 		ratio = 4 * math.Pow(steps/firstSteps, 0.25)
 	}
 	c.Lambda = ratio * cmp.Or(a.UpperWeight, greatest) * c.SteadySteps / (2 * greatest)

@@ -14,11 +14,12 @@ import (
 	"github.com/csbo/csbo/solvers/internal/lower"
 )
 
-// A context's term of the sum is its weighted ∇F, under the jackknife the bias of that, and a tally. The tally is
-// the weighted f, the work, and then 1 or 0 for each thing that befell the context. Where y has limits,
+// A context's term of the sum is its weighted ∇F, under the jackknife its correction d, and a tally. The tally is
+// the weighted f and left-over bias, the work, and then 1 or 0 for each thing that befell the context. Where y has limits,
 // there follow a 1 for the constraint that is degenerate, and for each element of x that has a gradient.
 const (
 	objectiveAt = iota
+	leftOverAt
 	cyclesAt
 	stalledAt
 	flatAt

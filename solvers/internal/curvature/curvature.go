@@ -2,6 +2,7 @@
 package curvature
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -42,7 +43,7 @@ func (p *Probe) Measure(k int, e Effort) (Curvature, error) {
 		if err := p.enter(k, index); err != nil {
 			return c, err
 		}
-		if err := p.raiseGreatest(&c, 1); err != nil {
+		if err := errors.Join(p.raiseGreatest(&c, 1), p.raiseAlongSteps(&c)); err != nil {
 			return c, err
 		}
 	}
@@ -68,6 +69,30 @@ func (p *Probe) raiseGreatest(c *Curvature, count int) error {
 		if s, err = p.spectrum(program.Lower, samples[i:i+1], iterations); s.largest() > c.Greatest {
 			c.Greatest = s.largest()
 		}
+	}
+	return err
+}
+
+// raiseAlongSteps finds a curvature that jumps on the way to y*, as a penalty's does in the contexts that it binds.
+func (p *Probe) raiseAlongSteps(c *Curvature) error {
+	const steps = 8
+	if !p.Kinks.Rounded || p.Kinks.Sharp() || c.Greatest == 0 {
+		return nil
+	}
+	sample, err := p.draw(1)
+	before, after, last := p.Model.Y.New(), p.Model.Y.New(), p.Model.Y.New()
+	for step := 0; step < steps && err == nil; step++ {
+		if err = p.gradient(after, program.Lower, sample, 0, p.y); err != nil || !outer.Positive(outer.Length(after)) {
+			break
+		}
+		floats.Sub(last, p.y)
+		if moved := p.Metric.length(last); step > 0 && moved > 1e-6*p.Metric.length(p.y) {
+			c.Greatest = max(c.Greatest, floats.Distance(after, before, 2)/moved)
+		}
+		copy(before, after)
+		copy(last, p.y)
+		floats.AddScaled(p.y, -1/c.Greatest, p.Metric.toY(after))
+		err = p.Model.SetY().Project(p.Model.Y.View(p.y))
 	}
 	return err
 }
@@ -125,7 +150,7 @@ func (p *Probe) tryFirstStep(c *Curvature, samples [][]float64) error {
 		c.Greatest = outer.Length(before) / (1 + p.Metric.length(p.y))
 	}
 	// A kink or a constraint would be taken for curvature.
-	for try := 0; try < tries && !p.Kinked && !p.Model.SetY().Binds(); try++ {
+	for try := 0; try < tries && !p.Kinks.Any() && !p.Model.SetY().Binds(); try++ {
 		err := p.gradient(after, program.Lower, samples, -1/c.Greatest, before)
 		if err != nil || floats.Distance(after, before, 2) <= 1.5*outer.Length(before) {
 			return err

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/proof"
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
@@ -18,8 +19,8 @@ import (
 type Probe struct {
 	*program.Evaluator
 	Work program.Work
-	// Kinked says that ∇_y g may jump.
-	Kinked bool
+	// Kinks are those of g.
+	Kinks proof.Kinks
 	// Metric gives the variables in which directions, gradients and curvatures are stated.
 	Metric *Metric
 
@@ -33,7 +34,7 @@ type Probe struct {
 func NewProbe(s *batch.Setup) *Probe {
 	m := s.Model
 	e := m.NewEvaluator()
-	return &Probe{setup: s, Evaluator: e, y: m.Y.New(), below: m.Y.New(), Kinked: m.Kinks().Any(),
+	return &Probe{setup: s, Evaluator: e, y: m.Y.New(), below: m.Y.New(), Kinks: m.Kinks(),
 		drawer: draw.NewDrawer(s.Source, m.Signature, m.Xi.View(e.Xi), m.Eta.View(e.Eta))}
 }
 
@@ -88,7 +89,7 @@ func (p *Probe) gradient(out []float64, q program.Query, samples [][]float64, st
 
 // hessianVector is how the gradient changes along a unit vector.
 func (p *Probe) hessianVector(q program.Query, samples [][]float64, v []float64) ([]float64, error) {
-	if !p.Kinked {
+	if !p.Kinks.Any() {
 		return p.difference(q, samples, v, -1, 1)
 	}
 	// A difference across a kink is huge. y itself often lies on one, but two spans beside it seldom both do.
