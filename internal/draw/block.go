@@ -5,35 +5,9 @@ import (
 	"sync/atomic"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
-	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/model"
 )
-
-// Frame lays out one sample of each of several lanes in one vector, with the lanes of a tensor adjacent.
-type Frame struct {
-	// Offsets and Sizes are those of each tensor's first lane, and Size is the vector's.
-	Offsets, Sizes []int
-	Size           int
-	// Narrow says that copying a sample costs less than drawing it by itself would.
-	Narrow bool
-}
-
-// NewFrame starts each tensor on a cache line, unless it is shorter than one.
-func NewFrame(eta layout.Layout, lanes int) Frame {
-	const line, narrow = 8, 64
-	f, numbers := Frame{}, 0
-	for i := range eta.Fields {
-		size := eta.Shape(i).Size()
-		if size*lanes >= line {
-			f.Size = (f.Size + line - 1) &^ (line - 1)
-		}
-		f.Offsets, f.Sizes = append(f.Offsets, f.Size), append(f.Sizes, size)
-		f.Size, numbers = f.Size+size*lanes, numbers+size
-	}
-	f.Narrow = numbers <= narrow
-	return f
-}
 
 // Block holds the samples of many steps, which are cheaper to draw together. Each
 // drawer's stream gives what it would have given step by step.
@@ -47,7 +21,7 @@ type Block struct {
 	lent   model.Values
 }
 
-// NewBlock allocates its memory as it is needed.
+// NewBlock takes a dense frame. It allocates its memory as it is needed.
 func NewBlock(frame Frame) *Block { return &Block{frame: frame} }
 
 // AllTabular reports whether every drawer's context is rows of a table.
@@ -70,6 +44,7 @@ func (b *Block) Draw(drawers []*Drawer, steps int, halt *atomic.Bool) error {
 	b.drawers, b.staged = drawers, b.frame.Narrow || !AllTabular(drawers)
 	if b.staged {
 		b.frames = resized(b.frames, steps*b.frame.Size)
+		clear(b.frames) // It takes the cache lines back from the core that read them, faster than scattered writes do.
 	}
 	for len(b.picks) < len(drawers) {
 		b.picks = append(b.picks, nil)
@@ -99,24 +74,21 @@ func (b *Block) Draw(drawers []*Drawer, steps int, halt *atomic.Bool) error {
 
 func resized[T any](s []T, size int) []T { return slices.Grow(s[:0], size)[:size] }
 
-func (b *Block) tensor(step, lane, i int) []float64 {
-	size := b.frame.Sizes[i]
-	return b.frames[step*b.frame.Size+b.frame.Offsets[i]+lane*size:][:size:size]
-}
-
 // sample lends the sampler one frame after another. It stops at a tensor whose Data the sampler replaces.
 func (b *Block) sample(d *Drawer, lane, steps int, halt *atomic.Bool) (replaced *model.Tensor, err error) {
 	defer protect.Recover(&err)
 	b.lent = append(b.lent[:0], d.eta.own...)
+	lent, places := b.lent, b.frame.Places[:len(b.lent)]
 	for step := 0; step < steps && !halt.Load(); step++ {
-		for i := range b.lent {
-			b.lent[i].Data = b.tensor(step, lane, i)
+		frame := b.frames[step*b.frame.Size:]
+		for i := range lent {
+			lent[i].Data = places[i].lane(frame, lane)
 		}
-		if err := d.sampler.DrawSample(d.Rand, b.lent); err != nil {
+		if err := d.sampler.DrawSample(d.Rand, lent); err != nil {
 			return nil, err
 		}
-		for i := range b.lent {
-			if data, lent := b.tensor(step, lane, i), b.lent[i].Data; len(lent) != len(data) || &lent[0] != &data[0] {
+		for i := range lent {
+			if data, p := lent[i].Data, &places[i]; len(data) != p.Stride || &data[0] != &frame[p.Offset+lane*p.Stride] {
 				return &d.eta.own[i], nil
 			}
 		}
@@ -124,13 +96,12 @@ func (b *Block) sample(d *Drawer, lane, steps int, halt *atomic.Bool) (replaced 
 	return nil, nil
 }
 
-// explain finds the first sample that is not finite. It leaves none behind, where a later block may not overwrite it.
+// explain finds the first sample that is not finite.
 func (b *Block) explain(steps int) error {
-	defer clear(b.frames)
 	for step := range steps {
 		for lane, d := range b.drawers {
 			for i, t := range d.eta.own {
-				if err := d.eta.checkFinite(t.Name, b.tensor(step, lane, i)); err != nil {
+				if err := d.eta.checkFinite(t.Name, b.frame.Places[i].lane(b.frames[step*b.frame.Size:], lane)); err != nil {
 					return err
 				}
 			}
@@ -144,7 +115,7 @@ func (b *Block) stage(t *table, lane, steps int) {
 	picks, i := b.picks[lane], 0
 	for _, part := range t.parts {
 		for _, c := range part.Columns {
-			first := b.frames[b.frame.Offsets[i]+lane*b.frame.Sizes[i]:]
+			first := b.frames[b.frame.Places[i].Offset+lane*b.frame.Places[i].Stride:]
 			for row := range part.Batch {
 				c.copyRows(first[row*c.Width:], b.frame.Size, picks[row:], t.picks, steps, t.picks)
 			}
@@ -154,27 +125,48 @@ func (b *Block) stage(t *table, lane, steps int) {
 	}
 }
 
-// Load puts a step's samples in a frame. It may leave out the tensors that are not wanted, if that is not nil.
-func (b *Block) Load(frame []float64, step int, wanted []bool) {
-	if b.staged {
-		copy(frame, b.frames[step*len(frame):])
-		return
+// Load puts a step's samples in the memory of a frame, which may differ from the block's in its uses.
+func (b *Block) Load(f *Frame, memory []float64, step int) {
+	switch {
+	case f.Narrow:
+		copy(memory, b.frames[step*len(memory):])
+	case b.staged:
+		b.loadStaged(f, memory, b.frames[step*b.frame.Size:])
+	default:
+		b.loadPicked(f, memory, step)
 	}
+}
+
+func (b *Block) loadStaged(f *Frame, memory, staged []float64) {
+	for i, to := range f.Places {
+		from := &b.frame.Places[i]
+		out, rows := memory[to.Offset:], staged[from.Offset:][:len(b.drawers)*from.Stride]
+		switch to.Use {
+		case Dense:
+			copy(out, rows)
+		case Padded:
+			for row := range len(rows) / from.RowStride {
+				copy(out[row*to.RowStride:], rows[row*from.RowStride:][:from.RowStride])
+			}
+		}
+	}
+}
+
+func (b *Block) loadPicked(f *Frame, memory []float64, step int) {
 	for lane, d := range b.drawers {
 		// If the next step's rows fit in the cache beside this one's, they are the ones to fetch.
 		const cached = 8 << 10
-		picks, i, ahead := b.picks[lane][step*d.table.picks:], 0, 1
-		if len(frame) <= cached {
+		picks, places, ahead := b.picks[lane][step*d.table.picks:], f.Places, 1
+		if f.Size <= cached {
 			ahead = d.table.picks
 		}
 		for _, part := range d.table.parts {
-			for _, c := range part.Columns {
-				if wanted == nil || wanted[i] {
-					c.copyRows(frame[b.frame.Offsets[i]+lane*b.frame.Sizes[i]:], c.Width, picks, 1, part.Batch, ahead)
+			for i, c := range part.Columns {
+				if to := &places[i]; to.Use != Unused {
+					c.copyRows(to.lane(memory, lane), to.RowStride, picks, 1, part.Batch, ahead)
 				}
-				i++
 			}
-			picks = picks[part.Batch:]
+			picks, places = picks[part.Batch:], places[len(part.Columns):]
 		}
 	}
 }

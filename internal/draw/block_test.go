@@ -23,12 +23,12 @@ func lanes(t *testing.T, source model.Source, count int) ([]*draw.Drawer, draw.F
 	if err != nil {
 		t.Fatal(err)
 	}
-	frame := draw.NewFrame(s.Eta, count)
+	frame := draw.NewFrame(s.Eta, count, nil)
 	memory, drawers := make([]float64, frame.Size), make([]*draw.Drawer, count)
 	for lane := range drawers {
 		eta := s.Eta.View(s.Eta.New())
-		for i, size := range frame.Sizes {
-			eta[i].Data = memory[frame.Offsets[i]+lane*size:][:size]
+		for i, p := range frame.Places {
+			eta[i].Data = memory[p.Offset+lane*p.Stride:][:p.Stride]
 		}
 		drawers[lane] = draw.NewDrawer(source, s, s.Xi.View(s.Xi.New()), eta)
 		drawers[lane].Seek(1, draw.ForContext, 0, lane)
@@ -64,7 +64,7 @@ func TestABlockDrawsWhatSingleStepsDraw(t *testing.T) {
 				for _, d := range single {
 					err = errors.Join(err, d.DrawSample())
 				}
-				if block.Load(got, step, nil); err != nil || !slices.Equal(got, want) {
+				if block.Load(&frame, got, step); err != nil || !slices.Equal(got, want) {
 					t.Fatalf("source %d differs in step %d of %d, with the error %v", i, step, steps, err)
 				}
 			}

@@ -46,7 +46,7 @@ func tableOf(sampler any, eta layout.Layout) (t table) {
 	i := 0
 	for _, part := range t.parts {
 		for _, c := range part.Columns {
-			if i == len(eta.Fields) || part.Batch*c.Width != eta.Shape(i).Size() {
+			if i == len(eta.Fields) || part.Batch*c.Width != eta.Shape(i).Size() || len(eta.Shape(i)) == 0 || eta.Shape(i)[0] != part.Batch {
 				return table{}
 			}
 			i++

@@ -54,11 +54,11 @@ type Lanes struct {
 
 	machines []machine
 	crew     *parallel.Crew
-	forks    map[*Rule]*fork
-	// eta is the frame that rules read, and block holds those of the steps to come.
-	frame draw.Frame
-	eta   []float64
-	block *draw.Block
+	prepared map[blockwiseKey]*blockwise
+	// eta is the frame that rules read, and blocks hold those of the steps to come.
+	frame  draw.Frame
+	eta    []float64
+	blocks [2]*draw.Block
 }
 
 // store is a variable's memory: one buffer, or for a chain one for each tensor and a view of each lane.
@@ -67,7 +67,7 @@ type store struct {
 	views   []model.Values
 }
 
-// machine runs a compiled program on a number of lanes.
+// machine runs a compiled program on a number of lanes. A stepper's own has neither, so that no other rule finds it.
 type machine struct {
 	*exec.Machine
 	program *ir.Program
@@ -81,8 +81,8 @@ func (p *Program) NewLanes(w Worker) (*Lanes, error) {
 	}
 	l := p.allocate(w)
 	l.memory.allocate(p.Xi, "xi", w.Lanes)
-	l.frame = draw.NewFrame(p.Eta, w.Lanes)
-	l.eta, l.block = l.memory.allocateFrame(p.Eta, l.frame), draw.NewBlock(l.frame)
+	l.frame = draw.NewFrame(p.Eta, w.Lanes, nil)
+	l.eta, l.blocks = l.memory.allocateFrame(p.Eta, l.frame), [2]*draw.Block{draw.NewBlock(l.frame), draw.NewBlock(l.frame)}
 	l.crew = parallel.NewCrew(1 + w.SpareCores)
 	for lane := range w.Lanes {
 		l.Drawers = append(l.Drawers, draw.NewDrawer(w.Source, p.Signature, l.memory.view(p.Xi, "xi", lane), l.memory.view(p.Eta, "eta", lane)))
@@ -92,7 +92,7 @@ func (p *Program) NewLanes(w Worker) (*Lanes, error) {
 
 // allocate leaves out ξ and η.
 func (p *Program) allocate(w Worker) *Lanes {
-	l := &Lanes{program: p, worker: w, memory: slotMemory{}, used: w.Lanes, projected: p.SetY().Binds(), forks: map[*Rule]*fork{}}
+	l := &Lanes{program: p, worker: w, memory: slotMemory{}, used: w.Lanes, projected: p.SetY().Binds(), prepared: map[blockwiseKey]*blockwise{}}
 	l.memory.bind(p.X, "x", w.X, 0)
 	for _, v := range p.variables {
 		l.stores = append(l.stores, l.newStore(v))
@@ -202,12 +202,6 @@ func (l *Lanes) Used() int { return l.used }
 func (l *Lanes) changed(stage ir.Stage) {
 	for _, m := range l.machines {
 		m.Changed(stage)
-	}
-	if len(l.forks) > 0 {
-		for _, f := range l.forks {
-			f.halves[0].machine.Changed(stage)
-			f.halves[1].machine.Changed(stage)
-		}
 	}
 }
 

@@ -2,12 +2,14 @@ package program
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/draw"
@@ -141,17 +143,17 @@ func TestSymmetricLoopAgreesWithTheTape(t *testing.T) {
 func TestASecondCoreNeverChangesABit(t *testing.T) {
 	compare := func(t *testing.T, seed uint64, problem model.Problem, source model.Source) {
 		options := Options{ISA: kernel.Available()[int(seed)%len(kernel.Available())]}
-		run := func(onTwo bool) []float64 {
+		run := func(w way) []float64 {
 			l := newLoop(problem, source, options, Worker{Lanes: 1, SpareCores: 1}, seed%3 == 1)
 			return l.estimates(func(step *Rule, sizes []float64) error {
-				if sizes = slices.Repeat([]float64{sizes[0] / 20}, 20); onTwo {
-					return l.fork(step).steps(sizes)
-				}
-				return l.stepsInTurn(step, sizes)
+				return l.stepsBy(w, step, slices.Repeat([]float64{sizes[0] / 20}, 20))
 			})
 		}
-		if !slices.Equal(run(true), run(false)) {
-			t.Errorf("two cores differ from one on %s", options.ISA.Name)
+		want := run(oneByOne)
+		for _, w := range []way{inBlocks + way(seed%2), inHalves} {
+			if !slices.Equal(run(w), want) {
+				t.Errorf("way %d differs from single steps on %s", w, options.ISA.Name)
+			}
 		}
 	}
 	randomProblems(t, 24, compare)
@@ -159,6 +161,25 @@ func TestASecondCoreNeverChangesABit(t *testing.T) {
 		width := 33 + 7*int(seed)
 		compare(t, seed, testcases.Meta(2*width, 3), testcases.Normals(nil, metaSample(1+int(seed), 2*width, 3)))
 		compare(t, seed, testcases.WDRO(width, 40, width, 1), testcases.Normals([]model.Field{{Name: "context", Shape: []int{width}}}, []model.Field{{Name: "demand"}}))
+	}
+}
+
+func TestPaddedRowsChangeNoBit(t *testing.T) {
+	const rows, features, classes = 9, 128, 3
+	rng, fields := rand.New(rand.NewPCG(1, 2)), metaSample(rows, features, classes)
+	columns := model.Values{testcases.Draw(rng, "features", 0.1, 50, features), testcases.Draw(rng, "labels", 1, 50, classes)}
+	table := must(datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{{Columns: columns, Batch: rows}, {Columns: columns, Batch: rows, Prefix: "val_"}}}))
+	for _, source := range []model.Source{table, testcases.Normals(nil, fields)} {
+		run := func(w way, lanes int) []float64 {
+			l := newLoop(testcases.Meta(features, classes), source, Options{}, Worker{Lanes: lanes, SpareCores: 1}, false)
+			if uses := l.program.usesOfEta((*l.first.compiled.Load().program)[1:2]); !slices.Contains(uses, draw.Padded) {
+				t.Errorf("the uses of η are %v", uses)
+			}
+			return l.estimates(func(step *Rule, sizes []float64) error { return l.stepsBy(w, step, slices.Repeat(sizes, 5)) })
+		}
+		if want := run(oneByOne, 1); !slices.Equal(run(inBlocks, 3), want) || !slices.Equal(run(inHalves, 1), want) {
+			t.Errorf("padded rows of a %T differ", source)
+		}
 	}
 }
 

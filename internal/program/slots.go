@@ -47,8 +47,12 @@ func (m slotMemory) allocate(l layout.Layout, variable string, lanes int) []exec
 // allocateFrame gives η the memory of one frame.
 func (m slotMemory) allocateFrame(eta layout.Layout, frame draw.Frame) []float64 {
 	data := kernel.Alloc(frame.Size)
-	for i, size := range frame.Sizes {
-		m[slot(eta, "eta", i)] = exec.Buffer{Data: data[frame.Offsets[i]:], Stride: size}
+	for i, p := range frame.Places {
+		buffer := exec.Buffer{Data: data[p.Offset:], Stride: p.Stride}
+		if p.Use == draw.Padded {
+			buffer.RowStride = p.RowStride
+		}
+		m[slot(eta, "eta", i)] = buffer
 	}
 	return data
 }

@@ -25,7 +25,7 @@ func twoSteps(t *testing.T, y, next *ir.Node, config Config) (result []float64, 
 	config.Slots = map[string]Buffer{}
 	for _, n := range ir.Sort(y, next) {
 		if n.Form == ir.Input && n.PerContext {
-			config.Slots[n.Slot] = Buffer{normals(rng, config.Lanes*n.Size()), n.Size()}
+			config.Slots[n.Slot] = Buffer{Data: normals(rng, config.Lanes*n.Size()), Stride: n.Size()}
 		} else if n.Form == ir.Input {
 			config.Slots[n.Slot] = Buffer{Data: normals(rng, n.Size())}
 		}

@@ -18,6 +18,8 @@ import (
 type Buffer struct {
 	Data   []float64
 	Stride int
+	// RowStride, if it is not 0, is the distance between the rows of an input that is [WorthPadding].
+	RowStride int
 }
 
 // Lane returns the first size numbers of lane i.

@@ -116,9 +116,9 @@ func TestAConvolutionalNetworkOnLanes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		out := Buffer{make([]float64, lanes*filters.Size()), filters.Size()}
+		out := Buffer{Data: make([]float64, lanes*filters.Size()), Stride: filters.Size()}
 		m := New(program, Config{ISA: kernel.Best(), Lanes: lanes, Crew: parallel.NewCrew(cores), Slots: map[string]Buffer{
-			"images": {data[(2-lanes)*images.Size():], images.Size()}, "filters": shared(data...), "out": out,
+			"images": {Data: data[(2-lanes)*images.Size():], Stride: images.Size()}, "filters": shared(data...), "out": out,
 		}})
 		if allocations := testing.AllocsPerRun(1, func() { m.Changed(ir.Outer); run(t, m, 0) }); allocations > 0 && cores == 1 {
 			t.Errorf("a run allocates %v times", allocations)

@@ -22,7 +22,7 @@ func TestNeedIsWhatAMachineAllocates(t *testing.T) {
 		{Outputs: []ir.Output{{Slot: "sum", Node: b.Along(prim.Sum, 0, b.Along(prim.LogSoftmax, 0, b.Do(prim.Mul, y, hoisted)))}}},
 	}
 	m := New(program, Config{ISA: kernel.Best(), Lanes: lanes, Slots: map[string]Buffer{
-		"x": {Data: kernel.Alloc(size)}, "y": {kernel.Alloc(lanes * size), size}, "sum": {kernel.Alloc(lanes), 1}}})
+		"x": {Data: kernel.Alloc(size)}, "y": {Data: kernel.Alloc(lanes * size), Stride: size}, "sum": {Data: kernel.Alloc(lanes), Stride: 1}}})
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	m.Prepare(0)

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/prim"
@@ -15,13 +17,21 @@ type operand struct {
 func newOperand(buffer Buffer, shape prim.Shape, transposed bool) operand {
 	rows, cols := prim.MatrixSize(shape.Padded(max(2, len(shape))), false)
 	o := operand{kernel.Dense(buffer.Data, cols), buffer.Stride, rows * cols}
-	if rows == 1 {
+	if o.RowStride = max(cols, buffer.RowStride); rows == 1 {
 		o.RowStride = 0
 	}
 	if transposed {
 		o.RowStride, o.ColStride = o.ColStride, o.RowStride
 	}
 	return o
+}
+
+// WorthPadding reports whether the rows of an input would share a few cache sets, and only products among the nodes read it.
+func WorthPadding(input *ir.Node, nodes []*ir.Node) bool {
+	const ways, numbers = 8, 128
+	return len(input.Shape) == 2 && input.Shape[0] >= ways && input.Shape[1]%numbers == 0 && !slices.ContainsFunc(nodes, func(n *ir.Node) bool {
+		return slices.Contains(n.Args, input) && n.Form != ir.Gemm && (!n.Is(prim.MatMul) || n.Op.TransA && n.Op.TransB)
+	})
 }
 
 func (p *planner) operand(n *ir.Node, transposed bool) operand {

@@ -59,9 +59,7 @@ func subtractTops(out, a []float64, cols int) {
 		row, shifted := a[start:][:cols], out[start:][:cols]
 		top := row[0]
 		for _, v := range row {
-			if v > top { // unlike max, it skips a NaN, which reaches the total anyway
-				top = v
-			}
+			top = max(top, v)
 		}
 		for j, v := range row {
 			shifted[j] = v - top
