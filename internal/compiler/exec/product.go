@@ -154,10 +154,7 @@ func (p *planner) gemm(n *ir.Node, out kernel.Matrix, rows, cols int, products [
 		if rows >= cols {
 			i, j, height, width = start, 0, width, cols
 		}
-		own := make([]kernel.Product, len(products))
-		for k, product := range products {
-			own[k] = kernel.Product{A: product.A.From(i, 0), B: product.B.From(0, j), Depth: product.Depth}
-		}
+		own := kernel.ProductsFrom(products, i, j)
 		if addends := kernel.AddendsFrom(addends, i, j); kernel.WorthPacking(height, width, depth) {
 			scratch := p.scratchOf(n).take(len(own) * kernel.PackedScratch)
 			defer p.scratchOf(n).give(scratch)

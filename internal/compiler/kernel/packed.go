@@ -40,11 +40,24 @@ func (isa *ISA) PackedGemm(out Matrix, m, n int, products []Product, addends []A
 					_, pack := isa.pack(p.B, sources[i].From(0, cols.start), p.Depth, cols.size)
 					calls = append(calls, pack)
 				}
-				calls = append(calls, isa.Gemm(out.From(rows.start, cols.start), rows.size, cols.size, packed, AddendsFrom(addends, rows.start, cols.start)))
+				// In a low strip the tiles go from left to right, which the processor foresees when it fetches the addends.
+				for _, strip := range blocks(rows.size, 4*gemmRows, gemmRows) {
+					i := rows.start + strip.start
+					calls = append(calls, isa.Gemm(out.From(i, cols.start), strip.size, cols.size, ProductsFrom(packed, strip.start, 0), AddendsFrom(addends, i, cols.start)))
+				}
 			}
 		}
 	}
 	return Sequence(calls)
+}
+
+// ProductsFrom returns the products that give the result from row i and column j on.
+func ProductsFrom(products []Product, i, j int) []Product {
+	moved := make([]Product, len(products))
+	for k, p := range products {
+		moved[k] = Product{p.A.From(i, 0), p.B.From(0, j), p.Depth}
+	}
+	return moved
 }
 
 // AddendsFrom returns the addends' views that start at row i and column j.
