@@ -25,19 +25,23 @@ type elementSizes struct {
 	// origin is where x began, and reach the farthest that each element has been from there.
 	origin, reach []float64
 
+	// rates are the last ones used, which most elements share.
+	rates     rates
 	direction []float64
 	layout    layout.Layout
 	within    layout.Set
 }
 
-// These were chosen together, on fourteen noisy problems from quadratics to small networks. Half or twice any of them does about as well.
+// These were chosen together, on fourteen noisy problems from quadratics to small networks.
 const (
 	// firstSize and firstReach are shares of the root mean square of the element's tensor, or of 1 where that is 0.
 	firstSize, firstReach = 0.01, 0.1
-	// A size is multiplied by one of these at each step. They balance where a third of the steps agree.
-	agreeing, disagreeing = 1.7, 0.75
+	// At each step a size is multiplied by exp(sizeRate·(sizeDrift ± 1)), which balances where a third of the steps agree.
+	sizeRate, sizeDrift = 0.4, 0.3
 	// noisyLimit·reach/√k limits a size where the gradient has no steady heading.
 	noisyLimit = 0.7
+	// Those three fall by a further 1/√k once k passes calmAfter, so that x settles where F is not quadratic.
+	calmAfter = 300
 	// These are the weights of the newest gradient in the momentum and in the heading.
 	momentumWeight, headingWeight = 0.5, 0.1
 	// recentShare is the part of a run that stands for its present state.
@@ -103,29 +107,41 @@ func (e *elementSizes) step(x, gradient []float64, caution float64) ([]float64, 
 	return e.direction, nil
 }
 
+// rates are what an element learns with at its k-th gradient.
+type rates struct{ k, agreeing, disagreeing, noisyLimit, scaleWeight, headingWeight float64 }
+
+func newRates(k float64) rates {
+	const fewest = 10
+	calm := math.Sqrt(calmAfter / (calmAfter + k))
+	return rates{k, math.Exp(sizeRate * calm * (sizeDrift*calm + 1)), math.Exp(sizeRate * calm * (sizeDrift*calm - 1)),
+		noisyLimit * calm / math.Sqrt(k), 1 / min(k, max(recentShare*k, fewest)), max(headingWeight, 1/(k+1))}
+}
+
 // learn updates element i, and returns its step.
 func (e *elementSizes) learn(i int, g, reach float64) float64 {
-	const unsettled, fewest = 4, 10
-	e.seen[i]++
-	k, scale := e.seen[i], e.scale[i]
-	if k == 1 {
+	const unsettled = 4
+	r, scale := &e.rates, e.scale[i]
+	if e.seen[i]++; e.seen[i] != r.k {
+		*r = newRates(e.seen[i])
+	}
+	if r.k == 1 {
 		scale = math.Abs(g)
-	} else if k <= unsettled { // The first estimate may have been the wild one.
+	} else if r.k <= unsettled { // The first estimate may have been the wild one.
 		scale = min(scale, wild*math.Abs(g))
 	}
 	u := min(max(g/scale, -wild), wild)
-	change := math.Sqrt(1 + (u*u-1)/min(k, max(recentShare*k, fewest)))
+	change := math.Sqrt(1 + r.scaleWeight*(u*u-1))
 	e.scale[i], u = scale*change, u/change
 
 	if agreement := u * e.momentum[i]; agreement > 0 {
-		e.size[i] *= agreeing
+		e.size[i] *= r.agreeing
 	} else if agreement < 0 {
-		e.size[i] *= disagreeing
+		e.size[i] *= r.disagreeing
 	}
 	// The sixth power is near 0 unless nearly all of the recent signs were alike.
-	e.heading[i] += max(headingWeight, 1/(k+1)) * (math.Copysign(1, u) - e.heading[i])
+	e.heading[i] += r.headingWeight * (math.Copysign(1, u) - e.heading[i])
 	squared := e.heading[i] * e.heading[i]
-	e.size[i] = min(e.size[i], reach*min(noisyLimit/math.Sqrt(k)+squared*squared*squared, 1))
+	e.size[i] = min(e.size[i], reach*min(r.noisyLimit+squared*squared*squared, 1))
 
 	e.momentum[i] += momentumWeight * (u - e.momentum[i])
 	return e.size[i] * e.momentum[i]
