@@ -227,6 +227,15 @@ func TestAutoMigratesAVersion1Checkpoint(t *testing.T) {
 	if must(j.run(t.Context())); !(objective(j.problem, j.source, last) < before) {
 		t.Errorf("F did not fall from %v", before)
 	}
+
+	// It may keep to sampled steps, but a file of the present format is as strict as ever.
+	j.Method, j.Optimiser = sampled, solvers.SGD{}
+	_, err := j.run(t.Context())
+	refused(t, err, "another Method")
+	must(0, os.WriteFile(j.Checkpoint.Path, must(os.ReadFile(stored)), 0o600))
+	if result := must(j.run(t.Context())); result.Choices.Way != solvers.Sampled || !(objective(j.problem, j.source, last) < before) {
+		t.Errorf("got %+v", result.Choices)
+	}
 }
 
 func TestASavedXAdaptsFromManyGoroutines(t *testing.T) {

@@ -19,17 +19,26 @@ func identify(s *setup) ([]checkpoint.Trait, error) {
 	}
 	setting := func(name string, value any) string { return digest(fingerprint.Setting(s.Model, name, value)) }
 	given := s.settings
+	// Auto learns its steps anew from a file of format 1, so that run may gain a Way or an Optimiser.
+	var plainMethod, plainOptimiser string
+	if auto, is := given.Method.(Auto); is {
+		auto.Way = 0
+		plainMethod = setting("Method", auto)
+		if given.OuterStep == nil {
+			plainOptimiser = setting("Optimiser", []any{nil, given.Clip})
+		}
+	}
 	traits := []checkpoint.Trait{
 		{Key: "shapes", Words: "other variables or another shape of data", Digest: fingerprint.Shapes(s.Model)},
 		{Key: "data", Words: "other data", Digest: digest(fingerprint.Data(s.Model, s.Source))},
 		{Key: "model", Words: "another model", Digest: digest(fingerprint.Model(s.Model, s.Source))},
-		{Key: "method", Words: "another Method, or other fields in it", Digest: setting("Method", given.Method)},
+		{Key: "method", Words: "another Method, or other fields in it", Digest: setting("Method", given.Method), Released: plainMethod},
 		{Key: "seed", Words: "another Seed", Digest: setting("Seed", given.Seed)},
 		{Key: "start", Words: "another Start", Digest: setting("Start", given.Start)},
 		{Key: "contexts", Words: "another number of Contexts", Digest: setting("Contexts", given.Contexts)},
 		{Key: "outer_step", Words: "another OuterStep", Digest: setting("OuterStep", given.OuterStep)},
 		{Key: "inner_step", Words: "another InnerStep", Digest: setting("InnerStep", given.InnerStep)},
-		{Key: "optimiser", Words: "another Optimiser or Clip", Digest: setting("Optimiser", []any{given.Optimiser, given.Clip})},
+		{Key: "optimiser", Words: "another Optimiser or Clip", Digest: setting("Optimiser", []any{given.Optimiser, given.Clip}), Released: plainOptimiser},
 		{Key: "monitor", Words: "another Monitor", Digest: setting("Monitor", []any{given.Monitor.Metric != nil, given.Monitor.Every})},
 	}
 	return traits, failure

@@ -65,7 +65,7 @@ type Monitor struct {
 	// says, and at the end. NaN counts as no improvement.
 	Metric func(ctx context.Context, x model.Values) (float64, error)
 	// Every is the number of iterations between measurements. By default each
-	// comes a tenth later than the last, and at least ten iterations.
+	// comes a tenth later than the last, and at least ten iterations, or one quasi-Newton step.
 	Every int
 	// Patience, if set, ends the run after that many measurements in a row
 	// with no improvement. It may be the run's only budget.

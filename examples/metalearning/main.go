@@ -91,6 +91,7 @@ func (o *options) prepare(in cli.Input) (*cli.Experiment, error) {
 		if err != nil {
 			return nil, err
 		}
+		e.Overfits = true
 		e.Conclude = func(ctx context.Context, x model.Values) (cli.Conclusion, error) {
 			return conclude(ctx, held, count, x)
 		}

@@ -36,6 +36,9 @@ type Experiment struct {
 	Presets presets.Presets
 	// Monitor, if set, chooses when to stop. Its Patience is part of the default budget.
 	Monitor solvers.Monitor
+	// Overfits says that F's exact minimiser does badly on held-out data. A single
+	// run of Auto then takes plain stochastic steps, whose noise holds x back from it.
+	Overfits bool
 
 	// Score measures any x. Its metrics include "objective", which a search lowers.
 	Score func(ctx context.Context, x model.Values) (Score, error)

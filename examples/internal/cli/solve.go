@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
@@ -65,6 +66,9 @@ func (c *call) solve(ctx context.Context) (*outcome, error) {
 
 	settings, err := c.settings(c.Presets, run.method)
 	settings.Cluster, settings.Monitor, settings.Checkpoint.Path = c.cluster, c.Monitor, c.checkpoint
+	if c.Overfits && run.method == presets.Auto && settings.OuterStep == nil {
+		settings.Optimiser = solvers.SGD{}
+	}
 	if c.hasBudget() {
 		settings.Monitor.Patience = 0
 	}

@@ -76,7 +76,7 @@ func Start(s *batch.Setup, o Options) (outer.Method, error) {
 	case o.Way == Sampled:
 		reason = "it was asked for"
 	case inner || outerSet:
-		reason = "a choice was overridden"
+		reason = "one of its choices was set"
 	case s.Model.Kinks().Elsewhere:
 		reason = "g has kinks away from y = 0"
 	case s.Model.SetY().Has(layout.Unknown):

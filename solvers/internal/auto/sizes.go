@@ -8,22 +8,24 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
-// elementSizes steps each element of x by size·m, where m is a short mean of its gradient over that gradient's root
+// learnedSizes steps each element of x by size·m, where m is a short mean of its gradient over that gradient's root
 // mean square. So m has no units, and size has those of the element. As in Rprop (Riedmiller and Braun, 1993), a size grows
 // while the gradient agrees with the last step, and shrinks when it does not. Noise lets it grow, up to a limit of
 // about (the way that x has come)/√k, as in DoG (Ivgi, Hinder and Carmon, 2023).
-type elementSizes struct {
-	// size is the length of a typical step, and scale the root mean square of the gradient.
-	size, scale []float64
-	// momentum is m, heading a longer mean of the gradient's sign, and seen the number of gradients that were not 0.
-	momentum, heading, seen []float64
-	// origin is where x began, and reach the farthest that each element has been from there.
-	origin, reach []float64
+type learnedSizes struct {
+	// whole marks the tensors that learn as one vector, with one size.
+	whole []bool
+	// size is the length of a typical step, scale the root mean square of the gradient, and seen the number of
+	// gradients that were not 0. reach is the farthest that x has been from origin. A whole tensor uses its first of each.
+	size, scale, seen, reach []float64
+	// momentum is m, and heading a longer mean of the gradient's sign.
+	momentum, heading, origin []float64
 
 	// rates are the last ones used, which most elements share.
 	rates     rates
@@ -32,7 +34,7 @@ type elementSizes struct {
 	within    layout.Set
 }
 
-// These were chosen together, on fourteen noisy problems from quadratics to small networks.
+// These were chosen together, on fourteen noisy problems from quadratics to small networks, and on the examples.
 const (
 	// firstSize and firstReach are shares of the root mean square of the element's tensor, or of 1 where that is 0.
 	firstSize, firstReach = 0.01, 0.1
@@ -50,8 +52,13 @@ const (
 	wild = 10
 )
 
-func newElementSizes(s *batch.Setup) *elementSizes {
-	e := &elementSizes{layout: s.Model.X, within: s.Model.SetX()}
+// newLearnedSizes may be told to keep the proportions of each tensor's step. It must where a projection
+// ties the elements together, since its fixed points are F's only if they share one rate.
+func newLearnedSizes(s *batch.Setup, keepProportions bool) *learnedSizes {
+	e := &learnedSizes{layout: s.Model.X, within: s.Model.SetX()}
+	for _, v := range e.within.Vars {
+		e.whole = append(e.whole, keepProportions || ties(v))
+	}
 	for _, v := range append(e.state(), &e.direction) {
 		*v = s.Model.X.New()
 	}
@@ -59,21 +66,27 @@ func newElementSizes(s *batch.Setup) *elementSizes {
 	return e
 }
 
-func (e *elementSizes) state() []*[]float64 {
+func ties(v model.Var) bool { return layout.Describe(v.Within).Kind != layout.Box }
+
+func (e *learnedSizes) state() []*[]float64 {
 	return []*[]float64{&e.size, &e.scale, &e.momentum, &e.heading, &e.seen, &e.origin, &e.reach}
 }
 
-func (e *elementSizes) begin(x, origin []float64) {
+func (e *learnedSizes) begin(x, origin []float64) {
 	copy(e.origin, origin)
-	for t := range e.layout.Fields {
+	for t, whole := range e.whole {
 		first, end := e.extent(t)
-		for i, typical := first, cmp.Or(rootMeanSquare(x[first:end]), 1); i < end; i++ {
+		typical := cmp.Or(rootMeanSquare(x[first:end]), 1)
+		if whole {
+			end = first + 1
+		}
+		for i := first; i < end; i++ {
 			e.size[i], e.reach[i] = firstSize*typical, firstReach*typical
 		}
 	}
 }
 
-func (e *elementSizes) extent(tensor int) (first, end int) {
+func (e *learnedSizes) extent(tensor int) (first, end int) {
 	first = e.layout.Offset(tensor)
 	return first, first + e.layout.Shape(tensor).Size()
 }
@@ -81,27 +94,23 @@ func (e *elementSizes) extent(tensor int) (first, end int) {
 func rootMeanSquare(v []float64) float64 { return outer.Length(v) / math.Sqrt(float64(len(v))) }
 
 // step returns what to take from x. caution, at most 1, lowers the limit of every size.
-func (e *elementSizes) step(x, gradient []float64, caution float64) ([]float64, error) {
-	tied, err := e.projectGradient(x, gradient)
-	if err != nil {
-		return nil, err
-	}
-	for t := range e.layout.Fields {
-		// One element says little in much noise, so each may go as far as its tensor's typical one has.
+func (e *learnedSizes) step(x, gradient []float64, caution float64) ([]float64, error) {
+	copy(e.direction, gradient)
+	for t, whole := range e.whole {
 		first, end := e.extent(t)
+		if err := e.projectGradient(t, x[first:end], e.direction[first:end]); err != nil {
+			return nil, err
+		}
+		if whole {
+			e.reach[first] = max(e.reach[first], floats.Distance(x[first:end], e.origin[first:end], 2)/math.Sqrt(float64(end-first)))
+			e.learn(first, end, rootMeanSquare(e.direction[first:end]), caution*e.reach[first])
+			continue
+		}
+		// One element says little in much noise, so each may go as far as its tensor's typical one has.
 		shared := rootMeanSquare(e.reach[first:end])
 		for i := first; i < end; i++ {
-			if g := e.direction[i]; g != 0 {
-				e.reach[i] = max(e.reach[i], math.Abs(x[i]-e.origin[i]))
-				e.direction[i] = e.learn(i, g, caution*max(e.reach[i], shared))
-			}
-		}
-	}
-	// A projection's fixed points are F's only if the elements that it ties share one rate.
-	for _, t := range tied {
-		first, end := e.extent(t)
-		if scale := outer.Length(e.scale[first:end]); scale > 0 {
-			floats.ScaleTo(e.direction[first:end], outer.Length(e.size[first:end])/scale, gradient[first:end])
+			e.reach[i] = max(e.reach[i], math.Abs(x[i]-e.origin[i]))
+			e.learn(i, i+1, math.Abs(e.direction[i]), caution*max(e.reach[i], shared))
 		}
 	}
 	return e.direction, nil
@@ -117,78 +126,82 @@ func newRates(k float64) rates {
 		noisyLimit * calm / math.Sqrt(k), 1 / min(k, max(recentShare*k, fewest)), max(headingWeight, 1/(k+1))}
 }
 
-// learn updates element i, and returns its step.
-func (e *elementSizes) learn(i int, g, reach float64) float64 {
+// learn turns the gradient of elements i to end − 1, whose root mean square is length, into their step.
+func (e *learnedSizes) learn(i, end int, length, reach float64) {
 	const unsettled = 4
+	if length == 0 {
+		return
+	}
 	r, scale := &e.rates, e.scale[i]
 	if e.seen[i]++; e.seen[i] != r.k {
 		*r = newRates(e.seen[i])
 	}
 	if r.k == 1 {
-		scale = math.Abs(g)
+		scale = length
 	} else if r.k <= unsettled { // The first estimate may have been the wild one.
-		scale = min(scale, wild*math.Abs(g))
+		scale = min(scale, wild*length)
 	}
-	u := min(max(g/scale, -wild), wild)
+	u := min(length/scale, wild)
 	change := math.Sqrt(1 + r.scaleWeight*(u*u-1))
 	e.scale[i], u = scale*change, u/change
 
-	if agreement := u * e.momentum[i]; agreement > 0 {
+	var agreement, before, steadiness float64
+	for j := i; j < end; j++ {
+		sign := e.direction[j] / length
+		agreement, before = agreement+sign*e.momentum[j], before+e.momentum[j]*e.momentum[j]
+		e.momentum[j] += momentumWeight * (u*sign - e.momentum[j])
+		e.heading[j] += r.headingWeight * (sign - e.heading[j])
+		steadiness += e.heading[j] * e.heading[j]
+	}
+	switch {
+	case end-i > 1 && before > 0: // The cosine takes the place of ±1.
+		e.size[i] *= r.agreeing * math.Pow(r.disagreeing/r.agreeing, (1-agreement/math.Sqrt(before*float64(end-i)))/2)
+	case agreement > 0:
 		e.size[i] *= r.agreeing
-	} else if agreement < 0 {
+	case agreement < 0:
 		e.size[i] *= r.disagreeing
 	}
-	// The sixth power is near 0 unless nearly all of the recent signs were alike.
-	e.heading[i] += r.headingWeight * (math.Copysign(1, u) - e.heading[i])
-	squared := e.heading[i] * e.heading[i]
-	e.size[i] = min(e.size[i], reach*min(r.noisyLimit+squared*squared*squared, 1))
-
-	e.momentum[i] += momentumWeight * (u - e.momentum[i])
-	return e.size[i] * e.momentum[i]
+	// The cube is near 0 unless nearly all of the recent signs were alike.
+	steadiness /= float64(end - i)
+	e.size[i] = min(e.size[i], reach*min(r.noisyLimit+steadiness*steadiness*steadiness, 1))
+	for j := i; j < end; j++ {
+		e.direction[j] = e.size[i] * e.momentum[j]
+	}
 }
 
-// projectGradient sets the direction to the part of the gradient that x's set lets it follow,
-// and lists the tensors whose elements a projection ties together.
-func (e *elementSizes) projectGradient(x, gradient []float64) (tied []int, err error) {
-	if copy(e.direction, gradient); !e.within.Binds() {
-		return nil, nil
+// projectGradient leaves the part of tensor t's gradient that its set lets it follow.
+func (e *learnedSizes) projectGradient(t int, x, gradient []float64) error {
+	v, length := e.within.Vars[t], rootMeanSquare(gradient)
+	if v.Within == nil || length == 0 {
+		return nil
 	}
-	for t, v := range e.within.Vars {
-		if v.Within == nil {
-			continue
-		}
-		own, g := e.layout.View(x)[t], e.layout.View(e.direction)[t].Data
-		if known := layout.Describe(v.Within); known.Kind == layout.Box {
-			for i, at := range own.Data {
-				if at <= known.Low && g[i] > 0 || at >= known.High && g[i] < 0 {
-					g[i] = 0
-				}
+	if !ties(v) {
+		box := layout.Describe(v.Within)
+		for i, at := range x {
+			if at <= box.Low && gradient[i] > 0 || at >= box.High && gradient[i] < 0 {
+				gradient[i] = 0
 			}
-			continue
 		}
-		tied = append(tied, t)
-		length := floats.Norm(g, 2)
-		if length == 0 {
-			continue
-		}
-		rate, moved := floats.Norm(e.layout.View(e.size)[t].Data, 2)/length, own
-		moved.Data = floats.AddScaledTo(slices.Clone(own.Data), own.Data, -rate, g)
-		if err := (layout.Set{Role: "x", Vars: e.within.Vars[t : t+1]}).Project(append(e.layout.View(x)[:0], moved)); err != nil {
-			return nil, err
-		}
-		floats.Scale(1/rate, floats.SubTo(g, own.Data, moved.Data))
+		return nil
 	}
-	return tied, nil
+	first, _ := e.extent(t)
+	rate, moved := e.size[first]/cmp.Or(e.scale[first], length), e.layout.View(e.direction)[t:t+1]
+	moved[0].Data = floats.AddScaledTo(slices.Clone(x), x, -rate, gradient)
+	if err := (layout.Set{Role: "x", Vars: e.within.Vars[t : t+1]}).Project(moved); err != nil {
+		return err
+	}
+	floats.Scale(1/rate, floats.SubTo(gradient, x, moved[0].Data))
+	return nil
 }
 
 // shrink follows a step that led nowhere.
-func (e *elementSizes) shrink() {
+func (e *learnedSizes) shrink() {
 	floats.Scale(0.25, e.size)
 	clear(e.momentum)
 	clear(e.heading)
 }
 
-func (e *elementSizes) persist(s *checkpoint.State) {
+func (e *learnedSizes) persist(s *checkpoint.State) {
 	for i, name := range []string{"size", "scale", "momentum", "heading", "seen", "origin", "reach"} {
 		s.LikeX("sizes/"+name, *e.state()[i])
 	}

@@ -13,13 +13,13 @@ import (
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
-// stochastic is the outer step for noisy estimates. Its sizes are the user's, or else each element's own.
+// stochastic is the outer step for noisy estimates. Its sizes are the user's, or else learned.
 // Its answer is an average of the iterates.
 type stochastic struct {
 	Options
 	*outer.Iterate
 	// sizes is nil if the user gave an OuterStep.
-	sizes *elementSizes
+	sizes *learnedSizes
 	// alpha is the last scheduled step, and meanSquare a moving mean of the estimates' squared lengths.
 	alpha, meanSquare float64
 	retreats          int
@@ -36,7 +36,7 @@ type stochastic struct {
 func newStochastic(s *batch.Setup, o Options) *stochastic {
 	r := &stochastic{Options: o, Iterate: s.NewIterate(), before: slices.Clone(s.X), origin: slices.Clone(s.X), scratch: s.Model.X.New(), seen: newGradientWatch(s.Model.X)}
 	if o.OuterStep == nil {
-		r.sizes = newElementSizes(s)
+		r.sizes = newLearnedSizes(s, o.Optimiser != nil)
 	} else if o.Optimiser == nil {
 		// With so large an ε, Adam evens out only the elements whose gradients are above the mean.
 		r.Optimiser = outer.NewAdam(len(s.X), outer.Adam{Beta1: 0.5, Beta2: 0.999, Epsilon: 1, Relative: true})

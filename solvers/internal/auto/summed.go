@@ -47,7 +47,7 @@ func (e *exact) startSummed(o Options) outer.Method {
 		}
 	}
 	s.enterStage()
-	return outer.Method{Estimator: s, StepRule: summedStep{s}}
+	return outer.Method{Estimator: s, StepRule: summedStep{s}, MonitorEvery: 1}
 }
 
 // sizes returns the contexts and the rows of each in use with that many growths to come. Rows are the last to grow.

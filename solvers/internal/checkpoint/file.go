@@ -37,6 +37,8 @@ type File struct {
 type Trait struct {
 	// Key names it in a checkpoint, and Words in an error.
 	Key, Words, Digest string
+	// Released, if set, is another digest that a file of format 1 may have.
+	Released string
 }
 
 // History is a caller's own record of a run.
@@ -100,12 +102,13 @@ func (f *File) adopt(run Persister, arrays model.Values) error {
 	if arrays.Get(versionName) == nil {
 		return errors.New("it is an .npz file, but not a checkpoint: give another path")
 	}
+	s := State{x: f.X, arrays: arrays, loading: true, version: int(arrays.Get(versionName)[0])}
 	for _, t := range f.Identity {
-		if !slices.Equal(arrays.Get("identity/"+t.Key), codes(t.Digest)) {
+		stored := arrays.Get("identity/" + t.Key)
+		if !slices.Equal(stored, codes(t.Digest)) && (!s.Released() || t.Released == "" || !slices.Equal(stored, codes(t.Released))) {
 			return fmt.Errorf("it is of a run with %s: give another path, and to go on from its x, set Start to what solvers.LoadX returns", t.Words)
 		}
 	}
-	s := State{x: f.X, arrays: arrays, loading: true, version: int(arrays.Get(versionName)[0])}
 	if run.Persist(&s); s.err != nil {
 		return fmt.Errorf("it is damaged: %w", s.err)
 	}

@@ -14,6 +14,8 @@ import (
 type Method struct {
 	Estimator Estimator
 	StepRule  StepRule
+	// MonitorEvery, if set, is the fewest iterations between a monitor's measurements, for a method whose steps are long.
+	MonitorEvery int
 }
 
 // Estimator estimates ∇F at the run's x.

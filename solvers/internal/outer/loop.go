@@ -1,6 +1,7 @@
 package outer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,7 +64,7 @@ func (r *Run) loop(ctx context.Context) error {
 	}
 
 	for {
-		if r.Monitor.due(r.progress.Iteration) && !r.waiting() {
+		if r.Monitor.due(r.progress.Iteration, cmp.Or(r.MonitorEvery, 10)) && !r.waiting() {
 			if err := unclocked(r.measure); err != nil {
 				return err
 			}

@@ -25,14 +25,15 @@ func NewMonitor(metric func(context.Context) (float64, error), every, patience, 
 	return &Monitor{metric: metric, every: every, patience: patience, last: -1, best: make([]float64, size), bestValue: math.Inf(1)}
 }
 
-func (m *Monitor) due(k int) bool {
+// due takes the fewest iterations between measurements, unless the user has set them.
+func (m *Monitor) due(k, fewest int) bool {
 	switch {
 	case m == nil:
 		return false
 	case m.every > 0:
 		return m.last < 0 || k >= m.last+m.every
 	}
-	return m.last < 0 || k >= m.last+max(m.last/10, 10)
+	return m.last < 0 || k >= m.last+max(m.last/10, fewest)
 }
 
 func (m *Monitor) unseen(k int) bool   { return m != nil && m.last != k }
