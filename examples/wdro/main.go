@@ -82,6 +82,7 @@ func (o *options) asContest(e *cli.Experiment, data *demandData, in cli.Input) e
 	}
 	e.Problem, e.Source, e.Presets = c.problem(), source, defaults(data, source, 1)
 	e.Monitor, e.Score, e.Conclude = c.monitor(), c.scoreLeader(scorers), c.conclude
+	e.Overfits = true
 	e.Answer = func(x model.Values) (model.Values, error) {
 		s, err := c.judge(x)
 		return s.weights, err
