@@ -9,10 +9,12 @@ import (
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
+// usualNodes spares the tables of a small graph most of their growing.
+const usualNodes = 100
+
 // Sort lists the roots and all that they need, each after its arguments.
 func Sort(roots ...*Node) []*Node {
-	var order []*Node
-	seen := map[*Node]bool{}
+	order, seen := make([]*Node, 0, usualNodes), make(map[*Node]bool, usualNodes)
 	var visit func(*Node)
 	visit = func(n *Node) {
 		if seen[n] {
@@ -59,7 +61,7 @@ func (m Mapping) Under(n *Node) *Node {
 // Memoize returns a mapping that calls f once for each node. f gets that same
 // mapping, to recurse with.
 func Memoize(f func(self Mapping, n *Node) *Node) Mapping {
-	done := map[*Node]*Node{}
+	done := make(map[*Node]*Node, usualNodes)
 	var self Mapping
 	self = func(n *Node) *Node {
 		result, ok := done[n]

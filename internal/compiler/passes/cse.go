@@ -3,6 +3,7 @@ package passes
 import (
 	"cmp"
 	"encoding/binary"
+	"reflect"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
 )
@@ -17,7 +18,8 @@ func shareCommon(p ir.Program) ir.Program {
 		}
 		key = appendShape(append(n.AppendLabel(key[:0]), 0), n)
 		for _, arg := range n.Args {
-			key = ids.append(key, arg)
+			// The table keeps these arguments alive, so no other node can take an address of theirs.
+			key = binary.LittleEndian.AppendUint64(key, uint64(reflect.ValueOf(arg).Pointer()))
 		}
 		if n.Form == ir.Constant {
 			key = ids.append(key, twins.of(n.Data))
