@@ -22,7 +22,7 @@ const (
 // Stream is a generator that can be moved to any (seed, purpose, iteration, index) without allocating.
 type Stream struct {
 	*rand.Rand
-	state rand.PCG
+	state pcg
 	_     [104]byte // keeps other workers' writes off this cache line
 }
 
@@ -32,7 +32,7 @@ func (s *Stream) Seek(seed uint64, purpose Purpose, iteration, index int) {
 		s.Rand = rand.New(&s.state)
 	}
 	high := mix(mix(mix(seed)+uint64(purpose)) + uint64(iteration))
-	s.state.Seed(mix(high+uint64(index)), mix(^high-uint64(index)))
+	s.state = pcg{mix(high + uint64(index)), mix(^high - uint64(index))}
 }
 
 // NewStream returns a generator at the start of a stream.

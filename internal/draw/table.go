@@ -1,8 +1,6 @@
 package draw
 
 import (
-	"math/bits"
-
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/layout"
 )
@@ -61,34 +59,24 @@ func tableOf(sampler any, eta layout.Layout) (t table) {
 
 // pick fills picks with the rows of one sample after another.
 func (t *table) pick(s *Stream, picks []int) {
-	for len(picks) > 0 {
+	state := s.state
+	for at := 0; at < len(picks); {
 		for p, rows := range t.rows {
-			batch := picks[:t.parts[p].Batch]
-			for b := range batch {
-				batch[b] = s.intN(len(rows))
-			}
-			picks = picks[len(batch):]
 			// Rows that ascend from 0 to their count are their own numbers, which spares a load from memory.
-			if rows[len(rows)-1] >= len(rows) {
-				for b, i := range batch {
-					batch[b] = rows[i]
+			own := rows[len(rows)-1] < len(rows)
+			for end := at + t.parts[p].Batch; at < end; {
+				state = state.next()
+				if i, accepted := below(uint64(len(rows)), state.output()); accepted {
+					if !own {
+						i = rows[i]
+					}
+					picks[at] = i
+					at++
 				}
 			}
 		}
 	}
-}
-
-// intN is s.IntN without its two indirect calls: Lemire's method, or a mask for a power of two.
-func (s *Stream) intN(size int) int {
-	n := uint64(size)
-	if n&(n-1) == 0 {
-		return int(s.state.Uint64() & (n - 1))
-	}
-	for {
-		if high, low := bits.Mul64(s.state.Uint64(), n); low >= n || low >= -n%n {
-			return int(high)
-		}
-	}
+	s.state = state
 }
 
 // copyRows copies count rows: row picks[i·pickStride] to out[i·outStride:]. Meanwhile it starts to

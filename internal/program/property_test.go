@@ -37,6 +37,7 @@ func agree(t *testing.T, what string, got, want []float64, tolerance float64) {
 type loop struct {
 	*Lanes
 	x                        []float64
+	lambda                   []*Scalar
 	y, keptY, u              *Vector
 	start, both, first, last *Rule
 }
@@ -44,7 +45,7 @@ type loop struct {
 func newLoop(problem model.Problem, source model.Source, options Options, w Worker, symmetric bool) *loop {
 	m := must(NewModel(problem, source.Schema(), options))
 	p := New(m)
-	l := &loop{x: must(m.InitialX(1)), y: p.Chain("y"), keptY: p.Chain("kept"), u: p.LikeX("u"),
+	l := &loop{y: p.Chain("y"), keptY: p.Chain("kept"), u: p.LikeX("u"),
 		start: p.Rule("start"), both: p.Step("both"), first: p.Step("first")}
 	z, lambda := []*Vector{p.Chain("z0"), p.Chain("z1")}, []*Scalar{p.Parameter("lambda0"), p.Parameter("lambda1")}
 	descend := func(v *Vector, weight *Scalar) *Vector {
@@ -65,22 +66,37 @@ func newLoop(problem model.Problem, source model.Source, options Options, w Work
 	term := func(j int, y *Vector) *Scalar { return F(z[j]).Plus(lambda[j].Times(G(z[j]).Minus(G(y)))) }
 	l.last = p.Rule("estimate").Set(l.u, Grad(term(0, l.y).Scaled(1.5).Minus(term(1, l.keptY).Scaled(0.5)), X))
 	check(Compile(l.start, l.first, l.both, l.last))
+	l.lambda, w.Source = lambda, source
+	return l.begin(p, w)
+}
 
-	w.Source, w.X, w.Halt = source, l.x, new(atomic.Bool)
+func (l *loop) begin(p *Program, w Worker) *loop {
+	l.x = must(p.InitialX(1))
+	w.X, w.Halt = l.x, new(atomic.Bool)
 	l.Lanes = must(p.NewLanes(w))
-	l.Set(lambda[0], 3)
-	l.Set(lambda[1], 2)
+	l.Set(l.lambda[0], 3)
+	l.Set(l.lambda[1], 2)
 	return l
+}
+
+// again starts the loop afresh on that many lanes, without compiling it again.
+func (l *loop) again(lanes int) *loop {
+	w := l.worker
+	w.Lanes = lanes
+	return l.begin(l.program, w)
 }
 
 // estimates runs every rule of the loop on three contexts, some lanes at a time.
 func estimates(problem model.Problem, source model.Source, options Options, lanes int) []float64 {
 	l := newLoop(problem, source, options, Worker{Lanes: lanes}, false)
-	return l.estimates(l.Steps)
+	return l.estimates(nil)
 }
 
 func (l *loop) estimates(steps func(*Rule, []float64) error) (all []float64) {
 	lanes := len(l.Drawers)
+	if steps == nil {
+		steps = l.Steps
+	}
 	for range 2 { // the second round shows whether what was hoisted follows x
 		for first := 0; first < 3; first += lanes {
 			for lane, drawer := range l.Drawers {
@@ -107,7 +123,7 @@ func (l *loop) estimates(steps func(*Rule, []float64) error) (all []float64) {
 func TestRulesCountTheirOwnWork(t *testing.T) {
 	problem, source := testcases.Random(1, false)
 	l := newLoop(problem, source, Options{}, Worker{Lanes: 3}, false)
-	l.estimates(l.Steps)
+	l.estimates(nil)
 	if want := (Work{Samples: 24, InnerSteps: 18, GradXF: 12, GradXG: 24, GradYF: 30, GradYG: 48}); l.Work != want {
 		t.Errorf("got %+v, want %+v", l.Work, want)
 	}
@@ -133,7 +149,7 @@ func TestSymmetricLoopAgreesWithTheTape(t *testing.T) {
 	randomProblems(t, 20, func(t *testing.T, _ uint64, problem model.Problem, source model.Source) {
 		run := func(options Options) []float64 {
 			l := newLoop(problem, source, options, Worker{Lanes: 1}, true)
-			return l.estimates(l.Steps)
+			return l.estimates(nil)
 		}
 		agree(t, "the estimate", run(Options{}), run(Options{Tape: true}), 1e-9)
 	})
@@ -143,14 +159,14 @@ func TestSymmetricLoopAgreesWithTheTape(t *testing.T) {
 func TestASecondCoreNeverChangesABit(t *testing.T) {
 	compare := func(t *testing.T, seed uint64, problem model.Problem, source model.Source) {
 		options := Options{ISA: kernel.Available()[int(seed)%len(kernel.Available())]}
+		l := newLoop(problem, source, options, Worker{Lanes: 1, SpareCores: 1}, seed%3 == 1)
 		run := func(w way) []float64 {
-			l := newLoop(problem, source, options, Worker{Lanes: 1, SpareCores: 1}, seed%3 == 1)
-			return l.estimates(func(step *Rule, sizes []float64) error {
+			return l.again(1).estimates(func(step *Rule, sizes []float64) error {
 				return l.stepsBy(w, step, slices.Repeat([]float64{sizes[0] / 20}, 20))
 			})
 		}
 		want := run(oneByOne)
-		for _, w := range []way{inBlocks + way(seed%2), inHalves} {
+		for _, w := range []way{inBlocks, drawingAhead, inHalves} {
 			if !slices.Equal(run(w), want) {
 				t.Errorf("way %d differs from single steps on %s", w, options.ISA.Name)
 			}
@@ -186,7 +202,8 @@ func TestPaddedRowsChangeNoBit(t *testing.T) {
 func TestLanesNeverChangeABit(t *testing.T) {
 	randomProblems(t, 100, func(t *testing.T, seed uint64, problem model.Problem, source model.Source) {
 		options := Options{ISA: kernel.Available()[int(seed)%len(kernel.Available())]}
-		if !slices.Equal(estimates(problem, source, options, 3), estimates(problem, source, options, 1)) {
+		l := newLoop(problem, source, options, Worker{Lanes: 3}, false)
+		if three := l.estimates(nil); !slices.Equal(three, l.again(1).estimates(nil)) {
 			t.Errorf("three lanes differ from one on %s", options.ISA.Name)
 		}
 	})
@@ -201,8 +218,10 @@ func TestEveryPassMayBeOffOnEveryInstructionSet(t *testing.T) {
 		plainGo := kernel.Available()[len(kernel.Available())-1]
 		want := estimates(problem, source, Options{Skip: passes.Names(), NoHoisting: true, NoJoining: true, ISA: plainGo}, 1)
 		for name, options := range variants {
-			for _, options.ISA = range kernel.Available() {
-				agree(t, name+" on "+options.ISA.Name, estimates(problem, source, options, 3), want, 1e-9)
+			l := newLoop(problem, source, options, Worker{Lanes: 3}, false)
+			for _, isa := range kernel.Available() {
+				l.program.options.ISA = isa // Only the machines depend on it.
+				agree(t, name+" on "+isa.Name, l.again(3).estimates(nil), want, 1e-9)
 			}
 		}
 	}
