@@ -4772,7 +4772,7 @@ loop201:
 	XORQ SI, SI
 
 block202:
-	LEAQ    64(SI), DI
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done203
 	MOVQ    mapArgs_a+8(AX), DI
@@ -4781,47 +4781,66 @@ block202:
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip204
 	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
 	JMP     done205
 
 skip204:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
 done205:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z2, Z2
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z3, Z3
 	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
 	JMP     block202
 
 done203:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip206
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other208
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip209
-	VMOVSD (DI)(SI*1), X0
-	JMP    done210
+block206:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done207
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip208
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done209
 
-skip209:
+skip208:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
 
-done210:
-	VANDPD bits7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done207
+done209:
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block206
 
-other208:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other211
+done207:
+block210:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done211
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip212
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Z0
 	JMP     done213
 
 skip212:
@@ -4829,27 +4848,68 @@ skip212:
 
 done213:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done207
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block210
 
-other211:
+done211:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip214
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other216
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip217
+	VMOVSD (DI)(SI*1), X0
+	JMP    done218
+
+skip217:
+	VBROADCASTSD (DI), Z0
+
+done218:
+	VANDPD bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done215
+
+other216:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other219
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip220
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done221
+
+skip220:
+	VBROADCASTSD (DI), Z0
+
+done221:
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done215
+
+other219:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip214
+	JEQ       skip222
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done215
+	JMP       done223
 
-skip214:
+skip222:
 	VBROADCASTSD (DI), Z0
 
-done215:
+done223:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done207:
-skip206:
+done215:
+skip214:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
@@ -4876,92 +4936,152 @@ TEXT ·avx512Sqrt(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop216:
+loop224:
 	XORQ SI, SI
 
-block217:
-	LEAQ    64(SI), DI
+block225:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done218
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip219
-	VMOVUPD (DI)(SI*1), Z0
-	JMP     done220
-
-skip219:
-	VBROADCASTSD (DI), Z0
-
-done220:
-	VSQRTPD Z0, Z0
-	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block217
-
-done218:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip221
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other223
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip224
-	VMOVSD (DI)(SI*1), X0
-	JMP    done225
-
-skip224:
-	VBROADCASTSD (DI), Z0
-
-done225:
-	VSQRTPD Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done222
-
-other223:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other226
+	JGT     done226
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip227
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
 	JMP     done228
 
 skip227:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
 done228:
 	VSQRTPD Z0, Z0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done222
+	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block225
 
-other226:
+done226:
+block229:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done230
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip231
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done232
+
+skip231:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+
+done232:
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block229
+
+done230:
+block233:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done234
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip235
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done236
+
+skip235:
+	VBROADCASTSD (DI), Z0
+
+done236:
+	VSQRTPD Z0, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block233
+
+done234:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip237
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other239
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip240
+	VMOVSD (DI)(SI*1), X0
+	JMP    done241
+
+skip240:
+	VBROADCASTSD (DI), Z0
+
+done241:
+	VSQRTPD Z0, Z0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done238
+
+other239:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other242
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip243
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done244
+
+skip243:
+	VBROADCASTSD (DI), Z0
+
+done244:
+	VSQRTPD Z0, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done238
+
+other242:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip229
+	JEQ       skip245
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done230
+	JMP       done246
 
-skip229:
+skip245:
 	VBROADCASTSD (DI), Z0
 
-done230:
+done246:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done222:
-skip221:
+done238:
+skip237:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop216
+	JNZ  loop224
 	VZEROUPPER
 	RET
 
@@ -4974,96 +5094,162 @@ TEXT ·avx512ReLU(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop231:
+loop247:
 	XORQ SI, SI
 
-block232:
-	LEAQ    64(SI), DI
+block248:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done233
+	JGT     done249
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip234
+	JEQ     skip250
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done235
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done251
 
-skip234:
+skip250:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
+
+done251:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z1, Z8, Z1
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z2, Z8, Z2
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z3, Z8, Z3
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block248
+
+done249:
+block252:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done253
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip254
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done255
+
+skip254:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+
+done255:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z1, Z8, Z1
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block252
+
+done253:
+block256:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done257
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip258
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done259
+
+skip258:
 	VBROADCASTSD (DI), Z0
 
-done235:
-	VXORPD  Z2, Z2, Z2
-	VMAXPD  Z0, Z2, Z0
+done259:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block232
+	JMP     block256
 
-done233:
+done257:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip236
+	JEQ    skip260
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other238
+	JNE    other262
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip239
+	JEQ    skip263
 	VMOVSD (DI)(SI*1), X0
-	JMP    done240
+	JMP    done264
 
-skip239:
+skip263:
 	VBROADCASTSD (DI), Z0
 
-done240:
-	VXORPD Z2, Z2, Z2
-	VMAXPD Z0, Z2, Z0
+done264:
+	VXORPD Z8, Z8, Z8
+	VMAXPD Z0, Z8, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done237
+	JMP    done261
 
-other238:
+other262:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other241
+	JNE     other265
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip242
+	JEQ     skip266
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done243
+	JMP     done267
 
-skip242:
+skip266:
 	VBROADCASTSD (DI), Z0
 
-done243:
-	VXORPD  Z2, Z2, Z2
-	VMAXPD  Z0, Z2, Z0
+done267:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done237
+	JMP     done261
 
-other241:
+other265:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip244
+	JEQ       skip268
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done245
+	JMP       done269
 
-skip244:
+skip268:
 	VBROADCASTSD (DI), Z0
 
-done245:
-	VXORPD  Z2, Z2, Z2
-	VMAXPD  Z0, Z2, Z0
+done269:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done237:
-skip236:
+done261:
+skip260:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop231
+	JNZ  loop247
 	VZEROUPPER
 	RET
 
@@ -5076,25 +5262,25 @@ TEXT ·avx512Exp(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop246:
+loop270:
 	XORQ SI, SI
 
-block247:
+block271:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done248
+	JGT     done272
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip249
+	JEQ     skip273
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done250
+	JMP     done274
 
-skip249:
+skip273:
 	VBROADCASTSD (DI), Z0
 
-done250:
+done274:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5131,25 +5317,25 @@ done250:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block247
+	JMP          block271
 
-done248:
+done272:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip251
+	JEQ    skip275
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other253
+	JNE    other277
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip254
+	JEQ    skip278
 	VMOVSD (DI)(SI*1), X0
-	JMP    done255
+	JMP    done279
 
-skip254:
+skip278:
 	VBROADCASTSD (DI), Z0
 
-done255:
+done279:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5185,23 +5371,23 @@ done255:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done252
+	JMP          done276
 
-other253:
+other277:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other256
+	JNE     other280
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip257
+	JEQ     skip281
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done258
+	JMP     done282
 
-skip257:
+skip281:
 	VBROADCASTSD (DI), Z0
 
-done258:
+done282:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5237,21 +5423,21 @@ done258:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done252
+	JMP          done276
 
-other256:
+other280:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip259
+	JEQ       skip283
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done260
+	JMP       done284
 
-skip259:
+skip283:
 	VBROADCASTSD (DI), Z0
 
-done260:
+done284:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5288,12 +5474,12 @@ done260:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done252:
-skip251:
+done276:
+skip275:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop246
+	JNZ  loop270
 	VZEROUPPER
 	RET
 
@@ -5496,25 +5682,25 @@ TEXT ·avx512Log(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop261:
+loop285:
 	XORQ SI, SI
 
-block262:
+block286:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done263
+	JGT     done287
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip264
+	JEQ     skip288
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done265
+	JMP     done289
 
-skip264:
+skip288:
 	VBROADCASTSD (DI), Z0
 
-done265:
+done289:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5556,25 +5742,25 @@ done265:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block262
+	JMP          block286
 
-done263:
+done287:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip266
+	JEQ    skip290
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other268
+	JNE    other292
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip269
+	JEQ    skip293
 	VMOVSD (DI)(SI*1), X0
-	JMP    done270
+	JMP    done294
 
-skip269:
+skip293:
 	VBROADCASTSD (DI), Z0
 
-done270:
+done294:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5615,23 +5801,23 @@ done270:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done267
+	JMP          done291
 
-other268:
+other292:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other271
+	JNE     other295
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip272
+	JEQ     skip296
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done273
+	JMP     done297
 
-skip272:
+skip296:
 	VBROADCASTSD (DI), Z0
 
-done273:
+done297:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5672,21 +5858,21 @@ done273:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done267
+	JMP          done291
 
-other271:
+other295:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip274
+	JEQ       skip298
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done275
+	JMP       done299
 
-skip274:
+skip298:
 	VBROADCASTSD (DI), Z0
 
-done275:
+done299:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5728,12 +5914,12 @@ done275:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done267:
-skip266:
+done291:
+skip290:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop261
+	JNZ  loop285
 	VZEROUPPER
 	RET
 
@@ -5986,25 +6172,25 @@ TEXT ·avx512Tanh(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop276:
+loop300:
 	XORQ SI, SI
 
-block277:
+block301:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done278
+	JGT     done302
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip279
+	JEQ     skip303
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done280
+	JMP     done304
 
-skip279:
+skip303:
 	VBROADCASTSD (DI), Z0
 
-done280:
+done304:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6039,25 +6225,25 @@ done280:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block277
+	JMP          block301
 
-done278:
+done302:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip281
+	JEQ    skip305
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other283
+	JNE    other307
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip284
+	JEQ    skip308
 	VMOVSD (DI)(SI*1), X0
-	JMP    done285
+	JMP    done309
 
-skip284:
+skip308:
 	VBROADCASTSD (DI), Z0
 
-done285:
+done309:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6091,23 +6277,23 @@ done285:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done282
+	JMP          done306
 
-other283:
+other307:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other286
+	JNE     other310
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip287
+	JEQ     skip311
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done288
+	JMP     done312
 
-skip287:
+skip311:
 	VBROADCASTSD (DI), Z0
 
-done288:
+done312:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6141,21 +6327,21 @@ done288:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done282
+	JMP          done306
 
-other286:
+other310:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip289
+	JEQ       skip313
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done290
+	JMP       done314
 
-skip289:
+skip313:
 	VBROADCASTSD (DI), Z0
 
-done290:
+done314:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6190,12 +6376,12 @@ done290:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done282:
-skip281:
+done306:
+skip305:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop276
+	JNZ  loop300
 	VZEROUPPER
 	RET
 
@@ -6228,25 +6414,25 @@ TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop291:
+loop315:
 	XORQ SI, SI
 
-block292:
+block316:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done293
+	JGT     done317
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip294
+	JEQ     skip318
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done295
+	JMP     done319
 
-skip294:
+skip318:
 	VBROADCASTSD (DI), Z0
 
-done295:
+done319:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6289,25 +6475,25 @@ done295:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block292
+	JMP          block316
 
-done293:
+done317:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip296
+	JEQ    skip320
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other298
+	JNE    other322
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip299
+	JEQ    skip323
 	VMOVSD (DI)(SI*1), X0
-	JMP    done300
+	JMP    done324
 
-skip299:
+skip323:
 	VBROADCASTSD (DI), Z0
 
-done300:
+done324:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6349,23 +6535,23 @@ done300:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done297
+	JMP          done321
 
-other298:
+other322:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other301
+	JNE     other325
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip302
+	JEQ     skip326
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done303
+	JMP     done327
 
-skip302:
+skip326:
 	VBROADCASTSD (DI), Z0
 
-done303:
+done327:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6407,21 +6593,21 @@ done303:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done297
+	JMP          done321
 
-other301:
+other325:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip304
+	JEQ       skip328
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done305
+	JMP       done329
 
-skip304:
+skip328:
 	VBROADCASTSD (DI), Z0
 
-done305:
+done329:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6464,12 +6650,12 @@ done305:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done297:
-skip296:
+done321:
+skip320:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop291
+	JNZ  loop315
 	VZEROUPPER
 	RET
 
@@ -6482,140 +6668,232 @@ TEXT ·avx512Div(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop306:
+loop330:
 	XORQ SI, SI
 
-block307:
-	LEAQ    64(SI), DI
+block331:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done308
+	JGT     done332
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip309
+	JEQ     skip333
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done310
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done334
 
-skip309:
+skip333:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
-done310:
+done334:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip311
-	VMOVUPD (DI)(SI*1), Z1
-	JMP     done312
+	JEQ     skip335
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done336
 
-skip311:
+skip335:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done336:
+	VDIVPD  Z4, Z0, Z0
+	VDIVPD  Z5, Z1, Z1
+	VDIVPD  Z6, Z2, Z2
+	VDIVPD  Z7, Z3, Z3
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block331
+
+done332:
+block337:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done338
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip339
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done340
+
+skip339:
+	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done312:
-	VDIVPD  Z1, Z0, Z0
+done340:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip341
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done342
+
+skip341:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done342:
+	VDIVPD  Z4, Z0, Z0
+	VDIVPD  Z5, Z1, Z1
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block337
+
+done338:
+block343:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done344
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip345
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done346
+
+skip345:
+	VBROADCASTSD (DI), Z0
+
+done346:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip347
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done348
+
+skip347:
+	VBROADCASTSD (DI), Z4
+
+done348:
+	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block307
+	JMP     block343
 
-done308:
+done344:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip313
+	JEQ    skip349
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other315
+	JNE    other351
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip316
+	JEQ    skip352
 	VMOVSD (DI)(SI*1), X0
-	JMP    done317
+	JMP    done353
 
-skip316:
+skip352:
 	VBROADCASTSD (DI), Z0
 
-done317:
+done353:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip318
-	VMOVSD (DI)(SI*1), X1
-	JMP    done319
+	JEQ    skip354
+	VMOVSD (DI)(SI*1), X4
+	JMP    done355
 
-skip318:
-	VBROADCASTSD (DI), Z1
+skip354:
+	VBROADCASTSD (DI), Z4
 
-done319:
-	VDIVPD Z1, Z0, Z0
+done355:
+	VDIVPD Z4, Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done314
+	JMP    done350
 
-other315:
+other351:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other320
+	JNE     other356
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip321
+	JEQ     skip357
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done322
+	JMP     done358
 
-skip321:
+skip357:
 	VBROADCASTSD (DI), Z0
 
-done322:
+done358:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip323
-	VMOVUPD (DI)(SI*1), X1
-	JMP     done324
+	JEQ     skip359
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done360
 
-skip323:
-	VBROADCASTSD (DI), Z1
+skip359:
+	VBROADCASTSD (DI), Z4
 
-done324:
-	VDIVPD  Z1, Z0, Z0
+done360:
+	VDIVPD  Z4, Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done314
+	JMP     done350
 
-other320:
+other356:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip325
+	JEQ       skip361
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done326
+	JMP       done362
 
-skip325:
+skip361:
 	VBROADCASTSD (DI), Z0
 
-done326:
+done362:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip327
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done328
+	JEQ       skip363
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done364
 
-skip327:
-	VBROADCASTSD (DI), Z1
+skip363:
+	VBROADCASTSD (DI), Z4
 
-done328:
-	VDIVPD  Z1, Z0, Z0
+done364:
+	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done314:
-skip313:
+done350:
+skip349:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop306
+	JNZ  loop330
 	VZEROUPPER
 	RET
 
@@ -6628,148 +6906,252 @@ TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop329:
+loop365:
 	XORQ SI, SI
 
-block330:
-	LEAQ    64(SI), DI
+block366:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done331
+	JGT     done367
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip332
+	JEQ     skip368
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done333
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done369
 
-skip332:
+skip368:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
-done333:
+done369:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip334
-	VMOVUPD (DI)(SI*1), Z1
-	JMP     done335
+	JEQ     skip370
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done371
 
-skip334:
+skip370:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done371:
+	VMAXPD    Z4, Z0, Z8
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z8, K2, Z0
+	VMAXPD    Z5, Z1, Z8
+	VCMPPD    $0x03, Z1, Z1, K2
+	VBLENDMPD Z1, Z8, K2, Z1
+	VMAXPD    Z6, Z2, Z8
+	VCMPPD    $0x03, Z2, Z2, K2
+	VBLENDMPD Z2, Z8, K2, Z2
+	VMAXPD    Z7, Z3, Z8
+	VCMPPD    $0x03, Z3, Z3, K2
+	VBLENDMPD Z3, Z8, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block366
+
+done367:
+block372:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done373
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip374
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done375
+
+skip374:
+	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done335:
-	VMAXPD    Z1, Z0, Z2
+done375:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip376
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done377
+
+skip376:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done377:
+	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+	VBLENDMPD Z0, Z8, K2, Z0
+	VMAXPD    Z5, Z1, Z8
+	VCMPPD    $0x03, Z1, Z1, K2
+	VBLENDMPD Z1, Z8, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block372
+
+done373:
+block378:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done379
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip380
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done381
+
+skip380:
+	VBROADCASTSD (DI), Z0
+
+done381:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip382
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done383
+
+skip382:
+	VBROADCASTSD (DI), Z4
+
+done383:
+	VMAXPD    Z4, Z0, Z8
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block330
+	JMP       block378
 
-done331:
+done379:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip336
+	JEQ    skip384
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other338
+	JNE    other386
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip339
+	JEQ    skip387
 	VMOVSD (DI)(SI*1), X0
-	JMP    done340
+	JMP    done388
 
-skip339:
+skip387:
 	VBROADCASTSD (DI), Z0
 
-done340:
+done388:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip341
-	VMOVSD (DI)(SI*1), X1
-	JMP    done342
+	JEQ    skip389
+	VMOVSD (DI)(SI*1), X4
+	JMP    done390
 
-skip341:
-	VBROADCASTSD (DI), Z1
+skip389:
+	VBROADCASTSD (DI), Z4
 
-done342:
-	VMAXPD    Z1, Z0, Z2
+done390:
+	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done337
+	JMP       done385
 
-other338:
+other386:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other343
+	JNE     other391
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip344
+	JEQ     skip392
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done345
+	JMP     done393
 
-skip344:
+skip392:
 	VBROADCASTSD (DI), Z0
 
-done345:
+done393:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip346
-	VMOVUPD (DI)(SI*1), X1
-	JMP     done347
+	JEQ     skip394
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done395
 
-skip346:
-	VBROADCASTSD (DI), Z1
+skip394:
+	VBROADCASTSD (DI), Z4
 
-done347:
-	VMAXPD    Z1, Z0, Z2
+done395:
+	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done337
+	JMP       done385
 
-other343:
+other391:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip348
+	JEQ       skip396
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done349
+	JMP       done397
 
-skip348:
+skip396:
 	VBROADCASTSD (DI), Z0
 
-done349:
+done397:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip350
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done351
+	JEQ       skip398
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done399
 
-skip350:
-	VBROADCASTSD (DI), Z1
+skip398:
+	VBROADCASTSD (DI), Z4
 
-done351:
-	VMAXPD    Z1, Z0, Z2
+done399:
+	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done337:
-skip336:
+done385:
+skip384:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop329
+	JNZ  loop365
 	VZEROUPPER
 	RET
 
@@ -6782,148 +7164,252 @@ TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop352:
+loop400:
 	XORQ SI, SI
 
-block353:
-	LEAQ    64(SI), DI
+block401:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done354
+	JGT     done402
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip355
+	JEQ     skip403
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done356
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done404
 
-skip355:
+skip403:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
-done356:
+done404:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip357
-	VMOVUPD (DI)(SI*1), Z1
-	JMP     done358
+	JEQ     skip405
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done406
 
-skip357:
+skip405:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done406:
+	VMINPD    Z4, Z0, Z8
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z8, K2, Z0
+	VMINPD    Z5, Z1, Z8
+	VCMPPD    $0x03, Z1, Z1, K2
+	VBLENDMPD Z1, Z8, K2, Z1
+	VMINPD    Z6, Z2, Z8
+	VCMPPD    $0x03, Z2, Z2, K2
+	VBLENDMPD Z2, Z8, K2, Z2
+	VMINPD    Z7, Z3, Z8
+	VCMPPD    $0x03, Z3, Z3, K2
+	VBLENDMPD Z3, Z8, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block401
+
+done402:
+block407:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done408
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip409
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done410
+
+skip409:
+	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done358:
-	VMINPD    Z1, Z0, Z2
+done410:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip411
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done412
+
+skip411:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done412:
+	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+	VBLENDMPD Z0, Z8, K2, Z0
+	VMINPD    Z5, Z1, Z8
+	VCMPPD    $0x03, Z1, Z1, K2
+	VBLENDMPD Z1, Z8, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block407
+
+done408:
+block413:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done414
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip415
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done416
+
+skip415:
+	VBROADCASTSD (DI), Z0
+
+done416:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip417
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done418
+
+skip417:
+	VBROADCASTSD (DI), Z4
+
+done418:
+	VMINPD    Z4, Z0, Z8
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block353
+	JMP       block413
 
-done354:
+done414:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip359
+	JEQ    skip419
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other361
+	JNE    other421
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip362
+	JEQ    skip422
 	VMOVSD (DI)(SI*1), X0
-	JMP    done363
+	JMP    done423
 
-skip362:
+skip422:
 	VBROADCASTSD (DI), Z0
 
-done363:
+done423:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip364
-	VMOVSD (DI)(SI*1), X1
-	JMP    done365
+	JEQ    skip424
+	VMOVSD (DI)(SI*1), X4
+	JMP    done425
 
-skip364:
-	VBROADCASTSD (DI), Z1
+skip424:
+	VBROADCASTSD (DI), Z4
 
-done365:
-	VMINPD    Z1, Z0, Z2
+done425:
+	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done360
+	JMP       done420
 
-other361:
+other421:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other366
+	JNE     other426
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip367
+	JEQ     skip427
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done368
+	JMP     done428
 
-skip367:
+skip427:
 	VBROADCASTSD (DI), Z0
 
-done368:
+done428:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip369
-	VMOVUPD (DI)(SI*1), X1
-	JMP     done370
+	JEQ     skip429
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done430
 
-skip369:
-	VBROADCASTSD (DI), Z1
+skip429:
+	VBROADCASTSD (DI), Z4
 
-done370:
-	VMINPD    Z1, Z0, Z2
+done430:
+	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done360
+	JMP       done420
 
-other366:
+other426:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip371
+	JEQ       skip431
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done372
+	JMP       done432
 
-skip371:
+skip431:
 	VBROADCASTSD (DI), Z0
 
-done372:
+done432:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip373
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done374
+	JEQ       skip433
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done434
 
-skip373:
-	VBROADCASTSD (DI), Z1
+skip433:
+	VBROADCASTSD (DI), Z4
 
-done374:
-	VMINPD    Z1, Z0, Z2
+done434:
+	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done360:
-skip359:
+done420:
+skip419:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop352
+	JNZ  loop400
 	VZEROUPPER
 	RET
 
@@ -6936,148 +7422,252 @@ TEXT ·avx512Less(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop375:
+loop435:
 	XORQ SI, SI
 
-block376:
-	LEAQ    64(SI), DI
+block436:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done377
+	JGT     done437
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip378
+	JEQ     skip438
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done379
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done439
 
-skip378:
+skip438:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
-done379:
+done439:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip380
-	VMOVUPD (DI)(SI*1), Z1
-	JMP     done381
+	JEQ     skip440
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done441
 
-skip380:
+skip440:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done441:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z5, Z1, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z1
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z6, Z2, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z2
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z7, Z3, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block436
+
+done437:
+block442:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done443
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip444
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done445
+
+skip444:
+	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done381:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done445:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip446
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done447
+
+skip446:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done447:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z5, Z1, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block442
+
+done443:
+block448:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done449
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip450
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done451
+
+skip450:
+	VBROADCASTSD (DI), Z0
+
+done451:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip452
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done453
+
+skip452:
+	VBROADCASTSD (DI), Z4
+
+done453:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block376
+	JMP       block448
 
-done377:
+done449:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip382
+	JEQ    skip454
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other384
+	JNE    other456
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip385
+	JEQ    skip457
 	VMOVSD (DI)(SI*1), X0
-	JMP    done386
+	JMP    done458
 
-skip385:
+skip457:
 	VBROADCASTSD (DI), Z0
 
-done386:
+done458:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip387
-	VMOVSD (DI)(SI*1), X1
-	JMP    done388
+	JEQ    skip459
+	VMOVSD (DI)(SI*1), X4
+	JMP    done460
 
-skip387:
-	VBROADCASTSD (DI), Z1
+skip459:
+	VBROADCASTSD (DI), Z4
 
-done388:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done460:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done383
+	JMP       done455
 
-other384:
+other456:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other389
+	JNE     other461
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip390
+	JEQ     skip462
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done391
+	JMP     done463
 
-skip390:
+skip462:
 	VBROADCASTSD (DI), Z0
 
-done391:
+done463:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip392
-	VMOVUPD (DI)(SI*1), X1
-	JMP     done393
+	JEQ     skip464
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done465
 
-skip392:
-	VBROADCASTSD (DI), Z1
+skip464:
+	VBROADCASTSD (DI), Z4
 
-done393:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done465:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done383
+	JMP       done455
 
-other389:
+other461:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip394
+	JEQ       skip466
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done395
+	JMP       done467
 
-skip394:
+skip466:
 	VBROADCASTSD (DI), Z0
 
-done395:
+done467:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip396
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done397
+	JEQ       skip468
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done469
 
-skip396:
-	VBROADCASTSD (DI), Z1
+skip468:
+	VBROADCASTSD (DI), Z4
 
-done397:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done469:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done383:
-skip382:
+done455:
+skip454:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop375
+	JNZ  loop435
 	VZEROUPPER
 	RET
 
@@ -7090,148 +7680,252 @@ TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop398:
+loop470:
 	XORQ SI, SI
 
-block399:
-	LEAQ    64(SI), DI
+block471:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done400
+	JGT     done472
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip401
+	JEQ     skip473
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done402
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done474
 
-skip401:
+skip473:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
-done402:
+done474:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip403
-	VMOVUPD (DI)(SI*1), Z1
-	JMP     done404
+	JEQ     skip475
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done476
 
-skip403:
+skip475:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done476:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z5, Z1, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z1
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z6, Z2, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z2
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z7, Z3, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block471
+
+done472:
+block477:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done478
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip479
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done480
+
+skip479:
+	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done404:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x12, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done480:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip481
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done482
+
+skip481:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done482:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z5, Z1, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block477
+
+done478:
+block483:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done484
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip485
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done486
+
+skip485:
+	VBROADCASTSD (DI), Z0
+
+done486:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip487
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done488
+
+skip487:
+	VBROADCASTSD (DI), Z4
+
+done488:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block399
+	JMP       block483
 
-done400:
+done484:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip405
+	JEQ    skip489
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other407
+	JNE    other491
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip408
+	JEQ    skip492
 	VMOVSD (DI)(SI*1), X0
-	JMP    done409
+	JMP    done493
 
-skip408:
+skip492:
 	VBROADCASTSD (DI), Z0
 
-done409:
+done493:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip410
-	VMOVSD (DI)(SI*1), X1
-	JMP    done411
+	JEQ    skip494
+	VMOVSD (DI)(SI*1), X4
+	JMP    done495
 
-skip410:
-	VBROADCASTSD (DI), Z1
+skip494:
+	VBROADCASTSD (DI), Z4
 
-done411:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x12, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done495:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done406
+	JMP       done490
 
-other407:
+other491:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other412
+	JNE     other496
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip413
+	JEQ     skip497
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done414
+	JMP     done498
 
-skip413:
+skip497:
 	VBROADCASTSD (DI), Z0
 
-done414:
+done498:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip415
-	VMOVUPD (DI)(SI*1), X1
-	JMP     done416
+	JEQ     skip499
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done500
 
-skip415:
-	VBROADCASTSD (DI), Z1
+skip499:
+	VBROADCASTSD (DI), Z4
 
-done416:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x12, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done500:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done406
+	JMP       done490
 
-other412:
+other496:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip417
+	JEQ       skip501
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done418
+	JMP       done502
 
-skip417:
+skip501:
 	VBROADCASTSD (DI), Z0
 
-done418:
+done502:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip419
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done420
+	JEQ       skip503
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done504
 
-skip419:
-	VBROADCASTSD (DI), Z1
+skip503:
+	VBROADCASTSD (DI), Z4
 
-done420:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x12, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done504:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done406:
-skip405:
+done490:
+skip489:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop398
+	JNZ  loop470
 	VZEROUPPER
 	RET
 
@@ -7244,148 +7938,252 @@ TEXT ·avx512Equal(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop421:
+loop505:
 	XORQ SI, SI
 
-block422:
-	LEAQ    64(SI), DI
+block506:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done423
+	JGT     done507
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip424
+	JEQ     skip508
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done425
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done509
 
-skip424:
+skip508:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
-done425:
+done509:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip426
-	VMOVUPD (DI)(SI*1), Z1
-	JMP     done427
+	JEQ     skip510
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done511
 
-skip426:
+skip510:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done511:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z5, Z1, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z1
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z6, Z2, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z2
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z7, Z3, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block506
+
+done507:
+block512:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done513
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip514
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done515
+
+skip514:
+	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done427:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x00, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done515:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip516
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done517
+
+skip516:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done517:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z5, Z1, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block512
+
+done513:
+block518:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done519
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip520
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done521
+
+skip520:
+	VBROADCASTSD (DI), Z0
+
+done521:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip522
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done523
+
+skip522:
+	VBROADCASTSD (DI), Z4
+
+done523:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block422
+	JMP       block518
 
-done423:
+done519:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip428
+	JEQ    skip524
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other430
+	JNE    other526
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip431
+	JEQ    skip527
 	VMOVSD (DI)(SI*1), X0
-	JMP    done432
+	JMP    done528
 
-skip431:
+skip527:
 	VBROADCASTSD (DI), Z0
 
-done432:
+done528:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip433
-	VMOVSD (DI)(SI*1), X1
-	JMP    done434
+	JEQ    skip529
+	VMOVSD (DI)(SI*1), X4
+	JMP    done530
 
-skip433:
-	VBROADCASTSD (DI), Z1
+skip529:
+	VBROADCASTSD (DI), Z4
 
-done434:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x00, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done530:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done429
+	JMP       done525
 
-other430:
+other526:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other435
+	JNE     other531
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip436
+	JEQ     skip532
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done437
+	JMP     done533
 
-skip436:
+skip532:
 	VBROADCASTSD (DI), Z0
 
-done437:
+done533:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip438
-	VMOVUPD (DI)(SI*1), X1
-	JMP     done439
+	JEQ     skip534
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done535
 
-skip438:
-	VBROADCASTSD (DI), Z1
+skip534:
+	VBROADCASTSD (DI), Z4
 
-done439:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x00, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done535:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done429
+	JMP       done525
 
-other435:
+other531:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip440
+	JEQ       skip536
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done441
+	JMP       done537
 
-skip440:
+skip536:
 	VBROADCASTSD (DI), Z0
 
-done441:
+done537:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip442
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done443
+	JEQ       skip538
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done539
 
-skip442:
-	VBROADCASTSD (DI), Z1
+skip538:
+	VBROADCASTSD (DI), Z4
 
-done443:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x00, Z1, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z0
+done539:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done429:
-skip428:
+done525:
+skip524:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop421
+	JNZ  loop505
 	VZEROUPPER
 	RET
 
@@ -7398,148 +8196,252 @@ TEXT ·avx512Mask(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop444:
+loop540:
 	XORQ SI, SI
 
-block445:
-	LEAQ    64(SI), DI
+block541:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done446
+	JGT     done542
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip447
+	JEQ     skip543
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done448
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done544
 
-skip447:
+skip543:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
-done448:
+done544:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip449
-	VMOVUPD (DI)(SI*1), Z1
-	JMP     done450
+	JEQ     skip545
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done546
 
-skip449:
+skip545:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done546:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z5, Z8, K2
+	VBLENDMPD Z1, Z8, K2, Z1
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z6, Z8, K2
+	VBLENDMPD Z2, Z8, K2, Z2
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z7, Z8, K2
+	VBLENDMPD Z3, Z8, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block541
+
+done542:
+block547:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done548
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip549
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done550
+
+skip549:
+	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done450:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+done550:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip551
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done552
+
+skip551:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done552:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z5, Z8, K2
+	VBLENDMPD Z1, Z8, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block547
+
+done548:
+block553:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done554
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip555
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done556
+
+skip555:
+	VBROADCASTSD (DI), Z0
+
+done556:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip557
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done558
+
+skip557:
+	VBROADCASTSD (DI), Z4
+
+done558:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block445
+	JMP       block553
 
-done446:
+done554:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip451
+	JEQ    skip559
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other453
+	JNE    other561
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip454
+	JEQ    skip562
 	VMOVSD (DI)(SI*1), X0
-	JMP    done455
+	JMP    done563
 
-skip454:
+skip562:
 	VBROADCASTSD (DI), Z0
 
-done455:
+done563:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip456
-	VMOVSD (DI)(SI*1), X1
-	JMP    done457
+	JEQ    skip564
+	VMOVSD (DI)(SI*1), X4
+	JMP    done565
 
-skip456:
-	VBROADCASTSD (DI), Z1
+skip564:
+	VBROADCASTSD (DI), Z4
 
-done457:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+done565:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done452
+	JMP       done560
 
-other453:
+other561:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other458
+	JNE     other566
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip459
+	JEQ     skip567
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done460
+	JMP     done568
 
-skip459:
+skip567:
 	VBROADCASTSD (DI), Z0
 
-done460:
+done568:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip461
-	VMOVUPD (DI)(SI*1), X1
-	JMP     done462
+	JEQ     skip569
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done570
 
-skip461:
-	VBROADCASTSD (DI), Z1
+skip569:
+	VBROADCASTSD (DI), Z4
 
-done462:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+done570:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done452
+	JMP       done560
 
-other458:
+other566:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip463
+	JEQ       skip571
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done464
+	JMP       done572
 
-skip463:
+skip571:
 	VBROADCASTSD (DI), Z0
 
-done464:
+done572:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip465
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done466
+	JEQ       skip573
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done574
 
-skip465:
-	VBROADCASTSD (DI), Z1
+skip573:
+	VBROADCASTSD (DI), Z4
 
-done466:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+done574:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done452:
-skip451:
+done560:
+skip559:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop444
+	JNZ  loop540
 	VZEROUPPER
 	RET
 
@@ -7552,148 +8454,252 @@ TEXT ·avx512Select(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop467:
+loop575:
 	XORQ SI, SI
 
-block468:
-	LEAQ    64(SI), DI
+block576:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done469
+	JGT     done577
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip470
+	JEQ     skip578
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done471
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done579
 
-skip470:
+skip578:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
-done471:
+done579:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip472
-	VMOVUPD (DI)(SI*1), Z1
-	JMP     done473
+	JEQ     skip580
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done581
 
-skip472:
+skip580:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done581:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z5, Z8, K2
+	VBLENDMPD Z1, Z8, K2, Z1
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z6, Z8, K2
+	VBLENDMPD Z2, Z8, K2, Z2
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z7, Z8, K2
+	VBLENDMPD Z3, Z8, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block576
+
+done577:
+block582:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done583
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip584
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done585
+
+skip584:
+	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done473:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+done585:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip586
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done587
+
+skip586:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done587:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z5, Z8, K2
+	VBLENDMPD Z1, Z8, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block582
+
+done583:
+block588:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done589
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip590
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done591
+
+skip590:
+	VBROADCASTSD (DI), Z0
+
+done591:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip592
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done593
+
+skip592:
+	VBROADCASTSD (DI), Z4
+
+done593:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block468
+	JMP       block588
 
-done469:
+done589:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip474
+	JEQ    skip594
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other476
+	JNE    other596
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip477
+	JEQ    skip597
 	VMOVSD (DI)(SI*1), X0
-	JMP    done478
+	JMP    done598
 
-skip477:
+skip597:
 	VBROADCASTSD (DI), Z0
 
-done478:
+done598:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip479
-	VMOVSD (DI)(SI*1), X1
-	JMP    done480
+	JEQ    skip599
+	VMOVSD (DI)(SI*1), X4
+	JMP    done600
 
-skip479:
-	VBROADCASTSD (DI), Z1
+skip599:
+	VBROADCASTSD (DI), Z4
 
-done480:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+done600:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done475
+	JMP       done595
 
-other476:
+other596:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other481
+	JNE     other601
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip482
+	JEQ     skip602
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done483
+	JMP     done603
 
-skip482:
+skip602:
 	VBROADCASTSD (DI), Z0
 
-done483:
+done603:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip484
-	VMOVUPD (DI)(SI*1), X1
-	JMP     done485
+	JEQ     skip604
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done605
 
-skip484:
-	VBROADCASTSD (DI), Z1
+skip604:
+	VBROADCASTSD (DI), Z4
 
-done485:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+done605:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done475
+	JMP       done595
 
-other481:
+other601:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip486
+	JEQ       skip606
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done487
+	JMP       done607
 
-skip486:
+skip606:
 	VBROADCASTSD (DI), Z0
 
-done487:
+done607:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip488
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done489
+	JEQ       skip608
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done609
 
-skip488:
-	VBROADCASTSD (DI), Z1
+skip608:
+	VBROADCASTSD (DI), Z4
 
-done489:
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x11, Z1, Z2, K2
-	VBLENDMPD Z0, Z2, K2, Z0
+done609:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done475:
-skip474:
+done595:
+skip594:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop467
+	JNZ  loop575
 	VZEROUPPER
 	RET
 
@@ -7706,160 +8712,282 @@ TEXT ·avx512Discard(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop490:
+loop610:
 	XORQ SI, SI
 
-block491:
-	LEAQ    64(SI), DI
+block611:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done492
+	JGT     done612
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip493
+	JEQ     skip613
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done494
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done614
 
-skip493:
+skip613:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
-done494:
+done614:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip495
-	VMOVUPD (DI)(SI*1), Z1
-	JMP     done496
+	JEQ     skip615
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done616
 
-skip495:
+skip615:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done616:
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z1, Z1, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z1, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z5, K2
+	VBLENDMPD Z9, Z1, K2, Z1
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z2, Z2, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z2, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z6, K2
+	VBLENDMPD Z9, Z2, K2, Z2
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z3, Z3, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z3, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z7, K2
+	VBLENDMPD Z9, Z3, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block611
+
+done612:
+block617:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done618
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip619
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done620
+
+skip619:
+	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done496:
-	VXORPD    Z2, Z2, Z2
-	VSUBPD    Z0, Z0, Z3
-	VCMPPD    $0x00, Z2, Z3, K2
-	VBLENDMPD Z0, Z2, K2, Z3
-	VCMPPD    $0x00, Z2, Z1, K2
-	VBLENDMPD Z3, Z0, K2, Z0
+done620:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip621
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done622
+
+skip621:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done622:
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z1, Z1, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z1, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z5, K2
+	VBLENDMPD Z9, Z1, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block617
+
+done618:
+block623:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done624
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip625
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done626
+
+skip625:
+	VBROADCASTSD (DI), Z0
+
+done626:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip627
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done628
+
+skip627:
+	VBROADCASTSD (DI), Z4
+
+done628:
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block491
+	JMP       block623
 
-done492:
+done624:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip497
+	JEQ    skip629
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other499
+	JNE    other631
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip500
+	JEQ    skip632
 	VMOVSD (DI)(SI*1), X0
-	JMP    done501
+	JMP    done633
 
-skip500:
+skip632:
 	VBROADCASTSD (DI), Z0
 
-done501:
+done633:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip502
-	VMOVSD (DI)(SI*1), X1
-	JMP    done503
+	JEQ    skip634
+	VMOVSD (DI)(SI*1), X4
+	JMP    done635
 
-skip502:
-	VBROADCASTSD (DI), Z1
+skip634:
+	VBROADCASTSD (DI), Z4
 
-done503:
-	VXORPD    Z2, Z2, Z2
-	VSUBPD    Z0, Z0, Z3
-	VCMPPD    $0x00, Z2, Z3, K2
-	VBLENDMPD Z0, Z2, K2, Z3
-	VCMPPD    $0x00, Z2, Z1, K2
-	VBLENDMPD Z3, Z0, K2, Z0
+done635:
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done498
+	JMP       done630
 
-other499:
+other631:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other504
+	JNE     other636
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip505
+	JEQ     skip637
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done506
+	JMP     done638
 
-skip505:
+skip637:
 	VBROADCASTSD (DI), Z0
 
-done506:
+done638:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip507
-	VMOVUPD (DI)(SI*1), X1
-	JMP     done508
+	JEQ     skip639
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done640
 
-skip507:
-	VBROADCASTSD (DI), Z1
+skip639:
+	VBROADCASTSD (DI), Z4
 
-done508:
-	VXORPD    Z2, Z2, Z2
-	VSUBPD    Z0, Z0, Z3
-	VCMPPD    $0x00, Z2, Z3, K2
-	VBLENDMPD Z0, Z2, K2, Z3
-	VCMPPD    $0x00, Z2, Z1, K2
-	VBLENDMPD Z3, Z0, K2, Z0
+done640:
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done498
+	JMP       done630
 
-other504:
+other636:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip509
+	JEQ       skip641
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done510
+	JMP       done642
 
-skip509:
+skip641:
 	VBROADCASTSD (DI), Z0
 
-done510:
+done642:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip511
-	VMOVUPD.Z (DI)(SI*1), K1, Z1
-	JMP       done512
+	JEQ       skip643
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done644
 
-skip511:
-	VBROADCASTSD (DI), Z1
+skip643:
+	VBROADCASTSD (DI), Z4
 
-done512:
-	VXORPD    Z2, Z2, Z2
-	VSUBPD    Z0, Z0, Z3
-	VCMPPD    $0x00, Z2, Z3, K2
-	VBLENDMPD Z0, Z2, K2, Z3
-	VCMPPD    $0x00, Z2, Z1, K2
-	VBLENDMPD Z3, Z0, K2, Z0
+done644:
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done498:
-skip497:
+done630:
+skip629:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop490
+	JNZ  loop610
 	VZEROUPPER
 	RET
 
@@ -7872,13 +9000,13 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop513:
+loop645:
 	XORQ SI, SI
 
-block514:
+block646:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done515
+	JGT    done647
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -7886,384 +9014,384 @@ block514:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop516:
+loop648:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip517
+	JEQ     skip649
 	VMOVUPD (R9)(SI*1), Z4
 	VMOVUPD 64(R9)(SI*1), Z5
 	VMOVUPD 128(R9)(SI*1), Z6
 	VMOVUPD 192(R9)(SI*1), Z7
-	JMP     done518
+	JMP     done650
 
-skip517:
+skip649:
 	VBROADCASTSD (R9), Z4
 	VBROADCASTSD (R9), Z5
 	VBROADCASTSD (R9), Z6
 	VBROADCASTSD (R9), Z7
 
-done518:
+done650:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip519
+	JEQ     skip651
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip520
+	JEQ     skip652
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done521
+	JMP     done653
 
-skip520:
+skip652:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done521:
+done653:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 	VMULPD Z10, Z6, Z6
 	VMULPD Z11, Z7, Z7
 
-skip519:
+skip651:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip522
+	JEQ     skip654
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done523
+	JMP     done655
 
-skip522:
+skip654:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done523:
+done655:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	VFMADD231PD Z10, Z6, Z2
 	VFMADD231PD Z11, Z7, Z3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop516
+	JNZ         loop648
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	VMOVUPD     Z2, 128(CX)(SI*1)
 	VMOVUPD     Z3, 192(CX)(SI*1)
 	ADDQ        $0x00000100, SI
-	JMP         block514
+	JMP         block646
 
-done515:
-block524:
+done647:
+block656:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done525
+	JGT    done657
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop526:
+loop658:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip527
+	JEQ     skip659
 	VMOVUPD (R9)(SI*1), Z4
 	VMOVUPD 64(R9)(SI*1), Z5
-	JMP     done528
+	JMP     done660
 
-skip527:
+skip659:
 	VBROADCASTSD (R9), Z4
 	VBROADCASTSD (R9), Z5
 
-done528:
+done660:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip529
+	JEQ     skip661
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip530
+	JEQ     skip662
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done531
+	JMP     done663
 
-skip530:
+skip662:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 
-done531:
+done663:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 
-skip529:
+skip661:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip532
+	JEQ     skip664
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done533
+	JMP     done665
 
-skip532:
+skip664:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 
-done533:
+done665:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop526
+	JNZ         loop658
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	ADDQ        $0x00000080, SI
-	JMP         block524
+	JMP         block656
 
-done525:
-block534:
+done657:
+block666:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done535
+	JGT    done667
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop536:
+loop668:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip537
+	JEQ     skip669
 	VMOVUPD (R9)(SI*1), Z4
-	JMP     done538
+	JMP     done670
 
-skip537:
+skip669:
 	VBROADCASTSD (R9), Z4
 
-done538:
+done670:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip539
+	JEQ     skip671
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip540
+	JEQ     skip672
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done541
+	JMP     done673
 
-skip540:
+skip672:
 	VBROADCASTSD (R9), Z8
 
-done541:
+done673:
 	VMULPD Z8, Z4, Z4
 
-skip539:
+skip671:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip542
+	JEQ     skip674
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done543
+	JMP     done675
 
-skip542:
+skip674:
 	VBROADCASTSD (R9), Z8
 
-done543:
+done675:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop536
+	JNZ         loop668
 	VMOVUPD     Z0, (CX)(SI*1)
 	ADDQ        $0x00000040, SI
-	JMP         block534
+	JMP         block666
 
-done535:
+done667:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip544
+	JEQ    skip676
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other546
+	JNE    other678
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop547:
+loop679:
 	MOVQ   combineTerm_a+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_a+0(DI), R9
 	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip548
+	JEQ    skip680
 	VMOVSD (R9)(SI*1), X4
-	JMP    done549
+	JMP    done681
 
-skip548:
+skip680:
 	VBROADCASTSD (R9), Z4
 
-done549:
+done681:
 	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip550
+	JEQ    skip682
 	MOVQ   combineTerm_b+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_b+0(DI), R9
 	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip551
+	JEQ    skip683
 	VMOVSD (R9)(SI*1), X8
-	JMP    done552
+	JMP    done684
 
-skip551:
+skip683:
 	VBROADCASTSD (R9), Z8
 
-done552:
+done684:
 	VMULPD Z8, Z4, Z4
 
-skip550:
+skip682:
 	MOVQ   combineTerm_c+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_c+0(DI), R9
 	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip553
+	JEQ    skip685
 	VMOVSD (R9)(SI*1), X8
-	JMP    done554
+	JMP    done686
 
-skip553:
+skip685:
 	VBROADCASTSD (R9), Z8
 
-done554:
+done686:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop547
+	JNZ         loop679
 	VMOVSD      X0, (CX)(SI*1)
-	JMP         done545
+	JMP         done677
 
-other546:
+other678:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other555
+	JNE    other687
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop556:
+loop688:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip557
+	JEQ     skip689
 	VMOVUPD (R9)(SI*1), X4
-	JMP     done558
+	JMP     done690
 
-skip557:
+skip689:
 	VBROADCASTSD (R9), Z4
 
-done558:
+done690:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip559
+	JEQ     skip691
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip560
+	JEQ     skip692
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done561
+	JMP     done693
 
-skip560:
+skip692:
 	VBROADCASTSD (R9), Z8
 
-done561:
+done693:
 	VMULPD Z8, Z4, Z4
 
-skip559:
+skip691:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip562
+	JEQ     skip694
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done563
+	JMP     done695
 
-skip562:
+skip694:
 	VBROADCASTSD (R9), Z8
 
-done563:
+done695:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop556
+	JNZ         loop688
 	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done545
+	JMP         done677
 
-other555:
+other687:
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop564:
+loop696:
 	MOVQ      combineTerm_a+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_a+0(DI), R9
 	CMPQ      combineTerm_a+16(DI), $0x00
-	JEQ       skip565
+	JEQ       skip697
 	VMOVUPD.Z (R9)(SI*1), K1, Z4
-	JMP       done566
+	JMP       done698
 
-skip565:
+skip697:
 	VBROADCASTSD (R9), Z4
 
-done566:
+done698:
 	CMPQ      combineTerm_b+0(DI), $0x00
-	JEQ       skip567
+	JEQ       skip699
 	MOVQ      combineTerm_b+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_b+0(DI), R9
 	CMPQ      combineTerm_b+16(DI), $0x00
-	JEQ       skip568
+	JEQ       skip700
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done569
+	JMP       done701
 
-skip568:
+skip700:
 	VBROADCASTSD (R9), Z8
 
-done569:
+done701:
 	VMULPD Z8, Z4, Z4
 
-skip567:
+skip699:
 	MOVQ      combineTerm_c+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_c+0(DI), R9
 	CMPQ      combineTerm_c+16(DI), $0x00
-	JEQ       skip570
+	JEQ       skip702
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done571
+	JMP       done703
 
-skip570:
+skip702:
 	VBROADCASTSD (R9), Z8
 
-done571:
+done703:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop564
+	JNZ         loop696
 	VMOVUPD     Z0, K1, (CX)(SI*1)
 
-done545:
-skip544:
+done677:
+skip676:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop513
+	JNZ  loop645
 	VZEROUPPER
 	RET
 
@@ -8276,7 +9404,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop572:
+loop704:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8286,10 +9414,10 @@ loop572:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block573:
+block705:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done574
+	JGT         done706
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -8303,13 +9431,13 @@ block573:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block573
+	JMP         block705
 
-done574:
-block575:
+done706:
+block707:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done576
+	JGT         done708
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -8317,51 +9445,51 @@ block575:
 	VMOVUPD     Z0, (CX)(DI*1)
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block575
+	JMP         block707
 
-done576:
-block577:
+done708:
+block709:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done578
+	JGT         done710
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block577
+	JMP         block709
 
-done578:
+done710:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip579
+	JEQ         skip711
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other581
+	JNE         other713
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done580
+	JMP         done712
 
-other581:
+other713:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other582
+	JNE         other714
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done580
+	JMP         done712
 
-other582:
+other714:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done580:
-skip579:
+done712:
+skip711:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop572
+	JNZ  loop704
 	VZEROUPPER
 	RET
 
@@ -8374,7 +9502,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop583:
+loop715:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8391,10 +9519,10 @@ loop583:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block584:
+block716:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done585
+	JGT         done717
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -8412,13 +9540,13 @@ block584:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block584
+	JMP         block716
 
-done585:
-block586:
+done717:
+block718:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done587
+	JGT         done719
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -8428,45 +9556,45 @@ block586:
 	VMOVUPD     Z0, (CX)(R8*1)
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block586
+	JMP         block718
 
-done587:
-block588:
+done719:
+block720:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done589
+	JGT         done721
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block588
+	JMP         block720
 
-done589:
+done721:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip590
+	JEQ         skip722
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other592
+	JNE         other724
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done591
+	JMP         done723
 
-other592:
+other724:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other593
+	JNE         other725
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done591
+	JMP         done723
 
-other593:
+other725:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8474,12 +9602,12 @@ other593:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done591:
-skip590:
+done723:
+skip722:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop583
+	JNZ  loop715
 	VZEROUPPER
 	RET
 
@@ -8492,7 +9620,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop594:
+loop726:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8516,10 +9644,10 @@ loop594:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block595:
+block727:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done596
+	JGT         done728
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -8541,13 +9669,13 @@ block595:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block595
+	JMP         block727
 
-done596:
-block597:
+done728:
+block729:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done598
+	JGT         done730
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -8559,26 +9687,26 @@ block597:
 	VMOVUPD     Z0, (CX)(R9*1)
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block597
+	JMP         block729
 
-done598:
-block599:
+done730:
+block731:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done600
+	JGT         done732
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block599
+	JMP         block731
 
-done600:
+done732:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip601
+	JEQ         skip733
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other603
+	JNE         other735
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8587,11 +9715,11 @@ done600:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done602
+	JMP         done734
 
-other603:
+other735:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other604
+	JNE         other736
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8600,9 +9728,9 @@ other603:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done602
+	JMP         done734
 
-other604:
+other736:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8612,12 +9740,12 @@ other604:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done602:
-skip601:
+done734:
+skip733:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop594
+	JNZ  loop726
 	VZEROUPPER
 	RET
 
@@ -8630,7 +9758,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop605:
+loop737:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8661,10 +9789,10 @@ loop605:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block606:
+block738:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done607
+	JGT         done739
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -8690,13 +9818,13 @@ block606:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block606
+	JMP         block738
 
-done607:
-block608:
+done739:
+block740:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done609
+	JGT         done741
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -8710,13 +9838,13 @@ block608:
 	VMOVUPD     Z0, (CX)(R10*1)
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block608
+	JMP         block740
 
-done609:
-block610:
+done741:
+block742:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done611
+	JGT         done743
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -8724,13 +9852,13 @@ block610:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block610
+	JMP         block742
 
-done611:
+done743:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip612
+	JEQ         skip744
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other614
+	JNE         other746
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8741,11 +9869,11 @@ done611:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done613
+	JMP         done745
 
-other614:
+other746:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other615
+	JNE         other747
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8756,9 +9884,9 @@ other614:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done613
+	JMP         done745
 
-other615:
+other747:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8770,12 +9898,12 @@ other615:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done613:
-skip612:
+done745:
+skip744:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop605
+	JNZ  loop737
 	VZEROUPPER
 	RET
 
@@ -8788,7 +9916,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop616:
+loop748:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8826,10 +9954,10 @@ loop616:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block617:
+block749:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done618
+	JGT         done750
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -8859,13 +9987,13 @@ block617:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block617
+	JMP         block749
 
-done618:
-block619:
+done750:
+block751:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done620
+	JGT         done752
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -8881,13 +10009,13 @@ block619:
 	VMOVUPD     Z0, (CX)(R11*1)
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block619
+	JMP         block751
 
-done620:
-block621:
+done752:
+block753:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done622
+	JGT         done754
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -8896,13 +10024,13 @@ block621:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block621
+	JMP         block753
 
-done622:
+done754:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip623
+	JEQ         skip755
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other625
+	JNE         other757
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8915,11 +10043,11 @@ done622:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done624
+	JMP         done756
 
-other625:
+other757:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other626
+	JNE         other758
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -8932,9 +10060,9 @@ other625:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done624
+	JMP         done756
 
-other626:
+other758:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -8948,12 +10076,12 @@ other626:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done624:
-skip623:
+done756:
+skip755:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop616
+	JNZ  loop748
 	VZEROUPPER
 	RET
 
@@ -8966,7 +10094,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop627:
+loop759:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9011,10 +10139,10 @@ loop627:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block628:
+block760:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done629
+	JGT         done761
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -9048,13 +10176,13 @@ block628:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block628
+	JMP         block760
 
-done629:
-block630:
+done761:
+block762:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done631
+	JGT         done763
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -9072,13 +10200,13 @@ block630:
 	VMOVUPD     Z0, (CX)(R12*1)
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block630
+	JMP         block762
 
-done631:
-block632:
+done763:
+block764:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done633
+	JGT         done765
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -9088,13 +10216,13 @@ block632:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block632
+	JMP         block764
 
-done633:
+done765:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip634
+	JEQ         skip766
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other636
+	JNE         other768
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9109,11 +10237,11 @@ done633:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done635
+	JMP         done767
 
-other636:
+other768:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other637
+	JNE         other769
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9128,9 +10256,9 @@ other636:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done635
+	JMP         done767
 
-other637:
+other769:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9146,12 +10274,12 @@ other637:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done635:
-skip634:
+done767:
+skip766:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop627
+	JNZ  loop759
 	VZEROUPPER
 	RET
 
@@ -9164,7 +10292,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop638:
+loop770:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9216,10 +10344,10 @@ loop638:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block639:
+block771:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done640
+	JGT         done772
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -9257,13 +10385,13 @@ block639:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block639
+	JMP         block771
 
-done640:
-block641:
+done772:
+block773:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done642
+	JGT         done774
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -9283,13 +10411,13 @@ block641:
 	VMOVUPD     Z0, (CX)(R13*1)
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block641
+	JMP         block773
 
-done642:
-block643:
+done774:
+block775:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done644
+	JGT         done776
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -9300,13 +10428,13 @@ block643:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block643
+	JMP         block775
 
-done644:
+done776:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip645
+	JEQ         skip777
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other647
+	JNE         other779
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9323,11 +10451,11 @@ done644:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done646
+	JMP         done778
 
-other647:
+other779:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other648
+	JNE         other780
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9344,9 +10472,9 @@ other647:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done646
+	JMP         done778
 
-other648:
+other780:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9364,12 +10492,12 @@ other648:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done646:
-skip645:
+done778:
+skip777:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop638
+	JNZ  loop770
 	VZEROUPPER
 	RET
 
@@ -9382,7 +10510,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop649:
+loop781:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9441,10 +10569,10 @@ loop649:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block650:
+block782:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done651
+	JGT         done783
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -9486,13 +10614,13 @@ block650:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block650
+	JMP         block782
 
-done651:
-block652:
+done783:
+block784:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done653
+	JGT         done785
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -9514,13 +10642,13 @@ block652:
 	VMOVUPD     Z0, (CX)(R14*1)
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block652
+	JMP         block784
 
-done653:
-block654:
+done785:
+block786:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done655
+	JGT         done787
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -9532,13 +10660,13 @@ block654:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block654
+	JMP         block786
 
-done655:
+done787:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip656
+	JEQ         skip788
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other658
+	JNE         other790
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9557,11 +10685,11 @@ done655:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done657
+	JMP         done789
 
-other658:
+other790:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other659
+	JNE         other791
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9580,9 +10708,9 @@ other658:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done657
+	JMP         done789
 
-other659:
+other791:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9602,12 +10730,12 @@ other659:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done657:
-skip656:
+done789:
+skip788:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop649
+	JNZ  loop781
 	VZEROUPPER
 	RET
 
@@ -9623,7 +10751,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop660:
+loop792:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -9634,7 +10762,7 @@ loop660:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop660
+	JNZ           loop792
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -9658,7 +10786,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop661:
+loop793:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -9673,7 +10801,7 @@ loop661:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop661
+	JNZ         loop793
 	VZEROUPPER
 	RET
 
@@ -9687,7 +10815,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop662:
+loop794:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -9702,7 +10830,7 @@ loop662:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop662
+	JNZ        loop794
 	VZEROUPPER
 	RET
 
@@ -9718,7 +10846,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop663:
+loop795:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -9738,7 +10866,7 @@ loop663:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop663
+	JNZ         loop795
 	VZEROUPPER
 	RET
 
@@ -9754,14 +10882,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop664:
+loop796:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows665:
+windows797:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -9798,12 +10926,12 @@ windows665:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows665
+	JLT       windows797
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop664
+	JNZ       loop796
 	VZEROUPPER
 	RET
 
@@ -9819,14 +10947,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop666:
+loop798:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows667:
+windows799:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -9865,12 +10993,12 @@ windows667:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows667
+	JLT       windows799
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop666
+	JNZ       loop798
 	VZEROUPPER
 	RET
 
@@ -9884,7 +11012,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop668:
+loop800:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -9892,40 +11020,40 @@ loop668:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop668
+	JNZ        loop800
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop669:
+loop801:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move670:
+move802:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done671
+	JGT     done803
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move670
+	JMP     move802
 
-done671:
-move672:
+done803:
+move804:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done673
+	JGT    done805
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move672
+	JMP    move804
 
-done673:
+done805:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop669
+	JNZ  loop801
 	VZEROUPPER
 	RET
 
@@ -9939,7 +11067,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop674:
+loop806:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -9947,44 +11075,44 @@ loop674:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop674
+	JNZ        loop806
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop675:
+loop807:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move676:
+move808:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done677
+	JGT     done809
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move676
+	JMP     move808
 
-done677:
-move678:
+done809:
+move810:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done679
+	JGT    done811
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move678
+	JMP    move810
 
-done679:
+done811:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop675
+	JNZ  loop807
 	VZEROUPPER
 	RET
 
@@ -9995,14 +11123,14 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop680:
+loop812:
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip681
+	JEQ    skip813
 	MOVQ   shortSum_whole+0(CX), DX
 	MOVQ   shortSum_whole+8(CX), BX
 
-loop682:
+loop814:
 	MOVQ         shortTerm_scale+0(DX), SI
 	VBROADCASTSD (SI), Z1
 	MOVQ         shortTerm_otherScale+0(DX), SI
@@ -10016,19 +11144,19 @@ loop682:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(DX), DX
 	DECQ         BX
-	JNZ          loop682
+	JNZ          loop814
 
-skip681:
+skip813:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip683
+	JEQ  skip815
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip684
+	JEQ  skip816
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other686
+	JNE  other818
 	MOVQ shortSum_partial+0(CX), DX
 	MOVQ shortSum_partial+8(CX), BX
 
-loop687:
+loop819:
 	MOVQ          shortTerm_scale+0(DX), SI
 	VBROADCASTSD  (SI), Z1
 	MOVQ          shortTerm_otherScale+0(DX), SI
@@ -10042,31 +11170,31 @@ loop687:
 	VFMADD231PD   Z2, Z1, Z6
 	LEAQ          shortTerm__size+0(DX), DX
 	DECQ          BX
-	JNZ           loop687
+	JNZ           loop819
 	MOVQ          shortSum_out+0(CX), DX
 	CMPQ          shortSum_total+0(CX), $0x00
-	JEQ           skip688
+	JEQ           skip820
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done689
+	JMP           done821
 
-skip688:
+skip820:
 	VMOVSD X6, (DX)
 
-done689:
-	JMP done685
+done821:
+	JMP done817
 
-other686:
+other818:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other690
+	JNE  other822
 	MOVQ shortSum_partial+0(CX), DX
 	MOVQ shortSum_partial+8(CX), BX
 
-loop691:
+loop823:
 	MOVQ          shortTerm_scale+0(DX), SI
 	VBROADCASTSD  (SI), Z1
 	MOVQ          shortTerm_otherScale+0(DX), SI
@@ -10080,30 +11208,30 @@ loop691:
 	VFMADD231PD   Z2, Z1, Z6
 	LEAQ          shortTerm__size+0(DX), DX
 	DECQ          BX
-	JNZ           loop691
+	JNZ           loop823
 	MOVQ          shortSum_out+0(CX), DX
 	CMPQ          shortSum_total+0(CX), $0x00
-	JEQ           skip692
+	JEQ           skip824
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done693
+	JMP           done825
 
-skip692:
+skip824:
 	VMOVUPD X6, (DX)
 
-done693:
-	JMP done685
+done825:
+	JMP done817
 
-other690:
+other822:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), DX
 	MOVQ  shortSum_partial+8(CX), BX
 
-loop694:
+loop826:
 	MOVQ          shortTerm_scale+0(DX), SI
 	VBROADCASTSD  (SI), Z1
 	MOVQ          shortTerm_otherScale+0(DX), SI
@@ -10117,45 +11245,45 @@ loop694:
 	VFMADD231PD   Z2, Z1, Z6
 	LEAQ          shortTerm__size+0(DX), DX
 	DECQ          BX
-	JNZ           loop694
+	JNZ           loop826
 	MOVQ          shortSum_out+0(CX), DX
 	CMPQ          shortSum_total+0(CX), $0x00
-	JEQ           skip695
+	JEQ           skip827
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done696
+	JMP           done828
 
-skip695:
+skip827:
 	VMOVUPD Z6, K1, (DX)
 
-done696:
-done685:
-skip684:
-	JMP done697
+done828:
+done817:
+skip816:
+	JMP done829
 
-skip683:
+skip815:
 	MOVQ          shortSum_out+0(CX), DX
 	CMPQ          shortSum_total+0(CX), $0x00
-	JEQ           skip698
+	JEQ           skip830
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done699
+	JMP           done831
 
-skip698:
+skip830:
 	VMOVUPD Z6, (DX)
 
-done699:
-done697:
+done831:
+done829:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop680
+	JNZ  loop812
 	VZEROUPPER
 	RET

@@ -5611,7 +5611,7 @@ loop201:
 	MOVD $0, R6
 
 block202:
-	ADD $(32), R6, R7
+	ADD $(128), R6, R7
 	CMP R4, R7
 	BGT done203
 	MOVD mapArgs_a+8(R0), R8
@@ -5622,67 +5622,104 @@ block202:
 	CBZ R25, skip204
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
 	B done205
 
 skip204:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
 done205:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD $0x4e3e1ca5 // and v5.16b, v5.16b, v30.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1cc6 // and v6.16b, v6.16b, v30.16b
+	WORD $0x4e3e1ce7 // and v7.16b, v7.16b, v30.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
 	B block202
 
 done203:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip206
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other208
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip209
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done210
 
-skip209:
-	VLD1R 0(R9), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done210:
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done207
-
-other208:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other211
+block206:
+	ADD $(64), R6, R9
+	CMP R4, R9
+	BGT done207
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip212
+	CBZ R25, skip208
 	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R10, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done209
+
+skip208:
+	VLD1R 0(R10), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R10), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+
+done209:
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block206
+
+done207:
+
+block210:
+	ADD $(32), R6, R11
+	CMP R4, R11
+	BGT done211
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R12
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip212
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F0, F1)
 	B done213
 
 skip212:
-	VLD1R 0(R10), [V0.D2]
+	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
 done213:
@@ -5690,30 +5727,87 @@ done213:
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done207
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block210
 
-other211:
-	MOVD mapArgs_a+8(R0), R11
-	MUL R3, R11
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R11
-	MOVD mapArgs_a+16(R0), R25
+done211:
+	MOVD grid_mask+0(R0), R25
 	CBZ R25, skip214
-	ADD R6, R11, R25
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other216
+	MOVD mapArgs_a+8(R0), R13
+	MUL R3, R13
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R13
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip217
+	ADD R6, R13, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done218
+
+skip217:
+	VLD1R 0(R13), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done218:
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done215
+
+other216:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other219
+	MOVD mapArgs_a+8(R0), R14
+	MUL R3, R14
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R14
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip220
+	ADD R6, R14, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done221
+
+skip220:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done221:
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done215
+
+other219:
+	MOVD mapArgs_a+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip222
+	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done215
+	B done223
 
-skip214:
-	VLD1R 0(R11), [V0.D2]
+skip222:
+	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done215:
+done223:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -5724,9 +5818,9 @@ done215:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done207:
+done215:
 
-skip206:
+skip214:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
@@ -5743,110 +5837,198 @@ TEXT ·neonSqrt(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop216:
+loop224:
 	MOVD $0, R6
 
-block217:
-	ADD $(32), R6, R7
+block225:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done218
+	BGT done226
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip219
+	CBZ R25, skip227
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done220
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done228
 
-skip219:
+skip227:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done220:
+done228:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block217
-
-done218:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip221
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other223
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip224
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done225
-
-skip224:
-	VLD1R 0(R9), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done225:
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done222
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block225
 
-other223:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other226
+done226:
+
+block229:
+	ADD $(64), R6, R9
+	CMP R4, R9
+	BGT done230
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip227
+	CBZ R25, skip231
 	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done228
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R10, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done232
 
-skip227:
+skip231:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R10), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done228:
+done232:
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block229
+
+done230:
+
+block233:
+	ADD $(32), R6, R11
+	CMP R4, R11
+	BGT done234
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R12
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip235
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done236
+
+skip235:
+	VLD1R 0(R12), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done236:
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block233
+
+done234:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip237
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other239
+	MOVD mapArgs_a+8(R0), R13
+	MUL R3, R13
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R13
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip240
+	ADD R6, R13, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done241
+
+skip240:
+	VLD1R 0(R13), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done241:
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done238
+
+other239:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other242
+	MOVD mapArgs_a+8(R0), R14
+	MUL R3, R14
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R14
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip243
+	ADD R6, R14, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done244
+
+skip243:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done244:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done222
+	B done238
 
-other226:
-	MOVD mapArgs_a+8(R0), R11
-	MUL R3, R11
+other242:
+	MOVD mapArgs_a+8(R0), R15
+	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R11
+	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip229
-	ADD R6, R11, R25
+	CBZ R25, skip245
+	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done230
+	B done246
 
-skip229:
-	VLD1R 0(R11), [V0.D2]
+skip245:
+	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done230:
+done246:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
@@ -5856,14 +6038,14 @@ done230:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done222:
+done238:
 
-skip221:
+skip237:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop216
+	BNE loop224
 	RET
 
 // func neonReLU(args *mapArgs)
@@ -5875,120 +6057,220 @@ TEXT ·neonReLU(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop231:
+loop247:
 	MOVD $0, R6
 
-block232:
-	ADD $(32), R6, R7
+block248:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done233
+	BGT done249
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip234
+	CBZ R25, skip250
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done235
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done251
 
-skip234:
+skip250:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done235:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
-	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+done251:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
+	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e62f602 // fmax v2.2d, v16.2d, v2.2d
+	WORD $0x4e63f623 // fmax v3.2d, v17.2d, v3.2d
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e64f604 // fmax v4.2d, v16.2d, v4.2d
+	WORD $0x4e65f625 // fmax v5.2d, v17.2d, v5.2d
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e66f606 // fmax v6.2d, v16.2d, v6.2d
+	WORD $0x4e67f627 // fmax v7.2d, v17.2d, v7.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block232
-
-done233:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip236
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other238
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip239
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done240
-
-skip239:
-	VLD1R 0(R9), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done240:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
-	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done237
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block248
 
-other238:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other241
+done249:
+
+block252:
+	ADD $(64), R6, R9
+	CMP R4, R9
+	BGT done253
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip242
+	CBZ R25, skip254
 	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done243
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R10, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done255
 
-skip242:
+skip254:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R10), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done243:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
-	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+done255:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
+	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e62f602 // fmax v2.2d, v16.2d, v2.2d
+	WORD $0x4e63f623 // fmax v3.2d, v17.2d, v3.2d
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block252
+
+done253:
+
+block256:
+	ADD $(32), R6, R11
+	CMP R4, R11
+	BGT done257
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R12
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip258
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done259
+
+skip258:
+	VLD1R 0(R12), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done259:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
+	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block256
+
+done257:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip260
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other262
+	MOVD mapArgs_a+8(R0), R13
+	MUL R3, R13
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R13
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip263
+	ADD R6, R13, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done264
+
+skip263:
+	VLD1R 0(R13), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done264:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
+	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done261
+
+other262:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other265
+	MOVD mapArgs_a+8(R0), R14
+	MUL R3, R14
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R14
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip266
+	ADD R6, R14, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done267
+
+skip266:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done267:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
+	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done237
+	B done261
 
-other241:
-	MOVD mapArgs_a+8(R0), R11
-	MUL R3, R11
+other265:
+	MOVD mapArgs_a+8(R0), R15
+	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R11
+	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip244
-	ADD R6, R11, R25
+	CBZ R25, skip268
+	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done245
+	B done269
 
-skip244:
-	VLD1R 0(R11), [V0.D2]
+skip268:
+	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done245:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
-	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+done269:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
+	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -5996,14 +6278,14 @@ done245:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done237:
+done261:
 
-skip236:
+skip260:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop231
+	BNE loop247
 	RET
 
 // func neonExp(args *mapArgs)
@@ -6016,28 +6298,28 @@ TEXT ·neonExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop246:
+loop270:
 	MOVD $0, R6
 
-block247:
+block271:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done248
+	BGT done272
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip249
+	CBZ R25, skip273
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done250
+	B done274
 
-skip249:
+skip273:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done250:
+done274:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -6161,30 +6443,30 @@ done250:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block247
+	B block271
 
-done248:
+done272:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip251
+	CBZ R25, skip275
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other253
+	BNE other277
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip254
+	CBZ R25, skip278
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done255
+	B done279
 
-skip254:
+skip278:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done255:
+done279:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -6307,28 +6589,28 @@ done255:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done252
+	B done276
 
-other253:
+other277:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other256
+	BNE other280
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip257
+	CBZ R25, skip281
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done258
+	B done282
 
-skip257:
+skip281:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done258:
+done282:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -6451,15 +6733,15 @@ done258:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done252
+	B done276
 
-other256:
+other280:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip259
+	CBZ R25, skip283
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -6467,13 +6749,13 @@ other256:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done260
+	B done284
 
-skip259:
+skip283:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done260:
+done284:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -6601,14 +6883,14 @@ done260:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done252:
+done276:
 
-skip251:
+skip275:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop246
+	BNE loop270
 	RET
 
 // func neonLog(args *mapArgs)
@@ -6621,28 +6903,28 @@ TEXT ·neonLog(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop261:
+loop285:
 	MOVD $0, R6
 
-block262:
+block286:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done263
+	BGT done287
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip264
+	CBZ R25, skip288
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done265
+	B done289
 
-skip264:
+skip288:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done265:
+done289:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -6777,30 +7059,30 @@ done265:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block262
+	B block286
 
-done263:
+done287:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip266
+	CBZ R25, skip290
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other268
+	BNE other292
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip269
+	CBZ R25, skip293
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done270
+	B done294
 
-skip269:
+skip293:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done270:
+done294:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -6934,28 +7216,28 @@ done270:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done267
+	B done291
 
-other268:
+other292:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other271
+	BNE other295
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip272
+	CBZ R25, skip296
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done273
+	B done297
 
-skip272:
+skip296:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done273:
+done297:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -7089,15 +7371,15 @@ done273:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done267
+	B done291
 
-other271:
+other295:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip274
+	CBZ R25, skip298
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -7105,13 +7387,13 @@ other271:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done275
+	B done299
 
-skip274:
+skip298:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done275:
+done299:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -7250,14 +7532,14 @@ done275:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done267:
+done291:
 
-skip266:
+skip290:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop261
+	BNE loop285
 	RET
 
 // func neonTanh(args *mapArgs)
@@ -7270,28 +7552,28 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop276:
+loop300:
 	MOVD $0, R6
 
-block277:
+block301:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done278
+	BGT done302
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip279
+	CBZ R25, skip303
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done280
+	B done304
 
-skip279:
+skip303:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done280:
+done304:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -7407,30 +7689,30 @@ done280:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block277
+	B block301
 
-done278:
+done302:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip281
+	CBZ R25, skip305
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other283
+	BNE other307
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip284
+	CBZ R25, skip308
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done285
+	B done309
 
-skip284:
+skip308:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done285:
+done309:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -7545,28 +7827,28 @@ done285:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done282
+	B done306
 
-other283:
+other307:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other286
+	BNE other310
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip287
+	CBZ R25, skip311
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done288
+	B done312
 
-skip287:
+skip311:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done288:
+done312:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -7681,15 +7963,15 @@ done288:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done282
+	B done306
 
-other286:
+other310:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip289
+	CBZ R25, skip313
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -7697,13 +7979,13 @@ other286:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done290
+	B done314
 
-skip289:
+skip313:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done290:
+done314:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -7823,14 +8105,14 @@ done290:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done282:
+done306:
 
-skip281:
+skip305:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop276
+	BNE loop300
 	RET
 
 // func neonSigmoid(args *mapArgs)
@@ -7843,28 +8125,28 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop291:
+loop315:
 	MOVD $0, R6
 
-block292:
+block316:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done293
+	BGT done317
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip294
+	CBZ R25, skip318
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done295
+	B done319
 
-skip294:
+skip318:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done295:
+done319:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -8006,30 +8288,30 @@ done295:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block292
+	B block316
 
-done293:
+done317:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip296
+	CBZ R25, skip320
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other298
+	BNE other322
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip299
+	CBZ R25, skip323
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done300
+	B done324
 
-skip299:
+skip323:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done300:
+done324:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -8170,28 +8452,28 @@ done300:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done297
+	B done321
 
-other298:
+other322:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other301
+	BNE other325
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip302
+	CBZ R25, skip326
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done303
+	B done327
 
-skip302:
+skip326:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done303:
+done327:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -8332,15 +8614,15 @@ done303:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done297
+	B done321
 
-other301:
+other325:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip304
+	CBZ R25, skip328
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8348,13 +8630,13 @@ other301:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done305
+	B done329
 
-skip304:
+skip328:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done305:
+done329:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -8500,14 +8782,14 @@ done305:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done297:
+done321:
 
-skip296:
+skip320:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop291
+	BNE loop315
 	RET
 
 // func neonDiv(args *mapArgs)
@@ -8519,179 +8801,313 @@ TEXT ·neonDiv(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop306:
+loop330:
 	MOVD $0, R6
 
-block307:
-	ADD $(32), R6, R7
+block331:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done308
+	BGT done332
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip309
+	CBZ R25, skip333
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done310
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done334
 
-skip309:
+skip333:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done310:
+done334:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip311
+	CBZ R25, skip335
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F2, F3)
-	B done312
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R9, R25
+	FLDPQ 32(R25), (F10, F11)
+	ADD R6, R9, R25
+	FLDPQ 64(R25), (F12, F13)
+	ADD R6, R9, R25
+	FLDPQ 96(R25), (F14, F15)
+	B done336
 
-skip311:
-	VLD1R 0(R9), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip335:
+	VLD1R 0(R9), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R9), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 0(R9), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 0(R9), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done312:
-	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
-	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
+done336:
+	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
+	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
+	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
+	WORD $0x6e6bfc63 // fdiv v3.2d, v3.2d, v11.2d
+	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
+	WORD $0x6e6dfca5 // fdiv v5.2d, v5.2d, v13.2d
+	WORD $0x6e6efcc6 // fdiv v6.2d, v6.2d, v14.2d
+	WORD $0x6e6ffce7 // fdiv v7.2d, v7.2d, v15.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block307
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block331
 
-done308:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip313
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other315
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip316
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done317
+done332:
 
-skip316:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done317:
-	MOVD mapArgs_b+8(R0), R11
+block337:
+	ADD $(64), R6, R10
+	CMP R4, R10
+	BGT done338
+	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
+	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip318
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip339
 	ADD R6, R11, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	B done319
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done340
 
-skip318:
+skip339:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done319:
-	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
-	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done314
-
-other315:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other320
-	MOVD mapArgs_a+8(R0), R12
+done340:
+	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip321
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done322
-
-skip321:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done322:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip323
-	ADD R6, R13, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	B done324
+	CBZ R25, skip341
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F10, F11)
+	B done342
 
-skip323:
-	VLD1R 0(R13), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip341:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R12), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done324:
-	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
-	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
+done342:
+	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
+	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
+	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
+	WORD $0x6e6bfc63 // fdiv v3.2d, v3.2d, v11.2d
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done314
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block337
 
-other320:
+done338:
+
+block343:
+	ADD $(32), R6, R13
+	CMP R4, R13
+	BGT done344
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip325
+	CBZ R25, skip345
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done346
+
+skip345:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done346:
+	MOVD mapArgs_b+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip347
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done348
+
+skip347:
+	VLD1R 0(R15), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done348:
+	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
+	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block343
+
+done344:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip349
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other351
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip352
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done353
+
+skip352:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done353:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip354
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done355
+
+skip354:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done355:
+	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
+	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done350
+
+other351:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other356
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip357
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done358
+
+skip357:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done358:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip359
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done360
+
+skip359:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done360:
+	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
+	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done350
+
+other356:
+	MOVD mapArgs_a+8(R0), R21
+	MUL R3, R21
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R21
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip361
+	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done326
+	B done362
 
-skip325:
-	VLD1R 0(R14), [V0.D2]
+skip361:
+	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done326:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
+done362:
+	MOVD mapArgs_b+8(R0), R22
+	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
+	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip327
-	ADD R6, R15, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
+	CBZ R25, skip363
+	ADD R6, R22, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F2
+	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F3
-	B done328
+	FMOVD 16(R25), F9
+	B done364
 
-skip327:
-	VLD1R 0(R15), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip363:
+	VLD1R 0(R22), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done328:
-	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
-	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
+done364:
+	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
+	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -8699,14 +9115,14 @@ done328:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done314:
+done350:
 
-skip313:
+skip349:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop306
+	BNE loop330
 	RET
 
 // func neonMaximum(args *mapArgs)
@@ -8718,195 +9134,353 @@ TEXT ·neonMaximum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop329:
+loop365:
 	MOVD $0, R6
 
-block330:
-	ADD $(32), R6, R7
+block366:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done331
+	BGT done367
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip332
+	CBZ R25, skip368
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done333
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done369
 
-skip332:
+skip368:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done333:
+done369:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip334
+	CBZ R25, skip370
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F2, F3)
-	B done335
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R9, R25
+	FLDPQ 32(R25), (F10, F11)
+	ADD R6, R9, R25
+	FLDPQ 64(R25), (F12, F13)
+	ADD R6, R9, R25
+	FLDPQ 96(R25), (F14, F15)
+	B done371
 
-skip334:
-	VLD1R 0(R9), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip370:
+	VLD1R 0(R9), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R9), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 0(R9), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 0(R9), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done335:
-	WORD $0x4e62f404 // fmax v4.2d, v0.2d, v2.2d
-	WORD $0x4e63f425 // fmax v5.2d, v1.2d, v3.2d
+done371:
+	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
+	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
 	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1c80 // bit v0.16b, v4.16b, v28.16b
-	WORD $0x6ebd1ca1 // bit v1.16b, v5.16b, v29.16b
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	WORD $0x4e6af450 // fmax v16.2d, v2.2d, v10.2d
+	WORD $0x4e6bf471 // fmax v17.2d, v3.2d, v11.2d
+	WORD $0x4e62e45c // fcmeq v28.2d, v2.2d, v2.2d
+	WORD $0x4e63e47d // fcmeq v29.2d, v3.2d, v3.2d
+	WORD $0x6ebc1e02 // bit v2.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e23 // bit v3.16b, v17.16b, v29.16b
+	WORD $0x4e6cf490 // fmax v16.2d, v4.2d, v12.2d
+	WORD $0x4e6df4b1 // fmax v17.2d, v5.2d, v13.2d
+	WORD $0x4e64e49c // fcmeq v28.2d, v4.2d, v4.2d
+	WORD $0x4e65e4bd // fcmeq v29.2d, v5.2d, v5.2d
+	WORD $0x6ebc1e04 // bit v4.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e25 // bit v5.16b, v17.16b, v29.16b
+	WORD $0x4e6ef4d0 // fmax v16.2d, v6.2d, v14.2d
+	WORD $0x4e6ff4f1 // fmax v17.2d, v7.2d, v15.2d
+	WORD $0x4e66e4dc // fcmeq v28.2d, v6.2d, v6.2d
+	WORD $0x4e67e4fd // fcmeq v29.2d, v7.2d, v7.2d
+	WORD $0x6ebc1e06 // bit v6.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e27 // bit v7.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block330
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block366
 
-done331:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip336
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other338
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip339
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done340
+done367:
 
-skip339:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done340:
-	MOVD mapArgs_b+8(R0), R11
+block372:
+	ADD $(64), R6, R10
+	CMP R4, R10
+	BGT done373
+	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
+	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip341
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip374
 	ADD R6, R11, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	B done342
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done375
 
-skip341:
+skip374:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done342:
-	WORD $0x4e62f404 // fmax v4.2d, v0.2d, v2.2d
-	WORD $0x4e63f425 // fmax v5.2d, v1.2d, v3.2d
-	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
-	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1c80 // bit v0.16b, v4.16b, v28.16b
-	WORD $0x6ebd1ca1 // bit v1.16b, v5.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done337
-
-other338:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other343
-	MOVD mapArgs_a+8(R0), R12
+done375:
+	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip344
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done345
-
-skip344:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done345:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip346
-	ADD R6, R13, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	B done347
+	CBZ R25, skip376
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F10, F11)
+	B done377
 
-skip346:
-	VLD1R 0(R13), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip376:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R12), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done347:
-	WORD $0x4e62f404 // fmax v4.2d, v0.2d, v2.2d
-	WORD $0x4e63f425 // fmax v5.2d, v1.2d, v3.2d
+done377:
+	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
+	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
 	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1c80 // bit v0.16b, v4.16b, v28.16b
-	WORD $0x6ebd1ca1 // bit v1.16b, v5.16b, v29.16b
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	WORD $0x4e6af450 // fmax v16.2d, v2.2d, v10.2d
+	WORD $0x4e6bf471 // fmax v17.2d, v3.2d, v11.2d
+	WORD $0x4e62e45c // fcmeq v28.2d, v2.2d, v2.2d
+	WORD $0x4e63e47d // fcmeq v29.2d, v3.2d, v3.2d
+	WORD $0x6ebc1e02 // bit v2.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e23 // bit v3.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done337
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block372
 
-other343:
+done373:
+
+block378:
+	ADD $(32), R6, R13
+	CMP R4, R13
+	BGT done379
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip348
+	CBZ R25, skip380
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done381
+
+skip380:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done381:
+	MOVD mapArgs_b+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip382
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done383
+
+skip382:
+	VLD1R 0(R15), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done383:
+	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
+	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block378
+
+done379:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip384
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other386
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip387
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done388
+
+skip387:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done388:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip389
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done390
+
+skip389:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done390:
+	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
+	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done385
+
+other386:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other391
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip392
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done393
+
+skip392:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done393:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip394
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done395
+
+skip394:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done395:
+	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
+	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done385
+
+other391:
+	MOVD mapArgs_a+8(R0), R21
+	MUL R3, R21
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R21
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip396
+	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done349
+	B done397
 
-skip348:
-	VLD1R 0(R14), [V0.D2]
+skip396:
+	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done349:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
+done397:
+	MOVD mapArgs_b+8(R0), R22
+	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
+	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip350
-	ADD R6, R15, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
+	CBZ R25, skip398
+	ADD R6, R22, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F2
+	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F3
-	B done351
+	FMOVD 16(R25), F9
+	B done399
 
-skip350:
-	VLD1R 0(R15), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip398:
+	VLD1R 0(R22), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done351:
-	WORD $0x4e62f404 // fmax v4.2d, v0.2d, v2.2d
-	WORD $0x4e63f425 // fmax v5.2d, v1.2d, v3.2d
+done399:
+	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
+	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
 	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1c80 // bit v0.16b, v4.16b, v28.16b
-	WORD $0x6ebd1ca1 // bit v1.16b, v5.16b, v29.16b
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -8914,14 +9488,14 @@ done351:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done337:
+done385:
 
-skip336:
+skip384:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop329
+	BNE loop365
 	RET
 
 // func neonMinimum(args *mapArgs)
@@ -8933,195 +9507,353 @@ TEXT ·neonMinimum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop352:
+loop400:
 	MOVD $0, R6
 
-block353:
-	ADD $(32), R6, R7
+block401:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done354
+	BGT done402
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip355
+	CBZ R25, skip403
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done356
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done404
 
-skip355:
+skip403:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done356:
+done404:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip357
+	CBZ R25, skip405
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F2, F3)
-	B done358
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R9, R25
+	FLDPQ 32(R25), (F10, F11)
+	ADD R6, R9, R25
+	FLDPQ 64(R25), (F12, F13)
+	ADD R6, R9, R25
+	FLDPQ 96(R25), (F14, F15)
+	B done406
 
-skip357:
-	VLD1R 0(R9), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip405:
+	VLD1R 0(R9), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R9), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 0(R9), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 0(R9), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done358:
-	WORD $0x4ee2f404 // fmin v4.2d, v0.2d, v2.2d
-	WORD $0x4ee3f425 // fmin v5.2d, v1.2d, v3.2d
+done406:
+	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
+	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
 	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1c80 // bit v0.16b, v4.16b, v28.16b
-	WORD $0x6ebd1ca1 // bit v1.16b, v5.16b, v29.16b
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	WORD $0x4eeaf450 // fmin v16.2d, v2.2d, v10.2d
+	WORD $0x4eebf471 // fmin v17.2d, v3.2d, v11.2d
+	WORD $0x4e62e45c // fcmeq v28.2d, v2.2d, v2.2d
+	WORD $0x4e63e47d // fcmeq v29.2d, v3.2d, v3.2d
+	WORD $0x6ebc1e02 // bit v2.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e23 // bit v3.16b, v17.16b, v29.16b
+	WORD $0x4eecf490 // fmin v16.2d, v4.2d, v12.2d
+	WORD $0x4eedf4b1 // fmin v17.2d, v5.2d, v13.2d
+	WORD $0x4e64e49c // fcmeq v28.2d, v4.2d, v4.2d
+	WORD $0x4e65e4bd // fcmeq v29.2d, v5.2d, v5.2d
+	WORD $0x6ebc1e04 // bit v4.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e25 // bit v5.16b, v17.16b, v29.16b
+	WORD $0x4eeef4d0 // fmin v16.2d, v6.2d, v14.2d
+	WORD $0x4eeff4f1 // fmin v17.2d, v7.2d, v15.2d
+	WORD $0x4e66e4dc // fcmeq v28.2d, v6.2d, v6.2d
+	WORD $0x4e67e4fd // fcmeq v29.2d, v7.2d, v7.2d
+	WORD $0x6ebc1e06 // bit v6.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e27 // bit v7.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block353
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block401
 
-done354:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip359
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other361
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip362
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done363
+done402:
 
-skip362:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done363:
-	MOVD mapArgs_b+8(R0), R11
+block407:
+	ADD $(64), R6, R10
+	CMP R4, R10
+	BGT done408
+	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
+	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip364
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip409
 	ADD R6, R11, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	B done365
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done410
 
-skip364:
+skip409:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done365:
-	WORD $0x4ee2f404 // fmin v4.2d, v0.2d, v2.2d
-	WORD $0x4ee3f425 // fmin v5.2d, v1.2d, v3.2d
-	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
-	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1c80 // bit v0.16b, v4.16b, v28.16b
-	WORD $0x6ebd1ca1 // bit v1.16b, v5.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done360
-
-other361:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other366
-	MOVD mapArgs_a+8(R0), R12
+done410:
+	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip367
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done368
-
-skip367:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done368:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip369
-	ADD R6, R13, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	B done370
+	CBZ R25, skip411
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F10, F11)
+	B done412
 
-skip369:
-	VLD1R 0(R13), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip411:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R12), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done370:
-	WORD $0x4ee2f404 // fmin v4.2d, v0.2d, v2.2d
-	WORD $0x4ee3f425 // fmin v5.2d, v1.2d, v3.2d
+done412:
+	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
+	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
 	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1c80 // bit v0.16b, v4.16b, v28.16b
-	WORD $0x6ebd1ca1 // bit v1.16b, v5.16b, v29.16b
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	WORD $0x4eeaf450 // fmin v16.2d, v2.2d, v10.2d
+	WORD $0x4eebf471 // fmin v17.2d, v3.2d, v11.2d
+	WORD $0x4e62e45c // fcmeq v28.2d, v2.2d, v2.2d
+	WORD $0x4e63e47d // fcmeq v29.2d, v3.2d, v3.2d
+	WORD $0x6ebc1e02 // bit v2.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e23 // bit v3.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done360
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block407
 
-other366:
+done408:
+
+block413:
+	ADD $(32), R6, R13
+	CMP R4, R13
+	BGT done414
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip371
+	CBZ R25, skip415
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done416
+
+skip415:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done416:
+	MOVD mapArgs_b+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip417
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done418
+
+skip417:
+	VLD1R 0(R15), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done418:
+	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
+	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block413
+
+done414:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip419
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other421
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip422
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done423
+
+skip422:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done423:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip424
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done425
+
+skip424:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done425:
+	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
+	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done420
+
+other421:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other426
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip427
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done428
+
+skip427:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done428:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip429
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done430
+
+skip429:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done430:
+	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
+	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done420
+
+other426:
+	MOVD mapArgs_a+8(R0), R21
+	MUL R3, R21
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R21
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip431
+	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done372
+	B done432
 
-skip371:
-	VLD1R 0(R14), [V0.D2]
+skip431:
+	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done372:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
+done432:
+	MOVD mapArgs_b+8(R0), R22
+	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
+	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip373
-	ADD R6, R15, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
+	CBZ R25, skip433
+	ADD R6, R22, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F2
+	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F3
-	B done374
+	FMOVD 16(R25), F9
+	B done434
 
-skip373:
-	VLD1R 0(R15), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip433:
+	VLD1R 0(R22), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done374:
-	WORD $0x4ee2f404 // fmin v4.2d, v0.2d, v2.2d
-	WORD $0x4ee3f425 // fmin v5.2d, v1.2d, v3.2d
+done434:
+	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
+	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
 	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1c80 // bit v0.16b, v4.16b, v28.16b
-	WORD $0x6ebd1ca1 // bit v1.16b, v5.16b, v29.16b
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -9129,14 +9861,14 @@ done374:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done360:
+done420:
 
-skip359:
+skip419:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop352
+	BNE loop400
 	RET
 
 // func neonLess(args *mapArgs)
@@ -9149,207 +9881,383 @@ TEXT ·neonLess(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop375:
+loop435:
 	MOVD $0, R6
 
-block376:
-	ADD $(32), R6, R7
+block436:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done377
+	BGT done437
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip378
+	CBZ R25, skip438
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done379
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done439
 
-skip378:
+skip438:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done379:
+done439:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip380
+	CBZ R25, skip440
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F2, F3)
-	B done381
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R9, R25
+	FLDPQ 32(R25), (F10, F11)
+	ADD R6, R9, R25
+	FLDPQ 64(R25), (F12, F13)
+	ADD R6, R9, R25
+	FLDPQ 96(R25), (F14, F15)
+	B done441
 
-skip380:
-	VLD1R 0(R9), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip440:
+	VLD1R 0(R9), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R9), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 0(R9), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 0(R9), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done381:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee0e45c // fcmgt v28.2d, v2.2d, v0.2d
-	WORD $0x6ee1e47d // fcmgt v29.2d, v3.2d, v1.2d
+done441:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
+	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
 	FMOVQ 448(R26), F30
 	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
 	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee2e55c // fcmgt v28.2d, v10.2d, v2.2d
+	WORD $0x6ee3e57d // fcmgt v29.2d, v11.2d, v3.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
+	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
+	WORD $0x6e701fc2 // bsl v2.16b, v30.16b, v16.16b
+	WORD $0x6e711fc3 // bsl v3.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee4e59c // fcmgt v28.2d, v12.2d, v4.2d
+	WORD $0x6ee5e5bd // fcmgt v29.2d, v13.2d, v5.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f84 // mov v4.16b, v28.16b
+	WORD $0x4ebd1fa5 // mov v5.16b, v29.16b
+	WORD $0x6e701fc4 // bsl v4.16b, v30.16b, v16.16b
+	WORD $0x6e711fc5 // bsl v5.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee6e5dc // fcmgt v28.2d, v14.2d, v6.2d
+	WORD $0x6ee7e5fd // fcmgt v29.2d, v15.2d, v7.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f86 // mov v6.16b, v28.16b
+	WORD $0x4ebd1fa7 // mov v7.16b, v29.16b
+	WORD $0x6e701fc6 // bsl v6.16b, v30.16b, v16.16b
+	WORD $0x6e711fc7 // bsl v7.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block376
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block436
 
-done377:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip382
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other384
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip385
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done386
+done437:
 
-skip385:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done386:
-	MOVD mapArgs_b+8(R0), R11
+block442:
+	ADD $(64), R6, R10
+	CMP R4, R10
+	BGT done443
+	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
+	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip387
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip444
 	ADD R6, R11, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	B done388
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done445
 
-skip387:
+skip444:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done388:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee0e45c // fcmgt v28.2d, v2.2d, v0.2d
-	WORD $0x6ee1e47d // fcmgt v29.2d, v3.2d, v1.2d
-	FMOVQ 448(R26), F30
-	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
-	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done383
-
-other384:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other389
-	MOVD mapArgs_a+8(R0), R12
+done445:
+	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip390
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done391
-
-skip390:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done391:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip392
-	ADD R6, R13, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	B done393
+	CBZ R25, skip446
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F10, F11)
+	B done447
 
-skip392:
-	VLD1R 0(R13), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip446:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R12), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done393:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee0e45c // fcmgt v28.2d, v2.2d, v0.2d
-	WORD $0x6ee1e47d // fcmgt v29.2d, v3.2d, v1.2d
+done447:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
+	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
 	FMOVQ 448(R26), F30
 	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
 	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee2e55c // fcmgt v28.2d, v10.2d, v2.2d
+	WORD $0x6ee3e57d // fcmgt v29.2d, v11.2d, v3.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
+	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
+	WORD $0x6e701fc2 // bsl v2.16b, v30.16b, v16.16b
+	WORD $0x6e711fc3 // bsl v3.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done383
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block442
 
-other389:
+done443:
+
+block448:
+	ADD $(32), R6, R13
+	CMP R4, R13
+	BGT done449
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip394
+	CBZ R25, skip450
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done451
+
+skip450:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done451:
+	MOVD mapArgs_b+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip452
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done453
+
+skip452:
+	VLD1R 0(R15), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done453:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
+	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block448
+
+done449:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip454
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other456
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip457
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done458
+
+skip457:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done458:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip459
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done460
+
+skip459:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done460:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
+	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done455
+
+other456:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other461
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip462
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done463
+
+skip462:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done463:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip464
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done465
+
+skip464:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done465:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
+	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done455
+
+other461:
+	MOVD mapArgs_a+8(R0), R21
+	MUL R3, R21
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R21
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip466
+	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done395
+	B done467
 
-skip394:
-	VLD1R 0(R14), [V0.D2]
+skip466:
+	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done395:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
+done467:
+	MOVD mapArgs_b+8(R0), R22
+	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
+	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip396
-	ADD R6, R15, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
+	CBZ R25, skip468
+	ADD R6, R22, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F2
+	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F3
-	B done397
+	FMOVD 16(R25), F9
+	B done469
 
-skip396:
-	VLD1R 0(R15), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip468:
+	VLD1R 0(R22), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done397:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee0e45c // fcmgt v28.2d, v2.2d, v0.2d
-	WORD $0x6ee1e47d // fcmgt v29.2d, v3.2d, v1.2d
+done469:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
+	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
 	FMOVQ 448(R26), F30
 	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
 	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -9357,14 +10265,14 @@ done397:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done383:
+done455:
 
-skip382:
+skip454:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop375
+	BNE loop435
 	RET
 
 // func neonLessEq(args *mapArgs)
@@ -9377,207 +10285,383 @@ TEXT ·neonLessEq(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop398:
+loop470:
 	MOVD $0, R6
 
-block399:
-	ADD $(32), R6, R7
+block471:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done400
+	BGT done472
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip401
+	CBZ R25, skip473
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done402
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done474
 
-skip401:
+skip473:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done402:
+done474:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip403
+	CBZ R25, skip475
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F2, F3)
-	B done404
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R9, R25
+	FLDPQ 32(R25), (F10, F11)
+	ADD R6, R9, R25
+	FLDPQ 64(R25), (F12, F13)
+	ADD R6, R9, R25
+	FLDPQ 96(R25), (F14, F15)
+	B done476
 
-skip403:
-	VLD1R 0(R9), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip475:
+	VLD1R 0(R9), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R9), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 0(R9), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 0(R9), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done404:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6e60e45c // fcmge v28.2d, v2.2d, v0.2d
-	WORD $0x6e61e47d // fcmge v29.2d, v3.2d, v1.2d
+done476:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
+	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
 	FMOVQ 448(R26), F30
 	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
 	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e62e55c // fcmge v28.2d, v10.2d, v2.2d
+	WORD $0x6e63e57d // fcmge v29.2d, v11.2d, v3.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
+	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
+	WORD $0x6e701fc2 // bsl v2.16b, v30.16b, v16.16b
+	WORD $0x6e711fc3 // bsl v3.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e64e59c // fcmge v28.2d, v12.2d, v4.2d
+	WORD $0x6e65e5bd // fcmge v29.2d, v13.2d, v5.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f84 // mov v4.16b, v28.16b
+	WORD $0x4ebd1fa5 // mov v5.16b, v29.16b
+	WORD $0x6e701fc4 // bsl v4.16b, v30.16b, v16.16b
+	WORD $0x6e711fc5 // bsl v5.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e66e5dc // fcmge v28.2d, v14.2d, v6.2d
+	WORD $0x6e67e5fd // fcmge v29.2d, v15.2d, v7.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f86 // mov v6.16b, v28.16b
+	WORD $0x4ebd1fa7 // mov v7.16b, v29.16b
+	WORD $0x6e701fc6 // bsl v6.16b, v30.16b, v16.16b
+	WORD $0x6e711fc7 // bsl v7.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block399
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block471
 
-done400:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip405
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other407
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip408
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done409
+done472:
 
-skip408:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done409:
-	MOVD mapArgs_b+8(R0), R11
+block477:
+	ADD $(64), R6, R10
+	CMP R4, R10
+	BGT done478
+	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
+	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip410
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip479
 	ADD R6, R11, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	B done411
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done480
 
-skip410:
+skip479:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done411:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6e60e45c // fcmge v28.2d, v2.2d, v0.2d
-	WORD $0x6e61e47d // fcmge v29.2d, v3.2d, v1.2d
-	FMOVQ 448(R26), F30
-	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
-	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done406
-
-other407:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other412
-	MOVD mapArgs_a+8(R0), R12
+done480:
+	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip413
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done414
-
-skip413:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done414:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip415
-	ADD R6, R13, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	B done416
+	CBZ R25, skip481
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F10, F11)
+	B done482
 
-skip415:
-	VLD1R 0(R13), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip481:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R12), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done416:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6e60e45c // fcmge v28.2d, v2.2d, v0.2d
-	WORD $0x6e61e47d // fcmge v29.2d, v3.2d, v1.2d
+done482:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
+	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
 	FMOVQ 448(R26), F30
 	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
 	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e62e55c // fcmge v28.2d, v10.2d, v2.2d
+	WORD $0x6e63e57d // fcmge v29.2d, v11.2d, v3.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
+	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
+	WORD $0x6e701fc2 // bsl v2.16b, v30.16b, v16.16b
+	WORD $0x6e711fc3 // bsl v3.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done406
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block477
 
-other412:
+done478:
+
+block483:
+	ADD $(32), R6, R13
+	CMP R4, R13
+	BGT done484
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip417
+	CBZ R25, skip485
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done486
+
+skip485:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done486:
+	MOVD mapArgs_b+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip487
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done488
+
+skip487:
+	VLD1R 0(R15), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done488:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
+	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block483
+
+done484:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip489
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other491
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip492
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done493
+
+skip492:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done493:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip494
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done495
+
+skip494:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done495:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
+	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done490
+
+other491:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other496
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip497
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done498
+
+skip497:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done498:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip499
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done500
+
+skip499:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done500:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
+	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done490
+
+other496:
+	MOVD mapArgs_a+8(R0), R21
+	MUL R3, R21
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R21
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip501
+	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done418
+	B done502
 
-skip417:
-	VLD1R 0(R14), [V0.D2]
+skip501:
+	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done418:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
+done502:
+	MOVD mapArgs_b+8(R0), R22
+	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
+	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip419
-	ADD R6, R15, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
+	CBZ R25, skip503
+	ADD R6, R22, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F2
+	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F3
-	B done420
+	FMOVD 16(R25), F9
+	B done504
 
-skip419:
-	VLD1R 0(R15), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip503:
+	VLD1R 0(R22), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done420:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6e60e45c // fcmge v28.2d, v2.2d, v0.2d
-	WORD $0x6e61e47d // fcmge v29.2d, v3.2d, v1.2d
+done504:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
+	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
 	FMOVQ 448(R26), F30
 	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
 	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -9585,14 +10669,14 @@ done420:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done406:
+done490:
 
-skip405:
+skip489:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop398
+	BNE loop470
 	RET
 
 // func neonEqual(args *mapArgs)
@@ -9605,207 +10689,383 @@ TEXT ·neonEqual(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop421:
+loop505:
 	MOVD $0, R6
 
-block422:
-	ADD $(32), R6, R7
+block506:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done423
+	BGT done507
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip424
+	CBZ R25, skip508
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done425
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done509
 
-skip424:
+skip508:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done425:
+done509:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip426
+	CBZ R25, skip510
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F2, F3)
-	B done427
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R9, R25
+	FLDPQ 32(R25), (F10, F11)
+	ADD R6, R9, R25
+	FLDPQ 64(R25), (F12, F13)
+	ADD R6, R9, R25
+	FLDPQ 96(R25), (F14, F15)
+	B done511
 
-skip426:
-	VLD1R 0(R9), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip510:
+	VLD1R 0(R9), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R9), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 0(R9), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 0(R9), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done427:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e60e45c // fcmeq v28.2d, v2.2d, v0.2d
-	WORD $0x4e61e47d // fcmeq v29.2d, v3.2d, v1.2d
+done511:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
+	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
 	FMOVQ 448(R26), F30
 	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
 	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e62e55c // fcmeq v28.2d, v10.2d, v2.2d
+	WORD $0x4e63e57d // fcmeq v29.2d, v11.2d, v3.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
+	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
+	WORD $0x6e701fc2 // bsl v2.16b, v30.16b, v16.16b
+	WORD $0x6e711fc3 // bsl v3.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e64e59c // fcmeq v28.2d, v12.2d, v4.2d
+	WORD $0x4e65e5bd // fcmeq v29.2d, v13.2d, v5.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f84 // mov v4.16b, v28.16b
+	WORD $0x4ebd1fa5 // mov v5.16b, v29.16b
+	WORD $0x6e701fc4 // bsl v4.16b, v30.16b, v16.16b
+	WORD $0x6e711fc5 // bsl v5.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e66e5dc // fcmeq v28.2d, v14.2d, v6.2d
+	WORD $0x4e67e5fd // fcmeq v29.2d, v15.2d, v7.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f86 // mov v6.16b, v28.16b
+	WORD $0x4ebd1fa7 // mov v7.16b, v29.16b
+	WORD $0x6e701fc6 // bsl v6.16b, v30.16b, v16.16b
+	WORD $0x6e711fc7 // bsl v7.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block422
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block506
 
-done423:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip428
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other430
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip431
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done432
+done507:
 
-skip431:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done432:
-	MOVD mapArgs_b+8(R0), R11
+block512:
+	ADD $(64), R6, R10
+	CMP R4, R10
+	BGT done513
+	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
+	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip433
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip514
 	ADD R6, R11, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	B done434
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done515
 
-skip433:
+skip514:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done434:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e60e45c // fcmeq v28.2d, v2.2d, v0.2d
-	WORD $0x4e61e47d // fcmeq v29.2d, v3.2d, v1.2d
-	FMOVQ 448(R26), F30
-	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
-	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done429
-
-other430:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other435
-	MOVD mapArgs_a+8(R0), R12
+done515:
+	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip436
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done437
-
-skip436:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done437:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip438
-	ADD R6, R13, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	B done439
+	CBZ R25, skip516
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F10, F11)
+	B done517
 
-skip438:
-	VLD1R 0(R13), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip516:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R12), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done439:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e60e45c // fcmeq v28.2d, v2.2d, v0.2d
-	WORD $0x4e61e47d // fcmeq v29.2d, v3.2d, v1.2d
+done517:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
+	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
 	FMOVQ 448(R26), F30
 	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
 	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e62e55c // fcmeq v28.2d, v10.2d, v2.2d
+	WORD $0x4e63e57d // fcmeq v29.2d, v11.2d, v3.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
+	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
+	WORD $0x6e701fc2 // bsl v2.16b, v30.16b, v16.16b
+	WORD $0x6e711fc3 // bsl v3.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done429
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block512
 
-other435:
+done513:
+
+block518:
+	ADD $(32), R6, R13
+	CMP R4, R13
+	BGT done519
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip440
+	CBZ R25, skip520
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done521
+
+skip520:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done521:
+	MOVD mapArgs_b+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip522
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done523
+
+skip522:
+	VLD1R 0(R15), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done523:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
+	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block518
+
+done519:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip524
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other526
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip527
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done528
+
+skip527:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done528:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip529
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done530
+
+skip529:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done530:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
+	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done525
+
+other526:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other531
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip532
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done533
+
+skip532:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done533:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip534
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done535
+
+skip534:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done535:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
+	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
+	FMOVQ 448(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done525
+
+other531:
+	MOVD mapArgs_a+8(R0), R21
+	MUL R3, R21
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R21
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip536
+	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done441
+	B done537
 
-skip440:
-	VLD1R 0(R14), [V0.D2]
+skip536:
+	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done441:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
+done537:
+	MOVD mapArgs_b+8(R0), R22
+	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
+	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip442
-	ADD R6, R15, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
+	CBZ R25, skip538
+	ADD R6, R22, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F2
+	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F3
-	B done443
+	FMOVD 16(R25), F9
+	B done539
 
-skip442:
-	VLD1R 0(R15), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip538:
+	VLD1R 0(R22), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done443:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e60e45c // fcmeq v28.2d, v2.2d, v0.2d
-	WORD $0x4e61e47d // fcmeq v29.2d, v3.2d, v1.2d
+done539:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
+	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
 	FMOVQ 448(R26), F30
 	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
 	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e641fc0 // bsl v0.16b, v30.16b, v4.16b
-	WORD $0x6e651fc1 // bsl v1.16b, v30.16b, v5.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -9813,14 +11073,14 @@ done443:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done429:
+done525:
 
-skip428:
+skip524:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop421
+	BNE loop505
 	RET
 
 // func neonMask(args *mapArgs)
@@ -9832,195 +11092,353 @@ TEXT ·neonMask(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop444:
+loop540:
 	MOVD $0, R6
 
-block445:
-	ADD $(32), R6, R7
+block541:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done446
+	BGT done542
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip447
+	CBZ R25, skip543
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done448
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done544
 
-skip447:
+skip543:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done448:
+done544:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip449
+	CBZ R25, skip545
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F2, F3)
-	B done450
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R9, R25
+	FLDPQ 32(R25), (F10, F11)
+	ADD R6, R9, R25
+	FLDPQ 64(R25), (F12, F13)
+	ADD R6, R9, R25
+	FLDPQ 96(R25), (F14, F15)
+	B done546
 
-skip449:
-	VLD1R 0(R9), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip545:
+	VLD1R 0(R9), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R9), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 0(R9), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 0(R9), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done450:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee4e45c // fcmgt v28.2d, v2.2d, v4.2d
-	WORD $0x6ee5e47d // fcmgt v29.2d, v3.2d, v5.2d
-	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
-	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
+done546:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e55c // fcmgt v28.2d, v10.2d, v16.2d
+	WORD $0x6ef1e57d // fcmgt v29.2d, v11.2d, v17.2d
+	WORD $0x6efc1e02 // bif v2.16b, v16.16b, v28.16b
+	WORD $0x6efd1e23 // bif v3.16b, v17.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e59c // fcmgt v28.2d, v12.2d, v16.2d
+	WORD $0x6ef1e5bd // fcmgt v29.2d, v13.2d, v17.2d
+	WORD $0x6efc1e04 // bif v4.16b, v16.16b, v28.16b
+	WORD $0x6efd1e25 // bif v5.16b, v17.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e5dc // fcmgt v28.2d, v14.2d, v16.2d
+	WORD $0x6ef1e5fd // fcmgt v29.2d, v15.2d, v17.2d
+	WORD $0x6efc1e06 // bif v6.16b, v16.16b, v28.16b
+	WORD $0x6efd1e27 // bif v7.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block445
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block541
 
-done446:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip451
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other453
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip454
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done455
+done542:
 
-skip454:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done455:
-	MOVD mapArgs_b+8(R0), R11
+block547:
+	ADD $(64), R6, R10
+	CMP R4, R10
+	BGT done548
+	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
+	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip456
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip549
 	ADD R6, R11, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	B done457
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done550
 
-skip456:
+skip549:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done457:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee4e45c // fcmgt v28.2d, v2.2d, v4.2d
-	WORD $0x6ee5e47d // fcmgt v29.2d, v3.2d, v5.2d
-	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
-	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done452
-
-other453:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other458
-	MOVD mapArgs_a+8(R0), R12
+done550:
+	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip459
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done460
-
-skip459:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done460:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip461
-	ADD R6, R13, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	B done462
+	CBZ R25, skip551
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F10, F11)
+	B done552
 
-skip461:
-	VLD1R 0(R13), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip551:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R12), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done462:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee4e45c // fcmgt v28.2d, v2.2d, v4.2d
-	WORD $0x6ee5e47d // fcmgt v29.2d, v3.2d, v5.2d
-	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
-	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
+done552:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e55c // fcmgt v28.2d, v10.2d, v16.2d
+	WORD $0x6ef1e57d // fcmgt v29.2d, v11.2d, v17.2d
+	WORD $0x6efc1e02 // bif v2.16b, v16.16b, v28.16b
+	WORD $0x6efd1e23 // bif v3.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done452
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block547
 
-other458:
+done548:
+
+block553:
+	ADD $(32), R6, R13
+	CMP R4, R13
+	BGT done554
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip463
+	CBZ R25, skip555
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done556
+
+skip555:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done556:
+	MOVD mapArgs_b+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip557
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done558
+
+skip557:
+	VLD1R 0(R15), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done558:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block553
+
+done554:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip559
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other561
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip562
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done563
+
+skip562:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done563:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip564
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done565
+
+skip564:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done565:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done560
+
+other561:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other566
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip567
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done568
+
+skip567:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done568:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip569
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done570
+
+skip569:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done570:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done560
+
+other566:
+	MOVD mapArgs_a+8(R0), R21
+	MUL R3, R21
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R21
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip571
+	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done464
+	B done572
 
-skip463:
-	VLD1R 0(R14), [V0.D2]
+skip571:
+	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done464:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
+done572:
+	MOVD mapArgs_b+8(R0), R22
+	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
+	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip465
-	ADD R6, R15, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
+	CBZ R25, skip573
+	ADD R6, R22, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F2
+	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F3
-	B done466
+	FMOVD 16(R25), F9
+	B done574
 
-skip465:
-	VLD1R 0(R15), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip573:
+	VLD1R 0(R22), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done466:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee4e45c // fcmgt v28.2d, v2.2d, v4.2d
-	WORD $0x6ee5e47d // fcmgt v29.2d, v3.2d, v5.2d
-	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
-	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
+done574:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -10028,14 +11446,14 @@ done466:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done452:
+done560:
 
-skip451:
+skip559:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop444
+	BNE loop540
 	RET
 
 // func neonSelect(args *mapArgs)
@@ -10047,195 +11465,353 @@ TEXT ·neonSelect(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop467:
+loop575:
 	MOVD $0, R6
 
-block468:
-	ADD $(32), R6, R7
+block576:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done469
+	BGT done577
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip470
+	CBZ R25, skip578
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done471
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done579
 
-skip470:
+skip578:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done471:
+done579:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip472
+	CBZ R25, skip580
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F2, F3)
-	B done473
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R9, R25
+	FLDPQ 32(R25), (F10, F11)
+	ADD R6, R9, R25
+	FLDPQ 64(R25), (F12, F13)
+	ADD R6, R9, R25
+	FLDPQ 96(R25), (F14, F15)
+	B done581
 
-skip472:
-	VLD1R 0(R9), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip580:
+	VLD1R 0(R9), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R9), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 0(R9), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 0(R9), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done473:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee4e45c // fcmgt v28.2d, v2.2d, v4.2d
-	WORD $0x6ee5e47d // fcmgt v29.2d, v3.2d, v5.2d
-	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
-	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
+done581:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e55c // fcmgt v28.2d, v10.2d, v16.2d
+	WORD $0x6ef1e57d // fcmgt v29.2d, v11.2d, v17.2d
+	WORD $0x6efc1e02 // bif v2.16b, v16.16b, v28.16b
+	WORD $0x6efd1e23 // bif v3.16b, v17.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e59c // fcmgt v28.2d, v12.2d, v16.2d
+	WORD $0x6ef1e5bd // fcmgt v29.2d, v13.2d, v17.2d
+	WORD $0x6efc1e04 // bif v4.16b, v16.16b, v28.16b
+	WORD $0x6efd1e25 // bif v5.16b, v17.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e5dc // fcmgt v28.2d, v14.2d, v16.2d
+	WORD $0x6ef1e5fd // fcmgt v29.2d, v15.2d, v17.2d
+	WORD $0x6efc1e06 // bif v6.16b, v16.16b, v28.16b
+	WORD $0x6efd1e27 // bif v7.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block468
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block576
 
-done469:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip474
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other476
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip477
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done478
+done577:
 
-skip477:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done478:
-	MOVD mapArgs_b+8(R0), R11
+block582:
+	ADD $(64), R6, R10
+	CMP R4, R10
+	BGT done583
+	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
+	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip479
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip584
 	ADD R6, R11, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	B done480
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done585
 
-skip479:
+skip584:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done480:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee4e45c // fcmgt v28.2d, v2.2d, v4.2d
-	WORD $0x6ee5e47d // fcmgt v29.2d, v3.2d, v5.2d
-	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
-	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done475
-
-other476:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other481
-	MOVD mapArgs_a+8(R0), R12
+done585:
+	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip482
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done483
-
-skip482:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done483:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip484
-	ADD R6, R13, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	B done485
+	CBZ R25, skip586
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F10, F11)
+	B done587
 
-skip484:
-	VLD1R 0(R13), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip586:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R12), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done485:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee4e45c // fcmgt v28.2d, v2.2d, v4.2d
-	WORD $0x6ee5e47d // fcmgt v29.2d, v3.2d, v5.2d
-	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
-	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
+done587:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e55c // fcmgt v28.2d, v10.2d, v16.2d
+	WORD $0x6ef1e57d // fcmgt v29.2d, v11.2d, v17.2d
+	WORD $0x6efc1e02 // bif v2.16b, v16.16b, v28.16b
+	WORD $0x6efd1e23 // bif v3.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done475
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block582
 
-other481:
+done583:
+
+block588:
+	ADD $(32), R6, R13
+	CMP R4, R13
+	BGT done589
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip486
+	CBZ R25, skip590
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done591
+
+skip590:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done591:
+	MOVD mapArgs_b+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip592
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done593
+
+skip592:
+	VLD1R 0(R15), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done593:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block588
+
+done589:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip594
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other596
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip597
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done598
+
+skip597:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done598:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip599
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done600
+
+skip599:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done600:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done595
+
+other596:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other601
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip602
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done603
+
+skip602:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done603:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip604
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done605
+
+skip604:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done605:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done595
+
+other601:
+	MOVD mapArgs_a+8(R0), R21
+	MUL R3, R21
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R21
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip606
+	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done487
+	B done607
 
-skip486:
-	VLD1R 0(R14), [V0.D2]
+skip606:
+	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done487:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
+done607:
+	MOVD mapArgs_b+8(R0), R22
+	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
+	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip488
-	ADD R6, R15, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
+	CBZ R25, skip608
+	ADD R6, R22, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F2
+	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F3
-	B done489
+	FMOVD 16(R25), F9
+	B done609
 
-skip488:
-	VLD1R 0(R15), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip608:
+	VLD1R 0(R22), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done489:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6ee4e45c // fcmgt v28.2d, v2.2d, v4.2d
-	WORD $0x6ee5e47d // fcmgt v29.2d, v3.2d, v5.2d
-	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
-	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
+done609:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -10243,14 +11819,14 @@ done489:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done475:
+done595:
 
-skip474:
+skip594:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop467
+	BNE loop575
 	RET
 
 // func neonDiscard(args *mapArgs)
@@ -10262,227 +11838,433 @@ TEXT ·neonDiscard(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop490:
+loop610:
 	MOVD $0, R6
 
-block491:
-	ADD $(32), R6, R7
+block611:
+	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done492
+	BGT done612
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip493
+	CBZ R25, skip613
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done494
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	ADD R6, R8, R25
+	FLDPQ 64(R25), (F4, F5)
+	ADD R6, R8, R25
+	FLDPQ 96(R25), (F6, F7)
+	B done614
 
-skip493:
+skip613:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	VLD1R 0(R8), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done494:
+done614:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip495
+	CBZ R25, skip615
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F2, F3)
-	B done496
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R9, R25
+	FLDPQ 32(R25), (F10, F11)
+	ADD R6, R9, R25
+	FLDPQ 64(R25), (F12, F13)
+	ADD R6, R9, R25
+	FLDPQ 96(R25), (F14, F15)
+	B done616
 
-skip495:
-	VLD1R 0(R9), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip615:
+	VLD1R 0(R9), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R9), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 0(R9), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 0(R9), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done496:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4ee0d406 // fsub v6.2d, v0.2d, v0.2d
-	WORD $0x4ee1d427 // fsub v7.2d, v1.2d, v1.2d
-	WORD $0x4e66e49c // fcmeq v28.2d, v4.2d, v6.2d
-	WORD $0x4e67e4bd // fcmeq v29.2d, v5.2d, v7.2d
-	WORD $0x4ebc1f86 // mov v6.16b, v28.16b
-	WORD $0x4ebd1fa7 // mov v7.16b, v29.16b
-	WORD $0x6e641c06 // bsl v6.16b, v0.16b, v4.16b
-	WORD $0x6e651c27 // bsl v7.16b, v1.16b, v5.16b
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6ebc1cc0 // bit v0.16b, v6.16b, v28.16b
-	WORD $0x6ebd1ce1 // bit v1.16b, v7.16b, v29.16b
+done616:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
+	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
+	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
+	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
+	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
+	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee2d452 // fsub v18.2d, v2.2d, v2.2d
+	WORD $0x4ee3d473 // fsub v19.2d, v3.2d, v3.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c52 // bsl v18.16b, v2.16b, v16.16b
+	WORD $0x6e711c73 // bsl v19.16b, v3.16b, v17.16b
+	WORD $0x4e6ae61c // fcmeq v28.2d, v16.2d, v10.2d
+	WORD $0x4e6be63d // fcmeq v29.2d, v17.2d, v11.2d
+	WORD $0x6ebc1e42 // bit v2.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e63 // bit v3.16b, v19.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee4d492 // fsub v18.2d, v4.2d, v4.2d
+	WORD $0x4ee5d4b3 // fsub v19.2d, v5.2d, v5.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c92 // bsl v18.16b, v4.16b, v16.16b
+	WORD $0x6e711cb3 // bsl v19.16b, v5.16b, v17.16b
+	WORD $0x4e6ce61c // fcmeq v28.2d, v16.2d, v12.2d
+	WORD $0x4e6de63d // fcmeq v29.2d, v17.2d, v13.2d
+	WORD $0x6ebc1e44 // bit v4.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e65 // bit v5.16b, v19.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee6d4d2 // fsub v18.2d, v6.2d, v6.2d
+	WORD $0x4ee7d4f3 // fsub v19.2d, v7.2d, v7.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701cd2 // bsl v18.16b, v6.16b, v16.16b
+	WORD $0x6e711cf3 // bsl v19.16b, v7.16b, v17.16b
+	WORD $0x4e6ee61c // fcmeq v28.2d, v16.2d, v14.2d
+	WORD $0x4e6fe63d // fcmeq v29.2d, v17.2d, v15.2d
+	WORD $0x6ebc1e46 // bit v6.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e67 // bit v7.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block491
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block611
 
-done492:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip497
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other499
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip500
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done501
+done612:
 
-skip500:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done501:
-	MOVD mapArgs_b+8(R0), R11
+block617:
+	ADD $(64), R6, R10
+	CMP R4, R10
+	BGT done618
+	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
+	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip502
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip619
 	ADD R6, R11, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	B done503
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done620
 
-skip502:
+skip619:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done503:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4ee0d406 // fsub v6.2d, v0.2d, v0.2d
-	WORD $0x4ee1d427 // fsub v7.2d, v1.2d, v1.2d
-	WORD $0x4e66e49c // fcmeq v28.2d, v4.2d, v6.2d
-	WORD $0x4e67e4bd // fcmeq v29.2d, v5.2d, v7.2d
-	WORD $0x4ebc1f86 // mov v6.16b, v28.16b
-	WORD $0x4ebd1fa7 // mov v7.16b, v29.16b
-	WORD $0x6e641c06 // bsl v6.16b, v0.16b, v4.16b
-	WORD $0x6e651c27 // bsl v7.16b, v1.16b, v5.16b
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6ebc1cc0 // bit v0.16b, v6.16b, v28.16b
-	WORD $0x6ebd1ce1 // bit v1.16b, v7.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done498
-
-other499:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other504
-	MOVD mapArgs_a+8(R0), R12
+done620:
+	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip505
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done506
-
-skip505:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done506:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip507
-	ADD R6, R13, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	B done508
+	CBZ R25, skip621
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F8, F9)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F10, F11)
+	B done622
 
-skip507:
-	VLD1R 0(R13), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip621:
+	VLD1R 0(R12), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 0(R12), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done508:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4ee0d406 // fsub v6.2d, v0.2d, v0.2d
-	WORD $0x4ee1d427 // fsub v7.2d, v1.2d, v1.2d
-	WORD $0x4e66e49c // fcmeq v28.2d, v4.2d, v6.2d
-	WORD $0x4e67e4bd // fcmeq v29.2d, v5.2d, v7.2d
-	WORD $0x4ebc1f86 // mov v6.16b, v28.16b
-	WORD $0x4ebd1fa7 // mov v7.16b, v29.16b
-	WORD $0x6e641c06 // bsl v6.16b, v0.16b, v4.16b
-	WORD $0x6e651c27 // bsl v7.16b, v1.16b, v5.16b
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6ebc1cc0 // bit v0.16b, v6.16b, v28.16b
-	WORD $0x6ebd1ce1 // bit v1.16b, v7.16b, v29.16b
+done622:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
+	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
+	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
+	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
+	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
+	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee2d452 // fsub v18.2d, v2.2d, v2.2d
+	WORD $0x4ee3d473 // fsub v19.2d, v3.2d, v3.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c52 // bsl v18.16b, v2.16b, v16.16b
+	WORD $0x6e711c73 // bsl v19.16b, v3.16b, v17.16b
+	WORD $0x4e6ae61c // fcmeq v28.2d, v16.2d, v10.2d
+	WORD $0x4e6be63d // fcmeq v29.2d, v17.2d, v11.2d
+	WORD $0x6ebc1e42 // bit v2.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e63 // bit v3.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done498
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block617
 
-other504:
+done618:
+
+block623:
+	ADD $(32), R6, R13
+	CMP R4, R13
+	BGT done624
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip509
+	CBZ R25, skip625
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done626
+
+skip625:
+	VLD1R 0(R14), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done626:
+	MOVD mapArgs_b+8(R0), R15
+	MUL R3, R15
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R15
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip627
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F8, F9)
+	B done628
+
+skip627:
+	VLD1R 0(R15), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done628:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
+	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
+	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
+	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
+	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
+	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block623
+
+done624:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip629
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other631
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip632
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done633
+
+skip632:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done633:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip634
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done635
+
+skip634:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done635:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
+	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
+	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
+	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
+	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
+	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done630
+
+other631:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other636
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip637
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done638
+
+skip637:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done638:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip639
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done640
+
+skip639:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done640:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
+	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
+	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
+	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
+	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
+	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done630
+
+other636:
+	MOVD mapArgs_a+8(R0), R21
+	MUL R3, R21
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R21
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip641
+	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done510
+	B done642
 
-skip509:
-	VLD1R 0(R14), [V0.D2]
+skip641:
+	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done510:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
+done642:
+	MOVD mapArgs_b+8(R0), R22
+	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
+	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip511
-	ADD R6, R15, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
+	CBZ R25, skip643
+	ADD R6, R22, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F2
+	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F3
-	B done512
+	FMOVD 16(R25), F9
+	B done644
 
-skip511:
-	VLD1R 0(R15), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+skip643:
+	VLD1R 0(R22), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done512:
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4ee0d406 // fsub v6.2d, v0.2d, v0.2d
-	WORD $0x4ee1d427 // fsub v7.2d, v1.2d, v1.2d
-	WORD $0x4e66e49c // fcmeq v28.2d, v4.2d, v6.2d
-	WORD $0x4e67e4bd // fcmeq v29.2d, v5.2d, v7.2d
-	WORD $0x4ebc1f86 // mov v6.16b, v28.16b
-	WORD $0x4ebd1fa7 // mov v7.16b, v29.16b
-	WORD $0x6e641c06 // bsl v6.16b, v0.16b, v4.16b
-	WORD $0x6e651c27 // bsl v7.16b, v1.16b, v5.16b
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6ebc1cc0 // bit v0.16b, v6.16b, v28.16b
-	WORD $0x6ebd1ce1 // bit v1.16b, v7.16b, v29.16b
+done644:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
+	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
+	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
+	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
+	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
+	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -10490,14 +12272,14 @@ done512:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done498:
+done630:
 
-skip497:
+skip629:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop490
+	BNE loop610
 	RET
 
 // func neonCombine(args *combineArgs)
@@ -10509,13 +12291,13 @@ TEXT ·neonCombine(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop513:
+loop645:
 	MOVD $0, R6
 
-block514:
+block646:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done515
+	BGT done647
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -10527,13 +12309,13 @@ block514:
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
-loop516:
+loop648:
 	MOVD combineTerm_a+8(R8), R10
 	MUL R3, R10
 	MOVD combineTerm_a+0(R8), R25
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
-	CBZ R25, skip517
+	CBZ R25, skip649
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R10, R25
@@ -10542,9 +12324,9 @@ loop516:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R10, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done518
+	B done650
 
-skip517:
+skip649:
 	VLD1R 0(R10), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R10), [V10.D2]
@@ -10554,15 +12336,15 @@ skip517:
 	VLD1R 0(R10), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done518:
+done650:
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip519
+	CBZ R25, skip651
 	MOVD combineTerm_b+8(R8), R11
 	MUL R3, R11
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip520
+	CBZ R25, skip652
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R11, R25
@@ -10571,9 +12353,9 @@ done518:
 	FLDPQ 64(R25), (F20, F21)
 	ADD R6, R11, R25
 	FLDPQ 96(R25), (F22, F23)
-	B done521
+	B done653
 
-skip520:
+skip652:
 	VLD1R 0(R11), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R11), [V18.D2]
@@ -10583,7 +12365,7 @@ skip520:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 
-done521:
+done653:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
@@ -10593,13 +12375,13 @@ done521:
 	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
 	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
 
-skip519:
+skip651:
 	MOVD combineTerm_c+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip522
+	CBZ R25, skip654
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -10608,9 +12390,9 @@ skip519:
 	FLDPQ 64(R25), (F20, F21)
 	ADD R6, R12, R25
 	FLDPQ 96(R25), (F22, F23)
-	B done523
+	B done655
 
-skip522:
+skip654:
 	VLD1R 0(R12), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R12), [V18.D2]
@@ -10620,7 +12402,7 @@ skip522:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 
-done523:
+done655:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
@@ -10631,7 +12413,7 @@ done523:
 	WORD $0x4e77cde7 // fmla v7.2d, v15.2d, v23.2d
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
-	BNE loop516
+	BNE loop648
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -10641,14 +12423,14 @@ done523:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block514
+	B block646
 
-done515:
+done647:
 
-block524:
+block656:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done525
+	BGT done657
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -10656,320 +12438,320 @@ block524:
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop526:
+loop658:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip527
+	CBZ R25, skip659
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done528
+	B done660
 
-skip527:
+skip659:
 	VLD1R 0(R11), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R11), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done528:
+done660:
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip529
+	CBZ R25, skip661
 	MOVD combineTerm_b+8(R9), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip530
+	CBZ R25, skip662
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F18, F19)
-	B done531
+	B done663
 
-skip530:
+skip662:
 	VLD1R 0(R12), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R12), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
-done531:
+done663:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
 	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
 
-skip529:
+skip661:
 	MOVD combineTerm_c+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip532
+	CBZ R25, skip664
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
 	FLDPQ 32(R25), (F18, F19)
-	B done533
+	B done665
 
-skip532:
+skip664:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
-done533:
+done665:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
 	WORD $0x4e73cd63 // fmla v3.2d, v11.2d, v19.2d
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop526
+	BNE loop658
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block524
+	B block656
 
-done525:
+done657:
 
-block534:
+block666:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done535
+	BGT done667
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop536:
+loop668:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip537
+	CBZ R25, skip669
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done538
+	B done670
 
-skip537:
+skip669:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done538:
+done670:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip539
+	CBZ R25, skip671
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip540
+	CBZ R25, skip672
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done541
+	B done673
 
-skip540:
+skip672:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done541:
+done673:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip539:
+skip671:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip542
+	CBZ R25, skip674
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done543
+	B done675
 
-skip542:
+skip674:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done543:
+done675:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop536
+	BNE loop668
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block534
+	B block666
 
-done535:
+done667:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip544
+	CBZ R25, skip676
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other546
+	BNE other678
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop547:
+loop679:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip548
+	CBZ R25, skip680
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done549
+	B done681
 
-skip548:
+skip680:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done549:
+done681:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip550
+	CBZ R25, skip682
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip551
+	CBZ R25, skip683
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
-	B done552
+	B done684
 
-skip551:
+skip683:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done552:
+done684:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip550:
+skip682:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip553
+	CBZ R25, skip685
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
-	B done554
+	B done686
 
-skip553:
+skip685:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done554:
+done686:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop547
+	BNE loop679
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done545
+	B done677
 
-other546:
+other678:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other555
+	BNE other687
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop556:
+loop688:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip557
+	CBZ R25, skip689
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done558
+	B done690
 
-skip557:
+skip689:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done558:
+done690:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip559
+	CBZ R25, skip691
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip560
+	CBZ R25, skip692
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
-	B done561
+	B done693
 
-skip560:
+skip692:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done561:
+done693:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip559:
+skip691:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip562
+	CBZ R25, skip694
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
-	B done563
+	B done695
 
-skip562:
+skip694:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done563:
+done695:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop556
+	BNE loop688
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done545
+	B done677
 
-other555:
+other687:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop564:
+loop696:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip565
+	CBZ R25, skip697
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -10977,21 +12759,21 @@ loop564:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done566
+	B done698
 
-skip565:
+skip697:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done566:
+done698:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip567
+	CBZ R25, skip699
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip568
+	CBZ R25, skip700
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -10999,23 +12781,23 @@ done566:
 	FMOVQ 0(R25), F16
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
-	B done569
+	B done701
 
-skip568:
+skip700:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done569:
+done701:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip567:
+skip699:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip570
+	CBZ R25, skip702
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -11023,18 +12805,18 @@ skip567:
 	FMOVQ 0(R25), F16
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
-	B done571
+	B done703
 
-skip570:
+skip702:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done571:
+done703:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop564
+	BNE loop696
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -11042,14 +12824,14 @@ done571:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done545:
+done677:
 
-skip544:
+skip676:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop513
+	BNE loop645
 	RET
 
 // func neonMix1(args *mixArgs)
@@ -11061,7 +12843,7 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop572:
+loop704:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -11073,10 +12855,10 @@ loop572:
 	ADD R25, R6
 	MOVD $0, R7
 
-block573:
+block705:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done574
+	BGT done706
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11110,14 +12892,14 @@ block573:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block573
+	B block705
 
-done574:
+done706:
 
-block575:
+block707:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done576
+	BGT done708
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11135,14 +12917,14 @@ block575:
 	ADD R7, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
-	B block575
+	B block707
 
-done576:
+done708:
 
-block577:
+block709:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done578
+	BGT done710
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11152,14 +12934,14 @@ block577:
 	ADD R7, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
-	B block577
+	B block709
 
-done578:
+done710:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip579
+	CBZ R25, skip711
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other581
+	BNE other713
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11169,12 +12951,12 @@ done578:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done580
+	B done712
 
-other581:
+other713:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other582
+	BNE other714
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11184,9 +12966,9 @@ other581:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done580
+	B done712
 
-other582:
+other714:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -11205,14 +12987,14 @@ other582:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done580:
+done712:
 
-skip579:
+skip711:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop572
+	BNE loop704
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -11224,7 +13006,7 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop583:
+loop715:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -11245,10 +13027,10 @@ loop583:
 	ADD R25, R7
 	MOVD $0, R8
 
-block584:
+block716:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done585
+	BGT done717
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11298,14 +13080,14 @@ block584:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block584
+	B block716
 
-done585:
+done717:
 
-block586:
+block718:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done587
+	BGT done719
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11331,14 +13113,14 @@ block586:
 	ADD R8, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
-	B block586
+	B block718
 
-done587:
+done719:
 
-block588:
+block720:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done589
+	BGT done721
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11352,14 +13134,14 @@ block588:
 	ADD R8, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
-	B block588
+	B block720
 
-done589:
+done721:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip590
+	CBZ R25, skip722
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other592
+	BNE other724
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11374,12 +13156,12 @@ done589:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done591
+	B done723
 
-other592:
+other724:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other593
+	BNE other725
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11394,9 +13176,9 @@ other592:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done591
+	B done723
 
-other593:
+other725:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -11424,14 +13206,14 @@ other593:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done591:
+done723:
 
-skip590:
+skip722:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop583
+	BNE loop715
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -11443,7 +13225,7 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop594:
+loop726:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -11473,10 +13255,10 @@ loop594:
 	ADD R25, R8
 	MOVD $0, R9
 
-block595:
+block727:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done596
+	BGT done728
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11542,14 +13324,14 @@ block595:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block595
+	B block727
 
-done596:
+done728:
 
-block597:
+block729:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done598
+	BGT done730
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11583,14 +13365,14 @@ block597:
 	ADD R9, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
-	B block597
+	B block729
 
-done598:
+done730:
 
-block599:
+block731:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done600
+	BGT done732
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11608,14 +13390,14 @@ block599:
 	ADD R9, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
-	B block599
+	B block731
 
-done600:
+done732:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip601
+	CBZ R25, skip733
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other603
+	BNE other735
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11635,12 +13417,12 @@ done600:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done602
+	B done734
 
-other603:
+other735:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other604
+	BNE other736
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11660,9 +13442,9 @@ other603:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done602
+	B done734
 
-other604:
+other736:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -11699,14 +13481,14 @@ other604:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done602:
+done734:
 
-skip601:
+skip733:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop594
+	BNE loop726
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -11718,7 +13500,7 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop605:
+loop737:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -11757,10 +13539,10 @@ loop605:
 	ADD R25, R9
 	MOVD $0, R10
 
-block606:
+block738:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done607
+	BGT done739
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11842,14 +13624,14 @@ block606:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block606
+	B block738
 
-done607:
+done739:
 
-block608:
+block740:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done609
+	BGT done741
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11891,14 +13673,14 @@ block608:
 	ADD R10, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
-	B block608
+	B block740
 
-done609:
+done741:
 
-block610:
+block742:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done611
+	BGT done743
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11920,14 +13702,14 @@ block610:
 	ADD R10, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
-	B block610
+	B block742
 
-done611:
+done743:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip612
+	CBZ R25, skip744
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other614
+	BNE other746
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11952,12 +13734,12 @@ done611:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done613
+	B done745
 
-other614:
+other746:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other615
+	BNE other747
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -11982,9 +13764,9 @@ other614:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done613
+	B done745
 
-other615:
+other747:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -12030,14 +13812,14 @@ other615:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done613:
+done745:
 
-skip612:
+skip744:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop605
+	BNE loop737
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -12049,7 +13831,7 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop616:
+loop748:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -12097,10 +13879,10 @@ loop616:
 	ADD R25, R10
 	MOVD $0, R11
 
-block617:
+block749:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done618
+	BGT done750
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -12198,14 +13980,14 @@ block617:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block617
+	B block749
 
-done618:
+done750:
 
-block619:
+block751:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done620
+	BGT done752
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -12255,14 +14037,14 @@ block619:
 	ADD R11, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
-	B block619
+	B block751
 
-done620:
+done752:
 
-block621:
+block753:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done622
+	BGT done754
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -12288,14 +14070,14 @@ block621:
 	ADD R11, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
-	B block621
+	B block753
 
-done622:
+done754:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip623
+	CBZ R25, skip755
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other625
+	BNE other757
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -12325,12 +14107,12 @@ done622:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done624
+	B done756
 
-other625:
+other757:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other626
+	BNE other758
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -12360,9 +14142,9 @@ other625:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done624
+	B done756
 
-other626:
+other758:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -12417,14 +14199,14 @@ other626:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done624:
+done756:
 
-skip623:
+skip755:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop616
+	BNE loop748
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -12436,7 +14218,7 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop627:
+loop759:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -12493,10 +14275,10 @@ loop627:
 	ADD R25, R11
 	MOVD $0, R12
 
-block628:
+block760:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done629
+	BGT done761
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12610,14 +14392,14 @@ block628:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block628
+	B block760
 
-done629:
+done761:
 
-block630:
+block762:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done631
+	BGT done763
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12675,14 +14457,14 @@ block630:
 	ADD R12, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
-	B block630
+	B block762
 
-done631:
+done763:
 
-block632:
+block764:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done633
+	BGT done765
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12712,14 +14494,14 @@ block632:
 	ADD R12, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
-	B block632
+	B block764
 
-done633:
+done765:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip634
+	CBZ R25, skip766
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other636
+	BNE other768
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12754,12 +14536,12 @@ done633:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done635
+	B done767
 
-other636:
+other768:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other637
+	BNE other769
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12794,9 +14576,9 @@ other636:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done635
+	B done767
 
-other637:
+other769:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -12860,14 +14642,14 @@ other637:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done635:
+done767:
 
-skip634:
+skip766:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop627
+	BNE loop759
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -12879,7 +14661,7 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop638:
+loop770:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -12945,10 +14727,10 @@ loop638:
 	ADD R25, R12
 	MOVD $0, R13
 
-block639:
+block771:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done640
+	BGT done772
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -13078,14 +14860,14 @@ block639:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block639
+	B block771
 
-done640:
+done772:
 
-block641:
+block773:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done642
+	BGT done774
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -13151,14 +14933,14 @@ block641:
 	ADD R13, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
-	B block641
+	B block773
 
-done642:
+done774:
 
-block643:
+block775:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done644
+	BGT done776
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -13192,14 +14974,14 @@ block643:
 	ADD R13, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
-	B block643
+	B block775
 
-done644:
+done776:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip645
+	CBZ R25, skip777
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other647
+	BNE other779
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -13239,12 +15021,12 @@ done644:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done646
+	B done778
 
-other647:
+other779:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other648
+	BNE other780
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -13284,9 +15066,9 @@ other647:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done646
+	B done778
 
-other648:
+other780:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -13359,14 +15141,14 @@ other648:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done646:
+done778:
 
-skip645:
+skip777:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop638
+	BNE loop770
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -13378,7 +15160,7 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop649:
+loop781:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -13453,10 +15235,10 @@ loop649:
 	ADD R25, R13
 	MOVD $0, R14
 
-block650:
+block782:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done651
+	BGT done783
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13602,14 +15384,14 @@ block650:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block650
+	B block782
 
-done651:
+done783:
 
-block652:
+block784:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done653
+	BGT done785
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13683,14 +15465,14 @@ block652:
 	ADD R14, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
-	B block652
+	B block784
 
-done653:
+done785:
 
-block654:
+block786:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done655
+	BGT done787
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13728,14 +15510,14 @@ block654:
 	ADD R14, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
-	B block654
+	B block786
 
-done655:
+done787:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip656
+	CBZ R25, skip788
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other658
+	BNE other790
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13780,12 +15562,12 @@ done655:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done657
+	B done789
 
-other658:
+other790:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other659
+	BNE other791
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13830,9 +15612,9 @@ other658:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done657
+	B done789
 
-other659:
+other791:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -13914,14 +15696,14 @@ other659:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done657:
+done789:
 
-skip656:
+skip788:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop649
+	BNE loop781
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -13947,7 +15729,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R2
 	LSR $5, R1
 
-loop660:
+loop792:
 	ADD R2, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -13982,7 +15764,7 @@ loop660:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R2
 	SUBS $1, R1
-	BNE loop660
+	BNE loop792
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -14013,7 +15795,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop661:
+loop793:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -14080,7 +15862,7 @@ loop661:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop661
+	BNE loop793
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -14092,7 +15874,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop662:
+loop794:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -14135,7 +15917,7 @@ loop662:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop662
+	BNE loop794
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -14152,7 +15934,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop663:
+loop795:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -14185,7 +15967,7 @@ loop663:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop663
+	BNE loop795
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -14199,14 +15981,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop664:
+loop796:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows665:
+windows797:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -14283,12 +16065,12 @@ windows665:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows665
+	BLT windows797
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop664
+	BNE loop796
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -14302,14 +16084,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop666:
+loop798:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows667:
+windows799:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -14390,12 +16172,12 @@ windows667:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows667
+	BLT windows799
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop666
+	BNE loop798
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -14407,7 +16189,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop668:
+loop800:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -14419,11 +16201,11 @@ loop668:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop668
+	BNE loop800
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop669:
+loop801:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -14431,38 +16213,38 @@ loop669:
 	ADD R25, R5
 	MOVD $0, R6
 
-move670:
+move802:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done671
+	BGT done803
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move670
+	B move802
 
-done671:
+done803:
 
-move672:
+move804:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done673
+	BGT done805
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move672
+	B move804
 
-done673:
+done805:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop669
+	BNE loop801
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -14474,7 +16256,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop674:
+loop806:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -14486,11 +16268,11 @@ loop674:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop674
+	BNE loop806
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop675:
+loop807:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -14498,10 +16280,10 @@ loop675:
 	ADD R25, R5
 	MOVD $0, R6
 
-move676:
+move808:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done677
+	BGT done809
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -14511,14 +16293,14 @@ move676:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move676
+	B move808
 
-done677:
+done809:
 
-move678:
+move810:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done679
+	BGT done811
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -14530,15 +16312,15 @@ move678:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move678
+	B move810
 
-done679:
+done811:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop675
+	BNE loop807
 	RET
 
 // func neonShort(args *shortArgs)
@@ -14547,15 +16329,15 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop680:
+loop812:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip681
+	CBZ R25, skip813
 	MOVD shortSum_whole+0(R1), R3
 	MOVD shortSum_whole+8(R1), R4
 
-loop682:
+loop814:
 	MOVD shortTerm_scale+0(R3), R5
 	VLD1R 0(R5), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
@@ -14574,20 +16356,20 @@ loop682:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R3, R3
 	SUBS $1, R4
-	BNE loop682
+	BNE loop814
 
-skip681:
+skip813:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip683
+	CBZ R25, skip815
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip684
+	CBZ R25, skip816
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other686
+	BNE other818
 	MOVD shortSum_partial+0(R1), R3
 	MOVD shortSum_partial+8(R1), R4
 
-loop687:
+loop819:
 	MOVD shortTerm_scale+0(R3), R5
 	VLD1R 0(R5), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
@@ -14608,30 +16390,30 @@ loop687:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R3, R3
 	SUBS $1, R4
-	BNE loop687
+	BNE loop819
 	MOVD shortSum_out+0(R1), R3
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip688
+	CBZ R25, skip820
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done689
+	B done821
 
-skip688:
+skip820:
 	FMOVD F12, 0(R3)
 
-done689:
-	B done685
+done821:
+	B done817
 
-other686:
+other818:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other690
+	BNE other822
 	MOVD shortSum_partial+0(R1), R3
 	MOVD shortSum_partial+8(R1), R4
 
-loop691:
+loop823:
 	MOVD shortTerm_scale+0(R3), R5
 	VLD1R 0(R5), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
@@ -14652,28 +16434,28 @@ loop691:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R3, R3
 	SUBS $1, R4
-	BNE loop691
+	BNE loop823
 	MOVD shortSum_out+0(R1), R3
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip692
+	CBZ R25, skip824
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done693
+	B done825
 
-skip692:
+skip824:
 	FMOVQ F12, 0(R3)
 
-done693:
-	B done685
+done825:
+	B done817
 
-other690:
+other822:
 	MOVD shortSum_mask+0(R1), R3
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop694:
+loop826:
 	MOVD shortTerm_scale+0(R4), R6
 	VLD1R 0(R6), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
@@ -14702,49 +16484,49 @@ loop694:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop694
+	BNE loop826
 	MOVD shortSum_out+0(R1), R4
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip695
+	CBZ R25, skip827
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R4)
-	B done696
+	B done828
 
-skip695:
+skip827:
 	FMOVD F12, 0(R4)
 	TBZ $1, R3, 4(PC)
 	FMOVQ F12, 0(R4)
 	TBZ $2, R3, 2(PC)
 	FMOVD F13, 16(R4)
 
-done696:
+done828:
 
-done685:
+done817:
 
-skip684:
-	B done697
+skip816:
+	B done829
 
-skip683:
+skip815:
 	MOVD shortSum_out+0(R1), R4
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip698
+	CBZ R25, skip830
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R4)
-	B done699
+	B done831
 
-skip698:
+skip830:
 	FSTPQ (F12, F13), 0(R4)
 
-done699:
+done831:
 
-done697:
+done829:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop680
+	BNE loop812
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

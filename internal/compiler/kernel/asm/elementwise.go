@@ -1,5 +1,7 @@
 package main
 
+import "slices"
+
 // block is a few vectors of one row of a grid.
 type block struct {
 	*generator
@@ -88,10 +90,11 @@ func (g *generator) combineKernel() {
 	g.end()
 }
 
-// mapKernels emits one kernel for each function, which maps register 0, and
-// register 1 if it is binary, to register 0.
+// mapKernels emits one kernel for each function, which maps register a, and
+// register b if it is binary, to register a.
 func (g *generator) mapKernels() {
-	const a, b, t, finite vec = 0, 1, 2, 3
+	const unroll, t, finite vec = 4, 8, 9
+	var a, b vec
 	indicator := func(p predicate) func() {
 		return func() {
 			g.do(zero, t)
@@ -139,12 +142,19 @@ func (g *generator) mapKernels() {
 	for _, f := range functions {
 		name, args := g.beginWithArgs(f.kind, "mapArgs")
 		g.entry("prim.%s: %s,", f.kind, name)
-		g.eachBlock(args, 1, nil, func(block block) {
-			block.readOperand(field(args, "mapArgs_a"), a)
+		vectors := int(unroll)
+		if slices.Contains([]string{"Exp", "Log", "Tanh", "Sigmoid"}, f.kind) { // They work in register 0, and need most of the others.
+			vectors = 1
+		}
+		g.eachBlock(args, vectors, nil, func(block block) {
+			block.readOperand(field(args, "mapArgs_a"), 0)
 			if f.binary {
-				block.readOperand(field(args, "mapArgs_b"), b)
+				block.readOperand(field(args, "mapArgs_b"), unroll)
 			}
-			f.emit()
+			for a = range block.vectors {
+				b = unroll + a
+				f.emit()
+			}
 		})
 		g.end()
 	}
