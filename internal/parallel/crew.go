@@ -129,5 +129,6 @@ func (c *Crew) spinWhile(state *atomic.Int32, value int32) {
 			}
 		}
 		runtime.Gosched()
+		yieldCore()
 	}
 }
