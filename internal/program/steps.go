@@ -2,6 +2,7 @@ package program
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/csbo/csbo/internal/compiler/exec"
 	"github.com/csbo/csbo/internal/compiler/passes"
@@ -59,10 +60,14 @@ func (l *Lanes) choose(c *compiledRule, steps int) way {
 type timing struct{ whole, divisible, longerHalf int }
 
 func (c *compiledRule) newTiming() (t timing) {
-	for _, n := range c.nodes() {
+	nodes := c.nodes()
+	for _, n := range nodes {
 		if t.whole += passes.NodeCycles(n); exec.Divisible(n) {
 			t.divisible += passes.NodeCycles(n)
 		}
+	}
+	if slices.ContainsFunc(nodes, exec.StartsAHalf) {
+		t.divisible = t.whole
 	}
 	if p := *c.program; c.halves > 0 {
 		t.longerHalf = max(passes.Cycles(p[c.halves]), passes.Cycles(p[c.halves+1]))

@@ -20,7 +20,16 @@ const (
 	halfCount
 )
 
-// halfOf starts a half at a convolution of a slice of images, and passes it on to what reads that half only.
+// StartsAHalf reports whether n is a convolution of a slice of images, from which on a crew shares the batch.
+func StartsAHalf(n *ir.Node) bool {
+	if !n.Is(prim.Conv, prim.ConvImages, prim.ConvFilters) {
+		return false
+	}
+	part := n.Args[0].Unshaped()
+	return part.Is(prim.Slice) && part.Op.Axis == 0
+}
+
+// halfOf passes a half on to what reads that half only.
 func (m *Machine) halfOf(n *ir.Node) half {
 	own := neither
 	for _, arg := range n.Args {
@@ -34,7 +43,7 @@ func (m *Machine) halfOf(n *ir.Node) half {
 	}
 	part := n.Args[0].Unshaped()
 	switch {
-	case own != neither || !n.Is(prim.Conv, prim.ConvImages, prim.ConvFilters) || !part.Is(prim.Slice) || part.Op.Axis != 0:
+	case own != neither || !StartsAHalf(n):
 		return own
 	case 2*(part.Op.Start+part.Op.Length) <= part.Args[0].Shape[0]:
 		return firstHalf
