@@ -144,14 +144,14 @@ func (b *blockwise) drawNext() error {
 }
 
 func (b *blockwise) steps(sizes []float64) error {
-	// Nothing overlaps the drawing of the first block, so that one is short.
+	// Nothing overlaps the drawing of the first block, so that one is short, and the next ones double.
 	most := b.blocks[1].Steps(b.Drawers[:b.used])
-	b.toDraw = min(len(sizes), (most+3)/4)
+	b.toDraw = min(len(sizes), (most+7)/8)
 	err := b.drawNext()
 	for len(sizes) > 0 && err == nil {
 		b.blocks[0], b.blocks[1] = b.blocks[1], b.blocks[0]
 		b.sizes, sizes = sizes[:b.toDraw], sizes[b.toDraw:]
-		b.toDraw = min(len(sizes), most)
+		b.toDraw = min(len(sizes), 2*b.toDraw, most)
 		b.round()
 		err = cmp.Or(b.errs[:]...)
 	}

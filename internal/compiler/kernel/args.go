@@ -108,8 +108,8 @@ type shortArgs struct {
 	sums []shortSum
 }
 
-// shortSum adds up terms of whole vectors, and then terms under the mask. It
-// stores the lanes that the last of them had, or else the total of all lanes.
+// shortSum adds up terms of whole vectors, or else terms under the mask. With total, it is
+// a dot product: it adds up both lists without their scales, and then its lanes.
 type shortSum struct {
 	out            *float64
 	whole, partial []shortTerm

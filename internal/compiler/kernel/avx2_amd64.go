@@ -17,6 +17,14 @@ func avx2() *ISA {
 			{1, 3, false}: avx2Gemm1x3,
 			{1, 4, true}:  avx2Gemm1x4Masked,
 			{1, 4, false}: avx2Gemm1x4,
+			{1, 5, true}:  avx2Gemm1x5Masked,
+			{1, 5, false}: avx2Gemm1x5,
+			{1, 6, true}:  avx2Gemm1x6Masked,
+			{1, 6, false}: avx2Gemm1x6,
+			{1, 7, true}:  avx2Gemm1x7Masked,
+			{1, 7, false}: avx2Gemm1x7,
+			{1, 8, true}:  avx2Gemm1x8Masked,
+			{1, 8, false}: avx2Gemm1x8,
 			{2, 1, true}:  avx2Gemm2x1Masked,
 			{2, 1, false}: avx2Gemm2x1,
 			{2, 2, true}:  avx2Gemm2x2Masked,
@@ -118,6 +126,30 @@ func avx2Gemm1x4Masked(args *gemmArgs)
 
 //go:noescape
 func avx2Gemm1x4(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm1x5Masked(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm1x5(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm1x6Masked(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm1x6(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm1x7Masked(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm1x7(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm1x8Masked(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm1x8(args *gemmArgs)
 
 //go:noescape
 func avx2Gemm2x1Masked(args *gemmArgs)

@@ -28,9 +28,9 @@ loop2:
 
 loop3:
 	PREFETCHT0   (R9)(R10*1)
-	VMASKMOVPD   (R9), Y15, Y1
-	VBROADCASTSD (R8), Y2
-	VFMADD231PD  Y1, Y2, Y0
+	VBROADCASTSD (R8), Y1
+	VMASKMOVPD   (R9), Y15, Y2
+	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R11
@@ -45,13 +45,13 @@ loop3:
 
 loop5:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y2
+	VBROADCASTSD (R8), Y1
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMASKMOVPD   (R8), Y15, Y1
-	VFMADD231PD  Y1, Y2, Y0
+	VMASKMOVPD   (R8), Y15, Y2
+	VFMADD231PD  Y2, Y1, Y0
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop5
@@ -93,9 +93,8 @@ loop7:
 
 loop8:
 	PREFETCHT0   (R9)(R10*1)
-	VMOVUPD      (R9), Y1
-	VBROADCASTSD (R8), Y2
-	VFMADD231PD  Y1, Y2, Y0
+	VBROADCASTSD (R8), Y1
+	VFMADD231PD  (R9), Y1, Y0
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R11
@@ -110,12 +109,12 @@ loop8:
 
 loop10:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y2
+	VBROADCASTSD (R8), Y1
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y2, Y0
+	VFMADD231PD  (R8), Y1, Y0
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop10
@@ -159,11 +158,10 @@ loop12:
 
 loop13:
 	PREFETCHT0   (R9)(R10*1)
-	VMOVUPD      (R9), Y2
+	VBROADCASTSD (R8), Y2
+	VFMADD231PD  (R9), Y2, Y0
 	VMASKMOVPD   32(R9), Y15, Y3
-	VBROADCASTSD (R8), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R11
@@ -178,14 +176,14 @@ loop13:
 
 loop15:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y4, Y0
-	VMASKMOVPD   32(R8), Y15, Y2
-	VFMADD231PD  Y2, Y4, Y1
+	VFMADD231PD  (R8), Y2, Y0
+	VMASKMOVPD   32(R8), Y15, Y3
+	VFMADD231PD  Y3, Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop15
@@ -229,11 +227,9 @@ loop17:
 
 loop18:
 	PREFETCHT0   (R9)(R10*1)
-	VMOVUPD      (R9), Y2
-	VMOVUPD      32(R9), Y3
-	VBROADCASTSD (R8), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (R8), Y2
+	VFMADD231PD  (R9), Y2, Y0
+	VFMADD231PD  32(R9), Y2, Y1
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R11
@@ -248,13 +244,13 @@ loop18:
 
 loop20:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y4, Y0
-	VFMADD231PD  32(R8), Y4, Y1
+	VFMADD231PD  (R8), Y2, Y0
+	VFMADD231PD  32(R8), Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop20
@@ -301,13 +297,11 @@ loop22:
 loop23:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
-	VMOVUPD      (R9), Y3
-	VMOVUPD      32(R9), Y4
-	VMASKMOVPD   64(R9), Y15, Y5
-	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y3, Y6, Y0
-	VFMADD231PD  Y4, Y6, Y1
-	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (R8), Y3
+	VFMADD231PD  (R9), Y3, Y0
+	VFMADD231PD  32(R9), Y3, Y1
+	VMASKMOVPD   64(R9), Y15, Y4
+	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R11
@@ -322,15 +316,15 @@ loop23:
 
 loop25:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y6
+	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y6, Y0
-	VFMADD231PD  32(R8), Y6, Y1
-	VMASKMOVPD   64(R8), Y15, Y3
-	VFMADD231PD  Y3, Y6, Y2
+	VFMADD231PD  (R8), Y3, Y0
+	VFMADD231PD  32(R8), Y3, Y1
+	VMASKMOVPD   64(R8), Y15, Y4
+	VFMADD231PD  Y4, Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop25
@@ -377,13 +371,10 @@ loop27:
 loop28:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
-	VMOVUPD      (R9), Y3
-	VMOVUPD      32(R9), Y4
-	VMOVUPD      64(R9), Y5
-	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y3, Y6, Y0
-	VFMADD231PD  Y4, Y6, Y1
-	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (R8), Y3
+	VFMADD231PD  (R9), Y3, Y0
+	VFMADD231PD  32(R9), Y3, Y1
+	VFMADD231PD  64(R9), Y3, Y2
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R11
@@ -398,14 +389,14 @@ loop28:
 
 loop30:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y6
+	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y6, Y0
-	VFMADD231PD  32(R8), Y6, Y1
-	VFMADD231PD  64(R8), Y6, Y2
+	VFMADD231PD  (R8), Y3, Y0
+	VFMADD231PD  32(R8), Y3, Y1
+	VFMADD231PD  64(R8), Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop30
@@ -454,15 +445,12 @@ loop32:
 loop33:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
-	VMOVUPD      (R9), Y4
-	VMOVUPD      32(R9), Y5
-	VMOVUPD      64(R9), Y6
-	VMASKMOVPD   96(R9), Y15, Y7
-	VBROADCASTSD (R8), Y8
-	VFMADD231PD  Y4, Y8, Y0
-	VFMADD231PD  Y5, Y8, Y1
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (R8), Y4
+	VFMADD231PD  (R9), Y4, Y0
+	VFMADD231PD  32(R9), Y4, Y1
+	VFMADD231PD  64(R9), Y4, Y2
+	VMASKMOVPD   96(R9), Y15, Y5
+	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R11
@@ -477,16 +465,16 @@ loop33:
 
 loop35:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y8
+	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y8, Y0
-	VFMADD231PD  32(R8), Y8, Y1
-	VFMADD231PD  64(R8), Y8, Y2
-	VMASKMOVPD   96(R8), Y15, Y4
-	VFMADD231PD  Y4, Y8, Y3
+	VFMADD231PD  (R8), Y4, Y0
+	VFMADD231PD  32(R8), Y4, Y1
+	VFMADD231PD  64(R8), Y4, Y2
+	VMASKMOVPD   96(R8), Y15, Y5
+	VFMADD231PD  Y5, Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop35
@@ -535,15 +523,11 @@ loop37:
 loop38:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
-	VMOVUPD      (R9), Y4
-	VMOVUPD      32(R9), Y5
-	VMOVUPD      64(R9), Y6
-	VMOVUPD      96(R9), Y7
-	VBROADCASTSD (R8), Y8
-	VFMADD231PD  Y4, Y8, Y0
-	VFMADD231PD  Y5, Y8, Y1
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (R8), Y4
+	VFMADD231PD  (R9), Y4, Y0
+	VFMADD231PD  32(R9), Y4, Y1
+	VFMADD231PD  64(R9), Y4, Y2
+	VFMADD231PD  96(R9), Y4, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R11
@@ -558,15 +542,15 @@ loop38:
 
 loop40:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y8
+	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y8, Y0
-	VFMADD231PD  32(R8), Y8, Y1
-	VFMADD231PD  64(R8), Y8, Y2
-	VFMADD231PD  96(R8), Y8, Y3
+	VFMADD231PD  (R8), Y4, Y0
+	VFMADD231PD  32(R8), Y4, Y1
+	VFMADD231PD  64(R8), Y4, Y2
+	VFMADD231PD  96(R8), Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop40
@@ -587,9 +571,9 @@ skip39:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm2x1Masked(args *byte)
+// func avx2Gemm1x5Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm2x1Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm1x5Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
@@ -599,6 +583,9 @@ TEXT ·avx2Gemm2x1Masked(SB), NOSPLIT, $0-8
 loop41:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -606,22 +593,25 @@ loop42:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop43:
-	PREFETCHT0   (R10)(R11*1)
-	VMASKMOVPD   (R10), Y15, Y2
-	VBROADCASTSD (R8), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD (R8)(R9*1), Y3
-	VFMADD231PD  Y2, Y3, Y1
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
+	PREFETCHT0   128(R9)(R10*1)
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  (R9), Y5, Y0
+	VFMADD231PD  32(R9), Y5, Y1
+	VFMADD231PD  64(R9), Y5, Y2
+	VFMADD231PD  96(R9), Y5, Y3
+	VMASKMOVPD   128(R9), Y15, Y6
+	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R11
 	JNZ          loop43
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -633,16 +623,17 @@ loop43:
 
 loop45:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y3
+	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMASKMOVPD   (R8), Y15, Y2
-	VFMADD231PD  Y2, Y3, Y0
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y2
-	VFMADD231PD  Y2, Y3, Y1
+	VFMADD231PD  (R8), Y5, Y0
+	VFMADD231PD  32(R8), Y5, Y1
+	VFMADD231PD  64(R8), Y5, Y2
+	VFMADD231PD  96(R8), Y5, Y3
+	VMASKMOVPD   128(R8), Y15, Y6
+	VFMADD231PD  Y6, Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop45
@@ -652,9 +643,11 @@ skip44:
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
-	VMASKMOVPD Y0, Y15, (SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y1, Y15, (SI)
+	VMOVUPD    Y0, (SI)
+	VMOVUPD    Y1, 32(SI)
+	VMOVUPD    Y2, 64(SI)
+	VMOVUPD    Y3, 96(SI)
+	VMASKMOVPD Y4, Y15, 128(SI)
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
@@ -662,9 +655,9 @@ skip44:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm2x1(args *byte)
+// func avx2Gemm1x5(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm2x1(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm1x5(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
@@ -673,6 +666,9 @@ TEXT ·avx2Gemm2x1(SB), NOSPLIT, $0-8
 loop46:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -680,22 +676,24 @@ loop47:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop48:
-	PREFETCHT0   (R10)(R11*1)
-	VMOVUPD      (R10), Y2
-	VBROADCASTSD (R8), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD (R8)(R9*1), Y3
-	VFMADD231PD  Y2, Y3, Y1
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
+	PREFETCHT0   128(R9)(R10*1)
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  (R9), Y5, Y0
+	VFMADD231PD  32(R9), Y5, Y1
+	VFMADD231PD  64(R9), Y5, Y2
+	VFMADD231PD  96(R9), Y5, Y3
+	VFMADD231PD  128(R9), Y5, Y4
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R11
 	JNZ          loop48
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -707,14 +705,16 @@ loop48:
 
 loop50:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y3
+	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y3, Y0
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y3, Y1
+	VFMADD231PD  (R8), Y5, Y0
+	VFMADD231PD  32(R8), Y5, Y1
+	VFMADD231PD  64(R8), Y5, Y2
+	VFMADD231PD  96(R8), Y5, Y3
+	VFMADD231PD  128(R8), Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop50
@@ -725,8 +725,10 @@ skip49:
 	ADDQ    gemmArgs_out+0(AX), SI
 	ADDQ    DX, SI
 	VMOVUPD Y0, (SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Y1, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD Y4, 128(SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -734,9 +736,9 @@ skip49:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm2x2Masked(args *byte)
+// func avx2Gemm1x6Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm2x2Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm1x6Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
@@ -748,6 +750,8 @@ loop51:
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -755,25 +759,26 @@ loop52:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop53:
-	PREFETCHT0   (R10)(R11*1)
-	VMOVUPD      (R10), Y4
-	VMASKMOVPD   32(R10), Y15, Y5
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
+	PREFETCHT0   128(R9)(R10*1)
 	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R8)(R9*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VFMADD231PD  (R9), Y6, Y0
+	VFMADD231PD  32(R9), Y6, Y1
+	VFMADD231PD  64(R9), Y6, Y2
+	VFMADD231PD  96(R9), Y6, Y3
+	VFMADD231PD  128(R9), Y6, Y4
+	VMASKMOVPD   160(R9), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R11
 	JNZ          loop53
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -791,12 +796,12 @@ loop55:
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
 	VFMADD231PD  (R8), Y6, Y0
-	VMASKMOVPD   32(R8), Y15, Y4
-	VFMADD231PD  Y4, Y6, Y1
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y6, Y2
-	VMASKMOVPD   32(R8), Y15, Y4
-	VFMADD231PD  Y4, Y6, Y3
+	VFMADD231PD  32(R8), Y6, Y1
+	VFMADD231PD  64(R8), Y6, Y2
+	VFMADD231PD  96(R8), Y6, Y3
+	VFMADD231PD  128(R8), Y6, Y4
+	VMASKMOVPD   160(R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop55
@@ -807,10 +812,11 @@ skip54:
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
-	VMASKMOVPD Y1, Y15, 32(SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMOVUPD    Y2, (SI)
-	VMASKMOVPD Y3, Y15, 32(SI)
+	VMOVUPD    Y1, 32(SI)
+	VMOVUPD    Y2, 64(SI)
+	VMOVUPD    Y3, 96(SI)
+	VMOVUPD    Y4, 128(SI)
+	VMASKMOVPD Y5, Y15, 160(SI)
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
@@ -818,9 +824,9 @@ skip54:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm2x2(args *byte)
+// func avx2Gemm1x6(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm2x2(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm1x6(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
@@ -831,6 +837,8 @@ loop56:
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -838,25 +846,25 @@ loop57:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop58:
-	PREFETCHT0   (R10)(R11*1)
-	VMOVUPD      (R10), Y4
-	VMOVUPD      32(R10), Y5
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
+	PREFETCHT0   128(R9)(R10*1)
 	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R8)(R9*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VFMADD231PD  (R9), Y6, Y0
+	VFMADD231PD  32(R9), Y6, Y1
+	VFMADD231PD  64(R9), Y6, Y2
+	VFMADD231PD  96(R9), Y6, Y3
+	VFMADD231PD  128(R9), Y6, Y4
+	VFMADD231PD  160(R9), Y6, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R11
 	JNZ          loop58
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -875,9 +883,10 @@ loop60:
 	ADDQ         DX, R8
 	VFMADD231PD  (R8), Y6, Y0
 	VFMADD231PD  32(R8), Y6, Y1
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y6, Y2
-	VFMADD231PD  32(R8), Y6, Y3
+	VFMADD231PD  64(R8), Y6, Y2
+	VFMADD231PD  96(R8), Y6, Y3
+	VFMADD231PD  128(R8), Y6, Y4
+	VFMADD231PD  160(R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop60
@@ -889,9 +898,10 @@ skip59:
 	ADDQ    DX, SI
 	VMOVUPD Y0, (SI)
 	VMOVUPD Y1, 32(SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Y2, (SI)
-	VMOVUPD Y3, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD Y4, 128(SI)
+	VMOVUPD Y5, 160(SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -899,9 +909,9 @@ skip59:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm2x3Masked(args *byte)
+// func avx2Gemm1x7Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm2x3Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm1x7Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
@@ -915,6 +925,7 @@ loop61:
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -922,29 +933,28 @@ loop62:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop63:
-	PREFETCHT0   (R10)(R11*1)
-	PREFETCHT0   64(R10)(R11*1)
-	VMOVUPD      (R10), Y6
-	VMOVUPD      32(R10), Y7
-	VMASKMOVPD   64(R10), Y15, Y8
-	VBROADCASTSD (R8), Y9
-	VFMADD231PD  Y6, Y9, Y0
-	VFMADD231PD  Y7, Y9, Y1
-	VFMADD231PD  Y8, Y9, Y2
-	VBROADCASTSD (R8)(R9*1), Y9
-	VFMADD231PD  Y6, Y9, Y3
-	VFMADD231PD  Y7, Y9, Y4
-	VFMADD231PD  Y8, Y9, Y5
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
+	PREFETCHT0   128(R9)(R10*1)
+	PREFETCHT0   192(R9)(R10*1)
+	VBROADCASTSD (R8), Y7
+	VFMADD231PD  (R9), Y7, Y0
+	VFMADD231PD  32(R9), Y7, Y1
+	VFMADD231PD  64(R9), Y7, Y2
+	VFMADD231PD  96(R9), Y7, Y3
+	VFMADD231PD  128(R9), Y7, Y4
+	VFMADD231PD  160(R9), Y7, Y5
+	VMASKMOVPD   192(R9), Y15, Y8
+	VFMADD231PD  Y8, Y7, Y6
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R11
 	JNZ          loop63
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -956,20 +966,19 @@ loop63:
 
 loop65:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y9
+	VBROADCASTSD (R8), Y7
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y9, Y0
-	VFMADD231PD  32(R8), Y9, Y1
-	VMASKMOVPD   64(R8), Y15, Y6
-	VFMADD231PD  Y6, Y9, Y2
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y9, Y3
-	VFMADD231PD  32(R8), Y9, Y4
-	VMASKMOVPD   64(R8), Y15, Y6
-	VFMADD231PD  Y6, Y9, Y5
+	VFMADD231PD  (R8), Y7, Y0
+	VFMADD231PD  32(R8), Y7, Y1
+	VFMADD231PD  64(R8), Y7, Y2
+	VFMADD231PD  96(R8), Y7, Y3
+	VFMADD231PD  128(R8), Y7, Y4
+	VFMADD231PD  160(R8), Y7, Y5
+	VMASKMOVPD   192(R8), Y15, Y8
+	VFMADD231PD  Y8, Y7, Y6
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop65
@@ -981,11 +990,11 @@ skip64:
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
 	VMOVUPD    Y1, 32(SI)
-	VMASKMOVPD Y2, Y15, 64(SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMOVUPD    Y3, (SI)
-	VMOVUPD    Y4, 32(SI)
-	VMASKMOVPD Y5, Y15, 64(SI)
+	VMOVUPD    Y2, 64(SI)
+	VMOVUPD    Y3, 96(SI)
+	VMOVUPD    Y4, 128(SI)
+	VMOVUPD    Y5, 160(SI)
+	VMASKMOVPD Y6, Y15, 192(SI)
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
@@ -993,9 +1002,9 @@ skip64:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm2x3(args *byte)
+// func avx2Gemm1x7(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm2x3(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm1x7(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
@@ -1008,6 +1017,7 @@ loop66:
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -1015,29 +1025,27 @@ loop67:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop68:
-	PREFETCHT0   (R10)(R11*1)
-	PREFETCHT0   64(R10)(R11*1)
-	VMOVUPD      (R10), Y6
-	VMOVUPD      32(R10), Y7
-	VMOVUPD      64(R10), Y8
-	VBROADCASTSD (R8), Y9
-	VFMADD231PD  Y6, Y9, Y0
-	VFMADD231PD  Y7, Y9, Y1
-	VFMADD231PD  Y8, Y9, Y2
-	VBROADCASTSD (R8)(R9*1), Y9
-	VFMADD231PD  Y6, Y9, Y3
-	VFMADD231PD  Y7, Y9, Y4
-	VFMADD231PD  Y8, Y9, Y5
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
+	PREFETCHT0   128(R9)(R10*1)
+	PREFETCHT0   192(R9)(R10*1)
+	VBROADCASTSD (R8), Y7
+	VFMADD231PD  (R9), Y7, Y0
+	VFMADD231PD  32(R9), Y7, Y1
+	VFMADD231PD  64(R9), Y7, Y2
+	VFMADD231PD  96(R9), Y7, Y3
+	VFMADD231PD  128(R9), Y7, Y4
+	VFMADD231PD  160(R9), Y7, Y5
+	VFMADD231PD  192(R9), Y7, Y6
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R11
 	JNZ          loop68
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1049,18 +1057,18 @@ loop68:
 
 loop70:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y9
+	VBROADCASTSD (R8), Y7
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y9, Y0
-	VFMADD231PD  32(R8), Y9, Y1
-	VFMADD231PD  64(R8), Y9, Y2
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y9, Y3
-	VFMADD231PD  32(R8), Y9, Y4
-	VFMADD231PD  64(R8), Y9, Y5
+	VFMADD231PD  (R8), Y7, Y0
+	VFMADD231PD  32(R8), Y7, Y1
+	VFMADD231PD  64(R8), Y7, Y2
+	VFMADD231PD  96(R8), Y7, Y3
+	VFMADD231PD  128(R8), Y7, Y4
+	VFMADD231PD  160(R8), Y7, Y5
+	VFMADD231PD  192(R8), Y7, Y6
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop70
@@ -1073,10 +1081,10 @@ skip69:
 	VMOVUPD Y0, (SI)
 	VMOVUPD Y1, 32(SI)
 	VMOVUPD Y2, 64(SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Y3, (SI)
-	VMOVUPD Y4, 32(SI)
-	VMOVUPD Y5, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD Y4, 128(SI)
+	VMOVUPD Y5, 160(SI)
+	VMOVUPD Y6, 192(SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -1084,9 +1092,9 @@ skip69:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm2x4Masked(args *byte)
+// func avx2Gemm1x8Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm2x4Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm1x8Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
@@ -1109,32 +1117,29 @@ loop72:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop73:
-	PREFETCHT0   (R10)(R11*1)
-	PREFETCHT0   64(R10)(R11*1)
-	VMOVUPD      (R10), Y8
-	VMOVUPD      32(R10), Y9
-	VMOVUPD      64(R10), Y10
-	VMASKMOVPD   96(R10), Y15, Y11
-	VBROADCASTSD (R8), Y12
-	VFMADD231PD  Y8, Y12, Y0
-	VFMADD231PD  Y9, Y12, Y1
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (R8)(R9*1), Y12
-	VFMADD231PD  Y8, Y12, Y4
-	VFMADD231PD  Y9, Y12, Y5
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
+	PREFETCHT0   128(R9)(R10*1)
+	PREFETCHT0   192(R9)(R10*1)
+	VBROADCASTSD (R8), Y8
+	VFMADD231PD  (R9), Y8, Y0
+	VFMADD231PD  32(R9), Y8, Y1
+	VFMADD231PD  64(R9), Y8, Y2
+	VFMADD231PD  96(R9), Y8, Y3
+	VFMADD231PD  128(R9), Y8, Y4
+	VFMADD231PD  160(R9), Y8, Y5
+	VFMADD231PD  192(R9), Y8, Y6
+	VMASKMOVPD   224(R9), Y15, Y9
+	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R11
 	JNZ          loop73
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1146,22 +1151,20 @@ loop73:
 
 loop75:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y12
+	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y12, Y0
-	VFMADD231PD  32(R8), Y12, Y1
-	VFMADD231PD  64(R8), Y12, Y2
-	VMASKMOVPD   96(R8), Y15, Y8
-	VFMADD231PD  Y8, Y12, Y3
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y4
-	VFMADD231PD  32(R8), Y12, Y5
-	VFMADD231PD  64(R8), Y12, Y6
-	VMASKMOVPD   96(R8), Y15, Y8
-	VFMADD231PD  Y8, Y12, Y7
+	VFMADD231PD  (R8), Y8, Y0
+	VFMADD231PD  32(R8), Y8, Y1
+	VFMADD231PD  64(R8), Y8, Y2
+	VFMADD231PD  96(R8), Y8, Y3
+	VFMADD231PD  128(R8), Y8, Y4
+	VFMADD231PD  160(R8), Y8, Y5
+	VFMADD231PD  192(R8), Y8, Y6
+	VMASKMOVPD   224(R8), Y15, Y9
+	VFMADD231PD  Y9, Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop75
@@ -1174,12 +1177,11 @@ skip74:
 	VMOVUPD    Y0, (SI)
 	VMOVUPD    Y1, 32(SI)
 	VMOVUPD    Y2, 64(SI)
-	VMASKMOVPD Y3, Y15, 96(SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMOVUPD    Y4, (SI)
-	VMOVUPD    Y5, 32(SI)
-	VMOVUPD    Y6, 64(SI)
-	VMASKMOVPD Y7, Y15, 96(SI)
+	VMOVUPD    Y3, 96(SI)
+	VMOVUPD    Y4, 128(SI)
+	VMOVUPD    Y5, 160(SI)
+	VMOVUPD    Y6, 192(SI)
+	VMASKMOVPD Y7, Y15, 224(SI)
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
@@ -1187,9 +1189,9 @@ skip74:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm2x4(args *byte)
+// func avx2Gemm1x8(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm2x4(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm1x8(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
@@ -1211,32 +1213,28 @@ loop77:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_ahead+0(SI), R10
+	MOVQ  gemmProduct_depth+0(SI), R11
 
 loop78:
-	PREFETCHT0   (R10)(R11*1)
-	PREFETCHT0   64(R10)(R11*1)
-	VMOVUPD      (R10), Y8
-	VMOVUPD      32(R10), Y9
-	VMOVUPD      64(R10), Y10
-	VMOVUPD      96(R10), Y11
-	VBROADCASTSD (R8), Y12
-	VFMADD231PD  Y8, Y12, Y0
-	VFMADD231PD  Y9, Y12, Y1
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (R8)(R9*1), Y12
-	VFMADD231PD  Y8, Y12, Y4
-	VFMADD231PD  Y9, Y12, Y5
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (R9)(R10*1)
+	PREFETCHT0   64(R9)(R10*1)
+	PREFETCHT0   128(R9)(R10*1)
+	PREFETCHT0   192(R9)(R10*1)
+	VBROADCASTSD (R8), Y8
+	VFMADD231PD  (R9), Y8, Y0
+	VFMADD231PD  32(R9), Y8, Y1
+	VFMADD231PD  64(R9), Y8, Y2
+	VFMADD231PD  96(R9), Y8, Y3
+	VFMADD231PD  128(R9), Y8, Y4
+	VFMADD231PD  160(R9), Y8, Y5
+	VFMADD231PD  192(R9), Y8, Y6
+	VFMADD231PD  224(R9), Y8, Y7
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R11
 	JNZ          loop78
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1248,20 +1246,19 @@ loop78:
 
 loop80:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y12
+	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y12, Y0
-	VFMADD231PD  32(R8), Y12, Y1
-	VFMADD231PD  64(R8), Y12, Y2
-	VFMADD231PD  96(R8), Y12, Y3
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y4
-	VFMADD231PD  32(R8), Y12, Y5
-	VFMADD231PD  64(R8), Y12, Y6
-	VFMADD231PD  96(R8), Y12, Y7
+	VFMADD231PD  (R8), Y8, Y0
+	VFMADD231PD  32(R8), Y8, Y1
+	VFMADD231PD  64(R8), Y8, Y2
+	VFMADD231PD  96(R8), Y8, Y3
+	VFMADD231PD  128(R8), Y8, Y4
+	VFMADD231PD  160(R8), Y8, Y5
+	VFMADD231PD  192(R8), Y8, Y6
+	VFMADD231PD  224(R8), Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop80
@@ -1275,11 +1272,10 @@ skip79:
 	VMOVUPD Y1, 32(SI)
 	VMOVUPD Y2, 64(SI)
 	VMOVUPD Y3, 96(SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Y4, (SI)
-	VMOVUPD Y5, 32(SI)
-	VMOVUPD Y6, 64(SI)
-	VMOVUPD Y7, 96(SI)
+	VMOVUPD Y4, 128(SI)
+	VMOVUPD Y5, 160(SI)
+	VMOVUPD Y6, 192(SI)
+	VMOVUPD Y7, 224(SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -1287,9 +1283,9 @@ skip79:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm3x1Masked(args *byte)
+// func avx2Gemm2x1Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm3x1Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm2x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
@@ -1299,7 +1295,6 @@ TEXT ·avx2Gemm3x1Masked(SB), NOSPLIT, $0-8
 loop81:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -1316,12 +1311,10 @@ loop82:
 loop83:
 	PREFETCHT0   (R10)(R11*1)
 	VMASKMOVPD   (R10), Y15, Y3
-	VBROADCASTSD (R8), Y4
-	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD (R8)(R9*1), Y4
-	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD (R8)(R9*2), Y4
-	VFMADD231PD  Y3, Y4, Y2
+	VBROADCASTSD (R8), Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VBROADCASTSD (R8)(R9*1), Y2
+	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
 	DECQ         R12
@@ -1336,19 +1329,16 @@ loop83:
 
 loop85:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
 	VMASKMOVPD   (R8), Y15, Y3
-	VFMADD231PD  Y3, Y4, Y0
+	VFMADD231PD  Y3, Y2, Y0
 	ADDQ         gemmAddend_stride+0(SI), R8
 	VMASKMOVPD   (R8), Y15, Y3
-	VFMADD231PD  Y3, Y4, Y1
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y3
-	VFMADD231PD  Y3, Y4, Y2
+	VFMADD231PD  Y3, Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop85
@@ -1361,8 +1351,6 @@ skip84:
 	VMASKMOVPD Y0, Y15, (SI)
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMASKMOVPD Y1, Y15, (SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y2, Y15, (SI)
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
@@ -1370,9 +1358,9 @@ skip84:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm3x1(args *byte)
+// func avx2Gemm2x1(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm3x1(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm2x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
@@ -1381,7 +1369,6 @@ TEXT ·avx2Gemm3x1(SB), NOSPLIT, $0-8
 loop86:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -1398,12 +1385,10 @@ loop87:
 loop88:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y3
-	VBROADCASTSD (R8), Y4
-	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD (R8)(R9*1), Y4
-	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD (R8)(R9*2), Y4
-	VFMADD231PD  Y3, Y4, Y2
+	VBROADCASTSD (R8), Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VBROADCASTSD (R8)(R9*1), Y2
+	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
 	DECQ         R12
@@ -1418,16 +1403,14 @@ loop88:
 
 loop90:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y4, Y0
+	VFMADD231PD  (R8), Y2, Y0
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y4, Y1
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y4, Y2
+	VFMADD231PD  (R8), Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop90
@@ -1440,8 +1423,6 @@ skip89:
 	VMOVUPD Y0, (SI)
 	ADDQ    gemmArgs_outStride+0(AX), SI
 	VMOVUPD Y1, (SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Y2, (SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -1449,9 +1430,9 @@ skip89:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm3x2Masked(args *byte)
+// func avx2Gemm2x2Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm3x2Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm2x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
@@ -1463,8 +1444,6 @@ loop91:
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -1480,17 +1459,14 @@ loop92:
 
 loop93:
 	PREFETCHT0   (R10)(R11*1)
-	VMOVUPD      (R10), Y6
-	VMASKMOVPD   32(R10), Y15, Y7
-	VBROADCASTSD (R8), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (R8)(R9*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (R8)(R9*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VMOVUPD      (R10), Y5
+	VMASKMOVPD   32(R10), Y15, Y6
+	VBROADCASTSD (R8), Y4
+	VFMADD231PD  Y5, Y4, Y0
+	VFMADD231PD  Y6, Y4, Y1
+	VBROADCASTSD (R8)(R9*1), Y4
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
 	DECQ         R12
@@ -1505,22 +1481,18 @@ loop93:
 
 loop95:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y8
+	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y8, Y0
-	VMASKMOVPD   32(R8), Y15, Y6
-	VFMADD231PD  Y6, Y8, Y1
+	VFMADD231PD  (R8), Y4, Y0
+	VMASKMOVPD   32(R8), Y15, Y5
+	VFMADD231PD  Y5, Y4, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y8, Y2
-	VMASKMOVPD   32(R8), Y15, Y6
-	VFMADD231PD  Y6, Y8, Y3
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y8, Y4
-	VMASKMOVPD   32(R8), Y15, Y6
-	VFMADD231PD  Y6, Y8, Y5
+	VFMADD231PD  (R8), Y4, Y2
+	VMASKMOVPD   32(R8), Y15, Y5
+	VFMADD231PD  Y5, Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop95
@@ -1535,9 +1507,6 @@ skip94:
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y2, (SI)
 	VMASKMOVPD Y3, Y15, 32(SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMOVUPD    Y4, (SI)
-	VMASKMOVPD Y5, Y15, 32(SI)
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
@@ -1545,9 +1514,9 @@ skip94:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm3x2(args *byte)
+// func avx2Gemm2x2(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm3x2(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm2x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
@@ -1558,8 +1527,6 @@ loop96:
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -1575,17 +1542,14 @@ loop97:
 
 loop98:
 	PREFETCHT0   (R10)(R11*1)
-	VMOVUPD      (R10), Y6
-	VMOVUPD      32(R10), Y7
-	VBROADCASTSD (R8), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (R8)(R9*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (R8)(R9*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VMOVUPD      (R10), Y5
+	VMOVUPD      32(R10), Y6
+	VBROADCASTSD (R8), Y4
+	VFMADD231PD  Y5, Y4, Y0
+	VFMADD231PD  Y6, Y4, Y1
+	VBROADCASTSD (R8)(R9*1), Y4
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
 	DECQ         R12
@@ -1600,19 +1564,16 @@ loop98:
 
 loop100:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y8
+	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y8, Y0
-	VFMADD231PD  32(R8), Y8, Y1
+	VFMADD231PD  (R8), Y4, Y0
+	VFMADD231PD  32(R8), Y4, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y8, Y2
-	VFMADD231PD  32(R8), Y8, Y3
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y8, Y4
-	VFMADD231PD  32(R8), Y8, Y5
+	VFMADD231PD  (R8), Y4, Y2
+	VFMADD231PD  32(R8), Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop100
@@ -1627,9 +1588,6 @@ skip99:
 	ADDQ    gemmArgs_outStride+0(AX), SI
 	VMOVUPD Y2, (SI)
 	VMOVUPD Y3, 32(SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Y4, (SI)
-	VMOVUPD Y5, 32(SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -1637,9 +1595,9 @@ skip99:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm4x1Masked(args *byte)
+// func avx2Gemm2x3Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm4x1Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm2x3Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
@@ -1651,6 +1609,8 @@ loop101:
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -1659,26 +1619,28 @@ loop102:
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  gemmProduct_b+0(SI), R11
-	ADDQ  DX, R11
-	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop103:
-	PREFETCHT0   (R11)(R12*1)
-	VMASKMOVPD   (R11), Y15, Y4
-	VBROADCASTSD (R8), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R8)(R9*1), Y5
-	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R8)(R9*2), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R8)(R10*1), Y5
-	VFMADD231PD  Y4, Y5, Y3
+	PREFETCHT0   (R10)(R11*1)
+	PREFETCHT0   64(R10)(R11*1)
+	VMOVUPD      (R10), Y7
+	VMOVUPD      32(R10), Y8
+	VMASKMOVPD   64(R10), Y15, Y9
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y7, Y6, Y0
+	VFMADD231PD  Y8, Y6, Y1
+	VFMADD231PD  Y9, Y6, Y2
+	VBROADCASTSD (R8)(R9*1), Y6
+	VFMADD231PD  Y7, Y6, Y3
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y9, Y6, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R12
 	JNZ          loop103
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1690,22 +1652,20 @@ loop103:
 
 loop105:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y5
+	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMASKMOVPD   (R8), Y15, Y4
-	VFMADD231PD  Y4, Y5, Y0
+	VFMADD231PD  (R8), Y6, Y0
+	VFMADD231PD  32(R8), Y6, Y1
+	VMASKMOVPD   64(R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y4
-	VFMADD231PD  Y4, Y5, Y1
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y4
-	VFMADD231PD  Y4, Y5, Y2
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y4
-	VFMADD231PD  Y4, Y5, Y3
+	VFMADD231PD  (R8), Y6, Y3
+	VFMADD231PD  32(R8), Y6, Y4
+	VMASKMOVPD   64(R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop105
@@ -1715,13 +1675,13 @@ skip104:
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
-	VMASKMOVPD Y0, Y15, (SI)
+	VMOVUPD    Y0, (SI)
+	VMOVUPD    Y1, 32(SI)
+	VMASKMOVPD Y2, Y15, 64(SI)
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y1, Y15, (SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y2, Y15, (SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y3, Y15, (SI)
+	VMOVUPD    Y3, (SI)
+	VMOVUPD    Y4, 32(SI)
+	VMASKMOVPD Y5, Y15, 64(SI)
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
@@ -1729,9 +1689,9 @@ skip104:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm4x1(args *byte)
+// func avx2Gemm2x3(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm4x1(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm2x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
@@ -1742,6 +1702,8 @@ loop106:
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -1750,26 +1712,28 @@ loop107:
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  gemmProduct_b+0(SI), R11
-	ADDQ  DX, R11
-	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop108:
-	PREFETCHT0   (R11)(R12*1)
-	VMOVUPD      (R11), Y4
-	VBROADCASTSD (R8), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R8)(R9*1), Y5
-	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R8)(R9*2), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R8)(R10*1), Y5
-	VFMADD231PD  Y4, Y5, Y3
+	PREFETCHT0   (R10)(R11*1)
+	PREFETCHT0   64(R10)(R11*1)
+	VMOVUPD      (R10), Y7
+	VMOVUPD      32(R10), Y8
+	VMOVUPD      64(R10), Y9
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y7, Y6, Y0
+	VFMADD231PD  Y8, Y6, Y1
+	VFMADD231PD  Y9, Y6, Y2
+	VBROADCASTSD (R8)(R9*1), Y6
+	VFMADD231PD  Y7, Y6, Y3
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y9, Y6, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R12
 	JNZ          loop108
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1781,18 +1745,18 @@ loop108:
 
 loop110:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y5
+	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y5, Y0
+	VFMADD231PD  (R8), Y6, Y0
+	VFMADD231PD  32(R8), Y6, Y1
+	VFMADD231PD  64(R8), Y6, Y2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y5, Y1
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y5, Y2
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y5, Y3
+	VFMADD231PD  (R8), Y6, Y3
+	VFMADD231PD  32(R8), Y6, Y4
+	VFMADD231PD  64(R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop110
@@ -1803,12 +1767,12 @@ skip109:
 	ADDQ    gemmArgs_out+0(AX), SI
 	ADDQ    DX, SI
 	VMOVUPD Y0, (SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Y1, (SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Y2, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
 	ADDQ    gemmArgs_outStride+0(AX), SI
 	VMOVUPD Y3, (SI)
+	VMOVUPD Y4, 32(SI)
+	VMOVUPD Y5, 64(SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -1816,9 +1780,9 @@ skip109:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm4x2Masked(args *byte)
+// func avx2Gemm2x4Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm4x2Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm2x4Masked(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
@@ -1842,31 +1806,31 @@ loop112:
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  gemmProduct_b+0(SI), R11
-	ADDQ  DX, R11
-	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop113:
-	PREFETCHT0   (R11)(R12*1)
-	VMOVUPD      (R11), Y8
-	VMASKMOVPD   32(R11), Y15, Y9
-	VBROADCASTSD (R8), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R8)(R9*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R8)(R9*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R8)(R10*1), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (R10)(R11*1)
+	PREFETCHT0   64(R10)(R11*1)
+	VMOVUPD      (R10), Y9
+	VMOVUPD      32(R10), Y10
+	VMOVUPD      64(R10), Y11
+	VMASKMOVPD   96(R10), Y15, Y12
+	VBROADCASTSD (R8), Y8
+	VFMADD231PD  Y9, Y8, Y0
+	VFMADD231PD  Y10, Y8, Y1
+	VFMADD231PD  Y11, Y8, Y2
+	VFMADD231PD  Y12, Y8, Y3
+	VBROADCASTSD (R8)(R9*1), Y8
+	VFMADD231PD  Y9, Y8, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VFMADD231PD  Y11, Y8, Y6
+	VFMADD231PD  Y12, Y8, Y7
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R12
 	JNZ          loop113
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1878,26 +1842,22 @@ loop113:
 
 loop115:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y10
+	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y10, Y0
-	VMASKMOVPD   32(R8), Y15, Y8
-	VFMADD231PD  Y8, Y10, Y1
+	VFMADD231PD  (R8), Y8, Y0
+	VFMADD231PD  32(R8), Y8, Y1
+	VFMADD231PD  64(R8), Y8, Y2
+	VMASKMOVPD   96(R8), Y15, Y9
+	VFMADD231PD  Y9, Y8, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y10, Y2
-	VMASKMOVPD   32(R8), Y15, Y8
-	VFMADD231PD  Y8, Y10, Y3
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y10, Y4
-	VMASKMOVPD   32(R8), Y15, Y8
-	VFMADD231PD  Y8, Y10, Y5
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y10, Y6
-	VMASKMOVPD   32(R8), Y15, Y8
-	VFMADD231PD  Y8, Y10, Y7
+	VFMADD231PD  (R8), Y8, Y4
+	VFMADD231PD  32(R8), Y8, Y5
+	VFMADD231PD  64(R8), Y8, Y6
+	VMASKMOVPD   96(R8), Y15, Y9
+	VFMADD231PD  Y9, Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop115
@@ -1908,16 +1868,14 @@ skip114:
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
-	VMASKMOVPD Y1, Y15, 32(SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMOVUPD    Y2, (SI)
-	VMASKMOVPD Y3, Y15, 32(SI)
+	VMOVUPD    Y1, 32(SI)
+	VMOVUPD    Y2, 64(SI)
+	VMASKMOVPD Y3, Y15, 96(SI)
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y4, (SI)
-	VMASKMOVPD Y5, Y15, 32(SI)
-	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMOVUPD    Y6, (SI)
-	VMASKMOVPD Y7, Y15, 32(SI)
+	VMOVUPD    Y5, 32(SI)
+	VMOVUPD    Y6, 64(SI)
+	VMASKMOVPD Y7, Y15, 96(SI)
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
@@ -1925,9 +1883,9 @@ skip114:
 	VZEROUPPER
 	RET
 
-// func avx2Gemm4x2(args *byte)
+// func avx2Gemm2x4(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm4x2(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm2x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
@@ -1950,31 +1908,31 @@ loop117:
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  gemmProduct_b+0(SI), R11
-	ADDQ  DX, R11
-	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
 loop118:
-	PREFETCHT0   (R11)(R12*1)
-	VMOVUPD      (R11), Y8
-	VMOVUPD      32(R11), Y9
-	VBROADCASTSD (R8), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R8)(R9*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R8)(R9*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R8)(R10*1), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (R10)(R11*1)
+	PREFETCHT0   64(R10)(R11*1)
+	VMOVUPD      (R10), Y9
+	VMOVUPD      32(R10), Y10
+	VMOVUPD      64(R10), Y11
+	VMOVUPD      96(R10), Y12
+	VBROADCASTSD (R8), Y8
+	VFMADD231PD  Y9, Y8, Y0
+	VFMADD231PD  Y10, Y8, Y1
+	VFMADD231PD  Y11, Y8, Y2
+	VFMADD231PD  Y12, Y8, Y3
+	VBROADCASTSD (R8)(R9*1), Y8
+	VFMADD231PD  Y9, Y8, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VFMADD231PD  Y11, Y8, Y6
+	VFMADD231PD  Y12, Y8, Y7
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R12
 	JNZ          loop118
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -1986,27 +1944,765 @@ loop118:
 
 loop120:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y10
+	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y10, Y0
-	VFMADD231PD  32(R8), Y10, Y1
+	VFMADD231PD  (R8), Y8, Y0
+	VFMADD231PD  32(R8), Y8, Y1
+	VFMADD231PD  64(R8), Y8, Y2
+	VFMADD231PD  96(R8), Y8, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y10, Y2
-	VFMADD231PD  32(R8), Y10, Y3
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y10, Y4
-	VFMADD231PD  32(R8), Y10, Y5
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y10, Y6
-	VFMADD231PD  32(R8), Y10, Y7
+	VFMADD231PD  (R8), Y8, Y4
+	VFMADD231PD  32(R8), Y8, Y5
+	VFMADD231PD  64(R8), Y8, Y6
+	VFMADD231PD  96(R8), Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop120
 
 skip119:
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVUPD Y5, 32(SI)
+	VMOVUPD Y6, 64(SI)
+	VMOVUPD Y7, 96(SI)
+	ADDQ    gemmArgs_rowStep+0(AX), CX
+	ADDQ    gemmArgs_colStep+0(AX), DX
+	DECQ    BX
+	JNZ     loop116
+	VZEROUPPER
+	RET
+
+// func avx2Gemm3x1Masked(args *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Gemm3x1Masked(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD gemmArgs_mask+8(AX), Y15
+	MOVQ    gemmArgs_row+0(AX), CX
+	MOVQ    gemmArgs_col+0(AX), DX
+	MOVQ    gemmArgs_tiles+0(AX), BX
+
+loop121:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop122:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
+
+loop123:
+	PREFETCHT0   (R10)(R11*1)
+	VMASKMOVPD   (R10), Y15, Y4
+	VBROADCASTSD (R8), Y3
+	VFMADD231PD  Y4, Y3, Y0
+	VBROADCASTSD (R8)(R9*1), Y3
+	VFMADD231PD  Y4, Y3, Y1
+	VBROADCASTSD (R8)(R9*2), Y3
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R12
+	JNZ          loop123
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop122
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip124
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop125:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Y3
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VMASKMOVPD   (R8), Y15, Y4
+	VFMADD231PD  Y4, Y3, Y0
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VMASKMOVPD   (R8), Y15, Y4
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VMASKMOVPD   (R8), Y15, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop125
+
+skip124:
+	MOVQ       gemmArgs_outStride+0(AX), SI
+	IMULQ      CX, SI
+	ADDQ       gemmArgs_out+0(AX), SI
+	ADDQ       DX, SI
+	VMASKMOVPD Y0, Y15, (SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMASKMOVPD Y1, Y15, (SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMASKMOVPD Y2, Y15, (SI)
+	ADDQ       gemmArgs_rowStep+0(AX), CX
+	ADDQ       gemmArgs_colStep+0(AX), DX
+	DECQ       BX
+	JNZ        loop121
+	VZEROUPPER
+	RET
+
+// func avx2Gemm3x1(args *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Gemm3x1(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ gemmArgs_row+0(AX), CX
+	MOVQ gemmArgs_col+0(AX), DX
+	MOVQ gemmArgs_tiles+0(AX), BX
+
+loop126:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop127:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
+
+loop128:
+	PREFETCHT0   (R10)(R11*1)
+	VMOVUPD      (R10), Y4
+	VBROADCASTSD (R8), Y3
+	VFMADD231PD  Y4, Y3, Y0
+	VBROADCASTSD (R8)(R9*1), Y3
+	VFMADD231PD  Y4, Y3, Y1
+	VBROADCASTSD (R8)(R9*2), Y3
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R12
+	JNZ          loop128
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop127
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip129
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop130:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Y3
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VFMADD231PD  (R8), Y3, Y0
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y3, Y1
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y3, Y2
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop130
+
+skip129:
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y1, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	ADDQ    gemmArgs_rowStep+0(AX), CX
+	ADDQ    gemmArgs_colStep+0(AX), DX
+	DECQ    BX
+	JNZ     loop126
+	VZEROUPPER
+	RET
+
+// func avx2Gemm3x2Masked(args *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Gemm3x2Masked(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD gemmArgs_mask+8(AX), Y15
+	MOVQ    gemmArgs_row+0(AX), CX
+	MOVQ    gemmArgs_col+0(AX), DX
+	MOVQ    gemmArgs_tiles+0(AX), BX
+
+loop131:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop132:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
+
+loop133:
+	PREFETCHT0   (R10)(R11*1)
+	VMOVUPD      (R10), Y7
+	VMASKMOVPD   32(R10), Y15, Y8
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y7, Y6, Y0
+	VFMADD231PD  Y8, Y6, Y1
+	VBROADCASTSD (R8)(R9*1), Y6
+	VFMADD231PD  Y7, Y6, Y2
+	VFMADD231PD  Y8, Y6, Y3
+	VBROADCASTSD (R8)(R9*2), Y6
+	VFMADD231PD  Y7, Y6, Y4
+	VFMADD231PD  Y8, Y6, Y5
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R12
+	JNZ          loop133
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop132
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip134
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop135:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Y6
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VFMADD231PD  (R8), Y6, Y0
+	VMASKMOVPD   32(R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y1
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y6, Y2
+	VMASKMOVPD   32(R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y3
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y6, Y4
+	VMASKMOVPD   32(R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y5
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop135
+
+skip134:
+	MOVQ       gemmArgs_outStride+0(AX), SI
+	IMULQ      CX, SI
+	ADDQ       gemmArgs_out+0(AX), SI
+	ADDQ       DX, SI
+	VMOVUPD    Y0, (SI)
+	VMASKMOVPD Y1, Y15, 32(SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMOVUPD    Y2, (SI)
+	VMASKMOVPD Y3, Y15, 32(SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMOVUPD    Y4, (SI)
+	VMASKMOVPD Y5, Y15, 32(SI)
+	ADDQ       gemmArgs_rowStep+0(AX), CX
+	ADDQ       gemmArgs_colStep+0(AX), DX
+	DECQ       BX
+	JNZ        loop131
+	VZEROUPPER
+	RET
+
+// func avx2Gemm3x2(args *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Gemm3x2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ gemmArgs_row+0(AX), CX
+	MOVQ gemmArgs_col+0(AX), DX
+	MOVQ gemmArgs_tiles+0(AX), BX
+
+loop136:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop137:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_ahead+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
+
+loop138:
+	PREFETCHT0   (R10)(R11*1)
+	VMOVUPD      (R10), Y7
+	VMOVUPD      32(R10), Y8
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y7, Y6, Y0
+	VFMADD231PD  Y8, Y6, Y1
+	VBROADCASTSD (R8)(R9*1), Y6
+	VFMADD231PD  Y7, Y6, Y2
+	VFMADD231PD  Y8, Y6, Y3
+	VBROADCASTSD (R8)(R9*2), Y6
+	VFMADD231PD  Y7, Y6, Y4
+	VFMADD231PD  Y8, Y6, Y5
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R12
+	JNZ          loop138
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop137
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip139
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop140:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Y6
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VFMADD231PD  (R8), Y6, Y0
+	VFMADD231PD  32(R8), Y6, Y1
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y6, Y2
+	VFMADD231PD  32(R8), Y6, Y3
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y6, Y4
+	VFMADD231PD  32(R8), Y6, Y5
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop140
+
+skip139:
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVUPD Y3, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVUPD Y5, 32(SI)
+	ADDQ    gemmArgs_rowStep+0(AX), CX
+	ADDQ    gemmArgs_colStep+0(AX), DX
+	DECQ    BX
+	JNZ     loop136
+	VZEROUPPER
+	RET
+
+// func avx2Gemm4x1Masked(args *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Gemm4x1Masked(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD gemmArgs_mask+8(AX), Y15
+	MOVQ    gemmArgs_row+0(AX), CX
+	MOVQ    gemmArgs_col+0(AX), DX
+	MOVQ    gemmArgs_tiles+0(AX), BX
+
+loop141:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop142:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  gemmProduct_b+0(SI), R11
+	ADDQ  DX, R11
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
+
+loop143:
+	PREFETCHT0   (R11)(R12*1)
+	VMASKMOVPD   (R11), Y15, Y5
+	VBROADCASTSD (R8), Y4
+	VFMADD231PD  Y5, Y4, Y0
+	VBROADCASTSD (R8)(R9*1), Y4
+	VFMADD231PD  Y5, Y4, Y1
+	VBROADCASTSD (R8)(R9*2), Y4
+	VFMADD231PD  Y5, Y4, Y2
+	VBROADCASTSD (R8)(R10*1), Y4
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R11
+	DECQ         R13
+	JNZ          loop143
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop142
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip144
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop145:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Y4
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VMASKMOVPD   (R8), Y15, Y5
+	VFMADD231PD  Y5, Y4, Y0
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VMASKMOVPD   (R8), Y15, Y5
+	VFMADD231PD  Y5, Y4, Y1
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VMASKMOVPD   (R8), Y15, Y5
+	VFMADD231PD  Y5, Y4, Y2
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VMASKMOVPD   (R8), Y15, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop145
+
+skip144:
+	MOVQ       gemmArgs_outStride+0(AX), SI
+	IMULQ      CX, SI
+	ADDQ       gemmArgs_out+0(AX), SI
+	ADDQ       DX, SI
+	VMASKMOVPD Y0, Y15, (SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMASKMOVPD Y1, Y15, (SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMASKMOVPD Y2, Y15, (SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMASKMOVPD Y3, Y15, (SI)
+	ADDQ       gemmArgs_rowStep+0(AX), CX
+	ADDQ       gemmArgs_colStep+0(AX), DX
+	DECQ       BX
+	JNZ        loop141
+	VZEROUPPER
+	RET
+
+// func avx2Gemm4x1(args *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Gemm4x1(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ gemmArgs_row+0(AX), CX
+	MOVQ gemmArgs_col+0(AX), DX
+	MOVQ gemmArgs_tiles+0(AX), BX
+
+loop146:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop147:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  gemmProduct_b+0(SI), R11
+	ADDQ  DX, R11
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
+
+loop148:
+	PREFETCHT0   (R11)(R12*1)
+	VMOVUPD      (R11), Y5
+	VBROADCASTSD (R8), Y4
+	VFMADD231PD  Y5, Y4, Y0
+	VBROADCASTSD (R8)(R9*1), Y4
+	VFMADD231PD  Y5, Y4, Y1
+	VBROADCASTSD (R8)(R9*2), Y4
+	VFMADD231PD  Y5, Y4, Y2
+	VBROADCASTSD (R8)(R10*1), Y4
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R11
+	DECQ         R13
+	JNZ          loop148
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop147
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip149
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop150:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Y4
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VFMADD231PD  (R8), Y4, Y0
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y4, Y1
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y4, Y2
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y4, Y3
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop150
+
+skip149:
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y1, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y3, (SI)
+	ADDQ    gemmArgs_rowStep+0(AX), CX
+	ADDQ    gemmArgs_colStep+0(AX), DX
+	DECQ    BX
+	JNZ     loop146
+	VZEROUPPER
+	RET
+
+// func avx2Gemm4x2Masked(args *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Gemm4x2Masked(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD gemmArgs_mask+8(AX), Y15
+	MOVQ    gemmArgs_row+0(AX), CX
+	MOVQ    gemmArgs_col+0(AX), DX
+	MOVQ    gemmArgs_tiles+0(AX), BX
+
+loop151:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop152:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  gemmProduct_b+0(SI), R11
+	ADDQ  DX, R11
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
+
+loop153:
+	PREFETCHT0   (R11)(R12*1)
+	VMOVUPD      (R11), Y9
+	VMASKMOVPD   32(R11), Y15, Y10
+	VBROADCASTSD (R8), Y8
+	VFMADD231PD  Y9, Y8, Y0
+	VFMADD231PD  Y10, Y8, Y1
+	VBROADCASTSD (R8)(R9*1), Y8
+	VFMADD231PD  Y9, Y8, Y2
+	VFMADD231PD  Y10, Y8, Y3
+	VBROADCASTSD (R8)(R9*2), Y8
+	VFMADD231PD  Y9, Y8, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VBROADCASTSD (R8)(R10*1), Y8
+	VFMADD231PD  Y9, Y8, Y6
+	VFMADD231PD  Y10, Y8, Y7
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R11
+	DECQ         R13
+	JNZ          loop153
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop152
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip154
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop155:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Y8
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VFMADD231PD  (R8), Y8, Y0
+	VMASKMOVPD   32(R8), Y15, Y9
+	VFMADD231PD  Y9, Y8, Y1
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y8, Y2
+	VMASKMOVPD   32(R8), Y15, Y9
+	VFMADD231PD  Y9, Y8, Y3
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y8, Y4
+	VMASKMOVPD   32(R8), Y15, Y9
+	VFMADD231PD  Y9, Y8, Y5
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y8, Y6
+	VMASKMOVPD   32(R8), Y15, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop155
+
+skip154:
+	MOVQ       gemmArgs_outStride+0(AX), SI
+	IMULQ      CX, SI
+	ADDQ       gemmArgs_out+0(AX), SI
+	ADDQ       DX, SI
+	VMOVUPD    Y0, (SI)
+	VMASKMOVPD Y1, Y15, 32(SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMOVUPD    Y2, (SI)
+	VMASKMOVPD Y3, Y15, 32(SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMOVUPD    Y4, (SI)
+	VMASKMOVPD Y5, Y15, 32(SI)
+	ADDQ       gemmArgs_outStride+0(AX), SI
+	VMOVUPD    Y6, (SI)
+	VMASKMOVPD Y7, Y15, 32(SI)
+	ADDQ       gemmArgs_rowStep+0(AX), CX
+	ADDQ       gemmArgs_colStep+0(AX), DX
+	DECQ       BX
+	JNZ        loop151
+	VZEROUPPER
+	RET
+
+// func avx2Gemm4x2(args *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Gemm4x2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ gemmArgs_row+0(AX), CX
+	MOVQ gemmArgs_col+0(AX), DX
+	MOVQ gemmArgs_tiles+0(AX), BX
+
+loop156:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop157:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  gemmProduct_b+0(SI), R11
+	ADDQ  DX, R11
+	MOVQ  gemmProduct_ahead+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
+
+loop158:
+	PREFETCHT0   (R11)(R12*1)
+	VMOVUPD      (R11), Y9
+	VMOVUPD      32(R11), Y10
+	VBROADCASTSD (R8), Y8
+	VFMADD231PD  Y9, Y8, Y0
+	VFMADD231PD  Y10, Y8, Y1
+	VBROADCASTSD (R8)(R9*1), Y8
+	VFMADD231PD  Y9, Y8, Y2
+	VFMADD231PD  Y10, Y8, Y3
+	VBROADCASTSD (R8)(R9*2), Y8
+	VFMADD231PD  Y9, Y8, Y4
+	VFMADD231PD  Y10, Y8, Y5
+	VBROADCASTSD (R8)(R10*1), Y8
+	VFMADD231PD  Y9, Y8, Y6
+	VFMADD231PD  Y10, Y8, Y7
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R11
+	DECQ         R13
+	JNZ          loop158
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop157
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip159
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop160:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Y8
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VFMADD231PD  (R8), Y8, Y0
+	VFMADD231PD  32(R8), Y8, Y1
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y8, Y2
+	VFMADD231PD  32(R8), Y8, Y3
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y8, Y4
+	VFMADD231PD  32(R8), Y8, Y5
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Y8, Y6
+	VFMADD231PD  32(R8), Y8, Y7
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop160
+
+skip159:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2025,7 +2721,7 @@ skip119:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop116
+	JNZ     loop156
 	VZEROUPPER
 	RET
 
@@ -2038,7 +2734,7 @@ TEXT ·avx2Gemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop121:
+loop161:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2047,7 +2743,7 @@ loop121:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop122:
+loop162:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2058,57 +2754,57 @@ loop122:
 	MOVQ  gemmProduct_ahead+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop123:
+loop163:
 	PREFETCHT0   (R11)(R12*1)
-	VMASKMOVPD   (R11), Y15, Y5
-	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD (R8)(R9*1), Y6
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R8)(R9*2), Y6
-	VFMADD231PD  Y5, Y6, Y2
-	VBROADCASTSD (R8)(R10*1), Y6
-	VFMADD231PD  Y5, Y6, Y3
-	VBROADCASTSD (R8)(R9*4), Y6
-	VFMADD231PD  Y5, Y6, Y4
+	VMASKMOVPD   (R11), Y15, Y6
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y6, Y5, Y0
+	VBROADCASTSD (R8)(R9*1), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (R8)(R9*2), Y5
+	VFMADD231PD  Y6, Y5, Y2
+	VBROADCASTSD (R8)(R10*1), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	VBROADCASTSD (R8)(R9*4), Y5
+	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R13
-	JNZ          loop123
+	JNZ          loop163
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop122
+	JNZ          loop162
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip124
+	JEQ          skip164
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop125:
+loop165:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y6
+	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMASKMOVPD   (R8), Y15, Y5
-	VFMADD231PD  Y5, Y6, Y0
+	VMASKMOVPD   (R8), Y15, Y6
+	VFMADD231PD  Y6, Y5, Y0
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y5
-	VFMADD231PD  Y5, Y6, Y1
+	VMASKMOVPD   (R8), Y15, Y6
+	VFMADD231PD  Y6, Y5, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y5
-	VFMADD231PD  Y5, Y6, Y2
+	VMASKMOVPD   (R8), Y15, Y6
+	VFMADD231PD  Y6, Y5, Y2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y5
-	VFMADD231PD  Y5, Y6, Y3
+	VMASKMOVPD   (R8), Y15, Y6
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y5
-	VFMADD231PD  Y5, Y6, Y4
+	VMASKMOVPD   (R8), Y15, Y6
+	VFMADD231PD  Y6, Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop125
+	JNZ          loop165
 
-skip124:
+skip164:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2125,7 +2821,7 @@ skip124:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop121
+	JNZ        loop161
 	VZEROUPPER
 	RET
 
@@ -2137,7 +2833,7 @@ TEXT ·avx2Gemm5x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop126:
+loop166:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2146,7 +2842,7 @@ loop126:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop127:
+loop167:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2157,52 +2853,52 @@ loop127:
 	MOVQ  gemmProduct_ahead+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop128:
+loop168:
 	PREFETCHT0   (R11)(R12*1)
-	VMOVUPD      (R11), Y5
-	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD (R8)(R9*1), Y6
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R8)(R9*2), Y6
-	VFMADD231PD  Y5, Y6, Y2
-	VBROADCASTSD (R8)(R10*1), Y6
-	VFMADD231PD  Y5, Y6, Y3
-	VBROADCASTSD (R8)(R9*4), Y6
-	VFMADD231PD  Y5, Y6, Y4
+	VMOVUPD      (R11), Y6
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y6, Y5, Y0
+	VBROADCASTSD (R8)(R9*1), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (R8)(R9*2), Y5
+	VFMADD231PD  Y6, Y5, Y2
+	VBROADCASTSD (R8)(R10*1), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	VBROADCASTSD (R8)(R9*4), Y5
+	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R13
-	JNZ          loop128
+	JNZ          loop168
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop127
+	JNZ          loop167
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip129
+	JEQ          skip169
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop130:
+loop170:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y6
+	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y6, Y0
+	VFMADD231PD  (R8), Y5, Y0
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y6, Y1
+	VFMADD231PD  (R8), Y5, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y6, Y2
+	VFMADD231PD  (R8), Y5, Y2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y6, Y3
+	VFMADD231PD  (R8), Y5, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y6, Y4
+	VFMADD231PD  (R8), Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop130
+	JNZ          loop170
 
-skip129:
+skip169:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2219,7 +2915,7 @@ skip129:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop126
+	JNZ     loop166
 	VZEROUPPER
 	RET
 
@@ -2232,7 +2928,7 @@ TEXT ·avx2Gemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop131:
+loop171:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2246,7 +2942,7 @@ loop131:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop132:
+loop172:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2257,68 +2953,68 @@ loop132:
 	MOVQ  gemmProduct_ahead+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop133:
+loop173:
 	PREFETCHT0   (R11)(R12*1)
-	VMOVUPD      (R11), Y10
-	VMASKMOVPD   32(R11), Y15, Y11
-	VBROADCASTSD (R8), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (R8)(R9*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (R8)(R9*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD (R8)(R10*1), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R8)(R9*4), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VMOVUPD      (R11), Y11
+	VMASKMOVPD   32(R11), Y15, Y12
+	VBROADCASTSD (R8), Y10
+	VFMADD231PD  Y11, Y10, Y0
+	VFMADD231PD  Y12, Y10, Y1
+	VBROADCASTSD (R8)(R9*1), Y10
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y12, Y10, Y3
+	VBROADCASTSD (R8)(R9*2), Y10
+	VFMADD231PD  Y11, Y10, Y4
+	VFMADD231PD  Y12, Y10, Y5
+	VBROADCASTSD (R8)(R10*1), Y10
+	VFMADD231PD  Y11, Y10, Y6
+	VFMADD231PD  Y12, Y10, Y7
+	VBROADCASTSD (R8)(R9*4), Y10
+	VFMADD231PD  Y11, Y10, Y8
+	VFMADD231PD  Y12, Y10, Y9
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R13
-	JNZ          loop133
+	JNZ          loop173
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop132
+	JNZ          loop172
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip134
+	JEQ          skip174
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop135:
+loop175:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y12
+	VBROADCASTSD (R8), Y10
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y12, Y0
-	VMASKMOVPD   32(R8), Y15, Y10
-	VFMADD231PD  Y10, Y12, Y1
+	VFMADD231PD  (R8), Y10, Y0
+	VMASKMOVPD   32(R8), Y15, Y11
+	VFMADD231PD  Y11, Y10, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y2
-	VMASKMOVPD   32(R8), Y15, Y10
-	VFMADD231PD  Y10, Y12, Y3
+	VFMADD231PD  (R8), Y10, Y2
+	VMASKMOVPD   32(R8), Y15, Y11
+	VFMADD231PD  Y11, Y10, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y4
-	VMASKMOVPD   32(R8), Y15, Y10
-	VFMADD231PD  Y10, Y12, Y5
+	VFMADD231PD  (R8), Y10, Y4
+	VMASKMOVPD   32(R8), Y15, Y11
+	VFMADD231PD  Y11, Y10, Y5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y6
-	VMASKMOVPD   32(R8), Y15, Y10
-	VFMADD231PD  Y10, Y12, Y7
+	VFMADD231PD  (R8), Y10, Y6
+	VMASKMOVPD   32(R8), Y15, Y11
+	VFMADD231PD  Y11, Y10, Y7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y8
-	VMASKMOVPD   32(R8), Y15, Y10
-	VFMADD231PD  Y10, Y12, Y9
+	VFMADD231PD  (R8), Y10, Y8
+	VMASKMOVPD   32(R8), Y15, Y11
+	VFMADD231PD  Y11, Y10, Y9
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop135
+	JNZ          loop175
 
-skip134:
+skip174:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2340,7 +3036,7 @@ skip134:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop131
+	JNZ        loop171
 	VZEROUPPER
 	RET
 
@@ -2352,7 +3048,7 @@ TEXT ·avx2Gemm5x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop136:
+loop176:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2366,7 +3062,7 @@ loop136:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop137:
+loop177:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2377,63 +3073,63 @@ loop137:
 	MOVQ  gemmProduct_ahead+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop138:
+loop178:
 	PREFETCHT0   (R11)(R12*1)
-	VMOVUPD      (R11), Y10
-	VMOVUPD      32(R11), Y11
-	VBROADCASTSD (R8), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (R8)(R9*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (R8)(R9*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD (R8)(R10*1), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R8)(R9*4), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VMOVUPD      (R11), Y11
+	VMOVUPD      32(R11), Y12
+	VBROADCASTSD (R8), Y10
+	VFMADD231PD  Y11, Y10, Y0
+	VFMADD231PD  Y12, Y10, Y1
+	VBROADCASTSD (R8)(R9*1), Y10
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y12, Y10, Y3
+	VBROADCASTSD (R8)(R9*2), Y10
+	VFMADD231PD  Y11, Y10, Y4
+	VFMADD231PD  Y12, Y10, Y5
+	VBROADCASTSD (R8)(R10*1), Y10
+	VFMADD231PD  Y11, Y10, Y6
+	VFMADD231PD  Y12, Y10, Y7
+	VBROADCASTSD (R8)(R9*4), Y10
+	VFMADD231PD  Y11, Y10, Y8
+	VFMADD231PD  Y12, Y10, Y9
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R13
-	JNZ          loop138
+	JNZ          loop178
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop137
+	JNZ          loop177
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip139
+	JEQ          skip179
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop140:
+loop180:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y12
+	VBROADCASTSD (R8), Y10
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y12, Y0
-	VFMADD231PD  32(R8), Y12, Y1
+	VFMADD231PD  (R8), Y10, Y0
+	VFMADD231PD  32(R8), Y10, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y2
-	VFMADD231PD  32(R8), Y12, Y3
+	VFMADD231PD  (R8), Y10, Y2
+	VFMADD231PD  32(R8), Y10, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y4
-	VFMADD231PD  32(R8), Y12, Y5
+	VFMADD231PD  (R8), Y10, Y4
+	VFMADD231PD  32(R8), Y10, Y5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y6
-	VFMADD231PD  32(R8), Y12, Y7
+	VFMADD231PD  (R8), Y10, Y6
+	VFMADD231PD  32(R8), Y10, Y7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y12, Y8
-	VFMADD231PD  32(R8), Y12, Y9
+	VFMADD231PD  (R8), Y10, Y8
+	VFMADD231PD  32(R8), Y10, Y9
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop140
+	JNZ          loop180
 
-skip139:
+skip179:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2455,7 +3151,7 @@ skip139:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop136
+	JNZ     loop176
 	VZEROUPPER
 	RET
 
@@ -2468,7 +3164,7 @@ TEXT ·avx2Gemm6x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop141:
+loop181:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2478,7 +3174,7 @@ loop141:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop142:
+loop182:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2490,62 +3186,62 @@ loop142:
 	MOVQ  gemmProduct_ahead+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop143:
+loop183:
 	PREFETCHT0   (R12)(R13*1)
-	VMASKMOVPD   (R12), Y15, Y6
-	VBROADCASTSD (R8), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD (R8)(R9*1), Y7
-	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD (R8)(R9*2), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VBROADCASTSD (R8)(R10*1), Y7
-	VFMADD231PD  Y6, Y7, Y3
-	VBROADCASTSD (R8)(R9*4), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VBROADCASTSD (R8)(R11*1), Y7
-	VFMADD231PD  Y6, Y7, Y5
+	VMASKMOVPD   (R12), Y15, Y7
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y7, Y6, Y0
+	VBROADCASTSD (R8)(R9*1), Y6
+	VFMADD231PD  Y7, Y6, Y1
+	VBROADCASTSD (R8)(R9*2), Y6
+	VFMADD231PD  Y7, Y6, Y2
+	VBROADCASTSD (R8)(R10*1), Y6
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD (R8)(R9*4), Y6
+	VFMADD231PD  Y7, Y6, Y4
+	VBROADCASTSD (R8)(R11*1), Y6
+	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
 	DECQ         R14
-	JNZ          loop143
+	JNZ          loop183
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop142
+	JNZ          loop182
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip144
+	JEQ          skip184
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop145:
+loop185:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y7
+	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMASKMOVPD   (R8), Y15, Y6
-	VFMADD231PD  Y6, Y7, Y0
+	VMASKMOVPD   (R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y0
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y6
-	VFMADD231PD  Y6, Y7, Y1
+	VMASKMOVPD   (R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y6
-	VFMADD231PD  Y6, Y7, Y2
+	VMASKMOVPD   (R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y6
-	VFMADD231PD  Y6, Y7, Y3
+	VMASKMOVPD   (R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y6
-	VFMADD231PD  Y6, Y7, Y4
+	VMASKMOVPD   (R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y4
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMASKMOVPD   (R8), Y15, Y6
-	VFMADD231PD  Y6, Y7, Y5
+	VMASKMOVPD   (R8), Y15, Y7
+	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop145
+	JNZ          loop185
 
-skip144:
+skip184:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2564,7 +3260,7 @@ skip144:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop141
+	JNZ        loop181
 	VZEROUPPER
 	RET
 
@@ -2576,7 +3272,7 @@ TEXT ·avx2Gemm6x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop146:
+loop186:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2586,7 +3282,7 @@ loop146:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop147:
+loop187:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2598,56 +3294,56 @@ loop147:
 	MOVQ  gemmProduct_ahead+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop148:
+loop188:
 	PREFETCHT0   (R12)(R13*1)
-	VMOVUPD      (R12), Y6
-	VBROADCASTSD (R8), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD (R8)(R9*1), Y7
-	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD (R8)(R9*2), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VBROADCASTSD (R8)(R10*1), Y7
-	VFMADD231PD  Y6, Y7, Y3
-	VBROADCASTSD (R8)(R9*4), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VBROADCASTSD (R8)(R11*1), Y7
-	VFMADD231PD  Y6, Y7, Y5
+	VMOVUPD      (R12), Y7
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y7, Y6, Y0
+	VBROADCASTSD (R8)(R9*1), Y6
+	VFMADD231PD  Y7, Y6, Y1
+	VBROADCASTSD (R8)(R9*2), Y6
+	VFMADD231PD  Y7, Y6, Y2
+	VBROADCASTSD (R8)(R10*1), Y6
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD (R8)(R9*4), Y6
+	VFMADD231PD  Y7, Y6, Y4
+	VBROADCASTSD (R8)(R11*1), Y6
+	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
 	DECQ         R14
-	JNZ          loop148
+	JNZ          loop188
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop147
+	JNZ          loop187
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip149
+	JEQ          skip189
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop150:
+loop190:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y7
+	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y7, Y0
+	VFMADD231PD  (R8), Y6, Y0
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y7, Y1
+	VFMADD231PD  (R8), Y6, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y7, Y2
+	VFMADD231PD  (R8), Y6, Y2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y7, Y3
+	VFMADD231PD  (R8), Y6, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y7, Y4
+	VFMADD231PD  (R8), Y6, Y4
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y7, Y5
+	VFMADD231PD  (R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop150
+	JNZ          loop190
 
-skip149:
+skip189:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2666,7 +3362,7 @@ skip149:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop146
+	JNZ     loop186
 	VZEROUPPER
 	RET
 
@@ -2679,7 +3375,7 @@ TEXT ·avx2Gemm6x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop151:
+loop191:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2695,7 +3391,7 @@ loop151:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop152:
+loop192:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2707,75 +3403,75 @@ loop152:
 	MOVQ  gemmProduct_ahead+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop153:
+loop193:
 	PREFETCHT0   (R12)(R13*1)
-	VMOVUPD      (R12), Y12
-	VMASKMOVPD   32(R12), Y15, Y13
-	VBROADCASTSD (R8), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (R8)(R9*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (R8)(R9*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R8)(R10*1), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R8)(R9*4), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R8)(R11*1), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VMOVUPD      (R12), Y13
+	VMASKMOVPD   32(R12), Y15, Y14
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y13, Y12, Y0
+	VFMADD231PD  Y14, Y12, Y1
+	VBROADCASTSD (R8)(R9*1), Y12
+	VFMADD231PD  Y13, Y12, Y2
+	VFMADD231PD  Y14, Y12, Y3
+	VBROADCASTSD (R8)(R9*2), Y12
+	VFMADD231PD  Y13, Y12, Y4
+	VFMADD231PD  Y14, Y12, Y5
+	VBROADCASTSD (R8)(R10*1), Y12
+	VFMADD231PD  Y13, Y12, Y6
+	VFMADD231PD  Y14, Y12, Y7
+	VBROADCASTSD (R8)(R9*4), Y12
+	VFMADD231PD  Y13, Y12, Y8
+	VFMADD231PD  Y14, Y12, Y9
+	VBROADCASTSD (R8)(R11*1), Y12
+	VFMADD231PD  Y13, Y12, Y10
+	VFMADD231PD  Y14, Y12, Y11
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
 	DECQ         R14
-	JNZ          loop153
+	JNZ          loop193
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop152
+	JNZ          loop192
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip154
+	JEQ          skip194
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop155:
+loop195:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y14
+	VBROADCASTSD (R8), Y12
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y14, Y0
-	VMASKMOVPD   32(R8), Y15, Y12
-	VFMADD231PD  Y12, Y14, Y1
+	VFMADD231PD  (R8), Y12, Y0
+	VMASKMOVPD   32(R8), Y15, Y13
+	VFMADD231PD  Y13, Y12, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y2
-	VMASKMOVPD   32(R8), Y15, Y12
-	VFMADD231PD  Y12, Y14, Y3
+	VFMADD231PD  (R8), Y12, Y2
+	VMASKMOVPD   32(R8), Y15, Y13
+	VFMADD231PD  Y13, Y12, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y4
-	VMASKMOVPD   32(R8), Y15, Y12
-	VFMADD231PD  Y12, Y14, Y5
+	VFMADD231PD  (R8), Y12, Y4
+	VMASKMOVPD   32(R8), Y15, Y13
+	VFMADD231PD  Y13, Y12, Y5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y6
-	VMASKMOVPD   32(R8), Y15, Y12
-	VFMADD231PD  Y12, Y14, Y7
+	VFMADD231PD  (R8), Y12, Y6
+	VMASKMOVPD   32(R8), Y15, Y13
+	VFMADD231PD  Y13, Y12, Y7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y8
-	VMASKMOVPD   32(R8), Y15, Y12
-	VFMADD231PD  Y12, Y14, Y9
+	VFMADD231PD  (R8), Y12, Y8
+	VMASKMOVPD   32(R8), Y15, Y13
+	VFMADD231PD  Y13, Y12, Y9
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y10
-	VMASKMOVPD   32(R8), Y15, Y12
-	VFMADD231PD  Y12, Y14, Y11
+	VFMADD231PD  (R8), Y12, Y10
+	VMASKMOVPD   32(R8), Y15, Y13
+	VFMADD231PD  Y13, Y12, Y11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop155
+	JNZ          loop195
 
-skip154:
+skip194:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2800,7 +3496,7 @@ skip154:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop151
+	JNZ        loop191
 	VZEROUPPER
 	RET
 
@@ -2812,7 +3508,7 @@ TEXT ·avx2Gemm6x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop156:
+loop196:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2828,7 +3524,7 @@ loop156:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop157:
+loop197:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2840,69 +3536,69 @@ loop157:
 	MOVQ  gemmProduct_ahead+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop158:
+loop198:
 	PREFETCHT0   (R12)(R13*1)
-	VMOVUPD      (R12), Y12
-	VMOVUPD      32(R12), Y13
-	VBROADCASTSD (R8), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (R8)(R9*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (R8)(R9*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R8)(R10*1), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R8)(R9*4), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R8)(R11*1), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VMOVUPD      (R12), Y13
+	VMOVUPD      32(R12), Y14
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y13, Y12, Y0
+	VFMADD231PD  Y14, Y12, Y1
+	VBROADCASTSD (R8)(R9*1), Y12
+	VFMADD231PD  Y13, Y12, Y2
+	VFMADD231PD  Y14, Y12, Y3
+	VBROADCASTSD (R8)(R9*2), Y12
+	VFMADD231PD  Y13, Y12, Y4
+	VFMADD231PD  Y14, Y12, Y5
+	VBROADCASTSD (R8)(R10*1), Y12
+	VFMADD231PD  Y13, Y12, Y6
+	VFMADD231PD  Y14, Y12, Y7
+	VBROADCASTSD (R8)(R9*4), Y12
+	VFMADD231PD  Y13, Y12, Y8
+	VFMADD231PD  Y14, Y12, Y9
+	VBROADCASTSD (R8)(R11*1), Y12
+	VFMADD231PD  Y13, Y12, Y10
+	VFMADD231PD  Y14, Y12, Y11
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
 	DECQ         R14
-	JNZ          loop158
+	JNZ          loop198
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop157
+	JNZ          loop197
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip159
+	JEQ          skip199
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop160:
+loop200:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Y14
+	VBROADCASTSD (R8), Y12
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Y14, Y0
-	VFMADD231PD  32(R8), Y14, Y1
+	VFMADD231PD  (R8), Y12, Y0
+	VFMADD231PD  32(R8), Y12, Y1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y2
-	VFMADD231PD  32(R8), Y14, Y3
+	VFMADD231PD  (R8), Y12, Y2
+	VFMADD231PD  32(R8), Y12, Y3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y4
-	VFMADD231PD  32(R8), Y14, Y5
+	VFMADD231PD  (R8), Y12, Y4
+	VFMADD231PD  32(R8), Y12, Y5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y6
-	VFMADD231PD  32(R8), Y14, Y7
+	VFMADD231PD  (R8), Y12, Y6
+	VFMADD231PD  32(R8), Y12, Y7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y8
-	VFMADD231PD  32(R8), Y14, Y9
+	VFMADD231PD  (R8), Y12, Y8
+	VFMADD231PD  32(R8), Y12, Y9
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Y14, Y10
-	VFMADD231PD  32(R8), Y14, Y11
+	VFMADD231PD  (R8), Y12, Y10
+	VFMADD231PD  32(R8), Y12, Y11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop160
+	JNZ          loop200
 
-skip159:
+skip199:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2927,7 +3623,7 @@ skip159:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop156
+	JNZ     loop196
 	VZEROUPPER
 	RET
 
@@ -2940,32 +3636,32 @@ TEXT ·avx2Dots1x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop161:
+loop201:
 	VXORPD Y6, Y6, Y6
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip162
+	JEQ    skip202
 	MOVQ   dotsArgs_vectors+0(AX), R9
 
-loop163:
+loop203:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R9
-	JNZ         loop163
+	JNZ         loop203
 
-skip162:
+skip202:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip164
+	JEQ         skip204
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
 	VFMADD231PD Y0, Y4, Y6
 
-skip164:
+skip204:
 	MOVQ         CX, DI
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -2976,7 +3672,7 @@ skip164:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop161
+	JNZ          loop201
 	VZEROUPPER
 	RET
 
@@ -2989,17 +3685,17 @@ TEXT ·avx2Dots1x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop165:
+loop205:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip166
+	JEQ    skip206
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop167:
+loop207:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -3008,11 +3704,11 @@ loop167:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop167
+	JNZ         loop207
 
-skip166:
+skip206:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip168
+	JEQ         skip208
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -3020,7 +3716,7 @@ skip166:
 	VMASKMOVPD  (R8)(R9*1), Y5, Y4
 	VFMADD231PD Y0, Y4, Y7
 
-skip168:
+skip208:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3031,7 +3727,7 @@ skip168:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop165
+	JNZ          loop205
 	VZEROUPPER
 	RET
 
@@ -3044,7 +3740,7 @@ TEXT ·avx2Dots1x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop169:
+loop209:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3052,10 +3748,10 @@ loop169:
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip170
+	JEQ    skip210
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop171:
+loop211:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -3066,11 +3762,11 @@ loop171:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop171
+	JNZ         loop211
 
-skip170:
+skip210:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip172
+	JEQ         skip212
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -3080,7 +3776,7 @@ skip170:
 	VMASKMOVPD  (R8)(R9*2), Y5, Y4
 	VFMADD231PD Y0, Y4, Y8
 
-skip172:
+skip212:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3095,7 +3791,7 @@ skip172:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop169
+	JNZ          loop209
 	VZEROUPPER
 	RET
 
@@ -3108,7 +3804,7 @@ TEXT ·avx2Dots1x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop173:
+loop213:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3118,10 +3814,10 @@ loop173:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip174
+	JEQ    skip214
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop175:
+loop215:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -3134,11 +3830,11 @@ loop175:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop175
+	JNZ         loop215
 
-skip174:
+skip214:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip176
+	JEQ         skip216
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -3150,7 +3846,7 @@ skip174:
 	VMASKMOVPD  (R8)(R10*1), Y5, Y4
 	VFMADD231PD Y0, Y4, Y9
 
-skip176:
+skip216:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3165,7 +3861,7 @@ skip176:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop173
+	JNZ          loop213
 	VZEROUPPER
 	RET
 
@@ -3178,7 +3874,7 @@ TEXT ·avx2Dots1x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop177:
+loop217:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3189,10 +3885,10 @@ loop177:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip178
+	JEQ    skip218
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop179:
+loop219:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -3207,11 +3903,11 @@ loop179:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop179
+	JNZ         loop219
 
-skip178:
+skip218:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip180
+	JEQ         skip220
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -3225,7 +3921,7 @@ skip178:
 	VMASKMOVPD  (R8)(R9*4), Y5, Y4
 	VFMADD231PD Y0, Y4, Y10
 
-skip180:
+skip220:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3244,7 +3940,7 @@ skip180:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop177
+	JNZ          loop217
 	VZEROUPPER
 	RET
 
@@ -3257,17 +3953,17 @@ TEXT ·avx2Dots2x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop181:
+loop221:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip182
+	JEQ    skip222
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop183:
+loop223:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -3276,11 +3972,11 @@ loop183:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop183
+	JNZ         loop223
 
-skip182:
+skip222:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip184
+	JEQ         skip224
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -3288,7 +3984,7 @@ skip182:
 	VFMADD231PD Y0, Y4, Y6
 	VFMADD231PD Y1, Y4, Y7
 
-skip184:
+skip224:
 	MOVQ         CX, DI
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3304,7 +4000,7 @@ skip184:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop181
+	JNZ          loop221
 	VZEROUPPER
 	RET
 
@@ -3317,7 +4013,7 @@ TEXT ·avx2Dots2x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop185:
+loop225:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3327,10 +4023,10 @@ loop185:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip186
+	JEQ    skip226
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop187:
+loop227:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -3342,11 +4038,11 @@ loop187:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop187
+	JNZ         loop227
 
-skip186:
+skip226:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip188
+	JEQ         skip228
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -3357,7 +4053,7 @@ skip186:
 	VFMADD231PD Y0, Y4, Y7
 	VFMADD231PD Y1, Y4, Y9
 
-skip188:
+skip228:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3373,7 +4069,7 @@ skip188:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop185
+	JNZ          loop225
 	VZEROUPPER
 	RET
 
@@ -3386,7 +4082,7 @@ TEXT ·avx2Dots2x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop189:
+loop229:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3398,10 +4094,10 @@ loop189:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip190
+	JEQ    skip230
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop191:
+loop231:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -3416,11 +4112,11 @@ loop191:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop191
+	JNZ         loop231
 
-skip190:
+skip230:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip192
+	JEQ         skip232
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -3434,7 +4130,7 @@ skip190:
 	VFMADD231PD Y0, Y4, Y8
 	VFMADD231PD Y1, Y4, Y11
 
-skip192:
+skip232:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3458,7 +4154,7 @@ skip192:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop189
+	JNZ          loop229
 	VZEROUPPER
 	RET
 
@@ -3471,7 +4167,7 @@ TEXT ·avx2Dots2x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop193:
+loop233:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3486,10 +4182,10 @@ loop193:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip194
+	JEQ    skip234
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop195:
+loop235:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -3507,11 +4203,11 @@ loop195:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R12
-	JNZ         loop195
+	JNZ         loop235
 
-skip194:
+skip234:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip196
+	JEQ         skip236
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -3528,7 +4224,7 @@ skip194:
 	VFMADD231PD Y0, Y4, Y9
 	VFMADD231PD Y1, Y4, Y13
 
-skip196:
+skip236:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3552,7 +4248,7 @@ skip196:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop193
+	JNZ          loop233
 	VZEROUPPER
 	RET
 
@@ -3565,7 +4261,7 @@ TEXT ·avx2Dots2x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop197:
+loop237:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3582,10 +4278,10 @@ loop197:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip198
+	JEQ    skip238
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop199:
+loop239:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -3606,11 +4302,11 @@ loop199:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R12
-	JNZ         loop199
+	JNZ         loop239
 
-skip198:
+skip238:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip200
+	JEQ         skip240
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -3630,7 +4326,7 @@ skip198:
 	VFMADD231PD Y0, Y4, Y10
 	VFMADD231PD Y1, Y4, Y15
 
-skip200:
+skip240:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3662,7 +4358,7 @@ skip200:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop197
+	JNZ          loop237
 	VZEROUPPER
 	RET
 
@@ -3675,31 +4371,31 @@ TEXT ·avx2Abs(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop201:
+loop241:
 	XORQ SI, SI
 
-block202:
+block242:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done203
+	JGT     done243
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip204
+	JEQ     skip244
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done205
+	JMP     done245
 
-skip204:
+skip244:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done205:
+done245:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y2, Y2
@@ -3709,118 +4405,118 @@ done205:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block202
+	JMP     block242
 
-done203:
-block206:
+done243:
+block246:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done207
+	JGT     done247
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip208
+	JEQ     skip248
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done209
+	JMP     done249
 
-skip208:
+skip248:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done209:
+done249:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block206
+	JMP     block246
 
-done207:
-block210:
+done247:
+block250:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done211
+	JGT     done251
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip212
+	JEQ     skip252
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done213
+	JMP     done253
 
-skip212:
+skip252:
 	VBROADCASTSD (DI), Y0
 
-done213:
+done253:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block210
+	JMP     block250
 
-done211:
+done251:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip214
+	JEQ    skip254
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other216
+	JNE    other256
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip217
+	JEQ    skip257
 	VMOVSD (DI)(SI*1), X0
-	JMP    done218
+	JMP    done258
 
-skip217:
+skip257:
 	VBROADCASTSD (DI), Y0
 
-done218:
+done258:
 	VANDPD bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done215
+	JMP    done255
 
-other216:
+other256:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other219
+	JNE     other259
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip220
+	JEQ     skip260
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done221
+	JMP     done261
 
-skip220:
+skip260:
 	VBROADCASTSD (DI), Y0
 
-done221:
+done261:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done215
+	JMP     done255
 
-other219:
+other259:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip222
+	JEQ        skip262
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done223
+	JMP        done263
 
-skip222:
+skip262:
 	VBROADCASTSD (DI), Y0
 
-done223:
+done263:
 	VANDPD     bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done215:
-skip214:
+done255:
+skip254:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop201
+	JNZ  loop241
 	VZEROUPPER
 	RET
 
@@ -3839,31 +4535,31 @@ TEXT ·avx2Sqrt(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop224:
+loop264:
 	XORQ SI, SI
 
-block225:
+block265:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done226
+	JGT     done266
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip227
+	JEQ     skip267
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done228
+	JMP     done268
 
-skip227:
+skip267:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done228:
+done268:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -3873,118 +4569,118 @@ done228:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block225
+	JMP     block265
 
-done226:
-block229:
+done266:
+block269:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done230
+	JGT     done270
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip231
+	JEQ     skip271
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done232
+	JMP     done272
 
-skip231:
+skip271:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done232:
+done272:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block229
+	JMP     block269
 
-done230:
-block233:
+done270:
+block273:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done234
+	JGT     done274
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip235
+	JEQ     skip275
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done236
+	JMP     done276
 
-skip235:
+skip275:
 	VBROADCASTSD (DI), Y0
 
-done236:
+done276:
 	VSQRTPD Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block233
+	JMP     block273
 
-done234:
+done274:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip237
+	JEQ    skip277
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other239
+	JNE    other279
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip240
+	JEQ    skip280
 	VMOVSD (DI)(SI*1), X0
-	JMP    done241
+	JMP    done281
 
-skip240:
+skip280:
 	VBROADCASTSD (DI), Y0
 
-done241:
+done281:
 	VSQRTPD Y0, Y0
 	VMOVSD  X0, (CX)(SI*1)
-	JMP     done238
+	JMP     done278
 
-other239:
+other279:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other242
+	JNE     other282
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip243
+	JEQ     skip283
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done244
+	JMP     done284
 
-skip243:
+skip283:
 	VBROADCASTSD (DI), Y0
 
-done244:
+done284:
 	VSQRTPD Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done238
+	JMP     done278
 
-other242:
+other282:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip245
+	JEQ        skip285
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done246
+	JMP        done286
 
-skip245:
+skip285:
 	VBROADCASTSD (DI), Y0
 
-done246:
+done286:
 	VSQRTPD    Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done238:
-skip237:
+done278:
+skip277:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop224
+	JNZ  loop264
 	VZEROUPPER
 	RET
 
@@ -3997,31 +4693,31 @@ TEXT ·avx2ReLU(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop247:
+loop287:
 	XORQ SI, SI
 
-block248:
+block288:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done249
+	JGT     done289
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip250
+	JEQ     skip290
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done251
+	JMP     done291
 
-skip250:
+skip290:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done251:
+done291:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -4035,27 +4731,27 @@ done251:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block248
+	JMP     block288
 
-done249:
-block252:
+done289:
+block292:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done253
+	JGT     done293
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip254
+	JEQ     skip294
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done255
+	JMP     done295
 
-skip254:
+skip294:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done255:
+done295:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -4063,96 +4759,96 @@ done255:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block252
+	JMP     block292
 
-done253:
-block256:
+done293:
+block296:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done257
+	JGT     done297
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip258
+	JEQ     skip298
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done259
+	JMP     done299
 
-skip258:
+skip298:
 	VBROADCASTSD (DI), Y0
 
-done259:
+done299:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block256
+	JMP     block296
 
-done257:
+done297:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip260
+	JEQ    skip300
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other262
+	JNE    other302
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip263
+	JEQ    skip303
 	VMOVSD (DI)(SI*1), X0
-	JMP    done264
+	JMP    done304
 
-skip263:
+skip303:
 	VBROADCASTSD (DI), Y0
 
-done264:
+done304:
 	VXORPD Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done261
+	JMP    done301
 
-other262:
+other302:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other265
+	JNE     other305
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip266
+	JEQ     skip306
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done267
+	JMP     done307
 
-skip266:
+skip306:
 	VBROADCASTSD (DI), Y0
 
-done267:
+done307:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done261
+	JMP     done301
 
-other265:
+other305:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip268
+	JEQ        skip308
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done269
+	JMP        done309
 
-skip268:
+skip308:
 	VBROADCASTSD (DI), Y0
 
-done269:
+done309:
 	VXORPD     Y8, Y8, Y8
 	VMAXPD     Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done261:
-skip260:
+done301:
+skip300:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop247
+	JNZ  loop287
 	VZEROUPPER
 	RET
 
@@ -4165,25 +4861,25 @@ TEXT ·avx2Exp(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop270:
+loop310:
 	XORQ SI, SI
 
-block271:
+block311:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done272
+	JGT     done312
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip273
+	JEQ     skip313
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done274
+	JMP     done314
 
-skip273:
+skip313:
 	VBROADCASTSD (DI), Y0
 
-done274:
+done314:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -4220,25 +4916,25 @@ done274:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block271
+	JMP          block311
 
-done272:
+done312:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip275
+	JEQ    skip315
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other277
+	JNE    other317
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip278
+	JEQ    skip318
 	VMOVSD (DI)(SI*1), X0
-	JMP    done279
+	JMP    done319
 
-skip278:
+skip318:
 	VBROADCASTSD (DI), Y0
 
-done279:
+done319:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -4274,23 +4970,23 @@ done279:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done276
+	JMP          done316
 
-other277:
+other317:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other280
+	JNE     other320
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip281
+	JEQ     skip321
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done282
+	JMP     done322
 
-skip281:
+skip321:
 	VBROADCASTSD (DI), Y0
 
-done282:
+done322:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -4326,21 +5022,21 @@ done282:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done276
+	JMP          done316
 
-other280:
+other320:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip283
+	JEQ        skip323
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done284
+	JMP        done324
 
-skip283:
+skip323:
 	VBROADCASTSD (DI), Y0
 
-done284:
+done324:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -4377,12 +5073,12 @@ done284:
 	VMULPD       Y1, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done276:
-skip275:
+done316:
+skip315:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop270
+	JNZ  loop310
 	VZEROUPPER
 	RET
 
@@ -4509,25 +5205,25 @@ TEXT ·avx2Log(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop285:
+loop325:
 	XORQ SI, SI
 
-block286:
+block326:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done287
+	JGT     done327
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip288
+	JEQ     skip328
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done289
+	JMP     done329
 
-skip288:
+skip328:
 	VBROADCASTSD (DI), Y0
 
-done289:
+done329:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -4569,25 +5265,25 @@ done289:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block286
+	JMP          block326
 
-done287:
+done327:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip290
+	JEQ    skip330
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other292
+	JNE    other332
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip293
+	JEQ    skip333
 	VMOVSD (DI)(SI*1), X0
-	JMP    done294
+	JMP    done334
 
-skip293:
+skip333:
 	VBROADCASTSD (DI), Y0
 
-done294:
+done334:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -4628,23 +5324,23 @@ done294:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done291
+	JMP          done331
 
-other292:
+other332:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other295
+	JNE     other335
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip296
+	JEQ     skip336
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done297
+	JMP     done337
 
-skip296:
+skip336:
 	VBROADCASTSD (DI), Y0
 
-done297:
+done337:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -4685,21 +5381,21 @@ done297:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done291
+	JMP          done331
 
-other295:
+other335:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip298
+	JEQ        skip338
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done299
+	JMP        done339
 
-skip298:
+skip338:
 	VBROADCASTSD (DI), Y0
 
-done299:
+done339:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -4741,12 +5437,12 @@ done299:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done291:
-skip290:
+done331:
+skip330:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop285
+	JNZ  loop325
 	VZEROUPPER
 	RET
 
@@ -4903,25 +5599,25 @@ TEXT ·avx2Tanh(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop300:
+loop340:
 	XORQ SI, SI
 
-block301:
+block341:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done302
+	JGT     done342
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip303
+	JEQ     skip343
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done304
+	JMP     done344
 
-skip303:
+skip343:
 	VBROADCASTSD (DI), Y0
 
-done304:
+done344:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -4956,25 +5652,25 @@ done304:
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block301
+	JMP          block341
 
-done302:
+done342:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip305
+	JEQ    skip345
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other307
+	JNE    other347
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip308
+	JEQ    skip348
 	VMOVSD (DI)(SI*1), X0
-	JMP    done309
+	JMP    done349
 
-skip308:
+skip348:
 	VBROADCASTSD (DI), Y0
 
-done309:
+done349:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -5008,23 +5704,23 @@ done309:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done306
+	JMP          done346
 
-other307:
+other347:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other310
+	JNE     other350
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip311
+	JEQ     skip351
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done312
+	JMP     done352
 
-skip311:
+skip351:
 	VBROADCASTSD (DI), Y0
 
-done312:
+done352:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -5058,21 +5754,21 @@ done312:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done306
+	JMP          done346
 
-other310:
+other350:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip313
+	JEQ        skip353
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done314
+	JMP        done354
 
-skip313:
+skip353:
 	VBROADCASTSD (DI), Y0
 
-done314:
+done354:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -5107,12 +5803,12 @@ done314:
 	VORPD        Y8, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done306:
-skip305:
+done346:
+skip345:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop300
+	JNZ  loop340
 	VZEROUPPER
 	RET
 
@@ -5137,25 +5833,25 @@ TEXT ·avx2Sigmoid(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop315:
+loop355:
 	XORQ SI, SI
 
-block316:
+block356:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done317
+	JGT     done357
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip318
+	JEQ     skip358
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done319
+	JMP     done359
 
-skip318:
+skip358:
 	VBROADCASTSD (DI), Y0
 
-done319:
+done359:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -5198,25 +5894,25 @@ done319:
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block316
+	JMP          block356
 
-done317:
+done357:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip320
+	JEQ    skip360
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other322
+	JNE    other362
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip323
+	JEQ    skip363
 	VMOVSD (DI)(SI*1), X0
-	JMP    done324
+	JMP    done364
 
-skip323:
+skip363:
 	VBROADCASTSD (DI), Y0
 
-done324:
+done364:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -5258,23 +5954,23 @@ done324:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done321
+	JMP          done361
 
-other322:
+other362:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other325
+	JNE     other365
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip326
+	JEQ     skip366
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done327
+	JMP     done367
 
-skip326:
+skip366:
 	VBROADCASTSD (DI), Y0
 
-done327:
+done367:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -5316,21 +6012,21 @@ done327:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done321
+	JMP          done361
 
-other325:
+other365:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip328
+	JEQ        skip368
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done329
+	JMP        done369
 
-skip328:
+skip368:
 	VBROADCASTSD (DI), Y0
 
-done329:
+done369:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -5373,12 +6069,12 @@ done329:
 	VDIVPD       Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done321:
-skip320:
+done361:
+skip360:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop315
+	JNZ  loop355
 	VZEROUPPER
 	RET
 
@@ -5391,49 +6087,49 @@ TEXT ·avx2Div(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop330:
+loop370:
 	XORQ SI, SI
 
-block331:
+block371:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done332
+	JGT     done372
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip333
+	JEQ     skip373
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done334
+	JMP     done374
 
-skip333:
+skip373:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done334:
+done374:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip335
+	JEQ     skip375
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done336
+	JMP     done376
 
-skip335:
+skip375:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done336:
+done376:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VDIVPD  Y6, Y2, Y2
@@ -5443,180 +6139,180 @@ done336:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block331
+	JMP     block371
 
-done332:
-block337:
+done372:
+block377:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done338
+	JGT     done378
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip339
+	JEQ     skip379
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done340
+	JMP     done380
 
-skip339:
+skip379:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done340:
+done380:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip341
+	JEQ     skip381
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done342
+	JMP     done382
 
-skip341:
+skip381:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done342:
+done382:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block337
+	JMP     block377
 
-done338:
-block343:
+done378:
+block383:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done344
+	JGT     done384
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip345
+	JEQ     skip385
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done346
+	JMP     done386
 
-skip345:
+skip385:
 	VBROADCASTSD (DI), Y0
 
-done346:
+done386:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip347
+	JEQ     skip387
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done348
+	JMP     done388
 
-skip347:
+skip387:
 	VBROADCASTSD (DI), Y4
 
-done348:
+done388:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block343
+	JMP     block383
 
-done344:
+done384:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip349
+	JEQ    skip389
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other351
+	JNE    other391
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip352
+	JEQ    skip392
 	VMOVSD (DI)(SI*1), X0
-	JMP    done353
+	JMP    done393
 
-skip352:
+skip392:
 	VBROADCASTSD (DI), Y0
 
-done353:
+done393:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip354
+	JEQ    skip394
 	VMOVSD (DI)(SI*1), X4
-	JMP    done355
+	JMP    done395
 
-skip354:
+skip394:
 	VBROADCASTSD (DI), Y4
 
-done355:
+done395:
 	VDIVPD Y4, Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done350
+	JMP    done390
 
-other351:
+other391:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other356
+	JNE     other396
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip357
+	JEQ     skip397
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done358
+	JMP     done398
 
-skip357:
+skip397:
 	VBROADCASTSD (DI), Y0
 
-done358:
+done398:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip359
+	JEQ     skip399
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done360
+	JMP     done400
 
-skip359:
+skip399:
 	VBROADCASTSD (DI), Y4
 
-done360:
+done400:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done350
+	JMP     done390
 
-other356:
+other396:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip361
+	JEQ        skip401
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done362
+	JMP        done402
 
-skip361:
+skip401:
 	VBROADCASTSD (DI), Y0
 
-done362:
+done402:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip363
+	JEQ        skip403
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done364
+	JMP        done404
 
-skip363:
+skip403:
 	VBROADCASTSD (DI), Y4
 
-done364:
+done404:
 	VDIVPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done350:
-skip349:
+done390:
+skip389:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop330
+	JNZ  loop370
 	VZEROUPPER
 	RET
 
@@ -5629,49 +6325,49 @@ TEXT ·avx2Maximum(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop365:
+loop405:
 	XORQ SI, SI
 
-block366:
+block406:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done367
+	JGT     done407
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip368
+	JEQ     skip408
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done369
+	JMP     done409
 
-skip368:
+skip408:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done369:
+done409:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip370
+	JEQ     skip410
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done371
+	JMP     done411
 
-skip370:
+skip410:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done371:
+done411:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -5689,41 +6385,41 @@ done371:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block366
+	JMP       block406
 
-done367:
-block372:
+done407:
+block412:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done373
+	JGT     done413
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip374
+	JEQ     skip414
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done375
+	JMP     done415
 
-skip374:
+skip414:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done375:
+done415:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip376
+	JEQ     skip416
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done377
+	JMP     done417
 
-skip376:
+skip416:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done377:
+done417:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -5733,148 +6429,148 @@ done377:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block372
+	JMP       block412
 
-done373:
-block378:
+done413:
+block418:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done379
+	JGT     done419
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip380
+	JEQ     skip420
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done381
+	JMP     done421
 
-skip380:
+skip420:
 	VBROADCASTSD (DI), Y0
 
-done381:
+done421:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip382
+	JEQ     skip422
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done383
+	JMP     done423
 
-skip382:
+skip422:
 	VBROADCASTSD (DI), Y4
 
-done383:
+done423:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block378
+	JMP       block418
 
-done379:
+done419:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip384
+	JEQ    skip424
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other386
+	JNE    other426
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip387
+	JEQ    skip427
 	VMOVSD (DI)(SI*1), X0
-	JMP    done388
+	JMP    done428
 
-skip387:
+skip427:
 	VBROADCASTSD (DI), Y0
 
-done388:
+done428:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip389
+	JEQ    skip429
 	VMOVSD (DI)(SI*1), X4
-	JMP    done390
+	JMP    done430
 
-skip389:
+skip429:
 	VBROADCASTSD (DI), Y4
 
-done390:
+done430:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done385
+	JMP       done425
 
-other386:
+other426:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other391
+	JNE     other431
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip392
+	JEQ     skip432
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done393
+	JMP     done433
 
-skip392:
+skip432:
 	VBROADCASTSD (DI), Y0
 
-done393:
+done433:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip394
+	JEQ     skip434
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done395
+	JMP     done435
 
-skip394:
+skip434:
 	VBROADCASTSD (DI), Y4
 
-done395:
+done435:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done385
+	JMP       done425
 
-other391:
+other431:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip396
+	JEQ        skip436
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done397
+	JMP        done437
 
-skip396:
+skip436:
 	VBROADCASTSD (DI), Y0
 
-done397:
+done437:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip398
+	JEQ        skip438
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done399
+	JMP        done439
 
-skip398:
+skip438:
 	VBROADCASTSD (DI), Y4
 
-done399:
+done439:
 	VMAXPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done385:
-skip384:
+done425:
+skip424:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop365
+	JNZ  loop405
 	VZEROUPPER
 	RET
 
@@ -5887,49 +6583,49 @@ TEXT ·avx2Minimum(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop400:
+loop440:
 	XORQ SI, SI
 
-block401:
+block441:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done402
+	JGT     done442
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip403
+	JEQ     skip443
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done404
+	JMP     done444
 
-skip403:
+skip443:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done404:
+done444:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip405
+	JEQ     skip445
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done406
+	JMP     done446
 
-skip405:
+skip445:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done406:
+done446:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -5947,41 +6643,41 @@ done406:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block401
+	JMP       block441
 
-done402:
-block407:
+done442:
+block447:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done408
+	JGT     done448
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip409
+	JEQ     skip449
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done410
+	JMP     done450
 
-skip409:
+skip449:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done410:
+done450:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip411
+	JEQ     skip451
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done412
+	JMP     done452
 
-skip411:
+skip451:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done412:
+done452:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -5991,148 +6687,148 @@ done412:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block407
+	JMP       block447
 
-done408:
-block413:
+done448:
+block453:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done414
+	JGT     done454
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip415
+	JEQ     skip455
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done416
+	JMP     done456
 
-skip415:
+skip455:
 	VBROADCASTSD (DI), Y0
 
-done416:
+done456:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip417
+	JEQ     skip457
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done418
+	JMP     done458
 
-skip417:
+skip457:
 	VBROADCASTSD (DI), Y4
 
-done418:
+done458:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block413
+	JMP       block453
 
-done414:
+done454:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip419
+	JEQ    skip459
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other421
+	JNE    other461
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip422
+	JEQ    skip462
 	VMOVSD (DI)(SI*1), X0
-	JMP    done423
+	JMP    done463
 
-skip422:
+skip462:
 	VBROADCASTSD (DI), Y0
 
-done423:
+done463:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip424
+	JEQ    skip464
 	VMOVSD (DI)(SI*1), X4
-	JMP    done425
+	JMP    done465
 
-skip424:
+skip464:
 	VBROADCASTSD (DI), Y4
 
-done425:
+done465:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done420
+	JMP       done460
 
-other421:
+other461:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other426
+	JNE     other466
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip427
+	JEQ     skip467
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done428
+	JMP     done468
 
-skip427:
+skip467:
 	VBROADCASTSD (DI), Y0
 
-done428:
+done468:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip429
+	JEQ     skip469
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done430
+	JMP     done470
 
-skip429:
+skip469:
 	VBROADCASTSD (DI), Y4
 
-done430:
+done470:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done420
+	JMP       done460
 
-other426:
+other466:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip431
+	JEQ        skip471
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done432
+	JMP        done472
 
-skip431:
+skip471:
 	VBROADCASTSD (DI), Y0
 
-done432:
+done472:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip433
+	JEQ        skip473
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done434
+	JMP        done474
 
-skip433:
+skip473:
 	VBROADCASTSD (DI), Y4
 
-done434:
+done474:
 	VMINPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done420:
-skip419:
+done460:
+skip459:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop400
+	JNZ  loop440
 	VZEROUPPER
 	RET
 
@@ -6145,49 +6841,49 @@ TEXT ·avx2Less(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop435:
+loop475:
 	XORQ SI, SI
 
-block436:
+block476:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done437
+	JGT     done477
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip438
+	JEQ     skip478
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done439
+	JMP     done479
 
-skip438:
+skip478:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done439:
+done479:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip440
+	JEQ     skip480
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done441
+	JMP     done481
 
-skip440:
+skip480:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done441:
+done481:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -6205,41 +6901,41 @@ done441:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block436
+	JMP       block476
 
-done437:
-block442:
+done477:
+block482:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done443
+	JGT     done483
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip444
+	JEQ     skip484
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done445
+	JMP     done485
 
-skip444:
+skip484:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done445:
+done485:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip446
+	JEQ     skip486
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done447
+	JMP     done487
 
-skip446:
+skip486:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done447:
+done487:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -6249,148 +6945,148 @@ done447:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block442
+	JMP       block482
 
-done443:
-block448:
+done483:
+block488:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done449
+	JGT     done489
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip450
+	JEQ     skip490
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done451
+	JMP     done491
 
-skip450:
+skip490:
 	VBROADCASTSD (DI), Y0
 
-done451:
+done491:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip452
+	JEQ     skip492
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done453
+	JMP     done493
 
-skip452:
+skip492:
 	VBROADCASTSD (DI), Y4
 
-done453:
+done493:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block448
+	JMP       block488
 
-done449:
+done489:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip454
+	JEQ    skip494
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other456
+	JNE    other496
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip457
+	JEQ    skip497
 	VMOVSD (DI)(SI*1), X0
-	JMP    done458
+	JMP    done498
 
-skip457:
+skip497:
 	VBROADCASTSD (DI), Y0
 
-done458:
+done498:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip459
+	JEQ    skip499
 	VMOVSD (DI)(SI*1), X4
-	JMP    done460
+	JMP    done500
 
-skip459:
+skip499:
 	VBROADCASTSD (DI), Y4
 
-done460:
+done500:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done455
+	JMP       done495
 
-other456:
+other496:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other461
+	JNE     other501
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip462
+	JEQ     skip502
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done463
+	JMP     done503
 
-skip462:
+skip502:
 	VBROADCASTSD (DI), Y0
 
-done463:
+done503:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip464
+	JEQ     skip504
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done465
+	JMP     done505
 
-skip464:
+skip504:
 	VBROADCASTSD (DI), Y4
 
-done465:
+done505:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done455
+	JMP       done495
 
-other461:
+other501:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip466
+	JEQ        skip506
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done467
+	JMP        done507
 
-skip466:
+skip506:
 	VBROADCASTSD (DI), Y0
 
-done467:
+done507:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip468
+	JEQ        skip508
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done469
+	JMP        done509
 
-skip468:
+skip508:
 	VBROADCASTSD (DI), Y4
 
-done469:
+done509:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done455:
-skip454:
+done495:
+skip494:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop435
+	JNZ  loop475
 	VZEROUPPER
 	RET
 
@@ -6403,49 +7099,49 @@ TEXT ·avx2LessEq(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop470:
+loop510:
 	XORQ SI, SI
 
-block471:
+block511:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done472
+	JGT     done512
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip473
+	JEQ     skip513
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done474
+	JMP     done514
 
-skip473:
+skip513:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done474:
+done514:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip475
+	JEQ     skip515
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done476
+	JMP     done516
 
-skip475:
+skip515:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done476:
+done516:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -6463,41 +7159,41 @@ done476:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block471
+	JMP       block511
 
-done472:
-block477:
+done512:
+block517:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done478
+	JGT     done518
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip479
+	JEQ     skip519
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done480
+	JMP     done520
 
-skip479:
+skip519:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done480:
+done520:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip481
+	JEQ     skip521
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done482
+	JMP     done522
 
-skip481:
+skip521:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done482:
+done522:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -6507,148 +7203,148 @@ done482:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block477
+	JMP       block517
 
-done478:
-block483:
+done518:
+block523:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done484
+	JGT     done524
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip485
+	JEQ     skip525
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done486
+	JMP     done526
 
-skip485:
+skip525:
 	VBROADCASTSD (DI), Y0
 
-done486:
+done526:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip487
+	JEQ     skip527
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done488
+	JMP     done528
 
-skip487:
+skip527:
 	VBROADCASTSD (DI), Y4
 
-done488:
+done528:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block483
+	JMP       block523
 
-done484:
+done524:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip489
+	JEQ    skip529
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other491
+	JNE    other531
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip492
+	JEQ    skip532
 	VMOVSD (DI)(SI*1), X0
-	JMP    done493
+	JMP    done533
 
-skip492:
+skip532:
 	VBROADCASTSD (DI), Y0
 
-done493:
+done533:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip494
+	JEQ    skip534
 	VMOVSD (DI)(SI*1), X4
-	JMP    done495
+	JMP    done535
 
-skip494:
+skip534:
 	VBROADCASTSD (DI), Y4
 
-done495:
+done535:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done490
+	JMP       done530
 
-other491:
+other531:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other496
+	JNE     other536
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip497
+	JEQ     skip537
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done498
+	JMP     done538
 
-skip497:
+skip537:
 	VBROADCASTSD (DI), Y0
 
-done498:
+done538:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip499
+	JEQ     skip539
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done500
+	JMP     done540
 
-skip499:
+skip539:
 	VBROADCASTSD (DI), Y4
 
-done500:
+done540:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done490
+	JMP       done530
 
-other496:
+other536:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip501
+	JEQ        skip541
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done502
+	JMP        done542
 
-skip501:
+skip541:
 	VBROADCASTSD (DI), Y0
 
-done502:
+done542:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip503
+	JEQ        skip543
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done504
+	JMP        done544
 
-skip503:
+skip543:
 	VBROADCASTSD (DI), Y4
 
-done504:
+done544:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x12, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done490:
-skip489:
+done530:
+skip529:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop470
+	JNZ  loop510
 	VZEROUPPER
 	RET
 
@@ -6661,49 +7357,49 @@ TEXT ·avx2Equal(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop505:
+loop545:
 	XORQ SI, SI
 
-block506:
+block546:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done507
+	JGT     done547
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip508
+	JEQ     skip548
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done509
+	JMP     done549
 
-skip508:
+skip548:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done509:
+done549:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip510
+	JEQ     skip550
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done511
+	JMP     done551
 
-skip510:
+skip550:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done511:
+done551:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -6721,41 +7417,41 @@ done511:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block506
+	JMP       block546
 
-done507:
-block512:
+done547:
+block552:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done513
+	JGT     done553
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip514
+	JEQ     skip554
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done515
+	JMP     done555
 
-skip514:
+skip554:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done515:
+done555:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip516
+	JEQ     skip556
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done517
+	JMP     done557
 
-skip516:
+skip556:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done517:
+done557:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -6765,148 +7461,148 @@ done517:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block512
+	JMP       block552
 
-done513:
-block518:
+done553:
+block558:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done519
+	JGT     done559
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip520
+	JEQ     skip560
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done521
+	JMP     done561
 
-skip520:
+skip560:
 	VBROADCASTSD (DI), Y0
 
-done521:
+done561:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip522
+	JEQ     skip562
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done523
+	JMP     done563
 
-skip522:
+skip562:
 	VBROADCASTSD (DI), Y4
 
-done523:
+done563:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block518
+	JMP       block558
 
-done519:
+done559:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip524
+	JEQ    skip564
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other526
+	JNE    other566
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip527
+	JEQ    skip567
 	VMOVSD (DI)(SI*1), X0
-	JMP    done528
+	JMP    done568
 
-skip527:
+skip567:
 	VBROADCASTSD (DI), Y0
 
-done528:
+done568:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip529
+	JEQ    skip569
 	VMOVSD (DI)(SI*1), X4
-	JMP    done530
+	JMP    done570
 
-skip529:
+skip569:
 	VBROADCASTSD (DI), Y4
 
-done530:
+done570:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done525
+	JMP       done565
 
-other526:
+other566:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other531
+	JNE     other571
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip532
+	JEQ     skip572
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done533
+	JMP     done573
 
-skip532:
+skip572:
 	VBROADCASTSD (DI), Y0
 
-done533:
+done573:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip534
+	JEQ     skip574
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done535
+	JMP     done575
 
-skip534:
+skip574:
 	VBROADCASTSD (DI), Y4
 
-done535:
+done575:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done525
+	JMP       done565
 
-other531:
+other571:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip536
+	JEQ        skip576
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done537
+	JMP        done577
 
-skip536:
+skip576:
 	VBROADCASTSD (DI), Y0
 
-done537:
+done577:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip538
+	JEQ        skip578
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done539
+	JMP        done579
 
-skip538:
+skip578:
 	VBROADCASTSD (DI), Y4
 
-done539:
+done579:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x00, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done525:
-skip524:
+done565:
+skip564:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop505
+	JNZ  loop545
 	VZEROUPPER
 	RET
 
@@ -6919,49 +7615,49 @@ TEXT ·avx2Mask(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop540:
+loop580:
 	XORQ SI, SI
 
-block541:
+block581:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done542
+	JGT     done582
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip543
+	JEQ     skip583
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done544
+	JMP     done584
 
-skip543:
+skip583:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done544:
+done584:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip545
+	JEQ     skip585
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done546
+	JMP     done586
 
-skip545:
+skip585:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done546:
+done586:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -6979,41 +7675,41 @@ done546:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block541
+	JMP       block581
 
-done542:
-block547:
+done582:
+block587:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done548
+	JGT     done588
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip549
+	JEQ     skip589
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done550
+	JMP     done590
 
-skip549:
+skip589:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done550:
+done590:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip551
+	JEQ     skip591
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done552
+	JMP     done592
 
-skip551:
+skip591:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done552:
+done592:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7023,148 +7719,148 @@ done552:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block547
+	JMP       block587
 
-done548:
-block553:
+done588:
+block593:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done554
+	JGT     done594
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip555
+	JEQ     skip595
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done556
+	JMP     done596
 
-skip555:
+skip595:
 	VBROADCASTSD (DI), Y0
 
-done556:
+done596:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip557
+	JEQ     skip597
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done558
+	JMP     done598
 
-skip557:
+skip597:
 	VBROADCASTSD (DI), Y4
 
-done558:
+done598:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block553
+	JMP       block593
 
-done554:
+done594:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip559
+	JEQ    skip599
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other561
+	JNE    other601
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip562
+	JEQ    skip602
 	VMOVSD (DI)(SI*1), X0
-	JMP    done563
+	JMP    done603
 
-skip562:
+skip602:
 	VBROADCASTSD (DI), Y0
 
-done563:
+done603:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip564
+	JEQ    skip604
 	VMOVSD (DI)(SI*1), X4
-	JMP    done565
+	JMP    done605
 
-skip564:
+skip604:
 	VBROADCASTSD (DI), Y4
 
-done565:
+done605:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done560
+	JMP       done600
 
-other561:
+other601:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other566
+	JNE     other606
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip567
+	JEQ     skip607
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done568
+	JMP     done608
 
-skip567:
+skip607:
 	VBROADCASTSD (DI), Y0
 
-done568:
+done608:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip569
+	JEQ     skip609
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done570
+	JMP     done610
 
-skip569:
+skip609:
 	VBROADCASTSD (DI), Y4
 
-done570:
+done610:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done560
+	JMP       done600
 
-other566:
+other606:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip571
+	JEQ        skip611
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done572
+	JMP        done612
 
-skip571:
+skip611:
 	VBROADCASTSD (DI), Y0
 
-done572:
+done612:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip573
+	JEQ        skip613
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done574
+	JMP        done614
 
-skip573:
+skip613:
 	VBROADCASTSD (DI), Y4
 
-done574:
+done614:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done560:
-skip559:
+done600:
+skip599:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop540
+	JNZ  loop580
 	VZEROUPPER
 	RET
 
@@ -7177,49 +7873,49 @@ TEXT ·avx2Select(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop575:
+loop615:
 	XORQ SI, SI
 
-block576:
+block616:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done577
+	JGT     done617
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip578
+	JEQ     skip618
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done579
+	JMP     done619
 
-skip578:
+skip618:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done579:
+done619:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip580
+	JEQ     skip620
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done581
+	JMP     done621
 
-skip580:
+skip620:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done581:
+done621:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7237,41 +7933,41 @@ done581:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block576
+	JMP       block616
 
-done577:
-block582:
+done617:
+block622:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done583
+	JGT     done623
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip584
+	JEQ     skip624
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done585
+	JMP     done625
 
-skip584:
+skip624:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done585:
+done625:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip586
+	JEQ     skip626
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done587
+	JMP     done627
 
-skip586:
+skip626:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done587:
+done627:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7281,148 +7977,148 @@ done587:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block582
+	JMP       block622
 
-done583:
-block588:
+done623:
+block628:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done589
+	JGT     done629
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip590
+	JEQ     skip630
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done591
+	JMP     done631
 
-skip590:
+skip630:
 	VBROADCASTSD (DI), Y0
 
-done591:
+done631:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip592
+	JEQ     skip632
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done593
+	JMP     done633
 
-skip592:
+skip632:
 	VBROADCASTSD (DI), Y4
 
-done593:
+done633:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block588
+	JMP       block628
 
-done589:
+done629:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip594
+	JEQ    skip634
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other596
+	JNE    other636
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip597
+	JEQ    skip637
 	VMOVSD (DI)(SI*1), X0
-	JMP    done598
+	JMP    done638
 
-skip597:
+skip637:
 	VBROADCASTSD (DI), Y0
 
-done598:
+done638:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip599
+	JEQ    skip639
 	VMOVSD (DI)(SI*1), X4
-	JMP    done600
+	JMP    done640
 
-skip599:
+skip639:
 	VBROADCASTSD (DI), Y4
 
-done600:
+done640:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done595
+	JMP       done635
 
-other596:
+other636:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other601
+	JNE     other641
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip602
+	JEQ     skip642
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done603
+	JMP     done643
 
-skip602:
+skip642:
 	VBROADCASTSD (DI), Y0
 
-done603:
+done643:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip604
+	JEQ     skip644
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done605
+	JMP     done645
 
-skip604:
+skip644:
 	VBROADCASTSD (DI), Y4
 
-done605:
+done645:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done595
+	JMP       done635
 
-other601:
+other641:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip606
+	JEQ        skip646
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done607
+	JMP        done647
 
-skip606:
+skip646:
 	VBROADCASTSD (DI), Y0
 
-done607:
+done647:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip608
+	JEQ        skip648
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done609
+	JMP        done649
 
-skip608:
+skip648:
 	VBROADCASTSD (DI), Y4
 
-done609:
+done649:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done595:
-skip594:
+done635:
+skip634:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop575
+	JNZ  loop615
 	VZEROUPPER
 	RET
 
@@ -7435,49 +8131,49 @@ TEXT ·avx2Discard(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop610:
+loop650:
 	XORQ SI, SI
 
-block611:
+block651:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done612
+	JGT     done652
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip613
+	JEQ     skip653
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done614
+	JMP     done654
 
-skip613:
+skip653:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done614:
+done654:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip615
+	JEQ     skip655
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done616
+	JMP     done656
 
-skip615:
+skip655:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done616:
+done656:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -7507,41 +8203,41 @@ done616:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block611
+	JMP       block651
 
-done612:
-block617:
+done652:
+block657:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done618
+	JGT     done658
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip619
+	JEQ     skip659
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done620
+	JMP     done660
 
-skip619:
+skip659:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done620:
+done660:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip621
+	JEQ     skip661
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done622
+	JMP     done662
 
-skip621:
+skip661:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done622:
+done662:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -7557,37 +8253,37 @@ done622:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block617
+	JMP       block657
 
-done618:
-block623:
+done658:
+block663:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done624
+	JGT     done664
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip625
+	JEQ     skip665
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done626
+	JMP     done666
 
-skip625:
+skip665:
 	VBROADCASTSD (DI), Y0
 
-done626:
+done666:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip627
+	JEQ     skip667
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done628
+	JMP     done668
 
-skip627:
+skip667:
 	VBROADCASTSD (DI), Y4
 
-done628:
+done668:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -7596,37 +8292,37 @@ done628:
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block623
+	JMP       block663
 
-done624:
+done664:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip629
+	JEQ    skip669
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other631
+	JNE    other671
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip632
+	JEQ    skip672
 	VMOVSD (DI)(SI*1), X0
-	JMP    done633
+	JMP    done673
 
-skip632:
+skip672:
 	VBROADCASTSD (DI), Y0
 
-done633:
+done673:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip634
+	JEQ    skip674
 	VMOVSD (DI)(SI*1), X4
-	JMP    done635
+	JMP    done675
 
-skip634:
+skip674:
 	VBROADCASTSD (DI), Y4
 
-done635:
+done675:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -7634,35 +8330,35 @@ done635:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done630
+	JMP       done670
 
-other631:
+other671:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other636
+	JNE     other676
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip637
+	JEQ     skip677
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done638
+	JMP     done678
 
-skip637:
+skip677:
 	VBROADCASTSD (DI), Y0
 
-done638:
+done678:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip639
+	JEQ     skip679
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done640
+	JMP     done680
 
-skip639:
+skip679:
 	VBROADCASTSD (DI), Y4
 
-done640:
+done680:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -7670,33 +8366,33 @@ done640:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done630
+	JMP       done670
 
-other636:
+other676:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip641
+	JEQ        skip681
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done642
+	JMP        done682
 
-skip641:
+skip681:
 	VBROADCASTSD (DI), Y0
 
-done642:
+done682:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip643
+	JEQ        skip683
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done644
+	JMP        done684
 
-skip643:
+skip683:
 	VBROADCASTSD (DI), Y4
 
-done644:
+done684:
 	VXORPD     Y8, Y8, Y8
 	VSUBPD     Y0, Y0, Y9
 	VCMPPD     $0x00, Y8, Y9, Y14
@@ -7705,12 +8401,12 @@ done644:
 	VBLENDVPD  Y14, Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done630:
-skip629:
+done670:
+skip669:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop610
+	JNZ  loop650
 	VZEROUPPER
 	RET
 
@@ -7723,287 +8419,17 @@ TEXT ·avx2Combine(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop645:
+loop685:
 	XORQ SI, SI
 
-block646:
+block686:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done647
+	JGT    done687
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop648:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip649
-	VMOVUPD (R9)(SI*1), Y4
-	VMOVUPD 32(R9)(SI*1), Y5
-	VMOVUPD 64(R9)(SI*1), Y6
-	VMOVUPD 96(R9)(SI*1), Y7
-	JMP     done650
-
-skip649:
-	VBROADCASTSD (R9), Y4
-	VBROADCASTSD (R9), Y5
-	VBROADCASTSD (R9), Y6
-	VBROADCASTSD (R9), Y7
-
-done650:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip651
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip652
-	VMOVUPD (R9)(SI*1), Y8
-	VMOVUPD 32(R9)(SI*1), Y9
-	VMOVUPD 64(R9)(SI*1), Y10
-	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done653
-
-skip652:
-	VBROADCASTSD (R9), Y8
-	VBROADCASTSD (R9), Y9
-	VBROADCASTSD (R9), Y10
-	VBROADCASTSD (R9), Y11
-
-done653:
-	VMULPD Y8, Y4, Y4
-	VMULPD Y9, Y5, Y5
-	VMULPD Y10, Y6, Y6
-	VMULPD Y11, Y7, Y7
-
-skip651:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip654
-	VMOVUPD (R9)(SI*1), Y8
-	VMOVUPD 32(R9)(SI*1), Y9
-	VMOVUPD 64(R9)(SI*1), Y10
-	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done655
-
-skip654:
-	VBROADCASTSD (R9), Y8
-	VBROADCASTSD (R9), Y9
-	VBROADCASTSD (R9), Y10
-	VBROADCASTSD (R9), Y11
-
-done655:
-	VFMADD231PD Y8, Y4, Y0
-	VFMADD231PD Y9, Y5, Y1
-	VFMADD231PD Y10, Y6, Y2
-	VFMADD231PD Y11, Y7, Y3
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop648
-	VMOVUPD     Y0, (CX)(SI*1)
-	VMOVUPD     Y1, 32(CX)(SI*1)
-	VMOVUPD     Y2, 64(CX)(SI*1)
-	VMOVUPD     Y3, 96(CX)(SI*1)
-	ADDQ        $0x00000080, SI
-	JMP         block646
-
-done647:
-block656:
-	LEAQ   64(SI), DI
-	CMPQ   DI, grid_whole+0(AX)
-	JGT    done657
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop658:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip659
-	VMOVUPD (R9)(SI*1), Y4
-	VMOVUPD 32(R9)(SI*1), Y5
-	JMP     done660
-
-skip659:
-	VBROADCASTSD (R9), Y4
-	VBROADCASTSD (R9), Y5
-
-done660:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip661
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip662
-	VMOVUPD (R9)(SI*1), Y8
-	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done663
-
-skip662:
-	VBROADCASTSD (R9), Y8
-	VBROADCASTSD (R9), Y9
-
-done663:
-	VMULPD Y8, Y4, Y4
-	VMULPD Y9, Y5, Y5
-
-skip661:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip664
-	VMOVUPD (R9)(SI*1), Y8
-	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done665
-
-skip664:
-	VBROADCASTSD (R9), Y8
-	VBROADCASTSD (R9), Y9
-
-done665:
-	VFMADD231PD Y8, Y4, Y0
-	VFMADD231PD Y9, Y5, Y1
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop658
-	VMOVUPD     Y0, (CX)(SI*1)
-	VMOVUPD     Y1, 32(CX)(SI*1)
-	ADDQ        $0x00000040, SI
-	JMP         block656
-
-done657:
-block666:
-	LEAQ   32(SI), DI
-	CMPQ   DI, grid_whole+0(AX)
-	JGT    done667
-	VXORPD Y0, Y0, Y0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop668:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip669
-	VMOVUPD (R9)(SI*1), Y4
-	JMP     done670
-
-skip669:
-	VBROADCASTSD (R9), Y4
-
-done670:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip671
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip672
-	VMOVUPD (R9)(SI*1), Y8
-	JMP     done673
-
-skip672:
-	VBROADCASTSD (R9), Y8
-
-done673:
-	VMULPD Y8, Y4, Y4
-
-skip671:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip674
-	VMOVUPD (R9)(SI*1), Y8
-	JMP     done675
-
-skip674:
-	VBROADCASTSD (R9), Y8
-
-done675:
-	VFMADD231PD Y8, Y4, Y0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop668
-	VMOVUPD     Y0, (CX)(SI*1)
-	ADDQ        $0x00000020, SI
-	JMP         block666
-
-done667:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip676
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other678
-	VXORPD Y0, Y0, Y0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop679:
-	MOVQ   combineTerm_a+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_a+0(DI), R9
-	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip680
-	VMOVSD (R9)(SI*1), X4
-	JMP    done681
-
-skip680:
-	VBROADCASTSD (R9), Y4
-
-done681:
-	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip682
-	MOVQ   combineTerm_b+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_b+0(DI), R9
-	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip683
-	VMOVSD (R9)(SI*1), X8
-	JMP    done684
-
-skip683:
-	VBROADCASTSD (R9), Y8
-
-done684:
-	VMULPD Y8, Y4, Y4
-
-skip682:
-	MOVQ   combineTerm_c+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_c+0(DI), R9
-	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip685
-	VMOVSD (R9)(SI*1), X8
-	JMP    done686
-
-skip685:
-	VBROADCASTSD (R9), Y8
-
-done686:
-	VFMADD231PD Y8, Y4, Y0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop679
-	VMOVSD      X0, (CX)(SI*1)
-	JMP         done677
-
-other678:
-	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other687
-	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
@@ -8013,11 +8439,17 @@ loop688:
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
 	JEQ     skip689
-	VMOVUPD (R9)(SI*1), X4
+	VMOVUPD (R9)(SI*1), Y4
+	VMOVUPD 32(R9)(SI*1), Y5
+	VMOVUPD 64(R9)(SI*1), Y6
+	VMOVUPD 96(R9)(SI*1), Y7
 	JMP     done690
 
 skip689:
 	VBROADCASTSD (R9), Y4
+	VBROADCASTSD (R9), Y5
+	VBROADCASTSD (R9), Y6
+	VBROADCASTSD (R9), Y7
 
 done690:
 	CMPQ    combineTerm_b+0(DI), $0x00
@@ -8027,14 +8459,23 @@ done690:
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
 	JEQ     skip692
-	VMOVUPD (R9)(SI*1), X8
+	VMOVUPD (R9)(SI*1), Y8
+	VMOVUPD 32(R9)(SI*1), Y9
+	VMOVUPD 64(R9)(SI*1), Y10
+	VMOVUPD 96(R9)(SI*1), Y11
 	JMP     done693
 
 skip692:
 	VBROADCASTSD (R9), Y8
+	VBROADCASTSD (R9), Y9
+	VBROADCASTSD (R9), Y10
+	VBROADCASTSD (R9), Y11
 
 done693:
 	VMULPD Y8, Y4, Y4
+	VMULPD Y9, Y5, Y5
+	VMULPD Y10, Y6, Y6
+	VMULPD Y11, Y7, Y7
 
 skip691:
 	MOVQ    combineTerm_c+8(DI), R9
@@ -8042,79 +8483,334 @@ skip691:
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
 	JEQ     skip694
-	VMOVUPD (R9)(SI*1), X8
+	VMOVUPD (R9)(SI*1), Y8
+	VMOVUPD 32(R9)(SI*1), Y9
+	VMOVUPD 64(R9)(SI*1), Y10
+	VMOVUPD 96(R9)(SI*1), Y11
 	JMP     done695
 
 skip694:
 	VBROADCASTSD (R9), Y8
+	VBROADCASTSD (R9), Y9
+	VBROADCASTSD (R9), Y10
+	VBROADCASTSD (R9), Y11
 
 done695:
 	VFMADD231PD Y8, Y4, Y0
+	VFMADD231PD Y9, Y5, Y1
+	VFMADD231PD Y10, Y6, Y2
+	VFMADD231PD Y11, Y7, Y3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
 	JNZ         loop688
-	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done677
+	VMOVUPD     Y0, (CX)(SI*1)
+	VMOVUPD     Y1, 32(CX)(SI*1)
+	VMOVUPD     Y2, 64(CX)(SI*1)
+	VMOVUPD     Y3, 96(CX)(SI*1)
+	ADDQ        $0x00000080, SI
+	JMP         block686
 
-other687:
+done687:
+block696:
+	LEAQ   64(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done697
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop698:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip699
+	VMOVUPD (R9)(SI*1), Y4
+	VMOVUPD 32(R9)(SI*1), Y5
+	JMP     done700
+
+skip699:
+	VBROADCASTSD (R9), Y4
+	VBROADCASTSD (R9), Y5
+
+done700:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip701
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip702
+	VMOVUPD (R9)(SI*1), Y8
+	VMOVUPD 32(R9)(SI*1), Y9
+	JMP     done703
+
+skip702:
+	VBROADCASTSD (R9), Y8
+	VBROADCASTSD (R9), Y9
+
+done703:
+	VMULPD Y8, Y4, Y4
+	VMULPD Y9, Y5, Y5
+
+skip701:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip704
+	VMOVUPD (R9)(SI*1), Y8
+	VMOVUPD 32(R9)(SI*1), Y9
+	JMP     done705
+
+skip704:
+	VBROADCASTSD (R9), Y8
+	VBROADCASTSD (R9), Y9
+
+done705:
+	VFMADD231PD Y8, Y4, Y0
+	VFMADD231PD Y9, Y5, Y1
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop698
+	VMOVUPD     Y0, (CX)(SI*1)
+	VMOVUPD     Y1, 32(CX)(SI*1)
+	ADDQ        $0x00000040, SI
+	JMP         block696
+
+done697:
+block706:
+	LEAQ   32(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done707
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop696:
+loop708:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip709
+	VMOVUPD (R9)(SI*1), Y4
+	JMP     done710
+
+skip709:
+	VBROADCASTSD (R9), Y4
+
+done710:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip711
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip712
+	VMOVUPD (R9)(SI*1), Y8
+	JMP     done713
+
+skip712:
+	VBROADCASTSD (R9), Y8
+
+done713:
+	VMULPD Y8, Y4, Y4
+
+skip711:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip714
+	VMOVUPD (R9)(SI*1), Y8
+	JMP     done715
+
+skip714:
+	VBROADCASTSD (R9), Y8
+
+done715:
+	VFMADD231PD Y8, Y4, Y0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop708
+	VMOVUPD     Y0, (CX)(SI*1)
+	ADDQ        $0x00000020, SI
+	JMP         block706
+
+done707:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip716
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other718
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop719:
+	MOVQ   combineTerm_a+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_a+0(DI), R9
+	CMPQ   combineTerm_a+16(DI), $0x00
+	JEQ    skip720
+	VMOVSD (R9)(SI*1), X4
+	JMP    done721
+
+skip720:
+	VBROADCASTSD (R9), Y4
+
+done721:
+	CMPQ   combineTerm_b+0(DI), $0x00
+	JEQ    skip722
+	MOVQ   combineTerm_b+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_b+0(DI), R9
+	CMPQ   combineTerm_b+16(DI), $0x00
+	JEQ    skip723
+	VMOVSD (R9)(SI*1), X8
+	JMP    done724
+
+skip723:
+	VBROADCASTSD (R9), Y8
+
+done724:
+	VMULPD Y8, Y4, Y4
+
+skip722:
+	MOVQ   combineTerm_c+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_c+0(DI), R9
+	CMPQ   combineTerm_c+16(DI), $0x00
+	JEQ    skip725
+	VMOVSD (R9)(SI*1), X8
+	JMP    done726
+
+skip725:
+	VBROADCASTSD (R9), Y8
+
+done726:
+	VFMADD231PD Y8, Y4, Y0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop719
+	VMOVSD      X0, (CX)(SI*1)
+	JMP         done717
+
+other718:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other727
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop728:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip729
+	VMOVUPD (R9)(SI*1), X4
+	JMP     done730
+
+skip729:
+	VBROADCASTSD (R9), Y4
+
+done730:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip731
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip732
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done733
+
+skip732:
+	VBROADCASTSD (R9), Y8
+
+done733:
+	VMULPD Y8, Y4, Y4
+
+skip731:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip734
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done735
+
+skip734:
+	VBROADCASTSD (R9), Y8
+
+done735:
+	VFMADD231PD Y8, Y4, Y0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop728
+	VMOVUPD     X0, (CX)(SI*1)
+	JMP         done717
+
+other727:
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop736:
 	MOVQ       combineTerm_a+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_a+0(DI), R9
 	CMPQ       combineTerm_a+16(DI), $0x00
-	JEQ        skip697
+	JEQ        skip737
 	VMASKMOVPD (R9)(SI*1), Y15, Y4
-	JMP        done698
+	JMP        done738
 
-skip697:
+skip737:
 	VBROADCASTSD (R9), Y4
 
-done698:
+done738:
 	CMPQ       combineTerm_b+0(DI), $0x00
-	JEQ        skip699
+	JEQ        skip739
 	MOVQ       combineTerm_b+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_b+0(DI), R9
 	CMPQ       combineTerm_b+16(DI), $0x00
-	JEQ        skip700
+	JEQ        skip740
 	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done701
+	JMP        done741
 
-skip700:
+skip740:
 	VBROADCASTSD (R9), Y8
 
-done701:
+done741:
 	VMULPD Y8, Y4, Y4
 
-skip699:
+skip739:
 	MOVQ       combineTerm_c+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_c+0(DI), R9
 	CMPQ       combineTerm_c+16(DI), $0x00
-	JEQ        skip702
+	JEQ        skip742
 	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done703
+	JMP        done743
 
-skip702:
+skip742:
 	VBROADCASTSD (R9), Y8
 
-done703:
+done743:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop696
+	JNZ         loop736
 	VMASKMOVPD  Y0, Y15, (CX)(SI*1)
 
-done677:
-skip676:
+done717:
+skip716:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop645
+	JNZ  loop685
 	VZEROUPPER
 	RET
 
@@ -8127,7 +8823,7 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop704:
+loop744:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8137,10 +8833,10 @@ loop704:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block705:
+block745:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done706
+	JGT         done746
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -8154,13 +8850,13 @@ block705:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block705
+	JMP         block745
 
-done706:
-block707:
+done746:
+block747:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done708
+	JGT         done748
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -8168,51 +8864,51 @@ block707:
 	VMOVUPD     Y0, (CX)(DI*1)
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block707
+	JMP         block747
 
-done708:
-block709:
+done748:
+block749:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done710
+	JGT         done750
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
-	JMP         block709
+	JMP         block749
 
-done710:
+done750:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip711
+	JEQ         skip751
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other713
+	JNE         other753
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done712
+	JMP         done752
 
-other713:
+other753:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other714
+	JNE         other754
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done712
+	JMP         done752
 
-other714:
+other754:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
 
-done712:
-skip711:
+done752:
+skip751:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop704
+	JNZ  loop744
 	VZEROUPPER
 	RET
 
@@ -8225,7 +8921,7 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop715:
+loop755:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8242,10 +8938,10 @@ loop715:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block716:
+block756:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done717
+	JGT         done757
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -8263,13 +8959,13 @@ block716:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block716
+	JMP         block756
 
-done717:
-block718:
+done757:
+block758:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done719
+	JGT         done759
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -8279,45 +8975,45 @@ block718:
 	VMOVUPD     Y0, (CX)(R8*1)
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block718
+	JMP         block758
 
-done719:
-block720:
+done759:
+block760:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done721
+	JGT         done761
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
-	JMP         block720
+	JMP         block760
 
-done721:
+done761:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip722
+	JEQ         skip762
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other724
+	JNE         other764
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done723
+	JMP         done763
 
-other724:
+other764:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other725
+	JNE         other765
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done723
+	JMP         done763
 
-other725:
+other765:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -8325,12 +9021,12 @@ other725:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
 
-done723:
-skip722:
+done763:
+skip762:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop715
+	JNZ  loop755
 	VZEROUPPER
 	RET
 
@@ -8343,7 +9039,7 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop726:
+loop766:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8367,10 +9063,10 @@ loop726:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block727:
+block767:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done728
+	JGT         done768
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -8392,13 +9088,13 @@ block727:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block727
+	JMP         block767
 
-done728:
-block729:
+done768:
+block769:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done730
+	JGT         done770
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -8410,26 +9106,26 @@ block729:
 	VMOVUPD     Y0, (CX)(R9*1)
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block729
+	JMP         block769
 
-done730:
-block731:
+done770:
+block771:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done732
+	JGT         done772
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
 	VFMADD231PD (R8)(R9*1), Y6, Y0
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
-	JMP         block731
+	JMP         block771
 
-done732:
+done772:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip733
+	JEQ         skip773
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other735
+	JNE         other775
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8438,11 +9134,11 @@ done732:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done734
+	JMP         done774
 
-other735:
+other775:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other736
+	JNE         other776
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8451,9 +9147,9 @@ other735:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done734
+	JMP         done774
 
-other736:
+other776:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -8463,12 +9159,12 @@ other736:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
 
-done734:
-skip733:
+done774:
+skip773:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop726
+	JNZ  loop766
 	VZEROUPPER
 	RET
 
@@ -8481,7 +9177,7 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop737:
+loop777:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8512,10 +9208,10 @@ loop737:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block738:
+block778:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done739
+	JGT         done779
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -8541,13 +9237,13 @@ block738:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block738
+	JMP         block778
 
-done739:
-block740:
+done779:
+block780:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done741
+	JGT         done781
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -8561,13 +9257,13 @@ block740:
 	VMOVUPD     Y0, (CX)(R10*1)
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block740
+	JMP         block780
 
-done741:
-block742:
+done781:
+block782:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done743
+	JGT         done783
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -8575,13 +9271,13 @@ block742:
 	VFMADD231PD (R9)(R10*1), Y7, Y0
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
-	JMP         block742
+	JMP         block782
 
-done743:
+done783:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip744
+	JEQ         skip784
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other746
+	JNE         other786
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8592,11 +9288,11 @@ done743:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done745
+	JMP         done785
 
-other746:
+other786:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other747
+	JNE         other787
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8607,9 +9303,9 @@ other746:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done745
+	JMP         done785
 
-other747:
+other787:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -8621,12 +9317,12 @@ other747:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
 
-done745:
-skip744:
+done785:
+skip784:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop737
+	JNZ  loop777
 	VZEROUPPER
 	RET
 
@@ -8639,7 +9335,7 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop748:
+loop788:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8677,10 +9373,10 @@ loop748:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block749:
+block789:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done750
+	JGT         done790
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -8710,13 +9406,13 @@ block749:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block749
+	JMP         block789
 
-done750:
-block751:
+done790:
+block791:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done752
+	JGT         done792
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -8732,13 +9428,13 @@ block751:
 	VMOVUPD     Y0, (CX)(R11*1)
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block751
+	JMP         block791
 
-done752:
-block753:
+done792:
+block793:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done754
+	JGT         done794
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -8747,13 +9443,13 @@ block753:
 	VFMADD231PD (R10)(R11*1), Y8, Y0
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
-	JMP         block753
+	JMP         block793
 
-done754:
+done794:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip755
+	JEQ         skip795
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other757
+	JNE         other797
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8766,11 +9462,11 @@ done754:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done756
+	JMP         done796
 
-other757:
+other797:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other758
+	JNE         other798
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8783,9 +9479,9 @@ other757:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done756
+	JMP         done796
 
-other758:
+other798:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -8799,12 +9495,12 @@ other758:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
 
-done756:
-skip755:
+done796:
+skip795:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop748
+	JNZ  loop788
 	VZEROUPPER
 	RET
 
@@ -8817,7 +9513,7 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop759:
+loop799:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8862,10 +9558,10 @@ loop759:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block760:
+block800:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done761
+	JGT         done801
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -8899,13 +9595,13 @@ block760:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block760
+	JMP         block800
 
-done761:
-block762:
+done801:
+block802:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done763
+	JGT         done803
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -8923,13 +9619,13 @@ block762:
 	VMOVUPD     Y0, (CX)(R12*1)
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block762
+	JMP         block802
 
-done763:
-block764:
+done803:
+block804:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done765
+	JGT         done805
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -8939,13 +9635,13 @@ block764:
 	VFMADD231PD (R11)(R12*1), Y9, Y0
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
-	JMP         block764
+	JMP         block804
 
-done765:
+done805:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip766
+	JEQ         skip806
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other768
+	JNE         other808
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8960,11 +9656,11 @@ done765:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done767
+	JMP         done807
 
-other768:
+other808:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other769
+	JNE         other809
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -8979,9 +9675,9 @@ other768:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done767
+	JMP         done807
 
-other769:
+other809:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -8997,12 +9693,12 @@ other769:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
 
-done767:
-skip766:
+done807:
+skip806:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop759
+	JNZ  loop799
 	VZEROUPPER
 	RET
 
@@ -9015,7 +9711,7 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop770:
+loop810:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9067,10 +9763,10 @@ loop770:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block771:
+block811:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done772
+	JGT         done812
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -9108,13 +9804,13 @@ block771:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block771
+	JMP         block811
 
-done772:
-block773:
+done812:
+block813:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done774
+	JGT         done814
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -9134,13 +9830,13 @@ block773:
 	VMOVUPD     Y0, (CX)(R13*1)
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block773
+	JMP         block813
 
-done774:
-block775:
+done814:
+block815:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done776
+	JGT         done816
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -9151,13 +9847,13 @@ block775:
 	VFMADD231PD (R12)(R13*1), Y10, Y0
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
-	JMP         block775
+	JMP         block815
 
-done776:
+done816:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip777
+	JEQ         skip817
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other779
+	JNE         other819
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9174,11 +9870,11 @@ done776:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done778
+	JMP         done818
 
-other779:
+other819:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other780
+	JNE         other820
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9195,9 +9891,9 @@ other779:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done778
+	JMP         done818
 
-other780:
+other820:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -9215,12 +9911,12 @@ other780:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
 
-done778:
-skip777:
+done818:
+skip817:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop770
+	JNZ  loop810
 	VZEROUPPER
 	RET
 
@@ -9233,7 +9929,7 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop781:
+loop821:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9292,10 +9988,10 @@ loop781:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block782:
+block822:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done783
+	JGT         done823
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -9337,13 +10033,13 @@ block782:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block782
+	JMP         block822
 
-done783:
-block784:
+done823:
+block824:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done785
+	JGT         done825
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -9365,13 +10061,13 @@ block784:
 	VMOVUPD     Y0, (CX)(R14*1)
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block784
+	JMP         block824
 
-done785:
-block786:
+done825:
+block826:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done787
+	JGT         done827
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -9383,13 +10079,13 @@ block786:
 	VFMADD231PD (R13)(R14*1), Y11, Y0
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
-	JMP         block786
+	JMP         block826
 
-done787:
+done827:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip788
+	JEQ         skip828
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other790
+	JNE         other830
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9408,11 +10104,11 @@ done787:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done789
+	JMP         done829
 
-other790:
+other830:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other791
+	JNE         other831
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9431,9 +10127,9 @@ other790:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done789
+	JMP         done829
 
-other791:
+other831:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -9453,12 +10149,12 @@ other791:
 	VFMADD231PD Y12, Y11, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
 
-done789:
-skip788:
+done829:
+skip828:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop781
+	JNZ  loop821
 	VZEROUPPER
 	RET
 
@@ -9478,7 +10174,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop792:
+loop832:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -9497,7 +10193,7 @@ loop792:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop792
+	JNZ          loop832
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -9523,7 +10219,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop793:
+loop833:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -9550,7 +10246,7 @@ loop793:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop793
+	JNZ         loop833
 	VZEROUPPER
 	RET
 
@@ -9564,7 +10260,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop794:
+loop834:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -9587,7 +10283,7 @@ loop794:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop794
+	JNZ        loop834
 	VZEROUPPER
 	RET
 
@@ -9603,7 +10299,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop795:
+loop835:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -9623,7 +10319,7 @@ loop795:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop795
+	JNZ         loop835
 	VZEROUPPER
 	RET
 
@@ -9639,14 +10335,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop796:
+loop836:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows797:
+windows837:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -9683,12 +10379,12 @@ windows797:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows797
+	JLT       windows837
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop796
+	JNZ       loop836
 	VZEROUPPER
 	RET
 
@@ -9704,14 +10400,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop798:
+loop838:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows799:
+windows839:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -9750,12 +10446,12 @@ windows799:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows799
+	JLT       windows839
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop798
+	JNZ       loop838
 	VZEROUPPER
 	RET
 
@@ -9769,7 +10465,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop800:
+loop840:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -9777,40 +10473,40 @@ loop800:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop800
+	JNZ        loop840
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop801:
+loop841:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move802:
+move842:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done803
+	JGT     done843
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move802
+	JMP     move842
 
-done803:
-move804:
+done843:
+move844:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done805
+	JGT    done845
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move804
+	JMP    move844
 
-done805:
+done845:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop801
+	JNZ  loop841
 	VZEROUPPER
 	RET
 
@@ -9824,7 +10520,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop806:
+loop846:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -9832,44 +10528,44 @@ loop806:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop806
+	JNZ        loop846
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop807:
+loop847:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move808:
+move848:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done809
+	JGT     done849
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move808
+	JMP     move848
 
-done809:
-move810:
+done849:
+move850:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done811
+	JGT    done851
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move810
+	JMP    move850
 
-done811:
+done851:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop807
+	JNZ  loop847
 	VZEROUPPER
 	RET
 
@@ -9880,159 +10576,188 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop812:
+loop852:
+	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
+	CMPQ   shortSum_total+0(CX), $0x00
+	JEQ    skip853
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip813
-	MOVQ   shortSum_whole+0(CX), DX
-	MOVQ   shortSum_whole+8(CX), BX
+	JEQ    skip854
+	MOVQ   shortSum_whole+0(CX), BX
+	MOVQ   shortSum_whole+8(CX), SI
 
-loop814:
-	MOVQ         shortTerm_scale+0(DX), SI
-	VBROADCASTSD (SI), Y1
-	MOVQ         shortTerm_otherScale+0(DX), SI
-	VBROADCASTSD (SI), Y2
-	VMULPD       Y2, Y1, Y1
-	MOVQ         shortTerm_a+0(DX), SI
-	VMOVUPD      (SI), Y2
-	VMULPD       Y2, Y1, Y1
-	MOVQ         shortTerm_b+0(DX), SI
-	VMOVUPD      (SI), Y2
-	VFMADD231PD  Y2, Y1, Y6
-	LEAQ         shortTerm__size+0(DX), DX
-	DECQ         BX
-	JNZ          loop814
+loop855:
+	MOVQ        shortTerm_a+0(BX), DI
+	VMOVUPD     (DI), Y1
+	MOVQ        shortTerm_b+0(BX), DI
+	VMOVUPD     (DI), Y2
+	VFMADD231PD Y2, Y1, Y6
+	LEAQ        shortTerm__size+0(BX), BX
+	DECQ        SI
+	JNZ         loop855
 
-skip813:
+skip854:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip815
-	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip816
+	JEQ  skip856
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other818
-	MOVQ shortSum_partial+0(CX), DX
-	MOVQ shortSum_partial+8(CX), BX
+	JNE  other858
+	MOVQ shortSum_partial+0(CX), BX
+	MOVQ shortSum_partial+8(CX), SI
 
-loop819:
-	MOVQ         shortTerm_scale+0(DX), SI
-	VBROADCASTSD (SI), Y1
-	MOVQ         shortTerm_otherScale+0(DX), SI
-	VBROADCASTSD (SI), Y2
-	VMULPD       Y2, Y1, Y1
-	MOVQ         shortTerm_a+0(DX), SI
-	VMOVSD       (SI), X2
-	VMULPD       Y2, Y1, Y1
-	MOVQ         shortTerm_b+0(DX), SI
-	VMOVSD       (SI), X2
-	VFMADD231PD  Y2, Y1, Y6
-	LEAQ         shortTerm__size+0(DX), DX
-	DECQ         BX
-	JNZ          loop819
-	MOVQ         shortSum_out+0(CX), DX
-	CMPQ         shortSum_total+0(CX), $0x00
-	JEQ          skip820
-	VHADDPD      Y6, Y6, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       X1, X0, X0
-	VMOVSD       X0, (DX)
-	JMP          done821
+loop859:
+	MOVQ        shortTerm_a+0(BX), DI
+	VMOVSD      (DI), X1
+	MOVQ        shortTerm_b+0(BX), DI
+	VMOVSD      (DI), X2
+	VFMADD231PD Y2, Y1, Y6
+	LEAQ        shortTerm__size+0(BX), BX
+	DECQ        SI
+	JNZ         loop859
+	JMP         done857
 
-skip820:
-	VMOVSD X6, (DX)
-
-done821:
-	JMP done817
-
-other818:
+other858:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other822
-	MOVQ shortSum_partial+0(CX), DX
-	MOVQ shortSum_partial+8(CX), BX
+	JNE  other860
+	MOVQ shortSum_partial+0(CX), BX
+	MOVQ shortSum_partial+8(CX), SI
 
-loop823:
-	MOVQ         shortTerm_scale+0(DX), SI
-	VBROADCASTSD (SI), Y1
-	MOVQ         shortTerm_otherScale+0(DX), SI
-	VBROADCASTSD (SI), Y2
-	VMULPD       Y2, Y1, Y1
-	MOVQ         shortTerm_a+0(DX), SI
-	VMOVUPD      (SI), X2
-	VMULPD       Y2, Y1, Y1
-	MOVQ         shortTerm_b+0(DX), SI
-	VMOVUPD      (SI), X2
-	VFMADD231PD  Y2, Y1, Y6
-	LEAQ         shortTerm__size+0(DX), DX
-	DECQ         BX
-	JNZ          loop823
-	MOVQ         shortSum_out+0(CX), DX
-	CMPQ         shortSum_total+0(CX), $0x00
-	JEQ          skip824
-	VHADDPD      Y6, Y6, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       X1, X0, X0
-	VMOVSD       X0, (DX)
-	JMP          done825
+loop861:
+	MOVQ        shortTerm_a+0(BX), DI
+	VMOVUPD     (DI), X1
+	MOVQ        shortTerm_b+0(BX), DI
+	VMOVUPD     (DI), X2
+	VFMADD231PD Y2, Y1, Y6
+	LEAQ        shortTerm__size+0(BX), BX
+	DECQ        SI
+	JNZ         loop861
+	JMP         done857
 
-skip824:
-	VMOVUPD X6, (DX)
-
-done825:
-	JMP done817
-
-other822:
+other860:
 	VMOVUPD shortSum_mask+8(CX), Y5
-	MOVQ    shortSum_partial+0(CX), DX
-	MOVQ    shortSum_partial+8(CX), BX
+	MOVQ    shortSum_partial+0(CX), BX
+	MOVQ    shortSum_partial+8(CX), SI
 
-loop826:
-	MOVQ         shortTerm_scale+0(DX), SI
-	VBROADCASTSD (SI), Y1
-	MOVQ         shortTerm_otherScale+0(DX), SI
-	VBROADCASTSD (SI), Y2
-	VMULPD       Y2, Y1, Y1
-	MOVQ         shortTerm_a+0(DX), SI
-	VMASKMOVPD   (SI), Y5, Y2
-	VMULPD       Y2, Y1, Y1
-	MOVQ         shortTerm_b+0(DX), SI
-	VMASKMOVPD   (SI), Y5, Y2
+loop862:
+	MOVQ        shortTerm_a+0(BX), DI
+	VMASKMOVPD  (DI), Y5, Y1
+	MOVQ        shortTerm_b+0(BX), DI
+	VMASKMOVPD  (DI), Y5, Y2
+	VFMADD231PD Y2, Y1, Y6
+	LEAQ        shortTerm__size+0(BX), BX
+	DECQ        SI
+	JNZ         loop862
+
+done857:
+skip856:
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DX)
+	JMP          done863
+
+skip853:
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip864
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip865
+	CMPQ shortSum_mask+0(CX), $0x01
+	JNE  other867
+	MOVQ shortSum_partial+0(CX), BX
+	MOVQ shortSum_partial+8(CX), SI
+
+loop868:
+	MOVQ         shortTerm_a+0(BX), DI
+	VMOVSD       (DI), X1
+	MOVQ         shortTerm_scale+0(BX), DI
+	VBROADCASTSD (DI), Y2
+	MOVQ         shortTerm_otherScale+0(BX), DI
+	VBROADCASTSD (DI), Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       Y1, Y2, Y1
+	MOVQ         shortTerm_b+0(BX), DI
+	VMOVSD       (DI), X2
 	VFMADD231PD  Y2, Y1, Y6
-	LEAQ         shortTerm__size+0(DX), DX
-	DECQ         BX
-	JNZ          loop826
-	MOVQ         shortSum_out+0(CX), DX
-	CMPQ         shortSum_total+0(CX), $0x00
-	JEQ          skip827
-	VHADDPD      Y6, Y6, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       X1, X0, X0
-	VMOVSD       X0, (DX)
-	JMP          done828
+	LEAQ         shortTerm__size+0(BX), BX
+	DECQ         SI
+	JNZ          loop868
+	VMOVSD       X6, (DX)
+	JMP          done866
 
-skip827:
-	VMASKMOVPD Y6, Y5, (DX)
+other867:
+	CMPQ shortSum_mask+0(CX), $0x03
+	JNE  other869
+	MOVQ shortSum_partial+0(CX), BX
+	MOVQ shortSum_partial+8(CX), SI
 
-done828:
-done817:
-skip816:
-	JMP done829
+loop870:
+	MOVQ         shortTerm_a+0(BX), DI
+	VMOVUPD      (DI), X1
+	MOVQ         shortTerm_scale+0(BX), DI
+	VBROADCASTSD (DI), Y2
+	MOVQ         shortTerm_otherScale+0(BX), DI
+	VBROADCASTSD (DI), Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       Y1, Y2, Y1
+	MOVQ         shortTerm_b+0(BX), DI
+	VMOVUPD      (DI), X2
+	VFMADD231PD  Y2, Y1, Y6
+	LEAQ         shortTerm__size+0(BX), BX
+	DECQ         SI
+	JNZ          loop870
+	VMOVUPD      X6, (DX)
+	JMP          done866
 
-skip815:
-	MOVQ         shortSum_out+0(CX), DX
-	CMPQ         shortSum_total+0(CX), $0x00
-	JEQ          skip830
-	VHADDPD      Y6, Y6, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       X1, X0, X0
-	VMOVSD       X0, (DX)
-	JMP          done831
+other869:
+	VMOVUPD shortSum_mask+8(CX), Y5
+	MOVQ    shortSum_partial+0(CX), BX
+	MOVQ    shortSum_partial+8(CX), SI
 
-skip830:
-	VMOVUPD Y6, (DX)
+loop871:
+	MOVQ         shortTerm_a+0(BX), DI
+	VMASKMOVPD   (DI), Y5, Y1
+	MOVQ         shortTerm_scale+0(BX), DI
+	VBROADCASTSD (DI), Y2
+	MOVQ         shortTerm_otherScale+0(BX), DI
+	VBROADCASTSD (DI), Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       Y1, Y2, Y1
+	MOVQ         shortTerm_b+0(BX), DI
+	VMASKMOVPD   (DI), Y5, Y2
+	VFMADD231PD  Y2, Y1, Y6
+	LEAQ         shortTerm__size+0(BX), BX
+	DECQ         SI
+	JNZ          loop871
+	VMASKMOVPD   Y6, Y5, (DX)
 
-done831:
-done829:
+done866:
+skip865:
+	JMP done872
+
+skip864:
+	MOVQ shortSum_whole+0(CX), BX
+	MOVQ shortSum_whole+8(CX), SI
+
+loop873:
+	MOVQ         shortTerm_a+0(BX), DI
+	VMOVUPD      (DI), Y1
+	MOVQ         shortTerm_scale+0(BX), DI
+	VBROADCASTSD (DI), Y2
+	MOVQ         shortTerm_otherScale+0(BX), DI
+	VBROADCASTSD (DI), Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       Y1, Y2, Y1
+	MOVQ         shortTerm_b+0(BX), DI
+	VMOVUPD      (DI), Y2
+	VFMADD231PD  Y2, Y1, Y6
+	LEAQ         shortTerm__size+0(BX), BX
+	DECQ         SI
+	JNZ          loop873
+	VMOVUPD      Y6, (DX)
+
+done872:
+done863:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop812
+	JNZ  loop852
 	VZEROUPPER
 	RET

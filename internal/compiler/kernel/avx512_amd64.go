@@ -13,6 +13,10 @@ func avx512() *ISA {
 			{1, 2, true}: avx512Gemm1x2Masked,
 			{1, 3, true}: avx512Gemm1x3Masked,
 			{1, 4, true}: avx512Gemm1x4Masked,
+			{1, 5, true}: avx512Gemm1x5Masked,
+			{1, 6, true}: avx512Gemm1x6Masked,
+			{1, 7, true}: avx512Gemm1x7Masked,
+			{1, 8, true}: avx512Gemm1x8Masked,
 			{2, 1, true}: avx512Gemm2x1Masked,
 			{2, 2, true}: avx512Gemm2x2Masked,
 			{2, 3, true}: avx512Gemm2x3Masked,
@@ -108,6 +112,18 @@ func avx512Gemm1x3Masked(args *gemmArgs)
 
 //go:noescape
 func avx512Gemm1x4Masked(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm1x5Masked(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm1x6Masked(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm1x7Masked(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm1x8Masked(args *gemmArgs)
 
 //go:noescape
 func avx512Gemm2x1Masked(args *gemmArgs)

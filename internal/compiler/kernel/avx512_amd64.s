@@ -26,9 +26,9 @@ loop2:
 	MOVQ  gemmProduct_depth+0(SI), R10
 
 loop3:
-	VMOVUPD.Z    (R9), K1, Z1
-	VBROADCASTSD (R8), Z2
-	VFMADD231PD  Z1, Z2, Z0
+	VBROADCASTSD (R8), Z1
+	VMOVUPD.Z    (R9), K1, Z2
+	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R10
@@ -43,13 +43,13 @@ loop3:
 
 loop5:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z2
+	VBROADCASTSD (R8), Z1
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMOVUPD.Z    (R8), K1, Z1
-	VFMADD231PD  Z1, Z2, Z0
+	VMOVUPD.Z    (R8), K1, Z2
+	VFMADD231PD  Z2, Z1, Z0
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop5
@@ -91,11 +91,10 @@ loop7:
 	MOVQ  gemmProduct_depth+0(SI), R10
 
 loop8:
-	VMOVUPD      (R9), Z2
+	VBROADCASTSD (R8), Z2
+	VFMADD231PD  (R9), Z2, Z0
 	VMOVUPD.Z    64(R9), K1, Z3
-	VBROADCASTSD (R8), Z4
-	VFMADD231PD  Z2, Z4, Z0
-	VFMADD231PD  Z3, Z4, Z1
+	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R10
@@ -110,14 +109,14 @@ loop8:
 
 loop10:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z4
+	VBROADCASTSD (R8), Z2
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z4, Z0
-	VMOVUPD.Z    64(R8), K1, Z2
-	VFMADD231PD  Z2, Z4, Z1
+	VFMADD231PD  (R8), Z2, Z0
+	VMOVUPD.Z    64(R8), K1, Z3
+	VFMADD231PD  Z3, Z2, Z1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop10
@@ -161,13 +160,11 @@ loop12:
 	MOVQ  gemmProduct_depth+0(SI), R10
 
 loop13:
-	VMOVUPD      (R9), Z3
-	VMOVUPD      64(R9), Z4
-	VMOVUPD.Z    128(R9), K1, Z5
-	VBROADCASTSD (R8), Z6
-	VFMADD231PD  Z3, Z6, Z0
-	VFMADD231PD  Z4, Z6, Z1
-	VFMADD231PD  Z5, Z6, Z2
+	VBROADCASTSD (R8), Z3
+	VFMADD231PD  (R9), Z3, Z0
+	VFMADD231PD  64(R9), Z3, Z1
+	VMOVUPD.Z    128(R9), K1, Z4
+	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R10
@@ -182,15 +179,15 @@ loop13:
 
 loop15:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z6
+	VBROADCASTSD (R8), Z3
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z6, Z0
-	VFMADD231PD  64(R8), Z6, Z1
-	VMOVUPD.Z    128(R8), K1, Z3
-	VFMADD231PD  Z3, Z6, Z2
+	VFMADD231PD  (R8), Z3, Z0
+	VFMADD231PD  64(R8), Z3, Z1
+	VMOVUPD.Z    128(R8), K1, Z4
+	VFMADD231PD  Z4, Z3, Z2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop15
@@ -236,15 +233,12 @@ loop17:
 	MOVQ  gemmProduct_depth+0(SI), R10
 
 loop18:
-	VMOVUPD      (R9), Z4
-	VMOVUPD      64(R9), Z5
-	VMOVUPD      128(R9), Z6
-	VMOVUPD.Z    192(R9), K1, Z7
-	VBROADCASTSD (R8), Z8
-	VFMADD231PD  Z4, Z8, Z0
-	VFMADD231PD  Z5, Z8, Z1
-	VFMADD231PD  Z6, Z8, Z2
-	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (R8), Z4
+	VFMADD231PD  (R9), Z4, Z0
+	VFMADD231PD  64(R9), Z4, Z1
+	VFMADD231PD  128(R9), Z4, Z2
+	VMOVUPD.Z    192(R9), K1, Z5
+	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R9
 	DECQ         R10
@@ -259,16 +253,16 @@ loop18:
 
 loop20:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z8
+	VBROADCASTSD (R8), Z4
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z8, Z0
-	VFMADD231PD  64(R8), Z8, Z1
-	VFMADD231PD  128(R8), Z8, Z2
-	VMOVUPD.Z    192(R8), K1, Z4
-	VFMADD231PD  Z4, Z8, Z3
+	VFMADD231PD  (R8), Z4, Z0
+	VFMADD231PD  64(R8), Z4, Z1
+	VFMADD231PD  128(R8), Z4, Z2
+	VMOVUPD.Z    192(R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop20
@@ -289,9 +283,9 @@ skip19:
 	VZEROUPPER
 	RET
 
-// func avx512Gemm2x1Masked(args *byte)
+// func avx512Gemm1x5Masked(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Gemm2x1Masked(SB), NOSPLIT, $0-8
+TEXT ·avx512Gemm1x5Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
 	MOVQ  gemmArgs_row+0(AX), CX
@@ -301,6 +295,9 @@ TEXT ·avx512Gemm2x1Masked(SB), NOSPLIT, $0-8
 loop21:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -308,20 +305,21 @@ loop22:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_depth+0(SI), R10
 
 loop23:
-	VMOVUPD.Z    (R10), K1, Z2
-	VBROADCASTSD (R8), Z3
-	VFMADD231PD  Z2, Z3, Z0
-	VBROADCASTSD (R8)(R9*1), Z3
-	VFMADD231PD  Z2, Z3, Z1
+	VBROADCASTSD (R8), Z5
+	VFMADD231PD  (R9), Z5, Z0
+	VFMADD231PD  64(R9), Z5, Z1
+	VFMADD231PD  128(R9), Z5, Z2
+	VFMADD231PD  192(R9), Z5, Z3
+	VMOVUPD.Z    256(R9), K1, Z6
+	VFMADD231PD  Z6, Z5, Z4
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R10
 	JNZ          loop23
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -333,16 +331,17 @@ loop23:
 
 loop25:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z3
+	VBROADCASTSD (R8), Z5
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMOVUPD.Z    (R8), K1, Z2
-	VFMADD231PD  Z2, Z3, Z0
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z2
-	VFMADD231PD  Z2, Z3, Z1
+	VFMADD231PD  (R8), Z5, Z0
+	VFMADD231PD  64(R8), Z5, Z1
+	VFMADD231PD  128(R8), Z5, Z2
+	VFMADD231PD  192(R8), Z5, Z3
+	VMOVUPD.Z    256(R8), K1, Z6
+	VFMADD231PD  Z6, Z5, Z4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop25
@@ -352,9 +351,11 @@ skip24:
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
 	ADDQ    DX, SI
-	VMOVUPD Z0, K1, (SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Z1, K1, (SI)
+	VMOVUPD Z0, (SI)
+	VMOVUPD Z1, 64(SI)
+	VMOVUPD Z2, 128(SI)
+	VMOVUPD Z3, 192(SI)
+	VMOVUPD Z4, K1, 256(SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -362,9 +363,9 @@ skip24:
 	VZEROUPPER
 	RET
 
-// func avx512Gemm2x2Masked(args *byte)
+// func avx512Gemm1x6Masked(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Gemm2x2Masked(SB), NOSPLIT, $0-8
+TEXT ·avx512Gemm1x6Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
 	MOVQ  gemmArgs_row+0(AX), CX
@@ -376,6 +377,8 @@ loop26:
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -383,23 +386,22 @@ loop27:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_depth+0(SI), R10
 
 loop28:
-	VMOVUPD      (R10), Z4
-	VMOVUPD.Z    64(R10), K1, Z5
 	VBROADCASTSD (R8), Z6
-	VFMADD231PD  Z4, Z6, Z0
-	VFMADD231PD  Z5, Z6, Z1
-	VBROADCASTSD (R8)(R9*1), Z6
-	VFMADD231PD  Z4, Z6, Z2
-	VFMADD231PD  Z5, Z6, Z3
+	VFMADD231PD  (R9), Z6, Z0
+	VFMADD231PD  64(R9), Z6, Z1
+	VFMADD231PD  128(R9), Z6, Z2
+	VFMADD231PD  192(R9), Z6, Z3
+	VFMADD231PD  256(R9), Z6, Z4
+	VMOVUPD.Z    320(R9), K1, Z7
+	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R10
 	JNZ          loop28
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -417,12 +419,12 @@ loop30:
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
 	VFMADD231PD  (R8), Z6, Z0
-	VMOVUPD.Z    64(R8), K1, Z4
-	VFMADD231PD  Z4, Z6, Z1
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z6, Z2
-	VMOVUPD.Z    64(R8), K1, Z4
-	VFMADD231PD  Z4, Z6, Z3
+	VFMADD231PD  64(R8), Z6, Z1
+	VFMADD231PD  128(R8), Z6, Z2
+	VFMADD231PD  192(R8), Z6, Z3
+	VFMADD231PD  256(R8), Z6, Z4
+	VMOVUPD.Z    320(R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop30
@@ -433,10 +435,11 @@ skip29:
 	ADDQ    gemmArgs_out+0(AX), SI
 	ADDQ    DX, SI
 	VMOVUPD Z0, (SI)
-	VMOVUPD Z1, K1, 64(SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Z2, (SI)
-	VMOVUPD Z3, K1, 64(SI)
+	VMOVUPD Z1, 64(SI)
+	VMOVUPD Z2, 128(SI)
+	VMOVUPD Z3, 192(SI)
+	VMOVUPD Z4, 256(SI)
+	VMOVUPD Z5, K1, 320(SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -444,9 +447,9 @@ skip29:
 	VZEROUPPER
 	RET
 
-// func avx512Gemm2x3Masked(args *byte)
+// func avx512Gemm1x7Masked(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Gemm2x3Masked(SB), NOSPLIT, $0-8
+TEXT ·avx512Gemm1x7Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
 	MOVQ  gemmArgs_row+0(AX), CX
@@ -460,6 +463,7 @@ loop31:
 	VXORPD Z3, Z3, Z3
 	VXORPD Z4, Z4, Z4
 	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
@@ -467,26 +471,23 @@ loop32:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_depth+0(SI), R10
 
 loop33:
-	VMOVUPD      (R10), Z6
-	VMOVUPD      64(R10), Z7
-	VMOVUPD.Z    128(R10), K1, Z8
-	VBROADCASTSD (R8), Z9
-	VFMADD231PD  Z6, Z9, Z0
-	VFMADD231PD  Z7, Z9, Z1
-	VFMADD231PD  Z8, Z9, Z2
-	VBROADCASTSD (R8)(R9*1), Z9
-	VFMADD231PD  Z6, Z9, Z3
-	VFMADD231PD  Z7, Z9, Z4
-	VFMADD231PD  Z8, Z9, Z5
+	VBROADCASTSD (R8), Z7
+	VFMADD231PD  (R9), Z7, Z0
+	VFMADD231PD  64(R9), Z7, Z1
+	VFMADD231PD  128(R9), Z7, Z2
+	VFMADD231PD  192(R9), Z7, Z3
+	VFMADD231PD  256(R9), Z7, Z4
+	VFMADD231PD  320(R9), Z7, Z5
+	VMOVUPD.Z    384(R9), K1, Z8
+	VFMADD231PD  Z8, Z7, Z6
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R10
 	JNZ          loop33
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -498,20 +499,19 @@ loop33:
 
 loop35:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z9
+	VBROADCASTSD (R8), Z7
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z9, Z0
-	VFMADD231PD  64(R8), Z9, Z1
-	VMOVUPD.Z    128(R8), K1, Z6
-	VFMADD231PD  Z6, Z9, Z2
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z9, Z3
-	VFMADD231PD  64(R8), Z9, Z4
-	VMOVUPD.Z    128(R8), K1, Z6
-	VFMADD231PD  Z6, Z9, Z5
+	VFMADD231PD  (R8), Z7, Z0
+	VFMADD231PD  64(R8), Z7, Z1
+	VFMADD231PD  128(R8), Z7, Z2
+	VFMADD231PD  192(R8), Z7, Z3
+	VFMADD231PD  256(R8), Z7, Z4
+	VFMADD231PD  320(R8), Z7, Z5
+	VMOVUPD.Z    384(R8), K1, Z8
+	VFMADD231PD  Z8, Z7, Z6
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop35
@@ -523,11 +523,11 @@ skip34:
 	ADDQ    DX, SI
 	VMOVUPD Z0, (SI)
 	VMOVUPD Z1, 64(SI)
-	VMOVUPD Z2, K1, 128(SI)
-	ADDQ    gemmArgs_outStride+0(AX), SI
-	VMOVUPD Z3, (SI)
-	VMOVUPD Z4, 64(SI)
-	VMOVUPD Z5, K1, 128(SI)
+	VMOVUPD Z2, 128(SI)
+	VMOVUPD Z3, 192(SI)
+	VMOVUPD Z4, 256(SI)
+	VMOVUPD Z5, 320(SI)
+	VMOVUPD Z6, K1, 384(SI)
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
@@ -535,9 +535,9 @@ skip34:
 	VZEROUPPER
 	RET
 
-// func avx512Gemm2x4Masked(args *byte)
+// func avx512Gemm1x8Masked(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Gemm2x4Masked(SB), NOSPLIT, $0-8
+TEXT ·avx512Gemm1x8Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
 	MOVQ  gemmArgs_row+0(AX), CX
@@ -560,29 +560,24 @@ loop37:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
-	MOVQ  gemmProduct_aRow+0(SI), R9
-	MOVQ  gemmProduct_b+0(SI), R10
-	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_b+0(SI), R9
+	ADDQ  DX, R9
+	MOVQ  gemmProduct_depth+0(SI), R10
 
 loop38:
-	VMOVUPD      (R10), Z8
-	VMOVUPD      64(R10), Z9
-	VMOVUPD      128(R10), Z10
-	VMOVUPD.Z    192(R10), K1, Z11
-	VBROADCASTSD (R8), Z12
-	VFMADD231PD  Z8, Z12, Z0
-	VFMADD231PD  Z9, Z12, Z1
-	VFMADD231PD  Z10, Z12, Z2
-	VFMADD231PD  Z11, Z12, Z3
-	VBROADCASTSD (R8)(R9*1), Z12
-	VFMADD231PD  Z8, Z12, Z4
-	VFMADD231PD  Z9, Z12, Z5
-	VFMADD231PD  Z10, Z12, Z6
-	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (R8), Z8
+	VFMADD231PD  (R9), Z8, Z0
+	VFMADD231PD  64(R9), Z8, Z1
+	VFMADD231PD  128(R9), Z8, Z2
+	VFMADD231PD  192(R9), Z8, Z3
+	VFMADD231PD  256(R9), Z8, Z4
+	VFMADD231PD  320(R9), Z8, Z5
+	VFMADD231PD  384(R9), Z8, Z6
+	VMOVUPD.Z    448(R9), K1, Z9
+	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
+	ADDQ         gemmProduct_bRow+0(SI), R9
+	DECQ         R10
 	JNZ          loop38
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
@@ -594,27 +589,370 @@ loop38:
 
 loop40:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z12
+	VBROADCASTSD (R8), Z8
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z12, Z0
-	VFMADD231PD  64(R8), Z12, Z1
-	VFMADD231PD  128(R8), Z12, Z2
-	VMOVUPD.Z    192(R8), K1, Z8
-	VFMADD231PD  Z8, Z12, Z3
-	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z12, Z4
-	VFMADD231PD  64(R8), Z12, Z5
-	VFMADD231PD  128(R8), Z12, Z6
-	VMOVUPD.Z    192(R8), K1, Z8
-	VFMADD231PD  Z8, Z12, Z7
+	VFMADD231PD  (R8), Z8, Z0
+	VFMADD231PD  64(R8), Z8, Z1
+	VFMADD231PD  128(R8), Z8, Z2
+	VFMADD231PD  192(R8), Z8, Z3
+	VFMADD231PD  256(R8), Z8, Z4
+	VFMADD231PD  320(R8), Z8, Z5
+	VFMADD231PD  384(R8), Z8, Z6
+	VMOVUPD.Z    448(R8), K1, Z9
+	VFMADD231PD  Z9, Z8, Z7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
 	JNZ          loop40
 
 skip39:
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Z0, (SI)
+	VMOVUPD Z1, 64(SI)
+	VMOVUPD Z2, 128(SI)
+	VMOVUPD Z3, 192(SI)
+	VMOVUPD Z4, 256(SI)
+	VMOVUPD Z5, 320(SI)
+	VMOVUPD Z6, 384(SI)
+	VMOVUPD Z7, K1, 448(SI)
+	ADDQ    gemmArgs_rowStep+0(AX), CX
+	ADDQ    gemmArgs_colStep+0(AX), DX
+	DECQ    BX
+	JNZ     loop36
+	VZEROUPPER
+	RET
+
+// func avx512Gemm2x1Masked(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Gemm2x1Masked(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB gemmArgs_mask+0(AX), K1
+	MOVQ  gemmArgs_row+0(AX), CX
+	MOVQ  gemmArgs_col+0(AX), DX
+	MOVQ  gemmArgs_tiles+0(AX), BX
+
+loop41:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop42:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_depth+0(SI), R11
+
+loop43:
+	VMOVUPD.Z    (R10), K1, Z3
+	VBROADCASTSD (R8), Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VBROADCASTSD (R8)(R9*1), Z2
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R11
+	JNZ          loop43
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop42
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip44
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop45:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Z2
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VMOVUPD.Z    (R8), K1, Z3
+	VFMADD231PD  Z3, Z2, Z0
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VMOVUPD.Z    (R8), K1, Z3
+	VFMADD231PD  Z3, Z2, Z1
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop45
+
+skip44:
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Z0, K1, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Z1, K1, (SI)
+	ADDQ    gemmArgs_rowStep+0(AX), CX
+	ADDQ    gemmArgs_colStep+0(AX), DX
+	DECQ    BX
+	JNZ     loop41
+	VZEROUPPER
+	RET
+
+// func avx512Gemm2x2Masked(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Gemm2x2Masked(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB gemmArgs_mask+0(AX), K1
+	MOVQ  gemmArgs_row+0(AX), CX
+	MOVQ  gemmArgs_col+0(AX), DX
+	MOVQ  gemmArgs_tiles+0(AX), BX
+
+loop46:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop47:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_depth+0(SI), R11
+
+loop48:
+	VMOVUPD      (R10), Z5
+	VMOVUPD.Z    64(R10), K1, Z6
+	VBROADCASTSD (R8), Z4
+	VFMADD231PD  Z5, Z4, Z0
+	VFMADD231PD  Z6, Z4, Z1
+	VBROADCASTSD (R8)(R9*1), Z4
+	VFMADD231PD  Z5, Z4, Z2
+	VFMADD231PD  Z6, Z4, Z3
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R11
+	JNZ          loop48
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop47
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip49
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop50:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Z4
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VFMADD231PD  (R8), Z4, Z0
+	VMOVUPD.Z    64(R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z1
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Z4, Z2
+	VMOVUPD.Z    64(R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z3
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop50
+
+skip49:
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Z0, (SI)
+	VMOVUPD Z1, K1, 64(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Z2, (SI)
+	VMOVUPD Z3, K1, 64(SI)
+	ADDQ    gemmArgs_rowStep+0(AX), CX
+	ADDQ    gemmArgs_colStep+0(AX), DX
+	DECQ    BX
+	JNZ     loop46
+	VZEROUPPER
+	RET
+
+// func avx512Gemm2x3Masked(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Gemm2x3Masked(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB gemmArgs_mask+0(AX), K1
+	MOVQ  gemmArgs_row+0(AX), CX
+	MOVQ  gemmArgs_col+0(AX), DX
+	MOVQ  gemmArgs_tiles+0(AX), BX
+
+loop51:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop52:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_depth+0(SI), R11
+
+loop53:
+	VMOVUPD      (R10), Z7
+	VMOVUPD      64(R10), Z8
+	VMOVUPD.Z    128(R10), K1, Z9
+	VBROADCASTSD (R8), Z6
+	VFMADD231PD  Z7, Z6, Z0
+	VFMADD231PD  Z8, Z6, Z1
+	VFMADD231PD  Z9, Z6, Z2
+	VBROADCASTSD (R8)(R9*1), Z6
+	VFMADD231PD  Z7, Z6, Z3
+	VFMADD231PD  Z8, Z6, Z4
+	VFMADD231PD  Z9, Z6, Z5
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R11
+	JNZ          loop53
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop52
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip54
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop55:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Z6
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VFMADD231PD  (R8), Z6, Z0
+	VFMADD231PD  64(R8), Z6, Z1
+	VMOVUPD.Z    128(R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z2
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Z6, Z3
+	VFMADD231PD  64(R8), Z6, Z4
+	VMOVUPD.Z    128(R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z5
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop55
+
+skip54:
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Z0, (SI)
+	VMOVUPD Z1, 64(SI)
+	VMOVUPD Z2, K1, 128(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Z3, (SI)
+	VMOVUPD Z4, 64(SI)
+	VMOVUPD Z5, K1, 128(SI)
+	ADDQ    gemmArgs_rowStep+0(AX), CX
+	ADDQ    gemmArgs_colStep+0(AX), DX
+	DECQ    BX
+	JNZ     loop51
+	VZEROUPPER
+	RET
+
+// func avx512Gemm2x4Masked(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Gemm2x4Masked(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB gemmArgs_mask+0(AX), K1
+	MOVQ  gemmArgs_row+0(AX), CX
+	MOVQ  gemmArgs_col+0(AX), DX
+	MOVQ  gemmArgs_tiles+0(AX), BX
+
+loop56:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	MOVQ   gemmArgs_products+0(AX), SI
+	MOVQ   gemmArgs_products+8(AX), DI
+
+loop57:
+	MOVQ  gemmProduct_aRow+0(SI), R8
+	IMULQ CX, R8
+	ADDQ  gemmProduct_a+0(SI), R8
+	MOVQ  gemmProduct_aRow+0(SI), R9
+	MOVQ  gemmProduct_b+0(SI), R10
+	ADDQ  DX, R10
+	MOVQ  gemmProduct_depth+0(SI), R11
+
+loop58:
+	VMOVUPD      (R10), Z9
+	VMOVUPD      64(R10), Z10
+	VMOVUPD      128(R10), Z11
+	VMOVUPD.Z    192(R10), K1, Z12
+	VBROADCASTSD (R8), Z8
+	VFMADD231PD  Z9, Z8, Z0
+	VFMADD231PD  Z10, Z8, Z1
+	VFMADD231PD  Z11, Z8, Z2
+	VFMADD231PD  Z12, Z8, Z3
+	VBROADCASTSD (R8)(R9*1), Z8
+	VFMADD231PD  Z9, Z8, Z4
+	VFMADD231PD  Z10, Z8, Z5
+	VFMADD231PD  Z11, Z8, Z6
+	VFMADD231PD  Z12, Z8, Z7
+	ADDQ         gemmProduct_aCol+0(SI), R8
+	ADDQ         gemmProduct_bRow+0(SI), R10
+	DECQ         R11
+	JNZ          loop58
+	LEAQ         gemmProduct__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop57
+	CMPQ         gemmArgs_addends+8(AX), $0x00
+	JEQ          skip59
+	MOVQ         gemmArgs_addends+0(AX), SI
+	MOVQ         gemmArgs_addends+8(AX), DI
+
+loop60:
+	MOVQ         gemmAddend_scale+0(SI), R8
+	VBROADCASTSD (R8), Z8
+	MOVQ         gemmAddend_stride+0(SI), R8
+	IMULQ        CX, R8
+	ADDQ         gemmAddend_data+0(SI), R8
+	ADDQ         DX, R8
+	VFMADD231PD  (R8), Z8, Z0
+	VFMADD231PD  64(R8), Z8, Z1
+	VFMADD231PD  128(R8), Z8, Z2
+	VMOVUPD.Z    192(R8), K1, Z9
+	VFMADD231PD  Z9, Z8, Z3
+	ADDQ         gemmAddend_stride+0(SI), R8
+	VFMADD231PD  (R8), Z8, Z4
+	VFMADD231PD  64(R8), Z8, Z5
+	VFMADD231PD  128(R8), Z8, Z6
+	VMOVUPD.Z    192(R8), K1, Z9
+	VFMADD231PD  Z9, Z8, Z7
+	LEAQ         gemmAddend__size+0(SI), SI
+	DECQ         DI
+	JNZ          loop60
+
+skip59:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -631,7 +969,7 @@ skip39:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop36
+	JNZ     loop56
 	VZEROUPPER
 	RET
 
@@ -644,14 +982,14 @@ TEXT ·avx512Gemm3x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop41:
+loop61:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop42:
+loop62:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -660,46 +998,46 @@ loop42:
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_depth+0(SI), R11
 
-loop43:
-	VMOVUPD.Z    (R10), K1, Z3
-	VBROADCASTSD (R8), Z4
-	VFMADD231PD  Z3, Z4, Z0
-	VBROADCASTSD (R8)(R9*1), Z4
-	VFMADD231PD  Z3, Z4, Z1
-	VBROADCASTSD (R8)(R9*2), Z4
-	VFMADD231PD  Z3, Z4, Z2
+loop63:
+	VMOVUPD.Z    (R10), K1, Z4
+	VBROADCASTSD (R8), Z3
+	VFMADD231PD  Z4, Z3, Z0
+	VBROADCASTSD (R8)(R9*1), Z3
+	VFMADD231PD  Z4, Z3, Z1
+	VBROADCASTSD (R8)(R9*2), Z3
+	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
 	DECQ         R11
-	JNZ          loop43
+	JNZ          loop63
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop42
+	JNZ          loop62
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip44
+	JEQ          skip64
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop45:
+loop65:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z4
+	VBROADCASTSD (R8), Z3
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMOVUPD.Z    (R8), K1, Z3
-	VFMADD231PD  Z3, Z4, Z0
+	VMOVUPD.Z    (R8), K1, Z4
+	VFMADD231PD  Z4, Z3, Z0
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z3
-	VFMADD231PD  Z3, Z4, Z1
+	VMOVUPD.Z    (R8), K1, Z4
+	VFMADD231PD  Z4, Z3, Z1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z3
-	VFMADD231PD  Z3, Z4, Z2
+	VMOVUPD.Z    (R8), K1, Z4
+	VFMADD231PD  Z4, Z3, Z2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop45
+	JNZ          loop65
 
-skip44:
+skip64:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -712,7 +1050,7 @@ skip44:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop41
+	JNZ     loop61
 	VZEROUPPER
 	RET
 
@@ -725,7 +1063,7 @@ TEXT ·avx512Gemm3x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop46:
+loop66:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -735,7 +1073,7 @@ loop46:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop47:
+loop67:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -744,53 +1082,53 @@ loop47:
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_depth+0(SI), R11
 
-loop48:
-	VMOVUPD      (R10), Z6
-	VMOVUPD.Z    64(R10), K1, Z7
-	VBROADCASTSD (R8), Z8
-	VFMADD231PD  Z6, Z8, Z0
-	VFMADD231PD  Z7, Z8, Z1
-	VBROADCASTSD (R8)(R9*1), Z8
-	VFMADD231PD  Z6, Z8, Z2
-	VFMADD231PD  Z7, Z8, Z3
-	VBROADCASTSD (R8)(R9*2), Z8
-	VFMADD231PD  Z6, Z8, Z4
-	VFMADD231PD  Z7, Z8, Z5
+loop68:
+	VMOVUPD      (R10), Z7
+	VMOVUPD.Z    64(R10), K1, Z8
+	VBROADCASTSD (R8), Z6
+	VFMADD231PD  Z7, Z6, Z0
+	VFMADD231PD  Z8, Z6, Z1
+	VBROADCASTSD (R8)(R9*1), Z6
+	VFMADD231PD  Z7, Z6, Z2
+	VFMADD231PD  Z8, Z6, Z3
+	VBROADCASTSD (R8)(R9*2), Z6
+	VFMADD231PD  Z7, Z6, Z4
+	VFMADD231PD  Z8, Z6, Z5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
 	DECQ         R11
-	JNZ          loop48
+	JNZ          loop68
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop47
+	JNZ          loop67
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip49
+	JEQ          skip69
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop50:
+loop70:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z8
+	VBROADCASTSD (R8), Z6
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z8, Z0
-	VMOVUPD.Z    64(R8), K1, Z6
-	VFMADD231PD  Z6, Z8, Z1
+	VFMADD231PD  (R8), Z6, Z0
+	VMOVUPD.Z    64(R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z8, Z2
-	VMOVUPD.Z    64(R8), K1, Z6
-	VFMADD231PD  Z6, Z8, Z3
+	VFMADD231PD  (R8), Z6, Z2
+	VMOVUPD.Z    64(R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z8, Z4
-	VMOVUPD.Z    64(R8), K1, Z6
-	VFMADD231PD  Z6, Z8, Z5
+	VFMADD231PD  (R8), Z6, Z4
+	VMOVUPD.Z    64(R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop50
+	JNZ          loop70
 
-skip49:
+skip69:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -806,7 +1144,7 @@ skip49:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop46
+	JNZ     loop66
 	VZEROUPPER
 	RET
 
@@ -819,7 +1157,7 @@ TEXT ·avx512Gemm3x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop51:
+loop71:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -832,7 +1170,7 @@ loop51:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop52:
+loop72:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -841,60 +1179,60 @@ loop52:
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_depth+0(SI), R11
 
-loop53:
-	VMOVUPD      (R10), Z9
-	VMOVUPD      64(R10), Z10
-	VMOVUPD.Z    128(R10), K1, Z11
-	VBROADCASTSD (R8), Z12
-	VFMADD231PD  Z9, Z12, Z0
-	VFMADD231PD  Z10, Z12, Z1
-	VFMADD231PD  Z11, Z12, Z2
-	VBROADCASTSD (R8)(R9*1), Z12
-	VFMADD231PD  Z9, Z12, Z3
-	VFMADD231PD  Z10, Z12, Z4
-	VFMADD231PD  Z11, Z12, Z5
-	VBROADCASTSD (R8)(R9*2), Z12
-	VFMADD231PD  Z9, Z12, Z6
-	VFMADD231PD  Z10, Z12, Z7
-	VFMADD231PD  Z11, Z12, Z8
+loop73:
+	VMOVUPD      (R10), Z10
+	VMOVUPD      64(R10), Z11
+	VMOVUPD.Z    128(R10), K1, Z12
+	VBROADCASTSD (R8), Z9
+	VFMADD231PD  Z10, Z9, Z0
+	VFMADD231PD  Z11, Z9, Z1
+	VFMADD231PD  Z12, Z9, Z2
+	VBROADCASTSD (R8)(R9*1), Z9
+	VFMADD231PD  Z10, Z9, Z3
+	VFMADD231PD  Z11, Z9, Z4
+	VFMADD231PD  Z12, Z9, Z5
+	VBROADCASTSD (R8)(R9*2), Z9
+	VFMADD231PD  Z10, Z9, Z6
+	VFMADD231PD  Z11, Z9, Z7
+	VFMADD231PD  Z12, Z9, Z8
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
 	DECQ         R11
-	JNZ          loop53
+	JNZ          loop73
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop52
+	JNZ          loop72
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip54
+	JEQ          skip74
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop55:
+loop75:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z12
+	VBROADCASTSD (R8), Z9
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z12, Z0
-	VFMADD231PD  64(R8), Z12, Z1
-	VMOVUPD.Z    128(R8), K1, Z9
-	VFMADD231PD  Z9, Z12, Z2
+	VFMADD231PD  (R8), Z9, Z0
+	VFMADD231PD  64(R8), Z9, Z1
+	VMOVUPD.Z    128(R8), K1, Z10
+	VFMADD231PD  Z10, Z9, Z2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z12, Z3
-	VFMADD231PD  64(R8), Z12, Z4
-	VMOVUPD.Z    128(R8), K1, Z9
-	VFMADD231PD  Z9, Z12, Z5
+	VFMADD231PD  (R8), Z9, Z3
+	VFMADD231PD  64(R8), Z9, Z4
+	VMOVUPD.Z    128(R8), K1, Z10
+	VFMADD231PD  Z10, Z9, Z5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z12, Z6
-	VFMADD231PD  64(R8), Z12, Z7
-	VMOVUPD.Z    128(R8), K1, Z9
-	VFMADD231PD  Z9, Z12, Z8
+	VFMADD231PD  (R8), Z9, Z6
+	VFMADD231PD  64(R8), Z9, Z7
+	VMOVUPD.Z    128(R8), K1, Z10
+	VFMADD231PD  Z10, Z9, Z8
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop55
+	JNZ          loop75
 
-skip54:
+skip74:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -913,7 +1251,7 @@ skip54:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop51
+	JNZ     loop71
 	VZEROUPPER
 	RET
 
@@ -926,7 +1264,7 @@ TEXT ·avx512Gemm3x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop56:
+loop76:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -942,7 +1280,7 @@ loop56:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop57:
+loop77:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -951,67 +1289,67 @@ loop57:
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_depth+0(SI), R11
 
-loop58:
-	VMOVUPD      (R10), Z12
-	VMOVUPD      64(R10), Z13
-	VMOVUPD      128(R10), Z14
-	VMOVUPD.Z    192(R10), K1, Z15
-	VBROADCASTSD (R8), Z16
-	VFMADD231PD  Z12, Z16, Z0
-	VFMADD231PD  Z13, Z16, Z1
-	VFMADD231PD  Z14, Z16, Z2
-	VFMADD231PD  Z15, Z16, Z3
-	VBROADCASTSD (R8)(R9*1), Z16
-	VFMADD231PD  Z12, Z16, Z4
-	VFMADD231PD  Z13, Z16, Z5
-	VFMADD231PD  Z14, Z16, Z6
-	VFMADD231PD  Z15, Z16, Z7
-	VBROADCASTSD (R8)(R9*2), Z16
-	VFMADD231PD  Z12, Z16, Z8
-	VFMADD231PD  Z13, Z16, Z9
-	VFMADD231PD  Z14, Z16, Z10
-	VFMADD231PD  Z15, Z16, Z11
+loop78:
+	VMOVUPD      (R10), Z13
+	VMOVUPD      64(R10), Z14
+	VMOVUPD      128(R10), Z15
+	VMOVUPD.Z    192(R10), K1, Z16
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z13, Z12, Z0
+	VFMADD231PD  Z14, Z12, Z1
+	VFMADD231PD  Z15, Z12, Z2
+	VFMADD231PD  Z16, Z12, Z3
+	VBROADCASTSD (R8)(R9*1), Z12
+	VFMADD231PD  Z13, Z12, Z4
+	VFMADD231PD  Z14, Z12, Z5
+	VFMADD231PD  Z15, Z12, Z6
+	VFMADD231PD  Z16, Z12, Z7
+	VBROADCASTSD (R8)(R9*2), Z12
+	VFMADD231PD  Z13, Z12, Z8
+	VFMADD231PD  Z14, Z12, Z9
+	VFMADD231PD  Z15, Z12, Z10
+	VFMADD231PD  Z16, Z12, Z11
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R10
 	DECQ         R11
-	JNZ          loop58
+	JNZ          loop78
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop57
+	JNZ          loop77
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip59
+	JEQ          skip79
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop60:
+loop80:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z16
+	VBROADCASTSD (R8), Z12
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z16, Z0
-	VFMADD231PD  64(R8), Z16, Z1
-	VFMADD231PD  128(R8), Z16, Z2
-	VMOVUPD.Z    192(R8), K1, Z12
-	VFMADD231PD  Z12, Z16, Z3
+	VFMADD231PD  (R8), Z12, Z0
+	VFMADD231PD  64(R8), Z12, Z1
+	VFMADD231PD  128(R8), Z12, Z2
+	VMOVUPD.Z    192(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z16, Z4
-	VFMADD231PD  64(R8), Z16, Z5
-	VFMADD231PD  128(R8), Z16, Z6
-	VMOVUPD.Z    192(R8), K1, Z12
-	VFMADD231PD  Z12, Z16, Z7
+	VFMADD231PD  (R8), Z12, Z4
+	VFMADD231PD  64(R8), Z12, Z5
+	VFMADD231PD  128(R8), Z12, Z6
+	VMOVUPD.Z    192(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z16, Z8
-	VFMADD231PD  64(R8), Z16, Z9
-	VFMADD231PD  128(R8), Z16, Z10
-	VMOVUPD.Z    192(R8), K1, Z12
-	VFMADD231PD  Z12, Z16, Z11
+	VFMADD231PD  (R8), Z12, Z8
+	VFMADD231PD  64(R8), Z12, Z9
+	VFMADD231PD  128(R8), Z12, Z10
+	VMOVUPD.Z    192(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop60
+	JNZ          loop80
 
-skip59:
+skip79:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1033,7 +1371,7 @@ skip59:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop56
+	JNZ     loop76
 	VZEROUPPER
 	RET
 
@@ -1046,7 +1384,7 @@ TEXT ·avx512Gemm4x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop61:
+loop81:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1054,7 +1392,7 @@ loop61:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop62:
+loop82:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1064,51 +1402,51 @@ loop62:
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop63:
-	VMOVUPD.Z    (R11), K1, Z4
-	VBROADCASTSD (R8), Z5
-	VFMADD231PD  Z4, Z5, Z0
-	VBROADCASTSD (R8)(R9*1), Z5
-	VFMADD231PD  Z4, Z5, Z1
-	VBROADCASTSD (R8)(R9*2), Z5
-	VFMADD231PD  Z4, Z5, Z2
-	VBROADCASTSD (R8)(R10*1), Z5
-	VFMADD231PD  Z4, Z5, Z3
+loop83:
+	VMOVUPD.Z    (R11), K1, Z5
+	VBROADCASTSD (R8), Z4
+	VFMADD231PD  Z5, Z4, Z0
+	VBROADCASTSD (R8)(R9*1), Z4
+	VFMADD231PD  Z5, Z4, Z1
+	VBROADCASTSD (R8)(R9*2), Z4
+	VFMADD231PD  Z5, Z4, Z2
+	VBROADCASTSD (R8)(R10*1), Z4
+	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R12
-	JNZ          loop63
+	JNZ          loop83
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop62
+	JNZ          loop82
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip64
+	JEQ          skip84
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop65:
+loop85:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z5
+	VBROADCASTSD (R8), Z4
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMOVUPD.Z    (R8), K1, Z4
-	VFMADD231PD  Z4, Z5, Z0
+	VMOVUPD.Z    (R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z0
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z4
-	VFMADD231PD  Z4, Z5, Z1
+	VMOVUPD.Z    (R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z4
-	VFMADD231PD  Z4, Z5, Z2
+	VMOVUPD.Z    (R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z4
-	VFMADD231PD  Z4, Z5, Z3
+	VMOVUPD.Z    (R8), K1, Z5
+	VFMADD231PD  Z5, Z4, Z3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop65
+	JNZ          loop85
 
-skip64:
+skip84:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1123,7 +1461,7 @@ skip64:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop61
+	JNZ     loop81
 	VZEROUPPER
 	RET
 
@@ -1136,7 +1474,7 @@ TEXT ·avx512Gemm4x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop66:
+loop86:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1148,7 +1486,7 @@ loop66:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop67:
+loop87:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1158,60 +1496,60 @@ loop67:
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop68:
-	VMOVUPD      (R11), Z8
-	VMOVUPD.Z    64(R11), K1, Z9
-	VBROADCASTSD (R8), Z10
-	VFMADD231PD  Z8, Z10, Z0
-	VFMADD231PD  Z9, Z10, Z1
-	VBROADCASTSD (R8)(R9*1), Z10
-	VFMADD231PD  Z8, Z10, Z2
-	VFMADD231PD  Z9, Z10, Z3
-	VBROADCASTSD (R8)(R9*2), Z10
-	VFMADD231PD  Z8, Z10, Z4
-	VFMADD231PD  Z9, Z10, Z5
-	VBROADCASTSD (R8)(R10*1), Z10
-	VFMADD231PD  Z8, Z10, Z6
-	VFMADD231PD  Z9, Z10, Z7
+loop88:
+	VMOVUPD      (R11), Z9
+	VMOVUPD.Z    64(R11), K1, Z10
+	VBROADCASTSD (R8), Z8
+	VFMADD231PD  Z9, Z8, Z0
+	VFMADD231PD  Z10, Z8, Z1
+	VBROADCASTSD (R8)(R9*1), Z8
+	VFMADD231PD  Z9, Z8, Z2
+	VFMADD231PD  Z10, Z8, Z3
+	VBROADCASTSD (R8)(R9*2), Z8
+	VFMADD231PD  Z9, Z8, Z4
+	VFMADD231PD  Z10, Z8, Z5
+	VBROADCASTSD (R8)(R10*1), Z8
+	VFMADD231PD  Z9, Z8, Z6
+	VFMADD231PD  Z10, Z8, Z7
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R12
-	JNZ          loop68
+	JNZ          loop88
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop67
+	JNZ          loop87
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip69
+	JEQ          skip89
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop70:
+loop90:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z10
+	VBROADCASTSD (R8), Z8
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z10, Z0
-	VMOVUPD.Z    64(R8), K1, Z8
-	VFMADD231PD  Z8, Z10, Z1
+	VFMADD231PD  (R8), Z8, Z0
+	VMOVUPD.Z    64(R8), K1, Z9
+	VFMADD231PD  Z9, Z8, Z1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z10, Z2
-	VMOVUPD.Z    64(R8), K1, Z8
-	VFMADD231PD  Z8, Z10, Z3
+	VFMADD231PD  (R8), Z8, Z2
+	VMOVUPD.Z    64(R8), K1, Z9
+	VFMADD231PD  Z9, Z8, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z10, Z4
-	VMOVUPD.Z    64(R8), K1, Z8
-	VFMADD231PD  Z8, Z10, Z5
+	VFMADD231PD  (R8), Z8, Z4
+	VMOVUPD.Z    64(R8), K1, Z9
+	VFMADD231PD  Z9, Z8, Z5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z10, Z6
-	VMOVUPD.Z    64(R8), K1, Z8
-	VFMADD231PD  Z8, Z10, Z7
+	VFMADD231PD  (R8), Z8, Z6
+	VMOVUPD.Z    64(R8), K1, Z9
+	VFMADD231PD  Z9, Z8, Z7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop70
+	JNZ          loop90
 
-skip69:
+skip89:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1230,7 +1568,7 @@ skip69:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop66
+	JNZ     loop86
 	VZEROUPPER
 	RET
 
@@ -1243,7 +1581,7 @@ TEXT ·avx512Gemm4x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop71:
+loop91:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1259,7 +1597,7 @@ loop71:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop72:
+loop92:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1269,69 +1607,69 @@ loop72:
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop73:
-	VMOVUPD      (R11), Z12
-	VMOVUPD      64(R11), Z13
-	VMOVUPD.Z    128(R11), K1, Z14
-	VBROADCASTSD (R8), Z15
-	VFMADD231PD  Z12, Z15, Z0
-	VFMADD231PD  Z13, Z15, Z1
-	VFMADD231PD  Z14, Z15, Z2
-	VBROADCASTSD (R8)(R9*1), Z15
-	VFMADD231PD  Z12, Z15, Z3
-	VFMADD231PD  Z13, Z15, Z4
-	VFMADD231PD  Z14, Z15, Z5
-	VBROADCASTSD (R8)(R9*2), Z15
-	VFMADD231PD  Z12, Z15, Z6
-	VFMADD231PD  Z13, Z15, Z7
-	VFMADD231PD  Z14, Z15, Z8
-	VBROADCASTSD (R8)(R10*1), Z15
-	VFMADD231PD  Z12, Z15, Z9
-	VFMADD231PD  Z13, Z15, Z10
-	VFMADD231PD  Z14, Z15, Z11
+loop93:
+	VMOVUPD      (R11), Z13
+	VMOVUPD      64(R11), Z14
+	VMOVUPD.Z    128(R11), K1, Z15
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z13, Z12, Z0
+	VFMADD231PD  Z14, Z12, Z1
+	VFMADD231PD  Z15, Z12, Z2
+	VBROADCASTSD (R8)(R9*1), Z12
+	VFMADD231PD  Z13, Z12, Z3
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD231PD  Z15, Z12, Z5
+	VBROADCASTSD (R8)(R9*2), Z12
+	VFMADD231PD  Z13, Z12, Z6
+	VFMADD231PD  Z14, Z12, Z7
+	VFMADD231PD  Z15, Z12, Z8
+	VBROADCASTSD (R8)(R10*1), Z12
+	VFMADD231PD  Z13, Z12, Z9
+	VFMADD231PD  Z14, Z12, Z10
+	VFMADD231PD  Z15, Z12, Z11
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R12
-	JNZ          loop73
+	JNZ          loop93
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop72
+	JNZ          loop92
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip74
+	JEQ          skip94
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop75:
+loop95:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z15
+	VBROADCASTSD (R8), Z12
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z15, Z0
-	VFMADD231PD  64(R8), Z15, Z1
-	VMOVUPD.Z    128(R8), K1, Z12
-	VFMADD231PD  Z12, Z15, Z2
+	VFMADD231PD  (R8), Z12, Z0
+	VFMADD231PD  64(R8), Z12, Z1
+	VMOVUPD.Z    128(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z15, Z3
-	VFMADD231PD  64(R8), Z15, Z4
-	VMOVUPD.Z    128(R8), K1, Z12
-	VFMADD231PD  Z12, Z15, Z5
+	VFMADD231PD  (R8), Z12, Z3
+	VFMADD231PD  64(R8), Z12, Z4
+	VMOVUPD.Z    128(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z15, Z6
-	VFMADD231PD  64(R8), Z15, Z7
-	VMOVUPD.Z    128(R8), K1, Z12
-	VFMADD231PD  Z12, Z15, Z8
+	VFMADD231PD  (R8), Z12, Z6
+	VFMADD231PD  64(R8), Z12, Z7
+	VMOVUPD.Z    128(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z8
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z15, Z9
-	VFMADD231PD  64(R8), Z15, Z10
-	VMOVUPD.Z    128(R8), K1, Z12
-	VFMADD231PD  Z12, Z15, Z11
+	VFMADD231PD  (R8), Z12, Z9
+	VFMADD231PD  64(R8), Z12, Z10
+	VMOVUPD.Z    128(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop75
+	JNZ          loop95
 
-skip74:
+skip94:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1354,7 +1692,7 @@ skip74:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop71
+	JNZ     loop91
 	VZEROUPPER
 	RET
 
@@ -1367,7 +1705,7 @@ TEXT ·avx512Gemm4x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop76:
+loop96:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1387,7 +1725,7 @@ loop76:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop77:
+loop97:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1397,78 +1735,78 @@ loop77:
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop78:
-	VMOVUPD      (R11), Z16
-	VMOVUPD      64(R11), Z17
-	VMOVUPD      128(R11), Z18
-	VMOVUPD.Z    192(R11), K1, Z19
-	VBROADCASTSD (R8), Z20
-	VFMADD231PD  Z16, Z20, Z0
-	VFMADD231PD  Z17, Z20, Z1
-	VFMADD231PD  Z18, Z20, Z2
-	VFMADD231PD  Z19, Z20, Z3
-	VBROADCASTSD (R8)(R9*1), Z20
-	VFMADD231PD  Z16, Z20, Z4
-	VFMADD231PD  Z17, Z20, Z5
-	VFMADD231PD  Z18, Z20, Z6
-	VFMADD231PD  Z19, Z20, Z7
-	VBROADCASTSD (R8)(R9*2), Z20
-	VFMADD231PD  Z16, Z20, Z8
-	VFMADD231PD  Z17, Z20, Z9
-	VFMADD231PD  Z18, Z20, Z10
-	VFMADD231PD  Z19, Z20, Z11
-	VBROADCASTSD (R8)(R10*1), Z20
-	VFMADD231PD  Z16, Z20, Z12
-	VFMADD231PD  Z17, Z20, Z13
-	VFMADD231PD  Z18, Z20, Z14
-	VFMADD231PD  Z19, Z20, Z15
+loop98:
+	VMOVUPD      (R11), Z17
+	VMOVUPD      64(R11), Z18
+	VMOVUPD      128(R11), Z19
+	VMOVUPD.Z    192(R11), K1, Z20
+	VBROADCASTSD (R8), Z16
+	VFMADD231PD  Z17, Z16, Z0
+	VFMADD231PD  Z18, Z16, Z1
+	VFMADD231PD  Z19, Z16, Z2
+	VFMADD231PD  Z20, Z16, Z3
+	VBROADCASTSD (R8)(R9*1), Z16
+	VFMADD231PD  Z17, Z16, Z4
+	VFMADD231PD  Z18, Z16, Z5
+	VFMADD231PD  Z19, Z16, Z6
+	VFMADD231PD  Z20, Z16, Z7
+	VBROADCASTSD (R8)(R9*2), Z16
+	VFMADD231PD  Z17, Z16, Z8
+	VFMADD231PD  Z18, Z16, Z9
+	VFMADD231PD  Z19, Z16, Z10
+	VFMADD231PD  Z20, Z16, Z11
+	VBROADCASTSD (R8)(R10*1), Z16
+	VFMADD231PD  Z17, Z16, Z12
+	VFMADD231PD  Z18, Z16, Z13
+	VFMADD231PD  Z19, Z16, Z14
+	VFMADD231PD  Z20, Z16, Z15
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R12
-	JNZ          loop78
+	JNZ          loop98
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop77
+	JNZ          loop97
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip79
+	JEQ          skip99
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop80:
+loop100:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z20
+	VBROADCASTSD (R8), Z16
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z20, Z0
-	VFMADD231PD  64(R8), Z20, Z1
-	VFMADD231PD  128(R8), Z20, Z2
-	VMOVUPD.Z    192(R8), K1, Z16
-	VFMADD231PD  Z16, Z20, Z3
+	VFMADD231PD  (R8), Z16, Z0
+	VFMADD231PD  64(R8), Z16, Z1
+	VFMADD231PD  128(R8), Z16, Z2
+	VMOVUPD.Z    192(R8), K1, Z17
+	VFMADD231PD  Z17, Z16, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z20, Z4
-	VFMADD231PD  64(R8), Z20, Z5
-	VFMADD231PD  128(R8), Z20, Z6
-	VMOVUPD.Z    192(R8), K1, Z16
-	VFMADD231PD  Z16, Z20, Z7
+	VFMADD231PD  (R8), Z16, Z4
+	VFMADD231PD  64(R8), Z16, Z5
+	VFMADD231PD  128(R8), Z16, Z6
+	VMOVUPD.Z    192(R8), K1, Z17
+	VFMADD231PD  Z17, Z16, Z7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z20, Z8
-	VFMADD231PD  64(R8), Z20, Z9
-	VFMADD231PD  128(R8), Z20, Z10
-	VMOVUPD.Z    192(R8), K1, Z16
-	VFMADD231PD  Z16, Z20, Z11
+	VFMADD231PD  (R8), Z16, Z8
+	VFMADD231PD  64(R8), Z16, Z9
+	VFMADD231PD  128(R8), Z16, Z10
+	VMOVUPD.Z    192(R8), K1, Z17
+	VFMADD231PD  Z17, Z16, Z11
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z20, Z12
-	VFMADD231PD  64(R8), Z20, Z13
-	VFMADD231PD  128(R8), Z20, Z14
-	VMOVUPD.Z    192(R8), K1, Z16
-	VFMADD231PD  Z16, Z20, Z15
+	VFMADD231PD  (R8), Z16, Z12
+	VFMADD231PD  64(R8), Z16, Z13
+	VFMADD231PD  128(R8), Z16, Z14
+	VMOVUPD.Z    192(R8), K1, Z17
+	VFMADD231PD  Z17, Z16, Z15
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop80
+	JNZ          loop100
 
-skip79:
+skip99:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1495,7 +1833,7 @@ skip79:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop76
+	JNZ     loop96
 	VZEROUPPER
 	RET
 
@@ -1508,7 +1846,7 @@ TEXT ·avx512Gemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop81:
+loop101:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1517,7 +1855,7 @@ loop81:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop82:
+loop102:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1527,56 +1865,56 @@ loop82:
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop83:
-	VMOVUPD.Z    (R11), K1, Z5
-	VBROADCASTSD (R8), Z6
-	VFMADD231PD  Z5, Z6, Z0
-	VBROADCASTSD (R8)(R9*1), Z6
-	VFMADD231PD  Z5, Z6, Z1
-	VBROADCASTSD (R8)(R9*2), Z6
-	VFMADD231PD  Z5, Z6, Z2
-	VBROADCASTSD (R8)(R10*1), Z6
-	VFMADD231PD  Z5, Z6, Z3
-	VBROADCASTSD (R8)(R9*4), Z6
-	VFMADD231PD  Z5, Z6, Z4
+loop103:
+	VMOVUPD.Z    (R11), K1, Z6
+	VBROADCASTSD (R8), Z5
+	VFMADD231PD  Z6, Z5, Z0
+	VBROADCASTSD (R8)(R9*1), Z5
+	VFMADD231PD  Z6, Z5, Z1
+	VBROADCASTSD (R8)(R9*2), Z5
+	VFMADD231PD  Z6, Z5, Z2
+	VBROADCASTSD (R8)(R10*1), Z5
+	VFMADD231PD  Z6, Z5, Z3
+	VBROADCASTSD (R8)(R9*4), Z5
+	VFMADD231PD  Z6, Z5, Z4
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R12
-	JNZ          loop83
+	JNZ          loop103
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop82
+	JNZ          loop102
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip84
+	JEQ          skip104
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop85:
+loop105:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z6
+	VBROADCASTSD (R8), Z5
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMOVUPD.Z    (R8), K1, Z5
-	VFMADD231PD  Z5, Z6, Z0
+	VMOVUPD.Z    (R8), K1, Z6
+	VFMADD231PD  Z6, Z5, Z0
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z5
-	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD.Z    (R8), K1, Z6
+	VFMADD231PD  Z6, Z5, Z1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z5
-	VFMADD231PD  Z5, Z6, Z2
+	VMOVUPD.Z    (R8), K1, Z6
+	VFMADD231PD  Z6, Z5, Z2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z5
-	VFMADD231PD  Z5, Z6, Z3
+	VMOVUPD.Z    (R8), K1, Z6
+	VFMADD231PD  Z6, Z5, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z5
-	VFMADD231PD  Z5, Z6, Z4
+	VMOVUPD.Z    (R8), K1, Z6
+	VFMADD231PD  Z6, Z5, Z4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop85
+	JNZ          loop105
 
-skip84:
+skip104:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1593,7 +1931,7 @@ skip84:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop81
+	JNZ     loop101
 	VZEROUPPER
 	RET
 
@@ -1606,7 +1944,7 @@ TEXT ·avx512Gemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop86:
+loop106:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1620,7 +1958,7 @@ loop86:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop87:
+loop107:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1630,67 +1968,67 @@ loop87:
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop88:
-	VMOVUPD      (R11), Z10
-	VMOVUPD.Z    64(R11), K1, Z11
-	VBROADCASTSD (R8), Z12
-	VFMADD231PD  Z10, Z12, Z0
-	VFMADD231PD  Z11, Z12, Z1
-	VBROADCASTSD (R8)(R9*1), Z12
-	VFMADD231PD  Z10, Z12, Z2
-	VFMADD231PD  Z11, Z12, Z3
-	VBROADCASTSD (R8)(R9*2), Z12
-	VFMADD231PD  Z10, Z12, Z4
-	VFMADD231PD  Z11, Z12, Z5
-	VBROADCASTSD (R8)(R10*1), Z12
-	VFMADD231PD  Z10, Z12, Z6
-	VFMADD231PD  Z11, Z12, Z7
-	VBROADCASTSD (R8)(R9*4), Z12
-	VFMADD231PD  Z10, Z12, Z8
-	VFMADD231PD  Z11, Z12, Z9
+loop108:
+	VMOVUPD      (R11), Z11
+	VMOVUPD.Z    64(R11), K1, Z12
+	VBROADCASTSD (R8), Z10
+	VFMADD231PD  Z11, Z10, Z0
+	VFMADD231PD  Z12, Z10, Z1
+	VBROADCASTSD (R8)(R9*1), Z10
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z12, Z10, Z3
+	VBROADCASTSD (R8)(R9*2), Z10
+	VFMADD231PD  Z11, Z10, Z4
+	VFMADD231PD  Z12, Z10, Z5
+	VBROADCASTSD (R8)(R10*1), Z10
+	VFMADD231PD  Z11, Z10, Z6
+	VFMADD231PD  Z12, Z10, Z7
+	VBROADCASTSD (R8)(R9*4), Z10
+	VFMADD231PD  Z11, Z10, Z8
+	VFMADD231PD  Z12, Z10, Z9
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R12
-	JNZ          loop88
+	JNZ          loop108
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop87
+	JNZ          loop107
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip89
+	JEQ          skip109
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop90:
+loop110:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z12
+	VBROADCASTSD (R8), Z10
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z12, Z0
-	VMOVUPD.Z    64(R8), K1, Z10
-	VFMADD231PD  Z10, Z12, Z1
+	VFMADD231PD  (R8), Z10, Z0
+	VMOVUPD.Z    64(R8), K1, Z11
+	VFMADD231PD  Z11, Z10, Z1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z12, Z2
-	VMOVUPD.Z    64(R8), K1, Z10
-	VFMADD231PD  Z10, Z12, Z3
+	VFMADD231PD  (R8), Z10, Z2
+	VMOVUPD.Z    64(R8), K1, Z11
+	VFMADD231PD  Z11, Z10, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z12, Z4
-	VMOVUPD.Z    64(R8), K1, Z10
-	VFMADD231PD  Z10, Z12, Z5
+	VFMADD231PD  (R8), Z10, Z4
+	VMOVUPD.Z    64(R8), K1, Z11
+	VFMADD231PD  Z11, Z10, Z5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z12, Z6
-	VMOVUPD.Z    64(R8), K1, Z10
-	VFMADD231PD  Z10, Z12, Z7
+	VFMADD231PD  (R8), Z10, Z6
+	VMOVUPD.Z    64(R8), K1, Z11
+	VFMADD231PD  Z11, Z10, Z7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z12, Z8
-	VMOVUPD.Z    64(R8), K1, Z10
-	VFMADD231PD  Z10, Z12, Z9
+	VFMADD231PD  (R8), Z10, Z8
+	VMOVUPD.Z    64(R8), K1, Z11
+	VFMADD231PD  Z11, Z10, Z9
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop90
+	JNZ          loop110
 
-skip89:
+skip109:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1712,7 +2050,7 @@ skip89:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop86
+	JNZ     loop106
 	VZEROUPPER
 	RET
 
@@ -1725,7 +2063,7 @@ TEXT ·avx512Gemm5x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop91:
+loop111:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1744,7 +2082,7 @@ loop91:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop92:
+loop112:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1754,78 +2092,78 @@ loop92:
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop93:
-	VMOVUPD      (R11), Z15
-	VMOVUPD      64(R11), Z16
-	VMOVUPD.Z    128(R11), K1, Z17
-	VBROADCASTSD (R8), Z18
-	VFMADD231PD  Z15, Z18, Z0
-	VFMADD231PD  Z16, Z18, Z1
-	VFMADD231PD  Z17, Z18, Z2
-	VBROADCASTSD (R8)(R9*1), Z18
-	VFMADD231PD  Z15, Z18, Z3
-	VFMADD231PD  Z16, Z18, Z4
-	VFMADD231PD  Z17, Z18, Z5
-	VBROADCASTSD (R8)(R9*2), Z18
-	VFMADD231PD  Z15, Z18, Z6
-	VFMADD231PD  Z16, Z18, Z7
-	VFMADD231PD  Z17, Z18, Z8
-	VBROADCASTSD (R8)(R10*1), Z18
-	VFMADD231PD  Z15, Z18, Z9
-	VFMADD231PD  Z16, Z18, Z10
-	VFMADD231PD  Z17, Z18, Z11
-	VBROADCASTSD (R8)(R9*4), Z18
-	VFMADD231PD  Z15, Z18, Z12
-	VFMADD231PD  Z16, Z18, Z13
-	VFMADD231PD  Z17, Z18, Z14
+loop113:
+	VMOVUPD      (R11), Z16
+	VMOVUPD      64(R11), Z17
+	VMOVUPD.Z    128(R11), K1, Z18
+	VBROADCASTSD (R8), Z15
+	VFMADD231PD  Z16, Z15, Z0
+	VFMADD231PD  Z17, Z15, Z1
+	VFMADD231PD  Z18, Z15, Z2
+	VBROADCASTSD (R8)(R9*1), Z15
+	VFMADD231PD  Z16, Z15, Z3
+	VFMADD231PD  Z17, Z15, Z4
+	VFMADD231PD  Z18, Z15, Z5
+	VBROADCASTSD (R8)(R9*2), Z15
+	VFMADD231PD  Z16, Z15, Z6
+	VFMADD231PD  Z17, Z15, Z7
+	VFMADD231PD  Z18, Z15, Z8
+	VBROADCASTSD (R8)(R10*1), Z15
+	VFMADD231PD  Z16, Z15, Z9
+	VFMADD231PD  Z17, Z15, Z10
+	VFMADD231PD  Z18, Z15, Z11
+	VBROADCASTSD (R8)(R9*4), Z15
+	VFMADD231PD  Z16, Z15, Z12
+	VFMADD231PD  Z17, Z15, Z13
+	VFMADD231PD  Z18, Z15, Z14
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R12
-	JNZ          loop93
+	JNZ          loop113
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop92
+	JNZ          loop112
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip94
+	JEQ          skip114
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop95:
+loop115:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z18
+	VBROADCASTSD (R8), Z15
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z18, Z0
-	VFMADD231PD  64(R8), Z18, Z1
-	VMOVUPD.Z    128(R8), K1, Z15
-	VFMADD231PD  Z15, Z18, Z2
+	VFMADD231PD  (R8), Z15, Z0
+	VFMADD231PD  64(R8), Z15, Z1
+	VMOVUPD.Z    128(R8), K1, Z16
+	VFMADD231PD  Z16, Z15, Z2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z18, Z3
-	VFMADD231PD  64(R8), Z18, Z4
-	VMOVUPD.Z    128(R8), K1, Z15
-	VFMADD231PD  Z15, Z18, Z5
+	VFMADD231PD  (R8), Z15, Z3
+	VFMADD231PD  64(R8), Z15, Z4
+	VMOVUPD.Z    128(R8), K1, Z16
+	VFMADD231PD  Z16, Z15, Z5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z18, Z6
-	VFMADD231PD  64(R8), Z18, Z7
-	VMOVUPD.Z    128(R8), K1, Z15
-	VFMADD231PD  Z15, Z18, Z8
+	VFMADD231PD  (R8), Z15, Z6
+	VFMADD231PD  64(R8), Z15, Z7
+	VMOVUPD.Z    128(R8), K1, Z16
+	VFMADD231PD  Z16, Z15, Z8
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z18, Z9
-	VFMADD231PD  64(R8), Z18, Z10
-	VMOVUPD.Z    128(R8), K1, Z15
-	VFMADD231PD  Z15, Z18, Z11
+	VFMADD231PD  (R8), Z15, Z9
+	VFMADD231PD  64(R8), Z15, Z10
+	VMOVUPD.Z    128(R8), K1, Z16
+	VFMADD231PD  Z16, Z15, Z11
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z18, Z12
-	VFMADD231PD  64(R8), Z18, Z13
-	VMOVUPD.Z    128(R8), K1, Z15
-	VFMADD231PD  Z15, Z18, Z14
+	VFMADD231PD  (R8), Z15, Z12
+	VFMADD231PD  64(R8), Z15, Z13
+	VMOVUPD.Z    128(R8), K1, Z16
+	VFMADD231PD  Z16, Z15, Z14
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop95
+	JNZ          loop115
 
-skip94:
+skip114:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1852,7 +2190,7 @@ skip94:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop91
+	JNZ     loop111
 	VZEROUPPER
 	RET
 
@@ -1865,7 +2203,7 @@ TEXT ·avx512Gemm5x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop96:
+loop116:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1889,7 +2227,7 @@ loop96:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop97:
+loop117:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1899,89 +2237,89 @@ loop97:
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop98:
-	VMOVUPD      (R11), Z20
-	VMOVUPD      64(R11), Z21
-	VMOVUPD      128(R11), Z22
-	VMOVUPD.Z    192(R11), K1, Z23
-	VBROADCASTSD (R8), Z24
-	VFMADD231PD  Z20, Z24, Z0
-	VFMADD231PD  Z21, Z24, Z1
-	VFMADD231PD  Z22, Z24, Z2
-	VFMADD231PD  Z23, Z24, Z3
-	VBROADCASTSD (R8)(R9*1), Z24
-	VFMADD231PD  Z20, Z24, Z4
-	VFMADD231PD  Z21, Z24, Z5
-	VFMADD231PD  Z22, Z24, Z6
-	VFMADD231PD  Z23, Z24, Z7
-	VBROADCASTSD (R8)(R9*2), Z24
-	VFMADD231PD  Z20, Z24, Z8
-	VFMADD231PD  Z21, Z24, Z9
-	VFMADD231PD  Z22, Z24, Z10
-	VFMADD231PD  Z23, Z24, Z11
-	VBROADCASTSD (R8)(R10*1), Z24
-	VFMADD231PD  Z20, Z24, Z12
-	VFMADD231PD  Z21, Z24, Z13
-	VFMADD231PD  Z22, Z24, Z14
-	VFMADD231PD  Z23, Z24, Z15
-	VBROADCASTSD (R8)(R9*4), Z24
-	VFMADD231PD  Z20, Z24, Z16
-	VFMADD231PD  Z21, Z24, Z17
-	VFMADD231PD  Z22, Z24, Z18
-	VFMADD231PD  Z23, Z24, Z19
+loop118:
+	VMOVUPD      (R11), Z21
+	VMOVUPD      64(R11), Z22
+	VMOVUPD      128(R11), Z23
+	VMOVUPD.Z    192(R11), K1, Z24
+	VBROADCASTSD (R8), Z20
+	VFMADD231PD  Z21, Z20, Z0
+	VFMADD231PD  Z22, Z20, Z1
+	VFMADD231PD  Z23, Z20, Z2
+	VFMADD231PD  Z24, Z20, Z3
+	VBROADCASTSD (R8)(R9*1), Z20
+	VFMADD231PD  Z21, Z20, Z4
+	VFMADD231PD  Z22, Z20, Z5
+	VFMADD231PD  Z23, Z20, Z6
+	VFMADD231PD  Z24, Z20, Z7
+	VBROADCASTSD (R8)(R9*2), Z20
+	VFMADD231PD  Z21, Z20, Z8
+	VFMADD231PD  Z22, Z20, Z9
+	VFMADD231PD  Z23, Z20, Z10
+	VFMADD231PD  Z24, Z20, Z11
+	VBROADCASTSD (R8)(R10*1), Z20
+	VFMADD231PD  Z21, Z20, Z12
+	VFMADD231PD  Z22, Z20, Z13
+	VFMADD231PD  Z23, Z20, Z14
+	VFMADD231PD  Z24, Z20, Z15
+	VBROADCASTSD (R8)(R9*4), Z20
+	VFMADD231PD  Z21, Z20, Z16
+	VFMADD231PD  Z22, Z20, Z17
+	VFMADD231PD  Z23, Z20, Z18
+	VFMADD231PD  Z24, Z20, Z19
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R11
 	DECQ         R12
-	JNZ          loop98
+	JNZ          loop118
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop97
+	JNZ          loop117
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip99
+	JEQ          skip119
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop100:
+loop120:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z24
+	VBROADCASTSD (R8), Z20
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z24, Z0
-	VFMADD231PD  64(R8), Z24, Z1
-	VFMADD231PD  128(R8), Z24, Z2
-	VMOVUPD.Z    192(R8), K1, Z20
-	VFMADD231PD  Z20, Z24, Z3
+	VFMADD231PD  (R8), Z20, Z0
+	VFMADD231PD  64(R8), Z20, Z1
+	VFMADD231PD  128(R8), Z20, Z2
+	VMOVUPD.Z    192(R8), K1, Z21
+	VFMADD231PD  Z21, Z20, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z24, Z4
-	VFMADD231PD  64(R8), Z24, Z5
-	VFMADD231PD  128(R8), Z24, Z6
-	VMOVUPD.Z    192(R8), K1, Z20
-	VFMADD231PD  Z20, Z24, Z7
+	VFMADD231PD  (R8), Z20, Z4
+	VFMADD231PD  64(R8), Z20, Z5
+	VFMADD231PD  128(R8), Z20, Z6
+	VMOVUPD.Z    192(R8), K1, Z21
+	VFMADD231PD  Z21, Z20, Z7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z24, Z8
-	VFMADD231PD  64(R8), Z24, Z9
-	VFMADD231PD  128(R8), Z24, Z10
-	VMOVUPD.Z    192(R8), K1, Z20
-	VFMADD231PD  Z20, Z24, Z11
+	VFMADD231PD  (R8), Z20, Z8
+	VFMADD231PD  64(R8), Z20, Z9
+	VFMADD231PD  128(R8), Z20, Z10
+	VMOVUPD.Z    192(R8), K1, Z21
+	VFMADD231PD  Z21, Z20, Z11
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z24, Z12
-	VFMADD231PD  64(R8), Z24, Z13
-	VFMADD231PD  128(R8), Z24, Z14
-	VMOVUPD.Z    192(R8), K1, Z20
-	VFMADD231PD  Z20, Z24, Z15
+	VFMADD231PD  (R8), Z20, Z12
+	VFMADD231PD  64(R8), Z20, Z13
+	VFMADD231PD  128(R8), Z20, Z14
+	VMOVUPD.Z    192(R8), K1, Z21
+	VFMADD231PD  Z21, Z20, Z15
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z24, Z16
-	VFMADD231PD  64(R8), Z24, Z17
-	VFMADD231PD  128(R8), Z24, Z18
-	VMOVUPD.Z    192(R8), K1, Z20
-	VFMADD231PD  Z20, Z24, Z19
+	VFMADD231PD  (R8), Z20, Z16
+	VFMADD231PD  64(R8), Z20, Z17
+	VFMADD231PD  128(R8), Z20, Z18
+	VMOVUPD.Z    192(R8), K1, Z21
+	VFMADD231PD  Z21, Z20, Z19
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop100
+	JNZ          loop120
 
-skip99:
+skip119:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2013,7 +2351,7 @@ skip99:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop96
+	JNZ     loop116
 	VZEROUPPER
 	RET
 
@@ -2026,7 +2364,7 @@ TEXT ·avx512Gemm6x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop101:
+loop121:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2036,7 +2374,7 @@ loop101:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop102:
+loop122:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2047,61 +2385,61 @@ loop102:
 	ADDQ  DX, R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop103:
-	VMOVUPD.Z    (R12), K1, Z6
-	VBROADCASTSD (R8), Z7
-	VFMADD231PD  Z6, Z7, Z0
-	VBROADCASTSD (R8)(R9*1), Z7
-	VFMADD231PD  Z6, Z7, Z1
-	VBROADCASTSD (R8)(R9*2), Z7
-	VFMADD231PD  Z6, Z7, Z2
-	VBROADCASTSD (R8)(R10*1), Z7
-	VFMADD231PD  Z6, Z7, Z3
-	VBROADCASTSD (R8)(R9*4), Z7
-	VFMADD231PD  Z6, Z7, Z4
-	VBROADCASTSD (R8)(R11*1), Z7
-	VFMADD231PD  Z6, Z7, Z5
+loop123:
+	VMOVUPD.Z    (R12), K1, Z7
+	VBROADCASTSD (R8), Z6
+	VFMADD231PD  Z7, Z6, Z0
+	VBROADCASTSD (R8)(R9*1), Z6
+	VFMADD231PD  Z7, Z6, Z1
+	VBROADCASTSD (R8)(R9*2), Z6
+	VFMADD231PD  Z7, Z6, Z2
+	VBROADCASTSD (R8)(R10*1), Z6
+	VFMADD231PD  Z7, Z6, Z3
+	VBROADCASTSD (R8)(R9*4), Z6
+	VFMADD231PD  Z7, Z6, Z4
+	VBROADCASTSD (R8)(R11*1), Z6
+	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
 	DECQ         R13
-	JNZ          loop103
+	JNZ          loop123
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop102
+	JNZ          loop122
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip104
+	JEQ          skip124
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop105:
+loop125:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z7
+	VBROADCASTSD (R8), Z6
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VMOVUPD.Z    (R8), K1, Z6
-	VFMADD231PD  Z6, Z7, Z0
+	VMOVUPD.Z    (R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z0
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z6
-	VFMADD231PD  Z6, Z7, Z1
+	VMOVUPD.Z    (R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z6
-	VFMADD231PD  Z6, Z7, Z2
+	VMOVUPD.Z    (R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z6
-	VFMADD231PD  Z6, Z7, Z3
+	VMOVUPD.Z    (R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z6
-	VFMADD231PD  Z6, Z7, Z4
+	VMOVUPD.Z    (R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z4
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VMOVUPD.Z    (R8), K1, Z6
-	VFMADD231PD  Z6, Z7, Z5
+	VMOVUPD.Z    (R8), K1, Z7
+	VFMADD231PD  Z7, Z6, Z5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop105
+	JNZ          loop125
 
-skip104:
+skip124:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2120,7 +2458,7 @@ skip104:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop101
+	JNZ     loop121
 	VZEROUPPER
 	RET
 
@@ -2133,7 +2471,7 @@ TEXT ·avx512Gemm6x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop106:
+loop126:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2149,7 +2487,7 @@ loop106:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop107:
+loop127:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2160,74 +2498,74 @@ loop107:
 	ADDQ  DX, R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop108:
-	VMOVUPD      (R12), Z12
-	VMOVUPD.Z    64(R12), K1, Z13
-	VBROADCASTSD (R8), Z14
-	VFMADD231PD  Z12, Z14, Z0
-	VFMADD231PD  Z13, Z14, Z1
-	VBROADCASTSD (R8)(R9*1), Z14
-	VFMADD231PD  Z12, Z14, Z2
-	VFMADD231PD  Z13, Z14, Z3
-	VBROADCASTSD (R8)(R9*2), Z14
-	VFMADD231PD  Z12, Z14, Z4
-	VFMADD231PD  Z13, Z14, Z5
-	VBROADCASTSD (R8)(R10*1), Z14
-	VFMADD231PD  Z12, Z14, Z6
-	VFMADD231PD  Z13, Z14, Z7
-	VBROADCASTSD (R8)(R9*4), Z14
-	VFMADD231PD  Z12, Z14, Z8
-	VFMADD231PD  Z13, Z14, Z9
-	VBROADCASTSD (R8)(R11*1), Z14
-	VFMADD231PD  Z12, Z14, Z10
-	VFMADD231PD  Z13, Z14, Z11
+loop128:
+	VMOVUPD      (R12), Z13
+	VMOVUPD.Z    64(R12), K1, Z14
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z13, Z12, Z0
+	VFMADD231PD  Z14, Z12, Z1
+	VBROADCASTSD (R8)(R9*1), Z12
+	VFMADD231PD  Z13, Z12, Z2
+	VFMADD231PD  Z14, Z12, Z3
+	VBROADCASTSD (R8)(R9*2), Z12
+	VFMADD231PD  Z13, Z12, Z4
+	VFMADD231PD  Z14, Z12, Z5
+	VBROADCASTSD (R8)(R10*1), Z12
+	VFMADD231PD  Z13, Z12, Z6
+	VFMADD231PD  Z14, Z12, Z7
+	VBROADCASTSD (R8)(R9*4), Z12
+	VFMADD231PD  Z13, Z12, Z8
+	VFMADD231PD  Z14, Z12, Z9
+	VBROADCASTSD (R8)(R11*1), Z12
+	VFMADD231PD  Z13, Z12, Z10
+	VFMADD231PD  Z14, Z12, Z11
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
 	DECQ         R13
-	JNZ          loop108
+	JNZ          loop128
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop107
+	JNZ          loop127
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip109
+	JEQ          skip129
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop110:
+loop130:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z14
+	VBROADCASTSD (R8), Z12
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z14, Z0
-	VMOVUPD.Z    64(R8), K1, Z12
-	VFMADD231PD  Z12, Z14, Z1
+	VFMADD231PD  (R8), Z12, Z0
+	VMOVUPD.Z    64(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z1
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z14, Z2
-	VMOVUPD.Z    64(R8), K1, Z12
-	VFMADD231PD  Z12, Z14, Z3
+	VFMADD231PD  (R8), Z12, Z2
+	VMOVUPD.Z    64(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z14, Z4
-	VMOVUPD.Z    64(R8), K1, Z12
-	VFMADD231PD  Z12, Z14, Z5
+	VFMADD231PD  (R8), Z12, Z4
+	VMOVUPD.Z    64(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z14, Z6
-	VMOVUPD.Z    64(R8), K1, Z12
-	VFMADD231PD  Z12, Z14, Z7
+	VFMADD231PD  (R8), Z12, Z6
+	VMOVUPD.Z    64(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z14, Z8
-	VMOVUPD.Z    64(R8), K1, Z12
-	VFMADD231PD  Z12, Z14, Z9
+	VFMADD231PD  (R8), Z12, Z8
+	VMOVUPD.Z    64(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z9
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z14, Z10
-	VMOVUPD.Z    64(R8), K1, Z12
-	VFMADD231PD  Z12, Z14, Z11
+	VFMADD231PD  (R8), Z12, Z10
+	VMOVUPD.Z    64(R8), K1, Z13
+	VFMADD231PD  Z13, Z12, Z11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop110
+	JNZ          loop130
 
-skip109:
+skip129:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2252,7 +2590,7 @@ skip109:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop106
+	JNZ     loop126
 	VZEROUPPER
 	RET
 
@@ -2265,7 +2603,7 @@ TEXT ·avx512Gemm6x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop111:
+loop131:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2287,7 +2625,7 @@ loop111:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop112:
+loop132:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2298,87 +2636,87 @@ loop112:
 	ADDQ  DX, R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop113:
-	VMOVUPD      (R12), Z18
-	VMOVUPD      64(R12), Z19
-	VMOVUPD.Z    128(R12), K1, Z20
-	VBROADCASTSD (R8), Z21
-	VFMADD231PD  Z18, Z21, Z0
-	VFMADD231PD  Z19, Z21, Z1
-	VFMADD231PD  Z20, Z21, Z2
-	VBROADCASTSD (R8)(R9*1), Z21
-	VFMADD231PD  Z18, Z21, Z3
-	VFMADD231PD  Z19, Z21, Z4
-	VFMADD231PD  Z20, Z21, Z5
-	VBROADCASTSD (R8)(R9*2), Z21
-	VFMADD231PD  Z18, Z21, Z6
-	VFMADD231PD  Z19, Z21, Z7
-	VFMADD231PD  Z20, Z21, Z8
-	VBROADCASTSD (R8)(R10*1), Z21
-	VFMADD231PD  Z18, Z21, Z9
-	VFMADD231PD  Z19, Z21, Z10
-	VFMADD231PD  Z20, Z21, Z11
-	VBROADCASTSD (R8)(R9*4), Z21
-	VFMADD231PD  Z18, Z21, Z12
-	VFMADD231PD  Z19, Z21, Z13
-	VFMADD231PD  Z20, Z21, Z14
-	VBROADCASTSD (R8)(R11*1), Z21
-	VFMADD231PD  Z18, Z21, Z15
-	VFMADD231PD  Z19, Z21, Z16
-	VFMADD231PD  Z20, Z21, Z17
+loop133:
+	VMOVUPD      (R12), Z19
+	VMOVUPD      64(R12), Z20
+	VMOVUPD.Z    128(R12), K1, Z21
+	VBROADCASTSD (R8), Z18
+	VFMADD231PD  Z19, Z18, Z0
+	VFMADD231PD  Z20, Z18, Z1
+	VFMADD231PD  Z21, Z18, Z2
+	VBROADCASTSD (R8)(R9*1), Z18
+	VFMADD231PD  Z19, Z18, Z3
+	VFMADD231PD  Z20, Z18, Z4
+	VFMADD231PD  Z21, Z18, Z5
+	VBROADCASTSD (R8)(R9*2), Z18
+	VFMADD231PD  Z19, Z18, Z6
+	VFMADD231PD  Z20, Z18, Z7
+	VFMADD231PD  Z21, Z18, Z8
+	VBROADCASTSD (R8)(R10*1), Z18
+	VFMADD231PD  Z19, Z18, Z9
+	VFMADD231PD  Z20, Z18, Z10
+	VFMADD231PD  Z21, Z18, Z11
+	VBROADCASTSD (R8)(R9*4), Z18
+	VFMADD231PD  Z19, Z18, Z12
+	VFMADD231PD  Z20, Z18, Z13
+	VFMADD231PD  Z21, Z18, Z14
+	VBROADCASTSD (R8)(R11*1), Z18
+	VFMADD231PD  Z19, Z18, Z15
+	VFMADD231PD  Z20, Z18, Z16
+	VFMADD231PD  Z21, Z18, Z17
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
 	DECQ         R13
-	JNZ          loop113
+	JNZ          loop133
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop112
+	JNZ          loop132
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip114
+	JEQ          skip134
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop115:
+loop135:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z21
+	VBROADCASTSD (R8), Z18
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z21, Z0
-	VFMADD231PD  64(R8), Z21, Z1
-	VMOVUPD.Z    128(R8), K1, Z18
-	VFMADD231PD  Z18, Z21, Z2
+	VFMADD231PD  (R8), Z18, Z0
+	VFMADD231PD  64(R8), Z18, Z1
+	VMOVUPD.Z    128(R8), K1, Z19
+	VFMADD231PD  Z19, Z18, Z2
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z21, Z3
-	VFMADD231PD  64(R8), Z21, Z4
-	VMOVUPD.Z    128(R8), K1, Z18
-	VFMADD231PD  Z18, Z21, Z5
+	VFMADD231PD  (R8), Z18, Z3
+	VFMADD231PD  64(R8), Z18, Z4
+	VMOVUPD.Z    128(R8), K1, Z19
+	VFMADD231PD  Z19, Z18, Z5
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z21, Z6
-	VFMADD231PD  64(R8), Z21, Z7
-	VMOVUPD.Z    128(R8), K1, Z18
-	VFMADD231PD  Z18, Z21, Z8
+	VFMADD231PD  (R8), Z18, Z6
+	VFMADD231PD  64(R8), Z18, Z7
+	VMOVUPD.Z    128(R8), K1, Z19
+	VFMADD231PD  Z19, Z18, Z8
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z21, Z9
-	VFMADD231PD  64(R8), Z21, Z10
-	VMOVUPD.Z    128(R8), K1, Z18
-	VFMADD231PD  Z18, Z21, Z11
+	VFMADD231PD  (R8), Z18, Z9
+	VFMADD231PD  64(R8), Z18, Z10
+	VMOVUPD.Z    128(R8), K1, Z19
+	VFMADD231PD  Z19, Z18, Z11
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z21, Z12
-	VFMADD231PD  64(R8), Z21, Z13
-	VMOVUPD.Z    128(R8), K1, Z18
-	VFMADD231PD  Z18, Z21, Z14
+	VFMADD231PD  (R8), Z18, Z12
+	VFMADD231PD  64(R8), Z18, Z13
+	VMOVUPD.Z    128(R8), K1, Z19
+	VFMADD231PD  Z19, Z18, Z14
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z21, Z15
-	VFMADD231PD  64(R8), Z21, Z16
-	VMOVUPD.Z    128(R8), K1, Z18
-	VFMADD231PD  Z18, Z21, Z17
+	VFMADD231PD  (R8), Z18, Z15
+	VFMADD231PD  64(R8), Z18, Z16
+	VMOVUPD.Z    128(R8), K1, Z19
+	VFMADD231PD  Z19, Z18, Z17
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop115
+	JNZ          loop135
 
-skip114:
+skip134:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2409,7 +2747,7 @@ skip114:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop111
+	JNZ     loop131
 	VZEROUPPER
 	RET
 
@@ -2422,7 +2760,7 @@ TEXT ·avx512Gemm6x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop116:
+loop136:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2450,7 +2788,7 @@ loop116:
 	MOVQ   gemmArgs_products+0(AX), SI
 	MOVQ   gemmArgs_products+8(AX), DI
 
-loop117:
+loop137:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2461,100 +2799,100 @@ loop117:
 	ADDQ  DX, R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop118:
-	VMOVUPD      (R12), Z24
-	VMOVUPD      64(R12), Z25
-	VMOVUPD      128(R12), Z26
-	VMOVUPD.Z    192(R12), K1, Z27
-	VBROADCASTSD (R8), Z28
-	VFMADD231PD  Z24, Z28, Z0
-	VFMADD231PD  Z25, Z28, Z1
-	VFMADD231PD  Z26, Z28, Z2
-	VFMADD231PD  Z27, Z28, Z3
-	VBROADCASTSD (R8)(R9*1), Z28
-	VFMADD231PD  Z24, Z28, Z4
-	VFMADD231PD  Z25, Z28, Z5
-	VFMADD231PD  Z26, Z28, Z6
-	VFMADD231PD  Z27, Z28, Z7
-	VBROADCASTSD (R8)(R9*2), Z28
-	VFMADD231PD  Z24, Z28, Z8
-	VFMADD231PD  Z25, Z28, Z9
-	VFMADD231PD  Z26, Z28, Z10
-	VFMADD231PD  Z27, Z28, Z11
-	VBROADCASTSD (R8)(R10*1), Z28
-	VFMADD231PD  Z24, Z28, Z12
-	VFMADD231PD  Z25, Z28, Z13
-	VFMADD231PD  Z26, Z28, Z14
-	VFMADD231PD  Z27, Z28, Z15
-	VBROADCASTSD (R8)(R9*4), Z28
-	VFMADD231PD  Z24, Z28, Z16
-	VFMADD231PD  Z25, Z28, Z17
-	VFMADD231PD  Z26, Z28, Z18
-	VFMADD231PD  Z27, Z28, Z19
-	VBROADCASTSD (R8)(R11*1), Z28
-	VFMADD231PD  Z24, Z28, Z20
-	VFMADD231PD  Z25, Z28, Z21
-	VFMADD231PD  Z26, Z28, Z22
-	VFMADD231PD  Z27, Z28, Z23
+loop138:
+	VMOVUPD      (R12), Z25
+	VMOVUPD      64(R12), Z26
+	VMOVUPD      128(R12), Z27
+	VMOVUPD.Z    192(R12), K1, Z28
+	VBROADCASTSD (R8), Z24
+	VFMADD231PD  Z25, Z24, Z0
+	VFMADD231PD  Z26, Z24, Z1
+	VFMADD231PD  Z27, Z24, Z2
+	VFMADD231PD  Z28, Z24, Z3
+	VBROADCASTSD (R8)(R9*1), Z24
+	VFMADD231PD  Z25, Z24, Z4
+	VFMADD231PD  Z26, Z24, Z5
+	VFMADD231PD  Z27, Z24, Z6
+	VFMADD231PD  Z28, Z24, Z7
+	VBROADCASTSD (R8)(R9*2), Z24
+	VFMADD231PD  Z25, Z24, Z8
+	VFMADD231PD  Z26, Z24, Z9
+	VFMADD231PD  Z27, Z24, Z10
+	VFMADD231PD  Z28, Z24, Z11
+	VBROADCASTSD (R8)(R10*1), Z24
+	VFMADD231PD  Z25, Z24, Z12
+	VFMADD231PD  Z26, Z24, Z13
+	VFMADD231PD  Z27, Z24, Z14
+	VFMADD231PD  Z28, Z24, Z15
+	VBROADCASTSD (R8)(R9*4), Z24
+	VFMADD231PD  Z25, Z24, Z16
+	VFMADD231PD  Z26, Z24, Z17
+	VFMADD231PD  Z27, Z24, Z18
+	VFMADD231PD  Z28, Z24, Z19
+	VBROADCASTSD (R8)(R11*1), Z24
+	VFMADD231PD  Z25, Z24, Z20
+	VFMADD231PD  Z26, Z24, Z21
+	VFMADD231PD  Z27, Z24, Z22
+	VFMADD231PD  Z28, Z24, Z23
 	ADDQ         gemmProduct_aCol+0(SI), R8
 	ADDQ         gemmProduct_bRow+0(SI), R12
 	DECQ         R13
-	JNZ          loop118
+	JNZ          loop138
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop117
+	JNZ          loop137
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip119
+	JEQ          skip139
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop120:
+loop140:
 	MOVQ         gemmAddend_scale+0(SI), R8
-	VBROADCASTSD (R8), Z28
+	VBROADCASTSD (R8), Z24
 	MOVQ         gemmAddend_stride+0(SI), R8
 	IMULQ        CX, R8
 	ADDQ         gemmAddend_data+0(SI), R8
 	ADDQ         DX, R8
-	VFMADD231PD  (R8), Z28, Z0
-	VFMADD231PD  64(R8), Z28, Z1
-	VFMADD231PD  128(R8), Z28, Z2
-	VMOVUPD.Z    192(R8), K1, Z24
-	VFMADD231PD  Z24, Z28, Z3
+	VFMADD231PD  (R8), Z24, Z0
+	VFMADD231PD  64(R8), Z24, Z1
+	VFMADD231PD  128(R8), Z24, Z2
+	VMOVUPD.Z    192(R8), K1, Z25
+	VFMADD231PD  Z25, Z24, Z3
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z28, Z4
-	VFMADD231PD  64(R8), Z28, Z5
-	VFMADD231PD  128(R8), Z28, Z6
-	VMOVUPD.Z    192(R8), K1, Z24
-	VFMADD231PD  Z24, Z28, Z7
+	VFMADD231PD  (R8), Z24, Z4
+	VFMADD231PD  64(R8), Z24, Z5
+	VFMADD231PD  128(R8), Z24, Z6
+	VMOVUPD.Z    192(R8), K1, Z25
+	VFMADD231PD  Z25, Z24, Z7
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z28, Z8
-	VFMADD231PD  64(R8), Z28, Z9
-	VFMADD231PD  128(R8), Z28, Z10
-	VMOVUPD.Z    192(R8), K1, Z24
-	VFMADD231PD  Z24, Z28, Z11
+	VFMADD231PD  (R8), Z24, Z8
+	VFMADD231PD  64(R8), Z24, Z9
+	VFMADD231PD  128(R8), Z24, Z10
+	VMOVUPD.Z    192(R8), K1, Z25
+	VFMADD231PD  Z25, Z24, Z11
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z28, Z12
-	VFMADD231PD  64(R8), Z28, Z13
-	VFMADD231PD  128(R8), Z28, Z14
-	VMOVUPD.Z    192(R8), K1, Z24
-	VFMADD231PD  Z24, Z28, Z15
+	VFMADD231PD  (R8), Z24, Z12
+	VFMADD231PD  64(R8), Z24, Z13
+	VFMADD231PD  128(R8), Z24, Z14
+	VMOVUPD.Z    192(R8), K1, Z25
+	VFMADD231PD  Z25, Z24, Z15
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z28, Z16
-	VFMADD231PD  64(R8), Z28, Z17
-	VFMADD231PD  128(R8), Z28, Z18
-	VMOVUPD.Z    192(R8), K1, Z24
-	VFMADD231PD  Z24, Z28, Z19
+	VFMADD231PD  (R8), Z24, Z16
+	VFMADD231PD  64(R8), Z24, Z17
+	VFMADD231PD  128(R8), Z24, Z18
+	VMOVUPD.Z    192(R8), K1, Z25
+	VFMADD231PD  Z25, Z24, Z19
 	ADDQ         gemmAddend_stride+0(SI), R8
-	VFMADD231PD  (R8), Z28, Z20
-	VFMADD231PD  64(R8), Z28, Z21
-	VFMADD231PD  128(R8), Z28, Z22
-	VMOVUPD.Z    192(R8), K1, Z24
-	VFMADD231PD  Z24, Z28, Z23
+	VFMADD231PD  (R8), Z24, Z20
+	VFMADD231PD  64(R8), Z24, Z21
+	VFMADD231PD  128(R8), Z24, Z22
+	VMOVUPD.Z    192(R8), K1, Z25
+	VFMADD231PD  Z25, Z24, Z23
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop120
+	JNZ          loop140
 
-skip119:
+skip139:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2591,7 +2929,7 @@ skip119:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop116
+	JNZ     loop136
 	VZEROUPPER
 	RET
 
@@ -2604,32 +2942,32 @@ TEXT ·avx512Dots1x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop121:
+loop141:
 	VXORPD Z6, Z6, Z6
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip122
+	JEQ    skip142
 	MOVQ   dotsArgs_vectors+0(AX), R9
 
-loop123:
+loop143:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R9
-	JNZ         loop123
+	JNZ         loop143
 
-skip122:
+skip142:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip124
+	JEQ         skip144
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
 	VFMADD231PD Z0, Z4, Z6
 
-skip124:
+skip144:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -2642,7 +2980,7 @@ skip124:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop121
+	JNZ           loop141
 	VZEROUPPER
 	RET
 
@@ -2655,17 +2993,17 @@ TEXT ·avx512Dots1x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop125:
+loop145:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip126
+	JEQ    skip146
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop127:
+loop147:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
@@ -2674,11 +3012,11 @@ loop127:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R10
-	JNZ         loop127
+	JNZ         loop147
 
-skip126:
+skip146:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip128
+	JEQ         skip148
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
@@ -2686,7 +3024,7 @@ skip126:
 	VMOVUPD.Z   (R8)(R9*1), K1, Z4
 	VFMADD231PD Z0, Z4, Z7
 
-skip128:
+skip148:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -2701,7 +3039,7 @@ skip128:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop125
+	JNZ           loop145
 	VZEROUPPER
 	RET
 
@@ -2714,7 +3052,7 @@ TEXT ·avx512Dots1x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop129:
+loop149:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -2722,10 +3060,10 @@ loop129:
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip130
+	JEQ    skip150
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop131:
+loop151:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
@@ -2736,11 +3074,11 @@ loop131:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R10
-	JNZ         loop131
+	JNZ         loop151
 
-skip130:
+skip150:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip132
+	JEQ         skip152
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
@@ -2750,7 +3088,7 @@ skip130:
 	VMOVUPD.Z   (R8)(R9*2), K1, Z4
 	VFMADD231PD Z0, Z4, Z8
 
-skip132:
+skip152:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -2771,7 +3109,7 @@ skip132:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop129
+	JNZ           loop149
 	VZEROUPPER
 	RET
 
@@ -2784,7 +3122,7 @@ TEXT ·avx512Dots1x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop133:
+loop153:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -2794,10 +3132,10 @@ loop133:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip134
+	JEQ    skip154
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop135:
+loop155:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
@@ -2810,11 +3148,11 @@ loop135:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop135
+	JNZ         loop155
 
-skip134:
+skip154:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip136
+	JEQ         skip156
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
@@ -2826,7 +3164,7 @@ skip134:
 	VMOVUPD.Z   (R8)(R10*1), K1, Z4
 	VFMADD231PD Z0, Z4, Z9
 
-skip136:
+skip156:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -2849,7 +3187,7 @@ skip136:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop133
+	JNZ           loop153
 	VZEROUPPER
 	RET
 
@@ -2862,7 +3200,7 @@ TEXT ·avx512Dots1x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop137:
+loop157:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -2873,10 +3211,10 @@ loop137:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip138
+	JEQ    skip158
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop139:
+loop159:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
@@ -2891,11 +3229,11 @@ loop139:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop139
+	JNZ         loop159
 
-skip138:
+skip158:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip140
+	JEQ         skip160
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
@@ -2909,7 +3247,7 @@ skip138:
 	VMOVUPD.Z   (R8)(R9*4), K1, Z4
 	VFMADD231PD Z0, Z4, Z10
 
-skip140:
+skip160:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -2938,7 +3276,7 @@ skip140:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop137
+	JNZ           loop157
 	VZEROUPPER
 	RET
 
@@ -2951,17 +3289,17 @@ TEXT ·avx512Dots2x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop141:
+loop161:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip142
+	JEQ    skip162
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop143:
+loop163:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -2970,11 +3308,11 @@ loop143:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R10
-	JNZ         loop143
+	JNZ         loop163
 
-skip142:
+skip162:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip144
+	JEQ         skip164
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -2982,7 +3320,7 @@ skip142:
 	VFMADD231PD Z0, Z4, Z6
 	VFMADD231PD Z1, Z4, Z7
 
-skip144:
+skip164:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3002,7 +3340,7 @@ skip144:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop141
+	JNZ           loop161
 	VZEROUPPER
 	RET
 
@@ -3015,7 +3353,7 @@ TEXT ·avx512Dots2x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop145:
+loop165:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3025,10 +3363,10 @@ loop145:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip146
+	JEQ    skip166
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop147:
+loop167:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -3040,11 +3378,11 @@ loop147:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop147
+	JNZ         loop167
 
-skip146:
+skip166:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip148
+	JEQ         skip168
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3055,7 +3393,7 @@ skip146:
 	VFMADD231PD Z0, Z4, Z7
 	VFMADD231PD Z1, Z4, Z9
 
-skip148:
+skip168:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3079,7 +3417,7 @@ skip148:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop145
+	JNZ           loop165
 	VZEROUPPER
 	RET
 
@@ -3092,7 +3430,7 @@ TEXT ·avx512Dots2x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop149:
+loop169:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3104,10 +3442,10 @@ loop149:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip150
+	JEQ    skip170
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop151:
+loop171:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -3122,11 +3460,11 @@ loop151:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop151
+	JNZ         loop171
 
-skip150:
+skip170:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip152
+	JEQ         skip172
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3140,7 +3478,7 @@ skip150:
 	VFMADD231PD Z0, Z4, Z8
 	VFMADD231PD Z1, Z4, Z11
 
-skip152:
+skip172:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3176,7 +3514,7 @@ skip152:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop149
+	JNZ           loop169
 	VZEROUPPER
 	RET
 
@@ -3189,7 +3527,7 @@ TEXT ·avx512Dots2x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop153:
+loop173:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3204,10 +3542,10 @@ loop153:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip154
+	JEQ    skip174
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop155:
+loop175:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -3225,11 +3563,11 @@ loop155:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop155
+	JNZ         loop175
 
-skip154:
+skip174:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip156
+	JEQ         skip176
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3246,7 +3584,7 @@ skip154:
 	VFMADD231PD Z0, Z4, Z9
 	VFMADD231PD Z1, Z4, Z13
 
-skip156:
+skip176:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3286,7 +3624,7 @@ skip156:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop153
+	JNZ           loop173
 	VZEROUPPER
 	RET
 
@@ -3299,7 +3637,7 @@ TEXT ·avx512Dots2x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop157:
+loop177:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3316,10 +3654,10 @@ loop157:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip158
+	JEQ    skip178
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop159:
+loop179:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -3340,11 +3678,11 @@ loop159:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop159
+	JNZ         loop179
 
-skip158:
+skip178:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip160
+	JEQ         skip180
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3364,7 +3702,7 @@ skip158:
 	VFMADD231PD Z0, Z4, Z10
 	VFMADD231PD Z1, Z4, Z15
 
-skip160:
+skip180:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3416,7 +3754,7 @@ skip160:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop157
+	JNZ           loop177
 	VZEROUPPER
 	RET
 
@@ -3429,7 +3767,7 @@ TEXT ·avx512Dots3x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop161:
+loop181:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3437,10 +3775,10 @@ loop161:
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip162
+	JEQ    skip182
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop163:
+loop183:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -3451,11 +3789,11 @@ loop163:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R10
-	JNZ         loop163
+	JNZ         loop183
 
-skip162:
+skip182:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip164
+	JEQ         skip184
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3465,7 +3803,7 @@ skip162:
 	VFMADD231PD Z1, Z4, Z7
 	VFMADD231PD Z2, Z4, Z8
 
-skip164:
+skip184:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3492,7 +3830,7 @@ skip164:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop161
+	JNZ           loop181
 	VZEROUPPER
 	RET
 
@@ -3505,7 +3843,7 @@ TEXT ·avx512Dots3x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop165:
+loop185:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3517,10 +3855,10 @@ loop165:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip166
+	JEQ    skip186
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop167:
+loop187:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -3535,11 +3873,11 @@ loop167:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop167
+	JNZ         loop187
 
-skip166:
+skip186:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip168
+	JEQ         skip188
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3553,7 +3891,7 @@ skip166:
 	VFMADD231PD Z1, Z4, Z9
 	VFMADD231PD Z2, Z4, Z11
 
-skip168:
+skip188:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3586,7 +3924,7 @@ skip168:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop165
+	JNZ           loop185
 	VZEROUPPER
 	RET
 
@@ -3599,7 +3937,7 @@ TEXT ·avx512Dots3x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop169:
+loop189:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3614,10 +3952,10 @@ loop169:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip170
+	JEQ    skip190
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop171:
+loop191:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -3636,11 +3974,11 @@ loop171:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop171
+	JNZ         loop191
 
-skip170:
+skip190:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip172
+	JEQ         skip192
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3658,7 +3996,7 @@ skip170:
 	VFMADD231PD Z1, Z4, Z11
 	VFMADD231PD Z2, Z4, Z14
 
-skip172:
+skip192:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3709,7 +4047,7 @@ skip172:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop169
+	JNZ           loop189
 	VZEROUPPER
 	RET
 
@@ -3722,7 +4060,7 @@ TEXT ·avx512Dots3x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop173:
+loop193:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3741,10 +4079,10 @@ loop173:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip174
+	JEQ    skip194
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop175:
+loop195:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -3767,11 +4105,11 @@ loop175:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop175
+	JNZ         loop195
 
-skip174:
+skip194:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip176
+	JEQ         skip196
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3793,7 +4131,7 @@ skip174:
 	VFMADD231PD Z1, Z4, Z13
 	VFMADD231PD Z2, Z4, Z17
 
-skip176:
+skip196:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3850,7 +4188,7 @@ skip176:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop173
+	JNZ           loop193
 	VZEROUPPER
 	RET
 
@@ -3863,7 +4201,7 @@ TEXT ·avx512Dots3x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop177:
+loop197:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3885,10 +4223,10 @@ loop177:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip178
+	JEQ    skip198
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop179:
+loop199:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -3915,11 +4253,11 @@ loop179:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop179
+	JNZ         loop199
 
-skip178:
+skip198:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip180
+	JEQ         skip200
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3945,7 +4283,7 @@ skip178:
 	VFMADD231PD Z1, Z4, Z15
 	VFMADD231PD Z2, Z4, Z20
 
-skip180:
+skip200:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4020,7 +4358,7 @@ skip180:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop177
+	JNZ           loop197
 	VZEROUPPER
 	RET
 
@@ -4033,7 +4371,7 @@ TEXT ·avx512Dots4x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop181:
+loop201:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4043,10 +4381,10 @@ loop181:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip182
+	JEQ    skip202
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop183:
+loop203:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4059,11 +4397,11 @@ loop183:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop183
+	JNZ         loop203
 
-skip182:
+skip202:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip184
+	JEQ         skip204
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4075,7 +4413,7 @@ skip182:
 	VFMADD231PD Z2, Z4, Z8
 	VFMADD231PD Z3, Z4, Z9
 
-skip184:
+skip204:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4109,7 +4447,7 @@ skip184:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop181
+	JNZ           loop201
 	VZEROUPPER
 	RET
 
@@ -4122,7 +4460,7 @@ TEXT ·avx512Dots4x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop185:
+loop205:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4137,10 +4475,10 @@ loop185:
 	LEAQ   (R9)(R9*2), R10
 	MOVQ   dotsArgs_bStride+0(AX), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip186
+	JEQ    skip206
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop187:
+loop207:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4158,11 +4496,11 @@ loop187:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop187
+	JNZ         loop207
 
-skip186:
+skip206:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip188
+	JEQ         skip208
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4179,7 +4517,7 @@ skip186:
 	VFMADD231PD Z2, Z4, Z11
 	VFMADD231PD Z3, Z4, Z13
 
-skip188:
+skip208:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4221,7 +4559,7 @@ skip188:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop185
+	JNZ           loop205
 	VZEROUPPER
 	RET
 
@@ -4234,7 +4572,7 @@ TEXT ·avx512Dots4x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop189:
+loop209:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4253,10 +4591,10 @@ loop189:
 	LEAQ   (R9)(R9*2), R10
 	MOVQ   dotsArgs_bStride+0(AX), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip190
+	JEQ    skip210
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop191:
+loop211:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4279,11 +4617,11 @@ loop191:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop191
+	JNZ         loop211
 
-skip190:
+skip210:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip192
+	JEQ         skip212
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4305,7 +4643,7 @@ skip190:
 	VFMADD231PD Z2, Z4, Z14
 	VFMADD231PD Z3, Z4, Z17
 
-skip192:
+skip212:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4371,7 +4709,7 @@ skip192:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop189
+	JNZ           loop209
 	VZEROUPPER
 	RET
 
@@ -4384,7 +4722,7 @@ TEXT ·avx512Dots4x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop193:
+loop213:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4408,10 +4746,10 @@ loop193:
 	MOVQ   dotsArgs_bStride+0(AX), R11
 	LEAQ   (R11)(R11*2), R12
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip194
+	JEQ    skip214
 	MOVQ   dotsArgs_vectors+0(AX), R13
 
-loop195:
+loop215:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4439,11 +4777,11 @@ loop195:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R13
-	JNZ         loop195
+	JNZ         loop215
 
-skip194:
+skip214:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip196
+	JEQ         skip216
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4470,7 +4808,7 @@ skip194:
 	VFMADD231PD Z2, Z4, Z17
 	VFMADD231PD Z3, Z4, Z21
 
-skip196:
+skip216:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4544,7 +4882,7 @@ skip196:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop193
+	JNZ           loop213
 	VZEROUPPER
 	RET
 
@@ -4557,7 +4895,7 @@ TEXT ·avx512Dots4x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop197:
+loop217:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4585,10 +4923,10 @@ loop197:
 	MOVQ   dotsArgs_bStride+0(AX), R11
 	LEAQ   (R11)(R11*2), R12
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip198
+	JEQ    skip218
 	MOVQ   dotsArgs_vectors+0(AX), R13
 
-loop199:
+loop219:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4621,11 +4959,11 @@ loop199:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R13
-	JNZ         loop199
+	JNZ         loop219
 
-skip198:
+skip218:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip200
+	JEQ         skip220
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4657,7 +4995,7 @@ skip198:
 	VFMADD231PD Z2, Z4, Z20
 	VFMADD231PD Z3, Z4, Z25
 
-skip200:
+skip220:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4755,7 +5093,7 @@ skip200:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop197
+	JNZ           loop217
 	VZEROUPPER
 	RET
 
@@ -4768,31 +5106,31 @@ TEXT ·avx512Abs(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop201:
+loop221:
 	XORQ SI, SI
 
-block202:
+block222:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done203
+	JGT     done223
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip204
+	JEQ     skip224
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done205
+	JMP     done225
 
-skip204:
+skip224:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done205:
+done225:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z2, Z2
@@ -4802,118 +5140,118 @@ done205:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block202
+	JMP     block222
 
-done203:
-block206:
+done223:
+block226:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done207
+	JGT     done227
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip208
+	JEQ     skip228
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done209
+	JMP     done229
 
-skip208:
+skip228:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done209:
+done229:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block206
+	JMP     block226
 
-done207:
-block210:
+done227:
+block230:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done211
+	JGT     done231
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip212
+	JEQ     skip232
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done213
+	JMP     done233
 
-skip212:
+skip232:
 	VBROADCASTSD (DI), Z0
 
-done213:
+done233:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block210
+	JMP     block230
 
-done211:
+done231:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip214
+	JEQ    skip234
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other216
+	JNE    other236
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip217
+	JEQ    skip237
 	VMOVSD (DI)(SI*1), X0
-	JMP    done218
+	JMP    done238
 
-skip217:
+skip237:
 	VBROADCASTSD (DI), Z0
 
-done218:
+done238:
 	VANDPD bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done215
+	JMP    done235
 
-other216:
+other236:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other219
+	JNE     other239
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip220
+	JEQ     skip240
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done221
+	JMP     done241
 
-skip220:
+skip240:
 	VBROADCASTSD (DI), Z0
 
-done221:
+done241:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done215
+	JMP     done235
 
-other219:
+other239:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip222
+	JEQ       skip242
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done223
+	JMP       done243
 
-skip222:
+skip242:
 	VBROADCASTSD (DI), Z0
 
-done223:
+done243:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done215:
-skip214:
+done235:
+skip234:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop201
+	JNZ  loop221
 	VZEROUPPER
 	RET
 
@@ -4936,31 +5274,31 @@ TEXT ·avx512Sqrt(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop224:
+loop244:
 	XORQ SI, SI
 
-block225:
+block245:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done226
+	JGT     done246
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip227
+	JEQ     skip247
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done228
+	JMP     done248
 
-skip227:
+skip247:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done228:
+done248:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -4970,118 +5308,118 @@ done228:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block225
+	JMP     block245
 
-done226:
-block229:
+done246:
+block249:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done230
+	JGT     done250
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip231
+	JEQ     skip251
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done232
+	JMP     done252
 
-skip231:
+skip251:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done232:
+done252:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block229
+	JMP     block249
 
-done230:
-block233:
+done250:
+block253:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done234
+	JGT     done254
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip235
+	JEQ     skip255
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done236
+	JMP     done256
 
-skip235:
+skip255:
 	VBROADCASTSD (DI), Z0
 
-done236:
+done256:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block233
+	JMP     block253
 
-done234:
+done254:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip237
+	JEQ    skip257
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other239
+	JNE    other259
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip240
+	JEQ    skip260
 	VMOVSD (DI)(SI*1), X0
-	JMP    done241
+	JMP    done261
 
-skip240:
+skip260:
 	VBROADCASTSD (DI), Z0
 
-done241:
+done261:
 	VSQRTPD Z0, Z0
 	VMOVSD  X0, (CX)(SI*1)
-	JMP     done238
+	JMP     done258
 
-other239:
+other259:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other242
+	JNE     other262
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip243
+	JEQ     skip263
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done244
+	JMP     done264
 
-skip243:
+skip263:
 	VBROADCASTSD (DI), Z0
 
-done244:
+done264:
 	VSQRTPD Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done238
+	JMP     done258
 
-other242:
+other262:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip245
+	JEQ       skip265
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done246
+	JMP       done266
 
-skip245:
+skip265:
 	VBROADCASTSD (DI), Z0
 
-done246:
+done266:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done238:
-skip237:
+done258:
+skip257:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop224
+	JNZ  loop244
 	VZEROUPPER
 	RET
 
@@ -5094,31 +5432,31 @@ TEXT ·avx512ReLU(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop247:
+loop267:
 	XORQ SI, SI
 
-block248:
+block268:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done249
+	JGT     done269
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip250
+	JEQ     skip270
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done251
+	JMP     done271
 
-skip250:
+skip270:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done251:
+done271:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VXORPD  Z8, Z8, Z8
@@ -5132,27 +5470,27 @@ done251:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block248
+	JMP     block268
 
-done249:
-block252:
+done269:
+block272:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done253
+	JGT     done273
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip254
+	JEQ     skip274
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done255
+	JMP     done275
 
-skip254:
+skip274:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done255:
+done275:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VXORPD  Z8, Z8, Z8
@@ -5160,96 +5498,96 @@ done255:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block252
+	JMP     block272
 
-done253:
-block256:
+done273:
+block276:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done257
+	JGT     done277
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip258
+	JEQ     skip278
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done259
+	JMP     done279
 
-skip258:
+skip278:
 	VBROADCASTSD (DI), Z0
 
-done259:
+done279:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block256
+	JMP     block276
 
-done257:
+done277:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip260
+	JEQ    skip280
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other262
+	JNE    other282
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip263
+	JEQ    skip283
 	VMOVSD (DI)(SI*1), X0
-	JMP    done264
+	JMP    done284
 
-skip263:
+skip283:
 	VBROADCASTSD (DI), Z0
 
-done264:
+done284:
 	VXORPD Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done261
+	JMP    done281
 
-other262:
+other282:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other265
+	JNE     other285
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip266
+	JEQ     skip286
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done267
+	JMP     done287
 
-skip266:
+skip286:
 	VBROADCASTSD (DI), Z0
 
-done267:
+done287:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done261
+	JMP     done281
 
-other265:
+other285:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip268
+	JEQ       skip288
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done269
+	JMP       done289
 
-skip268:
+skip288:
 	VBROADCASTSD (DI), Z0
 
-done269:
+done289:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done261:
-skip260:
+done281:
+skip280:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop247
+	JNZ  loop267
 	VZEROUPPER
 	RET
 
@@ -5262,25 +5600,25 @@ TEXT ·avx512Exp(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop270:
+loop290:
 	XORQ SI, SI
 
-block271:
+block291:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done272
+	JGT     done292
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip273
+	JEQ     skip293
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done274
+	JMP     done294
 
-skip273:
+skip293:
 	VBROADCASTSD (DI), Z0
 
-done274:
+done294:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5317,25 +5655,25 @@ done274:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block271
+	JMP          block291
 
-done272:
+done292:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip275
+	JEQ    skip295
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other277
+	JNE    other297
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip278
+	JEQ    skip298
 	VMOVSD (DI)(SI*1), X0
-	JMP    done279
+	JMP    done299
 
-skip278:
+skip298:
 	VBROADCASTSD (DI), Z0
 
-done279:
+done299:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5371,23 +5709,23 @@ done279:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done276
+	JMP          done296
 
-other277:
+other297:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other280
+	JNE     other300
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip281
+	JEQ     skip301
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done282
+	JMP     done302
 
-skip281:
+skip301:
 	VBROADCASTSD (DI), Z0
 
-done282:
+done302:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5423,21 +5761,21 @@ done282:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done276
+	JMP          done296
 
-other280:
+other300:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip283
+	JEQ       skip303
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done284
+	JMP       done304
 
-skip283:
+skip303:
 	VBROADCASTSD (DI), Z0
 
-done284:
+done304:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5474,12 +5812,12 @@ done284:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done276:
-skip275:
+done296:
+skip295:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop270
+	JNZ  loop290
 	VZEROUPPER
 	RET
 
@@ -5682,25 +6020,25 @@ TEXT ·avx512Log(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop285:
+loop305:
 	XORQ SI, SI
 
-block286:
+block306:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done287
+	JGT     done307
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip288
+	JEQ     skip308
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done289
+	JMP     done309
 
-skip288:
+skip308:
 	VBROADCASTSD (DI), Z0
 
-done289:
+done309:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5742,25 +6080,25 @@ done289:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block286
+	JMP          block306
 
-done287:
+done307:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip290
+	JEQ    skip310
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other292
+	JNE    other312
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip293
+	JEQ    skip313
 	VMOVSD (DI)(SI*1), X0
-	JMP    done294
+	JMP    done314
 
-skip293:
+skip313:
 	VBROADCASTSD (DI), Z0
 
-done294:
+done314:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5801,23 +6139,23 @@ done294:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done291
+	JMP          done311
 
-other292:
+other312:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other295
+	JNE     other315
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip296
+	JEQ     skip316
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done297
+	JMP     done317
 
-skip296:
+skip316:
 	VBROADCASTSD (DI), Z0
 
-done297:
+done317:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5858,21 +6196,21 @@ done297:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done291
+	JMP          done311
 
-other295:
+other315:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip298
+	JEQ       skip318
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done299
+	JMP       done319
 
-skip298:
+skip318:
 	VBROADCASTSD (DI), Z0
 
-done299:
+done319:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -5914,12 +6252,12 @@ done299:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done291:
-skip290:
+done311:
+skip310:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop285
+	JNZ  loop305
 	VZEROUPPER
 	RET
 
@@ -6172,25 +6510,25 @@ TEXT ·avx512Tanh(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop300:
+loop320:
 	XORQ SI, SI
 
-block301:
+block321:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done302
+	JGT     done322
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip303
+	JEQ     skip323
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done304
+	JMP     done324
 
-skip303:
+skip323:
 	VBROADCASTSD (DI), Z0
 
-done304:
+done324:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6225,25 +6563,25 @@ done304:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block301
+	JMP          block321
 
-done302:
+done322:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip305
+	JEQ    skip325
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other307
+	JNE    other327
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip308
+	JEQ    skip328
 	VMOVSD (DI)(SI*1), X0
-	JMP    done309
+	JMP    done329
 
-skip308:
+skip328:
 	VBROADCASTSD (DI), Z0
 
-done309:
+done329:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6277,23 +6615,23 @@ done309:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done306
+	JMP          done326
 
-other307:
+other327:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other310
+	JNE     other330
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip311
+	JEQ     skip331
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done312
+	JMP     done332
 
-skip311:
+skip331:
 	VBROADCASTSD (DI), Z0
 
-done312:
+done332:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6327,21 +6665,21 @@ done312:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done306
+	JMP          done326
 
-other310:
+other330:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip313
+	JEQ       skip333
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done314
+	JMP       done334
 
-skip313:
+skip333:
 	VBROADCASTSD (DI), Z0
 
-done314:
+done334:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6376,12 +6714,12 @@ done314:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done306:
-skip305:
+done326:
+skip325:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop300
+	JNZ  loop320
 	VZEROUPPER
 	RET
 
@@ -6414,25 +6752,25 @@ TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop315:
+loop335:
 	XORQ SI, SI
 
-block316:
+block336:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done317
+	JGT     done337
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip318
+	JEQ     skip338
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done319
+	JMP     done339
 
-skip318:
+skip338:
 	VBROADCASTSD (DI), Z0
 
-done319:
+done339:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6475,25 +6813,25 @@ done319:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block316
+	JMP          block336
 
-done317:
+done337:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip320
+	JEQ    skip340
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other322
+	JNE    other342
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip323
+	JEQ    skip343
 	VMOVSD (DI)(SI*1), X0
-	JMP    done324
+	JMP    done344
 
-skip323:
+skip343:
 	VBROADCASTSD (DI), Z0
 
-done324:
+done344:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6535,23 +6873,23 @@ done324:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done321
+	JMP          done341
 
-other322:
+other342:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other325
+	JNE     other345
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip326
+	JEQ     skip346
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done327
+	JMP     done347
 
-skip326:
+skip346:
 	VBROADCASTSD (DI), Z0
 
-done327:
+done347:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6593,21 +6931,21 @@ done327:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done321
+	JMP          done341
 
-other325:
+other345:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip328
+	JEQ       skip348
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done329
+	JMP       done349
 
-skip328:
+skip348:
 	VBROADCASTSD (DI), Z0
 
-done329:
+done349:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6650,12 +6988,12 @@ done329:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done321:
-skip320:
+done341:
+skip340:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop315
+	JNZ  loop335
 	VZEROUPPER
 	RET
 
@@ -6668,49 +7006,49 @@ TEXT ·avx512Div(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop330:
+loop350:
 	XORQ SI, SI
 
-block331:
+block351:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done332
+	JGT     done352
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip333
+	JEQ     skip353
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done334
+	JMP     done354
 
-skip333:
+skip353:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done334:
+done354:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip335
+	JEQ     skip355
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done336
+	JMP     done356
 
-skip335:
+skip355:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done336:
+done356:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VDIVPD  Z6, Z2, Z2
@@ -6720,180 +7058,180 @@ done336:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block331
+	JMP     block351
 
-done332:
-block337:
+done352:
+block357:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done338
+	JGT     done358
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip339
+	JEQ     skip359
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done340
+	JMP     done360
 
-skip339:
+skip359:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done340:
+done360:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip341
+	JEQ     skip361
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done342
+	JMP     done362
 
-skip341:
+skip361:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done342:
+done362:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block337
+	JMP     block357
 
-done338:
-block343:
+done358:
+block363:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done344
+	JGT     done364
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip345
+	JEQ     skip365
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done346
+	JMP     done366
 
-skip345:
+skip365:
 	VBROADCASTSD (DI), Z0
 
-done346:
+done366:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip347
+	JEQ     skip367
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done348
+	JMP     done368
 
-skip347:
+skip367:
 	VBROADCASTSD (DI), Z4
 
-done348:
+done368:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block343
+	JMP     block363
 
-done344:
+done364:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip349
+	JEQ    skip369
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other351
+	JNE    other371
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip352
+	JEQ    skip372
 	VMOVSD (DI)(SI*1), X0
-	JMP    done353
+	JMP    done373
 
-skip352:
+skip372:
 	VBROADCASTSD (DI), Z0
 
-done353:
+done373:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip354
+	JEQ    skip374
 	VMOVSD (DI)(SI*1), X4
-	JMP    done355
+	JMP    done375
 
-skip354:
+skip374:
 	VBROADCASTSD (DI), Z4
 
-done355:
+done375:
 	VDIVPD Z4, Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done350
+	JMP    done370
 
-other351:
+other371:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other356
+	JNE     other376
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip357
+	JEQ     skip377
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done358
+	JMP     done378
 
-skip357:
+skip377:
 	VBROADCASTSD (DI), Z0
 
-done358:
+done378:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip359
+	JEQ     skip379
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done360
+	JMP     done380
 
-skip359:
+skip379:
 	VBROADCASTSD (DI), Z4
 
-done360:
+done380:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done350
+	JMP     done370
 
-other356:
+other376:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip361
+	JEQ       skip381
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done362
+	JMP       done382
 
-skip361:
+skip381:
 	VBROADCASTSD (DI), Z0
 
-done362:
+done382:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip363
+	JEQ       skip383
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done364
+	JMP       done384
 
-skip363:
+skip383:
 	VBROADCASTSD (DI), Z4
 
-done364:
+done384:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done350:
-skip349:
+done370:
+skip369:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop330
+	JNZ  loop350
 	VZEROUPPER
 	RET
 
@@ -6906,49 +7244,49 @@ TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop365:
+loop385:
 	XORQ SI, SI
 
-block366:
+block386:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done367
+	JGT     done387
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip368
+	JEQ     skip388
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done369
+	JMP     done389
 
-skip368:
+skip388:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done369:
+done389:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip370
+	JEQ     skip390
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done371
+	JMP     done391
 
-skip370:
+skip390:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done371:
+done391:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -6966,41 +7304,41 @@ done371:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block366
+	JMP       block386
 
-done367:
-block372:
+done387:
+block392:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done373
+	JGT     done393
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip374
+	JEQ     skip394
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done375
+	JMP     done395
 
-skip374:
+skip394:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done375:
+done395:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip376
+	JEQ     skip396
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done377
+	JMP     done397
 
-skip376:
+skip396:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done377:
+done397:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -7010,148 +7348,148 @@ done377:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block372
+	JMP       block392
 
-done373:
-block378:
+done393:
+block398:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done379
+	JGT     done399
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip380
+	JEQ     skip400
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done381
+	JMP     done401
 
-skip380:
+skip400:
 	VBROADCASTSD (DI), Z0
 
-done381:
+done401:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip382
+	JEQ     skip402
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done383
+	JMP     done403
 
-skip382:
+skip402:
 	VBROADCASTSD (DI), Z4
 
-done383:
+done403:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block378
+	JMP       block398
 
-done379:
+done399:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip384
+	JEQ    skip404
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other386
+	JNE    other406
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip387
+	JEQ    skip407
 	VMOVSD (DI)(SI*1), X0
-	JMP    done388
+	JMP    done408
 
-skip387:
+skip407:
 	VBROADCASTSD (DI), Z0
 
-done388:
+done408:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip389
+	JEQ    skip409
 	VMOVSD (DI)(SI*1), X4
-	JMP    done390
+	JMP    done410
 
-skip389:
+skip409:
 	VBROADCASTSD (DI), Z4
 
-done390:
+done410:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done385
+	JMP       done405
 
-other386:
+other406:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other391
+	JNE     other411
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip392
+	JEQ     skip412
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done393
+	JMP     done413
 
-skip392:
+skip412:
 	VBROADCASTSD (DI), Z0
 
-done393:
+done413:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip394
+	JEQ     skip414
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done395
+	JMP     done415
 
-skip394:
+skip414:
 	VBROADCASTSD (DI), Z4
 
-done395:
+done415:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done385
+	JMP       done405
 
-other391:
+other411:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip396
+	JEQ       skip416
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done397
+	JMP       done417
 
-skip396:
+skip416:
 	VBROADCASTSD (DI), Z0
 
-done397:
+done417:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip398
+	JEQ       skip418
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done399
+	JMP       done419
 
-skip398:
+skip418:
 	VBROADCASTSD (DI), Z4
 
-done399:
+done419:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done385:
-skip384:
+done405:
+skip404:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop365
+	JNZ  loop385
 	VZEROUPPER
 	RET
 
@@ -7164,49 +7502,49 @@ TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop400:
+loop420:
 	XORQ SI, SI
 
-block401:
+block421:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done402
+	JGT     done422
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip403
+	JEQ     skip423
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done404
+	JMP     done424
 
-skip403:
+skip423:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done404:
+done424:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip405
+	JEQ     skip425
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done406
+	JMP     done426
 
-skip405:
+skip425:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done406:
+done426:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -7224,41 +7562,41 @@ done406:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block401
+	JMP       block421
 
-done402:
-block407:
+done422:
+block427:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done408
+	JGT     done428
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip409
+	JEQ     skip429
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done410
+	JMP     done430
 
-skip409:
+skip429:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done410:
+done430:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip411
+	JEQ     skip431
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done412
+	JMP     done432
 
-skip411:
+skip431:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done412:
+done432:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -7268,148 +7606,148 @@ done412:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block407
+	JMP       block427
 
-done408:
-block413:
+done428:
+block433:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done414
+	JGT     done434
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip415
+	JEQ     skip435
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done416
+	JMP     done436
 
-skip415:
+skip435:
 	VBROADCASTSD (DI), Z0
 
-done416:
+done436:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip417
+	JEQ     skip437
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done418
+	JMP     done438
 
-skip417:
+skip437:
 	VBROADCASTSD (DI), Z4
 
-done418:
+done438:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block413
+	JMP       block433
 
-done414:
+done434:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip419
+	JEQ    skip439
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other421
+	JNE    other441
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip422
+	JEQ    skip442
 	VMOVSD (DI)(SI*1), X0
-	JMP    done423
+	JMP    done443
 
-skip422:
+skip442:
 	VBROADCASTSD (DI), Z0
 
-done423:
+done443:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip424
+	JEQ    skip444
 	VMOVSD (DI)(SI*1), X4
-	JMP    done425
+	JMP    done445
 
-skip424:
+skip444:
 	VBROADCASTSD (DI), Z4
 
-done425:
+done445:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done420
+	JMP       done440
 
-other421:
+other441:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other426
+	JNE     other446
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip427
+	JEQ     skip447
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done428
+	JMP     done448
 
-skip427:
+skip447:
 	VBROADCASTSD (DI), Z0
 
-done428:
+done448:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip429
+	JEQ     skip449
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done430
+	JMP     done450
 
-skip429:
+skip449:
 	VBROADCASTSD (DI), Z4
 
-done430:
+done450:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done420
+	JMP       done440
 
-other426:
+other446:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip431
+	JEQ       skip451
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done432
+	JMP       done452
 
-skip431:
+skip451:
 	VBROADCASTSD (DI), Z0
 
-done432:
+done452:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip433
+	JEQ       skip453
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done434
+	JMP       done454
 
-skip433:
+skip453:
 	VBROADCASTSD (DI), Z4
 
-done434:
+done454:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done420:
-skip419:
+done440:
+skip439:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop400
+	JNZ  loop420
 	VZEROUPPER
 	RET
 
@@ -7422,49 +7760,49 @@ TEXT ·avx512Less(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop435:
+loop455:
 	XORQ SI, SI
 
-block436:
+block456:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done437
+	JGT     done457
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip438
+	JEQ     skip458
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done439
+	JMP     done459
 
-skip438:
+skip458:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done439:
+done459:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip440
+	JEQ     skip460
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done441
+	JMP     done461
 
-skip440:
+skip460:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done441:
+done461:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -7482,41 +7820,41 @@ done441:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block436
+	JMP       block456
 
-done437:
-block442:
+done457:
+block462:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done443
+	JGT     done463
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip444
+	JEQ     skip464
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done445
+	JMP     done465
 
-skip444:
+skip464:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done445:
+done465:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip446
+	JEQ     skip466
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done447
+	JMP     done467
 
-skip446:
+skip466:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done447:
+done467:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -7526,148 +7864,148 @@ done447:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block442
+	JMP       block462
 
-done443:
-block448:
+done463:
+block468:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done449
+	JGT     done469
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip450
+	JEQ     skip470
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done451
+	JMP     done471
 
-skip450:
+skip470:
 	VBROADCASTSD (DI), Z0
 
-done451:
+done471:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip452
+	JEQ     skip472
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done453
+	JMP     done473
 
-skip452:
+skip472:
 	VBROADCASTSD (DI), Z4
 
-done453:
+done473:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block448
+	JMP       block468
 
-done449:
+done469:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip454
+	JEQ    skip474
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other456
+	JNE    other476
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip457
+	JEQ    skip477
 	VMOVSD (DI)(SI*1), X0
-	JMP    done458
+	JMP    done478
 
-skip457:
+skip477:
 	VBROADCASTSD (DI), Z0
 
-done458:
+done478:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip459
+	JEQ    skip479
 	VMOVSD (DI)(SI*1), X4
-	JMP    done460
+	JMP    done480
 
-skip459:
+skip479:
 	VBROADCASTSD (DI), Z4
 
-done460:
+done480:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done455
+	JMP       done475
 
-other456:
+other476:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other461
+	JNE     other481
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip462
+	JEQ     skip482
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done463
+	JMP     done483
 
-skip462:
+skip482:
 	VBROADCASTSD (DI), Z0
 
-done463:
+done483:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip464
+	JEQ     skip484
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done465
+	JMP     done485
 
-skip464:
+skip484:
 	VBROADCASTSD (DI), Z4
 
-done465:
+done485:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done455
+	JMP       done475
 
-other461:
+other481:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip466
+	JEQ       skip486
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done467
+	JMP       done487
 
-skip466:
+skip486:
 	VBROADCASTSD (DI), Z0
 
-done467:
+done487:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip468
+	JEQ       skip488
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done469
+	JMP       done489
 
-skip468:
+skip488:
 	VBROADCASTSD (DI), Z4
 
-done469:
+done489:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done455:
-skip454:
+done475:
+skip474:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop435
+	JNZ  loop455
 	VZEROUPPER
 	RET
 
@@ -7680,49 +8018,49 @@ TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop470:
+loop490:
 	XORQ SI, SI
 
-block471:
+block491:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done472
+	JGT     done492
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip473
+	JEQ     skip493
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done474
+	JMP     done494
 
-skip473:
+skip493:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done474:
+done494:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip475
+	JEQ     skip495
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done476
+	JMP     done496
 
-skip475:
+skip495:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done476:
+done496:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -7740,41 +8078,41 @@ done476:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block471
+	JMP       block491
 
-done472:
-block477:
+done492:
+block497:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done478
+	JGT     done498
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip479
+	JEQ     skip499
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done480
+	JMP     done500
 
-skip479:
+skip499:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done480:
+done500:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip481
+	JEQ     skip501
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done482
+	JMP     done502
 
-skip481:
+skip501:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done482:
+done502:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -7784,148 +8122,148 @@ done482:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block477
+	JMP       block497
 
-done478:
-block483:
+done498:
+block503:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done484
+	JGT     done504
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip485
+	JEQ     skip505
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done486
+	JMP     done506
 
-skip485:
+skip505:
 	VBROADCASTSD (DI), Z0
 
-done486:
+done506:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip487
+	JEQ     skip507
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done488
+	JMP     done508
 
-skip487:
+skip507:
 	VBROADCASTSD (DI), Z4
 
-done488:
+done508:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block483
+	JMP       block503
 
-done484:
+done504:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip489
+	JEQ    skip509
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other491
+	JNE    other511
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip492
+	JEQ    skip512
 	VMOVSD (DI)(SI*1), X0
-	JMP    done493
+	JMP    done513
 
-skip492:
+skip512:
 	VBROADCASTSD (DI), Z0
 
-done493:
+done513:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip494
+	JEQ    skip514
 	VMOVSD (DI)(SI*1), X4
-	JMP    done495
+	JMP    done515
 
-skip494:
+skip514:
 	VBROADCASTSD (DI), Z4
 
-done495:
+done515:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done490
+	JMP       done510
 
-other491:
+other511:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other496
+	JNE     other516
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip497
+	JEQ     skip517
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done498
+	JMP     done518
 
-skip497:
+skip517:
 	VBROADCASTSD (DI), Z0
 
-done498:
+done518:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip499
+	JEQ     skip519
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done500
+	JMP     done520
 
-skip499:
+skip519:
 	VBROADCASTSD (DI), Z4
 
-done500:
+done520:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done490
+	JMP       done510
 
-other496:
+other516:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip501
+	JEQ       skip521
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done502
+	JMP       done522
 
-skip501:
+skip521:
 	VBROADCASTSD (DI), Z0
 
-done502:
+done522:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip503
+	JEQ       skip523
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done504
+	JMP       done524
 
-skip503:
+skip523:
 	VBROADCASTSD (DI), Z4
 
-done504:
+done524:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done490:
-skip489:
+done510:
+skip509:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop470
+	JNZ  loop490
 	VZEROUPPER
 	RET
 
@@ -7938,49 +8276,49 @@ TEXT ·avx512Equal(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop505:
+loop525:
 	XORQ SI, SI
 
-block506:
+block526:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done507
+	JGT     done527
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip508
+	JEQ     skip528
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done509
+	JMP     done529
 
-skip508:
+skip528:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done509:
+done529:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip510
+	JEQ     skip530
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done511
+	JMP     done531
 
-skip510:
+skip530:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done511:
+done531:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -7998,41 +8336,41 @@ done511:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block506
+	JMP       block526
 
-done507:
-block512:
+done527:
+block532:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done513
+	JGT     done533
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip514
+	JEQ     skip534
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done515
+	JMP     done535
 
-skip514:
+skip534:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done515:
+done535:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip516
+	JEQ     skip536
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done517
+	JMP     done537
 
-skip516:
+skip536:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done517:
+done537:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -8042,148 +8380,148 @@ done517:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block512
+	JMP       block532
 
-done513:
-block518:
+done533:
+block538:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done519
+	JGT     done539
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip520
+	JEQ     skip540
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done521
+	JMP     done541
 
-skip520:
+skip540:
 	VBROADCASTSD (DI), Z0
 
-done521:
+done541:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip522
+	JEQ     skip542
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done523
+	JMP     done543
 
-skip522:
+skip542:
 	VBROADCASTSD (DI), Z4
 
-done523:
+done543:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block518
+	JMP       block538
 
-done519:
+done539:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip524
+	JEQ    skip544
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other526
+	JNE    other546
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip527
+	JEQ    skip547
 	VMOVSD (DI)(SI*1), X0
-	JMP    done528
+	JMP    done548
 
-skip527:
+skip547:
 	VBROADCASTSD (DI), Z0
 
-done528:
+done548:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip529
+	JEQ    skip549
 	VMOVSD (DI)(SI*1), X4
-	JMP    done530
+	JMP    done550
 
-skip529:
+skip549:
 	VBROADCASTSD (DI), Z4
 
-done530:
+done550:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done525
+	JMP       done545
 
-other526:
+other546:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other531
+	JNE     other551
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip532
+	JEQ     skip552
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done533
+	JMP     done553
 
-skip532:
+skip552:
 	VBROADCASTSD (DI), Z0
 
-done533:
+done553:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip534
+	JEQ     skip554
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done535
+	JMP     done555
 
-skip534:
+skip554:
 	VBROADCASTSD (DI), Z4
 
-done535:
+done555:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done525
+	JMP       done545
 
-other531:
+other551:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip536
+	JEQ       skip556
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done537
+	JMP       done557
 
-skip536:
+skip556:
 	VBROADCASTSD (DI), Z0
 
-done537:
+done557:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip538
+	JEQ       skip558
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done539
+	JMP       done559
 
-skip538:
+skip558:
 	VBROADCASTSD (DI), Z4
 
-done539:
+done559:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done525:
-skip524:
+done545:
+skip544:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop505
+	JNZ  loop525
 	VZEROUPPER
 	RET
 
@@ -8196,49 +8534,49 @@ TEXT ·avx512Mask(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop540:
+loop560:
 	XORQ SI, SI
 
-block541:
+block561:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done542
+	JGT     done562
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip543
+	JEQ     skip563
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done544
+	JMP     done564
 
-skip543:
+skip563:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done544:
+done564:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip545
+	JEQ     skip565
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done546
+	JMP     done566
 
-skip545:
+skip565:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done546:
+done566:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8256,41 +8594,41 @@ done546:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block541
+	JMP       block561
 
-done542:
-block547:
+done562:
+block567:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done548
+	JGT     done568
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip549
+	JEQ     skip569
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done550
+	JMP     done570
 
-skip549:
+skip569:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done550:
+done570:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip551
+	JEQ     skip571
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done552
+	JMP     done572
 
-skip551:
+skip571:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done552:
+done572:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8300,148 +8638,148 @@ done552:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block547
+	JMP       block567
 
-done548:
-block553:
+done568:
+block573:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done554
+	JGT     done574
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip555
+	JEQ     skip575
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done556
+	JMP     done576
 
-skip555:
+skip575:
 	VBROADCASTSD (DI), Z0
 
-done556:
+done576:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip557
+	JEQ     skip577
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done558
+	JMP     done578
 
-skip557:
+skip577:
 	VBROADCASTSD (DI), Z4
 
-done558:
+done578:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block553
+	JMP       block573
 
-done554:
+done574:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip559
+	JEQ    skip579
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other561
+	JNE    other581
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip562
+	JEQ    skip582
 	VMOVSD (DI)(SI*1), X0
-	JMP    done563
+	JMP    done583
 
-skip562:
+skip582:
 	VBROADCASTSD (DI), Z0
 
-done563:
+done583:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip564
+	JEQ    skip584
 	VMOVSD (DI)(SI*1), X4
-	JMP    done565
+	JMP    done585
 
-skip564:
+skip584:
 	VBROADCASTSD (DI), Z4
 
-done565:
+done585:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done560
+	JMP       done580
 
-other561:
+other581:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other566
+	JNE     other586
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip567
+	JEQ     skip587
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done568
+	JMP     done588
 
-skip567:
+skip587:
 	VBROADCASTSD (DI), Z0
 
-done568:
+done588:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip569
+	JEQ     skip589
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done570
+	JMP     done590
 
-skip569:
+skip589:
 	VBROADCASTSD (DI), Z4
 
-done570:
+done590:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done560
+	JMP       done580
 
-other566:
+other586:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip571
+	JEQ       skip591
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done572
+	JMP       done592
 
-skip571:
+skip591:
 	VBROADCASTSD (DI), Z0
 
-done572:
+done592:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip573
+	JEQ       skip593
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done574
+	JMP       done594
 
-skip573:
+skip593:
 	VBROADCASTSD (DI), Z4
 
-done574:
+done594:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done560:
-skip559:
+done580:
+skip579:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop540
+	JNZ  loop560
 	VZEROUPPER
 	RET
 
@@ -8454,49 +8792,49 @@ TEXT ·avx512Select(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop575:
+loop595:
 	XORQ SI, SI
 
-block576:
+block596:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done577
+	JGT     done597
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip578
+	JEQ     skip598
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done579
+	JMP     done599
 
-skip578:
+skip598:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done579:
+done599:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip580
+	JEQ     skip600
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done581
+	JMP     done601
 
-skip580:
+skip600:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done581:
+done601:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8514,41 +8852,41 @@ done581:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block576
+	JMP       block596
 
-done577:
-block582:
+done597:
+block602:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done583
+	JGT     done603
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip584
+	JEQ     skip604
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done585
+	JMP     done605
 
-skip584:
+skip604:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done585:
+done605:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip586
+	JEQ     skip606
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done587
+	JMP     done607
 
-skip586:
+skip606:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done587:
+done607:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8558,148 +8896,148 @@ done587:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block582
+	JMP       block602
 
-done583:
-block588:
+done603:
+block608:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done589
+	JGT     done609
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip590
+	JEQ     skip610
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done591
+	JMP     done611
 
-skip590:
+skip610:
 	VBROADCASTSD (DI), Z0
 
-done591:
+done611:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip592
+	JEQ     skip612
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done593
+	JMP     done613
 
-skip592:
+skip612:
 	VBROADCASTSD (DI), Z4
 
-done593:
+done613:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block588
+	JMP       block608
 
-done589:
+done609:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip594
+	JEQ    skip614
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other596
+	JNE    other616
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip597
+	JEQ    skip617
 	VMOVSD (DI)(SI*1), X0
-	JMP    done598
+	JMP    done618
 
-skip597:
+skip617:
 	VBROADCASTSD (DI), Z0
 
-done598:
+done618:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip599
+	JEQ    skip619
 	VMOVSD (DI)(SI*1), X4
-	JMP    done600
+	JMP    done620
 
-skip599:
+skip619:
 	VBROADCASTSD (DI), Z4
 
-done600:
+done620:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done595
+	JMP       done615
 
-other596:
+other616:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other601
+	JNE     other621
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip602
+	JEQ     skip622
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done603
+	JMP     done623
 
-skip602:
+skip622:
 	VBROADCASTSD (DI), Z0
 
-done603:
+done623:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip604
+	JEQ     skip624
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done605
+	JMP     done625
 
-skip604:
+skip624:
 	VBROADCASTSD (DI), Z4
 
-done605:
+done625:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done595
+	JMP       done615
 
-other601:
+other621:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip606
+	JEQ       skip626
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done607
+	JMP       done627
 
-skip606:
+skip626:
 	VBROADCASTSD (DI), Z0
 
-done607:
+done627:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip608
+	JEQ       skip628
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done609
+	JMP       done629
 
-skip608:
+skip628:
 	VBROADCASTSD (DI), Z4
 
-done609:
+done629:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done595:
-skip594:
+done615:
+skip614:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop575
+	JNZ  loop595
 	VZEROUPPER
 	RET
 
@@ -8712,49 +9050,49 @@ TEXT ·avx512Discard(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop610:
+loop630:
 	XORQ SI, SI
 
-block611:
+block631:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done612
+	JGT     done632
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip613
+	JEQ     skip633
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done614
+	JMP     done634
 
-skip613:
+skip633:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done614:
+done634:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip615
+	JEQ     skip635
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done616
+	JMP     done636
 
-skip615:
+skip635:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done616:
+done636:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -8784,41 +9122,41 @@ done616:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block611
+	JMP       block631
 
-done612:
-block617:
+done632:
+block637:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done618
+	JGT     done638
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip619
+	JEQ     skip639
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done620
+	JMP     done640
 
-skip619:
+skip639:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done620:
+done640:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip621
+	JEQ     skip641
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done622
+	JMP     done642
 
-skip621:
+skip641:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done622:
+done642:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -8834,37 +9172,37 @@ done622:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block617
+	JMP       block637
 
-done618:
-block623:
+done638:
+block643:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done624
+	JGT     done644
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip625
+	JEQ     skip645
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done626
+	JMP     done646
 
-skip625:
+skip645:
 	VBROADCASTSD (DI), Z0
 
-done626:
+done646:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip627
+	JEQ     skip647
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done628
+	JMP     done648
 
-skip627:
+skip647:
 	VBROADCASTSD (DI), Z4
 
-done628:
+done648:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -8873,37 +9211,37 @@ done628:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block623
+	JMP       block643
 
-done624:
+done644:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip629
+	JEQ    skip649
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other631
+	JNE    other651
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip632
+	JEQ    skip652
 	VMOVSD (DI)(SI*1), X0
-	JMP    done633
+	JMP    done653
 
-skip632:
+skip652:
 	VBROADCASTSD (DI), Z0
 
-done633:
+done653:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip634
+	JEQ    skip654
 	VMOVSD (DI)(SI*1), X4
-	JMP    done635
+	JMP    done655
 
-skip634:
+skip654:
 	VBROADCASTSD (DI), Z4
 
-done635:
+done655:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -8911,35 +9249,35 @@ done635:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done630
+	JMP       done650
 
-other631:
+other651:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other636
+	JNE     other656
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip637
+	JEQ     skip657
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done638
+	JMP     done658
 
-skip637:
+skip657:
 	VBROADCASTSD (DI), Z0
 
-done638:
+done658:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip639
+	JEQ     skip659
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done640
+	JMP     done660
 
-skip639:
+skip659:
 	VBROADCASTSD (DI), Z4
 
-done640:
+done660:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -8947,33 +9285,33 @@ done640:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done630
+	JMP       done650
 
-other636:
+other656:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip641
+	JEQ       skip661
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done642
+	JMP       done662
 
-skip641:
+skip661:
 	VBROADCASTSD (DI), Z0
 
-done642:
+done662:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip643
+	JEQ       skip663
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done644
+	JMP       done664
 
-skip643:
+skip663:
 	VBROADCASTSD (DI), Z4
 
-done644:
+done664:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -8982,12 +9320,12 @@ done644:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done630:
-skip629:
+done650:
+skip649:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop610
+	JNZ  loop630
 	VZEROUPPER
 	RET
 
@@ -9000,172 +9338,17 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop645:
+loop665:
 	XORQ SI, SI
 
-block646:
+block666:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done647
+	JGT    done667
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop648:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip649
-	VMOVUPD (R9)(SI*1), Z4
-	VMOVUPD 64(R9)(SI*1), Z5
-	VMOVUPD 128(R9)(SI*1), Z6
-	VMOVUPD 192(R9)(SI*1), Z7
-	JMP     done650
-
-skip649:
-	VBROADCASTSD (R9), Z4
-	VBROADCASTSD (R9), Z5
-	VBROADCASTSD (R9), Z6
-	VBROADCASTSD (R9), Z7
-
-done650:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip651
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip652
-	VMOVUPD (R9)(SI*1), Z8
-	VMOVUPD 64(R9)(SI*1), Z9
-	VMOVUPD 128(R9)(SI*1), Z10
-	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done653
-
-skip652:
-	VBROADCASTSD (R9), Z8
-	VBROADCASTSD (R9), Z9
-	VBROADCASTSD (R9), Z10
-	VBROADCASTSD (R9), Z11
-
-done653:
-	VMULPD Z8, Z4, Z4
-	VMULPD Z9, Z5, Z5
-	VMULPD Z10, Z6, Z6
-	VMULPD Z11, Z7, Z7
-
-skip651:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip654
-	VMOVUPD (R9)(SI*1), Z8
-	VMOVUPD 64(R9)(SI*1), Z9
-	VMOVUPD 128(R9)(SI*1), Z10
-	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done655
-
-skip654:
-	VBROADCASTSD (R9), Z8
-	VBROADCASTSD (R9), Z9
-	VBROADCASTSD (R9), Z10
-	VBROADCASTSD (R9), Z11
-
-done655:
-	VFMADD231PD Z8, Z4, Z0
-	VFMADD231PD Z9, Z5, Z1
-	VFMADD231PD Z10, Z6, Z2
-	VFMADD231PD Z11, Z7, Z3
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop648
-	VMOVUPD     Z0, (CX)(SI*1)
-	VMOVUPD     Z1, 64(CX)(SI*1)
-	VMOVUPD     Z2, 128(CX)(SI*1)
-	VMOVUPD     Z3, 192(CX)(SI*1)
-	ADDQ        $0x00000100, SI
-	JMP         block646
-
-done647:
-block656:
-	LEAQ   128(SI), DI
-	CMPQ   DI, grid_whole+0(AX)
-	JGT    done657
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop658:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip659
-	VMOVUPD (R9)(SI*1), Z4
-	VMOVUPD 64(R9)(SI*1), Z5
-	JMP     done660
-
-skip659:
-	VBROADCASTSD (R9), Z4
-	VBROADCASTSD (R9), Z5
-
-done660:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip661
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip662
-	VMOVUPD (R9)(SI*1), Z8
-	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done663
-
-skip662:
-	VBROADCASTSD (R9), Z8
-	VBROADCASTSD (R9), Z9
-
-done663:
-	VMULPD Z8, Z4, Z4
-	VMULPD Z9, Z5, Z5
-
-skip661:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip664
-	VMOVUPD (R9)(SI*1), Z8
-	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done665
-
-skip664:
-	VBROADCASTSD (R9), Z8
-	VBROADCASTSD (R9), Z9
-
-done665:
-	VFMADD231PD Z8, Z4, Z0
-	VFMADD231PD Z9, Z5, Z1
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop658
-	VMOVUPD     Z0, (CX)(SI*1)
-	VMOVUPD     Z1, 64(CX)(SI*1)
-	ADDQ        $0x00000080, SI
-	JMP         block656
-
-done657:
-block666:
-	LEAQ   64(SI), DI
-	CMPQ   DI, grid_whole+0(AX)
-	JGT    done667
-	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
@@ -9176,10 +9359,16 @@ loop668:
 	CMPQ    combineTerm_a+16(DI), $0x00
 	JEQ     skip669
 	VMOVUPD (R9)(SI*1), Z4
+	VMOVUPD 64(R9)(SI*1), Z5
+	VMOVUPD 128(R9)(SI*1), Z6
+	VMOVUPD 192(R9)(SI*1), Z7
 	JMP     done670
 
 skip669:
 	VBROADCASTSD (R9), Z4
+	VBROADCASTSD (R9), Z5
+	VBROADCASTSD (R9), Z6
+	VBROADCASTSD (R9), Z7
 
 done670:
 	CMPQ    combineTerm_b+0(DI), $0x00
@@ -9190,13 +9379,22 @@ done670:
 	CMPQ    combineTerm_b+16(DI), $0x00
 	JEQ     skip672
 	VMOVUPD (R9)(SI*1), Z8
+	VMOVUPD 64(R9)(SI*1), Z9
+	VMOVUPD 128(R9)(SI*1), Z10
+	VMOVUPD 192(R9)(SI*1), Z11
 	JMP     done673
 
 skip672:
 	VBROADCASTSD (R9), Z8
+	VBROADCASTSD (R9), Z9
+	VBROADCASTSD (R9), Z10
+	VBROADCASTSD (R9), Z11
 
 done673:
 	VMULPD Z8, Z4, Z4
+	VMULPD Z9, Z5, Z5
+	VMULPD Z10, Z6, Z6
+	VMULPD Z11, Z7, Z7
 
 skip671:
 	MOVQ    combineTerm_c+8(DI), R9
@@ -9205,81 +9403,106 @@ skip671:
 	CMPQ    combineTerm_c+16(DI), $0x00
 	JEQ     skip674
 	VMOVUPD (R9)(SI*1), Z8
+	VMOVUPD 64(R9)(SI*1), Z9
+	VMOVUPD 128(R9)(SI*1), Z10
+	VMOVUPD 192(R9)(SI*1), Z11
 	JMP     done675
 
 skip674:
 	VBROADCASTSD (R9), Z8
+	VBROADCASTSD (R9), Z9
+	VBROADCASTSD (R9), Z10
+	VBROADCASTSD (R9), Z11
 
 done675:
 	VFMADD231PD Z8, Z4, Z0
+	VFMADD231PD Z9, Z5, Z1
+	VFMADD231PD Z10, Z6, Z2
+	VFMADD231PD Z11, Z7, Z3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
 	JNZ         loop668
 	VMOVUPD     Z0, (CX)(SI*1)
-	ADDQ        $0x00000040, SI
+	VMOVUPD     Z1, 64(CX)(SI*1)
+	VMOVUPD     Z2, 128(CX)(SI*1)
+	VMOVUPD     Z3, 192(CX)(SI*1)
+	ADDQ        $0x00000100, SI
 	JMP         block666
 
 done667:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip676
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other678
+block676:
+	LEAQ   128(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done677
 	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop679:
-	MOVQ   combineTerm_a+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_a+0(DI), R9
-	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip680
-	VMOVSD (R9)(SI*1), X4
-	JMP    done681
+loop678:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip679
+	VMOVUPD (R9)(SI*1), Z4
+	VMOVUPD 64(R9)(SI*1), Z5
+	JMP     done680
 
-skip680:
+skip679:
 	VBROADCASTSD (R9), Z4
+	VBROADCASTSD (R9), Z5
 
-done681:
-	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip682
-	MOVQ   combineTerm_b+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_b+0(DI), R9
-	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip683
-	VMOVSD (R9)(SI*1), X8
-	JMP    done684
-
-skip683:
-	VBROADCASTSD (R9), Z8
-
-done684:
-	VMULPD Z8, Z4, Z4
+done680:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip681
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip682
+	VMOVUPD (R9)(SI*1), Z8
+	VMOVUPD 64(R9)(SI*1), Z9
+	JMP     done683
 
 skip682:
-	MOVQ   combineTerm_c+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_c+0(DI), R9
-	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip685
-	VMOVSD (R9)(SI*1), X8
-	JMP    done686
-
-skip685:
 	VBROADCASTSD (R9), Z8
+	VBROADCASTSD (R9), Z9
 
-done686:
+done683:
+	VMULPD Z8, Z4, Z4
+	VMULPD Z9, Z5, Z5
+
+skip681:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip684
+	VMOVUPD (R9)(SI*1), Z8
+	VMOVUPD 64(R9)(SI*1), Z9
+	JMP     done685
+
+skip684:
+	VBROADCASTSD (R9), Z8
+	VBROADCASTSD (R9), Z9
+
+done685:
 	VFMADD231PD Z8, Z4, Z0
+	VFMADD231PD Z9, Z5, Z1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop679
-	VMOVSD      X0, (CX)(SI*1)
-	JMP         done677
+	JNZ         loop678
+	VMOVUPD     Z0, (CX)(SI*1)
+	VMOVUPD     Z1, 64(CX)(SI*1)
+	ADDQ        $0x00000080, SI
+	JMP         block676
 
-other678:
-	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other687
+done677:
+block686:
+	LEAQ   64(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done687
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
@@ -9290,7 +9513,7 @@ loop688:
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
 	JEQ     skip689
-	VMOVUPD (R9)(SI*1), X4
+	VMOVUPD (R9)(SI*1), Z4
 	JMP     done690
 
 skip689:
@@ -9304,7 +9527,7 @@ done690:
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
 	JEQ     skip692
-	VMOVUPD (R9)(SI*1), X8
+	VMOVUPD (R9)(SI*1), Z8
 	JMP     done693
 
 skip692:
@@ -9319,7 +9542,7 @@ skip691:
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
 	JEQ     skip694
-	VMOVUPD (R9)(SI*1), X8
+	VMOVUPD (R9)(SI*1), Z8
 	JMP     done695
 
 skip694:
@@ -9330,68 +9553,183 @@ done695:
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
 	JNZ         loop688
-	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done677
+	VMOVUPD     Z0, (CX)(SI*1)
+	ADDQ        $0x00000040, SI
+	JMP         block686
 
-other687:
+done687:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip696
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other698
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop696:
+loop699:
+	MOVQ   combineTerm_a+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_a+0(DI), R9
+	CMPQ   combineTerm_a+16(DI), $0x00
+	JEQ    skip700
+	VMOVSD (R9)(SI*1), X4
+	JMP    done701
+
+skip700:
+	VBROADCASTSD (R9), Z4
+
+done701:
+	CMPQ   combineTerm_b+0(DI), $0x00
+	JEQ    skip702
+	MOVQ   combineTerm_b+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_b+0(DI), R9
+	CMPQ   combineTerm_b+16(DI), $0x00
+	JEQ    skip703
+	VMOVSD (R9)(SI*1), X8
+	JMP    done704
+
+skip703:
+	VBROADCASTSD (R9), Z8
+
+done704:
+	VMULPD Z8, Z4, Z4
+
+skip702:
+	MOVQ   combineTerm_c+8(DI), R9
+	IMULQ  DX, R9
+	ADDQ   combineTerm_c+0(DI), R9
+	CMPQ   combineTerm_c+16(DI), $0x00
+	JEQ    skip705
+	VMOVSD (R9)(SI*1), X8
+	JMP    done706
+
+skip705:
+	VBROADCASTSD (R9), Z8
+
+done706:
+	VFMADD231PD Z8, Z4, Z0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop699
+	VMOVSD      X0, (CX)(SI*1)
+	JMP         done697
+
+other698:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other707
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop708:
+	MOVQ    combineTerm_a+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_a+0(DI), R9
+	CMPQ    combineTerm_a+16(DI), $0x00
+	JEQ     skip709
+	VMOVUPD (R9)(SI*1), X4
+	JMP     done710
+
+skip709:
+	VBROADCASTSD (R9), Z4
+
+done710:
+	CMPQ    combineTerm_b+0(DI), $0x00
+	JEQ     skip711
+	MOVQ    combineTerm_b+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_b+0(DI), R9
+	CMPQ    combineTerm_b+16(DI), $0x00
+	JEQ     skip712
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done713
+
+skip712:
+	VBROADCASTSD (R9), Z8
+
+done713:
+	VMULPD Z8, Z4, Z4
+
+skip711:
+	MOVQ    combineTerm_c+8(DI), R9
+	IMULQ   DX, R9
+	ADDQ    combineTerm_c+0(DI), R9
+	CMPQ    combineTerm_c+16(DI), $0x00
+	JEQ     skip714
+	VMOVUPD (R9)(SI*1), X8
+	JMP     done715
+
+skip714:
+	VBROADCASTSD (R9), Z8
+
+done715:
+	VFMADD231PD Z8, Z4, Z0
+	LEAQ        combineTerm__size+0(DI), DI
+	DECQ        R8
+	JNZ         loop708
+	VMOVUPD     X0, (CX)(SI*1)
+	JMP         done697
+
+other707:
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop716:
 	MOVQ      combineTerm_a+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_a+0(DI), R9
 	CMPQ      combineTerm_a+16(DI), $0x00
-	JEQ       skip697
+	JEQ       skip717
 	VMOVUPD.Z (R9)(SI*1), K1, Z4
-	JMP       done698
+	JMP       done718
 
-skip697:
+skip717:
 	VBROADCASTSD (R9), Z4
 
-done698:
+done718:
 	CMPQ      combineTerm_b+0(DI), $0x00
-	JEQ       skip699
+	JEQ       skip719
 	MOVQ      combineTerm_b+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_b+0(DI), R9
 	CMPQ      combineTerm_b+16(DI), $0x00
-	JEQ       skip700
+	JEQ       skip720
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done701
+	JMP       done721
 
-skip700:
+skip720:
 	VBROADCASTSD (R9), Z8
 
-done701:
+done721:
 	VMULPD Z8, Z4, Z4
 
-skip699:
+skip719:
 	MOVQ      combineTerm_c+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_c+0(DI), R9
 	CMPQ      combineTerm_c+16(DI), $0x00
-	JEQ       skip702
+	JEQ       skip722
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done703
+	JMP       done723
 
-skip702:
+skip722:
 	VBROADCASTSD (R9), Z8
 
-done703:
+done723:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop696
+	JNZ         loop716
 	VMOVUPD     Z0, K1, (CX)(SI*1)
 
-done677:
-skip676:
+done697:
+skip696:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop645
+	JNZ  loop665
 	VZEROUPPER
 	RET
 
@@ -9404,7 +9742,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop704:
+loop724:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9414,10 +9752,10 @@ loop704:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block705:
+block725:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done706
+	JGT         done726
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -9431,13 +9769,13 @@ block705:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block705
+	JMP         block725
 
-done706:
-block707:
+done726:
+block727:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done708
+	JGT         done728
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -9445,51 +9783,51 @@ block707:
 	VMOVUPD     Z0, (CX)(DI*1)
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block707
+	JMP         block727
 
-done708:
-block709:
+done728:
+block729:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done710
+	JGT         done730
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block709
+	JMP         block729
 
-done710:
+done730:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip711
+	JEQ         skip731
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other713
+	JNE         other733
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done712
+	JMP         done732
 
-other713:
+other733:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other714
+	JNE         other734
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done712
+	JMP         done732
 
-other714:
+other734:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done712:
-skip711:
+done732:
+skip731:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop704
+	JNZ  loop724
 	VZEROUPPER
 	RET
 
@@ -9502,7 +9840,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop715:
+loop735:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9519,10 +9857,10 @@ loop715:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block716:
+block736:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done717
+	JGT         done737
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -9540,13 +9878,13 @@ block716:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block716
+	JMP         block736
 
-done717:
-block718:
+done737:
+block738:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done719
+	JGT         done739
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -9556,45 +9894,45 @@ block718:
 	VMOVUPD     Z0, (CX)(R8*1)
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block718
+	JMP         block738
 
-done719:
-block720:
+done739:
+block740:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done721
+	JGT         done741
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block720
+	JMP         block740
 
-done721:
+done741:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip722
+	JEQ         skip742
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other724
+	JNE         other744
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done723
+	JMP         done743
 
-other724:
+other744:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other725
+	JNE         other745
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done723
+	JMP         done743
 
-other725:
+other745:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9602,12 +9940,12 @@ other725:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done723:
-skip722:
+done743:
+skip742:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop715
+	JNZ  loop735
 	VZEROUPPER
 	RET
 
@@ -9620,7 +9958,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop726:
+loop746:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9644,10 +9982,10 @@ loop726:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block727:
+block747:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done728
+	JGT         done748
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -9669,13 +10007,13 @@ block727:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block727
+	JMP         block747
 
-done728:
-block729:
+done748:
+block749:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done730
+	JGT         done750
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -9687,26 +10025,26 @@ block729:
 	VMOVUPD     Z0, (CX)(R9*1)
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block729
+	JMP         block749
 
-done730:
-block731:
+done750:
+block751:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done732
+	JGT         done752
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block731
+	JMP         block751
 
-done732:
+done752:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip733
+	JEQ         skip753
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other735
+	JNE         other755
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9715,11 +10053,11 @@ done732:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done734
+	JMP         done754
 
-other735:
+other755:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other736
+	JNE         other756
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9728,9 +10066,9 @@ other735:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done734
+	JMP         done754
 
-other736:
+other756:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9740,12 +10078,12 @@ other736:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done734:
-skip733:
+done754:
+skip753:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop726
+	JNZ  loop746
 	VZEROUPPER
 	RET
 
@@ -9758,7 +10096,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop737:
+loop757:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9789,10 +10127,10 @@ loop737:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block738:
+block758:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done739
+	JGT         done759
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -9818,13 +10156,13 @@ block738:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block738
+	JMP         block758
 
-done739:
-block740:
+done759:
+block760:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done741
+	JGT         done761
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -9838,13 +10176,13 @@ block740:
 	VMOVUPD     Z0, (CX)(R10*1)
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block740
+	JMP         block760
 
-done741:
-block742:
+done761:
+block762:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done743
+	JGT         done763
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -9852,13 +10190,13 @@ block742:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block742
+	JMP         block762
 
-done743:
+done763:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip744
+	JEQ         skip764
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other746
+	JNE         other766
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9869,11 +10207,11 @@ done743:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done745
+	JMP         done765
 
-other746:
+other766:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other747
+	JNE         other767
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -9884,9 +10222,9 @@ other746:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done745
+	JMP         done765
 
-other747:
+other767:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9898,12 +10236,12 @@ other747:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done745:
-skip744:
+done765:
+skip764:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop737
+	JNZ  loop757
 	VZEROUPPER
 	RET
 
@@ -9916,7 +10254,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop748:
+loop768:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9954,10 +10292,10 @@ loop748:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block749:
+block769:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done750
+	JGT         done770
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -9987,13 +10325,13 @@ block749:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block749
+	JMP         block769
 
-done750:
-block751:
+done770:
+block771:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done752
+	JGT         done772
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -10009,13 +10347,13 @@ block751:
 	VMOVUPD     Z0, (CX)(R11*1)
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block751
+	JMP         block771
 
-done752:
-block753:
+done772:
+block773:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done754
+	JGT         done774
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -10024,13 +10362,13 @@ block753:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block753
+	JMP         block773
 
-done754:
+done774:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip755
+	JEQ         skip775
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other757
+	JNE         other777
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10043,11 +10381,11 @@ done754:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done756
+	JMP         done776
 
-other757:
+other777:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other758
+	JNE         other778
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10060,9 +10398,9 @@ other757:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done756
+	JMP         done776
 
-other758:
+other778:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10076,12 +10414,12 @@ other758:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done756:
-skip755:
+done776:
+skip775:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop748
+	JNZ  loop768
 	VZEROUPPER
 	RET
 
@@ -10094,7 +10432,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop759:
+loop779:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10139,10 +10477,10 @@ loop759:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block760:
+block780:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done761
+	JGT         done781
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -10176,13 +10514,13 @@ block760:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block760
+	JMP         block780
 
-done761:
-block762:
+done781:
+block782:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done763
+	JGT         done783
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -10200,13 +10538,13 @@ block762:
 	VMOVUPD     Z0, (CX)(R12*1)
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block762
+	JMP         block782
 
-done763:
-block764:
+done783:
+block784:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done765
+	JGT         done785
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -10216,13 +10554,13 @@ block764:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block764
+	JMP         block784
 
-done765:
+done785:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip766
+	JEQ         skip786
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other768
+	JNE         other788
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10237,11 +10575,11 @@ done765:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done767
+	JMP         done787
 
-other768:
+other788:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other769
+	JNE         other789
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10256,9 +10594,9 @@ other768:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done767
+	JMP         done787
 
-other769:
+other789:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10274,12 +10612,12 @@ other769:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done767:
-skip766:
+done787:
+skip786:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop759
+	JNZ  loop779
 	VZEROUPPER
 	RET
 
@@ -10292,7 +10630,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop770:
+loop790:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10344,10 +10682,10 @@ loop770:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block771:
+block791:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done772
+	JGT         done792
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -10385,13 +10723,13 @@ block771:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block771
+	JMP         block791
 
-done772:
-block773:
+done792:
+block793:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done774
+	JGT         done794
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -10411,13 +10749,13 @@ block773:
 	VMOVUPD     Z0, (CX)(R13*1)
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block773
+	JMP         block793
 
-done774:
-block775:
+done794:
+block795:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done776
+	JGT         done796
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -10428,13 +10766,13 @@ block775:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block775
+	JMP         block795
 
-done776:
+done796:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip777
+	JEQ         skip797
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other779
+	JNE         other799
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10451,11 +10789,11 @@ done776:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done778
+	JMP         done798
 
-other779:
+other799:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other780
+	JNE         other800
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10472,9 +10810,9 @@ other779:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done778
+	JMP         done798
 
-other780:
+other800:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10492,12 +10830,12 @@ other780:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done778:
-skip777:
+done798:
+skip797:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop770
+	JNZ  loop790
 	VZEROUPPER
 	RET
 
@@ -10510,7 +10848,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop781:
+loop801:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10569,10 +10907,10 @@ loop781:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block782:
+block802:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done783
+	JGT         done803
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -10614,13 +10952,13 @@ block782:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block782
+	JMP         block802
 
-done783:
-block784:
+done803:
+block804:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done785
+	JGT         done805
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -10642,13 +10980,13 @@ block784:
 	VMOVUPD     Z0, (CX)(R14*1)
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block784
+	JMP         block804
 
-done785:
-block786:
+done805:
+block806:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done787
+	JGT         done807
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -10660,13 +10998,13 @@ block786:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block786
+	JMP         block806
 
-done787:
+done807:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip788
+	JEQ         skip808
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other790
+	JNE         other810
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10685,11 +11023,11 @@ done787:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done789
+	JMP         done809
 
-other790:
+other810:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other791
+	JNE         other811
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10708,9 +11046,9 @@ other790:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done789
+	JMP         done809
 
-other791:
+other811:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10730,12 +11068,12 @@ other791:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done789:
-skip788:
+done809:
+skip808:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop781
+	JNZ  loop801
 	VZEROUPPER
 	RET
 
@@ -10751,7 +11089,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop792:
+loop812:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -10762,7 +11100,7 @@ loop792:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop792
+	JNZ           loop812
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -10786,7 +11124,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop793:
+loop813:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -10801,7 +11139,7 @@ loop793:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop793
+	JNZ         loop813
 	VZEROUPPER
 	RET
 
@@ -10815,7 +11153,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop794:
+loop814:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -10830,7 +11168,7 @@ loop794:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop794
+	JNZ        loop814
 	VZEROUPPER
 	RET
 
@@ -10846,7 +11184,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop795:
+loop815:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -10866,7 +11204,7 @@ loop795:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop795
+	JNZ         loop815
 	VZEROUPPER
 	RET
 
@@ -10882,14 +11220,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop796:
+loop816:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows797:
+windows817:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -10926,12 +11264,12 @@ windows797:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows797
+	JLT       windows817
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop796
+	JNZ       loop816
 	VZEROUPPER
 	RET
 
@@ -10947,14 +11285,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop798:
+loop818:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows799:
+windows819:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -10993,12 +11331,12 @@ windows799:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows799
+	JLT       windows819
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop798
+	JNZ       loop818
 	VZEROUPPER
 	RET
 
@@ -11012,7 +11350,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop800:
+loop820:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -11020,40 +11358,40 @@ loop800:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop800
+	JNZ        loop820
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop801:
+loop821:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move802:
+move822:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done803
+	JGT     done823
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move802
+	JMP     move822
 
-done803:
-move804:
+done823:
+move824:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done805
+	JGT    done825
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move804
+	JMP    move824
 
-done805:
+done825:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop801
+	JNZ  loop821
 	VZEROUPPER
 	RET
 
@@ -11067,7 +11405,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop806:
+loop826:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -11075,44 +11413,44 @@ loop806:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop806
+	JNZ        loop826
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop807:
+loop827:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move808:
+move828:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done809
+	JGT     done829
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move808
+	JMP     move828
 
-done809:
-move810:
+done829:
+move830:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done811
+	JGT    done831
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move810
+	JMP    move830
 
-done811:
+done831:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop807
+	JNZ  loop827
 	VZEROUPPER
 	RET
 
@@ -11123,167 +11461,190 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop812:
+loop832:
+	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
+	CMPQ   shortSum_total+0(CX), $0x00
+	JEQ    skip833
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip813
-	MOVQ   shortSum_whole+0(CX), DX
-	MOVQ   shortSum_whole+8(CX), BX
+	JEQ    skip834
+	MOVQ   shortSum_whole+0(CX), BX
+	MOVQ   shortSum_whole+8(CX), SI
 
-loop814:
-	MOVQ         shortTerm_scale+0(DX), SI
-	VBROADCASTSD (SI), Z1
-	MOVQ         shortTerm_otherScale+0(DX), SI
-	VBROADCASTSD (SI), Z2
-	VMULPD       Z2, Z1, Z1
-	MOVQ         shortTerm_a+0(DX), SI
-	VMOVUPD      (SI), Z2
-	VMULPD       Z2, Z1, Z1
-	MOVQ         shortTerm_b+0(DX), SI
-	VMOVUPD      (SI), Z2
-	VFMADD231PD  Z2, Z1, Z6
-	LEAQ         shortTerm__size+0(DX), DX
-	DECQ         BX
-	JNZ          loop814
+loop835:
+	MOVQ        shortTerm_a+0(BX), DI
+	VMOVUPD     (DI), Z1
+	MOVQ        shortTerm_b+0(BX), DI
+	VMOVUPD     (DI), Z2
+	VFMADD231PD Z2, Z1, Z6
+	LEAQ        shortTerm__size+0(BX), BX
+	DECQ        SI
+	JNZ         loop835
 
-skip813:
+skip834:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip815
-	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip816
+	JEQ  skip836
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other818
-	MOVQ shortSum_partial+0(CX), DX
-	MOVQ shortSum_partial+8(CX), BX
+	JNE  other838
+	MOVQ shortSum_partial+0(CX), BX
+	MOVQ shortSum_partial+8(CX), SI
 
-loop819:
-	MOVQ          shortTerm_scale+0(DX), SI
-	VBROADCASTSD  (SI), Z1
-	MOVQ          shortTerm_otherScale+0(DX), SI
-	VBROADCASTSD  (SI), Z2
-	VMULPD        Z2, Z1, Z1
-	MOVQ          shortTerm_a+0(DX), SI
-	VMOVSD        (SI), X2
-	VMULPD        Z2, Z1, Z1
-	MOVQ          shortTerm_b+0(DX), SI
-	VMOVSD        (SI), X2
-	VFMADD231PD   Z2, Z1, Z6
-	LEAQ          shortTerm__size+0(DX), DX
-	DECQ          BX
-	JNZ           loop819
-	MOVQ          shortSum_out+0(CX), DX
-	CMPQ          shortSum_total+0(CX), $0x00
-	JEQ           skip820
-	VEXTRACTF64X4 $0x01, Z6, Y0
-	VADDPD        Y6, Y0, Y0
-	VHADDPD       Y0, Y0, Y0
-	VEXTRACTF128  $0x01, Y0, X1
-	VADDPD        X1, X0, X0
-	VMOVSD        X0, (DX)
-	JMP           done821
+loop839:
+	MOVQ        shortTerm_a+0(BX), DI
+	VMOVSD      (DI), X1
+	MOVQ        shortTerm_b+0(BX), DI
+	VMOVSD      (DI), X2
+	VFMADD231PD Z2, Z1, Z6
+	LEAQ        shortTerm__size+0(BX), BX
+	DECQ        SI
+	JNZ         loop839
+	JMP         done837
 
-skip820:
-	VMOVSD X6, (DX)
-
-done821:
-	JMP done817
-
-other818:
+other838:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other822
-	MOVQ shortSum_partial+0(CX), DX
-	MOVQ shortSum_partial+8(CX), BX
+	JNE  other840
+	MOVQ shortSum_partial+0(CX), BX
+	MOVQ shortSum_partial+8(CX), SI
 
-loop823:
-	MOVQ          shortTerm_scale+0(DX), SI
-	VBROADCASTSD  (SI), Z1
-	MOVQ          shortTerm_otherScale+0(DX), SI
-	VBROADCASTSD  (SI), Z2
-	VMULPD        Z2, Z1, Z1
-	MOVQ          shortTerm_a+0(DX), SI
-	VMOVUPD       (SI), X2
-	VMULPD        Z2, Z1, Z1
-	MOVQ          shortTerm_b+0(DX), SI
-	VMOVUPD       (SI), X2
-	VFMADD231PD   Z2, Z1, Z6
-	LEAQ          shortTerm__size+0(DX), DX
-	DECQ          BX
-	JNZ           loop823
-	MOVQ          shortSum_out+0(CX), DX
-	CMPQ          shortSum_total+0(CX), $0x00
-	JEQ           skip824
-	VEXTRACTF64X4 $0x01, Z6, Y0
-	VADDPD        Y6, Y0, Y0
-	VHADDPD       Y0, Y0, Y0
-	VEXTRACTF128  $0x01, Y0, X1
-	VADDPD        X1, X0, X0
-	VMOVSD        X0, (DX)
-	JMP           done825
+loop841:
+	MOVQ        shortTerm_a+0(BX), DI
+	VMOVUPD     (DI), X1
+	MOVQ        shortTerm_b+0(BX), DI
+	VMOVUPD     (DI), X2
+	VFMADD231PD Z2, Z1, Z6
+	LEAQ        shortTerm__size+0(BX), BX
+	DECQ        SI
+	JNZ         loop841
+	JMP         done837
 
-skip824:
-	VMOVUPD X6, (DX)
-
-done825:
-	JMP done817
-
-other822:
+other840:
 	KMOVB shortSum_mask+0(CX), K1
-	MOVQ  shortSum_partial+0(CX), DX
-	MOVQ  shortSum_partial+8(CX), BX
+	MOVQ  shortSum_partial+0(CX), BX
+	MOVQ  shortSum_partial+8(CX), SI
 
-loop826:
-	MOVQ          shortTerm_scale+0(DX), SI
-	VBROADCASTSD  (SI), Z1
-	MOVQ          shortTerm_otherScale+0(DX), SI
-	VBROADCASTSD  (SI), Z2
-	VMULPD        Z2, Z1, Z1
-	MOVQ          shortTerm_a+0(DX), SI
-	VMOVUPD.Z     (SI), K1, Z2
-	VMULPD        Z2, Z1, Z1
-	MOVQ          shortTerm_b+0(DX), SI
-	VMOVUPD.Z     (SI), K1, Z2
-	VFMADD231PD   Z2, Z1, Z6
-	LEAQ          shortTerm__size+0(DX), DX
-	DECQ          BX
-	JNZ           loop826
-	MOVQ          shortSum_out+0(CX), DX
-	CMPQ          shortSum_total+0(CX), $0x00
-	JEQ           skip827
+loop842:
+	MOVQ        shortTerm_a+0(BX), DI
+	VMOVUPD.Z   (DI), K1, Z1
+	MOVQ        shortTerm_b+0(BX), DI
+	VMOVUPD.Z   (DI), K1, Z2
+	VFMADD231PD Z2, Z1, Z6
+	LEAQ        shortTerm__size+0(BX), BX
+	DECQ        SI
+	JNZ         loop842
+
+done837:
+skip836:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done828
+	JMP           done843
 
-skip827:
-	VMOVUPD Z6, K1, (DX)
+skip833:
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip844
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip845
+	CMPQ shortSum_mask+0(CX), $0x01
+	JNE  other847
+	MOVQ shortSum_partial+0(CX), BX
+	MOVQ shortSum_partial+8(CX), SI
 
-done828:
-done817:
-skip816:
-	JMP done829
+loop848:
+	MOVQ         shortTerm_a+0(BX), DI
+	VMOVSD       (DI), X1
+	MOVQ         shortTerm_scale+0(BX), DI
+	VBROADCASTSD (DI), Z2
+	MOVQ         shortTerm_otherScale+0(BX), DI
+	VBROADCASTSD (DI), Z3
+	VMULPD       Z3, Z2, Z2
+	VMULPD       Z1, Z2, Z1
+	MOVQ         shortTerm_b+0(BX), DI
+	VMOVSD       (DI), X2
+	VFMADD231PD  Z2, Z1, Z6
+	LEAQ         shortTerm__size+0(BX), BX
+	DECQ         SI
+	JNZ          loop848
+	VMOVSD       X6, (DX)
+	JMP          done846
 
-skip815:
-	MOVQ          shortSum_out+0(CX), DX
-	CMPQ          shortSum_total+0(CX), $0x00
-	JEQ           skip830
-	VEXTRACTF64X4 $0x01, Z6, Y0
-	VADDPD        Y6, Y0, Y0
-	VHADDPD       Y0, Y0, Y0
-	VEXTRACTF128  $0x01, Y0, X1
-	VADDPD        X1, X0, X0
-	VMOVSD        X0, (DX)
-	JMP           done831
+other847:
+	CMPQ shortSum_mask+0(CX), $0x03
+	JNE  other849
+	MOVQ shortSum_partial+0(CX), BX
+	MOVQ shortSum_partial+8(CX), SI
 
-skip830:
-	VMOVUPD Z6, (DX)
+loop850:
+	MOVQ         shortTerm_a+0(BX), DI
+	VMOVUPD      (DI), X1
+	MOVQ         shortTerm_scale+0(BX), DI
+	VBROADCASTSD (DI), Z2
+	MOVQ         shortTerm_otherScale+0(BX), DI
+	VBROADCASTSD (DI), Z3
+	VMULPD       Z3, Z2, Z2
+	VMULPD       Z1, Z2, Z1
+	MOVQ         shortTerm_b+0(BX), DI
+	VMOVUPD      (DI), X2
+	VFMADD231PD  Z2, Z1, Z6
+	LEAQ         shortTerm__size+0(BX), BX
+	DECQ         SI
+	JNZ          loop850
+	VMOVUPD      X6, (DX)
+	JMP          done846
 
-done831:
-done829:
+other849:
+	KMOVB shortSum_mask+0(CX), K1
+	MOVQ  shortSum_partial+0(CX), BX
+	MOVQ  shortSum_partial+8(CX), SI
+
+loop851:
+	MOVQ         shortTerm_a+0(BX), DI
+	VMOVUPD.Z    (DI), K1, Z1
+	MOVQ         shortTerm_scale+0(BX), DI
+	VBROADCASTSD (DI), Z2
+	MOVQ         shortTerm_otherScale+0(BX), DI
+	VBROADCASTSD (DI), Z3
+	VMULPD       Z3, Z2, Z2
+	VMULPD       Z1, Z2, Z1
+	MOVQ         shortTerm_b+0(BX), DI
+	VMOVUPD.Z    (DI), K1, Z2
+	VFMADD231PD  Z2, Z1, Z6
+	LEAQ         shortTerm__size+0(BX), BX
+	DECQ         SI
+	JNZ          loop851
+	VMOVUPD      Z6, K1, (DX)
+
+done846:
+skip845:
+	JMP done852
+
+skip844:
+	MOVQ shortSum_whole+0(CX), BX
+	MOVQ shortSum_whole+8(CX), SI
+
+loop853:
+	MOVQ         shortTerm_a+0(BX), DI
+	VMOVUPD      (DI), Z1
+	MOVQ         shortTerm_scale+0(BX), DI
+	VBROADCASTSD (DI), Z2
+	MOVQ         shortTerm_otherScale+0(BX), DI
+	VBROADCASTSD (DI), Z3
+	VMULPD       Z3, Z2, Z2
+	VMULPD       Z1, Z2, Z1
+	MOVQ         shortTerm_b+0(BX), DI
+	VMOVUPD      (DI), Z2
+	VFMADD231PD  Z2, Z1, Z6
+	LEAQ         shortTerm__size+0(BX), BX
+	DECQ         SI
+	JNZ          loop853
+	VMOVUPD      Z6, (DX)
+
+done852:
+done843:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop812
+	JNZ  loop832
 	VZEROUPPER
 	RET

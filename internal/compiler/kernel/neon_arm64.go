@@ -17,6 +17,14 @@ func neon() *ISA {
 			{1, 3, false}: neonGemm1x3,
 			{1, 4, true}:  neonGemm1x4Masked,
 			{1, 4, false}: neonGemm1x4,
+			{1, 5, true}:  neonGemm1x5Masked,
+			{1, 5, false}: neonGemm1x5,
+			{1, 6, true}:  neonGemm1x6Masked,
+			{1, 6, false}: neonGemm1x6,
+			{1, 7, true}:  neonGemm1x7Masked,
+			{1, 7, false}: neonGemm1x7,
+			{1, 8, true}:  neonGemm1x8Masked,
+			{1, 8, false}: neonGemm1x8,
 			{2, 1, true}:  neonGemm2x1Masked,
 			{2, 1, false}: neonGemm2x1,
 			{2, 2, true}:  neonGemm2x2Masked,
@@ -118,6 +126,30 @@ func neonGemm1x4Masked(args *gemmArgs)
 
 //go:noescape
 func neonGemm1x4(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x5Masked(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x5(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x6Masked(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x6(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x7Masked(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x7(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x8Masked(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x8(args *gemmArgs)
 
 //go:noescape
 func neonGemm2x1Masked(args *gemmArgs)

@@ -32,15 +32,15 @@ loop2:
 loop3:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R8), F2
+	FMOVD 0(R7), F2
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R8), F4
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F2
+	FMOVQ 0(R8), F4
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F3
-	FMOVD 0(R7), F4
-	WORD $0x4fc41040 // fmla v0.2d, v2.2d, v4.d[0]
-	WORD $0x4fc41061 // fmla v1.2d, v3.2d, v4.d[0]
+	FMOVD 16(R8), F5
+	WORD $0x4fc21080 // fmla v0.2d, v4.2d, v2.d[0]
+	WORD $0x4fc210a1 // fmla v1.2d, v5.2d, v2.d[0]
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
@@ -55,20 +55,20 @@ loop3:
 
 loop5:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F4
+	FMOVD 0(R7), F2
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R8), F2
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R8), F4
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F2
+	FMOVQ 0(R8), F4
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F3
-	WORD $0x4fc41040 // fmla v0.2d, v2.2d, v4.d[0]
-	WORD $0x4fc41061 // fmla v1.2d, v3.2d, v4.d[0]
+	FMOVD 16(R8), F5
+	WORD $0x4fc21080 // fmla v0.2d, v4.2d, v2.d[0]
+	WORD $0x4fc210a1 // fmla v1.2d, v5.2d, v2.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
 	BNE loop5
@@ -120,10 +120,10 @@ loop7:
 loop8:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R7), (F2, F3)
-	FMOVD 0(R6), F4
-	WORD $0x4fc41040 // fmla v0.2d, v2.2d, v4.d[0]
-	WORD $0x4fc41061 // fmla v1.2d, v3.2d, v4.d[0]
+	FMOVD 0(R6), F2
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc213c0 // fmla v0.2d, v30.2d, v2.d[0]
+	WORD $0x4fc213e1 // fmla v1.2d, v31.2d, v2.d[0]
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
@@ -138,15 +138,15 @@ loop8:
 
 loop10:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F4
+	FMOVD 0(R6), F2
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fc413c0 // fmla v0.2d, v30.2d, v4.d[0]
-	WORD $0x4fc413e1 // fmla v1.2d, v31.2d, v4.d[0]
+	WORD $0x4fc213c0 // fmla v0.2d, v30.2d, v2.d[0]
+	WORD $0x4fc213e1 // fmla v1.2d, v31.2d, v2.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
 	BNE loop10
@@ -197,18 +197,18 @@ loop12:
 loop13:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R8), (F4, F5)
+	FMOVD 0(R7), F4
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fc413c0 // fmla v0.2d, v30.2d, v4.d[0]
+	WORD $0x4fc413e1 // fmla v1.2d, v31.2d, v4.d[0]
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	FMOVD 32(R8), F6
 	TBZ $1, R1, 4(PC)
 	FMOVQ 32(R8), F6
 	TBZ $2, R1, 2(PC)
 	FMOVD 48(R8), F7
-	FMOVD 0(R7), F8
-	WORD $0x4fc81080 // fmla v0.2d, v4.2d, v8.d[0]
-	WORD $0x4fc810a1 // fmla v1.2d, v5.2d, v8.d[0]
-	WORD $0x4fc810c2 // fmla v2.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e3 // fmla v3.2d, v7.2d, v8.d[0]
+	WORD $0x4fc410c2 // fmla v2.2d, v6.2d, v4.d[0]
+	WORD $0x4fc410e3 // fmla v3.2d, v7.2d, v4.d[0]
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
@@ -223,23 +223,23 @@ loop13:
 
 loop15:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F8
+	FMOVD 0(R7), F4
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
-	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 32(R8), F4
+	WORD $0x4fc413c0 // fmla v0.2d, v30.2d, v4.d[0]
+	WORD $0x4fc413e1 // fmla v1.2d, v31.2d, v4.d[0]
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 32(R8), F6
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F4
+	FMOVQ 32(R8), F6
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F5
-	WORD $0x4fc81082 // fmla v2.2d, v4.2d, v8.d[0]
-	WORD $0x4fc810a3 // fmla v3.2d, v5.2d, v8.d[0]
+	FMOVD 48(R8), F7
+	WORD $0x4fc410c2 // fmla v2.2d, v6.2d, v4.d[0]
+	WORD $0x4fc410e3 // fmla v3.2d, v7.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
 	BNE loop15
@@ -294,13 +294,13 @@ loop17:
 loop18:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R7), (F4, F5)
-	FLDPQ 32(R7), (F6, F7)
-	FMOVD 0(R6), F8
-	WORD $0x4fc81080 // fmla v0.2d, v4.2d, v8.d[0]
-	WORD $0x4fc810a1 // fmla v1.2d, v5.2d, v8.d[0]
-	WORD $0x4fc810c2 // fmla v2.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e3 // fmla v3.2d, v7.2d, v8.d[0]
+	FMOVD 0(R6), F4
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc413c0 // fmla v0.2d, v30.2d, v4.d[0]
+	WORD $0x4fc413e1 // fmla v1.2d, v31.2d, v4.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc413c2 // fmla v2.2d, v30.2d, v4.d[0]
+	WORD $0x4fc413e3 // fmla v3.2d, v31.2d, v4.d[0]
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
@@ -315,18 +315,18 @@ loop18:
 
 loop20:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F8
+	FMOVD 0(R6), F4
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
-	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	WORD $0x4fc413c0 // fmla v0.2d, v30.2d, v4.d[0]
+	WORD $0x4fc413e1 // fmla v1.2d, v31.2d, v4.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
-	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	WORD $0x4fc413c2 // fmla v2.2d, v30.2d, v4.d[0]
+	WORD $0x4fc413e3 // fmla v3.2d, v31.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
 	BNE loop20
@@ -382,21 +382,21 @@ loop23:
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
 	PRFM 64(R25), PLDL1KEEP
-	FLDPQ 0(R8), (F6, F7)
-	FLDPQ 32(R8), (F8, F9)
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	FMOVD 64(R8), F10
+	FMOVD 0(R7), F6
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 64(R8), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 64(R8), F10
+	FMOVQ 64(R8), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 80(R8), F11
-	FMOVD 0(R7), F12
-	WORD $0x4fcc10c0 // fmla v0.2d, v6.2d, v12.d[0]
-	WORD $0x4fcc10e1 // fmla v1.2d, v7.2d, v12.d[0]
-	WORD $0x4fcc1102 // fmla v2.2d, v8.2d, v12.d[0]
-	WORD $0x4fcc1123 // fmla v3.2d, v9.2d, v12.d[0]
-	WORD $0x4fcc1144 // fmla v4.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1165 // fmla v5.2d, v11.2d, v12.d[0]
+	FMOVD 80(R8), F9
+	WORD $0x4fc61104 // fmla v4.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
@@ -411,26 +411,26 @@ loop23:
 
 loop25:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F12
+	FMOVD 0(R7), F6
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
 	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
-	FMOVD 64(R8), F6
+	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 64(R8), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 64(R8), F6
+	FMOVQ 64(R8), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 80(R8), F7
-	WORD $0x4fcc10c4 // fmla v4.2d, v6.2d, v12.d[0]
-	WORD $0x4fcc10e5 // fmla v5.2d, v7.2d, v12.d[0]
+	FMOVD 80(R8), F9
+	WORD $0x4fc61104 // fmla v4.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
 	BNE loop25
@@ -490,16 +490,16 @@ loop28:
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
 	PRFM 64(R25), PLDL1KEEP
-	FLDPQ 0(R7), (F6, F7)
-	FLDPQ 32(R7), (F8, F9)
-	FLDPQ 64(R7), (F10, F11)
-	FMOVD 0(R6), F12
-	WORD $0x4fcc10c0 // fmla v0.2d, v6.2d, v12.d[0]
-	WORD $0x4fcc10e1 // fmla v1.2d, v7.2d, v12.d[0]
-	WORD $0x4fcc1102 // fmla v2.2d, v8.2d, v12.d[0]
-	WORD $0x4fcc1123 // fmla v3.2d, v9.2d, v12.d[0]
-	WORD $0x4fcc1144 // fmla v4.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1165 // fmla v5.2d, v11.2d, v12.d[0]
+	FMOVD 0(R6), F6
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fc613c4 // fmla v4.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
@@ -514,21 +514,21 @@ loop28:
 
 loop30:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F12
+	FMOVD 0(R6), F6
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
 	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	WORD $0x4fc613c4 // fmla v4.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
 	BNE loop30
@@ -587,24 +587,24 @@ loop33:
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
 	PRFM 64(R25), PLDL1KEEP
-	FLDPQ 0(R8), (F8, F9)
-	FLDPQ 32(R8), (F10, F11)
-	FLDPQ 64(R8), (F12, F13)
-	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
-	FMOVD 96(R8), F14
+	FMOVD 0(R7), F8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fc813c4 // fmla v4.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e5 // fmla v5.2d, v31.2d, v8.d[0]
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 96(R8), F10
 	TBZ $1, R1, 4(PC)
-	FMOVQ 96(R8), F14
+	FMOVQ 96(R8), F10
 	TBZ $2, R1, 2(PC)
-	FMOVD 112(R8), F15
-	FMOVD 0(R7), F16
-	WORD $0x4fd01100 // fmla v0.2d, v8.2d, v16.d[0]
-	WORD $0x4fd01121 // fmla v1.2d, v9.2d, v16.d[0]
-	WORD $0x4fd01142 // fmla v2.2d, v10.2d, v16.d[0]
-	WORD $0x4fd01163 // fmla v3.2d, v11.2d, v16.d[0]
-	WORD $0x4fd01184 // fmla v4.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a5 // fmla v5.2d, v13.2d, v16.d[0]
-	WORD $0x4fd011c6 // fmla v6.2d, v14.2d, v16.d[0]
-	WORD $0x4fd011e7 // fmla v7.2d, v15.2d, v16.d[0]
+	FMOVD 112(R8), F11
+	WORD $0x4fc81146 // fmla v6.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
@@ -619,29 +619,29 @@ loop33:
 
 loop35:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F16
+	FMOVD 0(R7), F8
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
 	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
 	FLDPQ 64(R8), (F30, F31)
-	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 96(R8), F8
+	WORD $0x4fc813c4 // fmla v4.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e5 // fmla v5.2d, v31.2d, v8.d[0]
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 96(R8), F10
 	TBZ $1, R1, 4(PC)
-	FMOVQ 96(R8), F8
+	FMOVQ 96(R8), F10
 	TBZ $2, R1, 2(PC)
-	FMOVD 112(R8), F9
-	WORD $0x4fd01106 // fmla v6.2d, v8.2d, v16.d[0]
-	WORD $0x4fd01127 // fmla v7.2d, v9.2d, v16.d[0]
+	FMOVD 112(R8), F11
+	WORD $0x4fc81146 // fmla v6.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
 	BNE loop35
@@ -704,19 +704,19 @@ loop38:
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
 	PRFM 64(R25), PLDL1KEEP
-	FLDPQ 0(R7), (F8, F9)
-	FLDPQ 32(R7), (F10, F11)
-	FLDPQ 64(R7), (F12, F13)
-	FLDPQ 96(R7), (F14, F15)
-	FMOVD 0(R6), F16
-	WORD $0x4fd01100 // fmla v0.2d, v8.2d, v16.d[0]
-	WORD $0x4fd01121 // fmla v1.2d, v9.2d, v16.d[0]
-	WORD $0x4fd01142 // fmla v2.2d, v10.2d, v16.d[0]
-	WORD $0x4fd01163 // fmla v3.2d, v11.2d, v16.d[0]
-	WORD $0x4fd01184 // fmla v4.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a5 // fmla v5.2d, v13.2d, v16.d[0]
-	WORD $0x4fd011c6 // fmla v6.2d, v14.2d, v16.d[0]
-	WORD $0x4fd011e7 // fmla v7.2d, v15.2d, v16.d[0]
+	FMOVD 0(R6), F8
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fc813c4 // fmla v4.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e5 // fmla v5.2d, v31.2d, v8.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fc813c6 // fmla v6.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
@@ -731,24 +731,24 @@ loop38:
 
 loop40:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F16
+	FMOVD 0(R6), F8
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
 	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
+	WORD $0x4fc813c4 // fmla v4.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e5 // fmla v5.2d, v31.2d, v8.d[0]
 	FLDPQ 96(R7), (F30, F31)
-	WORD $0x4fd013c6 // fmla v6.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e7 // fmla v7.2d, v31.2d, v16.d[0]
+	WORD $0x4fc813c6 // fmla v6.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
 	BNE loop40
@@ -771,8 +771,8 @@ skip39:
 	BNE loop36
 	RET
 
-// func neonGemm2x1Masked(args *gemmArgs)
-TEXT ·neonGemm2x1Masked(SB), NOSPLIT, $0-8
+// func neonGemm1x5Masked(args *gemmArgs)
+TEXT ·neonGemm1x5Masked(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD gemmArgs_mask+0(R0), R1
 	MOVD gemmArgs_row+0(R0), R2
@@ -784,6 +784,12 @@ loop41:
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
@@ -792,32 +798,44 @@ loop42:
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
 	ADD R25, R7
-	MOVD gemmProduct_aRow+0(R5), R8
-	MOVD gemmProduct_b+0(R5), R9
-	ADD R3, R9
-	MOVD gemmProduct_ahead+0(R5), R10
-	MOVD gemmProduct_aCol+0(R5), R11
-	MOVD gemmProduct_bRow+0(R5), R12
-	MOVD gemmProduct_depth+0(R5), R13
+	MOVD gemmProduct_b+0(R5), R8
+	ADD R3, R8
+	MOVD gemmProduct_ahead+0(R5), R9
+	MOVD gemmProduct_aCol+0(R5), R10
+	MOVD gemmProduct_bRow+0(R5), R11
+	MOVD gemmProduct_depth+0(R5), R12
 
 loop43:
-	ADD R10, R9, R25
+	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 0(R9), F4
+	ADD R9, R8, R25
+	PRFM 64(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 128(R25), PLDL1KEEP
+	FMOVD 0(R7), F10
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 128(R8), F12
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R9), F4
+	FMOVQ 128(R8), F12
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R9), F5
-	FMOVD 0(R7), F6
-	WORD $0x4fc61080 // fmla v0.2d, v4.2d, v6.d[0]
-	WORD $0x4fc610a1 // fmla v1.2d, v5.2d, v6.d[0]
-	FMOVD (R7)(R8), F6
-	WORD $0x4fc61082 // fmla v2.2d, v4.2d, v6.d[0]
-	WORD $0x4fc610a3 // fmla v3.2d, v5.2d, v6.d[0]
-	ADD R11, R7
-	ADD R12, R9
-	SUBS $1, R13
+	FMOVD 144(R8), F13
+	WORD $0x4fca1188 // fmla v8.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a9 // fmla v9.2d, v13.2d, v10.d[0]
+	ADD R10, R7
+	ADD R11, R8
+	SUBS $1, R12
 	BNE loop43
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
@@ -829,30 +847,32 @@ loop43:
 
 loop45:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F6
+	FMOVD 0(R7), F10
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 0(R8), F4
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 128(R8), F12
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F4
+	FMOVQ 128(R8), F12
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F5
-	WORD $0x4fc61080 // fmla v0.2d, v4.2d, v6.d[0]
-	WORD $0x4fc610a1 // fmla v1.2d, v5.2d, v6.d[0]
-	MOVD gemmAddend_stride+0(R5), R25
-	ADD R25, R8
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 0(R8), F4
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F4
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F5
-	WORD $0x4fc61082 // fmla v2.2d, v4.2d, v6.d[0]
-	WORD $0x4fc610a3 // fmla v3.2d, v5.2d, v6.d[0]
+	FMOVD 144(R8), F13
+	WORD $0x4fca1188 // fmla v8.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a9 // fmla v9.2d, v13.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
 	BNE loop45
@@ -863,18 +883,15 @@ skip44:
 	MOVD gemmArgs_out+0(R0), R25
 	ADD R25, R5
 	ADD R3, R5
-	FMOVD F0, 0(R5)
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FMOVD F8, 128(R5)
 	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R5)
+	FMOVQ F8, 128(R5)
 	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R5)
-	MOVD gemmArgs_outStride+0(R0), R25
-	ADD R25, R5
-	FMOVD F2, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 16(R5)
+	FMOVD F9, 144(R5)
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
@@ -883,8 +900,8 @@ skip44:
 	BNE loop41
 	RET
 
-// func neonGemm2x1(args *gemmArgs)
-TEXT ·neonGemm2x1(SB), NOSPLIT, $0-8
+// func neonGemm1x5(args *gemmArgs)
+TEXT ·neonGemm1x5(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD gemmArgs_row+0(R0), R1
 	MOVD gemmArgs_col+0(R0), R2
@@ -895,6 +912,12 @@ loop46:
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
@@ -903,27 +926,39 @@ loop47:
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
 	ADD R25, R6
-	MOVD gemmProduct_aRow+0(R4), R7
-	MOVD gemmProduct_b+0(R4), R8
-	ADD R2, R8
-	MOVD gemmProduct_ahead+0(R4), R9
-	MOVD gemmProduct_aCol+0(R4), R10
-	MOVD gemmProduct_bRow+0(R4), R11
-	MOVD gemmProduct_depth+0(R4), R12
+	MOVD gemmProduct_b+0(R4), R7
+	ADD R2, R7
+	MOVD gemmProduct_ahead+0(R4), R8
+	MOVD gemmProduct_aCol+0(R4), R9
+	MOVD gemmProduct_bRow+0(R4), R10
+	MOVD gemmProduct_depth+0(R4), R11
 
 loop48:
-	ADD R9, R8, R25
+	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R8), (F4, F5)
-	FMOVD 0(R6), F6
-	WORD $0x4fc61080 // fmla v0.2d, v4.2d, v6.d[0]
-	WORD $0x4fc610a1 // fmla v1.2d, v5.2d, v6.d[0]
-	FMOVD (R6)(R7), F6
-	WORD $0x4fc61082 // fmla v2.2d, v4.2d, v6.d[0]
-	WORD $0x4fc610a3 // fmla v3.2d, v5.2d, v6.d[0]
-	ADD R10, R6
-	ADD R11, R8
-	SUBS $1, R12
+	ADD R8, R7, R25
+	PRFM 64(R25), PLDL1KEEP
+	ADD R8, R7, R25
+	PRFM 128(R25), PLDL1KEEP
+	FMOVD 0(R6), F10
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fca13c8 // fmla v8.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
+	ADD R9, R6
+	ADD R10, R7
+	SUBS $1, R11
 	BNE loop48
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
@@ -935,20 +970,27 @@ loop48:
 
 loop50:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F6
+	FMOVD 0(R6), F10
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
-	MOVD gemmAddend_stride+0(R4), R25
-	ADD R25, R7
-	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fca13c8 // fmla v8.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
 	BNE loop50
@@ -960,9 +1002,10 @@ skip49:
 	ADD R25, R4
 	ADD R2, R4
 	FSTPQ (F0, F1), 0(R4)
-	MOVD gemmArgs_outStride+0(R0), R25
-	ADD R25, R4
-	FSTPQ (F2, F3), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FSTPQ (F8, F9), 128(R4)
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R1
 	MOVD gemmArgs_colStep+0(R0), R25
@@ -971,8 +1014,8 @@ skip49:
 	BNE loop46
 	RET
 
-// func neonGemm2x2Masked(args *gemmArgs)
-TEXT ·neonGemm2x2Masked(SB), NOSPLIT, $0-8
+// func neonGemm1x6Masked(args *gemmArgs)
+TEXT ·neonGemm1x6Masked(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD gemmArgs_mask+0(R0), R1
 	MOVD gemmArgs_row+0(R0), R2
@@ -988,6 +1031,10 @@ loop51:
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
@@ -996,37 +1043,47 @@ loop52:
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
 	ADD R25, R7
-	MOVD gemmProduct_aRow+0(R5), R8
-	MOVD gemmProduct_b+0(R5), R9
-	ADD R3, R9
-	MOVD gemmProduct_ahead+0(R5), R10
-	MOVD gemmProduct_aCol+0(R5), R11
-	MOVD gemmProduct_bRow+0(R5), R12
-	MOVD gemmProduct_depth+0(R5), R13
+	MOVD gemmProduct_b+0(R5), R8
+	ADD R3, R8
+	MOVD gemmProduct_ahead+0(R5), R9
+	MOVD gemmProduct_aCol+0(R5), R10
+	MOVD gemmProduct_bRow+0(R5), R11
+	MOVD gemmProduct_depth+0(R5), R12
 
 loop53:
-	ADD R10, R9, R25
+	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R9), (F8, F9)
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	FMOVD 32(R9), F10
-	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R9), F10
-	TBZ $2, R1, 2(PC)
-	FMOVD 48(R9), F11
+	ADD R9, R8, R25
+	PRFM 64(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 128(R25), PLDL1KEEP
 	FMOVD 0(R7), F12
-	WORD $0x4fcc1100 // fmla v0.2d, v8.2d, v12.d[0]
-	WORD $0x4fcc1121 // fmla v1.2d, v9.2d, v12.d[0]
-	WORD $0x4fcc1142 // fmla v2.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1163 // fmla v3.2d, v11.2d, v12.d[0]
-	FMOVD (R7)(R8), F12
-	WORD $0x4fcc1104 // fmla v4.2d, v8.2d, v12.d[0]
-	WORD $0x4fcc1125 // fmla v5.2d, v9.2d, v12.d[0]
-	WORD $0x4fcc1146 // fmla v6.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1167 // fmla v7.2d, v11.2d, v12.d[0]
-	ADD R11, R7
-	ADD R12, R9
-	SUBS $1, R13
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 160(R8), F14
+	TBZ $1, R1, 4(PC)
+	FMOVQ 160(R8), F14
+	TBZ $2, R1, 2(PC)
+	FMOVD 176(R8), F15
+	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
+	ADD R10, R7
+	ADD R11, R8
+	SUBS $1, R12
 	BNE loop53
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
@@ -1047,27 +1104,26 @@ loop55:
 	FLDPQ 0(R8), (F30, F31)
 	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
 	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 32(R8), F8
-	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F8
-	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F9
-	WORD $0x4fcc1102 // fmla v2.2d, v8.2d, v12.d[0]
-	WORD $0x4fcc1123 // fmla v3.2d, v9.2d, v12.d[0]
-	MOVD gemmAddend_stride+0(R5), R25
-	ADD R25, R8
-	FLDPQ 0(R8), (F30, F31)
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	FLDPQ 64(R8), (F30, F31)
 	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
 	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 32(R8), F8
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 160(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F8
+	FMOVQ 160(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F9
-	WORD $0x4fcc1106 // fmla v6.2d, v8.2d, v12.d[0]
-	WORD $0x4fcc1127 // fmla v7.2d, v9.2d, v12.d[0]
+	FMOVD 176(R8), F15
+	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
 	BNE loop55
@@ -1079,19 +1135,15 @@ skip54:
 	ADD R25, R5
 	ADD R3, R5
 	FSTPQ (F0, F1), 0(R5)
-	FMOVD F2, 32(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FMOVD F10, 160(R5)
 	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 32(R5)
+	FMOVQ F10, 160(R5)
 	TBZ $2, R1, 2(PC)
-	FMOVD F3, 48(R5)
-	MOVD gemmArgs_outStride+0(R0), R25
-	ADD R25, R5
-	FSTPQ (F4, F5), 0(R5)
-	FMOVD F6, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F6, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F7, 48(R5)
+	FMOVD F11, 176(R5)
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
@@ -1100,8 +1152,8 @@ skip54:
 	BNE loop51
 	RET
 
-// func neonGemm2x2(args *gemmArgs)
-TEXT ·neonGemm2x2(SB), NOSPLIT, $0-8
+// func neonGemm1x6(args *gemmArgs)
+TEXT ·neonGemm1x6(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD gemmArgs_row+0(R0), R1
 	MOVD gemmArgs_col+0(R0), R2
@@ -1116,6 +1168,10 @@ loop56:
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
@@ -1124,32 +1180,42 @@ loop57:
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
 	ADD R25, R6
-	MOVD gemmProduct_aRow+0(R4), R7
-	MOVD gemmProduct_b+0(R4), R8
-	ADD R2, R8
-	MOVD gemmProduct_ahead+0(R4), R9
-	MOVD gemmProduct_aCol+0(R4), R10
-	MOVD gemmProduct_bRow+0(R4), R11
-	MOVD gemmProduct_depth+0(R4), R12
+	MOVD gemmProduct_b+0(R4), R7
+	ADD R2, R7
+	MOVD gemmProduct_ahead+0(R4), R8
+	MOVD gemmProduct_aCol+0(R4), R9
+	MOVD gemmProduct_bRow+0(R4), R10
+	MOVD gemmProduct_depth+0(R4), R11
 
 loop58:
-	ADD R9, R8, R25
+	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R8), (F8, F9)
-	FLDPQ 32(R8), (F10, F11)
+	ADD R8, R7, R25
+	PRFM 64(R25), PLDL1KEEP
+	ADD R8, R7, R25
+	PRFM 128(R25), PLDL1KEEP
 	FMOVD 0(R6), F12
-	WORD $0x4fcc1100 // fmla v0.2d, v8.2d, v12.d[0]
-	WORD $0x4fcc1121 // fmla v1.2d, v9.2d, v12.d[0]
-	WORD $0x4fcc1142 // fmla v2.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1163 // fmla v3.2d, v11.2d, v12.d[0]
-	FMOVD (R6)(R7), F12
-	WORD $0x4fcc1104 // fmla v4.2d, v8.2d, v12.d[0]
-	WORD $0x4fcc1125 // fmla v5.2d, v9.2d, v12.d[0]
-	WORD $0x4fcc1146 // fmla v6.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1167 // fmla v7.2d, v11.2d, v12.d[0]
-	ADD R10, R6
-	ADD R11, R8
-	SUBS $1, R12
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	FLDPQ 160(R7), (F30, F31)
+	WORD $0x4fcc13ca // fmla v10.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
+	ADD R9, R6
+	ADD R10, R7
+	SUBS $1, R11
 	BNE loop58
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
@@ -1173,14 +1239,18 @@ loop60:
 	FLDPQ 32(R7), (F30, F31)
 	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
 	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
-	MOVD gemmAddend_stride+0(R4), R25
-	ADD R25, R7
-	FLDPQ 0(R7), (F30, F31)
+	FLDPQ 64(R7), (F30, F31)
 	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
 	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
-	FLDPQ 32(R7), (F30, F31)
+	FLDPQ 96(R7), (F30, F31)
 	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
 	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	FLDPQ 160(R7), (F30, F31)
+	WORD $0x4fcc13ca // fmla v10.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
 	BNE loop60
@@ -1193,10 +1263,10 @@ skip59:
 	ADD R2, R4
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
-	MOVD gemmArgs_outStride+0(R0), R25
-	ADD R25, R4
-	FSTPQ (F4, F5), 0(R4)
-	FSTPQ (F6, F7), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FSTPQ (F8, F9), 128(R4)
+	FSTPQ (F10, F11), 160(R4)
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R1
 	MOVD gemmArgs_colStep+0(R0), R25
@@ -1205,8 +1275,8 @@ skip59:
 	BNE loop56
 	RET
 
-// func neonGemm2x3Masked(args *gemmArgs)
-TEXT ·neonGemm2x3Masked(SB), NOSPLIT, $0-8
+// func neonGemm1x7Masked(args *gemmArgs)
+TEXT ·neonGemm1x7Masked(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD gemmArgs_mask+0(R0), R1
 	MOVD gemmArgs_row+0(R0), R2
@@ -1226,6 +1296,8 @@ loop61:
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
@@ -1234,44 +1306,52 @@ loop62:
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
 	ADD R25, R7
-	MOVD gemmProduct_aRow+0(R5), R8
-	MOVD gemmProduct_b+0(R5), R9
-	ADD R3, R9
-	MOVD gemmProduct_ahead+0(R5), R10
-	MOVD gemmProduct_aCol+0(R5), R11
-	MOVD gemmProduct_bRow+0(R5), R12
-	MOVD gemmProduct_depth+0(R5), R13
+	MOVD gemmProduct_b+0(R5), R8
+	ADD R3, R8
+	MOVD gemmProduct_ahead+0(R5), R9
+	MOVD gemmProduct_aCol+0(R5), R10
+	MOVD gemmProduct_bRow+0(R5), R11
+	MOVD gemmProduct_depth+0(R5), R12
 
 loop63:
-	ADD R10, R9, R25
+	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
-	ADD R10, R9, R25
+	ADD R9, R8, R25
 	PRFM 64(R25), PLDL1KEEP
-	FLDPQ 0(R9), (F12, F13)
-	FLDPQ 32(R9), (F14, F15)
+	ADD R9, R8, R25
+	PRFM 128(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 192(R25), PLDL1KEEP
+	FMOVD 0(R7), F14
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fce13c4 // fmla v4.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e5 // fmla v5.2d, v31.2d, v14.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fce13c6 // fmla v6.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e7 // fmla v7.2d, v31.2d, v14.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fce13c8 // fmla v8.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e9 // fmla v9.2d, v31.2d, v14.d[0]
+	FLDPQ 160(R8), (F30, F31)
+	WORD $0x4fce13ca // fmla v10.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13eb // fmla v11.2d, v31.2d, v14.d[0]
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 64(R9), F16
+	FMOVD 192(R8), F16
 	TBZ $1, R1, 4(PC)
-	FMOVQ 64(R9), F16
+	FMOVQ 192(R8), F16
 	TBZ $2, R1, 2(PC)
-	FMOVD 80(R9), F17
-	FMOVD 0(R7), F18
-	WORD $0x4fd21180 // fmla v0.2d, v12.2d, v18.d[0]
-	WORD $0x4fd211a1 // fmla v1.2d, v13.2d, v18.d[0]
-	WORD $0x4fd211c2 // fmla v2.2d, v14.2d, v18.d[0]
-	WORD $0x4fd211e3 // fmla v3.2d, v15.2d, v18.d[0]
-	WORD $0x4fd21204 // fmla v4.2d, v16.2d, v18.d[0]
-	WORD $0x4fd21225 // fmla v5.2d, v17.2d, v18.d[0]
-	FMOVD (R7)(R8), F18
-	WORD $0x4fd21186 // fmla v6.2d, v12.2d, v18.d[0]
-	WORD $0x4fd211a7 // fmla v7.2d, v13.2d, v18.d[0]
-	WORD $0x4fd211c8 // fmla v8.2d, v14.2d, v18.d[0]
-	WORD $0x4fd211e9 // fmla v9.2d, v15.2d, v18.d[0]
-	WORD $0x4fd2120a // fmla v10.2d, v16.2d, v18.d[0]
-	WORD $0x4fd2122b // fmla v11.2d, v17.2d, v18.d[0]
-	ADD R11, R7
-	ADD R12, R9
-	SUBS $1, R13
+	FMOVD 208(R8), F17
+	WORD $0x4fce120c // fmla v12.2d, v16.2d, v14.d[0]
+	WORD $0x4fce122d // fmla v13.2d, v17.2d, v14.d[0]
+	ADD R10, R7
+	ADD R11, R8
+	SUBS $1, R12
 	BNE loop63
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
@@ -1283,42 +1363,38 @@ loop63:
 
 loop65:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F18
+	FMOVD 0(R7), F14
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd213c0 // fmla v0.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213e1 // fmla v1.2d, v31.2d, v18.d[0]
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
 	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fd213c2 // fmla v2.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213e3 // fmla v3.2d, v31.2d, v18.d[0]
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 64(R8), F12
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fce13c4 // fmla v4.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e5 // fmla v5.2d, v31.2d, v14.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fce13c6 // fmla v6.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e7 // fmla v7.2d, v31.2d, v14.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fce13c8 // fmla v8.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e9 // fmla v9.2d, v31.2d, v14.d[0]
+	FLDPQ 160(R8), (F30, F31)
+	WORD $0x4fce13ca // fmla v10.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13eb // fmla v11.2d, v31.2d, v14.d[0]
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 192(R8), F16
 	TBZ $1, R1, 4(PC)
-	FMOVQ 64(R8), F12
+	FMOVQ 192(R8), F16
 	TBZ $2, R1, 2(PC)
-	FMOVD 80(R8), F13
-	WORD $0x4fd21184 // fmla v4.2d, v12.2d, v18.d[0]
-	WORD $0x4fd211a5 // fmla v5.2d, v13.2d, v18.d[0]
-	MOVD gemmAddend_stride+0(R5), R25
-	ADD R25, R8
-	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd213c6 // fmla v6.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213e7 // fmla v7.2d, v31.2d, v18.d[0]
-	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fd213c8 // fmla v8.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213e9 // fmla v9.2d, v31.2d, v18.d[0]
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 64(R8), F12
-	TBZ $1, R1, 4(PC)
-	FMOVQ 64(R8), F12
-	TBZ $2, R1, 2(PC)
-	FMOVD 80(R8), F13
-	WORD $0x4fd2118a // fmla v10.2d, v12.2d, v18.d[0]
-	WORD $0x4fd211ab // fmla v11.2d, v13.2d, v18.d[0]
+	FMOVD 208(R8), F17
+	WORD $0x4fce120c // fmla v12.2d, v16.2d, v14.d[0]
+	WORD $0x4fce122d // fmla v13.2d, v17.2d, v14.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
 	BNE loop65
@@ -1331,20 +1407,15 @@ skip64:
 	ADD R3, R5
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
-	FMOVD F4, 64(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FSTPQ (F10, F11), 160(R5)
+	FMOVD F12, 192(R5)
 	TBZ $1, R1, 4(PC)
-	FMOVQ F4, 64(R5)
+	FMOVQ F12, 192(R5)
 	TBZ $2, R1, 2(PC)
-	FMOVD F5, 80(R5)
-	MOVD gemmArgs_outStride+0(R0), R25
-	ADD R25, R5
-	FSTPQ (F6, F7), 0(R5)
-	FSTPQ (F8, F9), 32(R5)
-	FMOVD F10, 64(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F10, 64(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F11, 80(R5)
+	FMOVD F13, 208(R5)
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
@@ -1353,8 +1424,8 @@ skip64:
 	BNE loop61
 	RET
 
-// func neonGemm2x3(args *gemmArgs)
-TEXT ·neonGemm2x3(SB), NOSPLIT, $0-8
+// func neonGemm1x7(args *gemmArgs)
+TEXT ·neonGemm1x7(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD gemmArgs_row+0(R0), R1
 	MOVD gemmArgs_col+0(R0), R2
@@ -1373,6 +1444,8 @@ loop66:
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
@@ -1381,39 +1454,47 @@ loop67:
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
 	ADD R25, R6
-	MOVD gemmProduct_aRow+0(R4), R7
-	MOVD gemmProduct_b+0(R4), R8
-	ADD R2, R8
-	MOVD gemmProduct_ahead+0(R4), R9
-	MOVD gemmProduct_aCol+0(R4), R10
-	MOVD gemmProduct_bRow+0(R4), R11
-	MOVD gemmProduct_depth+0(R4), R12
+	MOVD gemmProduct_b+0(R4), R7
+	ADD R2, R7
+	MOVD gemmProduct_ahead+0(R4), R8
+	MOVD gemmProduct_aCol+0(R4), R9
+	MOVD gemmProduct_bRow+0(R4), R10
+	MOVD gemmProduct_depth+0(R4), R11
 
 loop68:
-	ADD R9, R8, R25
+	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
-	ADD R9, R8, R25
+	ADD R8, R7, R25
 	PRFM 64(R25), PLDL1KEEP
-	FLDPQ 0(R8), (F12, F13)
-	FLDPQ 32(R8), (F14, F15)
-	FLDPQ 64(R8), (F16, F17)
-	FMOVD 0(R6), F18
-	WORD $0x4fd21180 // fmla v0.2d, v12.2d, v18.d[0]
-	WORD $0x4fd211a1 // fmla v1.2d, v13.2d, v18.d[0]
-	WORD $0x4fd211c2 // fmla v2.2d, v14.2d, v18.d[0]
-	WORD $0x4fd211e3 // fmla v3.2d, v15.2d, v18.d[0]
-	WORD $0x4fd21204 // fmla v4.2d, v16.2d, v18.d[0]
-	WORD $0x4fd21225 // fmla v5.2d, v17.2d, v18.d[0]
-	FMOVD (R6)(R7), F18
-	WORD $0x4fd21186 // fmla v6.2d, v12.2d, v18.d[0]
-	WORD $0x4fd211a7 // fmla v7.2d, v13.2d, v18.d[0]
-	WORD $0x4fd211c8 // fmla v8.2d, v14.2d, v18.d[0]
-	WORD $0x4fd211e9 // fmla v9.2d, v15.2d, v18.d[0]
-	WORD $0x4fd2120a // fmla v10.2d, v16.2d, v18.d[0]
-	WORD $0x4fd2122b // fmla v11.2d, v17.2d, v18.d[0]
-	ADD R10, R6
-	ADD R11, R8
-	SUBS $1, R12
+	ADD R8, R7, R25
+	PRFM 128(R25), PLDL1KEEP
+	ADD R8, R7, R25
+	PRFM 192(R25), PLDL1KEEP
+	FMOVD 0(R6), F14
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fce13c4 // fmla v4.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e5 // fmla v5.2d, v31.2d, v14.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fce13c6 // fmla v6.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e7 // fmla v7.2d, v31.2d, v14.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fce13c8 // fmla v8.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e9 // fmla v9.2d, v31.2d, v14.d[0]
+	FLDPQ 160(R7), (F30, F31)
+	WORD $0x4fce13ca // fmla v10.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13eb // fmla v11.2d, v31.2d, v14.d[0]
+	FLDPQ 192(R7), (F30, F31)
+	WORD $0x4fce13cc // fmla v12.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13ed // fmla v13.2d, v31.2d, v14.d[0]
+	ADD R9, R6
+	ADD R10, R7
+	SUBS $1, R11
 	BNE loop68
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
@@ -1425,32 +1506,33 @@ loop68:
 
 loop70:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F18
+	FMOVD 0(R6), F14
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd213c0 // fmla v0.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213e1 // fmla v1.2d, v31.2d, v18.d[0]
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd213c2 // fmla v2.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213e3 // fmla v3.2d, v31.2d, v18.d[0]
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
 	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fd213c4 // fmla v4.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213e5 // fmla v5.2d, v31.2d, v18.d[0]
-	MOVD gemmAddend_stride+0(R4), R25
-	ADD R25, R7
-	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd213c6 // fmla v6.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213e7 // fmla v7.2d, v31.2d, v18.d[0]
-	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd213c8 // fmla v8.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213e9 // fmla v9.2d, v31.2d, v18.d[0]
-	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fd213ca // fmla v10.2d, v30.2d, v18.d[0]
-	WORD $0x4fd213eb // fmla v11.2d, v31.2d, v18.d[0]
+	WORD $0x4fce13c4 // fmla v4.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e5 // fmla v5.2d, v31.2d, v14.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fce13c6 // fmla v6.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e7 // fmla v7.2d, v31.2d, v14.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fce13c8 // fmla v8.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e9 // fmla v9.2d, v31.2d, v14.d[0]
+	FLDPQ 160(R7), (F30, F31)
+	WORD $0x4fce13ca // fmla v10.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13eb // fmla v11.2d, v31.2d, v14.d[0]
+	FLDPQ 192(R7), (F30, F31)
+	WORD $0x4fce13cc // fmla v12.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13ed // fmla v13.2d, v31.2d, v14.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
 	BNE loop70
@@ -1464,11 +1546,10 @@ skip69:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	FSTPQ (F4, F5), 64(R4)
-	MOVD gemmArgs_outStride+0(R0), R25
-	ADD R25, R4
-	FSTPQ (F6, F7), 0(R4)
-	FSTPQ (F8, F9), 32(R4)
-	FSTPQ (F10, F11), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FSTPQ (F8, F9), 128(R4)
+	FSTPQ (F10, F11), 160(R4)
+	FSTPQ (F12, F13), 192(R4)
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R1
 	MOVD gemmArgs_colStep+0(R0), R25
@@ -1477,8 +1558,8 @@ skip69:
 	BNE loop66
 	RET
 
-// func neonGemm2x4Masked(args *gemmArgs)
-TEXT ·neonGemm2x4Masked(SB), NOSPLIT, $0-8
+// func neonGemm1x8Masked(args *gemmArgs)
+TEXT ·neonGemm1x8Masked(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD gemmArgs_mask+0(R0), R1
 	MOVD gemmArgs_row+0(R0), R2
@@ -1510,49 +1591,55 @@ loop72:
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
 	ADD R25, R7
-	MOVD gemmProduct_aRow+0(R5), R8
-	MOVD gemmProduct_b+0(R5), R9
-	ADD R3, R9
-	MOVD gemmProduct_ahead+0(R5), R10
-	MOVD gemmProduct_aCol+0(R5), R11
-	MOVD gemmProduct_bRow+0(R5), R12
-	MOVD gemmProduct_depth+0(R5), R13
+	MOVD gemmProduct_b+0(R5), R8
+	ADD R3, R8
+	MOVD gemmProduct_ahead+0(R5), R9
+	MOVD gemmProduct_aCol+0(R5), R10
+	MOVD gemmProduct_bRow+0(R5), R11
+	MOVD gemmProduct_depth+0(R5), R12
 
 loop73:
-	ADD R10, R9, R25
+	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
-	ADD R10, R9, R25
+	ADD R9, R8, R25
 	PRFM 64(R25), PLDL1KEEP
-	FLDPQ 0(R9), (F16, F17)
-	FLDPQ 32(R9), (F18, F19)
-	FLDPQ 64(R9), (F20, F21)
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 96(R9), F22
+	ADD R9, R8, R25
+	PRFM 128(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 192(R25), PLDL1KEEP
+	FMOVD 0(R7), F16
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fd013c6 // fmla v6.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e7 // fmla v7.2d, v31.2d, v16.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
+	FLDPQ 160(R8), (F30, F31)
+	WORD $0x4fd013ca // fmla v10.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013eb // fmla v11.2d, v31.2d, v16.d[0]
+	FLDPQ 192(R8), (F30, F31)
+	WORD $0x4fd013cc // fmla v12.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ed // fmla v13.2d, v31.2d, v16.d[0]
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 224(R8), F18
 	TBZ $1, R1, 4(PC)
-	FMOVQ 96(R9), F22
+	FMOVQ 224(R8), F18
 	TBZ $2, R1, 2(PC)
-	FMOVD 112(R9), F23
-	FMOVD 0(R7), F24
-	WORD $0x4fd81200 // fmla v0.2d, v16.2d, v24.d[0]
-	WORD $0x4fd81221 // fmla v1.2d, v17.2d, v24.d[0]
-	WORD $0x4fd81242 // fmla v2.2d, v18.2d, v24.d[0]
-	WORD $0x4fd81263 // fmla v3.2d, v19.2d, v24.d[0]
-	WORD $0x4fd81284 // fmla v4.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a5 // fmla v5.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812c6 // fmla v6.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812e7 // fmla v7.2d, v23.2d, v24.d[0]
-	FMOVD (R7)(R8), F24
-	WORD $0x4fd81208 // fmla v8.2d, v16.2d, v24.d[0]
-	WORD $0x4fd81229 // fmla v9.2d, v17.2d, v24.d[0]
-	WORD $0x4fd8124a // fmla v10.2d, v18.2d, v24.d[0]
-	WORD $0x4fd8126b // fmla v11.2d, v19.2d, v24.d[0]
-	WORD $0x4fd8128c // fmla v12.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812ad // fmla v13.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812ce // fmla v14.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812ef // fmla v15.2d, v23.2d, v24.d[0]
-	ADD R11, R7
-	ADD R12, R9
-	SUBS $1, R13
+	FMOVD 240(R8), F19
+	WORD $0x4fd0124e // fmla v14.2d, v18.2d, v16.d[0]
+	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
+	ADD R10, R7
+	ADD R11, R8
+	SUBS $1, R12
 	BNE loop73
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
@@ -1564,48 +1651,41 @@ loop73:
 
 loop75:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F24
+	FMOVD 0(R7), F16
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd813c0 // fmla v0.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e1 // fmla v1.2d, v31.2d, v24.d[0]
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
 	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fd813c2 // fmla v2.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e3 // fmla v3.2d, v31.2d, v24.d[0]
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
 	FLDPQ 64(R8), (F30, F31)
-	WORD $0x4fd813c4 // fmla v4.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e5 // fmla v5.2d, v31.2d, v24.d[0]
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 96(R8), F16
+	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fd013c6 // fmla v6.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e7 // fmla v7.2d, v31.2d, v16.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
+	FLDPQ 160(R8), (F30, F31)
+	WORD $0x4fd013ca // fmla v10.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013eb // fmla v11.2d, v31.2d, v16.d[0]
+	FLDPQ 192(R8), (F30, F31)
+	WORD $0x4fd013cc // fmla v12.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ed // fmla v13.2d, v31.2d, v16.d[0]
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 224(R8), F18
 	TBZ $1, R1, 4(PC)
-	FMOVQ 96(R8), F16
+	FMOVQ 224(R8), F18
 	TBZ $2, R1, 2(PC)
-	FMOVD 112(R8), F17
-	WORD $0x4fd81206 // fmla v6.2d, v16.2d, v24.d[0]
-	WORD $0x4fd81227 // fmla v7.2d, v17.2d, v24.d[0]
-	MOVD gemmAddend_stride+0(R5), R25
-	ADD R25, R8
-	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd813c8 // fmla v8.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e9 // fmla v9.2d, v31.2d, v24.d[0]
-	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fd813ca // fmla v10.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813eb // fmla v11.2d, v31.2d, v24.d[0]
-	FLDPQ 64(R8), (F30, F31)
-	WORD $0x4fd813cc // fmla v12.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813ed // fmla v13.2d, v31.2d, v24.d[0]
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 96(R8), F16
-	TBZ $1, R1, 4(PC)
-	FMOVQ 96(R8), F16
-	TBZ $2, R1, 2(PC)
-	FMOVD 112(R8), F17
-	WORD $0x4fd8120e // fmla v14.2d, v16.2d, v24.d[0]
-	WORD $0x4fd8122f // fmla v15.2d, v17.2d, v24.d[0]
+	FMOVD 240(R8), F19
+	WORD $0x4fd0124e // fmla v14.2d, v18.2d, v16.d[0]
+	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
 	BNE loop75
@@ -1619,21 +1699,15 @@ skip74:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 	FSTPQ (F4, F5), 64(R5)
-	FMOVD F6, 96(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FSTPQ (F10, F11), 160(R5)
+	FSTPQ (F12, F13), 192(R5)
+	FMOVD F14, 224(R5)
 	TBZ $1, R1, 4(PC)
-	FMOVQ F6, 96(R5)
+	FMOVQ F14, 224(R5)
 	TBZ $2, R1, 2(PC)
-	FMOVD F7, 112(R5)
-	MOVD gemmArgs_outStride+0(R0), R25
-	ADD R25, R5
-	FSTPQ (F8, F9), 0(R5)
-	FSTPQ (F10, F11), 32(R5)
-	FSTPQ (F12, F13), 64(R5)
-	FMOVD F14, 96(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F14, 96(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F15, 112(R5)
+	FMOVD F15, 240(R5)
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
@@ -1642,8 +1716,8 @@ skip74:
 	BNE loop71
 	RET
 
-// func neonGemm2x4(args *gemmArgs)
-TEXT ·neonGemm2x4(SB), NOSPLIT, $0-8
+// func neonGemm1x8(args *gemmArgs)
+TEXT ·neonGemm1x8(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD gemmArgs_row+0(R0), R1
 	MOVD gemmArgs_col+0(R0), R2
@@ -1674,44 +1748,50 @@ loop77:
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
 	ADD R25, R6
-	MOVD gemmProduct_aRow+0(R4), R7
-	MOVD gemmProduct_b+0(R4), R8
-	ADD R2, R8
-	MOVD gemmProduct_ahead+0(R4), R9
-	MOVD gemmProduct_aCol+0(R4), R10
-	MOVD gemmProduct_bRow+0(R4), R11
-	MOVD gemmProduct_depth+0(R4), R12
+	MOVD gemmProduct_b+0(R4), R7
+	ADD R2, R7
+	MOVD gemmProduct_ahead+0(R4), R8
+	MOVD gemmProduct_aCol+0(R4), R9
+	MOVD gemmProduct_bRow+0(R4), R10
+	MOVD gemmProduct_depth+0(R4), R11
 
 loop78:
-	ADD R9, R8, R25
+	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
-	ADD R9, R8, R25
+	ADD R8, R7, R25
 	PRFM 64(R25), PLDL1KEEP
-	FLDPQ 0(R8), (F16, F17)
-	FLDPQ 32(R8), (F18, F19)
-	FLDPQ 64(R8), (F20, F21)
-	FLDPQ 96(R8), (F22, F23)
-	FMOVD 0(R6), F24
-	WORD $0x4fd81200 // fmla v0.2d, v16.2d, v24.d[0]
-	WORD $0x4fd81221 // fmla v1.2d, v17.2d, v24.d[0]
-	WORD $0x4fd81242 // fmla v2.2d, v18.2d, v24.d[0]
-	WORD $0x4fd81263 // fmla v3.2d, v19.2d, v24.d[0]
-	WORD $0x4fd81284 // fmla v4.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a5 // fmla v5.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812c6 // fmla v6.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812e7 // fmla v7.2d, v23.2d, v24.d[0]
-	FMOVD (R6)(R7), F24
-	WORD $0x4fd81208 // fmla v8.2d, v16.2d, v24.d[0]
-	WORD $0x4fd81229 // fmla v9.2d, v17.2d, v24.d[0]
-	WORD $0x4fd8124a // fmla v10.2d, v18.2d, v24.d[0]
-	WORD $0x4fd8126b // fmla v11.2d, v19.2d, v24.d[0]
-	WORD $0x4fd8128c // fmla v12.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812ad // fmla v13.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812ce // fmla v14.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812ef // fmla v15.2d, v23.2d, v24.d[0]
-	ADD R10, R6
-	ADD R11, R8
-	SUBS $1, R12
+	ADD R8, R7, R25
+	PRFM 128(R25), PLDL1KEEP
+	ADD R8, R7, R25
+	PRFM 192(R25), PLDL1KEEP
+	FMOVD 0(R6), F16
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fd013c6 // fmla v6.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e7 // fmla v7.2d, v31.2d, v16.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
+	FLDPQ 160(R7), (F30, F31)
+	WORD $0x4fd013ca // fmla v10.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013eb // fmla v11.2d, v31.2d, v16.d[0]
+	FLDPQ 192(R7), (F30, F31)
+	WORD $0x4fd013cc // fmla v12.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ed // fmla v13.2d, v31.2d, v16.d[0]
+	FLDPQ 224(R7), (F30, F31)
+	WORD $0x4fd013ce // fmla v14.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
+	ADD R9, R6
+	ADD R10, R7
+	SUBS $1, R11
 	BNE loop78
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
@@ -1723,43 +1803,1051 @@ loop78:
 
 loop80:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F24
+	FMOVD 0(R6), F16
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd813c0 // fmla v0.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e1 // fmla v1.2d, v31.2d, v24.d[0]
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd813c2 // fmla v2.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e3 // fmla v3.2d, v31.2d, v24.d[0]
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
 	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fd813c4 // fmla v4.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e5 // fmla v5.2d, v31.2d, v24.d[0]
+	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
 	FLDPQ 96(R7), (F30, F31)
-	WORD $0x4fd813c6 // fmla v6.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e7 // fmla v7.2d, v31.2d, v24.d[0]
-	MOVD gemmAddend_stride+0(R4), R25
-	ADD R25, R7
-	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd813c8 // fmla v8.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e9 // fmla v9.2d, v31.2d, v24.d[0]
-	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd813ca // fmla v10.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813eb // fmla v11.2d, v31.2d, v24.d[0]
-	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fd813cc // fmla v12.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813ed // fmla v13.2d, v31.2d, v24.d[0]
-	FLDPQ 96(R7), (F30, F31)
-	WORD $0x4fd813ce // fmla v14.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813ef // fmla v15.2d, v31.2d, v24.d[0]
+	WORD $0x4fd013c6 // fmla v6.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e7 // fmla v7.2d, v31.2d, v16.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
+	FLDPQ 160(R7), (F30, F31)
+	WORD $0x4fd013ca // fmla v10.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013eb // fmla v11.2d, v31.2d, v16.d[0]
+	FLDPQ 192(R7), (F30, F31)
+	WORD $0x4fd013cc // fmla v12.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ed // fmla v13.2d, v31.2d, v16.d[0]
+	FLDPQ 224(R7), (F30, F31)
+	WORD $0x4fd013ce // fmla v14.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
 	BNE loop80
 
 skip79:
+	MOVD gemmArgs_outStride+0(R0), R4
+	MUL R1, R4
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R4
+	ADD R2, R4
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FSTPQ (F8, F9), 128(R4)
+	FSTPQ (F10, F11), 160(R4)
+	FSTPQ (F12, F13), 192(R4)
+	FSTPQ (F14, F15), 224(R4)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R1
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R2
+	SUBS $1, R3
+	BNE loop76
+	RET
+
+// func neonGemm2x1Masked(args *gemmArgs)
+TEXT ·neonGemm2x1Masked(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_mask+0(R0), R1
+	MOVD gemmArgs_row+0(R0), R2
+	MOVD gemmArgs_col+0(R0), R3
+	MOVD gemmArgs_tiles+0(R0), R4
+
+loop81:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	MOVD gemmArgs_products+0(R0), R5
+	MOVD gemmArgs_products+8(R0), R6
+
+loop82:
+	MOVD gemmProduct_aRow+0(R5), R7
+	MUL R2, R7
+	MOVD gemmProduct_a+0(R5), R25
+	ADD R25, R7
+	MOVD gemmProduct_aRow+0(R5), R8
+	MOVD gemmProduct_b+0(R5), R9
+	ADD R3, R9
+	MOVD gemmProduct_ahead+0(R5), R10
+	MOVD gemmProduct_aCol+0(R5), R11
+	MOVD gemmProduct_bRow+0(R5), R12
+	MOVD gemmProduct_depth+0(R5), R13
+
+loop83:
+	ADD R10, R9, R25
+	PRFM 0(R25), PLDL1KEEP
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 0(R9), F6
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R9), F6
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R9), F7
+	FMOVD 0(R7), F4
+	WORD $0x4fc410c0 // fmla v0.2d, v6.2d, v4.d[0]
+	WORD $0x4fc410e1 // fmla v1.2d, v7.2d, v4.d[0]
+	FMOVD (R7)(R8), F4
+	WORD $0x4fc410c2 // fmla v2.2d, v6.2d, v4.d[0]
+	WORD $0x4fc410e3 // fmla v3.2d, v7.2d, v4.d[0]
+	ADD R11, R7
+	ADD R12, R9
+	SUBS $1, R13
+	BNE loop83
+	ADD $(gemmProduct__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop82
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip84
+	MOVD gemmArgs_addends+0(R0), R5
+	MOVD gemmArgs_addends+8(R0), R6
+
+loop85:
+	MOVD gemmAddend_scale+0(R5), R7
+	FMOVD 0(R7), F4
+	MOVD gemmAddend_stride+0(R5), R8
+	MUL R2, R8
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R8
+	ADD R3, R8
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 0(R8), F6
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R8), F6
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R8), F7
+	WORD $0x4fc410c0 // fmla v0.2d, v6.2d, v4.d[0]
+	WORD $0x4fc410e1 // fmla v1.2d, v7.2d, v4.d[0]
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R8
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 0(R8), F6
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R8), F6
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R8), F7
+	WORD $0x4fc410c2 // fmla v2.2d, v6.2d, v4.d[0]
+	WORD $0x4fc410e3 // fmla v3.2d, v7.2d, v4.d[0]
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop85
+
+skip84:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVD F0, 0(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVD F2, 0(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F2, 0(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F3, 16(R5)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R2
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop81
+	RET
+
+// func neonGemm2x1(args *gemmArgs)
+TEXT ·neonGemm2x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_row+0(R0), R1
+	MOVD gemmArgs_col+0(R0), R2
+	MOVD gemmArgs_tiles+0(R0), R3
+
+loop86:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	MOVD gemmArgs_products+0(R0), R4
+	MOVD gemmArgs_products+8(R0), R5
+
+loop87:
+	MOVD gemmProduct_aRow+0(R4), R6
+	MUL R1, R6
+	MOVD gemmProduct_a+0(R4), R25
+	ADD R25, R6
+	MOVD gemmProduct_aRow+0(R4), R7
+	MOVD gemmProduct_b+0(R4), R8
+	ADD R2, R8
+	MOVD gemmProduct_ahead+0(R4), R9
+	MOVD gemmProduct_aCol+0(R4), R10
+	MOVD gemmProduct_bRow+0(R4), R11
+	MOVD gemmProduct_depth+0(R4), R12
+
+loop88:
+	ADD R9, R8, R25
+	PRFM 0(R25), PLDL1KEEP
+	FLDPQ 0(R8), (F6, F7)
+	FMOVD 0(R6), F4
+	WORD $0x4fc410c0 // fmla v0.2d, v6.2d, v4.d[0]
+	WORD $0x4fc410e1 // fmla v1.2d, v7.2d, v4.d[0]
+	FMOVD (R6)(R7), F4
+	WORD $0x4fc410c2 // fmla v2.2d, v6.2d, v4.d[0]
+	WORD $0x4fc410e3 // fmla v3.2d, v7.2d, v4.d[0]
+	ADD R10, R6
+	ADD R11, R8
+	SUBS $1, R12
+	BNE loop88
+	ADD $(gemmProduct__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop87
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip89
+	MOVD gemmArgs_addends+0(R0), R4
+	MOVD gemmArgs_addends+8(R0), R5
+
+loop90:
+	MOVD gemmAddend_scale+0(R4), R6
+	FMOVD 0(R6), F4
+	MOVD gemmAddend_stride+0(R4), R7
+	MUL R1, R7
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R7
+	ADD R2, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc413c0 // fmla v0.2d, v30.2d, v4.d[0]
+	WORD $0x4fc413e1 // fmla v1.2d, v31.2d, v4.d[0]
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc413c2 // fmla v2.2d, v30.2d, v4.d[0]
+	WORD $0x4fc413e3 // fmla v3.2d, v31.2d, v4.d[0]
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop90
+
+skip89:
+	MOVD gemmArgs_outStride+0(R0), R4
+	MUL R1, R4
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R4
+	ADD R2, R4
+	FSTPQ (F0, F1), 0(R4)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R4
+	FSTPQ (F2, F3), 0(R4)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R1
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R2
+	SUBS $1, R3
+	BNE loop86
+	RET
+
+// func neonGemm2x2Masked(args *gemmArgs)
+TEXT ·neonGemm2x2Masked(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_mask+0(R0), R1
+	MOVD gemmArgs_row+0(R0), R2
+	MOVD gemmArgs_col+0(R0), R3
+	MOVD gemmArgs_tiles+0(R0), R4
+
+loop91:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD gemmArgs_products+0(R0), R5
+	MOVD gemmArgs_products+8(R0), R6
+
+loop92:
+	MOVD gemmProduct_aRow+0(R5), R7
+	MUL R2, R7
+	MOVD gemmProduct_a+0(R5), R25
+	ADD R25, R7
+	MOVD gemmProduct_aRow+0(R5), R8
+	MOVD gemmProduct_b+0(R5), R9
+	ADD R3, R9
+	MOVD gemmProduct_ahead+0(R5), R10
+	MOVD gemmProduct_aCol+0(R5), R11
+	MOVD gemmProduct_bRow+0(R5), R12
+	MOVD gemmProduct_depth+0(R5), R13
+
+loop93:
+	ADD R10, R9, R25
+	PRFM 0(R25), PLDL1KEEP
+	FLDPQ 0(R9), (F10, F11)
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 32(R9), F12
+	TBZ $1, R1, 4(PC)
+	FMOVQ 32(R9), F12
+	TBZ $2, R1, 2(PC)
+	FMOVD 48(R9), F13
+	FMOVD 0(R7), F8
+	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
+	WORD $0x4fc81182 // fmla v2.2d, v12.2d, v8.d[0]
+	WORD $0x4fc811a3 // fmla v3.2d, v13.2d, v8.d[0]
+	FMOVD (R7)(R8), F8
+	WORD $0x4fc81144 // fmla v4.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81165 // fmla v5.2d, v11.2d, v8.d[0]
+	WORD $0x4fc81186 // fmla v6.2d, v12.2d, v8.d[0]
+	WORD $0x4fc811a7 // fmla v7.2d, v13.2d, v8.d[0]
+	ADD R11, R7
+	ADD R12, R9
+	SUBS $1, R13
+	BNE loop93
+	ADD $(gemmProduct__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop92
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip94
+	MOVD gemmArgs_addends+0(R0), R5
+	MOVD gemmArgs_addends+8(R0), R6
+
+loop95:
+	MOVD gemmAddend_scale+0(R5), R7
+	FMOVD 0(R7), F8
+	MOVD gemmAddend_stride+0(R5), R8
+	MUL R2, R8
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R8
+	ADD R3, R8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 32(R8), F10
+	TBZ $1, R1, 4(PC)
+	FMOVQ 32(R8), F10
+	TBZ $2, R1, 2(PC)
+	FMOVD 48(R8), F11
+	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fc813c4 // fmla v4.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e5 // fmla v5.2d, v31.2d, v8.d[0]
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 32(R8), F10
+	TBZ $1, R1, 4(PC)
+	FMOVQ 32(R8), F10
+	TBZ $2, R1, 2(PC)
+	FMOVD 48(R8), F11
+	WORD $0x4fc81146 // fmla v6.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop95
+
+skip94:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVD F2, 32(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F2, 32(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F3, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVD F6, 32(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F6, 32(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F7, 48(R5)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R2
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop91
+	RET
+
+// func neonGemm2x2(args *gemmArgs)
+TEXT ·neonGemm2x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_row+0(R0), R1
+	MOVD gemmArgs_col+0(R0), R2
+	MOVD gemmArgs_tiles+0(R0), R3
+
+loop96:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD gemmArgs_products+0(R0), R4
+	MOVD gemmArgs_products+8(R0), R5
+
+loop97:
+	MOVD gemmProduct_aRow+0(R4), R6
+	MUL R1, R6
+	MOVD gemmProduct_a+0(R4), R25
+	ADD R25, R6
+	MOVD gemmProduct_aRow+0(R4), R7
+	MOVD gemmProduct_b+0(R4), R8
+	ADD R2, R8
+	MOVD gemmProduct_ahead+0(R4), R9
+	MOVD gemmProduct_aCol+0(R4), R10
+	MOVD gemmProduct_bRow+0(R4), R11
+	MOVD gemmProduct_depth+0(R4), R12
+
+loop98:
+	ADD R9, R8, R25
+	PRFM 0(R25), PLDL1KEEP
+	FLDPQ 0(R8), (F10, F11)
+	FLDPQ 32(R8), (F12, F13)
+	FMOVD 0(R6), F8
+	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
+	WORD $0x4fc81182 // fmla v2.2d, v12.2d, v8.d[0]
+	WORD $0x4fc811a3 // fmla v3.2d, v13.2d, v8.d[0]
+	FMOVD (R6)(R7), F8
+	WORD $0x4fc81144 // fmla v4.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81165 // fmla v5.2d, v11.2d, v8.d[0]
+	WORD $0x4fc81186 // fmla v6.2d, v12.2d, v8.d[0]
+	WORD $0x4fc811a7 // fmla v7.2d, v13.2d, v8.d[0]
+	ADD R10, R6
+	ADD R11, R8
+	SUBS $1, R12
+	BNE loop98
+	ADD $(gemmProduct__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop97
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip99
+	MOVD gemmArgs_addends+0(R0), R4
+	MOVD gemmArgs_addends+8(R0), R5
+
+loop100:
+	MOVD gemmAddend_scale+0(R4), R6
+	FMOVD 0(R6), F8
+	MOVD gemmAddend_stride+0(R4), R7
+	MUL R1, R7
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R7
+	ADD R2, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc813c4 // fmla v4.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e5 // fmla v5.2d, v31.2d, v8.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc813c6 // fmla v6.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop100
+
+skip99:
+	MOVD gemmArgs_outStride+0(R0), R4
+	MUL R1, R4
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R4
+	ADD R2, R4
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R4
+	FSTPQ (F4, F5), 0(R4)
+	FSTPQ (F6, F7), 32(R4)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R1
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R2
+	SUBS $1, R3
+	BNE loop96
+	RET
+
+// func neonGemm2x3Masked(args *gemmArgs)
+TEXT ·neonGemm2x3Masked(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_mask+0(R0), R1
+	MOVD gemmArgs_row+0(R0), R2
+	MOVD gemmArgs_col+0(R0), R3
+	MOVD gemmArgs_tiles+0(R0), R4
+
+loop101:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_products+0(R0), R5
+	MOVD gemmArgs_products+8(R0), R6
+
+loop102:
+	MOVD gemmProduct_aRow+0(R5), R7
+	MUL R2, R7
+	MOVD gemmProduct_a+0(R5), R25
+	ADD R25, R7
+	MOVD gemmProduct_aRow+0(R5), R8
+	MOVD gemmProduct_b+0(R5), R9
+	ADD R3, R9
+	MOVD gemmProduct_ahead+0(R5), R10
+	MOVD gemmProduct_aCol+0(R5), R11
+	MOVD gemmProduct_bRow+0(R5), R12
+	MOVD gemmProduct_depth+0(R5), R13
+
+loop103:
+	ADD R10, R9, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R10, R9, R25
+	PRFM 64(R25), PLDL1KEEP
+	FLDPQ 0(R9), (F14, F15)
+	FLDPQ 32(R9), (F16, F17)
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 64(R9), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 64(R9), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 80(R9), F19
+	FMOVD 0(R7), F12
+	WORD $0x4fcc11c0 // fmla v0.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e1 // fmla v1.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc1202 // fmla v2.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc1223 // fmla v3.2d, v17.2d, v12.d[0]
+	WORD $0x4fcc1244 // fmla v4.2d, v18.2d, v12.d[0]
+	WORD $0x4fcc1265 // fmla v5.2d, v19.2d, v12.d[0]
+	FMOVD (R7)(R8), F12
+	WORD $0x4fcc11c6 // fmla v6.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e7 // fmla v7.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc1208 // fmla v8.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc1229 // fmla v9.2d, v17.2d, v12.d[0]
+	WORD $0x4fcc124a // fmla v10.2d, v18.2d, v12.d[0]
+	WORD $0x4fcc126b // fmla v11.2d, v19.2d, v12.d[0]
+	ADD R11, R7
+	ADD R12, R9
+	SUBS $1, R13
+	BNE loop103
+	ADD $(gemmProduct__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop102
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip104
+	MOVD gemmArgs_addends+0(R0), R5
+	MOVD gemmArgs_addends+8(R0), R6
+
+loop105:
+	MOVD gemmAddend_scale+0(R5), R7
+	FMOVD 0(R7), F12
+	MOVD gemmAddend_stride+0(R5), R8
+	MUL R2, R8
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R8
+	ADD R3, R8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 64(R8), F14
+	TBZ $1, R1, 4(PC)
+	FMOVQ 64(R8), F14
+	TBZ $2, R1, 2(PC)
+	FMOVD 80(R8), F15
+	WORD $0x4fcc11c4 // fmla v4.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e5 // fmla v5.2d, v15.2d, v12.d[0]
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 64(R8), F14
+	TBZ $1, R1, 4(PC)
+	FMOVQ 64(R8), F14
+	TBZ $2, R1, 2(PC)
+	FMOVD 80(R8), F15
+	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop105
+
+skip104:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVD F4, 64(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F4, 64(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F5, 80(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F6, F7), 0(R5)
+	FSTPQ (F8, F9), 32(R5)
+	FMOVD F10, 64(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F10, 64(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F11, 80(R5)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R2
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop101
+	RET
+
+// func neonGemm2x3(args *gemmArgs)
+TEXT ·neonGemm2x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_row+0(R0), R1
+	MOVD gemmArgs_col+0(R0), R2
+	MOVD gemmArgs_tiles+0(R0), R3
+
+loop106:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_products+0(R0), R4
+	MOVD gemmArgs_products+8(R0), R5
+
+loop107:
+	MOVD gemmProduct_aRow+0(R4), R6
+	MUL R1, R6
+	MOVD gemmProduct_a+0(R4), R25
+	ADD R25, R6
+	MOVD gemmProduct_aRow+0(R4), R7
+	MOVD gemmProduct_b+0(R4), R8
+	ADD R2, R8
+	MOVD gemmProduct_ahead+0(R4), R9
+	MOVD gemmProduct_aCol+0(R4), R10
+	MOVD gemmProduct_bRow+0(R4), R11
+	MOVD gemmProduct_depth+0(R4), R12
+
+loop108:
+	ADD R9, R8, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 64(R25), PLDL1KEEP
+	FLDPQ 0(R8), (F14, F15)
+	FLDPQ 32(R8), (F16, F17)
+	FLDPQ 64(R8), (F18, F19)
+	FMOVD 0(R6), F12
+	WORD $0x4fcc11c0 // fmla v0.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e1 // fmla v1.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc1202 // fmla v2.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc1223 // fmla v3.2d, v17.2d, v12.d[0]
+	WORD $0x4fcc1244 // fmla v4.2d, v18.2d, v12.d[0]
+	WORD $0x4fcc1265 // fmla v5.2d, v19.2d, v12.d[0]
+	FMOVD (R6)(R7), F12
+	WORD $0x4fcc11c6 // fmla v6.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e7 // fmla v7.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc1208 // fmla v8.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc1229 // fmla v9.2d, v17.2d, v12.d[0]
+	WORD $0x4fcc124a // fmla v10.2d, v18.2d, v12.d[0]
+	WORD $0x4fcc126b // fmla v11.2d, v19.2d, v12.d[0]
+	ADD R10, R6
+	ADD R11, R8
+	SUBS $1, R12
+	BNE loop108
+	ADD $(gemmProduct__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop107
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip109
+	MOVD gemmArgs_addends+0(R0), R4
+	MOVD gemmArgs_addends+8(R0), R5
+
+loop110:
+	MOVD gemmAddend_scale+0(R4), R6
+	FMOVD 0(R6), F12
+	MOVD gemmAddend_stride+0(R4), R7
+	MUL R1, R7
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R7
+	ADD R2, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fcc13ca // fmla v10.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop110
+
+skip109:
+	MOVD gemmArgs_outStride+0(R0), R4
+	MUL R1, R4
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R4
+	ADD R2, R4
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R4
+	FSTPQ (F6, F7), 0(R4)
+	FSTPQ (F8, F9), 32(R4)
+	FSTPQ (F10, F11), 64(R4)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R1
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R2
+	SUBS $1, R3
+	BNE loop106
+	RET
+
+// func neonGemm2x4Masked(args *gemmArgs)
+TEXT ·neonGemm2x4Masked(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_mask+0(R0), R1
+	MOVD gemmArgs_row+0(R0), R2
+	MOVD gemmArgs_col+0(R0), R3
+	MOVD gemmArgs_tiles+0(R0), R4
+
+loop111:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	MOVD gemmArgs_products+0(R0), R5
+	MOVD gemmArgs_products+8(R0), R6
+
+loop112:
+	MOVD gemmProduct_aRow+0(R5), R7
+	MUL R2, R7
+	MOVD gemmProduct_a+0(R5), R25
+	ADD R25, R7
+	MOVD gemmProduct_aRow+0(R5), R8
+	MOVD gemmProduct_b+0(R5), R9
+	ADD R3, R9
+	MOVD gemmProduct_ahead+0(R5), R10
+	MOVD gemmProduct_aCol+0(R5), R11
+	MOVD gemmProduct_bRow+0(R5), R12
+	MOVD gemmProduct_depth+0(R5), R13
+
+loop113:
+	ADD R10, R9, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R10, R9, R25
+	PRFM 64(R25), PLDL1KEEP
+	FLDPQ 0(R9), (F18, F19)
+	FLDPQ 32(R9), (F20, F21)
+	FLDPQ 64(R9), (F22, F23)
+	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
+	FMOVD 96(R9), F24
+	TBZ $1, R1, 4(PC)
+	FMOVQ 96(R9), F24
+	TBZ $2, R1, 2(PC)
+	FMOVD 112(R9), F25
+	FMOVD 0(R7), F16
+	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
+	WORD $0x4fd01282 // fmla v2.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012a3 // fmla v3.2d, v21.2d, v16.d[0]
+	WORD $0x4fd012c4 // fmla v4.2d, v22.2d, v16.d[0]
+	WORD $0x4fd012e5 // fmla v5.2d, v23.2d, v16.d[0]
+	WORD $0x4fd01306 // fmla v6.2d, v24.2d, v16.d[0]
+	WORD $0x4fd01327 // fmla v7.2d, v25.2d, v16.d[0]
+	FMOVD (R7)(R8), F16
+	WORD $0x4fd01248 // fmla v8.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01269 // fmla v9.2d, v19.2d, v16.d[0]
+	WORD $0x4fd0128a // fmla v10.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012ab // fmla v11.2d, v21.2d, v16.d[0]
+	WORD $0x4fd012cc // fmla v12.2d, v22.2d, v16.d[0]
+	WORD $0x4fd012ed // fmla v13.2d, v23.2d, v16.d[0]
+	WORD $0x4fd0130e // fmla v14.2d, v24.2d, v16.d[0]
+	WORD $0x4fd0132f // fmla v15.2d, v25.2d, v16.d[0]
+	ADD R11, R7
+	ADD R12, R9
+	SUBS $1, R13
+	BNE loop113
+	ADD $(gemmProduct__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop112
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip114
+	MOVD gemmArgs_addends+0(R0), R5
+	MOVD gemmArgs_addends+8(R0), R6
+
+loop115:
+	MOVD gemmAddend_scale+0(R5), R7
+	FMOVD 0(R7), F16
+	MOVD gemmAddend_stride+0(R5), R8
+	MUL R2, R8
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R8
+	ADD R3, R8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 96(R8), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 96(R8), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 112(R8), F19
+	WORD $0x4fd01246 // fmla v6.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01267 // fmla v7.2d, v19.2d, v16.d[0]
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fd013ca // fmla v10.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013eb // fmla v11.2d, v31.2d, v16.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fd013cc // fmla v12.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ed // fmla v13.2d, v31.2d, v16.d[0]
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 96(R8), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 96(R8), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 112(R8), F19
+	WORD $0x4fd0124e // fmla v14.2d, v18.2d, v16.d[0]
+	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop115
+
+skip114:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FMOVD F6, 96(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F6, 96(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F7, 112(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FSTPQ (F10, F11), 32(R5)
+	FSTPQ (F12, F13), 64(R5)
+	FMOVD F14, 96(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F14, 96(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F15, 112(R5)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R2
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop111
+	RET
+
+// func neonGemm2x4(args *gemmArgs)
+TEXT ·neonGemm2x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_row+0(R0), R1
+	MOVD gemmArgs_col+0(R0), R2
+	MOVD gemmArgs_tiles+0(R0), R3
+
+loop116:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	MOVD gemmArgs_products+0(R0), R4
+	MOVD gemmArgs_products+8(R0), R5
+
+loop117:
+	MOVD gemmProduct_aRow+0(R4), R6
+	MUL R1, R6
+	MOVD gemmProduct_a+0(R4), R25
+	ADD R25, R6
+	MOVD gemmProduct_aRow+0(R4), R7
+	MOVD gemmProduct_b+0(R4), R8
+	ADD R2, R8
+	MOVD gemmProduct_ahead+0(R4), R9
+	MOVD gemmProduct_aCol+0(R4), R10
+	MOVD gemmProduct_bRow+0(R4), R11
+	MOVD gemmProduct_depth+0(R4), R12
+
+loop118:
+	ADD R9, R8, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 64(R25), PLDL1KEEP
+	FLDPQ 0(R8), (F18, F19)
+	FLDPQ 32(R8), (F20, F21)
+	FLDPQ 64(R8), (F22, F23)
+	FLDPQ 96(R8), (F24, F25)
+	FMOVD 0(R6), F16
+	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
+	WORD $0x4fd01282 // fmla v2.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012a3 // fmla v3.2d, v21.2d, v16.d[0]
+	WORD $0x4fd012c4 // fmla v4.2d, v22.2d, v16.d[0]
+	WORD $0x4fd012e5 // fmla v5.2d, v23.2d, v16.d[0]
+	WORD $0x4fd01306 // fmla v6.2d, v24.2d, v16.d[0]
+	WORD $0x4fd01327 // fmla v7.2d, v25.2d, v16.d[0]
+	FMOVD (R6)(R7), F16
+	WORD $0x4fd01248 // fmla v8.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01269 // fmla v9.2d, v19.2d, v16.d[0]
+	WORD $0x4fd0128a // fmla v10.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012ab // fmla v11.2d, v21.2d, v16.d[0]
+	WORD $0x4fd012cc // fmla v12.2d, v22.2d, v16.d[0]
+	WORD $0x4fd012ed // fmla v13.2d, v23.2d, v16.d[0]
+	WORD $0x4fd0130e // fmla v14.2d, v24.2d, v16.d[0]
+	WORD $0x4fd0132f // fmla v15.2d, v25.2d, v16.d[0]
+	ADD R10, R6
+	ADD R11, R8
+	SUBS $1, R12
+	BNE loop118
+	ADD $(gemmProduct__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop117
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip119
+	MOVD gemmArgs_addends+0(R0), R4
+	MOVD gemmArgs_addends+8(R0), R5
+
+loop120:
+	MOVD gemmAddend_scale+0(R4), R6
+	FMOVD 0(R6), F16
+	MOVD gemmAddend_stride+0(R4), R7
+	MUL R1, R7
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R7
+	ADD R2, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fd013c6 // fmla v6.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e7 // fmla v7.2d, v31.2d, v16.d[0]
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fd013ca // fmla v10.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013eb // fmla v11.2d, v31.2d, v16.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fd013cc // fmla v12.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ed // fmla v13.2d, v31.2d, v16.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fd013ce // fmla v14.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop120
+
+skip119:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -1780,7 +2868,7 @@ skip79:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop76
+	BNE loop116
 	RET
 
 // func neonGemm3x1Masked(args *gemmArgs)
@@ -1791,7 +2879,7 @@ TEXT ·neonGemm3x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop81:
+loop121:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1801,7 +2889,7 @@ loop81:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop82:
+loop122:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -1815,77 +2903,77 @@ loop82:
 	MOVD gemmProduct_bRow+0(R5), R13
 	MOVD gemmProduct_depth+0(R5), R14
 
-loop83:
+loop123:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
-	FMOVD 0(R10), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R10), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R10), F6
+	FMOVQ 0(R10), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R10), F7
-	FMOVD 0(R7), F8
-	WORD $0x4fc810c0 // fmla v0.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e1 // fmla v1.2d, v7.2d, v8.d[0]
-	FMOVD (R7)(R8), F8
-	WORD $0x4fc810c2 // fmla v2.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e3 // fmla v3.2d, v7.2d, v8.d[0]
-	FMOVD (R7)(R9), F8
-	WORD $0x4fc810c4 // fmla v4.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e5 // fmla v5.2d, v7.2d, v8.d[0]
+	FMOVD 16(R10), F9
+	FMOVD 0(R7), F6
+	WORD $0x4fc61100 // fmla v0.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61121 // fmla v1.2d, v9.2d, v6.d[0]
+	FMOVD (R7)(R8), F6
+	WORD $0x4fc61102 // fmla v2.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61123 // fmla v3.2d, v9.2d, v6.d[0]
+	FMOVD (R7)(R9), F6
+	WORD $0x4fc61104 // fmla v4.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
 	ADD R12, R7
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop83
+	BNE loop123
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop82
+	BNE loop122
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip84
+	CBZ R25, skip124
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop85:
+loop125:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F8
+	FMOVD 0(R7), F6
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
-	FMOVD 0(R8), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R8), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R8), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F7
-	WORD $0x4fc810c0 // fmla v0.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e1 // fmla v1.2d, v7.2d, v8.d[0]
+	FMOVD 16(R8), F9
+	WORD $0x4fc61100 // fmla v0.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61121 // fmla v1.2d, v9.2d, v6.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
-	FMOVD 0(R8), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R8), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R8), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F7
-	WORD $0x4fc810c2 // fmla v2.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e3 // fmla v3.2d, v7.2d, v8.d[0]
+	FMOVD 16(R8), F9
+	WORD $0x4fc61102 // fmla v2.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61123 // fmla v3.2d, v9.2d, v6.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
-	FMOVD 0(R8), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R8), F8
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R8), F8
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F7
-	WORD $0x4fc810c4 // fmla v4.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e5 // fmla v5.2d, v7.2d, v8.d[0]
+	FMOVD 16(R8), F9
+	WORD $0x4fc61104 // fmla v4.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop85
+	BNE loop125
 
-skip84:
+skip124:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -1915,7 +3003,7 @@ skip84:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop81
+	BNE loop121
 	RET
 
 // func neonGemm3x1(args *gemmArgs)
@@ -1925,7 +3013,7 @@ TEXT ·neonGemm3x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop86:
+loop126:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1935,7 +3023,7 @@ loop86:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop87:
+loop127:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -1949,57 +3037,57 @@ loop87:
 	MOVD gemmProduct_bRow+0(R4), R12
 	MOVD gemmProduct_depth+0(R4), R13
 
-loop88:
+loop128:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R9), (F6, F7)
-	FMOVD 0(R6), F8
-	WORD $0x4fc810c0 // fmla v0.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e1 // fmla v1.2d, v7.2d, v8.d[0]
-	FMOVD (R6)(R7), F8
-	WORD $0x4fc810c2 // fmla v2.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e3 // fmla v3.2d, v7.2d, v8.d[0]
-	FMOVD (R6)(R8), F8
-	WORD $0x4fc810c4 // fmla v4.2d, v6.2d, v8.d[0]
-	WORD $0x4fc810e5 // fmla v5.2d, v7.2d, v8.d[0]
+	FLDPQ 0(R9), (F8, F9)
+	FMOVD 0(R6), F6
+	WORD $0x4fc61100 // fmla v0.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61121 // fmla v1.2d, v9.2d, v6.d[0]
+	FMOVD (R6)(R7), F6
+	WORD $0x4fc61102 // fmla v2.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61123 // fmla v3.2d, v9.2d, v6.d[0]
+	FMOVD (R6)(R8), F6
+	WORD $0x4fc61104 // fmla v4.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
 	ADD R11, R6
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop88
+	BNE loop128
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop87
+	BNE loop127
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip89
+	CBZ R25, skip129
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop90:
+loop130:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F8
+	FMOVD 0(R6), F6
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
-	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
+	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
-	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
+	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fc813c4 // fmla v4.2d, v30.2d, v8.d[0]
-	WORD $0x4fc813e5 // fmla v5.2d, v31.2d, v8.d[0]
+	WORD $0x4fc613c4 // fmla v4.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop90
+	BNE loop130
 
-skip89:
+skip129:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2017,7 +3105,7 @@ skip89:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop86
+	BNE loop126
 	RET
 
 // func neonGemm3x2Masked(args *gemmArgs)
@@ -2028,7 +3116,7 @@ TEXT ·neonGemm3x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop91:
+loop131:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2044,7 +3132,7 @@ loop91:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop92:
+loop132:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2058,93 +3146,93 @@ loop92:
 	MOVD gemmProduct_bRow+0(R5), R13
 	MOVD gemmProduct_depth+0(R5), R14
 
-loop93:
+loop133:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R10), (F12, F13)
-	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
-	FMOVD 32(R10), F14
+	FLDPQ 0(R10), (F14, F15)
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 32(R10), F16
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R10), F14
+	FMOVQ 32(R10), F16
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R10), F15
-	FMOVD 0(R7), F16
-	WORD $0x4fd01180 // fmla v0.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a1 // fmla v1.2d, v13.2d, v16.d[0]
-	WORD $0x4fd011c2 // fmla v2.2d, v14.2d, v16.d[0]
-	WORD $0x4fd011e3 // fmla v3.2d, v15.2d, v16.d[0]
-	FMOVD (R7)(R8), F16
-	WORD $0x4fd01184 // fmla v4.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a5 // fmla v5.2d, v13.2d, v16.d[0]
-	WORD $0x4fd011c6 // fmla v6.2d, v14.2d, v16.d[0]
-	WORD $0x4fd011e7 // fmla v7.2d, v15.2d, v16.d[0]
-	FMOVD (R7)(R9), F16
-	WORD $0x4fd01188 // fmla v8.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a9 // fmla v9.2d, v13.2d, v16.d[0]
-	WORD $0x4fd011ca // fmla v10.2d, v14.2d, v16.d[0]
-	WORD $0x4fd011eb // fmla v11.2d, v15.2d, v16.d[0]
+	FMOVD 48(R10), F17
+	FMOVD 0(R7), F12
+	WORD $0x4fcc11c0 // fmla v0.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e1 // fmla v1.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc1202 // fmla v2.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc1223 // fmla v3.2d, v17.2d, v12.d[0]
+	FMOVD (R7)(R8), F12
+	WORD $0x4fcc11c4 // fmla v4.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e5 // fmla v5.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc1206 // fmla v6.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc1227 // fmla v7.2d, v17.2d, v12.d[0]
+	FMOVD (R7)(R9), F12
+	WORD $0x4fcc11c8 // fmla v8.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e9 // fmla v9.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc120a // fmla v10.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc122b // fmla v11.2d, v17.2d, v12.d[0]
 	ADD R12, R7
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop93
+	BNE loop133
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop92
+	BNE loop132
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip94
+	CBZ R25, skip134
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop95:
+loop135:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F16
+	FMOVD 0(R7), F12
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 32(R8), F12
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 32(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F12
+	FMOVQ 32(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F13
-	WORD $0x4fd01182 // fmla v2.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a3 // fmla v3.2d, v13.2d, v16.d[0]
+	FMOVD 48(R8), F15
+	WORD $0x4fcc11c2 // fmla v2.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e3 // fmla v3.2d, v15.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 32(R8), F12
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 32(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F12
+	FMOVQ 32(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F13
-	WORD $0x4fd01186 // fmla v6.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a7 // fmla v7.2d, v13.2d, v16.d[0]
+	FMOVD 48(R8), F15
+	WORD $0x4fcc11c6 // fmla v6.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e7 // fmla v7.2d, v15.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 32(R8), F12
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 32(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F12
+	FMOVQ 32(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F13
-	WORD $0x4fd0118a // fmla v10.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011ab // fmla v11.2d, v13.2d, v16.d[0]
+	FMOVD 48(R8), F15
+	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop95
+	BNE loop135
 
-skip94:
+skip134:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -2177,7 +3265,7 @@ skip94:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop91
+	BNE loop131
 	RET
 
 // func neonGemm3x2(args *gemmArgs)
@@ -2187,7 +3275,7 @@ TEXT ·neonGemm3x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop96:
+loop136:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2203,7 +3291,7 @@ loop96:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop97:
+loop137:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2217,73 +3305,73 @@ loop97:
 	MOVD gemmProduct_bRow+0(R4), R12
 	MOVD gemmProduct_depth+0(R4), R13
 
-loop98:
+loop138:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R9), (F12, F13)
-	FLDPQ 32(R9), (F14, F15)
-	FMOVD 0(R6), F16
-	WORD $0x4fd01180 // fmla v0.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a1 // fmla v1.2d, v13.2d, v16.d[0]
-	WORD $0x4fd011c2 // fmla v2.2d, v14.2d, v16.d[0]
-	WORD $0x4fd011e3 // fmla v3.2d, v15.2d, v16.d[0]
-	FMOVD (R6)(R7), F16
-	WORD $0x4fd01184 // fmla v4.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a5 // fmla v5.2d, v13.2d, v16.d[0]
-	WORD $0x4fd011c6 // fmla v6.2d, v14.2d, v16.d[0]
-	WORD $0x4fd011e7 // fmla v7.2d, v15.2d, v16.d[0]
-	FMOVD (R6)(R8), F16
-	WORD $0x4fd01188 // fmla v8.2d, v12.2d, v16.d[0]
-	WORD $0x4fd011a9 // fmla v9.2d, v13.2d, v16.d[0]
-	WORD $0x4fd011ca // fmla v10.2d, v14.2d, v16.d[0]
-	WORD $0x4fd011eb // fmla v11.2d, v15.2d, v16.d[0]
+	FLDPQ 0(R9), (F14, F15)
+	FLDPQ 32(R9), (F16, F17)
+	FMOVD 0(R6), F12
+	WORD $0x4fcc11c0 // fmla v0.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e1 // fmla v1.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc1202 // fmla v2.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc1223 // fmla v3.2d, v17.2d, v12.d[0]
+	FMOVD (R6)(R7), F12
+	WORD $0x4fcc11c4 // fmla v4.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e5 // fmla v5.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc1206 // fmla v6.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc1227 // fmla v7.2d, v17.2d, v12.d[0]
+	FMOVD (R6)(R8), F12
+	WORD $0x4fcc11c8 // fmla v8.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e9 // fmla v9.2d, v15.2d, v12.d[0]
+	WORD $0x4fcc120a // fmla v10.2d, v16.2d, v12.d[0]
+	WORD $0x4fcc122b // fmla v11.2d, v17.2d, v12.d[0]
 	ADD R11, R6
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop98
+	BNE loop138
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop97
+	BNE loop137
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip99
+	CBZ R25, skip139
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop100:
+loop140:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F16
+	FMOVD 0(R6), F12
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd013c6 // fmla v6.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e7 // fmla v7.2d, v31.2d, v16.d[0]
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd013ca // fmla v10.2d, v30.2d, v16.d[0]
-	WORD $0x4fd013eb // fmla v11.2d, v31.2d, v16.d[0]
+	WORD $0x4fcc13ca // fmla v10.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop100
+	BNE loop140
 
-skip99:
+skip139:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2304,7 +3392,7 @@ skip99:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop96
+	BNE loop136
 	RET
 
 // func neonGemm4x1Masked(args *gemmArgs)
@@ -2315,7 +3403,7 @@ TEXT ·neonGemm4x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop101:
+loop141:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2327,7 +3415,7 @@ loop101:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop102:
+loop142:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2342,90 +3430,90 @@ loop102:
 	MOVD gemmProduct_bRow+0(R5), R14
 	MOVD gemmProduct_depth+0(R5), R15
 
-loop103:
+loop143:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R11), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 0(R11), F10
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R11), F8
+	FMOVQ 0(R11), F10
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R11), F9
-	FMOVD 0(R7), F10
-	WORD $0x4fca1100 // fmla v0.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1121 // fmla v1.2d, v9.2d, v10.d[0]
-	FMOVD (R7)(R8), F10
-	WORD $0x4fca1102 // fmla v2.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1123 // fmla v3.2d, v9.2d, v10.d[0]
-	FMOVD (R7)(R9), F10
-	WORD $0x4fca1104 // fmla v4.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1125 // fmla v5.2d, v9.2d, v10.d[0]
-	FMOVD (R7)(R10), F10
-	WORD $0x4fca1106 // fmla v6.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1127 // fmla v7.2d, v9.2d, v10.d[0]
+	FMOVD 16(R11), F11
+	FMOVD 0(R7), F8
+	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
+	FMOVD (R7)(R8), F8
+	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
+	FMOVD (R7)(R9), F8
+	WORD $0x4fc81144 // fmla v4.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81165 // fmla v5.2d, v11.2d, v8.d[0]
+	FMOVD (R7)(R10), F8
+	WORD $0x4fc81146 // fmla v6.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD R13, R7
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop103
+	BNE loop143
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop102
+	BNE loop142
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip104
+	CBZ R25, skip144
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop105:
+loop145:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F10
+	FMOVD 0(R7), F8
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R8), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 0(R8), F10
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F8
+	FMOVQ 0(R8), F10
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F9
-	WORD $0x4fca1100 // fmla v0.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1121 // fmla v1.2d, v9.2d, v10.d[0]
+	FMOVD 16(R8), F11
+	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R8), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 0(R8), F10
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F8
+	FMOVQ 0(R8), F10
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F9
-	WORD $0x4fca1102 // fmla v2.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1123 // fmla v3.2d, v9.2d, v10.d[0]
+	FMOVD 16(R8), F11
+	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R8), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 0(R8), F10
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F8
+	FMOVQ 0(R8), F10
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F9
-	WORD $0x4fca1104 // fmla v4.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1125 // fmla v5.2d, v9.2d, v10.d[0]
+	FMOVD 16(R8), F11
+	WORD $0x4fc81144 // fmla v4.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81165 // fmla v5.2d, v11.2d, v8.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R8), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 0(R8), F10
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F8
+	FMOVQ 0(R8), F10
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F9
-	WORD $0x4fca1106 // fmla v6.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1127 // fmla v7.2d, v9.2d, v10.d[0]
+	FMOVD 16(R8), F11
+	WORD $0x4fc81146 // fmla v6.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop105
+	BNE loop145
 
-skip104:
+skip144:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -2462,7 +3550,7 @@ skip104:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop101
+	BNE loop141
 	RET
 
 // func neonGemm4x1(args *gemmArgs)
@@ -2472,7 +3560,7 @@ TEXT ·neonGemm4x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop106:
+loop146:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2484,7 +3572,7 @@ loop106:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop107:
+loop147:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2499,65 +3587,65 @@ loop107:
 	MOVD gemmProduct_bRow+0(R4), R13
 	MOVD gemmProduct_depth+0(R4), R14
 
-loop108:
+loop148:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R10), (F8, F9)
-	FMOVD 0(R6), F10
-	WORD $0x4fca1100 // fmla v0.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1121 // fmla v1.2d, v9.2d, v10.d[0]
-	FMOVD (R6)(R7), F10
-	WORD $0x4fca1102 // fmla v2.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1123 // fmla v3.2d, v9.2d, v10.d[0]
-	FMOVD (R6)(R8), F10
-	WORD $0x4fca1104 // fmla v4.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1125 // fmla v5.2d, v9.2d, v10.d[0]
-	FMOVD (R6)(R9), F10
-	WORD $0x4fca1106 // fmla v6.2d, v8.2d, v10.d[0]
-	WORD $0x4fca1127 // fmla v7.2d, v9.2d, v10.d[0]
+	FLDPQ 0(R10), (F10, F11)
+	FMOVD 0(R6), F8
+	WORD $0x4fc81140 // fmla v0.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81161 // fmla v1.2d, v11.2d, v8.d[0]
+	FMOVD (R6)(R7), F8
+	WORD $0x4fc81142 // fmla v2.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81163 // fmla v3.2d, v11.2d, v8.d[0]
+	FMOVD (R6)(R8), F8
+	WORD $0x4fc81144 // fmla v4.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81165 // fmla v5.2d, v11.2d, v8.d[0]
+	FMOVD (R6)(R9), F8
+	WORD $0x4fc81146 // fmla v6.2d, v10.2d, v8.d[0]
+	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD R12, R6
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop108
+	BNE loop148
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop107
+	BNE loop147
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip109
+	CBZ R25, skip149
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop110:
+loop150:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F10
+	FMOVD 0(R6), F8
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e1 // fmla v1.2d, v31.2d, v8.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	WORD $0x4fc813c2 // fmla v2.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e3 // fmla v3.2d, v31.2d, v8.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
+	WORD $0x4fc813c4 // fmla v4.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e5 // fmla v5.2d, v31.2d, v8.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
+	WORD $0x4fc813c6 // fmla v6.2d, v30.2d, v8.d[0]
+	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop110
+	BNE loop150
 
-skip109:
+skip149:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2578,7 +3666,7 @@ skip109:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop106
+	BNE loop146
 	RET
 
 // func neonGemm4x2Masked(args *gemmArgs)
@@ -2589,7 +3677,7 @@ TEXT ·neonGemm4x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop111:
+loop151:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2609,7 +3697,7 @@ loop111:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop112:
+loop152:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2624,111 +3712,111 @@ loop112:
 	MOVD gemmProduct_bRow+0(R5), R14
 	MOVD gemmProduct_depth+0(R5), R15
 
-loop113:
+loop153:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R11), (F16, F17)
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 32(R11), F18
+	FLDPQ 0(R11), (F18, F19)
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 32(R11), F20
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R11), F18
+	FMOVQ 32(R11), F20
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R11), F19
-	FMOVD 0(R7), F20
-	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
-	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
-	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
-	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
-	FMOVD (R7)(R8), F20
-	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
-	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
-	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
-	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
-	FMOVD (R7)(R9), F20
-	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
-	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
-	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
-	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
-	FMOVD (R7)(R10), F20
-	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
-	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
-	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
-	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	FMOVD 48(R11), F21
+	FMOVD 0(R7), F16
+	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
+	WORD $0x4fd01282 // fmla v2.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012a3 // fmla v3.2d, v21.2d, v16.d[0]
+	FMOVD (R7)(R8), F16
+	WORD $0x4fd01244 // fmla v4.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01265 // fmla v5.2d, v19.2d, v16.d[0]
+	WORD $0x4fd01286 // fmla v6.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012a7 // fmla v7.2d, v21.2d, v16.d[0]
+	FMOVD (R7)(R9), F16
+	WORD $0x4fd01248 // fmla v8.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01269 // fmla v9.2d, v19.2d, v16.d[0]
+	WORD $0x4fd0128a // fmla v10.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012ab // fmla v11.2d, v21.2d, v16.d[0]
+	FMOVD (R7)(R10), F16
+	WORD $0x4fd0124c // fmla v12.2d, v18.2d, v16.d[0]
+	WORD $0x4fd0126d // fmla v13.2d, v19.2d, v16.d[0]
+	WORD $0x4fd0128e // fmla v14.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012af // fmla v15.2d, v21.2d, v16.d[0]
 	ADD R13, R7
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop113
+	BNE loop153
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop112
+	BNE loop152
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip114
+	CBZ R25, skip154
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop115:
+loop155:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F20
+	FMOVD 0(R7), F16
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd413c0 // fmla v0.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413e1 // fmla v1.2d, v31.2d, v20.d[0]
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 32(R8), F16
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 32(R8), F18
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R8), F18
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F17
-	WORD $0x4fd41202 // fmla v2.2d, v16.2d, v20.d[0]
-	WORD $0x4fd41223 // fmla v3.2d, v17.2d, v20.d[0]
+	FMOVD 48(R8), F19
+	WORD $0x4fd01242 // fmla v2.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01263 // fmla v3.2d, v19.2d, v16.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd413c4 // fmla v4.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413e5 // fmla v5.2d, v31.2d, v20.d[0]
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 32(R8), F16
+	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 32(R8), F18
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R8), F18
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F17
-	WORD $0x4fd41206 // fmla v6.2d, v16.2d, v20.d[0]
-	WORD $0x4fd41227 // fmla v7.2d, v17.2d, v20.d[0]
+	FMOVD 48(R8), F19
+	WORD $0x4fd01246 // fmla v6.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01267 // fmla v7.2d, v19.2d, v16.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd413c8 // fmla v8.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413e9 // fmla v9.2d, v31.2d, v20.d[0]
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 32(R8), F16
+	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 32(R8), F18
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R8), F18
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F17
-	WORD $0x4fd4120a // fmla v10.2d, v16.2d, v20.d[0]
-	WORD $0x4fd4122b // fmla v11.2d, v17.2d, v20.d[0]
+	FMOVD 48(R8), F19
+	WORD $0x4fd0124a // fmla v10.2d, v18.2d, v16.d[0]
+	WORD $0x4fd0126b // fmla v11.2d, v19.2d, v16.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd413cc // fmla v12.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413ed // fmla v13.2d, v31.2d, v20.d[0]
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 32(R8), F16
+	WORD $0x4fd013cc // fmla v12.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ed // fmla v13.2d, v31.2d, v16.d[0]
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 32(R8), F18
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R8), F18
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F17
-	WORD $0x4fd4120e // fmla v14.2d, v16.2d, v20.d[0]
-	WORD $0x4fd4122f // fmla v15.2d, v17.2d, v20.d[0]
+	FMOVD 48(R8), F19
+	WORD $0x4fd0124e // fmla v14.2d, v18.2d, v16.d[0]
+	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop115
+	BNE loop155
 
-skip114:
+skip154:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -2769,7 +3857,7 @@ skip114:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop111
+	BNE loop151
 	RET
 
 // func neonGemm4x2(args *gemmArgs)
@@ -2779,7 +3867,7 @@ TEXT ·neonGemm4x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop116:
+loop156:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2799,7 +3887,7 @@ loop116:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop117:
+loop157:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2814,86 +3902,86 @@ loop117:
 	MOVD gemmProduct_bRow+0(R4), R13
 	MOVD gemmProduct_depth+0(R4), R14
 
-loop118:
+loop158:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R10), (F16, F17)
-	FLDPQ 32(R10), (F18, F19)
-	FMOVD 0(R6), F20
-	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
-	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
-	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
-	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
-	FMOVD (R6)(R7), F20
-	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
-	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
-	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
-	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
-	FMOVD (R6)(R8), F20
-	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
-	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
-	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
-	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
-	FMOVD (R6)(R9), F20
-	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
-	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
-	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
-	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	FLDPQ 0(R10), (F18, F19)
+	FLDPQ 32(R10), (F20, F21)
+	FMOVD 0(R6), F16
+	WORD $0x4fd01240 // fmla v0.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01261 // fmla v1.2d, v19.2d, v16.d[0]
+	WORD $0x4fd01282 // fmla v2.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012a3 // fmla v3.2d, v21.2d, v16.d[0]
+	FMOVD (R6)(R7), F16
+	WORD $0x4fd01244 // fmla v4.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01265 // fmla v5.2d, v19.2d, v16.d[0]
+	WORD $0x4fd01286 // fmla v6.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012a7 // fmla v7.2d, v21.2d, v16.d[0]
+	FMOVD (R6)(R8), F16
+	WORD $0x4fd01248 // fmla v8.2d, v18.2d, v16.d[0]
+	WORD $0x4fd01269 // fmla v9.2d, v19.2d, v16.d[0]
+	WORD $0x4fd0128a // fmla v10.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012ab // fmla v11.2d, v21.2d, v16.d[0]
+	FMOVD (R6)(R9), F16
+	WORD $0x4fd0124c // fmla v12.2d, v18.2d, v16.d[0]
+	WORD $0x4fd0126d // fmla v13.2d, v19.2d, v16.d[0]
+	WORD $0x4fd0128e // fmla v14.2d, v20.2d, v16.d[0]
+	WORD $0x4fd012af // fmla v15.2d, v21.2d, v16.d[0]
 	ADD R12, R6
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop118
+	BNE loop158
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop117
+	BNE loop157
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip119
+	CBZ R25, skip159
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop120:
+loop160:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F20
+	FMOVD 0(R6), F16
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd413c0 // fmla v0.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413e1 // fmla v1.2d, v31.2d, v20.d[0]
+	WORD $0x4fd013c0 // fmla v0.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e1 // fmla v1.2d, v31.2d, v16.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd413c2 // fmla v2.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413e3 // fmla v3.2d, v31.2d, v20.d[0]
+	WORD $0x4fd013c2 // fmla v2.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e3 // fmla v3.2d, v31.2d, v16.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd413c4 // fmla v4.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413e5 // fmla v5.2d, v31.2d, v20.d[0]
+	WORD $0x4fd013c4 // fmla v4.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e5 // fmla v5.2d, v31.2d, v16.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd413c6 // fmla v6.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413e7 // fmla v7.2d, v31.2d, v20.d[0]
+	WORD $0x4fd013c6 // fmla v6.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e7 // fmla v7.2d, v31.2d, v16.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd413c8 // fmla v8.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413e9 // fmla v9.2d, v31.2d, v20.d[0]
+	WORD $0x4fd013c8 // fmla v8.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013e9 // fmla v9.2d, v31.2d, v16.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd413ca // fmla v10.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413eb // fmla v11.2d, v31.2d, v20.d[0]
+	WORD $0x4fd013ca // fmla v10.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013eb // fmla v11.2d, v31.2d, v16.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd413cc // fmla v12.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413ed // fmla v13.2d, v31.2d, v20.d[0]
+	WORD $0x4fd013cc // fmla v12.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ed // fmla v13.2d, v31.2d, v16.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd413ce // fmla v14.2d, v30.2d, v20.d[0]
-	WORD $0x4fd413ef // fmla v15.2d, v31.2d, v20.d[0]
+	WORD $0x4fd013ce // fmla v14.2d, v30.2d, v16.d[0]
+	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop120
+	BNE loop160
 
-skip119:
+skip159:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2918,7 +4006,7 @@ skip119:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop116
+	BNE loop156
 	RET
 
 // func neonGemm5x1Masked(args *gemmArgs)
@@ -2929,7 +4017,7 @@ TEXT ·neonGemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop121:
+loop161:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2943,7 +4031,7 @@ loop121:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop122:
+loop162:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2959,103 +4047,103 @@ loop122:
 	MOVD gemmProduct_bRow+0(R5), R15
 	MOVD gemmProduct_depth+0(R5), R16
 
-loop123:
+loop163:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	FMOVD 0(R12), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 0(R12), F12
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R12), F10
+	FMOVQ 0(R12), F12
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R12), F11
-	FMOVD 0(R7), F12
-	WORD $0x4fcc1140 // fmla v0.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1161 // fmla v1.2d, v11.2d, v12.d[0]
-	FMOVD (R7)(R8), F12
-	WORD $0x4fcc1142 // fmla v2.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1163 // fmla v3.2d, v11.2d, v12.d[0]
-	FMOVD (R7)(R9), F12
-	WORD $0x4fcc1144 // fmla v4.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1165 // fmla v5.2d, v11.2d, v12.d[0]
-	FMOVD (R7)(R10), F12
-	WORD $0x4fcc1146 // fmla v6.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1167 // fmla v7.2d, v11.2d, v12.d[0]
-	FMOVD (R7)(R11), F12
-	WORD $0x4fcc1148 // fmla v8.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1169 // fmla v9.2d, v11.2d, v12.d[0]
+	FMOVD 16(R12), F13
+	FMOVD 0(R7), F10
+	WORD $0x4fca1180 // fmla v0.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a1 // fmla v1.2d, v13.2d, v10.d[0]
+	FMOVD (R7)(R8), F10
+	WORD $0x4fca1182 // fmla v2.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a3 // fmla v3.2d, v13.2d, v10.d[0]
+	FMOVD (R7)(R9), F10
+	WORD $0x4fca1184 // fmla v4.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a5 // fmla v5.2d, v13.2d, v10.d[0]
+	FMOVD (R7)(R10), F10
+	WORD $0x4fca1186 // fmla v6.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a7 // fmla v7.2d, v13.2d, v10.d[0]
+	FMOVD (R7)(R11), F10
+	WORD $0x4fca1188 // fmla v8.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a9 // fmla v9.2d, v13.2d, v10.d[0]
 	ADD R14, R7
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop123
+	BNE loop163
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop122
+	BNE loop162
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip124
+	CBZ R25, skip164
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop125:
+loop165:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F12
+	FMOVD 0(R7), F10
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	FMOVD 0(R8), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 0(R8), F12
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R8), F12
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F11
-	WORD $0x4fcc1140 // fmla v0.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1161 // fmla v1.2d, v11.2d, v12.d[0]
+	FMOVD 16(R8), F13
+	WORD $0x4fca1180 // fmla v0.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a1 // fmla v1.2d, v13.2d, v10.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	FMOVD 0(R8), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 0(R8), F12
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R8), F12
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F11
-	WORD $0x4fcc1142 // fmla v2.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1163 // fmla v3.2d, v11.2d, v12.d[0]
+	FMOVD 16(R8), F13
+	WORD $0x4fca1182 // fmla v2.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a3 // fmla v3.2d, v13.2d, v10.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	FMOVD 0(R8), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 0(R8), F12
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R8), F12
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F11
-	WORD $0x4fcc1144 // fmla v4.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1165 // fmla v5.2d, v11.2d, v12.d[0]
+	FMOVD 16(R8), F13
+	WORD $0x4fca1184 // fmla v4.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a5 // fmla v5.2d, v13.2d, v10.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	FMOVD 0(R8), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 0(R8), F12
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R8), F12
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F11
-	WORD $0x4fcc1146 // fmla v6.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1167 // fmla v7.2d, v11.2d, v12.d[0]
+	FMOVD 16(R8), F13
+	WORD $0x4fca1186 // fmla v6.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a7 // fmla v7.2d, v13.2d, v10.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	FMOVD 0(R8), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 0(R8), F12
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R8), F12
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F11
-	WORD $0x4fcc1148 // fmla v8.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1169 // fmla v9.2d, v11.2d, v12.d[0]
+	FMOVD 16(R8), F13
+	WORD $0x4fca1188 // fmla v8.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a9 // fmla v9.2d, v13.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop125
+	BNE loop165
 
-skip124:
+skip164:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -3099,7 +4187,7 @@ skip124:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop121
+	BNE loop161
 	RET
 
 // func neonGemm5x1(args *gemmArgs)
@@ -3109,7 +4197,7 @@ TEXT ·neonGemm5x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop126:
+loop166:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3123,7 +4211,7 @@ loop126:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop127:
+loop167:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3139,73 +4227,73 @@ loop127:
 	MOVD gemmProduct_bRow+0(R4), R14
 	MOVD gemmProduct_depth+0(R4), R15
 
-loop128:
+loop168:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R11), (F10, F11)
-	FMOVD 0(R6), F12
-	WORD $0x4fcc1140 // fmla v0.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1161 // fmla v1.2d, v11.2d, v12.d[0]
-	FMOVD (R6)(R7), F12
-	WORD $0x4fcc1142 // fmla v2.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1163 // fmla v3.2d, v11.2d, v12.d[0]
-	FMOVD (R6)(R8), F12
-	WORD $0x4fcc1144 // fmla v4.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1165 // fmla v5.2d, v11.2d, v12.d[0]
-	FMOVD (R6)(R9), F12
-	WORD $0x4fcc1146 // fmla v6.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1167 // fmla v7.2d, v11.2d, v12.d[0]
-	FMOVD (R6)(R10), F12
-	WORD $0x4fcc1148 // fmla v8.2d, v10.2d, v12.d[0]
-	WORD $0x4fcc1169 // fmla v9.2d, v11.2d, v12.d[0]
+	FLDPQ 0(R11), (F12, F13)
+	FMOVD 0(R6), F10
+	WORD $0x4fca1180 // fmla v0.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a1 // fmla v1.2d, v13.2d, v10.d[0]
+	FMOVD (R6)(R7), F10
+	WORD $0x4fca1182 // fmla v2.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a3 // fmla v3.2d, v13.2d, v10.d[0]
+	FMOVD (R6)(R8), F10
+	WORD $0x4fca1184 // fmla v4.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a5 // fmla v5.2d, v13.2d, v10.d[0]
+	FMOVD (R6)(R9), F10
+	WORD $0x4fca1186 // fmla v6.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a7 // fmla v7.2d, v13.2d, v10.d[0]
+	FMOVD (R6)(R10), F10
+	WORD $0x4fca1188 // fmla v8.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11a9 // fmla v9.2d, v13.2d, v10.d[0]
 	ADD R13, R6
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop128
+	BNE loop168
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop127
+	BNE loop167
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip129
+	CBZ R25, skip169
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop130:
+loop170:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F12
+	FMOVD 0(R6), F10
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	WORD $0x4fca13c8 // fmla v8.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop130
+	BNE loop170
 
-skip129:
+skip169:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -3229,7 +4317,7 @@ skip129:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop126
+	BNE loop166
 	RET
 
 // func neonGemm5x2Masked(args *gemmArgs)
@@ -3240,7 +4328,7 @@ TEXT ·neonGemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop131:
+loop171:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3264,7 +4352,7 @@ loop131:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop132:
+loop172:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -3280,129 +4368,129 @@ loop132:
 	MOVD gemmProduct_bRow+0(R5), R15
 	MOVD gemmProduct_depth+0(R5), R16
 
-loop133:
+loop173:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R12), (F20, F21)
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 32(R12), F22
+	FLDPQ 0(R12), (F22, F23)
+	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
+	FMOVD 32(R12), F24
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R12), F22
+	FMOVQ 32(R12), F24
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R12), F23
-	FMOVD 0(R7), F24
-	WORD $0x4fd81280 // fmla v0.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a1 // fmla v1.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812c2 // fmla v2.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812e3 // fmla v3.2d, v23.2d, v24.d[0]
-	FMOVD (R7)(R8), F24
-	WORD $0x4fd81284 // fmla v4.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a5 // fmla v5.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812c6 // fmla v6.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812e7 // fmla v7.2d, v23.2d, v24.d[0]
-	FMOVD (R7)(R9), F24
-	WORD $0x4fd81288 // fmla v8.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a9 // fmla v9.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812ca // fmla v10.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812eb // fmla v11.2d, v23.2d, v24.d[0]
-	FMOVD (R7)(R10), F24
-	WORD $0x4fd8128c // fmla v12.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812ad // fmla v13.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812ce // fmla v14.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812ef // fmla v15.2d, v23.2d, v24.d[0]
-	FMOVD (R7)(R11), F24
-	WORD $0x4fd81290 // fmla v16.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812b1 // fmla v17.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812d2 // fmla v18.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812f3 // fmla v19.2d, v23.2d, v24.d[0]
+	FMOVD 48(R12), F25
+	FMOVD 0(R7), F20
+	WORD $0x4fd412c0 // fmla v0.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412e1 // fmla v1.2d, v23.2d, v20.d[0]
+	WORD $0x4fd41302 // fmla v2.2d, v24.2d, v20.d[0]
+	WORD $0x4fd41323 // fmla v3.2d, v25.2d, v20.d[0]
+	FMOVD (R7)(R8), F20
+	WORD $0x4fd412c4 // fmla v4.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412e5 // fmla v5.2d, v23.2d, v20.d[0]
+	WORD $0x4fd41306 // fmla v6.2d, v24.2d, v20.d[0]
+	WORD $0x4fd41327 // fmla v7.2d, v25.2d, v20.d[0]
+	FMOVD (R7)(R9), F20
+	WORD $0x4fd412c8 // fmla v8.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412e9 // fmla v9.2d, v23.2d, v20.d[0]
+	WORD $0x4fd4130a // fmla v10.2d, v24.2d, v20.d[0]
+	WORD $0x4fd4132b // fmla v11.2d, v25.2d, v20.d[0]
+	FMOVD (R7)(R10), F20
+	WORD $0x4fd412cc // fmla v12.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412ed // fmla v13.2d, v23.2d, v20.d[0]
+	WORD $0x4fd4130e // fmla v14.2d, v24.2d, v20.d[0]
+	WORD $0x4fd4132f // fmla v15.2d, v25.2d, v20.d[0]
+	FMOVD (R7)(R11), F20
+	WORD $0x4fd412d0 // fmla v16.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412f1 // fmla v17.2d, v23.2d, v20.d[0]
+	WORD $0x4fd41312 // fmla v18.2d, v24.2d, v20.d[0]
+	WORD $0x4fd41333 // fmla v19.2d, v25.2d, v20.d[0]
 	ADD R14, R7
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop133
+	BNE loop173
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop132
+	BNE loop172
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip134
+	CBZ R25, skip174
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop135:
+loop175:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F24
+	FMOVD 0(R7), F20
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd813c0 // fmla v0.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e1 // fmla v1.2d, v31.2d, v24.d[0]
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 32(R8), F20
+	WORD $0x4fd413c0 // fmla v0.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e1 // fmla v1.2d, v31.2d, v20.d[0]
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 32(R8), F22
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R8), F22
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F21
-	WORD $0x4fd81282 // fmla v2.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a3 // fmla v3.2d, v21.2d, v24.d[0]
+	FMOVD 48(R8), F23
+	WORD $0x4fd412c2 // fmla v2.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412e3 // fmla v3.2d, v23.2d, v20.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd813c4 // fmla v4.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e5 // fmla v5.2d, v31.2d, v24.d[0]
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 32(R8), F20
+	WORD $0x4fd413c4 // fmla v4.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e5 // fmla v5.2d, v31.2d, v20.d[0]
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 32(R8), F22
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R8), F22
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F21
-	WORD $0x4fd81286 // fmla v6.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a7 // fmla v7.2d, v21.2d, v24.d[0]
+	FMOVD 48(R8), F23
+	WORD $0x4fd412c6 // fmla v6.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412e7 // fmla v7.2d, v23.2d, v20.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd813c8 // fmla v8.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e9 // fmla v9.2d, v31.2d, v24.d[0]
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 32(R8), F20
+	WORD $0x4fd413c8 // fmla v8.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e9 // fmla v9.2d, v31.2d, v20.d[0]
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 32(R8), F22
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R8), F22
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F21
-	WORD $0x4fd8128a // fmla v10.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812ab // fmla v11.2d, v21.2d, v24.d[0]
+	FMOVD 48(R8), F23
+	WORD $0x4fd412ca // fmla v10.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412eb // fmla v11.2d, v23.2d, v20.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd813cc // fmla v12.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813ed // fmla v13.2d, v31.2d, v24.d[0]
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 32(R8), F20
+	WORD $0x4fd413cc // fmla v12.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413ed // fmla v13.2d, v31.2d, v20.d[0]
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 32(R8), F22
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R8), F22
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F21
-	WORD $0x4fd8128e // fmla v14.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812af // fmla v15.2d, v21.2d, v24.d[0]
+	FMOVD 48(R8), F23
+	WORD $0x4fd412ce // fmla v14.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412ef // fmla v15.2d, v23.2d, v20.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fd813d0 // fmla v16.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813f1 // fmla v17.2d, v31.2d, v24.d[0]
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 32(R8), F20
+	WORD $0x4fd413d0 // fmla v16.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413f1 // fmla v17.2d, v31.2d, v20.d[0]
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 32(R8), F22
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R8), F22
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F21
-	WORD $0x4fd81292 // fmla v18.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812b3 // fmla v19.2d, v21.2d, v24.d[0]
+	FMOVD 48(R8), F23
+	WORD $0x4fd412d2 // fmla v18.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412f3 // fmla v19.2d, v23.2d, v20.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop135
+	BNE loop175
 
-skip134:
+skip174:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -3451,7 +4539,7 @@ skip134:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop131
+	BNE loop171
 	RET
 
 // func neonGemm5x2(args *gemmArgs)
@@ -3461,7 +4549,7 @@ TEXT ·neonGemm5x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop136:
+loop176:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3485,7 +4573,7 @@ loop136:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop137:
+loop177:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3501,99 +4589,99 @@ loop137:
 	MOVD gemmProduct_bRow+0(R4), R14
 	MOVD gemmProduct_depth+0(R4), R15
 
-loop138:
+loop178:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R11), (F20, F21)
-	FLDPQ 32(R11), (F22, F23)
-	FMOVD 0(R6), F24
-	WORD $0x4fd81280 // fmla v0.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a1 // fmla v1.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812c2 // fmla v2.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812e3 // fmla v3.2d, v23.2d, v24.d[0]
-	FMOVD (R6)(R7), F24
-	WORD $0x4fd81284 // fmla v4.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a5 // fmla v5.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812c6 // fmla v6.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812e7 // fmla v7.2d, v23.2d, v24.d[0]
-	FMOVD (R6)(R8), F24
-	WORD $0x4fd81288 // fmla v8.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812a9 // fmla v9.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812ca // fmla v10.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812eb // fmla v11.2d, v23.2d, v24.d[0]
-	FMOVD (R6)(R9), F24
-	WORD $0x4fd8128c // fmla v12.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812ad // fmla v13.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812ce // fmla v14.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812ef // fmla v15.2d, v23.2d, v24.d[0]
-	FMOVD (R6)(R10), F24
-	WORD $0x4fd81290 // fmla v16.2d, v20.2d, v24.d[0]
-	WORD $0x4fd812b1 // fmla v17.2d, v21.2d, v24.d[0]
-	WORD $0x4fd812d2 // fmla v18.2d, v22.2d, v24.d[0]
-	WORD $0x4fd812f3 // fmla v19.2d, v23.2d, v24.d[0]
+	FLDPQ 0(R11), (F22, F23)
+	FLDPQ 32(R11), (F24, F25)
+	FMOVD 0(R6), F20
+	WORD $0x4fd412c0 // fmla v0.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412e1 // fmla v1.2d, v23.2d, v20.d[0]
+	WORD $0x4fd41302 // fmla v2.2d, v24.2d, v20.d[0]
+	WORD $0x4fd41323 // fmla v3.2d, v25.2d, v20.d[0]
+	FMOVD (R6)(R7), F20
+	WORD $0x4fd412c4 // fmla v4.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412e5 // fmla v5.2d, v23.2d, v20.d[0]
+	WORD $0x4fd41306 // fmla v6.2d, v24.2d, v20.d[0]
+	WORD $0x4fd41327 // fmla v7.2d, v25.2d, v20.d[0]
+	FMOVD (R6)(R8), F20
+	WORD $0x4fd412c8 // fmla v8.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412e9 // fmla v9.2d, v23.2d, v20.d[0]
+	WORD $0x4fd4130a // fmla v10.2d, v24.2d, v20.d[0]
+	WORD $0x4fd4132b // fmla v11.2d, v25.2d, v20.d[0]
+	FMOVD (R6)(R9), F20
+	WORD $0x4fd412cc // fmla v12.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412ed // fmla v13.2d, v23.2d, v20.d[0]
+	WORD $0x4fd4130e // fmla v14.2d, v24.2d, v20.d[0]
+	WORD $0x4fd4132f // fmla v15.2d, v25.2d, v20.d[0]
+	FMOVD (R6)(R10), F20
+	WORD $0x4fd412d0 // fmla v16.2d, v22.2d, v20.d[0]
+	WORD $0x4fd412f1 // fmla v17.2d, v23.2d, v20.d[0]
+	WORD $0x4fd41312 // fmla v18.2d, v24.2d, v20.d[0]
+	WORD $0x4fd41333 // fmla v19.2d, v25.2d, v20.d[0]
 	ADD R13, R6
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop138
+	BNE loop178
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop137
+	BNE loop177
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip139
+	CBZ R25, skip179
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop140:
+loop180:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F24
+	FMOVD 0(R6), F20
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd813c0 // fmla v0.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e1 // fmla v1.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413c0 // fmla v0.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e1 // fmla v1.2d, v31.2d, v20.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd813c2 // fmla v2.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e3 // fmla v3.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413c2 // fmla v2.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e3 // fmla v3.2d, v31.2d, v20.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd813c4 // fmla v4.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e5 // fmla v5.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413c4 // fmla v4.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e5 // fmla v5.2d, v31.2d, v20.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd813c6 // fmla v6.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e7 // fmla v7.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413c6 // fmla v6.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e7 // fmla v7.2d, v31.2d, v20.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd813c8 // fmla v8.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813e9 // fmla v9.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413c8 // fmla v8.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413e9 // fmla v9.2d, v31.2d, v20.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd813ca // fmla v10.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813eb // fmla v11.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413ca // fmla v10.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413eb // fmla v11.2d, v31.2d, v20.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd813cc // fmla v12.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813ed // fmla v13.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413cc // fmla v12.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413ed // fmla v13.2d, v31.2d, v20.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd813ce // fmla v14.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813ef // fmla v15.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413ce // fmla v14.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413ef // fmla v15.2d, v31.2d, v20.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fd813d0 // fmla v16.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813f1 // fmla v17.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413d0 // fmla v16.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413f1 // fmla v17.2d, v31.2d, v20.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fd813d2 // fmla v18.2d, v30.2d, v24.d[0]
-	WORD $0x4fd813f3 // fmla v19.2d, v31.2d, v24.d[0]
+	WORD $0x4fd413d2 // fmla v18.2d, v30.2d, v20.d[0]
+	WORD $0x4fd413f3 // fmla v19.2d, v31.2d, v20.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop140
+	BNE loop180
 
-skip139:
+skip179:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -3622,7 +4710,7 @@ skip139:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop136
+	BNE loop176
 	RET
 
 // func neonGemm6x1Masked(args *gemmArgs)
@@ -3633,7 +4721,7 @@ TEXT ·neonGemm6x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop141:
+loop181:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3649,7 +4737,7 @@ loop141:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop142:
+loop182:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -3666,116 +4754,116 @@ loop142:
 	MOVD gemmProduct_bRow+0(R5), R16
 	MOVD gemmProduct_depth+0(R5), R17
 
-loop143:
+loop183:
 	ADD R14, R13, R25
 	PRFM 0(R25), PLDL1KEEP
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 0(R13), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 0(R13), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R13), F12
+	FMOVQ 0(R13), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R13), F13
-	FMOVD 0(R7), F14
-	WORD $0x4fce1180 // fmla v0.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a1 // fmla v1.2d, v13.2d, v14.d[0]
-	FMOVD (R7)(R8), F14
-	WORD $0x4fce1182 // fmla v2.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a3 // fmla v3.2d, v13.2d, v14.d[0]
-	FMOVD (R7)(R9), F14
-	WORD $0x4fce1184 // fmla v4.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a5 // fmla v5.2d, v13.2d, v14.d[0]
-	FMOVD (R7)(R10), F14
-	WORD $0x4fce1186 // fmla v6.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a7 // fmla v7.2d, v13.2d, v14.d[0]
-	FMOVD (R7)(R11), F14
-	WORD $0x4fce1188 // fmla v8.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
-	FMOVD (R7)(R12), F14
-	WORD $0x4fce118a // fmla v10.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11ab // fmla v11.2d, v13.2d, v14.d[0]
+	FMOVD 16(R13), F15
+	FMOVD 0(R7), F12
+	WORD $0x4fcc11c0 // fmla v0.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e1 // fmla v1.2d, v15.2d, v12.d[0]
+	FMOVD (R7)(R8), F12
+	WORD $0x4fcc11c2 // fmla v2.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e3 // fmla v3.2d, v15.2d, v12.d[0]
+	FMOVD (R7)(R9), F12
+	WORD $0x4fcc11c4 // fmla v4.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e5 // fmla v5.2d, v15.2d, v12.d[0]
+	FMOVD (R7)(R10), F12
+	WORD $0x4fcc11c6 // fmla v6.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e7 // fmla v7.2d, v15.2d, v12.d[0]
+	FMOVD (R7)(R11), F12
+	WORD $0x4fcc11c8 // fmla v8.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e9 // fmla v9.2d, v15.2d, v12.d[0]
+	FMOVD (R7)(R12), F12
+	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD R15, R7
 	ADD R16, R13
 	SUBS $1, R17
-	BNE loop143
+	BNE loop183
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop142
+	BNE loop182
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip144
+	CBZ R25, skip184
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop145:
+loop185:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F14
+	FMOVD 0(R7), F12
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 0(R8), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 0(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F13
-	WORD $0x4fce1180 // fmla v0.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a1 // fmla v1.2d, v13.2d, v14.d[0]
+	FMOVD 16(R8), F15
+	WORD $0x4fcc11c0 // fmla v0.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e1 // fmla v1.2d, v15.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 0(R8), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 0(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F13
-	WORD $0x4fce1182 // fmla v2.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a3 // fmla v3.2d, v13.2d, v14.d[0]
+	FMOVD 16(R8), F15
+	WORD $0x4fcc11c2 // fmla v2.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e3 // fmla v3.2d, v15.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 0(R8), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 0(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F13
-	WORD $0x4fce1184 // fmla v4.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a5 // fmla v5.2d, v13.2d, v14.d[0]
+	FMOVD 16(R8), F15
+	WORD $0x4fcc11c4 // fmla v4.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e5 // fmla v5.2d, v15.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 0(R8), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 0(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F13
-	WORD $0x4fce1186 // fmla v6.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a7 // fmla v7.2d, v13.2d, v14.d[0]
+	FMOVD 16(R8), F15
+	WORD $0x4fcc11c6 // fmla v6.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e7 // fmla v7.2d, v15.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 0(R8), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 0(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F13
-	WORD $0x4fce1188 // fmla v8.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
+	FMOVD 16(R8), F15
+	WORD $0x4fcc11c8 // fmla v8.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e9 // fmla v9.2d, v15.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	FMOVD 0(R8), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 0(R8), F14
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R8), F14
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R8), F13
-	WORD $0x4fce118a // fmla v10.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11ab // fmla v11.2d, v13.2d, v14.d[0]
+	FMOVD 16(R8), F15
+	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop145
+	BNE loop185
 
-skip144:
+skip184:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -3826,7 +4914,7 @@ skip144:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop141
+	BNE loop181
 	RET
 
 // func neonGemm6x1(args *gemmArgs)
@@ -3836,7 +4924,7 @@ TEXT ·neonGemm6x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop146:
+loop186:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3852,7 +4940,7 @@ loop146:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop147:
+loop187:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3869,81 +4957,81 @@ loop147:
 	MOVD gemmProduct_bRow+0(R4), R15
 	MOVD gemmProduct_depth+0(R4), R16
 
-loop148:
+loop188:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R12), (F12, F13)
-	FMOVD 0(R6), F14
-	WORD $0x4fce1180 // fmla v0.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a1 // fmla v1.2d, v13.2d, v14.d[0]
-	FMOVD (R6)(R7), F14
-	WORD $0x4fce1182 // fmla v2.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a3 // fmla v3.2d, v13.2d, v14.d[0]
-	FMOVD (R6)(R8), F14
-	WORD $0x4fce1184 // fmla v4.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a5 // fmla v5.2d, v13.2d, v14.d[0]
-	FMOVD (R6)(R9), F14
-	WORD $0x4fce1186 // fmla v6.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a7 // fmla v7.2d, v13.2d, v14.d[0]
-	FMOVD (R6)(R10), F14
-	WORD $0x4fce1188 // fmla v8.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
-	FMOVD (R6)(R11), F14
-	WORD $0x4fce118a // fmla v10.2d, v12.2d, v14.d[0]
-	WORD $0x4fce11ab // fmla v11.2d, v13.2d, v14.d[0]
+	FLDPQ 0(R12), (F14, F15)
+	FMOVD 0(R6), F12
+	WORD $0x4fcc11c0 // fmla v0.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e1 // fmla v1.2d, v15.2d, v12.d[0]
+	FMOVD (R6)(R7), F12
+	WORD $0x4fcc11c2 // fmla v2.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e3 // fmla v3.2d, v15.2d, v12.d[0]
+	FMOVD (R6)(R8), F12
+	WORD $0x4fcc11c4 // fmla v4.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e5 // fmla v5.2d, v15.2d, v12.d[0]
+	FMOVD (R6)(R9), F12
+	WORD $0x4fcc11c6 // fmla v6.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e7 // fmla v7.2d, v15.2d, v12.d[0]
+	FMOVD (R6)(R10), F12
+	WORD $0x4fcc11c8 // fmla v8.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11e9 // fmla v9.2d, v15.2d, v12.d[0]
+	FMOVD (R6)(R11), F12
+	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD R14, R6
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop148
+	BNE loop188
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop147
+	BNE loop187
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip149
+	CBZ R25, skip189
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop150:
+loop190:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F14
+	FMOVD 0(R6), F12
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fce13c4 // fmla v4.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e5 // fmla v5.2d, v31.2d, v14.d[0]
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fce13c6 // fmla v6.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e7 // fmla v7.2d, v31.2d, v14.d[0]
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fce13c8 // fmla v8.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e9 // fmla v9.2d, v31.2d, v14.d[0]
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fce13ca // fmla v10.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13eb // fmla v11.2d, v31.2d, v14.d[0]
+	WORD $0x4fcc13ca // fmla v10.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop150
+	BNE loop190
 
-skip149:
+skip189:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -3970,7 +5058,7 @@ skip149:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop146
+	BNE loop186
 	RET
 
 // func neonGemm6x2Masked(args *gemmArgs)
@@ -3981,7 +5069,7 @@ TEXT ·neonGemm6x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop151:
+loop191:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4009,7 +5097,7 @@ loop151:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop152:
+loop192:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -4026,147 +5114,147 @@ loop152:
 	MOVD gemmProduct_bRow+0(R5), R16
 	MOVD gemmProduct_depth+0(R5), R17
 
-loop153:
+loop193:
 	ADD R14, R13, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R13), (F24, F25)
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	FMOVD 32(R13), F26
+	FLDPQ 0(R13), (F26, F27)
+	WORD $0x6f00e41d // movi v29.2d, #0000000000000000
+	FMOVD 32(R13), F28
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R13), F26
+	FMOVQ 32(R13), F28
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R13), F27
-	FMOVD 0(R7), F28
-	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
-	FMOVD (R7)(R8), F28
-	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
-	FMOVD (R7)(R9), F28
-	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
-	FMOVD (R7)(R10), F28
-	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
-	FMOVD (R7)(R11), F28
-	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
-	FMOVD (R7)(R12), F28
-	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	FMOVD 48(R13), F29
+	FMOVD 0(R7), F24
+	WORD $0x4fd81340 // fmla v0.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81361 // fmla v1.2d, v27.2d, v24.d[0]
+	WORD $0x4fd81382 // fmla v2.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813a3 // fmla v3.2d, v29.2d, v24.d[0]
+	FMOVD (R7)(R8), F24
+	WORD $0x4fd81344 // fmla v4.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81365 // fmla v5.2d, v27.2d, v24.d[0]
+	WORD $0x4fd81386 // fmla v6.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813a7 // fmla v7.2d, v29.2d, v24.d[0]
+	FMOVD (R7)(R9), F24
+	WORD $0x4fd81348 // fmla v8.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81369 // fmla v9.2d, v27.2d, v24.d[0]
+	WORD $0x4fd8138a // fmla v10.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813ab // fmla v11.2d, v29.2d, v24.d[0]
+	FMOVD (R7)(R10), F24
+	WORD $0x4fd8134c // fmla v12.2d, v26.2d, v24.d[0]
+	WORD $0x4fd8136d // fmla v13.2d, v27.2d, v24.d[0]
+	WORD $0x4fd8138e // fmla v14.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813af // fmla v15.2d, v29.2d, v24.d[0]
+	FMOVD (R7)(R11), F24
+	WORD $0x4fd81350 // fmla v16.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81371 // fmla v17.2d, v27.2d, v24.d[0]
+	WORD $0x4fd81392 // fmla v18.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813b3 // fmla v19.2d, v29.2d, v24.d[0]
+	FMOVD (R7)(R12), F24
+	WORD $0x4fd81354 // fmla v20.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81375 // fmla v21.2d, v27.2d, v24.d[0]
+	WORD $0x4fd81396 // fmla v22.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813b7 // fmla v23.2d, v29.2d, v24.d[0]
 	ADD R15, R7
 	ADD R16, R13
 	SUBS $1, R17
-	BNE loop153
+	BNE loop193
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop152
+	BNE loop192
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip154
+	CBZ R25, skip194
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop155:
+loop195:
 	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F28
+	FMOVD 0(R7), F24
 	MOVD gemmAddend_stride+0(R5), R8
 	MUL R2, R8
 	MOVD gemmAddend_data+0(R5), R25
 	ADD R25, R8
 	ADD R3, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fdc13c0 // fmla v0.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13e1 // fmla v1.2d, v31.2d, v28.d[0]
-	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 32(R8), F24
+	WORD $0x4fd813c0 // fmla v0.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813e1 // fmla v1.2d, v31.2d, v24.d[0]
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	FMOVD 32(R8), F26
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R8), F26
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F25
-	WORD $0x4fdc1302 // fmla v2.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1323 // fmla v3.2d, v25.2d, v28.d[0]
+	FMOVD 48(R8), F27
+	WORD $0x4fd81342 // fmla v2.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81363 // fmla v3.2d, v27.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fdc13c4 // fmla v4.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13e5 // fmla v5.2d, v31.2d, v28.d[0]
-	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 32(R8), F24
+	WORD $0x4fd813c4 // fmla v4.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813e5 // fmla v5.2d, v31.2d, v24.d[0]
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	FMOVD 32(R8), F26
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R8), F26
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F25
-	WORD $0x4fdc1306 // fmla v6.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1327 // fmla v7.2d, v25.2d, v28.d[0]
+	FMOVD 48(R8), F27
+	WORD $0x4fd81346 // fmla v6.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81367 // fmla v7.2d, v27.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fdc13c8 // fmla v8.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13e9 // fmla v9.2d, v31.2d, v28.d[0]
-	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 32(R8), F24
+	WORD $0x4fd813c8 // fmla v8.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813e9 // fmla v9.2d, v31.2d, v24.d[0]
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	FMOVD 32(R8), F26
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R8), F26
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F25
-	WORD $0x4fdc130a // fmla v10.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc132b // fmla v11.2d, v25.2d, v28.d[0]
+	FMOVD 48(R8), F27
+	WORD $0x4fd8134a // fmla v10.2d, v26.2d, v24.d[0]
+	WORD $0x4fd8136b // fmla v11.2d, v27.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fdc13cc // fmla v12.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13ed // fmla v13.2d, v31.2d, v28.d[0]
-	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 32(R8), F24
+	WORD $0x4fd813cc // fmla v12.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813ed // fmla v13.2d, v31.2d, v24.d[0]
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	FMOVD 32(R8), F26
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R8), F26
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F25
-	WORD $0x4fdc130e // fmla v14.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc132f // fmla v15.2d, v25.2d, v28.d[0]
+	FMOVD 48(R8), F27
+	WORD $0x4fd8134e // fmla v14.2d, v26.2d, v24.d[0]
+	WORD $0x4fd8136f // fmla v15.2d, v27.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fdc13d0 // fmla v16.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13f1 // fmla v17.2d, v31.2d, v28.d[0]
-	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 32(R8), F24
+	WORD $0x4fd813d0 // fmla v16.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813f1 // fmla v17.2d, v31.2d, v24.d[0]
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	FMOVD 32(R8), F26
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R8), F26
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F25
-	WORD $0x4fdc1312 // fmla v18.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1333 // fmla v19.2d, v25.2d, v28.d[0]
+	FMOVD 48(R8), F27
+	WORD $0x4fd81352 // fmla v18.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81373 // fmla v19.2d, v27.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R5), R25
 	ADD R25, R8
 	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fdc13d4 // fmla v20.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13f5 // fmla v21.2d, v31.2d, v28.d[0]
-	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 32(R8), F24
+	WORD $0x4fd813d4 // fmla v20.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813f5 // fmla v21.2d, v31.2d, v24.d[0]
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	FMOVD 32(R8), F26
 	TBZ $1, R1, 4(PC)
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R8), F26
 	TBZ $2, R1, 2(PC)
-	FMOVD 48(R8), F25
-	WORD $0x4fdc1316 // fmla v22.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1337 // fmla v23.2d, v25.2d, v28.d[0]
+	FMOVD 48(R8), F27
+	WORD $0x4fd81356 // fmla v22.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81377 // fmla v23.2d, v27.2d, v24.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop155
+	BNE loop195
 
-skip154:
+skip194:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -4223,7 +5311,7 @@ skip154:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop151
+	BNE loop191
 	RET
 
 // func neonGemm6x2(args *gemmArgs)
@@ -4233,7 +5321,7 @@ TEXT ·neonGemm6x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop156:
+loop196:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4261,7 +5349,7 @@ loop156:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop157:
+loop197:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -4278,112 +5366,112 @@ loop157:
 	MOVD gemmProduct_bRow+0(R4), R15
 	MOVD gemmProduct_depth+0(R4), R16
 
-loop158:
+loop198:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
-	FLDPQ 0(R12), (F24, F25)
-	FLDPQ 32(R12), (F26, F27)
-	FMOVD 0(R6), F28
-	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
-	FMOVD (R6)(R7), F28
-	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
-	FMOVD (R6)(R8), F28
-	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
-	FMOVD (R6)(R9), F28
-	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
-	FMOVD (R6)(R10), F28
-	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
-	FMOVD (R6)(R11), F28
-	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	FLDPQ 0(R12), (F26, F27)
+	FLDPQ 32(R12), (F28, F29)
+	FMOVD 0(R6), F24
+	WORD $0x4fd81340 // fmla v0.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81361 // fmla v1.2d, v27.2d, v24.d[0]
+	WORD $0x4fd81382 // fmla v2.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813a3 // fmla v3.2d, v29.2d, v24.d[0]
+	FMOVD (R6)(R7), F24
+	WORD $0x4fd81344 // fmla v4.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81365 // fmla v5.2d, v27.2d, v24.d[0]
+	WORD $0x4fd81386 // fmla v6.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813a7 // fmla v7.2d, v29.2d, v24.d[0]
+	FMOVD (R6)(R8), F24
+	WORD $0x4fd81348 // fmla v8.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81369 // fmla v9.2d, v27.2d, v24.d[0]
+	WORD $0x4fd8138a // fmla v10.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813ab // fmla v11.2d, v29.2d, v24.d[0]
+	FMOVD (R6)(R9), F24
+	WORD $0x4fd8134c // fmla v12.2d, v26.2d, v24.d[0]
+	WORD $0x4fd8136d // fmla v13.2d, v27.2d, v24.d[0]
+	WORD $0x4fd8138e // fmla v14.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813af // fmla v15.2d, v29.2d, v24.d[0]
+	FMOVD (R6)(R10), F24
+	WORD $0x4fd81350 // fmla v16.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81371 // fmla v17.2d, v27.2d, v24.d[0]
+	WORD $0x4fd81392 // fmla v18.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813b3 // fmla v19.2d, v29.2d, v24.d[0]
+	FMOVD (R6)(R11), F24
+	WORD $0x4fd81354 // fmla v20.2d, v26.2d, v24.d[0]
+	WORD $0x4fd81375 // fmla v21.2d, v27.2d, v24.d[0]
+	WORD $0x4fd81396 // fmla v22.2d, v28.2d, v24.d[0]
+	WORD $0x4fd813b7 // fmla v23.2d, v29.2d, v24.d[0]
 	ADD R14, R6
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop158
+	BNE loop198
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop157
+	BNE loop197
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip159
+	CBZ R25, skip199
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop160:
+loop200:
 	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F28
+	FMOVD 0(R6), F24
 	MOVD gemmAddend_stride+0(R4), R7
 	MUL R1, R7
 	MOVD gemmAddend_data+0(R4), R25
 	ADD R25, R7
 	ADD R2, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fdc13c0 // fmla v0.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13e1 // fmla v1.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813c0 // fmla v0.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813e1 // fmla v1.2d, v31.2d, v24.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fdc13c2 // fmla v2.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13e3 // fmla v3.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813c2 // fmla v2.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813e3 // fmla v3.2d, v31.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fdc13c4 // fmla v4.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13e5 // fmla v5.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813c4 // fmla v4.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813e5 // fmla v5.2d, v31.2d, v24.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fdc13c6 // fmla v6.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13e7 // fmla v7.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813c6 // fmla v6.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813e7 // fmla v7.2d, v31.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fdc13c8 // fmla v8.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13e9 // fmla v9.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813c8 // fmla v8.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813e9 // fmla v9.2d, v31.2d, v24.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fdc13ca // fmla v10.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13eb // fmla v11.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813ca // fmla v10.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813eb // fmla v11.2d, v31.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fdc13cc // fmla v12.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13ed // fmla v13.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813cc // fmla v12.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813ed // fmla v13.2d, v31.2d, v24.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fdc13ce // fmla v14.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13ef // fmla v15.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813ce // fmla v14.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813ef // fmla v15.2d, v31.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fdc13d0 // fmla v16.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13f1 // fmla v17.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813d0 // fmla v16.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813f1 // fmla v17.2d, v31.2d, v24.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fdc13d2 // fmla v18.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13f3 // fmla v19.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813d2 // fmla v18.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813f3 // fmla v19.2d, v31.2d, v24.d[0]
 	MOVD gemmAddend_stride+0(R4), R25
 	ADD R25, R7
 	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fdc13d4 // fmla v20.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13f5 // fmla v21.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813d4 // fmla v20.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813f5 // fmla v21.2d, v31.2d, v24.d[0]
 	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fdc13d6 // fmla v22.2d, v30.2d, v28.d[0]
-	WORD $0x4fdc13f7 // fmla v23.2d, v31.2d, v28.d[0]
+	WORD $0x4fd813d6 // fmla v22.2d, v30.2d, v24.d[0]
+	WORD $0x4fd813f7 // fmla v23.2d, v31.2d, v24.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop160
+	BNE loop200
 
-skip159:
+skip199:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -4416,7 +5504,7 @@ skip159:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop156
+	BNE loop196
 	RET
 
 // func neonDots1x1(args *dotsArgs)
@@ -4427,16 +5515,16 @@ TEXT ·neonDots1x1(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop161:
+loop201:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD R2, R5
 	MOVD R3, R6
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip162
+	CBZ R25, skip202
 	MOVD dotsArgs_vectors+0(R0), R7
 
-loop163:
+loop203:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -4444,11 +5532,11 @@ loop163:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R7
-	BNE loop163
+	BNE loop203
 
-skip162:
+skip202:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip164
+	CBZ R25, skip204
 	MOVD dotsArgs_mask+0(R0), R8
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -4465,7 +5553,7 @@ skip162:
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
 	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
 
-skip164:
+skip204:
 	MOVD R1, R9
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
@@ -4480,7 +5568,7 @@ skip164:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop161
+	BNE loop201
 	RET
 
 // func neonDots1x2(args *dotsArgs)
@@ -4491,7 +5579,7 @@ TEXT ·neonDots1x2(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop165:
+loop205:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -4500,10 +5588,10 @@ loop165:
 	MOVD R3, R6
 	MOVD dotsArgs_bStride+0(R0), R7
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip166
+	CBZ R25, skip206
 	MOVD dotsArgs_vectors+0(R0), R8
 
-loop167:
+loop207:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -4515,11 +5603,11 @@ loop167:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R8
-	BNE loop167
+	BNE loop207
 
-skip166:
+skip206:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip168
+	CBZ R25, skip208
 	MOVD dotsArgs_mask+0(R0), R9
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -4545,7 +5633,7 @@ skip166:
 	WORD $0x4e60cd0e // fmla v14.2d, v8.2d, v0.2d
 	WORD $0x4e61cd2f // fmla v15.2d, v9.2d, v1.2d
 
-skip168:
+skip208:
 	MOVD R1, R10
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -4560,7 +5648,7 @@ skip168:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop165
+	BNE loop205
 	RET
 
 // func neonDots1x3(args *dotsArgs)
@@ -4571,7 +5659,7 @@ TEXT ·neonDots1x3(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop169:
+loop209:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -4583,10 +5671,10 @@ loop169:
 	MOVD dotsArgs_bStride+0(R0), R7
 	ADD R7, R7, R8
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip170
+	CBZ R25, skip210
 	MOVD dotsArgs_vectors+0(R0), R9
 
-loop171:
+loop211:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -4602,11 +5690,11 @@ loop171:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R9
-	BNE loop171
+	BNE loop211
 
-skip170:
+skip210:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip172
+	CBZ R25, skip212
 	MOVD dotsArgs_mask+0(R0), R10
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -4641,7 +5729,7 @@ skip170:
 	WORD $0x4e60cd10 // fmla v16.2d, v8.2d, v0.2d
 	WORD $0x4e61cd31 // fmla v17.2d, v9.2d, v1.2d
 
-skip172:
+skip212:
 	MOVD R1, R11
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -4660,7 +5748,7 @@ skip172:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop169
+	BNE loop209
 	RET
 
 // func neonDots1x4(args *dotsArgs)
@@ -4671,7 +5759,7 @@ TEXT ·neonDots1x4(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop173:
+loop213:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -4686,10 +5774,10 @@ loop173:
 	ADD R7, R7, R8
 	ADD R8, R7, R9
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip174
+	CBZ R25, skip214
 	MOVD dotsArgs_vectors+0(R0), R10
 
-loop175:
+loop215:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -4709,11 +5797,11 @@ loop175:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R10
-	BNE loop175
+	BNE loop215
 
-skip174:
+skip214:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip176
+	CBZ R25, skip216
 	MOVD dotsArgs_mask+0(R0), R11
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -4757,7 +5845,7 @@ skip174:
 	WORD $0x4e60cd12 // fmla v18.2d, v8.2d, v0.2d
 	WORD $0x4e61cd33 // fmla v19.2d, v9.2d, v1.2d
 
-skip176:
+skip216:
 	MOVD R1, R12
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -4776,7 +5864,7 @@ skip176:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop173
+	BNE loop213
 	RET
 
 // func neonDots1x5(args *dotsArgs)
@@ -4787,7 +5875,7 @@ TEXT ·neonDots1x5(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop177:
+loop217:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -4805,10 +5893,10 @@ loop177:
 	ADD R8, R7, R9
 	ADD R9, R7, R10
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip178
+	CBZ R25, skip218
 	MOVD dotsArgs_vectors+0(R0), R11
 
-loop179:
+loop219:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -4832,11 +5920,11 @@ loop179:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R11
-	BNE loop179
+	BNE loop219
 
-skip178:
+skip218:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip180
+	CBZ R25, skip220
 	MOVD dotsArgs_mask+0(R0), R12
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -4889,7 +5977,7 @@ skip178:
 	WORD $0x4e60cd14 // fmla v20.2d, v8.2d, v0.2d
 	WORD $0x4e61cd35 // fmla v21.2d, v9.2d, v1.2d
 
-skip180:
+skip220:
 	MOVD R1, R13
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -4912,7 +6000,7 @@ skip180:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop177
+	BNE loop217
 	RET
 
 // func neonDots2x1(args *dotsArgs)
@@ -4923,7 +6011,7 @@ TEXT ·neonDots2x1(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop181:
+loop221:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -4932,10 +6020,10 @@ loop181:
 	MOVD R3, R6
 	MOVD dotsArgs_aStride+0(R0), R7
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip182
+	CBZ R25, skip222
 	MOVD dotsArgs_vectors+0(R0), R8
 
-loop183:
+loop223:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -4947,11 +6035,11 @@ loop183:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R8
-	BNE loop183
+	BNE loop223
 
-skip182:
+skip222:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip184
+	CBZ R25, skip224
 	MOVD dotsArgs_mask+0(R0), R9
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -4977,7 +6065,7 @@ skip182:
 	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
 	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
 
-skip184:
+skip224:
 	MOVD R1, R10
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
@@ -4998,7 +6086,7 @@ skip184:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop181
+	BNE loop221
 	RET
 
 // func neonDots2x2(args *dotsArgs)
@@ -5009,7 +6097,7 @@ TEXT ·neonDots2x2(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop185:
+loop225:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -5023,10 +6111,10 @@ loop185:
 	MOVD dotsArgs_aStride+0(R0), R7
 	MOVD dotsArgs_bStride+0(R0), R8
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip186
+	CBZ R25, skip226
 	MOVD dotsArgs_vectors+0(R0), R9
 
-loop187:
+loop227:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -5044,11 +6132,11 @@ loop187:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R9
-	BNE loop187
+	BNE loop227
 
-skip186:
+skip226:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip188
+	CBZ R25, skip228
 	MOVD dotsArgs_mask+0(R0), R10
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -5085,7 +6173,7 @@ skip186:
 	WORD $0x4e62cd12 // fmla v18.2d, v8.2d, v2.2d
 	WORD $0x4e63cd33 // fmla v19.2d, v9.2d, v3.2d
 
-skip188:
+skip228:
 	MOVD R1, R11
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -5106,7 +6194,7 @@ skip188:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop185
+	BNE loop225
 	RET
 
 // func neonDots2x3(args *dotsArgs)
@@ -5117,7 +6205,7 @@ TEXT ·neonDots2x3(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop189:
+loop229:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -5136,10 +6224,10 @@ loop189:
 	MOVD dotsArgs_bStride+0(R0), R8
 	ADD R8, R8, R9
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip190
+	CBZ R25, skip230
 	MOVD dotsArgs_vectors+0(R0), R10
 
-loop191:
+loop231:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -5163,11 +6251,11 @@ loop191:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R10
-	BNE loop191
+	BNE loop231
 
-skip190:
+skip230:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip192
+	CBZ R25, skip232
 	MOVD dotsArgs_mask+0(R0), R11
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -5215,7 +6303,7 @@ skip190:
 	WORD $0x4e62cd16 // fmla v22.2d, v8.2d, v2.2d
 	WORD $0x4e63cd37 // fmla v23.2d, v9.2d, v3.2d
 
-skip192:
+skip232:
 	MOVD R1, R12
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -5244,7 +6332,7 @@ skip192:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop189
+	BNE loop229
 	RET
 
 // func neonDots2x4(args *dotsArgs)
@@ -5255,7 +6343,7 @@ TEXT ·neonDots2x4(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop193:
+loop233:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -5279,10 +6367,10 @@ loop193:
 	ADD R8, R8, R9
 	ADD R9, R8, R10
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip194
+	CBZ R25, skip234
 	MOVD dotsArgs_vectors+0(R0), R11
 
-loop195:
+loop235:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -5312,11 +6400,11 @@ loop195:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R11
-	BNE loop195
+	BNE loop235
 
-skip194:
+skip234:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip196
+	CBZ R25, skip236
 	MOVD dotsArgs_mask+0(R0), R12
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -5375,7 +6463,7 @@ skip194:
 	WORD $0x4e62cd1a // fmla v26.2d, v8.2d, v2.2d
 	WORD $0x4e63cd3b // fmla v27.2d, v9.2d, v3.2d
 
-skip196:
+skip236:
 	MOVD R1, R13
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -5404,7 +6492,7 @@ skip196:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop193
+	BNE loop233
 	RET
 
 // func neonDots2x5(args *dotsArgs)
@@ -5415,7 +6503,7 @@ TEXT ·neonDots2x5(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop197:
+loop237:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -5444,10 +6532,10 @@ loop197:
 	ADD R9, R8, R10
 	ADD R10, R8, R11
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip198
+	CBZ R25, skip238
 	MOVD dotsArgs_vectors+0(R0), R12
 
-loop199:
+loop239:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -5483,11 +6571,11 @@ loop199:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R12
-	BNE loop199
+	BNE loop239
 
-skip198:
+skip238:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip200
+	CBZ R25, skip240
 	MOVD dotsArgs_mask+0(R0), R13
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -5557,7 +6645,7 @@ skip198:
 	WORD $0x4e62cd1e // fmla v30.2d, v8.2d, v2.2d
 	WORD $0x4e63cd3f // fmla v31.2d, v9.2d, v3.2d
 
-skip200:
+skip240:
 	MOVD R1, R14
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -5594,7 +6682,7 @@ skip200:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop197
+	BNE loop237
 	RET
 
 // func neonAbs(args *mapArgs)
@@ -5607,19 +6695,19 @@ TEXT ·neonAbs(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop201:
+loop241:
 	MOVD $0, R6
 
-block202:
+block242:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done203
+	BGT done243
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip204
+	CBZ R25, skip244
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -5628,9 +6716,9 @@ block202:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done205
+	B done245
 
-skip204:
+skip244:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -5640,7 +6728,7 @@ skip204:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done205:
+done245:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -5662,33 +6750,33 @@ done205:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block202
+	B block242
 
-done203:
+done243:
 
-block206:
+block246:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done207
+	BGT done247
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip208
+	CBZ R25, skip248
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done209
+	B done249
 
-skip208:
+skip248:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done209:
+done249:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -5700,100 +6788,100 @@ done209:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block206
+	B block246
 
-done207:
+done247:
 
-block210:
+block250:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done211
+	BGT done251
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip212
+	CBZ R25, skip252
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done213
+	B done253
 
-skip212:
+skip252:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done213:
+done253:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block210
+	B block250
 
-done211:
+done251:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip214
+	CBZ R25, skip254
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other216
+	BNE other256
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip217
+	CBZ R25, skip257
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done218
+	B done258
 
-skip217:
+skip257:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done218:
+done258:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done215
+	B done255
 
-other216:
+other256:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other219
+	BNE other259
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip220
+	CBZ R25, skip260
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done221
+	B done261
 
-skip220:
+skip260:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done221:
+done261:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done215
+	B done255
 
-other219:
+other259:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip222
+	CBZ R25, skip262
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -5801,13 +6889,13 @@ other219:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done223
+	B done263
 
-skip222:
+skip262:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done223:
+done263:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -5818,14 +6906,14 @@ done223:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done215:
+done255:
 
-skip214:
+skip254:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop201
+	BNE loop241
 	RET
 
 // func neonSqrt(args *mapArgs)
@@ -5837,19 +6925,19 @@ TEXT ·neonSqrt(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop224:
+loop264:
 	MOVD $0, R6
 
-block225:
+block265:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done226
+	BGT done266
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip227
+	CBZ R25, skip267
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -5858,9 +6946,9 @@ block225:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done228
+	B done268
 
-skip227:
+skip267:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -5870,7 +6958,7 @@ skip227:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done228:
+done268:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -5888,33 +6976,33 @@ done228:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block225
+	B block265
 
-done226:
+done266:
 
-block229:
+block269:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done230
+	BGT done270
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip231
+	CBZ R25, skip271
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done232
+	B done272
 
-skip231:
+skip271:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done232:
+done272:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -5924,97 +7012,97 @@ done232:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block229
+	B block269
 
-done230:
+done270:
 
-block233:
+block273:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done234
+	BGT done274
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip235
+	CBZ R25, skip275
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done236
+	B done276
 
-skip235:
+skip275:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done236:
+done276:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block233
+	B block273
 
-done234:
+done274:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip237
+	CBZ R25, skip277
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other239
+	BNE other279
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip240
+	CBZ R25, skip280
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done241
+	B done281
 
-skip240:
+skip280:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done241:
+done281:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done238
+	B done278
 
-other239:
+other279:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other242
+	BNE other282
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip243
+	CBZ R25, skip283
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done244
+	B done284
 
-skip243:
+skip283:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done244:
+done284:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done238
+	B done278
 
-other242:
+other282:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip245
+	CBZ R25, skip285
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -6022,13 +7110,13 @@ other242:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done246
+	B done286
 
-skip245:
+skip285:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done246:
+done286:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
@@ -6038,14 +7126,14 @@ done246:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done238:
+done278:
 
-skip237:
+skip277:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop224
+	BNE loop264
 	RET
 
 // func neonReLU(args *mapArgs)
@@ -6057,19 +7145,19 @@ TEXT ·neonReLU(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop247:
+loop287:
 	MOVD $0, R6
 
-block248:
+block288:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done249
+	BGT done289
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip250
+	CBZ R25, skip290
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -6078,9 +7166,9 @@ block248:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done251
+	B done291
 
-skip250:
+skip290:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -6090,7 +7178,7 @@ skip250:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done251:
+done291:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -6116,33 +7204,33 @@ done251:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block248
+	B block288
 
-done249:
+done289:
 
-block252:
+block292:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done253
+	BGT done293
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip254
+	CBZ R25, skip294
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done255
+	B done295
 
-skip254:
+skip294:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done255:
+done295:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -6156,29 +7244,29 @@ done255:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block252
+	B block292
 
-done253:
+done293:
 
-block256:
+block296:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done257
+	BGT done297
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip258
+	CBZ R25, skip298
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done259
+	B done299
 
-skip258:
+skip298:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done259:
+done299:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -6186,73 +7274,73 @@ done259:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block256
+	B block296
 
-done257:
+done297:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip260
+	CBZ R25, skip300
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other262
+	BNE other302
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip263
+	CBZ R25, skip303
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done264
+	B done304
 
-skip263:
+skip303:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done264:
+done304:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done261
+	B done301
 
-other262:
+other302:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other265
+	BNE other305
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip266
+	CBZ R25, skip306
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done267
+	B done307
 
-skip266:
+skip306:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done267:
+done307:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done261
+	B done301
 
-other265:
+other305:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip268
+	CBZ R25, skip308
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -6260,13 +7348,13 @@ other265:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done269
+	B done309
 
-skip268:
+skip308:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done269:
+done309:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -6278,14 +7366,14 @@ done269:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done261:
+done301:
 
-skip260:
+skip300:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop247
+	BNE loop287
 	RET
 
 // func neonExp(args *mapArgs)
@@ -6298,28 +7386,28 @@ TEXT ·neonExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop270:
+loop310:
 	MOVD $0, R6
 
-block271:
+block311:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done272
+	BGT done312
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip273
+	CBZ R25, skip313
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done274
+	B done314
 
-skip273:
+skip313:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done274:
+done314:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -6443,30 +7531,30 @@ done274:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block271
+	B block311
 
-done272:
+done312:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip275
+	CBZ R25, skip315
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other277
+	BNE other317
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip278
+	CBZ R25, skip318
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done279
+	B done319
 
-skip278:
+skip318:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done279:
+done319:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -6589,28 +7677,28 @@ done279:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done276
+	B done316
 
-other277:
+other317:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other280
+	BNE other320
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip281
+	CBZ R25, skip321
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done282
+	B done322
 
-skip281:
+skip321:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done282:
+done322:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -6733,15 +7821,15 @@ done282:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done276
+	B done316
 
-other280:
+other320:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip283
+	CBZ R25, skip323
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -6749,13 +7837,13 @@ other280:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done284
+	B done324
 
-skip283:
+skip323:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done284:
+done324:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -6883,14 +7971,14 @@ done284:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done276:
+done316:
 
-skip275:
+skip315:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop270
+	BNE loop310
 	RET
 
 // func neonLog(args *mapArgs)
@@ -6903,28 +7991,28 @@ TEXT ·neonLog(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop285:
+loop325:
 	MOVD $0, R6
 
-block286:
+block326:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done287
+	BGT done327
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip288
+	CBZ R25, skip328
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done289
+	B done329
 
-skip288:
+skip328:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done289:
+done329:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -7059,30 +8147,30 @@ done289:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block286
+	B block326
 
-done287:
+done327:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip290
+	CBZ R25, skip330
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other292
+	BNE other332
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip293
+	CBZ R25, skip333
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done294
+	B done334
 
-skip293:
+skip333:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done294:
+done334:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -7216,28 +8304,28 @@ done294:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done291
+	B done331
 
-other292:
+other332:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other295
+	BNE other335
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip296
+	CBZ R25, skip336
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done297
+	B done337
 
-skip296:
+skip336:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done297:
+done337:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -7371,15 +8459,15 @@ done297:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done291
+	B done331
 
-other295:
+other335:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip298
+	CBZ R25, skip338
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -7387,13 +8475,13 @@ other295:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done299
+	B done339
 
-skip298:
+skip338:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done299:
+done339:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -7532,14 +8620,14 @@ done299:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done291:
+done331:
 
-skip290:
+skip330:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop285
+	BNE loop325
 	RET
 
 // func neonTanh(args *mapArgs)
@@ -7552,28 +8640,28 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop300:
+loop340:
 	MOVD $0, R6
 
-block301:
+block341:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done302
+	BGT done342
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip303
+	CBZ R25, skip343
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done304
+	B done344
 
-skip303:
+skip343:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done304:
+done344:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -7689,30 +8777,30 @@ done304:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block301
+	B block341
 
-done302:
+done342:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip305
+	CBZ R25, skip345
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other307
+	BNE other347
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip308
+	CBZ R25, skip348
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done309
+	B done349
 
-skip308:
+skip348:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done309:
+done349:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -7827,28 +8915,28 @@ done309:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done306
+	B done346
 
-other307:
+other347:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other310
+	BNE other350
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip311
+	CBZ R25, skip351
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done312
+	B done352
 
-skip311:
+skip351:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done312:
+done352:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -7963,15 +9051,15 @@ done312:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done306
+	B done346
 
-other310:
+other350:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip313
+	CBZ R25, skip353
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -7979,13 +9067,13 @@ other310:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done314
+	B done354
 
-skip313:
+skip353:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done314:
+done354:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -8105,14 +9193,14 @@ done314:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done306:
+done346:
 
-skip305:
+skip345:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop300
+	BNE loop340
 	RET
 
 // func neonSigmoid(args *mapArgs)
@@ -8125,28 +9213,28 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop315:
+loop355:
 	MOVD $0, R6
 
-block316:
+block356:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done317
+	BGT done357
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip318
+	CBZ R25, skip358
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done319
+	B done359
 
-skip318:
+skip358:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done319:
+done359:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -8288,30 +9376,30 @@ done319:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block316
+	B block356
 
-done317:
+done357:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip320
+	CBZ R25, skip360
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other322
+	BNE other362
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip323
+	CBZ R25, skip363
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done324
+	B done364
 
-skip323:
+skip363:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done324:
+done364:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -8452,28 +9540,28 @@ done324:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done321
+	B done361
 
-other322:
+other362:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other325
+	BNE other365
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip326
+	CBZ R25, skip366
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done327
+	B done367
 
-skip326:
+skip366:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done327:
+done367:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -8614,15 +9702,15 @@ done327:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done321
+	B done361
 
-other325:
+other365:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip328
+	CBZ R25, skip368
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8630,13 +9718,13 @@ other325:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done329
+	B done369
 
-skip328:
+skip368:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done329:
+done369:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -8782,14 +9870,14 @@ done329:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done321:
+done361:
 
-skip320:
+skip360:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop315
+	BNE loop355
 	RET
 
 // func neonDiv(args *mapArgs)
@@ -8801,19 +9889,19 @@ TEXT ·neonDiv(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop330:
+loop370:
 	MOVD $0, R6
 
-block331:
+block371:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done332
+	BGT done372
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip333
+	CBZ R25, skip373
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8822,9 +9910,9 @@ block331:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done334
+	B done374
 
-skip333:
+skip373:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8834,13 +9922,13 @@ skip333:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done334:
+done374:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip335
+	CBZ R25, skip375
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -8849,9 +9937,9 @@ done334:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done336
+	B done376
 
-skip335:
+skip375:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -8861,7 +9949,7 @@ skip335:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done336:
+done376:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -8879,52 +9967,52 @@ done336:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block331
+	B block371
 
-done332:
+done372:
 
-block337:
+block377:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done338
+	BGT done378
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip339
+	CBZ R25, skip379
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done340
+	B done380
 
-skip339:
+skip379:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done340:
+done380:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip341
+	CBZ R25, skip381
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done342
+	B done382
 
-skip341:
+skip381:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done342:
+done382:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -8934,144 +10022,144 @@ done342:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block337
+	B block377
 
-done338:
+done378:
 
-block343:
+block383:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done344
+	BGT done384
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip345
+	CBZ R25, skip385
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done346
+	B done386
 
-skip345:
+skip385:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done346:
+done386:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip347
+	CBZ R25, skip387
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done348
+	B done388
 
-skip347:
+skip387:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done348:
+done388:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block343
+	B block383
 
-done344:
+done384:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip349
+	CBZ R25, skip389
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other351
+	BNE other391
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip352
+	CBZ R25, skip392
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done353
+	B done393
 
-skip352:
+skip392:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done353:
+done393:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip354
+	CBZ R25, skip394
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done355
+	B done395
 
-skip354:
+skip394:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done355:
+done395:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done350
+	B done390
 
-other351:
+other391:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other356
+	BNE other396
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip357
+	CBZ R25, skip397
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done358
+	B done398
 
-skip357:
+skip397:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done358:
+done398:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip359
+	CBZ R25, skip399
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done360
+	B done400
 
-skip359:
+skip399:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done360:
+done400:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done350
+	B done390
 
-other356:
+other396:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip361
+	CBZ R25, skip401
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -9079,19 +10167,19 @@ other356:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done362
+	B done402
 
-skip361:
+skip401:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done362:
+done402:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip363
+	CBZ R25, skip403
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -9099,13 +10187,13 @@ done362:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done364
+	B done404
 
-skip363:
+skip403:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done364:
+done404:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -9115,14 +10203,14 @@ done364:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done350:
+done390:
 
-skip349:
+skip389:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop330
+	BNE loop370
 	RET
 
 // func neonMaximum(args *mapArgs)
@@ -9134,19 +10222,19 @@ TEXT ·neonMaximum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop365:
+loop405:
 	MOVD $0, R6
 
-block366:
+block406:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done367
+	BGT done407
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip368
+	CBZ R25, skip408
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -9155,9 +10243,9 @@ block366:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done369
+	B done409
 
-skip368:
+skip408:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -9167,13 +10255,13 @@ skip368:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done369:
+done409:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip370
+	CBZ R25, skip410
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -9182,9 +10270,9 @@ done369:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done371
+	B done411
 
-skip370:
+skip410:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -9194,7 +10282,7 @@ skip370:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done371:
+done411:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9228,52 +10316,52 @@ done371:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block366
+	B block406
 
-done367:
+done407:
 
-block372:
+block412:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done373
+	BGT done413
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip374
+	CBZ R25, skip414
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done375
+	B done415
 
-skip374:
+skip414:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done375:
+done415:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip376
+	CBZ R25, skip416
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done377
+	B done417
 
-skip376:
+skip416:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done377:
+done417:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9291,44 +10379,44 @@ done377:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block372
+	B block412
 
-done373:
+done413:
 
-block378:
+block418:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done379
+	BGT done419
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip380
+	CBZ R25, skip420
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done381
+	B done421
 
-skip380:
+skip420:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done381:
+done421:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip382
+	CBZ R25, skip422
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done383
+	B done423
 
-skip382:
+skip422:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done383:
+done423:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9338,46 +10426,46 @@ done383:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block378
+	B block418
 
-done379:
+done419:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip384
+	CBZ R25, skip424
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other386
+	BNE other426
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip387
+	CBZ R25, skip427
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done388
+	B done428
 
-skip387:
+skip427:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done388:
+done428:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip389
+	CBZ R25, skip429
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done390
+	B done430
 
-skip389:
+skip429:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done390:
+done430:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9386,44 +10474,44 @@ done390:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done385
+	B done425
 
-other386:
+other426:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other391
+	BNE other431
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip392
+	CBZ R25, skip432
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done393
+	B done433
 
-skip392:
+skip432:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done393:
+done433:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip394
+	CBZ R25, skip434
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done395
+	B done435
 
-skip394:
+skip434:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done395:
+done435:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9432,15 +10520,15 @@ done395:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done385
+	B done425
 
-other391:
+other431:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip396
+	CBZ R25, skip436
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -9448,19 +10536,19 @@ other391:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done397
+	B done437
 
-skip396:
+skip436:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done397:
+done437:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip398
+	CBZ R25, skip438
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -9468,13 +10556,13 @@ done397:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done399
+	B done439
 
-skip398:
+skip438:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done399:
+done439:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9488,14 +10576,14 @@ done399:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done385:
+done425:
 
-skip384:
+skip424:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop365
+	BNE loop405
 	RET
 
 // func neonMinimum(args *mapArgs)
@@ -9507,19 +10595,19 @@ TEXT ·neonMinimum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop400:
+loop440:
 	MOVD $0, R6
 
-block401:
+block441:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done402
+	BGT done442
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip403
+	CBZ R25, skip443
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -9528,9 +10616,9 @@ block401:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done404
+	B done444
 
-skip403:
+skip443:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -9540,13 +10628,13 @@ skip403:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done404:
+done444:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip405
+	CBZ R25, skip445
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -9555,9 +10643,9 @@ done404:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done406
+	B done446
 
-skip405:
+skip445:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -9567,7 +10655,7 @@ skip405:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done406:
+done446:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9601,52 +10689,52 @@ done406:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block401
+	B block441
 
-done402:
+done442:
 
-block407:
+block447:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done408
+	BGT done448
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip409
+	CBZ R25, skip449
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done410
+	B done450
 
-skip409:
+skip449:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done410:
+done450:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip411
+	CBZ R25, skip451
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done412
+	B done452
 
-skip411:
+skip451:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done412:
+done452:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9664,44 +10752,44 @@ done412:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block407
+	B block447
 
-done408:
+done448:
 
-block413:
+block453:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done414
+	BGT done454
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip415
+	CBZ R25, skip455
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done416
+	B done456
 
-skip415:
+skip455:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done416:
+done456:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip417
+	CBZ R25, skip457
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done418
+	B done458
 
-skip417:
+skip457:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done418:
+done458:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9711,46 +10799,46 @@ done418:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block413
+	B block453
 
-done414:
+done454:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip419
+	CBZ R25, skip459
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other421
+	BNE other461
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip422
+	CBZ R25, skip462
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done423
+	B done463
 
-skip422:
+skip462:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done423:
+done463:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip424
+	CBZ R25, skip464
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done425
+	B done465
 
-skip424:
+skip464:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done425:
+done465:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9759,44 +10847,44 @@ done425:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done420
+	B done460
 
-other421:
+other461:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other426
+	BNE other466
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip427
+	CBZ R25, skip467
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done428
+	B done468
 
-skip427:
+skip467:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done428:
+done468:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip429
+	CBZ R25, skip469
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done430
+	B done470
 
-skip429:
+skip469:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done430:
+done470:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9805,15 +10893,15 @@ done430:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done420
+	B done460
 
-other426:
+other466:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip431
+	CBZ R25, skip471
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -9821,19 +10909,19 @@ other426:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done432
+	B done472
 
-skip431:
+skip471:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done432:
+done472:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip433
+	CBZ R25, skip473
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -9841,13 +10929,13 @@ done432:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done434
+	B done474
 
-skip433:
+skip473:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done434:
+done474:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -9861,14 +10949,14 @@ done434:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done420:
+done460:
 
-skip419:
+skip459:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop400
+	BNE loop440
 	RET
 
 // func neonLess(args *mapArgs)
@@ -9881,19 +10969,19 @@ TEXT ·neonLess(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop435:
+loop475:
 	MOVD $0, R6
 
-block436:
+block476:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done437
+	BGT done477
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip438
+	CBZ R25, skip478
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -9902,9 +10990,9 @@ block436:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done439
+	B done479
 
-skip438:
+skip478:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -9914,13 +11002,13 @@ skip438:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done439:
+done479:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip440
+	CBZ R25, skip480
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -9929,9 +11017,9 @@ done439:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done441
+	B done481
 
-skip440:
+skip480:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -9941,7 +11029,7 @@ skip440:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done441:
+done481:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -9987,52 +11075,52 @@ done441:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block436
+	B block476
 
-done437:
+done477:
 
-block442:
+block482:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done443
+	BGT done483
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip444
+	CBZ R25, skip484
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done445
+	B done485
 
-skip444:
+skip484:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done445:
+done485:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip446
+	CBZ R25, skip486
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done447
+	B done487
 
-skip446:
+skip486:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done447:
+done487:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -10056,44 +11144,44 @@ done447:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block442
+	B block482
 
-done443:
+done483:
 
-block448:
+block488:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done449
+	BGT done489
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip450
+	CBZ R25, skip490
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done451
+	B done491
 
-skip450:
+skip490:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done451:
+done491:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip452
+	CBZ R25, skip492
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done453
+	B done493
 
-skip452:
+skip492:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done453:
+done493:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -10106,46 +11194,46 @@ done453:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block448
+	B block488
 
-done449:
+done489:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip454
+	CBZ R25, skip494
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other456
+	BNE other496
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip457
+	CBZ R25, skip497
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done458
+	B done498
 
-skip457:
+skip497:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done458:
+done498:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip459
+	CBZ R25, skip499
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done460
+	B done500
 
-skip459:
+skip499:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done460:
+done500:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -10157,44 +11245,44 @@ done460:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done455
+	B done495
 
-other456:
+other496:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other461
+	BNE other501
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip462
+	CBZ R25, skip502
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done463
+	B done503
 
-skip462:
+skip502:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done463:
+done503:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip464
+	CBZ R25, skip504
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done465
+	B done505
 
-skip464:
+skip504:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done465:
+done505:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -10206,15 +11294,15 @@ done465:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done455
+	B done495
 
-other461:
+other501:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip466
+	CBZ R25, skip506
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -10222,19 +11310,19 @@ other461:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done467
+	B done507
 
-skip466:
+skip506:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done467:
+done507:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip468
+	CBZ R25, skip508
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -10242,13 +11330,13 @@ done467:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done469
+	B done509
 
-skip468:
+skip508:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done469:
+done509:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -10265,14 +11353,14 @@ done469:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done455:
+done495:
 
-skip454:
+skip494:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop435
+	BNE loop475
 	RET
 
 // func neonLessEq(args *mapArgs)
@@ -10285,19 +11373,19 @@ TEXT ·neonLessEq(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop470:
+loop510:
 	MOVD $0, R6
 
-block471:
+block511:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done472
+	BGT done512
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip473
+	CBZ R25, skip513
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -10306,9 +11394,9 @@ block471:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done474
+	B done514
 
-skip473:
+skip513:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -10318,13 +11406,13 @@ skip473:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done474:
+done514:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip475
+	CBZ R25, skip515
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -10333,9 +11421,9 @@ done474:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done476
+	B done516
 
-skip475:
+skip515:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -10345,7 +11433,7 @@ skip475:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done476:
+done516:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -10391,52 +11479,52 @@ done476:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block471
+	B block511
 
-done472:
+done512:
 
-block477:
+block517:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done478
+	BGT done518
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip479
+	CBZ R25, skip519
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done480
+	B done520
 
-skip479:
+skip519:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done480:
+done520:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip481
+	CBZ R25, skip521
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done482
+	B done522
 
-skip481:
+skip521:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done482:
+done522:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -10460,44 +11548,44 @@ done482:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block477
+	B block517
 
-done478:
+done518:
 
-block483:
+block523:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done484
+	BGT done524
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip485
+	CBZ R25, skip525
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done486
+	B done526
 
-skip485:
+skip525:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done486:
+done526:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip487
+	CBZ R25, skip527
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done488
+	B done528
 
-skip487:
+skip527:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done488:
+done528:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -10510,46 +11598,46 @@ done488:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block483
+	B block523
 
-done484:
+done524:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip489
+	CBZ R25, skip529
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other491
+	BNE other531
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip492
+	CBZ R25, skip532
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done493
+	B done533
 
-skip492:
+skip532:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done493:
+done533:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip494
+	CBZ R25, skip534
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done495
+	B done535
 
-skip494:
+skip534:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done495:
+done535:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -10561,44 +11649,44 @@ done495:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done490
+	B done530
 
-other491:
+other531:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other496
+	BNE other536
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip497
+	CBZ R25, skip537
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done498
+	B done538
 
-skip497:
+skip537:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done498:
+done538:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip499
+	CBZ R25, skip539
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done500
+	B done540
 
-skip499:
+skip539:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done500:
+done540:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -10610,15 +11698,15 @@ done500:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done490
+	B done530
 
-other496:
+other536:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip501
+	CBZ R25, skip541
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -10626,19 +11714,19 @@ other496:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done502
+	B done542
 
-skip501:
+skip541:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done502:
+done542:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip503
+	CBZ R25, skip543
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -10646,13 +11734,13 @@ done502:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done504
+	B done544
 
-skip503:
+skip543:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done504:
+done544:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -10669,14 +11757,14 @@ done504:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done490:
+done530:
 
-skip489:
+skip529:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop470
+	BNE loop510
 	RET
 
 // func neonEqual(args *mapArgs)
@@ -10689,19 +11777,19 @@ TEXT ·neonEqual(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop505:
+loop545:
 	MOVD $0, R6
 
-block506:
+block546:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done507
+	BGT done547
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip508
+	CBZ R25, skip548
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -10710,9 +11798,9 @@ block506:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done509
+	B done549
 
-skip508:
+skip548:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -10722,13 +11810,13 @@ skip508:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done509:
+done549:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip510
+	CBZ R25, skip550
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -10737,9 +11825,9 @@ done509:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done511
+	B done551
 
-skip510:
+skip550:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -10749,7 +11837,7 @@ skip510:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done511:
+done551:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -10795,52 +11883,52 @@ done511:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block506
+	B block546
 
-done507:
+done547:
 
-block512:
+block552:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done513
+	BGT done553
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip514
+	CBZ R25, skip554
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done515
+	B done555
 
-skip514:
+skip554:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done515:
+done555:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip516
+	CBZ R25, skip556
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done517
+	B done557
 
-skip516:
+skip556:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done517:
+done557:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -10864,44 +11952,44 @@ done517:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block512
+	B block552
 
-done513:
+done553:
 
-block518:
+block558:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done519
+	BGT done559
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip520
+	CBZ R25, skip560
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done521
+	B done561
 
-skip520:
+skip560:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done521:
+done561:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip522
+	CBZ R25, skip562
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done523
+	B done563
 
-skip522:
+skip562:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done523:
+done563:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -10914,46 +12002,46 @@ done523:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block518
+	B block558
 
-done519:
+done559:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip524
+	CBZ R25, skip564
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other526
+	BNE other566
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip527
+	CBZ R25, skip567
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done528
+	B done568
 
-skip527:
+skip567:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done528:
+done568:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip529
+	CBZ R25, skip569
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done530
+	B done570
 
-skip529:
+skip569:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done530:
+done570:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -10965,44 +12053,44 @@ done530:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done525
+	B done565
 
-other526:
+other566:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other531
+	BNE other571
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip532
+	CBZ R25, skip572
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done533
+	B done573
 
-skip532:
+skip572:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done533:
+done573:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip534
+	CBZ R25, skip574
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done535
+	B done575
 
-skip534:
+skip574:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done535:
+done575:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -11014,15 +12102,15 @@ done535:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done525
+	B done565
 
-other531:
+other571:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip536
+	CBZ R25, skip576
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -11030,19 +12118,19 @@ other531:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done537
+	B done577
 
-skip536:
+skip576:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done537:
+done577:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip538
+	CBZ R25, skip578
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -11050,13 +12138,13 @@ done537:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done539
+	B done579
 
-skip538:
+skip578:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done539:
+done579:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -11073,14 +12161,14 @@ done539:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done525:
+done565:
 
-skip524:
+skip564:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop505
+	BNE loop545
 	RET
 
 // func neonMask(args *mapArgs)
@@ -11092,19 +12180,19 @@ TEXT ·neonMask(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop540:
+loop580:
 	MOVD $0, R6
 
-block541:
+block581:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done542
+	BGT done582
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip543
+	CBZ R25, skip583
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -11113,9 +12201,9 @@ block541:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done544
+	B done584
 
-skip543:
+skip583:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -11125,13 +12213,13 @@ skip543:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done544:
+done584:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip545
+	CBZ R25, skip585
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -11140,9 +12228,9 @@ done544:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done546
+	B done586
 
-skip545:
+skip585:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -11152,7 +12240,7 @@ skip545:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done546:
+done586:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11186,52 +12274,52 @@ done546:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block541
+	B block581
 
-done542:
+done582:
 
-block547:
+block587:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done548
+	BGT done588
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip549
+	CBZ R25, skip589
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done550
+	B done590
 
-skip549:
+skip589:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done550:
+done590:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip551
+	CBZ R25, skip591
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done552
+	B done592
 
-skip551:
+skip591:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done552:
+done592:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11249,44 +12337,44 @@ done552:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block547
+	B block587
 
-done548:
+done588:
 
-block553:
+block593:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done554
+	BGT done594
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip555
+	CBZ R25, skip595
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done556
+	B done596
 
-skip555:
+skip595:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done556:
+done596:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip557
+	CBZ R25, skip597
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done558
+	B done598
 
-skip557:
+skip597:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done558:
+done598:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11296,46 +12384,46 @@ done558:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block553
+	B block593
 
-done554:
+done594:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip559
+	CBZ R25, skip599
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other561
+	BNE other601
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip562
+	CBZ R25, skip602
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done563
+	B done603
 
-skip562:
+skip602:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done563:
+done603:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip564
+	CBZ R25, skip604
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done565
+	B done605
 
-skip564:
+skip604:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done565:
+done605:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11344,44 +12432,44 @@ done565:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done560
+	B done600
 
-other561:
+other601:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other566
+	BNE other606
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip567
+	CBZ R25, skip607
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done568
+	B done608
 
-skip567:
+skip607:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done568:
+done608:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip569
+	CBZ R25, skip609
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done570
+	B done610
 
-skip569:
+skip609:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done570:
+done610:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11390,15 +12478,15 @@ done570:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done560
+	B done600
 
-other566:
+other606:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip571
+	CBZ R25, skip611
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -11406,19 +12494,19 @@ other566:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done572
+	B done612
 
-skip571:
+skip611:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done572:
+done612:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip573
+	CBZ R25, skip613
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -11426,13 +12514,13 @@ done572:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done574
+	B done614
 
-skip573:
+skip613:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done574:
+done614:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11446,14 +12534,14 @@ done574:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done560:
+done600:
 
-skip559:
+skip599:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop540
+	BNE loop580
 	RET
 
 // func neonSelect(args *mapArgs)
@@ -11465,19 +12553,19 @@ TEXT ·neonSelect(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop575:
+loop615:
 	MOVD $0, R6
 
-block576:
+block616:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done577
+	BGT done617
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip578
+	CBZ R25, skip618
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -11486,9 +12574,9 @@ block576:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done579
+	B done619
 
-skip578:
+skip618:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -11498,13 +12586,13 @@ skip578:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done579:
+done619:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip580
+	CBZ R25, skip620
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -11513,9 +12601,9 @@ done579:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done581
+	B done621
 
-skip580:
+skip620:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -11525,7 +12613,7 @@ skip580:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done581:
+done621:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11559,52 +12647,52 @@ done581:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block576
+	B block616
 
-done577:
+done617:
 
-block582:
+block622:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done583
+	BGT done623
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip584
+	CBZ R25, skip624
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done585
+	B done625
 
-skip584:
+skip624:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done585:
+done625:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip586
+	CBZ R25, skip626
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done587
+	B done627
 
-skip586:
+skip626:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done587:
+done627:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11622,44 +12710,44 @@ done587:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block582
+	B block622
 
-done583:
+done623:
 
-block588:
+block628:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done589
+	BGT done629
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip590
+	CBZ R25, skip630
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done591
+	B done631
 
-skip590:
+skip630:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done591:
+done631:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip592
+	CBZ R25, skip632
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done593
+	B done633
 
-skip592:
+skip632:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done593:
+done633:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11669,46 +12757,46 @@ done593:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block588
+	B block628
 
-done589:
+done629:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip594
+	CBZ R25, skip634
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other596
+	BNE other636
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip597
+	CBZ R25, skip637
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done598
+	B done638
 
-skip597:
+skip637:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done598:
+done638:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip599
+	CBZ R25, skip639
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done600
+	B done640
 
-skip599:
+skip639:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done600:
+done640:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11717,44 +12805,44 @@ done600:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done595
+	B done635
 
-other596:
+other636:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other601
+	BNE other641
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip602
+	CBZ R25, skip642
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done603
+	B done643
 
-skip602:
+skip642:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done603:
+done643:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip604
+	CBZ R25, skip644
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done605
+	B done645
 
-skip604:
+skip644:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done605:
+done645:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11763,15 +12851,15 @@ done605:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done595
+	B done635
 
-other601:
+other641:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip606
+	CBZ R25, skip646
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -11779,19 +12867,19 @@ other601:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done607
+	B done647
 
-skip606:
+skip646:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done607:
+done647:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip608
+	CBZ R25, skip648
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -11799,13 +12887,13 @@ done607:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done609
+	B done649
 
-skip608:
+skip648:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done609:
+done649:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -11819,14 +12907,14 @@ done609:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done595:
+done635:
 
-skip594:
+skip634:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop575
+	BNE loop615
 	RET
 
 // func neonDiscard(args *mapArgs)
@@ -11838,19 +12926,19 @@ TEXT ·neonDiscard(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop610:
+loop650:
 	MOVD $0, R6
 
-block611:
+block651:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done612
+	BGT done652
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip613
+	CBZ R25, skip653
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -11859,9 +12947,9 @@ block611:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done614
+	B done654
 
-skip613:
+skip653:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -11871,13 +12959,13 @@ skip613:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done614:
+done654:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip615
+	CBZ R25, skip655
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -11886,9 +12974,9 @@ done614:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done616
+	B done656
 
-skip615:
+skip655:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -11898,7 +12986,7 @@ skip615:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done616:
+done656:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -11964,52 +13052,52 @@ done616:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block611
+	B block651
 
-done612:
+done652:
 
-block617:
+block657:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done618
+	BGT done658
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip619
+	CBZ R25, skip659
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done620
+	B done660
 
-skip619:
+skip659:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done620:
+done660:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip621
+	CBZ R25, skip661
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done622
+	B done662
 
-skip621:
+skip661:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done622:
+done662:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -12043,44 +13131,44 @@ done622:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block617
+	B block657
 
-done618:
+done658:
 
-block623:
+block663:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done624
+	BGT done664
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip625
+	CBZ R25, skip665
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done626
+	B done666
 
-skip625:
+skip665:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done626:
+done666:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip627
+	CBZ R25, skip667
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done628
+	B done668
 
-skip627:
+skip667:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done628:
+done668:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -12098,46 +13186,46 @@ done628:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block623
+	B block663
 
-done624:
+done664:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip629
+	CBZ R25, skip669
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other631
+	BNE other671
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip632
+	CBZ R25, skip672
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done633
+	B done673
 
-skip632:
+skip672:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done633:
+done673:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip634
+	CBZ R25, skip674
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done635
+	B done675
 
-skip634:
+skip674:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done635:
+done675:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -12154,44 +13242,44 @@ done635:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done630
+	B done670
 
-other631:
+other671:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other636
+	BNE other676
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip637
+	CBZ R25, skip677
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done638
+	B done678
 
-skip637:
+skip677:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done638:
+done678:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip639
+	CBZ R25, skip679
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done640
+	B done680
 
-skip639:
+skip679:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done640:
+done680:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -12208,15 +13296,15 @@ done640:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done630
+	B done670
 
-other636:
+other676:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip641
+	CBZ R25, skip681
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -12224,19 +13312,19 @@ other636:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done642
+	B done682
 
-skip641:
+skip681:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done642:
+done682:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip643
+	CBZ R25, skip683
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -12244,13 +13332,13 @@ done642:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done644
+	B done684
 
-skip643:
+skip683:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done644:
+done684:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -12272,14 +13360,14 @@ done644:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done630:
+done670:
 
-skip629:
+skip669:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop610
+	BNE loop650
 	RET
 
 // func neonCombine(args *combineArgs)
@@ -12291,13 +13379,13 @@ TEXT ·neonCombine(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop645:
+loop685:
 	MOVD $0, R6
 
-block646:
+block686:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done647
+	BGT done687
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -12309,13 +13397,13 @@ block646:
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
-loop648:
+loop688:
 	MOVD combineTerm_a+8(R8), R10
 	MUL R3, R10
 	MOVD combineTerm_a+0(R8), R25
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
-	CBZ R25, skip649
+	CBZ R25, skip689
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R10, R25
@@ -12324,9 +13412,9 @@ loop648:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R10, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done650
+	B done690
 
-skip649:
+skip689:
 	VLD1R 0(R10), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R10), [V10.D2]
@@ -12336,15 +13424,15 @@ skip649:
 	VLD1R 0(R10), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done650:
+done690:
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip651
+	CBZ R25, skip691
 	MOVD combineTerm_b+8(R8), R11
 	MUL R3, R11
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip652
+	CBZ R25, skip692
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R11, R25
@@ -12353,9 +13441,9 @@ done650:
 	FLDPQ 64(R25), (F20, F21)
 	ADD R6, R11, R25
 	FLDPQ 96(R25), (F22, F23)
-	B done653
+	B done693
 
-skip652:
+skip692:
 	VLD1R 0(R11), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R11), [V18.D2]
@@ -12365,7 +13453,7 @@ skip652:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 
-done653:
+done693:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
@@ -12375,13 +13463,13 @@ done653:
 	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
 	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
 
-skip651:
+skip691:
 	MOVD combineTerm_c+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip654
+	CBZ R25, skip694
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -12390,9 +13478,9 @@ skip651:
 	FLDPQ 64(R25), (F20, F21)
 	ADD R6, R12, R25
 	FLDPQ 96(R25), (F22, F23)
-	B done655
+	B done695
 
-skip654:
+skip694:
 	VLD1R 0(R12), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R12), [V18.D2]
@@ -12402,7 +13490,7 @@ skip654:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 
-done655:
+done695:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
@@ -12413,7 +13501,7 @@ done655:
 	WORD $0x4e77cde7 // fmla v7.2d, v15.2d, v23.2d
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
-	BNE loop648
+	BNE loop688
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -12423,14 +13511,14 @@ done655:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block646
+	B block686
 
-done647:
+done687:
 
-block656:
+block696:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done657
+	BGT done697
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -12438,320 +13526,320 @@ block656:
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop658:
+loop698:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip659
+	CBZ R25, skip699
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done660
+	B done700
 
-skip659:
+skip699:
 	VLD1R 0(R11), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R11), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done660:
+done700:
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip661
+	CBZ R25, skip701
 	MOVD combineTerm_b+8(R9), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip662
+	CBZ R25, skip702
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F18, F19)
-	B done663
+	B done703
 
-skip662:
+skip702:
 	VLD1R 0(R12), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R12), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
-done663:
+done703:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
 	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
 
-skip661:
+skip701:
 	MOVD combineTerm_c+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip664
+	CBZ R25, skip704
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
 	FLDPQ 32(R25), (F18, F19)
-	B done665
+	B done705
 
-skip664:
+skip704:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
-done665:
+done705:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
 	WORD $0x4e73cd63 // fmla v3.2d, v11.2d, v19.2d
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop658
+	BNE loop698
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block656
+	B block696
 
-done657:
+done697:
 
-block666:
+block706:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done667
+	BGT done707
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop668:
+loop708:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip669
+	CBZ R25, skip709
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done670
+	B done710
 
-skip669:
+skip709:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done670:
+done710:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip671
+	CBZ R25, skip711
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip672
+	CBZ R25, skip712
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done673
+	B done713
 
-skip672:
+skip712:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done673:
+done713:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip671:
+skip711:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip674
+	CBZ R25, skip714
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done675
+	B done715
 
-skip674:
+skip714:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done675:
+done715:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop668
+	BNE loop708
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block666
+	B block706
 
-done667:
+done707:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip676
+	CBZ R25, skip716
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other678
+	BNE other718
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop679:
+loop719:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip680
+	CBZ R25, skip720
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done681
+	B done721
 
-skip680:
+skip720:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done681:
+done721:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip682
+	CBZ R25, skip722
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip683
+	CBZ R25, skip723
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
-	B done684
+	B done724
 
-skip683:
+skip723:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done684:
+done724:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip682:
+skip722:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip685
+	CBZ R25, skip725
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
-	B done686
+	B done726
 
-skip685:
+skip725:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done686:
+done726:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop679
+	BNE loop719
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done677
+	B done717
 
-other678:
+other718:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other687
+	BNE other727
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop688:
+loop728:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip689
+	CBZ R25, skip729
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done690
+	B done730
 
-skip689:
+skip729:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done690:
+done730:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip691
+	CBZ R25, skip731
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip692
+	CBZ R25, skip732
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
-	B done693
+	B done733
 
-skip692:
+skip732:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done693:
+done733:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip691:
+skip731:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip694
+	CBZ R25, skip734
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
-	B done695
+	B done735
 
-skip694:
+skip734:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done695:
+done735:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop688
+	BNE loop728
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done677
+	B done717
 
-other687:
+other727:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop696:
+loop736:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip697
+	CBZ R25, skip737
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -12759,21 +13847,21 @@ loop696:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done698
+	B done738
 
-skip697:
+skip737:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done698:
+done738:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip699
+	CBZ R25, skip739
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip700
+	CBZ R25, skip740
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -12781,23 +13869,23 @@ done698:
 	FMOVQ 0(R25), F16
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
-	B done701
+	B done741
 
-skip700:
+skip740:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done701:
+done741:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip699:
+skip739:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip702
+	CBZ R25, skip742
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -12805,18 +13893,18 @@ skip699:
 	FMOVQ 0(R25), F16
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
-	B done703
+	B done743
 
-skip702:
+skip742:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done703:
+done743:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop696
+	BNE loop736
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -12824,14 +13912,14 @@ done703:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done677:
+done717:
 
-skip676:
+skip716:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop645
+	BNE loop685
 	RET
 
 // func neonMix1(args *mixArgs)
@@ -12843,7 +13931,7 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop704:
+loop744:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -12855,10 +13943,10 @@ loop704:
 	ADD R25, R6
 	MOVD $0, R7
 
-block705:
+block745:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done706
+	BGT done746
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -12892,14 +13980,14 @@ block705:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block705
+	B block745
 
-done706:
+done746:
 
-block707:
+block747:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done708
+	BGT done748
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -12917,14 +14005,14 @@ block707:
 	ADD R7, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
-	B block707
+	B block747
 
-done708:
+done748:
 
-block709:
+block749:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done710
+	BGT done750
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -12934,14 +14022,14 @@ block709:
 	ADD R7, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
-	B block709
+	B block749
 
-done710:
+done750:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip711
+	CBZ R25, skip751
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other713
+	BNE other753
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -12951,12 +14039,12 @@ done710:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done712
+	B done752
 
-other713:
+other753:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other714
+	BNE other754
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -12966,9 +14054,9 @@ other713:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done712
+	B done752
 
-other714:
+other754:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -12987,14 +14075,14 @@ other714:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done712:
+done752:
 
-skip711:
+skip751:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop704
+	BNE loop744
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -13006,7 +14094,7 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop715:
+loop755:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -13027,10 +14115,10 @@ loop715:
 	ADD R25, R7
 	MOVD $0, R8
 
-block716:
+block756:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done717
+	BGT done757
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -13080,14 +14168,14 @@ block716:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block716
+	B block756
 
-done717:
+done757:
 
-block718:
+block758:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done719
+	BGT done759
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -13113,14 +14201,14 @@ block718:
 	ADD R8, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
-	B block718
+	B block758
 
-done719:
+done759:
 
-block720:
+block760:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done721
+	BGT done761
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -13134,14 +14222,14 @@ block720:
 	ADD R8, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
-	B block720
+	B block760
 
-done721:
+done761:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip722
+	CBZ R25, skip762
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other724
+	BNE other764
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -13156,12 +14244,12 @@ done721:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done723
+	B done763
 
-other724:
+other764:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other725
+	BNE other765
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -13176,9 +14264,9 @@ other724:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done723
+	B done763
 
-other725:
+other765:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -13206,14 +14294,14 @@ other725:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done723:
+done763:
 
-skip722:
+skip762:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop715
+	BNE loop755
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -13225,7 +14313,7 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop726:
+loop766:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -13255,10 +14343,10 @@ loop726:
 	ADD R25, R8
 	MOVD $0, R9
 
-block727:
+block767:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done728
+	BGT done768
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -13324,14 +14412,14 @@ block727:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block727
+	B block767
 
-done728:
+done768:
 
-block729:
+block769:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done730
+	BGT done770
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -13365,14 +14453,14 @@ block729:
 	ADD R9, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
-	B block729
+	B block769
 
-done730:
+done770:
 
-block731:
+block771:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done732
+	BGT done772
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -13390,14 +14478,14 @@ block731:
 	ADD R9, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
-	B block731
+	B block771
 
-done732:
+done772:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip733
+	CBZ R25, skip773
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other735
+	BNE other775
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -13417,12 +14505,12 @@ done732:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done734
+	B done774
 
-other735:
+other775:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other736
+	BNE other776
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -13442,9 +14530,9 @@ other735:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done734
+	B done774
 
-other736:
+other776:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -13481,14 +14569,14 @@ other736:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done734:
+done774:
 
-skip733:
+skip773:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop726
+	BNE loop766
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -13500,7 +14588,7 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop737:
+loop777:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -13539,10 +14627,10 @@ loop737:
 	ADD R25, R9
 	MOVD $0, R10
 
-block738:
+block778:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done739
+	BGT done779
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -13624,14 +14712,14 @@ block738:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block738
+	B block778
 
-done739:
+done779:
 
-block740:
+block780:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done741
+	BGT done781
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -13673,14 +14761,14 @@ block740:
 	ADD R10, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
-	B block740
+	B block780
 
-done741:
+done781:
 
-block742:
+block782:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done743
+	BGT done783
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -13702,14 +14790,14 @@ block742:
 	ADD R10, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
-	B block742
+	B block782
 
-done743:
+done783:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip744
+	CBZ R25, skip784
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other746
+	BNE other786
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -13734,12 +14822,12 @@ done743:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done745
+	B done785
 
-other746:
+other786:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other747
+	BNE other787
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -13764,9 +14852,9 @@ other746:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done745
+	B done785
 
-other747:
+other787:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -13812,14 +14900,14 @@ other747:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done745:
+done785:
 
-skip744:
+skip784:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop737
+	BNE loop777
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -13831,7 +14919,7 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop748:
+loop788:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -13879,10 +14967,10 @@ loop748:
 	ADD R25, R10
 	MOVD $0, R11
 
-block749:
+block789:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done750
+	BGT done790
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -13980,14 +15068,14 @@ block749:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block749
+	B block789
 
-done750:
+done790:
 
-block751:
+block791:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done752
+	BGT done792
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -14037,14 +15125,14 @@ block751:
 	ADD R11, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
-	B block751
+	B block791
 
-done752:
+done792:
 
-block753:
+block793:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done754
+	BGT done794
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -14070,14 +15158,14 @@ block753:
 	ADD R11, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
-	B block753
+	B block793
 
-done754:
+done794:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip755
+	CBZ R25, skip795
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other757
+	BNE other797
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -14107,12 +15195,12 @@ done754:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done756
+	B done796
 
-other757:
+other797:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other758
+	BNE other798
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -14142,9 +15230,9 @@ other757:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done756
+	B done796
 
-other758:
+other798:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -14199,14 +15287,14 @@ other758:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done756:
+done796:
 
-skip755:
+skip795:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop748
+	BNE loop788
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -14218,7 +15306,7 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop759:
+loop799:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -14275,10 +15363,10 @@ loop759:
 	ADD R25, R11
 	MOVD $0, R12
 
-block760:
+block800:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done761
+	BGT done801
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -14392,14 +15480,14 @@ block760:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block760
+	B block800
 
-done761:
+done801:
 
-block762:
+block802:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done763
+	BGT done803
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -14457,14 +15545,14 @@ block762:
 	ADD R12, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
-	B block762
+	B block802
 
-done763:
+done803:
 
-block764:
+block804:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done765
+	BGT done805
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -14494,14 +15582,14 @@ block764:
 	ADD R12, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
-	B block764
+	B block804
 
-done765:
+done805:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip766
+	CBZ R25, skip806
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other768
+	BNE other808
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -14536,12 +15624,12 @@ done765:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done767
+	B done807
 
-other768:
+other808:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other769
+	BNE other809
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -14576,9 +15664,9 @@ other768:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done767
+	B done807
 
-other769:
+other809:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -14642,14 +15730,14 @@ other769:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done767:
+done807:
 
-skip766:
+skip806:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop759
+	BNE loop799
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -14661,7 +15749,7 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop770:
+loop810:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -14727,10 +15815,10 @@ loop770:
 	ADD R25, R12
 	MOVD $0, R13
 
-block771:
+block811:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done772
+	BGT done812
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -14860,14 +15948,14 @@ block771:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block771
+	B block811
 
-done772:
+done812:
 
-block773:
+block813:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done774
+	BGT done814
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -14933,14 +16021,14 @@ block773:
 	ADD R13, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
-	B block773
+	B block813
 
-done774:
+done814:
 
-block775:
+block815:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done776
+	BGT done816
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -14974,14 +16062,14 @@ block775:
 	ADD R13, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
-	B block775
+	B block815
 
-done776:
+done816:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip777
+	CBZ R25, skip817
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other779
+	BNE other819
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -15021,12 +16109,12 @@ done776:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done778
+	B done818
 
-other779:
+other819:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other780
+	BNE other820
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -15066,9 +16154,9 @@ other779:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done778
+	B done818
 
-other780:
+other820:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -15141,14 +16229,14 @@ other780:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done778:
+done818:
 
-skip777:
+skip817:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop770
+	BNE loop810
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -15160,7 +16248,7 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop781:
+loop821:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -15235,10 +16323,10 @@ loop781:
 	ADD R25, R13
 	MOVD $0, R14
 
-block782:
+block822:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done783
+	BGT done823
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -15384,14 +16472,14 @@ block782:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block782
+	B block822
 
-done783:
+done823:
 
-block784:
+block824:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done785
+	BGT done825
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -15465,14 +16553,14 @@ block784:
 	ADD R14, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
-	B block784
+	B block824
 
-done785:
+done825:
 
-block786:
+block826:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done787
+	BGT done827
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -15510,14 +16598,14 @@ block786:
 	ADD R14, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
-	B block786
+	B block826
 
-done787:
+done827:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip788
+	CBZ R25, skip828
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other790
+	BNE other830
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -15562,12 +16650,12 @@ done787:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done789
+	B done829
 
-other790:
+other830:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other791
+	BNE other831
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -15612,9 +16700,9 @@ other790:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done789
+	B done829
 
-other791:
+other831:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -15696,14 +16784,14 @@ other791:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done789:
+done829:
 
-skip788:
+skip828:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop781
+	BNE loop821
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -15729,7 +16817,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R2
 	LSR $5, R1
 
-loop792:
+loop832:
 	ADD R2, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -15764,7 +16852,7 @@ loop792:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R2
 	SUBS $1, R1
-	BNE loop792
+	BNE loop832
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -15795,7 +16883,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop793:
+loop833:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -15862,7 +16950,7 @@ loop793:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop793
+	BNE loop833
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -15874,7 +16962,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop794:
+loop834:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -15917,7 +17005,7 @@ loop794:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop794
+	BNE loop834
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -15934,7 +17022,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop795:
+loop835:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -15967,7 +17055,7 @@ loop795:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop795
+	BNE loop835
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -15981,14 +17069,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop796:
+loop836:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows797:
+windows837:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -16065,12 +17153,12 @@ windows797:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows797
+	BLT windows837
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop796
+	BNE loop836
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -16084,14 +17172,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop798:
+loop838:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows799:
+windows839:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -16172,12 +17260,12 @@ windows799:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows799
+	BLT windows839
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop798
+	BNE loop838
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -16189,7 +17277,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop800:
+loop840:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -16201,11 +17289,11 @@ loop800:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop800
+	BNE loop840
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop801:
+loop841:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -16213,38 +17301,38 @@ loop801:
 	ADD R25, R5
 	MOVD $0, R6
 
-move802:
+move842:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done803
+	BGT done843
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move802
+	B move842
 
-done803:
+done843:
 
-move804:
+move844:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done805
+	BGT done845
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move804
+	B move844
 
-done805:
+done845:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop801
+	BNE loop841
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -16256,7 +17344,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop806:
+loop846:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -16268,11 +17356,11 @@ loop806:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop806
+	BNE loop846
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop807:
+loop847:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -16280,10 +17368,10 @@ loop807:
 	ADD R25, R5
 	MOVD $0, R6
 
-move808:
+move848:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done809
+	BGT done849
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -16293,14 +17381,14 @@ move808:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move808
+	B move848
 
-done809:
+done849:
 
-move810:
+move850:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done811
+	BGT done851
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -16312,15 +17400,15 @@ move810:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move810
+	B move850
 
-done811:
+done851:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop807
+	BNE loop847
 	RET
 
 // func neonShort(args *shortArgs)
@@ -16329,204 +17417,253 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop812:
+loop852:
+	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	MOVD shortSum_total+0(R1), R25
+	CBZ R25, skip853
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip813
-	MOVD shortSum_whole+0(R1), R3
-	MOVD shortSum_whole+8(R1), R4
+	CBZ R25, skip854
+	MOVD shortSum_whole+0(R1), R4
+	MOVD shortSum_whole+8(R1), R5
 
-loop814:
-	MOVD shortTerm_scale+0(R3), R5
-	VLD1R 0(R5), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
-	MOVD shortTerm_otherScale+0(R3), R6
-	VLD1R 0(R6), [V4.D2]
-	WORD $0x4ea41c85 // mov v5.16b, v4.16b
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	MOVD shortTerm_a+0(R3), R7
+loop855:
+	MOVD shortTerm_a+0(R4), R6
+	FLDPQ 0(R6), (F2, F3)
+	MOVD shortTerm_b+0(R4), R7
 	FLDPQ 0(R7), (F4, F5)
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	MOVD shortTerm_b+0(R3), R8
-	FLDPQ 0(R8), (F4, F5)
-	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
-	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
-	ADD $(shortTerm__size+0), R3, R3
-	SUBS $1, R4
-	BNE loop814
-
-skip813:
-	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip815
-	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip816
-	MOVD shortSum_mask+0(R1), R25
-	CMP $1, R25
-	BNE other818
-	MOVD shortSum_partial+0(R1), R3
-	MOVD shortSum_partial+8(R1), R4
-
-loop819:
-	MOVD shortTerm_scale+0(R3), R5
-	VLD1R 0(R5), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
-	MOVD shortTerm_otherScale+0(R3), R6
-	VLD1R 0(R6), [V4.D2]
-	WORD $0x4ea41c85 // mov v5.16b, v4.16b
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	MOVD shortTerm_a+0(R3), R7
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 0(R7), F4
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	MOVD shortTerm_b+0(R3), R8
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 0(R8), F4
-	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
-	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
-	ADD $(shortTerm__size+0), R3, R3
-	SUBS $1, R4
-	BNE loop819
-	MOVD shortSum_out+0(R1), R3
-	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip820
-	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
-	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, 0(R3)
-	B done821
-
-skip820:
-	FMOVD F12, 0(R3)
-
-done821:
-	B done817
-
-other818:
-	MOVD shortSum_mask+0(R1), R25
-	CMP $3, R25
-	BNE other822
-	MOVD shortSum_partial+0(R1), R3
-	MOVD shortSum_partial+8(R1), R4
-
-loop823:
-	MOVD shortTerm_scale+0(R3), R5
-	VLD1R 0(R5), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
-	MOVD shortTerm_otherScale+0(R3), R6
-	VLD1R 0(R6), [V4.D2]
-	WORD $0x4ea41c85 // mov v5.16b, v4.16b
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	MOVD shortTerm_a+0(R3), R7
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVQ 0(R7), F4
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	MOVD shortTerm_b+0(R3), R8
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVQ 0(R8), F4
-	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
-	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
-	ADD $(shortTerm__size+0), R3, R3
-	SUBS $1, R4
-	BNE loop823
-	MOVD shortSum_out+0(R1), R3
-	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip824
-	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
-	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, 0(R3)
-	B done825
-
-skip824:
-	FMOVQ F12, 0(R3)
-
-done825:
-	B done817
-
-other822:
-	MOVD shortSum_mask+0(R1), R3
-	MOVD shortSum_partial+0(R1), R4
-	MOVD shortSum_partial+8(R1), R5
-
-loop826:
-	MOVD shortTerm_scale+0(R4), R6
-	VLD1R 0(R6), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
-	MOVD shortTerm_otherScale+0(R4), R7
-	VLD1R 0(R7), [V4.D2]
-	WORD $0x4ea41c85 // mov v5.16b, v4.16b
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	MOVD shortTerm_a+0(R4), R8
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 0(R8), F4
-	TBZ $1, R3, 4(PC)
-	FMOVQ 0(R8), F4
-	TBZ $2, R3, 2(PC)
-	FMOVD 16(R8), F5
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	MOVD shortTerm_b+0(R4), R9
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 0(R9), F4
-	TBZ $1, R3, 4(PC)
-	FMOVQ 0(R9), F4
-	TBZ $2, R3, 2(PC)
-	FMOVD 16(R9), F5
 	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop826
-	MOVD shortSum_out+0(R1), R4
-	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip827
+	BNE loop855
+
+skip854:
+	MOVD shortSum_mask+0(R1), R25
+	CBZ R25, skip856
+	MOVD shortSum_mask+0(R1), R25
+	CMP $1, R25
+	BNE other858
+	MOVD shortSum_partial+0(R1), R4
+	MOVD shortSum_partial+8(R1), R5
+
+loop859:
+	MOVD shortTerm_a+0(R4), R6
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R6), F2
+	MOVD shortTerm_b+0(R4), R7
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R7), F4
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop859
+	B done857
+
+other858:
+	MOVD shortSum_mask+0(R1), R25
+	CMP $3, R25
+	BNE other860
+	MOVD shortSum_partial+0(R1), R4
+	MOVD shortSum_partial+8(R1), R5
+
+loop861:
+	MOVD shortTerm_a+0(R4), R6
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVQ 0(R6), F2
+	MOVD shortTerm_b+0(R4), R7
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVQ 0(R7), F4
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop861
+	B done857
+
+other860:
+	MOVD shortSum_mask+0(R1), R4
+	MOVD shortSum_partial+0(R1), R5
+	MOVD shortSum_partial+8(R1), R6
+
+loop862:
+	MOVD shortTerm_a+0(R5), R7
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	TBZ $1, R4, 4(PC)
+	FMOVQ 0(R7), F2
+	TBZ $2, R4, 2(PC)
+	FMOVD 16(R7), F3
+	MOVD shortTerm_b+0(R5), R8
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R8), F4
+	TBZ $1, R4, 4(PC)
+	FMOVQ 0(R8), F4
+	TBZ $2, R4, 2(PC)
+	FMOVD 16(R8), F5
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop862
+
+done857:
+
+skip856:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, 0(R4)
-	B done828
+	FMOVD F0, 0(R3)
+	B done863
 
-skip827:
-	FMOVD F12, 0(R4)
-	TBZ $1, R3, 4(PC)
-	FMOVQ F12, 0(R4)
-	TBZ $2, R3, 2(PC)
-	FMOVD F13, 16(R4)
+skip853:
+	MOVD shortSum_mask+0(R1), R25
+	CBZ R25, skip864
+	MOVD shortSum_mask+0(R1), R25
+	CBZ R25, skip865
+	MOVD shortSum_mask+0(R1), R25
+	CMP $1, R25
+	BNE other867
+	MOVD shortSum_partial+0(R1), R5
+	MOVD shortSum_partial+8(R1), R6
 
-done828:
+loop868:
+	MOVD shortTerm_a+0(R5), R7
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	MOVD shortTerm_scale+0(R5), R8
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	MOVD shortTerm_otherScale+0(R5), R9
+	VLD1R 0(R9), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	MOVD shortTerm_b+0(R5), R10
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R10), F4
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop868
+	FMOVD F12, 0(R3)
+	B done866
 
-done817:
+other867:
+	MOVD shortSum_mask+0(R1), R25
+	CMP $3, R25
+	BNE other869
+	MOVD shortSum_partial+0(R1), R5
+	MOVD shortSum_partial+8(R1), R6
 
-skip816:
-	B done829
+loop870:
+	MOVD shortTerm_a+0(R5), R7
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVQ 0(R7), F2
+	MOVD shortTerm_scale+0(R5), R8
+	VLD1R 0(R8), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	MOVD shortTerm_otherScale+0(R5), R9
+	VLD1R 0(R9), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	MOVD shortTerm_b+0(R5), R10
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVQ 0(R10), F4
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop870
+	FMOVQ F12, 0(R3)
+	B done866
 
-skip815:
-	MOVD shortSum_out+0(R1), R4
-	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip830
-	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
-	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, 0(R4)
-	B done831
+other869:
+	MOVD shortSum_mask+0(R1), R5
+	MOVD shortSum_partial+0(R1), R6
+	MOVD shortSum_partial+8(R1), R7
 
-skip830:
-	FSTPQ (F12, F13), 0(R4)
+loop871:
+	MOVD shortTerm_a+0(R6), R8
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R8), F2
+	TBZ $1, R5, 4(PC)
+	FMOVQ 0(R8), F2
+	TBZ $2, R5, 2(PC)
+	FMOVD 16(R8), F3
+	MOVD shortTerm_scale+0(R6), R9
+	VLD1R 0(R9), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	MOVD shortTerm_otherScale+0(R6), R10
+	VLD1R 0(R10), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	MOVD shortTerm_b+0(R6), R11
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R11), F4
+	TBZ $1, R5, 4(PC)
+	FMOVQ 0(R11), F4
+	TBZ $2, R5, 2(PC)
+	FMOVD 16(R11), F5
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R6, R6
+	SUBS $1, R7
+	BNE loop871
+	FMOVD F12, 0(R3)
+	TBZ $1, R5, 4(PC)
+	FMOVQ F12, 0(R3)
+	TBZ $2, R5, 2(PC)
+	FMOVD F13, 16(R3)
 
-done831:
+done866:
 
-done829:
+skip865:
+	B done872
+
+skip864:
+	MOVD shortSum_whole+0(R1), R6
+	MOVD shortSum_whole+8(R1), R7
+
+loop873:
+	MOVD shortTerm_a+0(R6), R8
+	FLDPQ 0(R8), (F2, F3)
+	MOVD shortTerm_scale+0(R6), R9
+	VLD1R 0(R9), [V4.D2]
+	WORD $0x4ea41c85 // mov v5.16b, v4.16b
+	MOVD shortTerm_otherScale+0(R6), R10
+	VLD1R 0(R10), [V6.D2]
+	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	MOVD shortTerm_b+0(R6), R11
+	FLDPQ 0(R11), (F4, F5)
+	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
+	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
+	ADD $(shortTerm__size+0), R6, R6
+	SUBS $1, R7
+	BNE loop873
+	FSTPQ (F12, F13), 0(R3)
+
+done872:
+
+done863:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop812
+	BNE loop852
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

@@ -76,7 +76,7 @@ func (s *Short) Dots(out Matrix, m, n, depth int, a, b Matrix) bool {
 			sum := shortSum{out: &out.Data[i*out.RowStride+j], total: 1, mask: firstLanes(depth % s.isa.width)}
 			for k := 0; k < depth; k += s.isa.width {
 				lanes := min(depth-k, s.isa.width)
-				term := shortTerm{&one, &one, &a.Data[i*a.RowStride+k:][:lanes][0], &b.Data[j*b.RowStride+k:][:lanes][0]}
+				term := shortTerm{a: &a.Data[i*a.RowStride+k:][:lanes][0], b: &b.Data[j*b.RowStride+k:][:lanes][0]}
 				if lanes == s.isa.width {
 					sum.whole = append(sum.whole, term)
 				} else {

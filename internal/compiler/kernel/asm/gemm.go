@@ -8,6 +8,8 @@ func (g *generator) gemmKernels() {
 		widest := 4
 		if g.registers == 16 && rows > 2 { // they hold no more
 			widest = 2
+		} else if rows == 1 { // with fewer sums, each multiply-add would wait for the last
+			widest = 8
 		}
 		for cols := 1; cols <= widest; cols++ {
 			g.gemmKernel(gemmTile{generator: g, rows: rows, cols: cols, masked: true})
@@ -20,7 +22,7 @@ func (g *generator) gemmKernels() {
 }
 
 // gemmTile keeps rows × cols vectors of the result in registers. After them
-// come a row of B and one number of A.
+// come one number of A and a row of B, of which a tile of one row keeps only a vector.
 type gemmTile struct {
 	*generator
 	rows, cols int
@@ -30,8 +32,8 @@ type gemmTile struct {
 }
 
 func (t gemmTile) sum(i, j int) vec { return vec(i*t.cols + j) }
-func (t gemmTile) b(j int) vec      { return vec(t.rows*t.cols + j) }
-func (t gemmTile) scalar() scalar   { return scalar(t.b(t.cols)) }
+func (t gemmTile) b(j int) vec      { return vec(t.rows*t.cols + 1 + j) }
+func (t gemmTile) scalar() scalar   { return scalar(t.rows * t.cols) }
 
 func (t gemmTile) mask(j int) mask {
 	if t.masked && j == t.cols-1 {
@@ -82,18 +84,28 @@ func (t gemmTile) addProduct(product gpr) {
 		for at := 0; at < t.cols*t.vectorBytes() && t.prefetches; at += 64 {
 			t.prefetch(mem{base: b, index: ahead, scale: 1, disp: at}, 1)
 		}
-		for j := range t.cols {
-			t.load(t.b(j), mem{base: b, disp: j * t.vectorBytes()}, t.mask(j))
-		}
-		for i := range t.rows {
-			t.load(t.scalar(), aRows[i], allLanes)
-			for j := range t.cols {
-				t.do(mulAdd, t.sum(i, j), t.scalar(), t.b(j))
-			}
-		}
+		t.addOuterProduct(aRows, b)
 		t.update(add, a, aCol)
 		t.update(add, b, bRow)
 	})
+}
+
+// addOuterProduct adds a column of A times a row of B.
+func (t gemmTile) addOuterProduct(a []mem, b gpr) {
+	at := func(j int) mem { return mem{base: b, disp: j * t.vectorBytes()} }
+	for j := 0; j < t.cols && t.rows > 1; j++ {
+		t.load(t.b(j), at(j), t.mask(j))
+	}
+	for i := range t.rows {
+		t.load(t.scalar(), a[i], allLanes)
+		for j := range t.cols {
+			if t.rows > 1 {
+				t.do(mulAdd, t.sum(i, j), t.scalar(), t.b(j))
+			} else {
+				t.addScaled(t.sum(i, j), t.scalar(), at(j), t.mask(j), t.b(0))
+			}
+		}
+	}
 }
 
 func (t gemmTile) addAddend(addend gpr) {

@@ -7,34 +7,38 @@ func (g *generator) shortKernel() {
 	g.entry("short: %s,", name)
 	g.each(field(args, "shortArgs_sums"), "shortSum", func(s gpr) {
 		pointer := func(base gpr, name string) mem { return mem{base: g.read(field(base, name))} }
-		addTerms := func(list string, m mask) {
+		lanes := field(s, "shortSum_mask")
+		addTerms := func(list string, m mask, scaled bool) {
+			if m == loadedLanes {
+				g.loadMask(lanes, spare)
+			}
 			g.each(field(s, list), "shortTerm", func(term gpr) {
-				g.do(broadcast, left, pointer(term, "shortTerm_scale"))
-				g.do(broadcast, right, pointer(term, "shortTerm_otherScale"))
-				g.do(mul, left, left, right)
-				g.load(right, pointer(term, "shortTerm_a"), m)
-				g.do(mul, left, left, right)
+				g.load(left, pointer(term, "shortTerm_a"), m)
+				if scaled {
+					g.do(broadcast, right, pointer(term, "shortTerm_scale"))
+					g.do(broadcast, right+1, pointer(term, "shortTerm_otherScale"))
+					g.do(mul, right, right, right+1)
+					g.do(mul, left, right, left)
+				}
 				g.load(right, pointer(term, "shortTerm_b"), m)
 				g.do(mulAdd, sum, left, right)
 			})
 		}
-		finish := func(m mask) {
-			g.scope(func() {
-				out := pointer(s, "shortSum_out")
-				g.ifNonZero(field(s, "shortSum_total"), func() { g.storeTotals(out, sum, 1) }, func() { g.store(out, sum, m) })
-			})
+		out := pointer(s, "shortSum_out")
+		combine := func(list string, m mask) {
+			addTerms(list, m, true)
+			g.store(out, sum, m)
 		}
 		g.do(zero, sum)
-		g.ifNonZero(lengthOf(field(s, "shortSum_whole")), func() { addTerms("shortSum_whole", allLanes) }, nil)
-		g.ifNonZero(field(s, "shortSum_mask"), func() {
-			g.eachPartial(field(s, "shortSum_mask"), func(m mask) {
-				if m == loadedLanes {
-					g.loadMask(field(s, "shortSum_mask"), spare)
-				}
-				addTerms("shortSum_partial", m)
-				finish(m)
-			})
-		}, func() { finish(allLanes) })
+		g.ifNonZero(field(s, "shortSum_total"), func() {
+			g.ifNonZero(lengthOf(field(s, "shortSum_whole")), func() { addTerms("shortSum_whole", allLanes, false) }, nil)
+			g.eachPartial(lanes, func(m mask) { addTerms("shortSum_partial", m, false) })
+			g.storeTotals(out, sum, 1)
+		}, func() {
+			g.ifNonZero(lanes, func() {
+				g.eachPartial(lanes, func(m mask) { combine("shortSum_partial", m) })
+			}, func() { combine("shortSum_whole", allLanes) })
+		})
 	})
 	g.end()
 }
