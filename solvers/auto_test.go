@@ -122,11 +122,21 @@ func TestAutoReportsItsChoicesAndTakesOverrides(t *testing.T) {
 
 func TestAutoTakesTheSameStepsOnBothEngines(t *testing.T) {
 	for _, problem := range []model.Problem{follow(1), scalars(3, game, func(x, y node) node { return ops.Neg(game(x, y)) })} {
-		run := func(engine autodiff.Engine) model.Values {
-			return must(solvers.Minimize(t.Context(), problem, nil, solvers.Settings{Iterations: 12, Engine: engine})).X
+		for _, method := range ways {
+			sameOnBothEngines(t, problem, nil, solvers.Settings{Method: method, Iterations: 12})
 		}
-		testcases.Near(t, "x", run(autodiff.Tape), run(autodiff.Compiled), 1e-6)
 	}
+	problem, table := ridges(2, 3, each(9))
+	for _, source := range []model.Source{table, correlated(1, 2, 3)} {
+		sameOnBothEngines(t, problem, source, solvers.Settings{Iterations: 3})
+	}
+}
+
+func sameOnBothEngines(t *testing.T, problem model.Problem, source model.Source, settings solvers.Settings) {
+	t.Helper()
+	want := must(solvers.Minimize(t.Context(), problem, source, settings)).X
+	settings.Engine = autodiff.Tape
+	testcases.Near(t, "x", must(solvers.Minimize(t.Context(), problem, source, settings)).X, want, 1e-6)
 }
 
 func TestDiagnoseFindsEachFaultAndNoOther(t *testing.T) {

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -376,6 +379,36 @@ func TestConstrainedRunsKeepTheirBits(t *testing.T) {
 				return limits{model.AtLeast(y.Get("y"), x.Get("x")), problem.SubjectTo(x, y, xi)[1]}
 			}
 		}).err, "model")
+	}
+}
+
+func TestAConstrainedRunSurvivesAKill(t *testing.T) {
+	const variable = "CSBO_TEST_DIE_AT"
+	problem, sources := cappedMean()
+	for i, source := range sources {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			j := job{problem, source, solvers.Settings{Iterations: 20}}
+			want := must(j.run(t.Context()))
+			if j.Checkpoint = (solvers.Checkpoint{Path: os.Getenv(variable), Every: 1}); j.Checkpoint.Path != "" {
+				j.Callback = func(p solvers.Progress) error {
+					if p.Iteration == 3 {
+						return must(os.FindProcess(os.Getpid())).Kill()
+					}
+					return nil
+				}
+				must(j.run(t.Context()))
+				return
+			}
+			j.Checkpoint.Path = filepath.Join(t.TempDir(), "run.npz")
+			child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^"+t.Name()+"$")
+			child.Env = append(os.Environ(), variable+"="+j.Checkpoint.Path)
+			if err := child.Run(); err == nil || must(datasets.LoadNPZ(j.Checkpoint.Path, datasets.NPZOptions{})).Get("iteration")[0] != 2 {
+				t.Fatalf("the run was not killed after its second save: %v", err)
+			}
+			if got := must(j.run(t.Context())); !reflect.DeepEqual(got, want) {
+				t.Errorf("got %+v, want %+v", got, want)
+			}
+		})
 	}
 }
 

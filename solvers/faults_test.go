@@ -1,12 +1,17 @@
 package solvers_test
 
 import (
+	"context"
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/csbo/csbo/internal/testcases"
+	"github.com/csbo/csbo/losses"
+	"github.com/csbo/csbo/ops"
 	"github.com/csbo/csbo/solvers"
 )
 
@@ -32,5 +37,25 @@ func TestDiagnoseTakesAPointerToAMethodAsTheMethod(t *testing.T) {
 	want := diagnose(solvers.Penalty{})
 	if got := diagnose(&solvers.Penalty{}); len(want) != 1 || want[0].Kind != solvers.LowerUnsolved || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v for the pointer, and %v for the value", got, want)
+	}
+}
+
+// BenchmarkCancelDuringSetUp reports the longest that a cancel waits, when it comes at times from 0 to 2 s into a run with a million elements in y.
+func BenchmarkCancelDuringSetUp(b *testing.B) {
+	for _, method := range []solvers.Method{solvers.Auto{}, sampled, solvers.Penalty{}, solvers.Hessian{}} {
+		b.Run(fmt.Sprintf("%T%v", method, method == sampled), func(b *testing.B) {
+			problem := scalars(1, halfSquareOfY, func(x, y node) node { return ops.Add(losses.Proximal(y, x), ops.Sum(ops.Tanh(y))) }, 1_000_000)
+			var longest time.Duration
+			for b.Loop() {
+				for after := time.Millisecond; after < 2*time.Second; after *= 2 {
+					ctx, cancel := context.WithTimeout(b.Context(), after)
+					deadline, _ := ctx.Deadline()
+					_, _ = solvers.Minimize(ctx, problem, nil, solvers.Settings{Method: method, Iterations: 1000})
+					longest = max(longest, time.Since(deadline))
+					cancel()
+				}
+			}
+			b.ReportMetric(longest.Seconds(), "s-late")
+		})
 	}
 }

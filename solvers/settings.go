@@ -32,13 +32,13 @@ type Settings struct {
 	// Each method has its defaults. If g's curvature in y lies between μ and L,
 	// a good InnerStep is Harmonic(2/μ, 2L/μ).
 	OuterStep, InnerStep Schedule
-	// Optimiser turns estimates into the directions of the outer steps. It is
-	// [Adam] for [Auto], and [SGD] for the other methods.
+	// Optimiser turns estimates into the directions of the outer steps. [Auto]
+	// has its own way, and the other methods use [SGD].
 	Optimiser Optimiser
 	// Clip, if set, shortens any longer estimate of ∇F to this length.
 	Clip float64
 
-	// Contexts is the size of a minibatch: up to 8 for [Auto], and 1 for the other methods.
+	// Contexts is the size of a minibatch: [Auto] chooses it, and it is 1 for the other methods.
 	Contexts int
 	// Workers is how many goroutines a run may use: GOMAXPROCS by default, and at most.
 	// It never changes the result.

@@ -228,7 +228,10 @@ func TestHeldOutTasksTakeNoPart(t *testing.T) {
 func TestKilledRunsGoOn(t *testing.T) {
 	path := saved(t, clusters(1))
 	for _, method := range methods {
-		t.Run(method, func(t *testing.T) { clitest.SurvivesKill(t, newProgram(), "-data", path, "-method", method) })
+		// Without a minibatch, Auto would converge before it could be killed.
+		t.Run(method, func(t *testing.T) {
+			clitest.SurvivesKill(t, newProgram(), "-data", path, "-method", method, "-contexts", "10")
+		})
 	}
 	t.Run("monitored", func(t *testing.T) { clitest.SurvivesKill(t, newProgram(), sites(t, -1)...) })
 }

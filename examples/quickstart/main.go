@@ -41,7 +41,7 @@ func main() {
 		}), nil
 	})
 
-	result, err := solvers.Minimize(context.Background(), problem, tasks, solvers.Settings{Iterations: 5000, Contexts: 16})
+	result, err := solvers.Minimize(context.Background(), problem, tasks, solvers.Settings{Iterations: 500})
 	if err != nil {
 		log.Fatal(err)
 	}

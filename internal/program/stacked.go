@@ -50,7 +50,7 @@ func (m *Model) Stacked(parts, counts []int) *Model {
 func (m *Model) derive(eta []model.Field, rewrite func(*ir.Node, layout.Layout) *ir.Node) *Model {
 	derived := *m
 	var err error
-	if derived.Eta, err = layout.New("eta", eta); err != nil || m.options.Tape {
+	if derived.Eta, err = layout.New("eta", eta); err != nil {
 		return nil
 	}
 	for _, f := range []**function{&derived.f, &derived.g} {
@@ -58,10 +58,13 @@ func (m *Model) derive(eta []model.Field, rewrite func(*ir.Node, layout.Layout) 
 			continue
 		}
 		root := rewrite(m.options.Skip.Tidy((*f).root), derived.Eta)
-		if root == nil {
+		if root == nil || m.options.Tape && slices.ContainsFunc(ir.Sort(root), func(n *ir.Node) bool { return n.Form == ir.Foreign }) {
 			return nil
 		}
 		*f = &function{name: (*f).name, signature: derived.Signature, root: ir.Build.Reshape(root, prim.Shape{})}
+	}
+	if m.options.Tape {
+		derived.backend = newTaped(derived.f, derived.g)
 	}
 	derived.Queries, derived.compiled = newQueries(&derived), &derived
 	return &derived

@@ -138,8 +138,11 @@ func TestWithoutOutOnlyTheEndsAreScored(t *testing.T) {
 	if files, _ := os.ReadDir("."); code != 0 || scores != 2 || len(files) > 0 {
 		t.Errorf("exit code %d, %d scores, files %v", code, scores, files)
 	}
-	if !strings.Contains(stdout, "-out DIR") || !strings.Contains(stdout, "auto: ") || !strings.Contains(stdout, "λ = ") || !strings.Contains(stderr, "2 of 7 lower solves stalled") {
+	if !strings.Contains(stdout, "-out DIR") || !strings.Contains(stdout, "auto: ") || !strings.Contains(stdout, "the exact way") || !strings.Contains(stderr, "2 of 7 lower solves stalled") {
 		t.Errorf("got %q and %q", stdout, stderr)
+	}
+	if _, stdout, _ := clitest.Run(t, toy(func(*cli.Score) {}), "-contexts", "2"); !strings.Contains(stdout, "λ = ") {
+		t.Errorf("the sampled way printed %q", stdout)
 	}
 }
 

@@ -112,7 +112,7 @@ func (e *exact) tryFirstContext(needed bool) (obstacle string, err error) {
 	case err != nil:
 		return "", err
 	case p == nil:
-		return "f or g has an op that cannot take many samples at once, or runs on the tape", nil
+		return "f or g has an op that cannot take many samples at once", nil
 	case needed || e.setup.Model.StronglyConvex():
 		return "", nil
 	}
