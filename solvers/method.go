@@ -80,6 +80,9 @@ func (s *setup) start(ctx context.Context) (started, error) {
 	if _, isAuto := method.Interface().(Auto); !isAuto && len(s.Model.Constraints) > 0 {
 		return started{}, fmt.Errorf("%s cannot take the constraints in SubjectTo: use Auto", method.Type().Name())
 	}
+	if err := ctx.Err(); err != nil {
+		return started{}, err
+	}
 	defer s.Halt.With(ctx)()
 	found, err := s.settings.Method.start(s)
 	if errors.Is(err, program.ErrHalted) {

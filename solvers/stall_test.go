@@ -139,3 +139,15 @@ func TestTheLowerSolveIsIndifferentToScale(t *testing.T) {
 		}
 	}
 }
+
+// Between two plateaus, F has a valley that growing steps can leap over.
+func TestAutoReturnsToAValleyThatItOvershot(t *testing.T) {
+	problem, source := ridgeWeights(6), correlated(100, 30, 10, 3, 1, 1)
+	problem.X[0].Init = model.Constant(1)
+	first := objective(problem, source, must(solvers.InitialX(problem, 0)))
+	for seed := range uint64(12) {
+		if f := objective(problem, source, must(solvers.Minimize(t.Context(), problem, source, solvers.Settings{Iterations: 150, Seed: seed})).X); f > first/4 {
+			t.Errorf("seed %d went from %v to %v", seed, first, f)
+		}
+	}
+}

@@ -1,9 +1,11 @@
 package passes
 
 import (
-	"cmp"
 	"encoding/binary"
+	"math"
+	"math/bits"
 	"reflect"
+	"slices"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
 )
@@ -35,21 +37,22 @@ func shareCommon(p ir.Program) ir.Program {
 	}))
 }
 
-// arrays finds the first array with the same numbers, by its place in memory or else by its bytes.
-type arrays map[any]*float64
+// arrays finds the first array with the same numbers. It is keyed by their digest.
+type arrays map[uint64][][]float64
 
-func (first arrays) of(data []float64) *float64 {
-	type memory struct {
-		start *float64
-		size  int
+func (seen arrays) of(data []float64) *float64 {
+	const prime = 1099511628211
+	key := uint64(len(data))
+	for _, v := range data {
+		key = (bits.RotateLeft64(key, 13) ^ math.Float64bits(v)) * prime
 	}
-	place := memory{&data[0], len(data)}
-	if first[place] == nil {
-		bytes, _ := binary.Append(nil, binary.LittleEndian, data) // floats always encode
-		first[place] = cmp.Or(first[string(bytes)], place.start)
-		first[string(bytes)] = first[place]
+	for _, other := range seen[key] {
+		if slices.EqualFunc(other, data, func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }) {
+			return &other[0]
+		}
 	}
-	return first[place]
+	seen[key] = append(seen[key], data)
+	return &data[0]
 }
 
 // numbering gives each pointer a number, so that it can be a part of a key.

@@ -44,6 +44,8 @@ const (
 	noisyLimit = 0.7
 	// Those three fall by a further 1/√k once k passes calmAfter, so that x settles where F is not quadratic.
 	calmAfter = 300
+	// longestStep is a share of the reach. More lets a logarithm run off to where F is flat.
+	longestStep = 0.5
 	// These are the weights of the newest gradient in the momentum and in the heading.
 	momentumWeight, headingWeight = 0.5, 0.1
 	// recentShare is the part of a run that stands for its present state.
@@ -145,13 +147,13 @@ func (e *learnedSizes) learn(i, end int, length, reach float64) {
 	change := math.Sqrt(1 + r.scaleWeight*(u*u-1))
 	e.scale[i], u = scale*change, u/change
 
-	var agreement, before, steadiness float64
+	var agreement, before, after, steadiness float64
 	for j := i; j < end; j++ {
 		sign := e.direction[j] / length
 		agreement, before = agreement+sign*e.momentum[j], before+e.momentum[j]*e.momentum[j]
 		e.momentum[j] += momentumWeight * (u*sign - e.momentum[j])
 		e.heading[j] += r.headingWeight * (sign - e.heading[j])
-		steadiness += e.heading[j] * e.heading[j]
+		after, steadiness = after+e.momentum[j]*e.momentum[j], steadiness+e.heading[j]*e.heading[j]
 	}
 	switch {
 	case end-i > 1 && before > 0: // The cosine takes the place of ±1.
@@ -164,8 +166,12 @@ func (e *learnedSizes) learn(i, end int, length, reach float64) {
 	// The cube is near 0 unless nearly all of the recent signs were alike.
 	steadiness /= float64(end - i)
 	e.size[i] = min(e.size[i], reach*min(r.noisyLimit+steadiness*steadiness*steadiness, 1))
+	size := e.size[i]
+	if most := longestStep * reach; size*size*after > most*most*float64(end-i) {
+		size = most / math.Sqrt(after/float64(end-i))
+	}
 	for j := i; j < end; j++ {
-		e.direction[j] = e.size[i] * e.momentum[j]
+		e.direction[j] = size * e.momentum[j]
 	}
 }
 

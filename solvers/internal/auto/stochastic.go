@@ -19,10 +19,12 @@ type stochastic struct {
 	Options
 	*outer.Iterate
 	// sizes is nil if the user gave an OuterStep.
-	sizes *learnedSizes
+	sizes   *learnedSizes
+	relapse relapseWatch
 	// alpha is the last scheduled step, and meanSquare a moving mean of the estimates' squared lengths.
 	alpha, meanSquare float64
-	retreats          int
+	// relapses counts the retreats that followed a rise in F.
+	retreats, relapses int
 
 	// average covers count iterates, and is nil if the last is wanted. before is the answer before the last step.
 	average, before, origin, scratch []float64
@@ -33,10 +35,13 @@ type stochastic struct {
 	trend  trend
 }
 
+// mostRelapses is low, since estimates of F may also rise because they have lost a bias.
+const mostRelapses = 2
+
 func newStochastic(s *batch.Setup, o Options) *stochastic {
 	r := &stochastic{Options: o, Iterate: s.NewIterate(), before: slices.Clone(s.X), origin: slices.Clone(s.X), scratch: s.Model.X.New(), seen: newGradientWatch(s.Model.X)}
 	if o.OuterStep == nil {
-		r.sizes = newLearnedSizes(s, o.Optimiser != nil)
+		r.sizes, r.relapse.best = newLearnedSizes(s, o.Optimiser != nil), s.Model.X.New()
 	} else if o.Optimiser == nil {
 		// With so large an ε, Adam evens out only the elements whose gradients are above the mean.
 		r.Optimiser = outer.NewAdam(len(s.X), outer.Adam{Beta1: 0.5, Beta2: 0.999, Epsilon: 1, Relative: true})
@@ -60,6 +65,13 @@ func (r *stochastic) Step(k int, e outer.Estimate) (err error) {
 	}
 	r.seen.observe(e.Gradient)
 	r.trend.observe(e.Objective)
+	if r.sizes != nil && r.relapses < mostRelapses && r.relapse.observe(e.Objective, r.X) {
+		copy(r.X, r.relapse.best)
+		r.Trust()
+		r.relapses++
+		r.retreat()
+		return nil
+	}
 	if r.Clip == 0 && r.sizes == nil {
 		outer.Clip(e.Gradient, r.limit(outer.Length(e.Gradient)))
 	}
@@ -187,6 +199,8 @@ func (r *stochastic) Persist(s *checkpoint.State) {
 	}
 	if r.sizes != nil {
 		r.sizes.persist(s)
+		r.relapse.persist(s)
+		checkpoint.Count(s, "relapse/retreats", &r.relapses)
 	}
 	if r.average != nil {
 		s.LikeX("auto/average", r.average)

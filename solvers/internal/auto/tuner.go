@@ -40,7 +40,14 @@ const (
 // measurement depends on x and k alone, so every rank makes the same one.
 func (a *sampled) tune(k int) error {
 	const leap = 30 // in x's radius, after which y has another scale too
-	if k >= a.next || a.step.radius > leap*a.radius {
+	due := k >= a.next || a.step.radius > leap*a.radius
+	if !due && a.probe.Metric != nil && k > a.measured+1 {
+		var err error
+		if due, err = a.probe.Stale(); err != nil {
+			return err
+		}
+	}
+	if due {
 		a.probe.Work = program.Work{}
 		c, err := a.measure(k)
 		if err != nil {
@@ -103,9 +110,15 @@ func (a *sampled) measure(k int) (curvature.Curvature, error) {
 		fitted, err = inPresentMetric()
 	}
 	if gain := c.Condition() / fitted.Condition(); err == nil && (gain >= worthwhile || gain > 1 && old != nil) {
-		return fitted, nil
+		c = fitted
+	} else {
+		a.probe.Metric = old
 	}
-	a.probe.Metric = old
+	if err == nil && a.probe.Metric != nil {
+		if err = a.probe.Witness(); err != nil {
+			a.probe.Metric = old
+		}
+	}
 	return c, err
 }
 

@@ -5,13 +5,16 @@ import (
 
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/internal/testcases"
+	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 func TestAutoHoldsXBackOnlyWhereItsLoopFallsBehind(t *testing.T) {
 	source, halt := testcases.PlainShrinkage.Source(), &outer.Halt{}
-	m, err := program.NewModel(testcases.Shrinkage(), source.Schema(), program.Options{})
+	problem := testcases.Shrinkage()
+	problem.Y[0].Within = model.Ball(100) // It rules out a preconditioner.
+	m, err := program.NewModel(problem, source.Schema(), program.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

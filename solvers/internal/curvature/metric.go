@@ -23,11 +23,13 @@ type Metric struct {
 	scales     []float64
 	directions [Rank][]float64
 	cuts       [Rank]float64
+	// witness is one product with the Hessian, on fixed draws, at the x of the last measurement.
+	witness []float64
 }
 
 // NewMetric returns the identity for vectors of a size.
 func NewMetric(size int) *Metric {
-	m := &Metric{scales: slices.Repeat([]float64{1}, size)}
+	m := &Metric{scales: slices.Repeat([]float64{1}, size), witness: make([]float64, size)}
 	for j := range m.directions {
 		m.directions[j] = make([]float64, size)
 	}
@@ -77,6 +79,7 @@ func (m *Metric) Terms(diagonal []float64, v [Rank][]float64) {
 // Persist implements [checkpoint.Persister].
 func (m *Metric) Persist(s *checkpoint.State) {
 	s.Array("metric/scales", []int{len(m.scales)}, m.scales)
+	s.Array("metric/witness", []int{len(m.witness)}, m.witness)
 	s.Array("metric/cuts", []int{Rank}, m.cuts[:])
 	for j, u := range m.directions {
 		s.Array(fmt.Sprint("metric/direction_", j), []int{len(u)}, u)
@@ -108,24 +111,55 @@ func (p *Probe) FitMetric(k int, greatest float64) error {
 	return p.deflate()
 }
 
+// Witness notes g's curvature at the present x, for [Probe.Stale].
+func (p *Probe) Witness() error {
+	product, err := p.fixedProduct()
+	copy(p.Metric.witness, product)
+	return err
+}
+
+// Stale reports whether x has since changed some element's curvature by about half.
+func (p *Probe) Stale() (bool, error) {
+	product, err := p.fixedProduct()
+	if err != nil {
+		return false, err
+	}
+	typical := outer.Length(p.Metric.witness) / math.Sqrt(float64(len(product)))
+	return floats.Distance(product, p.Metric.witness, math.Inf(1)) > typical/2, nil
+}
+
+func (p *Probe) fixedProduct() ([]float64, error) {
+	if err := p.enter(0, 0); err != nil {
+		return nil, err
+	}
+	return p.randomProduct()
+}
+
+// randomProduct is the Hessian of a few fresh samples times random signs.
+func (p *Probe) randomProduct() ([]float64, error) {
+	const samples = 4
+	signs := p.Model.Y.New()
+	for _, t := range p.Model.Y.View(signs) {
+		for i := range t.Data {
+			t.Data[i] = math.Copysign(1/math.Sqrt(float64(len(signs))), p.drawer.Float64()-0.5)
+		}
+	}
+	drawn, err := p.draw(samples)
+	if err != nil {
+		return nil, err
+	}
+	return p.hessianVector(program.Lower, drawn, signs)
+}
+
 // equilibrate scales the elements until the rows of g's Hessian have about equal lengths (Ruiz, 2001).
 // The mean square of an element of H·v, over random signs v, is the squared length of that row.
 func (p *Probe) equilibrate() error {
-	const passes, probes, samples, enough = 8, 12, 4, 4
-	signs, squares := p.Model.Y.New(), p.Model.Y.New()
+	const passes, probes, enough = 8, 12, 4
+	squares := p.Model.Y.New()
 	for pass, spread := 0, math.Inf(1); pass < passes && spread > enough; pass++ {
 		clear(squares)
 		for range probes {
-			for _, t := range p.Model.Y.View(signs) {
-				for i := range t.Data {
-					t.Data[i] = math.Copysign(1/math.Sqrt(float64(len(signs))), p.drawer.Float64()-0.5)
-				}
-			}
-			drawn, err := p.draw(samples)
-			if err != nil {
-				return err
-			}
-			product, err := p.hessianVector(program.Lower, drawn, signs)
+			product, err := p.randomProduct()
 			if err != nil {
 				return err
 			}
