@@ -19,7 +19,7 @@ const (
 func streams(n *ir.Node) bool {
 	return (n.Form == ir.Combine || n.Elementwise()) && n.Size() >= large && !slices.ContainsFunc(n.Args, func(arg *ir.Node) bool {
 		whole := owner(arg)
-		return arg.Size() != 1 && arg.Size() != n.Size() || whole.Size() != arg.Size() && len(whole.Args) > 0
+		return arg.Form == ir.View || arg.Size() != 1 && arg.Size() != n.Size() || whole.Size() != arg.Size() && len(whole.Args) > 0
 	})
 }
 

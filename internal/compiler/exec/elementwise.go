@@ -79,10 +79,14 @@ func (p *planner) loops(n *ir.Node, buffers []Buffer) []loop {
 	for axis, count := range n.Shape {
 		push(count, func(i int) int {
 			shape := nodes[i].Shape
-			if own := axis - len(n.Shape) + len(shape); own >= 0 && shape[own] > 1 {
-				return shape[own+1:].Size()
+			own := axis - len(n.Shape) + len(shape)
+			if own < 0 || shape[own] == 1 {
+				return 0
 			}
-			return 0
+			if nodes[i].Form == ir.View {
+				shape = nodes[i].Args[0].Shape
+			}
+			return shape[own+1:].Size()
 		})
 	}
 

@@ -56,6 +56,21 @@ func TestChainsAndGangsChangeNoBit(t *testing.T) {
 	}
 }
 
+func TestAViewIsItsSlice(t *testing.T) {
+	for _, rows := range []int{3, large / 8} {
+		y, a := ir.NewInput("y", prim.Shape{rows, 2, 9}, ir.Inner, true), ir.NewInput("a", prim.Shape{rows, 3, 9}, ir.Inner, false)
+		step := func(read func(*ir.Node) *ir.Node) []float64 {
+			product := build.Do(prim.Mul, build.Do(prim.Tanh, read(build.Slice(a, 1, 1, 2))), read(build.Slice(y, 1, 0, 1)))
+			result, _ := twoSteps(t, y, build.Do(prim.Add, y, product), Config{ISA: kernel.Best(), Lanes: 2})
+			return result
+		}
+		copied := step(func(n *ir.Node) *ir.Node { return build.Do(prim.StopGradient, n) })
+		if !slices.Equal(step(func(n *ir.Node) *ir.Node { return n }), copied) {
+			t.Errorf("views of %d rows differ from copies", rows)
+		}
+	}
+}
+
 func TestACrewChangesNoBitOfAProduct(t *testing.T) {
 	for _, size := range [][3]int{{50, 130, 141}, {197, 67, 70}} {
 		rows, in, out := size[0], size[1], size[2]

@@ -193,9 +193,9 @@ func (p *planner) outputLanes(output ir.Output) int {
 	return p.config.Lanes
 }
 
-// isView reports whether n is a contiguous part of its argument's memory.
+// isView reports whether n is a part of its argument's memory. It is contiguous unless its form is [ir.View].
 func isView(n *ir.Node) bool {
-	return n.Form == ir.Primitive && n.Op.Kind.Kernel() == prim.ViewKernel && n.Op.Step <= 1 && n.Shape[:n.Op.Axis].Size() == 1
+	return n.Form == ir.View || n.Form == ir.Primitive && n.Op.Kind.Kernel() == prim.ViewKernel && n.Op.Step <= 1 && n.Shape[:n.Op.Axis].Size() == 1
 }
 
 // owner returns the node whose memory holds n.

@@ -23,7 +23,7 @@ const (
 // Form says which of a node's fields define it.
 type Form uint8
 
-// The forms. The last three exist only after the passes.
+// The forms. The last four exist only after the passes.
 const (
 	Primitive Form = iota // Op
 	Input                 // Slot and Group
@@ -38,6 +38,8 @@ const (
 	// ScatterAdd is its first argument, which has its shape or is the number 0, plus a
 	// scatter along Op.Axis for each pair of rows and indices that follows.
 	ScatterAdd
+	// View is the Slice in Op, left in its argument's memory with gaps. Only elementwise nodes read it.
+	View
 )
 
 // Node is one value.

@@ -32,6 +32,8 @@ func (n *Node) AppendLabel(text []byte) []byte {
 			text = strconv.AppendBool(append(text, ' '), transposed)
 		}
 		return text
+	case View:
+		return n.Op.Append(append(text, "view "...))
 	case ScatterAdd:
 		return fmt.Appendf(text, "scatteradd[axis %d]", n.Op.Axis)
 	}

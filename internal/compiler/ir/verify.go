@@ -19,7 +19,7 @@ func (p Program) Verify() error {
 
 func (n *Node) wellShaped() bool {
 	switch n.Form {
-	case Primitive:
+	case Primitive, View:
 		shape, err := n.Op.Infer(shapes(n.Args)...)
 		return err == nil && shape.Equal(n.Shape)
 	case Constant:

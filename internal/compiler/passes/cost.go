@@ -42,7 +42,7 @@ func Cycles(entry ir.Entry) (cycles int) {
 func NodeCycles(n *ir.Node) (cycles int) {
 	const call = 30
 	switch {
-	case n.Stage < ir.Inner || len(n.Args) == 0 || n.Is(prim.Reshape):
+	case n.Stage < ir.Inner || len(n.Args) == 0 || n.Is(prim.Reshape) || n.Form == ir.View:
 		return 0
 	case n.Form == ir.ScatterAdd:
 		for _, arg := range n.Args[1:] {

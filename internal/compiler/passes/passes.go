@@ -27,7 +27,7 @@ var pipeline = slices.Concat(
 )
 
 // exact holds the last passes, which change no bit of any result.
-var exact = []pass{{"stack", stack}}
+var exact = []pass{{"stack", stack}, {"view", viewSlices}}
 
 // Names lists the passes.
 func Names() []string {

@@ -140,6 +140,17 @@ func TestSparseUpdatesTouchOnlyTheirRows(t *testing.T) {
 	}
 }
 
+func TestOnlyElementwiseOpsViewALongSlice(t *testing.T) {
+	a := input("a", 3, 20)
+	for want, n := range map[string]*ir.Node{
+		"t0 (3,8) = view slice[axis 1, start 2, step 1, length 8](a); t1 (3,8) = exp(t0); out ← t1":    build.Do(prim.Exp, build.Slice(a, 1, 2, 8)),
+		"t0 (3,2) = slice[axis 1, start 2, step 1, length 2](a); t1 (3,2) = exp(t0); out ← t1":         build.Do(prim.Exp, build.Slice(a, 1, 2, 2)),
+		"t0 (3,8) = slice[axis 1, start 2, step 1, length 8](a); t1 (3,1) = max[axis 1](t0); out ← t1": build.Along(prim.Max, 1, build.Slice(a, 1, 2, 8)),
+	} {
+		wantListing(t, viewSlices(programOf(n)), want)
+	}
+}
+
 func TestStackReadsSharedWeightsOnce(t *testing.T) {
 	for size, want := range map[int]int{64: 1, 2: 2} { // small weights do not repay the copying
 		w := input("w", size, size)
