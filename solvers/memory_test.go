@@ -127,6 +127,7 @@ func TestOversizedSettingsAreRefused(t *testing.T) {
 		solvers.Settings
 	}{
 		{"fewer Contexts", solvers.Settings{Method: solvers.StocBiO{}, Contexts: 1e6}},
+		{"fewer Contexts", solvers.Settings{Method: solvers.Auto{Way: solvers.Exact}, Contexts: 1e8}},
 		{"fewer Contexts", solvers.Settings{Method: solvers.SOBA{}, Contexts: 1e6}},
 		{"fewer Contexts", solvers.Settings{Method: solvers.Reduction{Basis: solvers.Monomial{}}, Contexts: 2e9}},
 		{"Basis of 100000001 features", solvers.Settings{Method: solvers.Reduction{Basis: solvers.Chebyshev{Degree: 1e8}}}},

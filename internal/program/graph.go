@@ -48,8 +48,11 @@ func (g graph) call(f *function, p point) *gorgonia.Node {
 // scalar builds f or g on a graph that may already hold the other. Each was
 // checked alone, so any difference from that build is a merge between the two.
 func (g graph) scalar(f *function, p point) *gorgonia.Node {
-	if f.build == nil {
-		return g.replay(f.at(p))
+	if f.build == nil { // It was rewritten, and so has only its IR.
+		for _, input := range p.all() {
+			g.node(input)
+		}
+		return g.Write(f.at(p))
 	}
 	node := g.call(f, p)
 	read, err := g.Read(node)
@@ -60,25 +63,6 @@ func (g graph) scalar(f *function, p point) *gorgonia.Node {
 		panic(err)
 	}
 	return gop.Nodes.Apply(prim.Op{Kind: prim.Reshape}, g.Stable(node))
-}
-
-// replay builds a function that was rewritten, and so has only its IR.
-func (g graph) replay(root *ir.Node) *gorgonia.Node {
-	for _, n := range ir.Sort(root) {
-		switch n.Form {
-		case ir.Input:
-			g.node(n)
-		case ir.Constant:
-			g.nodes[n] = gop.Constant(prim.Tensor{Shape: n.Shape, Data: n.Data})
-		default:
-			var args []*gorgonia.Node
-			for _, arg := range n.Args {
-				args = append(args, g.nodes[arg])
-			}
-			g.nodes[n] = gop.Nodes.Apply(n.Op, args...)
-		}
-	}
-	return g.nodes[root]
 }
 
 // grad makes the graph's one call of gorgonia.Grad: a second would reuse the

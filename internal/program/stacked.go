@@ -58,7 +58,7 @@ func (m *Model) derive(eta []model.Field, rewrite func(*ir.Node, layout.Layout) 
 			continue
 		}
 		root := rewrite(m.options.Skip.Tidy((*f).root), derived.Eta)
-		if root == nil || m.options.Tape && slices.ContainsFunc(ir.Sort(root), func(n *ir.Node) bool { return n.Form == ir.Foreign }) {
+		if root == nil {
 			return nil
 		}
 		*f = &function{name: (*f).name, signature: derived.Signature, root: ir.Build.Reshape(root, prim.Shape{})}

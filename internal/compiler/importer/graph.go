@@ -9,7 +9,6 @@ import (
 
 	"github.com/csbo/csbo/internal/compiler/gop"
 	"github.com/csbo/csbo/internal/compiler/ir"
-	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/compiler/stable"
 )
 
@@ -98,23 +97,14 @@ func (g *Graph) Stable(node *gorgonia.Node) *gorgonia.Node {
 	if root == g.result(node) {
 		return node
 	}
-	built := map[*ir.Node]*gorgonia.Node{}
+	return g.Write(root)
+}
+
+// Write builds an expression of the graph's inputs on it.
+func (g *Graph) Write(root *ir.Node) *gorgonia.Node {
+	written := map[*ir.Node]*gorgonia.Node{}
 	for input := range g.inputs {
-		built[g.read[input]] = input
+		written[g.read[input]] = input
 	}
-	for _, n := range ir.Sort(root) {
-		args := make([]*gorgonia.Node, len(n.Args))
-		for i, arg := range n.Args {
-			args[i] = built[arg]
-		}
-		switch n.Form {
-		case ir.Constant:
-			built[n] = gop.Constant(prim.Tensor{Shape: n.Shape, Data: n.Data})
-		case ir.Primitive:
-			built[n] = gop.Nodes.Apply(n.Op, args...)
-		case ir.Foreign:
-			built[n] = gorgonia.Must(gorgonia.ApplyOp(n.Foreign.(*foreign).op, args...))
-		}
-	}
-	return built[root]
+	return write(root, written)
 }

@@ -2,9 +2,11 @@ package auto
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
@@ -82,6 +84,11 @@ func startExact(s *batch.Setup, o Options, needed, outerSet bool) (_ outer.Metho
 	}
 	e.watch, e.term, e.done = newExactWatch(s), e.termOf, e.work
 
+	if err := memory.Check(2*memory.Number*float64(s.Contexts)*float64(lower.RecordSize(m, false)), func() (string, string) {
+		return fmt.Sprintf("the solutions of %d Contexts", s.Contexts), "set fewer Contexts"
+	}); err != nil {
+		return outer.Method{}, "", err
+	}
 	contexts := len(e.reader.listing.Weights)
 	e.summed = contexts > 0 && contexts <= mostSummed && !outerSet && contexts*lower.RecordSize(m, false) <= max(mostRecords, lower.RecordSize(m, false))
 	var method outer.Method

@@ -2,11 +2,13 @@ package lower
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 )
@@ -52,6 +54,14 @@ type Lane struct {
 
 // NewSolver allocates a worker's memory.
 func (p *Problem) NewSolver(w program.Worker) (*Solver, error) {
+	if constraints, n := float64(len(p.equality)), float64(p.Y.Size); p.method == sequential {
+		const squares = 4 // The Hessian, its factor, and the active set's basis and columns
+		if err := memory.Check(memory.Number*n*(constraints+squares*n), func() (string, string) {
+			return fmt.Sprintf("%d constraints on %d elements of y", len(p.equality), p.Y.Size), "look for sides of a constraint that broadcast by mistake"
+		}); err != nil {
+			return nil, err
+		}
+	}
 	lanes, err := p.NewLanes(w)
 	if err != nil {
 		return nil, err
