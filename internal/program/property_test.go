@@ -242,14 +242,18 @@ func TestInnerStepsAllocateNothing(t *testing.T) {
 	for seed := range uint64(30) {
 		problem, source := testcases.Random(seed, false)
 		l := newLoop(problem, source, Options{}, Worker{Lanes: 1}, false)
-		sizes := []float64{0.01}
+		sizes := slices.Repeat([]float64{0.001}, 6)
 		drawer := l.Drawers[0]
 		drawer.Seek(1, draw.ForContext, 1, 0)
 		check(drawer.DrawContext())
 		if allocations := testing.AllocsPerRun(3, func() {
 			l.XChanged()
 			check(l.Run(l.start))
-			check(l.Steps(l.first, sizes))
+			check(l.Steps(l.first, sizes[:1]))
+			for range 2 { // The two blocks take turns, and the first run must meet both.
+				check(l.stepsBy(inBlocks, l.first, sizes))
+			}
+			check(l.Draw())
 			check(l.Run(l.last))
 		}); allocations > 0 {
 			t.Errorf("problem %d allocates %v times", seed, allocations)

@@ -85,12 +85,8 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 			}
 			v.buffer, borrowed[n] = m.newBuffer(n, m.scratchOf(n).take), true
 		}
-		if !p.joins || i+1 == len(order) || !chained(n, order[i+1]) && !p.ganged(n, order[i+1]) {
-			before := p.short.Len()
-			if call := p.lowerAll(order[first:i+1], i); p.short.Len() == before {
-				calls = append(p.flush(calls), call)
-			}
-			first = i + 1
+		if i+1 == len(order) || !p.together(n, order[i+1]) {
+			calls, first = p.emit(calls, order[first:i+1], i), i+1
 		}
 		for _, arg := range n.Args {
 			release(arg, i)
@@ -106,37 +102,6 @@ func (m *Machine) prepare(order []*ir.Node, outputs []ir.Output) (calls []kernel
 		release(output.Node, len(order))
 	}
 	return calls
-}
-
-// shortFor is nil unless n is small.
-func (p *planner) shortFor(n *ir.Node) *kernel.Short {
-	const small = 64
-	if p.lanes(n)*n.Size() > small {
-		return nil
-	}
-	return p.short
-}
-
-// inShort stands for the call of an op that has joined the planner's short ones.
-func inShort() {}
-
-func (p *planner) flush(calls []kernel.Call) []kernel.Call {
-	if call := p.short.Flush(); call != nil {
-		return append(calls, call)
-	}
-	return calls
-}
-
-// lowerAll takes one node, a chain or a gang, whose last node is at position end.
-func (p *planner) lowerAll(nodes []*ir.Node, end int) kernel.Call {
-	switch n := nodes[0]; {
-	case p.joins && streams(n):
-		return p.lowerChain(nodes, end)
-	case len(nodes) > 1:
-		return p.lowerGang(nodes)
-	default:
-		return p.lower(n, p.values[n].buffer)
-	}
 }
 
 func (m *Machine) halved(order []*ir.Node) bool {
