@@ -275,7 +275,7 @@ func (r *reader) load(l *lower.Lane, c *context, block int, forF, forG bool) {
 		copy(l.Xi[i].Data, xi)
 	}
 	for p, rows := range c.rows {
-		if r.access != allRows || !(forF && r.byF[p] || forG && r.byG[p]) {
+		if read := forF && r.byF[p] || forG && r.byG[p]; r.access != allRows || !read {
 			continue
 		}
 		first, end := block*c.used[p]/c.shape.blocks, (block+1)*c.used[p]/c.shape.blocks

@@ -37,7 +37,7 @@ func startSampled(s *batch.Setup, o Options, reason string) (_ outer.Method, err
 	default:
 		s.Contexts = many
 	}
-	a := &sampled{Options: o, setup: s, reason: reason, probe: curvature.NewProbe(s), step: newStochastic(s, o),
+	a := &sampled{Options: o, setup: s, reason: reason, form: oneSided, probe: curvature.NewProbe(s), step: newStochastic(s, o),
 		bias: newBiasTest(len(s.X)), tuner: tuner{steps: cmp.Or(o.Steps, firstSteps), next: 1}}
 	zeroSum := s.Model.ZeroSum()
 	if a.Symmetric = o.Symmetric || !o.OneSided && !zeroSum && a.probe.Kinks.Sharp(); a.Symmetric {
@@ -83,7 +83,7 @@ func (a *sampled) CheckInnerStep(k int) error {
 func (a *sampled) Report() any { return Report{a.choices(), a.findings()} }
 
 func (a *sampled) Persist(s *checkpoint.State) {
-	a.tuner.persist(s)
+	a.persist(s)
 	a.bias.persist(s)
 	if !s.Released() {
 		checkpoint.Count(s, "auto/unstable", &a.unstable)

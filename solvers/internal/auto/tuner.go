@@ -210,7 +210,7 @@ func (a *sampled) findings() []finding.Finding {
 }
 
 func (t *tuner) persist(s *checkpoint.State) {
-	t.Curvature.Persist(s)
+	t.Persist(s)
 	checkpoint.Count(s, "auto/measured", &t.measured)
 	checkpoint.Count(s, "auto/next", &t.next)
 	s.Number("auto/measured_reach", &t.radius)

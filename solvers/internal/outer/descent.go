@@ -124,5 +124,5 @@ func (it *Iterate) Retreat() {
 // Persist implements [StepRule].
 func (it *Iterate) Persist(s *checkpoint.State) {
 	s.LikeX("iterate", it.X)
-	it.guard.persist(s)
+	it.persist(s)
 }
