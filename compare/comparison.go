@@ -24,6 +24,7 @@ type comparison struct {
 	// transport is nil for a lone process, and store without a folder or on a rank other than 0.
 	transport ranks.Transport
 	store     *store
+	identity  identity
 	warnings  []string
 	// jobs go seed by seed, so that a comparison cut short treats the entries alike.
 	jobs []job
@@ -54,11 +55,10 @@ func (c *comparison) prepare(ctx context.Context, err error) error {
 	if err == nil && c.options.Folder != "" && ranks.Leads(c.transport) {
 		c.store, err = openStore(c.options.Folder)
 	}
-	var id identity
 	if err == nil && (c.options.Folder != "" || c.transport != nil) {
-		id, err = c.identify()
+		c.identity, err = c.identify()
 	}
-	if err = c.agree(id, err); err != nil {
+	if err = c.agree(c.identity, err); err != nil {
 		return err
 	}
 	starts, err := c.starts(ctx)
@@ -69,7 +69,7 @@ func (c *comparison) prepare(ctx context.Context, err error) error {
 		for entry := range c.entries {
 			j := job{key: fmt.Sprint(entry, "/", i), entry: entry, seed: c.options.FirstSeed + uint64(i), start: start}
 			if c.options.Folder != "" {
-				j.key = id.key(j, c.options.Points)
+				j.key = c.identity.key(j, c.options.Points)
 			}
 			c.jobs = append(c.jobs, j)
 		}
@@ -116,13 +116,17 @@ func (c *comparison) starts(ctx context.Context) ([]scored, error) {
 
 // load returns the runs that the store has, and the numbers of the jobs that are left.
 func (c *comparison) load() (stored []record, missing []int) {
-	seen := map[string]bool{}
+	seen, older := map[string]bool{}, sync.OnceValue(c.store.firstRelease)
 	for i, j := range c.jobs {
 		if seen[j.key] { // Two entries have the same settings.
 			continue
 		}
 		seen[j.key] = true
-		if r, ok := c.store.load(j.key); ok {
+		r, ok := c.store.load(j.key)
+		if !ok && c.store != nil {
+			r, ok = c.findIn(older(), j)
+		}
+		if ok {
 			stored = append(stored, r)
 		} else {
 			missing = append(missing, i)

@@ -21,6 +21,8 @@ type record struct {
 	Status Status  `json:"status"`
 	Reason string  `json:"reason,omitempty"`
 	Points []point `json:"points"`
+	// LowerSolver is 0 in the first release's runs.
+	LowerSolver int `json:"lower_solver,omitempty"`
 }
 
 type point struct {
@@ -49,7 +51,7 @@ func (n *number) UnmarshalText(text []byte) error {
 func exact(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
 
 func newRecord(key, entry string, t Trial) record {
-	r := record{Key: key, Entry: entry, Seed: t.Seed, Status: t.Status, Reason: t.Reason}
+	r := record{Key: key, Entry: entry, Seed: t.Seed, Status: t.Status, Reason: t.Reason, LowerSolver: lowerSolver}
 	for _, p := range t.History {
 		r.Points = append(r.Points, point{p.Iteration, p.InnerSteps, p.Seconds, storedMetrics(p.Metrics)})
 	}

@@ -190,3 +190,16 @@ func TestAVersion1FolderIsUsed(t *testing.T) {
 		t.Errorf("%d runs were done, and the table is\n%s", done, r)
 	}
 }
+
+func TestAVersion1FolderOutlivesTheLastDigitsOfItsScores(t *testing.T) {
+	for offset, wantDone := range map[float64]int{1e-9: 0, 0.5: 1} {
+		c := newCall(t.TempDir())
+		if err := os.CopyFS(c.Folder, os.DirFS("testdata/version1")); err != nil {
+			t.Fatal(err)
+		}
+		c.Score = scoreWith(func(x float64) float64 { return x + offset })
+		if r, done := c.run(t); done != wantDone || len(r.Outcomes[0].Trials) != 1 {
+			t.Errorf("with scores off by %v, %d runs were done, and the table is\n%s", offset, done, r)
+		}
+	}
+}
