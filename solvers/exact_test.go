@@ -139,6 +139,7 @@ func correlated(scales ...float64) model.Source {
 }
 
 func TestAutoSaysWhichWayItTook(t *testing.T) {
+	skipIfShort(t)
 	problem, table := ridges(3, 2, each(9))
 	_, many := ridges(5000, 2, each(2))
 	hinged := problem
@@ -227,6 +228,7 @@ func TestEachWayKeepsItsBits(t *testing.T) {
 }
 
 func TestABudgetOfIterationsStaysABudgetOfWork(t *testing.T) {
+	skipIfShort(t)
 	work := func(rows int) float64 {
 		problem, source := ridges(1, 3, each(rows))
 		problem.G = func(x, y, eta, xi model.Inputs) node { // A weight for each row's class keeps all the rows in use.
@@ -237,5 +239,27 @@ func TestABudgetOfIterationsStaysABudgetOfWork(t *testing.T) {
 	}
 	if few, many := work(100), work(400_000); few != 6 || many > 3 {
 		t.Errorf("six iterations read a small table %v times, and a large one %v times", few, many)
+	}
+}
+
+// g's many rows only nudge y, so a part of them serves until F is nearly as low as it goes.
+func TestALargeTableGrowsOnlyWhenItsPartMisleads(t *testing.T) {
+	const rows, features = 20_000, 30
+	rng := rand.New(rand.NewPCG(1, 1))
+	var parts []datasets.Part
+	for i, n := range []int{rows, features + 10} {
+		a := testcases.Draw(rng, "a", 1, n, features)
+		for j := range a.Data {
+			a.Data[j] /= float64(1 + j%features)
+		}
+		parts = append(parts, datasets.Part{Prefix: []string{"", "val_"}[i], Columns: model.Values{a, testcases.Draw(rng, "b", 1, n)}})
+	}
+	source, problem := must(datasets.NewTable(datasets.TableSpec{Parts: parts})), ridgeWeights(features)
+	problem.G = func(x, y, eta, _ model.Inputs) node {
+		return ops.Add(losses.Squared(ops.MatMul(eta.Get("a"), y.Get("y")), eta.Get("b")), ops.Scale(1e3, losses.Proximal(y.Get("y"), x.Get("x"))))
+	}
+	counts := must(solvers.Minimize(t.Context(), problem, source, solvers.Settings{Iterations: 30})).Counts
+	if counts.Samples > counts.Contexts*rows/10 {
+		t.Errorf("%d evaluations read %d rows", counts.Contexts, counts.Samples)
 	}
 }

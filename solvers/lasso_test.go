@@ -80,6 +80,7 @@ func coordinateDescent(a *mat.Dense, b, logLambda []float64, ridge float64) []fl
 }
 
 func TestLassosAgreeWithCoordinateDescent(t *testing.T) {
+	skipIfShort(t)
 	const features = 200
 	rng := rand.New(rand.NewPCG(5, 6))
 	for _, c := range []struct {

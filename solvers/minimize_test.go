@@ -56,6 +56,13 @@ func at(x float64, shape ...int) model.Values {
 	return model.Values{{Name: "x", Shape: shape, Data: []float64{x}}}
 }
 
+// skipIfShort spares the race detector the long runs, whose code the short ones cover.
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes long")
+	}
+}
+
 func refused(t *testing.T, err error, words ...string) {
 	t.Helper()
 	for _, word := range words {

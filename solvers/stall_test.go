@@ -51,6 +51,7 @@ func centres(units [2]float64, spoil func(a []float64)) (model.Problem, model.So
 }
 
 func TestAutoIsIndifferentToUnitsAndToAWildSample(t *testing.T) {
+	skipIfShort(t)
 	for _, method := range ways {
 		for _, c := range []struct {
 			units [2]float64
@@ -112,6 +113,7 @@ func TestARunThatIsStuckOrWorseSaysSo(t *testing.T) {
 
 // With too few samples for the rare feature, a jackknife rewards noise and x runs off.
 func TestASimulatedContextGetsMoreSamplesWhereItsBiasShows(t *testing.T) {
+	skipIfShort(t)
 	data := testcases.ShrinkageData{Variances: [4]float64{100, 1, 0.1, 0.03}, Spread: 0.5}
 	result := must(solvers.Minimize(t.Context(), testcases.Shrinkage(), data.Source(), solvers.Settings{Iterations: 120}))
 	if f, _ := data.Exact(result.X[0].Data); f-testcases.ShrinkageOptimum > 0.02 || result.Counts.Samples < 100*result.Counts.Contexts {
@@ -142,6 +144,7 @@ func TestTheLowerSolveIsIndifferentToScale(t *testing.T) {
 
 // Between two plateaus, F has a valley that growing steps can leap over.
 func TestAutoReturnsToAValleyThatItOvershot(t *testing.T) {
+	skipIfShort(t)
 	problem, source := ridgeWeights(6), correlated(100, 30, 10, 3, 1, 1)
 	problem.X[0].Init = model.Constant(1)
 	first := objective(problem, source, must(solvers.InitialX(problem, 0)))

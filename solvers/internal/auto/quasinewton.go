@@ -269,8 +269,18 @@ func (q *quasiNewton) rebase(grown bool) {
 	copy(q.X, q.x)
 	q.based, q.rejections, q.quiet, q.loudest, q.contradictions = false, 0, 0, 0, 0
 	if grown {
-		q.stageGain, q.stageSteps, q.recent = 0, 0, 0
+		q.beginStage()
 	}
+}
+
+func (q *quasiNewton) beginStage() { q.stageGain, q.stageSteps, q.recent = 0, 0, 0 }
+
+// inSight is twice the fall that the model promises for a gradient.
+func (q *quasiNewton) inSight(gradient []float64) float64 {
+	copy(q.change, gradient)
+	q.maskHeld(q.change)
+	q.model.inverse(q.step, q.change)
+	return floats.Dot(q.step, q.change)
 }
 
 func (q *quasiNewton) canReturn() bool { return !slices.Equal(q.x, q.origin) }

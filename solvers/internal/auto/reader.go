@@ -223,7 +223,7 @@ func (r *reader) pick(u float64) int {
 	return min(sort.Search(len(r.cumulative), func(i int) bool { return r.cumulative[i] > u*total }), len(r.cumulative)-1)
 }
 
-// lookUp finds context id, of which at most mostRows of each part are to be used.
+// lookUp finds context id, of which g is to use at most mostRows of each part.
 func (r *reader) lookUp(c *context, id, mostRows int) {
 	if c.xi == nil {
 		c.xi = make([][]float64, len(r.model.Xi.Fields))
@@ -233,7 +233,9 @@ func (r *reader) lookUp(c *context, id, mostRows int) {
 		return
 	}
 	for p, rows := range c.rows {
-		c.total[p], c.used[p] = len(rows), min(len(rows), mostRows)
+		if c.total[p], c.used[p] = len(rows), min(len(rows), mostRows); !r.byG[p] { // f is evaluated far less often than g.
+			c.used[p] = min(len(rows), growth*c.used[p])
+		}
 	}
 	numbers := 0
 	for i, p := range r.parts {

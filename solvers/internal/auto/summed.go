@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
@@ -13,7 +15,7 @@ import (
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
-// A large table is begun on a part of it, which grows fourfold whenever x has gained nearly all that it can there.
+// A large table is begun on a part of it, which grows fourfold once its gradient no longer stands for the larger part's.
 const (
 	growth         = 4
 	fewestContexts = 32
@@ -33,12 +35,24 @@ type summed struct {
 	grouped       int
 	estimatesOnly bool
 	found         evaluation
+	trial         growthTrial
+}
+
+// growthTrial compares F's gradients on two parts of the data at one x, as the norm test of Byrd et al. (2012) does.
+type growthTrial struct {
+	// running says that the larger part is being evaluated. value and gradient are those of the smaller.
+	running  bool
+	value    float64
+	gradient []float64
+	// After a trial that found the smaller part good enough, the next is at that step, or once the gain in sight is as small as the error found.
+	due   int
+	error float64
 }
 
 func (e *exact) startSummed(o Options) outer.Method {
 	e.order = shuffled(e.reader.listing.Weights, e.setup.Seed)
 	e.keepRecords(len(e.order))
-	s := &summed{exact: e, step: newQuasiNewton(e.setup), estimatesOnly: o.EstimatesOnly}
+	s := &summed{exact: e, step: newQuasiNewton(e.setup), estimatesOnly: o.EstimatesOnly, trial: growthTrial{gradient: e.setup.Model.X.New()}}
 	if o.EstimatesOnly {
 		s.care = len(reductions) - 1
 	} else if !e.setup.Model.IndexesX() { // A part of the data would leave some elements of x unseen.
@@ -106,7 +120,7 @@ func (s summedStep) Step(k int, e outer.Estimate) error {
 	q := s.step
 	if !q.based && s.found.trouble != nil { // Data that has just been added rules this x out.
 		q.restart()
-		s.stage = 0
+		s.stage, s.trial.running = 0, false
 		s.enterStage()
 		return nil
 	}
@@ -118,11 +132,16 @@ func (s summedStep) Step(k int, e outer.Estimate) error {
 		s.watch.observe(s.found, s.count, true)
 	}
 	s.owe(s.found)
+	if s.trial.running {
+		s.judgeGrowth()
+	}
 	switch {
-	case s.stage > 0 && (q.slowing() || q.exhausted()):
+	case s.stage > 0 && (q.exhausted() || s.wantsGrowth()):
+		s.trial.running, s.trial.value, s.trial.due = !q.exhausted(), q.value, 0
+		copy(s.trial.gradient, q.gradient)
 		s.stage--
 		s.enterStage()
-		q.rebase(true)
+		q.rebase(!s.trial.running)
 	case q.doubtful() && s.care < len(reductions)-1, q.exhausted() && s.care == 0:
 		s.care++
 		q.rebase(false)
@@ -132,6 +151,28 @@ func (s summedStep) Step(k int, e outer.Estimate) error {
 		return q.propose(k)
 	}
 	return nil
+}
+
+func (s *summed) wantsGrowth() bool {
+	if q := s.step; s.trial.due > 0 {
+		return q.stageSteps >= s.trial.due || q.rejections == 0 && q.inSight(q.gradient) <= s.trial.error
+	}
+	return s.step.slowing()
+}
+
+// judgeGrowth goes back to the smaller part if its gradient is off by less than half.
+func (s *summed) judgeGrowth() {
+	const offBy, later = 0.5, 3
+	q, t := s.step, &s.trial
+	t.running, t.error = false, q.inSight(floats.SubTo(make([]float64, len(q.x)), q.gradient, t.gradient))
+	if t.error >= offBy*offBy*q.inSight(t.gradient) {
+		q.beginStage()
+		return
+	}
+	t.due, q.value = later*q.stageSteps, t.value
+	copy(q.gradient, t.gradient)
+	s.stage++
+	s.enterStage()
 }
 
 func (s summedStep) Answer() []float64 { return s.step.x }
@@ -166,6 +207,11 @@ func (s *summed) Persist(state *checkpoint.State) {
 		s.persist(state)
 		s.step.persist(state)
 		checkpoint.Count(state, "exact/stage", &s.stage)
+		state.Flag("growth/running", &s.trial.running)
+		state.Number("growth/value", &s.trial.value)
+		state.LikeX("growth/gradient", s.trial.gradient)
+		checkpoint.Count(state, "growth/due", &s.trial.due)
+		state.Number("growth/error", &s.trial.error)
 		checkpoint.Index(state, "exact/care", &s.care, len(reductions))
 	}
 	s.enterStage()
