@@ -97,6 +97,9 @@ func startExact(s *batch.Setup, o Options, needed, outerSet bool) (_ outer.Metho
 	} else {
 		method = e.startDrawn(o)
 	}
+	if s.Halt.Flag.Load() {
+		return outer.Method{}, "", program.ErrHalted
+	}
 	if obstacle, err = e.tryFirstContext(needed); obstacle != "" || err != nil {
 		return outer.Method{}, obstacle, err
 	}

@@ -24,8 +24,14 @@ func newSecantModel(size int) *secantModel {
 	// The memory is 30 pairs, or fewer where they would take over 128 MB.
 	const most, fewest, numbers = 30, 5, 1 << 24
 	capacity := min(max(numbers/(2*size), fewest), most)
-	return &secantModel{size: size, capacity: capacity, steps: make([]float64, capacity*size), changes: make([]float64, capacity*size),
-		diagonal: make([]float64, size), alpha: make([]float64, capacity), rho: make([]float64, capacity)}
+	return &secantModel{size: size, capacity: capacity, diagonal: make([]float64, size), alpha: make([]float64, capacity), rho: make([]float64, capacity)}
+}
+
+// reserve allocates the rings at their first use, since clearing them in set-up would keep a cancel waiting.
+func (m *secantModel) reserve() {
+	if m.steps == nil {
+		m.steps, m.changes = make([]float64, m.capacity*m.size), make([]float64, m.capacity*m.size)
+	}
 }
 
 // pair returns the k-th oldest, and 1 over its curvature.
@@ -54,6 +60,7 @@ func (m *secantModel) update(step, change []float64, succeeded bool) {
 		}
 		return
 	}
+	m.reserve()
 	copy(m.steps[m.next*m.size:], step)
 	copy(m.changes[m.next*m.size:], change)
 	m.rho[m.next] = 1 / curvature
@@ -113,6 +120,7 @@ func (m *secantModel) hessian() (times func(out, v []float64), size float64) {
 }
 
 func (m *secantModel) persist(s *checkpoint.State) {
+	m.reserve()
 	s.Array("newton/steps", []int{m.capacity, m.size}, m.steps)
 	s.Array("newton/changes", []int{m.capacity, m.size}, m.changes)
 	s.Array("newton/rho", []int{m.capacity}, m.rho)
