@@ -37,7 +37,8 @@ func Neighbours(points model.Tensor, k int) (Groups, error) {
 		return nil, fmt.Errorf("datasets: %w", err)
 	}
 	all := sitesOf(columnOf(points), n)
-	tree := slices.Clone(all).tree()
+	// Building the tree puts near sites side by side, so that each search finds the last one's in the cache.
+	tree := all.tree()
 	groups := make(Groups, n)
 	for _, centre := range all {
 		nearest := kdtree.NewNKeeper(min(k, len(all)))
