@@ -64,7 +64,9 @@ func (t tracked) as(n *ir.Node, axis int) tracked {
 }
 
 // shrunk is the shape for one row.
-func (t tracked) shrunk(shape prim.Shape, axis int) prim.Shape { return shape.With(axis, shape[axis]/t.batch) }
+func (t tracked) shrunk(shape prim.Shape, axis int) prim.Shape {
+	return shape.With(axis, shape[axis]/t.batch)
+}
 
 func track(n *ir.Node, args []tracked, parts []Part) tracked {
 	if p := partOf(parts, n.Slot); n.Form == ir.Input && p >= 0 && parts[p].Batch > 1 {
