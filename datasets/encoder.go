@@ -100,7 +100,7 @@ func (e *Encoder) Encode(frame *Frame, name string) (model.Tensor, error) {
 }
 
 func (e encodedColumn) encodeNumbers(f *Frame, c *frameColumn, numbers, data []float64, width int) error {
-	if err := f.readNumbers(c, numbers); err != nil {
+	if err := f.readNumbers(c, numbers, false); err != nil {
 		return err
 	}
 	for row, v := range numbers {

@@ -92,7 +92,7 @@ type fitter struct {
 }
 
 func (f fitter) numbers(c *frameColumn, e *encodedColumn) error {
-	if err := f.readNumbers(c, f.all); err != nil {
+	if err := f.readNumbers(c, f.all, false); err != nil {
 		return err
 	}
 	for i, row := range f.training {

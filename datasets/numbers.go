@@ -11,18 +11,23 @@ import (
 // Numbers returns a column of numbers. A cell that is missing, infinite or not
 // a number is an error that gives its line, and so are two whole numbers beyond
 // 2⁵³ that float64 cannot tell apart.
-func (f *Frame) Numbers(name string) ([]float64, error) {
+func (f *Frame) Numbers(name string) ([]float64, error) { return f.numbers(name, false) }
+
+// NumbersWithGaps is [Frame.Numbers], but gives NaN for a missing cell.
+func (f *Frame) NumbersWithGaps(name string) ([]float64, error) { return f.numbers(name, true) }
+
+func (f *Frame) numbers(name string, gaps bool) ([]float64, error) {
 	c, err := f.column(name)
 	if err != nil {
 		return nil, err
 	}
 	numbers := make([]float64, f.rows)
-	if err := f.readNumbers(c, numbers); err != nil {
+	if err := f.readNumbers(c, numbers, gaps); err != nil {
 		return nil, err
 	}
 	var long longIdentifiers
 	for row, v := range numbers {
-		if math.Abs(v) < exactIntegers {
+		if math.Abs(v) < exactIntegers || math.IsNaN(v) {
 			continue
 		}
 		if err := long.add(v, []byte(c.cells.Plain(row, c.mark))); err != nil {
@@ -32,10 +37,13 @@ func (f *Frame) Numbers(name string) ([]float64, error) {
 	return numbers, nil
 }
 
-func (f *Frame) readNumbers(c *frameColumn, numbers []float64) error {
+func (f *Frame) readNumbers(c *frameColumn, numbers []float64, gaps bool) error {
 	for row := range numbers {
 		var ok bool
-		if numbers[row], ok = c.cells.Number(row, c.mark); !ok {
+		if numbers[row], ok = c.cells.Number(row, c.mark); ok {
+			continue
+		}
+		if numbers[row] = math.NaN(); !gaps || !cell.IsMissing(c.cells.Text(row)) {
 			return f.errNotNumber(c, row)
 		}
 	}
