@@ -22,7 +22,7 @@ func (c *comparison) agree(id identity, err error) error {
 		{Words: "other data", Digest: id.data},
 		{Words: "another model", Digest: id.formulas},
 		{Words: "other Seeds or another FirstSeed", Digest: fmt.Sprint(o.Seeds, o.FirstSeed)},
-		{Words: "another budget, Points or Folder", Digest: fmt.Sprint(o.Iterations, o.Time, o.Points, o.Folder != "")},
+		{Words: "another budget, Points or Folder", Digest: fmt.Sprint(o.Iterations, o.Time, o.Points, o.EqualSpacing, o.Folder != "")},
 		{Words: "other entries", Digest: fmt.Sprintf("%q %q", names, id.settings)},
 	}, err)
 }

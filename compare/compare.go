@@ -50,8 +50,10 @@ type Options struct {
 	// runs that are being timed beside it.
 	Score func(ctx context.Context, x model.Values) ([]report.Metric, error)
 	// Points is the most iterates of a run that are scored besides the start, 40
-	// by default. They are spaced geometrically, and 1 scores only the last.
-	Points int
+	// by default, and 1 scores only the last. They are spaced geometrically, or
+	// with EqualSpacing equally over the budget, which suits linear axes.
+	Points       int
+	EqualSpacing bool
 
 	// Parallel is how many runs go at once, each with one worker. GOMAXPROCS is
 	// its default and its limit.

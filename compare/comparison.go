@@ -69,7 +69,7 @@ func (c *comparison) prepare(ctx context.Context, err error) error {
 		for entry := range c.entries {
 			j := job{key: fmt.Sprint(entry, "/", i), entry: entry, seed: c.options.FirstSeed + uint64(i), start: start}
 			if c.options.Folder != "" {
-				j.key = c.identity.key(j, c.options.Points)
+				j.key = c.identity.key(j, c.options)
 			}
 			c.jobs = append(c.jobs, j)
 		}

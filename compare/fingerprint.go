@@ -41,9 +41,11 @@ func (c *comparison) identify() (id identity, err error) {
 
 // key is made of all that a job's run depends on. Any change to what goes into
 // it makes users' stored runs go unused.
-func (id identity) key(j job, points int) string {
+func (id identity) key(j job, options Options) string {
 	d := fingerprint.New()
-	d.Add(points, id.data, id.formulas, id.settings[j.entry], j.seed)
+	if d.Add(options.Points, id.data, id.formulas, id.settings[j.entry], j.seed); options.EqualSpacing {
+		d.Add("equal spacing")
+	}
 	d.Values(j.start.x)
 	for _, m := range j.start.metrics {
 		d.Add(m.Name)

@@ -34,7 +34,7 @@ func (c *comparison) findIn(runs []record, j job) (record, bool) {
 	for _, r := range runs {
 		then := j
 		then.start.metrics = reportedMetrics(r.Points[0].Metrics)
-		if r.Seed == j.seed && slices.EqualFunc(then.start.metrics, j.start.metrics, alike) && c.identity.key(then, c.options.Points) == r.Key {
+		if r.Seed == j.seed && slices.EqualFunc(then.start.metrics, j.start.metrics, alike) && c.identity.key(then, c.options) == r.Key {
 			r.Key = j.key
 			return r, true
 		}

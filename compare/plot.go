@@ -40,7 +40,7 @@ func (r *Result) SavePNG(path string, options PlotOptions) error {
 }
 
 func (r *Result) figure(options PlotOptions) (report.Figure, error) {
-	figure := report.Figure{Against: options.Against, LogWork: !options.LinearWork, Caption: "One seed"}
+	figure := report.Figure{Against: options.Against, LogWork: !options.LinearWork, Lines: r.grid.equal, Caption: "One seed"}
 	if r.seeds > 1 {
 		figure.Caption = fmt.Sprintf("Mean ± one standard deviation over %d seeds", r.seeds)
 	}

@@ -76,17 +76,32 @@ func (r *Result) Best(metric string, among ...string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	best, lowest := -1, math.Inf(1)
+	best, _, err := r.lowest(metric, indices, false)
+	if err != nil {
+		return Entry{}, err
+	}
+	return r.Outcomes[best].Entry, nil
+}
+
+// lowest ranks entries by a metric's final mean, or by its area.
+func (r *Result) lowest(metric string, indices []int, byArea bool) (best int, lowest float64, err error) {
+	best, lowest = -1, math.Inf(1)
 	for _, i := range indices {
 		o := r.Outcomes[i]
-		if mean, _ := o.final(metricOf(metric)); o.count(Finished) == r.seeds && mean < lowest {
-			best, lowest = i, mean
+		value, _ := o.final(metricOf(metric))
+		if byArea {
+			if value, err = r.Area(o.Name, metric); err != nil {
+				return 0, 0, err
+			}
+		}
+		if o.count(Finished) == r.seeds && value < lowest {
+			best, lowest = i, value
 		}
 	}
 	if best < 0 {
-		return Entry{}, fmt.Errorf("compare: none of the %d entries finished on every seed with a finite %s: the table says why", len(indices), metric)
+		return 0, 0, fmt.Errorf("compare: none of the %d entries finished on every seed with a finite %s: the table says why", len(indices), metric)
 	}
-	return r.Outcomes[best].Entry, nil
+	return best, lowest, nil
 }
 
 // find returns the index of an entry, and checks that the metrics exist.

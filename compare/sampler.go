@@ -19,16 +19,38 @@ const (
 )
 
 // grid says which iterates are scored. Under a budget of iterations it is a list
-// of them. Under one of time, half of the points are marks in time and the rest
-// are rungs of a ladder of iterations, so that the seeds line up on both axes.
+// of them. Under one of time, half of a geometric grid's points are marks in time and
+// the rest are rungs of a ladder of iterations, so that the seeds line up on both axes.
 type grid struct {
 	iterations []int
 	times      []time.Duration
 	rungs      int
+	equal      bool
 }
 
 func (o Options) grid() grid {
-	var g grid
+	if o.EqualSpacing {
+		return o.equalGrid()
+	}
+	return o.geometricGrid()
+}
+
+func (o Options) equalGrid() grid {
+	g, count := grid{equal: true}, o.Points
+	if o.Iterations > 0 {
+		count = min(count, o.Iterations)
+	}
+	for i := 1; i <= count; i++ {
+		if share := float64(i) / float64(count); o.Time > 0 {
+			g.times = append(g.times, time.Duration(math.Round(share*float64(o.Time))))
+		} else {
+			g.iterations = append(g.iterations, int(math.Round(share*float64(o.Iterations))))
+		}
+	}
+	return g
+}
+
+func (o Options) geometricGrid() (g grid) {
 	if o.Time > 0 {
 		g.rungs = o.Points / 2
 		count := o.Points - g.rungs

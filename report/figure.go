@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -42,9 +43,12 @@ type Chart struct {
 // Figure is a picture of several charts, with one legend below them.
 type Figure struct {
 	Charts []Chart
-	// Against is the horizontal axis. Curves against [Seconds] are drawn as
-	// steps, so that none shows progress before it was made.
+	// Against is the horizontal axis. Unless Lines is set, curves against [Seconds]
+	// are drawn as steps, so that none shows progress before it was made.
 	Against Axis
+	Lines   bool
+	// WorkLabel, if set, replaces the name of that axis.
+	WorkLabel string
 	// LogWork makes that axis logarithmic, which leaves out the points at zero.
 	LogWork bool
 	// Caption is a line below the legend.
@@ -71,13 +75,13 @@ func (f Figure) WritePNG(w io.Writer) error {
 				shared.keys = append(shared.keys, k)
 			}
 		}
-		plots[i] = f.plot(c, xLabel)
+		plots[i] = f.plot(c, cmp.Or(f.WorkLabel, xLabel))
 	}
 	return drawPlots(w, plots, figureSize, shared)
 }
 
 func (f Figure) plot(c Chart, xLabel string) *plot.Plot {
-	layer := bands{steps: f.Against == Seconds}
+	layer := bands{steps: f.Against == Seconds && !f.Lines}
 	var shown []Spread
 	for _, b := range c.Bands {
 		for _, points := range b.stretches(f.LogWork) {
