@@ -14,9 +14,9 @@ import (
 	"github.com/csbo/csbo/solvers"
 )
 
-// rowWeights is data cleaning on one worker: x has a weight for each row, of which a sample reads 16.
+// rowWeights is data cleaning on one worker: x has a weight for each row, of which a context has 64 and a sample reads 16.
 // It returns the time of one iteration of eight inner steps.
-func rowWeights(b *testing.B, rows, contexts int) func() time.Duration {
+func rowWeights(b *testing.B, method solvers.Method, rows, contexts int) func() time.Duration {
 	b.Helper()
 	const pool, features = 4096, 8
 	loss := func(y, eta model.Inputs, options ...losses.Option) node {
@@ -33,11 +33,15 @@ func rowWeights(b *testing.B, rows, contexts int) func() time.Duration {
 	// Only x grows with the rows, so that the time is that of its gradient and not of fetching features.
 	columns := model.Values{normal(pool, features), normal(pool), integers(rows, pool)}
 	columns[0].Name, columns[1].Name, columns[2].Name = "a", "t", "row"
-	source, err := datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{{Columns: columns, Batch: 16}}})
+	contextOf := make([]int, pool)
+	for row := range contextOf {
+		contextOf[row] = row / 64
+	}
+	source, err := datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{{Columns: columns, Contexts: contextOf, Batch: 16}}})
 	if err != nil {
 		b.Fatal(err)
 	}
-	estimator, err := solvers.NewEstimator(problem, source, solvers.Settings{Method: solvers.Penalty{}, Contexts: contexts, Workers: 1})
+	estimator, err := solvers.NewEstimator(problem, source, solvers.Settings{Method: method, Contexts: contexts, Workers: 1})
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -54,8 +58,17 @@ func rowWeights(b *testing.B, rows, contexts int) func() time.Duration {
 // BenchmarkGather compares an x of a million elements behind a Gather with one of ten thousand. An iteration still
 // makes a few passes over x, so it reports what one more context costs, and also a context's share of a minibatch of 1,024.
 func BenchmarkGather(b *testing.B) {
+	for name, method := range map[string]solvers.Method{
+		"Penalty": solvers.Penalty{}, "Sampled": solvers.Auto{Steps: 8}, "Exact": solvers.Auto{Way: solvers.Exact},
+	} {
+		b.Run(name, func(b *testing.B) { compareSizes(b, method) })
+	}
+}
+
+func compareSizes(b *testing.B, method solvers.Method) {
+	b.Helper()
 	const few, many = 64, 1024
-	runs := []func() time.Duration{rowWeights(b, 1e4, few), rowWeights(b, 1e4, many), rowWeights(b, 1e6, few), rowWeights(b, 1e6, many)}
+	runs := []func() time.Duration{rowWeights(b, method, 1e4, few), rowWeights(b, method, 1e4, many), rowWeights(b, method, 1e6, few), rowWeights(b, method, 1e6, many)}
 	times := make([][]float64, len(runs))
 	for b.Loop() {
 		for i, run := range runs {

@@ -1,5 +1,7 @@
 package parallel
 
+import "github.com/csbo/csbo/internal/compiler/kernel"
+
 // Sparse is a vector that is zero outside its runs. They ascend, and two that
 // overlap, in one vector or in two that are added, are the same run.
 type Sparse struct {
@@ -23,6 +25,9 @@ func (s *Sparse) Add(start int, values []float64) {
 		s.runs, s.values = append(s.runs, run{start, len(values)}), append(s.values, values...)
 	}
 }
+
+// Finite reports whether the vector has no NaN and no infinity.
+func (s *Sparse) Finite() bool { return kernel.Best().FirstNonFinite(s.values) < 0 }
 
 // AddTo adds the vector to a dense one.
 func (s *Sparse) AddTo(dense []float64) {

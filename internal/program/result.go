@@ -20,6 +20,16 @@ func (p *Program) Result(name string) *Vector {
 	return v
 }
 
+// ResultIfLarge is [Program.Result] where x is so much larger than a sample that sorting the sample's
+// rows would cost less than a pass over x. Elsewhere it is [Program.LikeX].
+func (p *Program) ResultIfLarge(name string) *Vector {
+	const fewest, times = 1024, 4
+	if p.X.Size < max(fewest, times*(p.Eta.Size+p.Xi.Size)) {
+		return p.LikeX(name)
+	}
+	return p.Result(name)
+}
+
 // Sparse reports whether a tensor of the result is the gradient of gathers, and is kept as the rows that they read.
 func (p *Program) Sparse() bool { return len(p.scatters) > 0 }
 

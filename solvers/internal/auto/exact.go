@@ -46,6 +46,8 @@ type exact struct {
 	jackknife         bool
 	// limited says that y has bounds or constraints.
 	limited bool
+	// sparse says that a context's term is summed only where it is not zero.
+	sparse bool
 
 	// records has one for each context, as the last accepted iteration left it.
 	records, next []float64
@@ -58,6 +60,7 @@ type exact struct {
 	team                         *batch.Team
 	workers                      []*worker
 	term                         parallel.Term
+	sparseTerm                   parallel.SparseTerm
 	done                         func() program.Work
 	watch                        exactWatch
 }
@@ -82,7 +85,10 @@ func startExact(s *batch.Setup, o Options, needed, outerSet bool) (_ outer.Metho
 	if e.limited {
 		e.termSize += len(s.X)
 	}
-	e.watch, e.term, e.done = newExactWatch(s), e.termOf, e.work
+	if !e.limited && !e.jackknife { // Both make passes of their own over ∇F.
+		e.reader.purpose = lower.TrainingSparsely
+	}
+	e.watch, e.term, e.sparseTerm, e.done = newExactWatch(s), e.termOf, e.sparseTermOf, e.work
 
 	if err := memory.Check(2*memory.Number*float64(s.Contexts)*float64(lower.RecordSize(m, false)), func() (string, string) {
 		return fmt.Sprintf("the solutions of %d Contexts", s.Contexts), "set fewer Contexts"
@@ -118,7 +124,8 @@ func (e *exact) keepRecords(contexts int) {
 func (e *exact) tryFirstContext(needed bool) (obstacle string, err error) {
 	w := newWorker(e)
 	w.find(&w.contexts[0], 0)
-	switch p, err := e.reader.problem(w.contexts[0].shape); {
+	p, err := e.reader.problem(w.contexts[0].shape)
+	switch e.sparse = p != nil && p.Sparse(); {
 	case err != nil:
 		return "", err
 	case p == nil:
@@ -129,7 +136,7 @@ func (e *exact) tryFirstContext(needed bool) (obstacle string, err error) {
 	if err := w.run(0, 1); err != nil {
 		return "", err
 	}
-	if tally := w.terms[0][e.tallyAt:]; tally[stalledAt]+tally[flatAt]+tally[failedAt] > 0 {
+	if tally := w.terms[0].Dense[e.tallyAt:]; tally[stalledAt]+tally[flatAt]+tally[failedAt] > 0 {
 		return "g does not seem strongly convex in y", nil
 	}
 	return "", nil
@@ -156,7 +163,22 @@ func (e *exact) termOf(worker, index, end int) ([]float64, error) {
 			return nil, err
 		}
 	}
-	return w.terms[index-w.first], nil
+	return w.terms[index-w.first].Dense, nil
+}
+
+func (e *exact) sparseTermOf(worker, index, end int, term *parallel.Sparse) error {
+	_, err := e.termOf(worker, index, end)
+	if w := e.workers[worker]; err == nil {
+		w.terms[index-w.first].CopyTo(term)
+	}
+	return err
+}
+
+func (e *exact) sum(k int, counts *program.Work) ([]float64, error) {
+	if e.sparse {
+		return e.team.SumSparse(k, e.sparseTerm, e.done, counts)
+	}
+	return e.team.Sum(k, e.term, e.done, counts)
 }
 
 func (e *exact) work() (all program.Work) {
@@ -187,7 +209,7 @@ func (e *exact) evaluate(k int, counts *program.Work) (evaluation, error) {
 	for _, w := range e.workers {
 		w.begin()
 	}
-	sum, err := e.team.Sum(k, e.term, e.done, counts)
+	sum, err := e.sum(k, counts)
 	if err != nil {
 		return evaluation{}, err
 	}

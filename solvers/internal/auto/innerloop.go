@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/curvature"
@@ -41,8 +42,10 @@ type innerLoop struct {
 	// gradientCost is the time of one ∇_x L, in inner steps.
 	gradientCost float64
 	// results has, for each worker and lane, u, its change, and f at the end of the loop.
-	results [][][]float64
+	results [][]*parallel.Tracked
 	size    int
+	// sparse holds each worker's last ∇_x L, and is nil if that is dense.
+	sparse []parallel.Sparse
 }
 
 func newInnerLoop(s *batch.Setup, f form, preconditioned bool) (*innerLoop, error) {
@@ -55,7 +58,7 @@ func newInnerLoop(s *batch.Setup, f form, preconditioned bool) (*innerLoop, erro
 	case envelope:
 		estimate = program.F(y)
 	}
-	l := &innerLoop{lambda: lambda, value: p.Scalar("value"), u: p.LikeX("u"), size: len(s.X)}
+	l := &innerLoop{lambda: lambda, value: p.Scalar("value"), u: p.ResultIfLarge("u"), size: len(s.X)}
 	slope := program.Grad
 	if preconditioned {
 		slope = l.preconditioned(p)
@@ -76,16 +79,22 @@ func newInnerLoop(s *batch.Setup, f form, preconditioned bool) (*innerLoop, erro
 	if err != nil {
 		return nil, err
 	}
-	l.gradientCost = float64(cycles[2]+l.size/2) / float64(cycles[1])
+	if !p.Sparse() {
+		cycles[2] += l.size / 2
+	}
+	l.gradientCost = float64(cycles[2]) / float64(cycles[1])
 	if l.Minibatch, err = s.NewMinibatch(l, p, l.step, 2*l.size+1); err != nil {
 		return nil, err
 	}
 	for _, c := range l.Workers {
-		results := make([][]float64, len(c.Drawers))
+		results := make([]*parallel.Tracked, len(c.Drawers))
 		for lane := range results {
-			results[lane] = kernel.Alloc(2*l.size + 1)
+			results[lane] = parallel.NewTracked(kernel.Alloc(2*l.size + 1))
 		}
 		l.results = append(l.results, results)
+	}
+	if p.Sparse() {
+		l.sparse = make([]parallel.Sparse, len(l.Workers))
 	}
 	return l, nil
 }
@@ -119,7 +128,13 @@ func (l *innerLoop) follow(metric *curvature.Metric) {
 func (l *innerLoop) Plan(k int, _ *rand.Rand) batch.Plan { return batch.Plan{Iteration: k, Damping: 1} }
 func (l *innerLoop) Trial() batch.Plan                   { return batch.Plan{} }
 
-func (l *innerLoop) Result(c *batch.Contexts, lane int) []float64 { return l.results[c.Worker][lane] }
+func (l *innerLoop) Result(c *batch.Contexts, lane int) []float64 {
+	return l.results[c.Worker][lane].Dense
+}
+
+func (l *innerLoop) SparseResult(c *batch.Contexts, lane int, term *parallel.Sparse) {
+	l.results[c.Worker][lane].CopyTo(term)
+}
 
 func (l *innerLoop) Run(c *batch.Contexts, _ batch.Plan) error {
 	c.Set(l.lambda, l.penalty)
@@ -128,26 +143,30 @@ func (l *innerLoop) Run(c *batch.Contexts, _ batch.Plan) error {
 	}
 	results := l.results[c.Worker][:c.Used()]
 	for _, result := range results {
-		clear(result)
+		if result.Clear(); l.sparse == nil {
+			clear(result.Dense)
+		}
 	}
-	if err := l.addMean(c, l.steps/4, l.steps/2, l.size, -1); err != nil {
+	if err := l.addMean(c, l.steps/4, l.steps/2, -1, l.size); err != nil {
 		return err
 	}
-	if err := l.addMean(c, l.steps/2, l.steps, 0, 1); err != nil {
+	if err := l.addMean(c, l.steps/2, l.steps, 1, 0, l.size); err != nil {
 		return err
 	}
 	err := c.Run(l.score)
 	for lane, result := range results {
-		change := result[l.size : 2*l.size]
-		kernel.Best().AddScaled(change, change, 1, result[:l.size])
-		result[2*l.size] = c.Numbers(l.value)[lane]
+		result.Touch(2*l.size, 2*l.size+1)
+		result.Dense[2*l.size] = c.Numbers(l.value)[lane]
+		if change := result.Dense[l.size : 2*l.size]; l.sparse == nil {
+			kernel.Best().AddScaled(change, change, 1, result.Dense[:l.size])
+		}
 	}
 	return err
 }
 
-// addMean steps on to end, and adds sign times the mean of ∇_x L to each result,
-// from offset on. The gradients take about half as long as the steps.
-func (l *innerLoop) addMean(c *batch.Contexts, from, end, offset int, sign float64) error {
+// addMean steps on to end, and adds sign times the mean of ∇_x L to each result, from each offset on. A dense
+// one goes only to the first, and is passed on once for all. The gradients take about half as long as the steps.
+func (l *innerLoop) addMean(c *batch.Contexts, from, end int, sign float64, offsets ...int) error {
 	count := min(max(int(math.Round(float64(end-from)/(2*l.gradientCost))), 1), end-from)
 	for i := 1; i <= count; i++ {
 		if err := c.StepUntil(from+int(int64(end-from)*int64(i)/int64(count)), l.step); err != nil {
@@ -157,9 +176,26 @@ func (l *innerLoop) addMean(c *batch.Contexts, from, end, offset int, sign float
 			return err
 		}
 		for lane := range c.Used() {
-			mean := l.Result(c, lane)[offset:][:l.size]
-			kernel.Best().AddScaled(mean, mean, sign/float64(count), c.Flat(l.u, lane))
+			if err := l.addGradient(c, lane, sign/float64(count), offsets); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+func (l *innerLoop) addGradient(c *batch.Contexts, lane int, scale float64, offsets []int) error {
+	result := l.results[c.Worker][lane]
+	if l.sparse == nil {
+		mean := result.Dense[offsets[0]:][:l.size]
+		kernel.Best().AddScaled(mean, mean, scale, c.Flat(l.u, lane))
+		return nil
+	}
+	gradient := &l.sparse[c.Worker]
+	gradient.Clear()
+	err := c.SparseResult(lane, gradient)
+	for _, offset := range offsets {
+		result.AddScaled(offset, scale, gradient)
+	}
+	return err
 }

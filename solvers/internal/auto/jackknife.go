@@ -37,7 +37,7 @@ func (w *worker) correct(count int) error {
 			weigh(w.present.Lane(lane), half*w.samples/2, (half+1)*w.samples/2)
 		}
 		err := w.present.Each(count, func(l *lower.Lane) error {
-			record, term := &w.halves[l.Index][half], w.terms[l.Index]
+			record, term := &w.halves[l.Index][half], w.terms[l.Index].Dense
 			if *record = append((*record)[:0], w.record(w.next, l.Index)...); w.errs[l.Index] != nil {
 				return nil
 			}
@@ -52,10 +52,10 @@ func (w *worker) correct(count int) error {
 		}
 	}
 	for lane := range count {
-		u, d := w.terms[lane][:size], w.terms[lane][size:2*size]
+		u, d := w.terms[lane].Dense[:size], w.terms[lane].Dense[size:2*size]
 		floats.Add(d, u)
 		floats.Add(u, d)
-		w.terms[lane][w.tallyAt+leftOverAt] = weight * w.leftOver(lane)
+		w.terms[lane].Dense[w.tallyAt+leftOverAt] = weight * w.leftOver(lane)
 	}
 	return nil
 }

@@ -45,8 +45,9 @@ const (
 
 // reader loads contexts into the lanes of the lower solver.
 type reader struct {
-	setup  *batch.Setup
-	access access
+	setup   *batch.Setup
+	access  access
+	purpose lower.Purpose
 	// model is for one sample, or with allRows for one row.
 	model *program.Model
 	// listing has no Context if the contexts can only be drawn.
@@ -83,7 +84,7 @@ type context struct {
 
 func newReader(s *batch.Setup) (*reader, error) {
 	m := s.Model
-	r := &reader{setup: s, model: m, access: manySamples, parts: make([]int, len(m.Eta.Fields)), partCount: 1, problems: map[shape]*lower.Problem{}}
+	r := &reader{setup: s, model: m, access: manySamples, purpose: lower.Training, parts: make([]int, len(m.Eta.Fields)), partCount: 1, problems: map[shape]*lower.Problem{}}
 	if m.Eta.Size == 0 || draw.FixedSamples(s.Source) {
 		r.access = oneSample
 	}
@@ -266,7 +267,7 @@ func (r *reader) problem(s shape) (_ *lower.Problem, err error) {
 				return nil, nil
 			}
 		}
-		r.problems[s], err = lower.NewProblem(m, lower.Training, resident)
+		r.problems[s], err = lower.NewProblem(m, r.purpose, resident)
 	}
 	return r.problems[s], err
 }

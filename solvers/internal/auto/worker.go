@@ -9,6 +9,7 @@ import (
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/lower"
@@ -42,7 +43,8 @@ type worker struct {
 	first, end int
 	present    *loaded
 	contexts   [program.MostLanes]context
-	terms      [program.MostLanes][]float64
+	terms      [program.MostLanes]*parallel.Tracked
+	rows       parallel.Sparse
 	errs       [program.MostLanes]error
 	halves     [program.MostLanes][2]lower.Record
 	job        func(*lower.Lane) error
@@ -174,9 +176,12 @@ func (w *worker) draw(l *lower.Lane, index int) error {
 func (w *worker) solve(count int) error {
 	for lane := range count {
 		if w.terms[lane] == nil {
-			w.terms[lane] = kernel.Alloc(w.termSize)
+			w.terms[lane] = parallel.NewTracked(kernel.Alloc(w.termSize))
 		}
-		clear(w.terms[lane])
+		if w.terms[lane].Clear(); !w.sparse {
+			clear(w.terms[lane].Dense)
+		}
+		w.terms[lane].Touch(w.tallyAt, w.tallyAt+tallies+len(w.setup.Model.Constraints)+1)
 		copy(w.record(w.next, lane), w.record(w.records, lane))
 		w.present.Lane(lane).Work, w.errs[lane] = program.Work{}, nil
 	}
@@ -207,17 +212,35 @@ func (w *worker) solveOne(l *lower.Lane) error {
 		weight = w.reader.listing.Weights[w.order[w.first+l.Index]] / w.totalWeight
 	}
 	f, gradient, found, err := hypergradient(l, record, w.goal)
+	if err == nil {
+		err = w.setGradient(term, weight, l, gradient)
+	}
 	if w.errs[l.Index] = err; err == nil {
-		floats.ScaleTo(term[:len(gradient)], weight, gradient)
-		term[w.tallyAt+objectiveAt] = weight * f
-		w.note(term[w.tallyAt:], l.Outcome(), found, gradient)
+		term.Dense[w.tallyAt+objectiveAt] = weight * f
+		w.note(term.Dense[w.tallyAt:], l.Outcome(), found, gradient)
 	}
 	return nil
 }
 
+// setGradient allows for contexts of other shapes than the first, whose problems may differ from it in being sparse.
+func (w *worker) setGradient(term *parallel.Tracked, weight float64, l *lower.Lane, dense []float64) error {
+	if !l.Sparse() {
+		if floats.ScaleTo(term.Dense[:len(dense)], weight, dense); w.sparse {
+			term.Touch(0, len(dense))
+		}
+		return nil
+	}
+	w.rows.Clear()
+	err := l.SparseGradient(&w.rows)
+	if term.AddScaled(0, weight, &w.rows); err == nil && !w.rows.Finite() {
+		return errUpperNotFinite
+	}
+	return err
+}
+
 // finish counts a context that has no solution in its term, and returns any other error.
 func (w *worker) finish(l *lower.Lane) error {
-	size, term, err := w.tallyAt, w.terms[l.Index], w.errs[l.Index]
+	size, term, err := w.tallyAt, w.terms[l.Index].Dense, w.errs[l.Index]
 	w.charge(l, term[size:])
 	if err == nil {
 		return nil
@@ -259,7 +282,7 @@ func hypergradient(l *lower.Lane, record lower.Record, goal lower.Goal) (f float
 	if _, err = l.Solve(record, goal); err == nil {
 		f, gradient, found, err = l.Hypergradient()
 	}
-	if err == nil && (math.IsNaN(f) || kernel.Best().FirstNonFinite(gradient) >= 0) {
+	if err == nil && (math.IsNaN(f) || !l.Sparse() && kernel.Best().FirstNonFinite(gradient) >= 0) {
 		err = errUpperNotFinite
 	}
 	return f, gradient, found, err

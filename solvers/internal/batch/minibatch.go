@@ -24,6 +24,12 @@ type InnerLoop interface {
 	Result(c *Contexts, lane int) []float64
 }
 
+// SparseLoop is an [InnerLoop] whose vector is not its program's result itself.
+type SparseLoop interface {
+	// SparseResult stands for Result if the program is sparse.
+	SparseResult(c *Contexts, lane int, term *parallel.Sparse)
+}
+
 // Plan is what the contexts of one iteration share.
 type Plan struct {
 	Iteration, Level int
@@ -100,7 +106,7 @@ func (b *Minibatch) Estimate(k int, counts *program.Work) (outer.Estimate, error
 
 func (b *Minibatch) sum(k int, counts *program.Work) ([]float64, error) {
 	if b.sparseTerm != nil {
-		return b.team.sumSparse(k, b.sparseTerm, b.done, counts)
+		return b.team.SumSparse(k, b.sparseTerm, b.done, counts)
 	}
 	return b.team.Sum(k, b.term, b.done, counts)
 }
@@ -124,6 +130,10 @@ func (b *Minibatch) estimateSparse(worker, index, end int, term *parallel.Sparse
 	c := b.Workers[worker]
 	if err := b.reach(c, index, end); err != nil {
 		return err
+	}
+	if loop, is := b.loop.(SparseLoop); is {
+		loop.SparseResult(c, index-c.first, term)
+		return nil
 	}
 	return c.SparseResult(index-c.first, term)
 }

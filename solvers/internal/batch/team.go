@@ -61,7 +61,8 @@ func (t *Team) Sum(k int, term parallel.Term, done func() program.Work, counts *
 	return t.join(t.sum.Compute(term), done, counts)
 }
 
-func (t *Team) sumSparse(k int, term parallel.SparseTerm, done func() program.Work, counts *program.Work) ([]float64, error) {
+// SumSparse is [Team.Sum] of sparse terms.
+func (t *Team) SumSparse(k int, term parallel.SparseTerm, done func() program.Work, counts *program.Work) ([]float64, error) {
 	t.setup.Ranks.begun.Store(int64(k))
 	return t.join(t.sum.ComputeSparse(term), done, counts)
 }

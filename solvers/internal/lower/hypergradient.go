@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/parallel"
 )
 
 // centralDifference is [difference] for a central one, near the cube root of the rounding.
@@ -60,6 +61,9 @@ func (l *Lane) Hypergradient() (f float64, gradient []float64, exact bool, err e
 	}
 	return f, l.estimate, exact && !l.outcome.Stalled, l.run(estimateRule)
 }
+
+// SparseGradient stands for the ∇F that [Lane.Hypergradient] returns, if the problem is sparse. It sets an empty vector.
+func (l *Lane) SparseGradient(to *parallel.Sparse) error { return l.solver.SparseResult(l.Index, to) }
 
 // solveAdjoint finds v by preconditioned conjugate gradients, from the ∇_y f in l.result.
 func (l *Lane) solveAdjoint() (solved bool, err error) {

@@ -25,6 +25,8 @@ const (
 	Adapting Purpose = iota
 	// Training takes only gradients of f and g, and their one-sided differences.
 	Training
+	// TrainingSparsely also keeps ∇F as the rows that gathers read, if the problem is then [program.Program.Sparse].
+	TrainingSparsely
 	// Scoring takes exact products with g's Hessian, or else central differences.
 	Scoring
 )
@@ -93,7 +95,11 @@ type set struct {
 func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, error) {
 	p := &Problem{Program: program.New(m.ForSolving(resident)), purpose: purpose}
 	p.describe()
-	p.y, p.z, p.gradient, p.u = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient"), p.LikeX("u")
+	declare := p.LikeX
+	if purpose == TrainingSparsely && resident && p.method != projected {
+		declare = p.ResultIfLarge
+	}
+	p.y, p.z, p.gradient, p.u = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient"), declare("u")
 	p.value, p.lambda = p.Scalar("value"), p.Scalar("lambda")
 	p.nu, p.mu, p.c = p.LikeC("nu"), p.LikeC("mu"), p.LikeC("c")
 	err := p.compile(purpose == Scoring && p.method == quasiNewton)
