@@ -35,6 +35,7 @@ type gemmArgs struct {
 	tiles            int
 	products         []gemmProduct
 	addends          []gemmAddend
+	distant          []gemmAddend // those addends to prefetch while the products are summed
 	mask             laneMask
 }
 

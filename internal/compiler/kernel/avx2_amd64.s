@@ -14,36 +14,54 @@ TEXT ·avx2Gemm1x1Masked(SB), NOSPLIT, $0-8
 
 loop1:
 	VXORPD Y0, Y0, Y0
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip2
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop2:
+loop3:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop3
+
+skip2:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop4:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop3:
+loop5:
 	PREFETCHT0   (R9)(R10*1)
 	VBROADCASTSD (R8), Y1
 	VMASKMOVPD   (R9), Y15, Y2
 	VFMADD231PD  Y2, Y1, Y0
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop3
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop5
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop2
+	JNZ          loop4
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip4
+	JEQ          skip6
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop5:
+loop7:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y1
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -54,9 +72,9 @@ loop5:
 	VFMADD231PD  Y2, Y1, Y0
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop5
+	JNZ          loop7
 
-skip4:
+skip6:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -77,37 +95,55 @@ TEXT ·avx2Gemm1x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop6:
+loop8:
 	VXORPD Y0, Y0, Y0
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip9
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop7:
+loop10:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop10
+
+skip9:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop11:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop8:
+loop12:
 	PREFETCHT0   (R9)(R10*1)
 	VBROADCASTSD (R8), Y1
 	VFMADD231PD  (R9), Y1, Y0
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop8
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop12
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop7
+	JNZ          loop11
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip9
+	JEQ          skip13
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop10:
+loop14:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y1
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -117,9 +153,9 @@ loop10:
 	VFMADD231PD  (R8), Y1, Y0
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop10
+	JNZ          loop14
 
-skip9:
+skip13:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -128,7 +164,7 @@ skip9:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop6
+	JNZ     loop8
 	VZEROUPPER
 	RET
 
@@ -141,40 +177,58 @@ TEXT ·avx2Gemm1x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop11:
+loop15:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip16
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop12:
+loop17:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop17
+
+skip16:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop18:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop13:
+loop19:
 	PREFETCHT0   (R9)(R10*1)
 	VBROADCASTSD (R8), Y2
 	VFMADD231PD  (R9), Y2, Y0
 	VMASKMOVPD   32(R9), Y15, Y3
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop13
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop19
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop12
+	JNZ          loop18
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip14
+	JEQ          skip20
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop15:
+loop21:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -186,9 +240,9 @@ loop15:
 	VFMADD231PD  Y3, Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop15
+	JNZ          loop21
 
-skip14:
+skip20:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -198,7 +252,7 @@ skip14:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop11
+	JNZ        loop15
 	VZEROUPPER
 	RET
 
@@ -210,39 +264,57 @@ TEXT ·avx2Gemm1x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop16:
+loop22:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip23
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop17:
+loop24:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop24
+
+skip23:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop25:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop18:
+loop26:
 	PREFETCHT0   (R9)(R10*1)
 	VBROADCASTSD (R8), Y2
 	VFMADD231PD  (R9), Y2, Y0
 	VFMADD231PD  32(R9), Y2, Y1
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop18
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop26
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop17
+	JNZ          loop25
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip19
+	JEQ          skip27
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop20:
+loop28:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -253,9 +325,9 @@ loop20:
 	VFMADD231PD  32(R8), Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop20
+	JNZ          loop28
 
-skip19:
+skip27:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -265,7 +337,7 @@ skip19:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop16
+	JNZ     loop22
 	VZEROUPPER
 	RET
 
@@ -278,23 +350,42 @@ TEXT ·avx2Gemm1x3Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop21:
+loop29:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip30
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop22:
+loop31:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop31
+
+skip30:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop32:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop23:
+loop33:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	VBROADCASTSD (R8), Y3
@@ -302,19 +393,19 @@ loop23:
 	VFMADD231PD  32(R9), Y3, Y1
 	VMASKMOVPD   64(R9), Y15, Y4
 	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop23
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop33
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop22
+	JNZ          loop32
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip24
+	JEQ          skip34
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop25:
+loop35:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -327,9 +418,9 @@ loop25:
 	VFMADD231PD  Y4, Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop25
+	JNZ          loop35
 
-skip24:
+skip34:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -340,7 +431,7 @@ skip24:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop21
+	JNZ        loop29
 	VZEROUPPER
 	RET
 
@@ -352,42 +443,61 @@ TEXT ·avx2Gemm1x3(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop26:
+loop36:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip37
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop27:
+loop38:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop38
+
+skip37:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop39:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop28:
+loop40:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	VBROADCASTSD (R8), Y3
 	VFMADD231PD  (R9), Y3, Y0
 	VFMADD231PD  32(R9), Y3, Y1
 	VFMADD231PD  64(R9), Y3, Y2
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop28
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop40
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop27
+	JNZ          loop39
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip29
+	JEQ          skip41
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop30:
+loop42:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -399,9 +509,9 @@ loop30:
 	VFMADD231PD  64(R8), Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop30
+	JNZ          loop42
 
-skip29:
+skip41:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -412,7 +522,7 @@ skip29:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop26
+	JNZ     loop36
 	VZEROUPPER
 	RET
 
@@ -425,24 +535,43 @@ TEXT ·avx2Gemm1x4Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop31:
+loop43:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip44
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop32:
+loop45:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop45
+
+skip44:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop46:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop33:
+loop47:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	VBROADCASTSD (R8), Y4
@@ -451,19 +580,19 @@ loop33:
 	VFMADD231PD  64(R9), Y4, Y2
 	VMASKMOVPD   96(R9), Y15, Y5
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop33
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop47
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop32
+	JNZ          loop46
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip34
+	JEQ          skip48
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop35:
+loop49:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -477,9 +606,9 @@ loop35:
 	VFMADD231PD  Y5, Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop35
+	JNZ          loop49
 
-skip34:
+skip48:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -491,7 +620,7 @@ skip34:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop31
+	JNZ        loop43
 	VZEROUPPER
 	RET
 
@@ -503,24 +632,43 @@ TEXT ·avx2Gemm1x4(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop36:
+loop50:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip51
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop37:
+loop52:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop52
+
+skip51:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop53:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop38:
+loop54:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	VBROADCASTSD (R8), Y4
@@ -528,19 +676,19 @@ loop38:
 	VFMADD231PD  32(R9), Y4, Y1
 	VFMADD231PD  64(R9), Y4, Y2
 	VFMADD231PD  96(R9), Y4, Y3
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop38
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop54
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop37
+	JNZ          loop53
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip39
+	JEQ          skip55
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop40:
+loop56:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -553,9 +701,9 @@ loop40:
 	VFMADD231PD  96(R8), Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop40
+	JNZ          loop56
 
-skip39:
+skip55:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -567,7 +715,7 @@ skip39:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop36
+	JNZ     loop50
 	VZEROUPPER
 	RET
 
@@ -580,25 +728,45 @@ TEXT ·avx2Gemm1x5Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop41:
+loop57:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip58
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop42:
+loop59:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop59
+
+skip58:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop60:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop43:
+loop61:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -609,19 +777,19 @@ loop43:
 	VFMADD231PD  96(R9), Y5, Y3
 	VMASKMOVPD   128(R9), Y15, Y6
 	VFMADD231PD  Y6, Y5, Y4
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop43
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop61
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop42
+	JNZ          loop60
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip44
+	JEQ          skip62
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop45:
+loop63:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -636,9 +804,9 @@ loop45:
 	VFMADD231PD  Y6, Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop45
+	JNZ          loop63
 
-skip44:
+skip62:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -651,7 +819,7 @@ skip44:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop41
+	JNZ        loop57
 	VZEROUPPER
 	RET
 
@@ -663,25 +831,45 @@ TEXT ·avx2Gemm1x5(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop46:
+loop64:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip65
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop47:
+loop66:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop66
+
+skip65:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop67:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop48:
+loop68:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -691,19 +879,19 @@ loop48:
 	VFMADD231PD  64(R9), Y5, Y2
 	VFMADD231PD  96(R9), Y5, Y3
 	VFMADD231PD  128(R9), Y5, Y4
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop48
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop68
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop47
+	JNZ          loop67
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip49
+	JEQ          skip69
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop50:
+loop70:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -717,9 +905,9 @@ loop50:
 	VFMADD231PD  128(R8), Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop50
+	JNZ          loop70
 
-skip49:
+skip69:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -732,7 +920,7 @@ skip49:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop46
+	JNZ     loop64
 	VZEROUPPER
 	RET
 
@@ -745,26 +933,46 @@ TEXT ·avx2Gemm1x6Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop51:
+loop71:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip72
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop52:
+loop73:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop73
+
+skip72:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop74:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop53:
+loop75:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -776,19 +984,19 @@ loop53:
 	VFMADD231PD  128(R9), Y6, Y4
 	VMASKMOVPD   160(R9), Y15, Y7
 	VFMADD231PD  Y7, Y6, Y5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop53
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop75
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop52
+	JNZ          loop74
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip54
+	JEQ          skip76
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop55:
+loop77:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -804,9 +1012,9 @@ loop55:
 	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop55
+	JNZ          loop77
 
-skip54:
+skip76:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -820,7 +1028,7 @@ skip54:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop51
+	JNZ        loop71
 	VZEROUPPER
 	RET
 
@@ -832,26 +1040,46 @@ TEXT ·avx2Gemm1x6(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop56:
+loop78:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip79
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop57:
+loop80:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop80
+
+skip79:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop81:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop58:
+loop82:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -862,19 +1090,19 @@ loop58:
 	VFMADD231PD  96(R9), Y6, Y3
 	VFMADD231PD  128(R9), Y6, Y4
 	VFMADD231PD  160(R9), Y6, Y5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop58
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop82
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop57
+	JNZ          loop81
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip59
+	JEQ          skip83
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop60:
+loop84:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -889,9 +1117,9 @@ loop60:
 	VFMADD231PD  160(R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop60
+	JNZ          loop84
 
-skip59:
+skip83:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -905,7 +1133,7 @@ skip59:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop56
+	JNZ     loop78
 	VZEROUPPER
 	RET
 
@@ -918,7 +1146,7 @@ TEXT ·avx2Gemm1x7Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop61:
+loop85:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -926,19 +1154,40 @@ loop61:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip86
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop62:
+loop87:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop87
+
+skip86:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop88:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop63:
+loop89:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -952,19 +1201,19 @@ loop63:
 	VFMADD231PD  160(R9), Y7, Y5
 	VMASKMOVPD   192(R9), Y15, Y8
 	VFMADD231PD  Y8, Y7, Y6
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop63
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop89
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop62
+	JNZ          loop88
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip64
+	JEQ          skip90
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop65:
+loop91:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y7
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -981,9 +1230,9 @@ loop65:
 	VFMADD231PD  Y8, Y7, Y6
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop65
+	JNZ          loop91
 
-skip64:
+skip90:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -998,7 +1247,7 @@ skip64:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop61
+	JNZ        loop85
 	VZEROUPPER
 	RET
 
@@ -1010,7 +1259,7 @@ TEXT ·avx2Gemm1x7(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop66:
+loop92:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1018,19 +1267,40 @@ loop66:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip93
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop67:
+loop94:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop94
+
+skip93:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop95:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop68:
+loop96:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -1043,19 +1313,19 @@ loop68:
 	VFMADD231PD  128(R9), Y7, Y4
 	VFMADD231PD  160(R9), Y7, Y5
 	VFMADD231PD  192(R9), Y7, Y6
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop68
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop96
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop67
+	JNZ          loop95
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip69
+	JEQ          skip97
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop70:
+loop98:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y7
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1071,9 +1341,9 @@ loop70:
 	VFMADD231PD  192(R8), Y7, Y6
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop70
+	JNZ          loop98
 
-skip69:
+skip97:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1088,7 +1358,7 @@ skip69:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop66
+	JNZ     loop92
 	VZEROUPPER
 	RET
 
@@ -1101,7 +1371,7 @@ TEXT ·avx2Gemm1x8Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop71:
+loop99:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1110,19 +1380,40 @@ loop71:
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip100
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop72:
+loop101:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop101
+
+skip100:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop102:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop73:
+loop103:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -1137,19 +1428,19 @@ loop73:
 	VFMADD231PD  192(R9), Y8, Y6
 	VMASKMOVPD   224(R9), Y15, Y9
 	VFMADD231PD  Y9, Y8, Y7
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop73
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop103
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop72
+	JNZ          loop102
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip74
+	JEQ          skip104
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop75:
+loop105:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1167,9 +1458,9 @@ loop75:
 	VFMADD231PD  Y9, Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop75
+	JNZ          loop105
 
-skip74:
+skip104:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -1185,7 +1476,7 @@ skip74:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop71
+	JNZ        loop99
 	VZEROUPPER
 	RET
 
@@ -1197,7 +1488,7 @@ TEXT ·avx2Gemm1x8(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop76:
+loop106:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1206,19 +1497,40 @@ loop76:
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip107
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop77:
+loop108:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop108
+
+skip107:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop109:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
 	MOVQ  gemmProduct_ahead+0(SI), R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop78:
+loop110:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -1232,19 +1544,19 @@ loop78:
 	VFMADD231PD  160(R9), Y8, Y5
 	VFMADD231PD  192(R9), Y8, Y6
 	VFMADD231PD  224(R9), Y8, Y7
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R11
-	JNZ          loop78
+	ADDQ         R11, R8
+	ADDQ         R12, R9
+	DECQ         R13
+	JNZ          loop110
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop77
+	JNZ          loop109
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip79
+	JEQ          skip111
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop80:
+loop112:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1261,9 +1573,9 @@ loop80:
 	VFMADD231PD  224(R8), Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop80
+	JNZ          loop112
 
-skip79:
+skip111:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1279,7 +1591,7 @@ skip79:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop76
+	JNZ     loop106
 	VZEROUPPER
 	RET
 
@@ -1292,13 +1604,31 @@ TEXT ·avx2Gemm2x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop81:
+loop113:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip114
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop82:
+loop115:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop115
+
+skip114:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop116:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1306,28 +1636,30 @@ loop82:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop83:
+loop117:
 	PREFETCHT0   (R10)(R11*1)
 	VMASKMOVPD   (R10), Y15, Y3
 	VBROADCASTSD (R8), Y2
 	VFMADD231PD  Y3, Y2, Y0
 	VBROADCASTSD (R8)(R9*1), Y2
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop83
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop117
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop82
+	JNZ          loop116
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip84
+	JEQ          skip118
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop85:
+loop119:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1341,9 +1673,9 @@ loop85:
 	VFMADD231PD  Y3, Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop85
+	JNZ          loop119
 
-skip84:
+skip118:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -1354,7 +1686,7 @@ skip84:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop81
+	JNZ        loop113
 	VZEROUPPER
 	RET
 
@@ -1366,13 +1698,31 @@ TEXT ·avx2Gemm2x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop86:
+loop120:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip121
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop87:
+loop122:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop122
+
+skip121:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop123:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1380,28 +1730,30 @@ loop87:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop88:
+loop124:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y3
 	VBROADCASTSD (R8), Y2
 	VFMADD231PD  Y3, Y2, Y0
 	VBROADCASTSD (R8)(R9*1), Y2
 	VFMADD231PD  Y3, Y2, Y1
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop88
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop124
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop87
+	JNZ          loop123
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip89
+	JEQ          skip125
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop90:
+loop126:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1413,9 +1765,9 @@ loop90:
 	VFMADD231PD  (R8), Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop90
+	JNZ          loop126
 
-skip89:
+skip125:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1426,7 +1778,7 @@ skip89:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop86
+	JNZ     loop120
 	VZEROUPPER
 	RET
 
@@ -1439,15 +1791,33 @@ TEXT ·avx2Gemm2x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop91:
+loop127:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip128
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop92:
+loop129:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop129
+
+skip128:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop130:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1455,9 +1825,11 @@ loop92:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop93:
+loop131:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y5
 	VMASKMOVPD   32(R10), Y15, Y6
@@ -1467,19 +1839,19 @@ loop93:
 	VBROADCASTSD (R8)(R9*1), Y4
 	VFMADD231PD  Y5, Y4, Y2
 	VFMADD231PD  Y6, Y4, Y3
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop93
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop131
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop92
+	JNZ          loop130
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip94
+	JEQ          skip132
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop95:
+loop133:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1495,9 +1867,9 @@ loop95:
 	VFMADD231PD  Y5, Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop95
+	JNZ          loop133
 
-skip94:
+skip132:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -1510,7 +1882,7 @@ skip94:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop91
+	JNZ        loop127
 	VZEROUPPER
 	RET
 
@@ -1522,15 +1894,33 @@ TEXT ·avx2Gemm2x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop96:
+loop134:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip135
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop97:
+loop136:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop136
+
+skip135:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop137:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1538,9 +1928,11 @@ loop97:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop98:
+loop138:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y5
 	VMOVUPD      32(R10), Y6
@@ -1550,19 +1942,19 @@ loop98:
 	VBROADCASTSD (R8)(R9*1), Y4
 	VFMADD231PD  Y5, Y4, Y2
 	VFMADD231PD  Y6, Y4, Y3
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop98
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop138
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop97
+	JNZ          loop137
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip99
+	JEQ          skip139
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop100:
+loop140:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1576,9 +1968,9 @@ loop100:
 	VFMADD231PD  32(R8), Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop100
+	JNZ          loop140
 
-skip99:
+skip139:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1591,7 +1983,7 @@ skip99:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop96
+	JNZ     loop134
 	VZEROUPPER
 	RET
 
@@ -1604,17 +1996,37 @@ TEXT ·avx2Gemm2x3Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop101:
+loop141:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip142
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop102:
+loop143:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop143
+
+skip142:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop144:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1622,9 +2034,11 @@ loop102:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop103:
+loop145:
 	PREFETCHT0   (R10)(R11*1)
 	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y7
@@ -1638,19 +2052,19 @@ loop103:
 	VFMADD231PD  Y7, Y6, Y3
 	VFMADD231PD  Y8, Y6, Y4
 	VFMADD231PD  Y9, Y6, Y5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop103
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop145
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop102
+	JNZ          loop144
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip104
+	JEQ          skip146
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop105:
+loop147:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1668,9 +2082,9 @@ loop105:
 	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop105
+	JNZ          loop147
 
-skip104:
+skip146:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -1685,7 +2099,7 @@ skip104:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop101
+	JNZ        loop141
 	VZEROUPPER
 	RET
 
@@ -1697,17 +2111,37 @@ TEXT ·avx2Gemm2x3(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop106:
+loop148:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip149
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop107:
+loop150:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop150
+
+skip149:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop151:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1715,9 +2149,11 @@ loop107:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop108:
+loop152:
 	PREFETCHT0   (R10)(R11*1)
 	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y7
@@ -1731,19 +2167,19 @@ loop108:
 	VFMADD231PD  Y7, Y6, Y3
 	VFMADD231PD  Y8, Y6, Y4
 	VFMADD231PD  Y9, Y6, Y5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop108
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop152
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop107
+	JNZ          loop151
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip109
+	JEQ          skip153
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop110:
+loop154:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1759,9 +2195,9 @@ loop110:
 	VFMADD231PD  64(R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop110
+	JNZ          loop154
 
-skip109:
+skip153:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1776,7 +2212,7 @@ skip109:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop106
+	JNZ     loop148
 	VZEROUPPER
 	RET
 
@@ -1789,7 +2225,7 @@ TEXT ·avx2Gemm2x4Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop111:
+loop155:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1798,10 +2234,30 @@ loop111:
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip156
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop112:
+loop157:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop157
+
+skip156:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop158:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1809,9 +2265,11 @@ loop112:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop113:
+loop159:
 	PREFETCHT0   (R10)(R11*1)
 	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y9
@@ -1828,19 +2286,19 @@ loop113:
 	VFMADD231PD  Y10, Y8, Y5
 	VFMADD231PD  Y11, Y8, Y6
 	VFMADD231PD  Y12, Y8, Y7
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop113
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop159
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop112
+	JNZ          loop158
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip114
+	JEQ          skip160
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop115:
+loop161:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1860,9 +2318,9 @@ loop115:
 	VFMADD231PD  Y9, Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop115
+	JNZ          loop161
 
-skip114:
+skip160:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -1879,7 +2337,7 @@ skip114:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop111
+	JNZ        loop155
 	VZEROUPPER
 	RET
 
@@ -1891,7 +2349,7 @@ TEXT ·avx2Gemm2x4(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop116:
+loop162:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1900,10 +2358,30 @@ loop116:
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip163
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop117:
+loop164:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop164
+
+skip163:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop165:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1911,9 +2389,11 @@ loop117:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop118:
+loop166:
 	PREFETCHT0   (R10)(R11*1)
 	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y9
@@ -1930,19 +2410,19 @@ loop118:
 	VFMADD231PD  Y10, Y8, Y5
 	VFMADD231PD  Y11, Y8, Y6
 	VFMADD231PD  Y12, Y8, Y7
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop118
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop166
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop117
+	JNZ          loop165
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip119
+	JEQ          skip167
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop120:
+loop168:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1960,9 +2440,9 @@ loop120:
 	VFMADD231PD  96(R8), Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop120
+	JNZ          loop168
 
-skip119:
+skip167:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1979,7 +2459,7 @@ skip119:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop116
+	JNZ     loop162
 	VZEROUPPER
 	RET
 
@@ -1992,14 +2472,34 @@ TEXT ·avx2Gemm3x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop121:
+loop169:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip170
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop122:
+loop171:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop171
+
+skip170:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop172:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2007,9 +2507,11 @@ loop122:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop123:
+loop173:
 	PREFETCHT0   (R10)(R11*1)
 	VMASKMOVPD   (R10), Y15, Y4
 	VBROADCASTSD (R8), Y3
@@ -2018,19 +2520,19 @@ loop123:
 	VFMADD231PD  Y4, Y3, Y1
 	VBROADCASTSD (R8)(R9*2), Y3
 	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop123
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop173
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop122
+	JNZ          loop172
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip124
+	JEQ          skip174
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop125:
+loop175:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2047,9 +2549,9 @@ loop125:
 	VFMADD231PD  Y4, Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop125
+	JNZ          loop175
 
-skip124:
+skip174:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2062,7 +2564,7 @@ skip124:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop121
+	JNZ        loop169
 	VZEROUPPER
 	RET
 
@@ -2074,14 +2576,34 @@ TEXT ·avx2Gemm3x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop126:
+loop176:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip177
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop127:
+loop178:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop178
+
+skip177:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop179:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2089,9 +2611,11 @@ loop127:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop128:
+loop180:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R8), Y3
@@ -2100,19 +2624,19 @@ loop128:
 	VFMADD231PD  Y4, Y3, Y1
 	VBROADCASTSD (R8)(R9*2), Y3
 	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop128
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop180
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop127
+	JNZ          loop179
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip129
+	JEQ          skip181
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop130:
+loop182:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2126,9 +2650,9 @@ loop130:
 	VFMADD231PD  (R8), Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop130
+	JNZ          loop182
 
-skip129:
+skip181:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2141,7 +2665,7 @@ skip129:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop126
+	JNZ     loop176
 	VZEROUPPER
 	RET
 
@@ -2154,17 +2678,37 @@ TEXT ·avx2Gemm3x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop131:
+loop183:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip184
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop132:
+loop185:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop185
+
+skip184:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop186:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2172,9 +2716,11 @@ loop132:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop133:
+loop187:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y7
 	VMASKMOVPD   32(R10), Y15, Y8
@@ -2187,19 +2733,19 @@ loop133:
 	VBROADCASTSD (R8)(R9*2), Y6
 	VFMADD231PD  Y7, Y6, Y4
 	VFMADD231PD  Y8, Y6, Y5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop133
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop187
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop132
+	JNZ          loop186
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip134
+	JEQ          skip188
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop135:
+loop189:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2219,9 +2765,9 @@ loop135:
 	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop135
+	JNZ          loop189
 
-skip134:
+skip188:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2237,7 +2783,7 @@ skip134:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop131
+	JNZ        loop183
 	VZEROUPPER
 	RET
 
@@ -2249,17 +2795,37 @@ TEXT ·avx2Gemm3x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop136:
+loop190:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip191
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop137:
+loop192:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop192
+
+skip191:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop193:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2267,9 +2833,11 @@ loop137:
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
 	MOVQ  gemmProduct_ahead+0(SI), R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop138:
+loop194:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y7
 	VMOVUPD      32(R10), Y8
@@ -2282,19 +2850,19 @@ loop138:
 	VBROADCASTSD (R8)(R9*2), Y6
 	VFMADD231PD  Y7, Y6, Y4
 	VFMADD231PD  Y8, Y6, Y5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R12
-	JNZ          loop138
+	ADDQ         R12, R8
+	ADDQ         R13, R10
+	DECQ         R14
+	JNZ          loop194
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop137
+	JNZ          loop193
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip139
+	JEQ          skip195
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop140:
+loop196:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2311,9 +2879,9 @@ loop140:
 	VFMADD231PD  32(R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop140
+	JNZ          loop196
 
-skip139:
+skip195:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2329,7 +2897,7 @@ skip139:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop136
+	JNZ     loop190
 	VZEROUPPER
 	RET
 
@@ -2342,15 +2910,37 @@ TEXT ·avx2Gemm4x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop141:
+loop197:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip198
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop142:
+loop199:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop199
+
+skip198:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop200:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2359,9 +2949,11 @@ loop142:
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop143:
+loop201:
 	PREFETCHT0   (R11)(R12*1)
 	VMASKMOVPD   (R11), Y15, Y5
 	VBROADCASTSD (R8), Y4
@@ -2372,19 +2964,19 @@ loop143:
 	VFMADD231PD  Y5, Y4, Y2
 	VBROADCASTSD (R8)(R10*1), Y4
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
-	JNZ          loop143
+	ADDQ         R13, R8
+	ADDQ         R14, R11
+	DECQ         R15
+	JNZ          loop201
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop142
+	JNZ          loop200
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip144
+	JEQ          skip202
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop145:
+loop203:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2404,9 +2996,9 @@ loop145:
 	VFMADD231PD  Y5, Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop145
+	JNZ          loop203
 
-skip144:
+skip202:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2421,7 +3013,7 @@ skip144:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop141
+	JNZ        loop197
 	VZEROUPPER
 	RET
 
@@ -2433,15 +3025,37 @@ TEXT ·avx2Gemm4x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop146:
+loop204:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip205
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop147:
+loop206:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop206
+
+skip205:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop207:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2450,9 +3064,11 @@ loop147:
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop148:
+loop208:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y5
 	VBROADCASTSD (R8), Y4
@@ -2463,19 +3079,19 @@ loop148:
 	VFMADD231PD  Y5, Y4, Y2
 	VBROADCASTSD (R8)(R10*1), Y4
 	VFMADD231PD  Y5, Y4, Y3
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
-	JNZ          loop148
+	ADDQ         R13, R8
+	ADDQ         R14, R11
+	DECQ         R15
+	JNZ          loop208
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop147
+	JNZ          loop207
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip149
+	JEQ          skip209
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop150:
+loop210:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2491,9 +3107,9 @@ loop150:
 	VFMADD231PD  (R8), Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop150
+	JNZ          loop210
 
-skip149:
+skip209:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2508,7 +3124,7 @@ skip149:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop146
+	JNZ     loop204
 	VZEROUPPER
 	RET
 
@@ -2521,7 +3137,7 @@ TEXT ·avx2Gemm4x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop151:
+loop211:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2530,10 +3146,32 @@ loop151:
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip212
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop152:
+loop213:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop213
+
+skip212:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop214:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2542,9 +3180,11 @@ loop152:
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop153:
+loop215:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y9
 	VMASKMOVPD   32(R11), Y15, Y10
@@ -2560,19 +3200,19 @@ loop153:
 	VBROADCASTSD (R8)(R10*1), Y8
 	VFMADD231PD  Y9, Y8, Y6
 	VFMADD231PD  Y10, Y8, Y7
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
-	JNZ          loop153
+	ADDQ         R13, R8
+	ADDQ         R14, R11
+	DECQ         R15
+	JNZ          loop215
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop152
+	JNZ          loop214
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip154
+	JEQ          skip216
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop155:
+loop217:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2596,9 +3236,9 @@ loop155:
 	VFMADD231PD  Y9, Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop155
+	JNZ          loop217
 
-skip154:
+skip216:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2617,7 +3257,7 @@ skip154:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop151
+	JNZ        loop211
 	VZEROUPPER
 	RET
 
@@ -2629,7 +3269,7 @@ TEXT ·avx2Gemm4x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop156:
+loop218:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2638,10 +3278,32 @@ loop156:
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip219
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop157:
+loop220:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop220
+
+skip219:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop221:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2650,9 +3312,11 @@ loop157:
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop158:
+loop222:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y9
 	VMOVUPD      32(R11), Y10
@@ -2668,19 +3332,19 @@ loop158:
 	VBROADCASTSD (R8)(R10*1), Y8
 	VFMADD231PD  Y9, Y8, Y6
 	VFMADD231PD  Y10, Y8, Y7
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
-	JNZ          loop158
+	ADDQ         R13, R8
+	ADDQ         R14, R11
+	DECQ         R15
+	JNZ          loop222
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop157
+	JNZ          loop221
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip159
+	JEQ          skip223
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop160:
+loop224:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2700,9 +3364,9 @@ loop160:
 	VFMADD231PD  32(R8), Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop160
+	JNZ          loop224
 
-skip159:
+skip223:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2721,7 +3385,7 @@ skip159:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop156
+	JNZ     loop218
 	VZEROUPPER
 	RET
 
@@ -2734,16 +3398,40 @@ TEXT ·avx2Gemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop161:
+loop225:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip226
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop162:
+loop227:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop227
+
+skip226:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop228:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2752,9 +3440,11 @@ loop162:
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop163:
+loop229:
 	PREFETCHT0   (R11)(R12*1)
 	VMASKMOVPD   (R11), Y15, Y6
 	VBROADCASTSD (R8), Y5
@@ -2767,19 +3457,19 @@ loop163:
 	VFMADD231PD  Y6, Y5, Y3
 	VBROADCASTSD (R8)(R9*4), Y5
 	VFMADD231PD  Y6, Y5, Y4
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
-	JNZ          loop163
+	ADDQ         R13, R8
+	ADDQ         R14, R11
+	DECQ         R15
+	JNZ          loop229
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop162
+	JNZ          loop228
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip164
+	JEQ          skip230
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop165:
+loop231:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2802,9 +3492,9 @@ loop165:
 	VFMADD231PD  Y6, Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop165
+	JNZ          loop231
 
-skip164:
+skip230:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2821,7 +3511,7 @@ skip164:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop161
+	JNZ        loop225
 	VZEROUPPER
 	RET
 
@@ -2833,16 +3523,40 @@ TEXT ·avx2Gemm5x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop166:
+loop232:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip233
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop167:
+loop234:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop234
+
+skip233:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop235:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2851,9 +3565,11 @@ loop167:
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop168:
+loop236:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y6
 	VBROADCASTSD (R8), Y5
@@ -2866,19 +3582,19 @@ loop168:
 	VFMADD231PD  Y6, Y5, Y3
 	VBROADCASTSD (R8)(R9*4), Y5
 	VFMADD231PD  Y6, Y5, Y4
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
-	JNZ          loop168
+	ADDQ         R13, R8
+	ADDQ         R14, R11
+	DECQ         R15
+	JNZ          loop236
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop167
+	JNZ          loop235
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip169
+	JEQ          skip237
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop170:
+loop238:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2896,9 +3612,9 @@ loop170:
 	VFMADD231PD  (R8), Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop170
+	JNZ          loop238
 
-skip169:
+skip237:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2915,7 +3631,7 @@ skip169:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop166
+	JNZ     loop232
 	VZEROUPPER
 	RET
 
@@ -2928,7 +3644,7 @@ TEXT ·avx2Gemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop171:
+loop239:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2939,10 +3655,34 @@ loop171:
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip240
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop172:
+loop241:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop241
+
+skip240:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop242:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2951,9 +3691,11 @@ loop172:
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop173:
+loop243:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y11
 	VMASKMOVPD   32(R11), Y15, Y12
@@ -2972,19 +3714,19 @@ loop173:
 	VBROADCASTSD (R8)(R9*4), Y10
 	VFMADD231PD  Y11, Y10, Y8
 	VFMADD231PD  Y12, Y10, Y9
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
-	JNZ          loop173
+	ADDQ         R13, R8
+	ADDQ         R14, R11
+	DECQ         R15
+	JNZ          loop243
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop172
+	JNZ          loop242
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip174
+	JEQ          skip244
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop175:
+loop245:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y10
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3012,9 +3754,9 @@ loop175:
 	VFMADD231PD  Y11, Y10, Y9
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop175
+	JNZ          loop245
 
-skip174:
+skip244:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -3036,7 +3778,7 @@ skip174:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop171
+	JNZ        loop239
 	VZEROUPPER
 	RET
 
@@ -3048,7 +3790,7 @@ TEXT ·avx2Gemm5x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop176:
+loop246:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3059,10 +3801,34 @@ loop176:
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip247
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop177:
+loop248:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop248
+
+skip247:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop249:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3071,9 +3837,11 @@ loop177:
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
 	MOVQ  gemmProduct_ahead+0(SI), R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop178:
+loop250:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y11
 	VMOVUPD      32(R11), Y12
@@ -3092,19 +3860,19 @@ loop178:
 	VBROADCASTSD (R8)(R9*4), Y10
 	VFMADD231PD  Y11, Y10, Y8
 	VFMADD231PD  Y12, Y10, Y9
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R13
-	JNZ          loop178
+	ADDQ         R13, R8
+	ADDQ         R14, R11
+	DECQ         R15
+	JNZ          loop250
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop177
+	JNZ          loop249
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip179
+	JEQ          skip251
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop180:
+loop252:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y10
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3127,9 +3895,9 @@ loop180:
 	VFMADD231PD  32(R8), Y10, Y9
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop180
+	JNZ          loop252
 
-skip179:
+skip251:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -3151,30 +3919,56 @@ skip179:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop176
+	JNZ     loop246
 	VZEROUPPER
 	RET
 
 // func avx2Gemm6x1Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm6x1Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm6x1Masked(SB), NOSPLIT, $8-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop181:
+loop253:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip254
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop182:
+loop255:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop255
+
+skip254:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop256:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3184,9 +3978,11 @@ loop182:
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
 	MOVQ  gemmProduct_ahead+0(SI), R13
-	MOVQ  gemmProduct_depth+0(SI), R14
+	MOVQ  gemmProduct_aCol+0(SI), R14
+	MOVQ  gemmProduct_bRow+0(SI), R15
+	MOVQ  gemmProduct_depth+0(SI), BP
 
-loop183:
+loop257:
 	PREFETCHT0   (R12)(R13*1)
 	VMASKMOVPD   (R12), Y15, Y7
 	VBROADCASTSD (R8), Y6
@@ -3201,19 +3997,19 @@ loop183:
 	VFMADD231PD  Y7, Y6, Y4
 	VBROADCASTSD (R8)(R11*1), Y6
 	VFMADD231PD  Y7, Y6, Y5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R14
-	JNZ          loop183
+	ADDQ         R14, R8
+	ADDQ         R15, R12
+	DECQ         BP
+	JNZ          loop257
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop182
+	JNZ          loop256
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip184
+	JEQ          skip258
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop185:
+loop259:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3239,9 +4035,9 @@ loop185:
 	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop185
+	JNZ          loop259
 
-skip184:
+skip258:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -3260,29 +4056,55 @@ skip184:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop181
+	JNZ        loop253
 	VZEROUPPER
 	RET
 
 // func avx2Gemm6x1(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm6x1(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm6x1(SB), NOSPLIT, $8-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop186:
+loop260:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip261
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop187:
+loop262:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop262
+
+skip261:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop263:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3292,9 +4114,11 @@ loop187:
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
 	MOVQ  gemmProduct_ahead+0(SI), R13
-	MOVQ  gemmProduct_depth+0(SI), R14
+	MOVQ  gemmProduct_aCol+0(SI), R14
+	MOVQ  gemmProduct_bRow+0(SI), R15
+	MOVQ  gemmProduct_depth+0(SI), BP
 
-loop188:
+loop264:
 	PREFETCHT0   (R12)(R13*1)
 	VMOVUPD      (R12), Y7
 	VBROADCASTSD (R8), Y6
@@ -3309,19 +4133,19 @@ loop188:
 	VFMADD231PD  Y7, Y6, Y4
 	VBROADCASTSD (R8)(R11*1), Y6
 	VFMADD231PD  Y7, Y6, Y5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R14
-	JNZ          loop188
+	ADDQ         R14, R8
+	ADDQ         R15, R12
+	DECQ         BP
+	JNZ          loop264
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop187
+	JNZ          loop263
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip189
+	JEQ          skip265
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop190:
+loop266:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3341,9 +4165,9 @@ loop190:
 	VFMADD231PD  (R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop190
+	JNZ          loop266
 
-skip189:
+skip265:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -3362,20 +4186,20 @@ skip189:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop186
+	JNZ     loop260
 	VZEROUPPER
 	RET
 
 // func avx2Gemm6x2Masked(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm6x2Masked(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm6x2Masked(SB), NOSPLIT, $8-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD gemmArgs_mask+8(AX), Y15
 	MOVQ    gemmArgs_row+0(AX), CX
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop191:
+loop267:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3388,10 +4212,36 @@ loop191:
 	VXORPD Y9, Y9, Y9
 	VXORPD Y10, Y10, Y10
 	VXORPD Y11, Y11, Y11
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip268
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop192:
+loop269:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop269
+
+skip268:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop270:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3401,9 +4251,11 @@ loop192:
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
 	MOVQ  gemmProduct_ahead+0(SI), R13
-	MOVQ  gemmProduct_depth+0(SI), R14
+	MOVQ  gemmProduct_aCol+0(SI), R14
+	MOVQ  gemmProduct_bRow+0(SI), R15
+	MOVQ  gemmProduct_depth+0(SI), BP
 
-loop193:
+loop271:
 	PREFETCHT0   (R12)(R13*1)
 	VMOVUPD      (R12), Y13
 	VMASKMOVPD   32(R12), Y15, Y14
@@ -3425,19 +4277,19 @@ loop193:
 	VBROADCASTSD (R8)(R11*1), Y12
 	VFMADD231PD  Y13, Y12, Y10
 	VFMADD231PD  Y14, Y12, Y11
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R14
-	JNZ          loop193
+	ADDQ         R14, R8
+	ADDQ         R15, R12
+	DECQ         BP
+	JNZ          loop271
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop192
+	JNZ          loop270
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip194
+	JEQ          skip272
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop195:
+loop273:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y12
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3469,9 +4321,9 @@ loop195:
 	VFMADD231PD  Y13, Y12, Y11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop195
+	JNZ          loop273
 
-skip194:
+skip272:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -3496,19 +4348,19 @@ skip194:
 	ADDQ       gemmArgs_rowStep+0(AX), CX
 	ADDQ       gemmArgs_colStep+0(AX), DX
 	DECQ       BX
-	JNZ        loop191
+	JNZ        loop267
 	VZEROUPPER
 	RET
 
 // func avx2Gemm6x2(args *byte)
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2Gemm6x2(SB), NOSPLIT, $0-8
+TEXT ·avx2Gemm6x2(SB), NOSPLIT, $8-8
 	MOVQ args+0(FP), AX
 	MOVQ gemmArgs_row+0(AX), CX
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop196:
+loop274:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3521,10 +4373,36 @@ loop196:
 	VXORPD Y9, Y9, Y9
 	VXORPD Y10, Y10, Y10
 	VXORPD Y11, Y11, Y11
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip275
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop197:
+loop276:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop276
+
+skip275:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop277:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3534,9 +4412,11 @@ loop197:
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
 	MOVQ  gemmProduct_ahead+0(SI), R13
-	MOVQ  gemmProduct_depth+0(SI), R14
+	MOVQ  gemmProduct_aCol+0(SI), R14
+	MOVQ  gemmProduct_bRow+0(SI), R15
+	MOVQ  gemmProduct_depth+0(SI), BP
 
-loop198:
+loop278:
 	PREFETCHT0   (R12)(R13*1)
 	VMOVUPD      (R12), Y13
 	VMOVUPD      32(R12), Y14
@@ -3558,19 +4438,19 @@ loop198:
 	VBROADCASTSD (R8)(R11*1), Y12
 	VFMADD231PD  Y13, Y12, Y10
 	VFMADD231PD  Y14, Y12, Y11
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R14
-	JNZ          loop198
+	ADDQ         R14, R8
+	ADDQ         R15, R12
+	DECQ         BP
+	JNZ          loop278
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop197
+	JNZ          loop277
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip199
+	JEQ          skip279
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop200:
+loop280:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y12
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3596,9 +4476,9 @@ loop200:
 	VFMADD231PD  32(R8), Y12, Y11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop200
+	JNZ          loop280
 
-skip199:
+skip279:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -3623,7 +4503,7 @@ skip199:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop196
+	JNZ     loop274
 	VZEROUPPER
 	RET
 
@@ -3636,32 +4516,32 @@ TEXT ·avx2Dots1x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop201:
+loop281:
 	VXORPD Y6, Y6, Y6
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip202
+	JEQ    skip282
 	MOVQ   dotsArgs_vectors+0(AX), R9
 
-loop203:
+loop283:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R9
-	JNZ         loop203
+	JNZ         loop283
 
-skip202:
+skip282:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip204
+	JEQ         skip284
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
 	VFMADD231PD Y0, Y4, Y6
 
-skip204:
+skip284:
 	MOVQ         CX, DI
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3672,7 +4552,7 @@ skip204:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop201
+	JNZ          loop281
 	VZEROUPPER
 	RET
 
@@ -3685,17 +4565,17 @@ TEXT ·avx2Dots1x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop205:
+loop285:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip206
+	JEQ    skip286
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop207:
+loop287:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -3704,11 +4584,11 @@ loop207:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop207
+	JNZ         loop287
 
-skip206:
+skip286:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip208
+	JEQ         skip288
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -3716,7 +4596,7 @@ skip206:
 	VMASKMOVPD  (R8)(R9*1), Y5, Y4
 	VFMADD231PD Y0, Y4, Y7
 
-skip208:
+skip288:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3727,7 +4607,7 @@ skip208:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop205
+	JNZ          loop285
 	VZEROUPPER
 	RET
 
@@ -3740,7 +4620,7 @@ TEXT ·avx2Dots1x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop209:
+loop289:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3748,10 +4628,10 @@ loop209:
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip210
+	JEQ    skip290
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop211:
+loop291:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -3762,11 +4642,11 @@ loop211:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop211
+	JNZ         loop291
 
-skip210:
+skip290:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip212
+	JEQ         skip292
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -3776,7 +4656,7 @@ skip210:
 	VMASKMOVPD  (R8)(R9*2), Y5, Y4
 	VFMADD231PD Y0, Y4, Y8
 
-skip212:
+skip292:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3791,7 +4671,7 @@ skip212:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop209
+	JNZ          loop289
 	VZEROUPPER
 	RET
 
@@ -3804,7 +4684,7 @@ TEXT ·avx2Dots1x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop213:
+loop293:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3814,10 +4694,10 @@ loop213:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip214
+	JEQ    skip294
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop215:
+loop295:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -3830,11 +4710,11 @@ loop215:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop215
+	JNZ         loop295
 
-skip214:
+skip294:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip216
+	JEQ         skip296
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -3846,7 +4726,7 @@ skip214:
 	VMASKMOVPD  (R8)(R10*1), Y5, Y4
 	VFMADD231PD Y0, Y4, Y9
 
-skip216:
+skip296:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3861,7 +4741,7 @@ skip216:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop213
+	JNZ          loop293
 	VZEROUPPER
 	RET
 
@@ -3874,7 +4754,7 @@ TEXT ·avx2Dots1x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop217:
+loop297:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -3885,10 +4765,10 @@ loop217:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip218
+	JEQ    skip298
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop219:
+loop299:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -3903,11 +4783,11 @@ loop219:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop219
+	JNZ         loop299
 
-skip218:
+skip298:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip220
+	JEQ         skip300
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -3921,7 +4801,7 @@ skip218:
 	VMASKMOVPD  (R8)(R9*4), Y5, Y4
 	VFMADD231PD Y0, Y4, Y10
 
-skip220:
+skip300:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -3940,7 +4820,7 @@ skip220:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop217
+	JNZ          loop297
 	VZEROUPPER
 	RET
 
@@ -3953,17 +4833,17 @@ TEXT ·avx2Dots2x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop221:
+loop301:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip222
+	JEQ    skip302
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop223:
+loop303:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -3972,11 +4852,11 @@ loop223:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop223
+	JNZ         loop303
 
-skip222:
+skip302:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip224
+	JEQ         skip304
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -3984,7 +4864,7 @@ skip222:
 	VFMADD231PD Y0, Y4, Y6
 	VFMADD231PD Y1, Y4, Y7
 
-skip224:
+skip304:
 	MOVQ         CX, DI
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4000,7 +4880,7 @@ skip224:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop221
+	JNZ          loop301
 	VZEROUPPER
 	RET
 
@@ -4013,7 +4893,7 @@ TEXT ·avx2Dots2x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop225:
+loop305:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -4023,10 +4903,10 @@ loop225:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip226
+	JEQ    skip306
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop227:
+loop307:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -4038,11 +4918,11 @@ loop227:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop227
+	JNZ         loop307
 
-skip226:
+skip306:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip228
+	JEQ         skip308
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -4053,7 +4933,7 @@ skip226:
 	VFMADD231PD Y0, Y4, Y7
 	VFMADD231PD Y1, Y4, Y9
 
-skip228:
+skip308:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4069,7 +4949,7 @@ skip228:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop225
+	JNZ          loop305
 	VZEROUPPER
 	RET
 
@@ -4082,7 +4962,7 @@ TEXT ·avx2Dots2x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop229:
+loop309:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -4094,10 +4974,10 @@ loop229:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip230
+	JEQ    skip310
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop231:
+loop311:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -4112,11 +4992,11 @@ loop231:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop231
+	JNZ         loop311
 
-skip230:
+skip310:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip232
+	JEQ         skip312
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -4130,7 +5010,7 @@ skip230:
 	VFMADD231PD Y0, Y4, Y8
 	VFMADD231PD Y1, Y4, Y11
 
-skip232:
+skip312:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4154,7 +5034,7 @@ skip232:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop229
+	JNZ          loop309
 	VZEROUPPER
 	RET
 
@@ -4167,7 +5047,7 @@ TEXT ·avx2Dots2x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop233:
+loop313:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -4182,10 +5062,10 @@ loop233:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip234
+	JEQ    skip314
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop235:
+loop315:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -4203,11 +5083,11 @@ loop235:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R12
-	JNZ         loop235
+	JNZ         loop315
 
-skip234:
+skip314:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip236
+	JEQ         skip316
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -4224,7 +5104,7 @@ skip234:
 	VFMADD231PD Y0, Y4, Y9
 	VFMADD231PD Y1, Y4, Y13
 
-skip236:
+skip316:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4248,7 +5128,7 @@ skip236:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop233
+	JNZ          loop313
 	VZEROUPPER
 	RET
 
@@ -4261,7 +5141,7 @@ TEXT ·avx2Dots2x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop237:
+loop317:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -4278,10 +5158,10 @@ loop237:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip238
+	JEQ    skip318
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop239:
+loop319:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -4302,11 +5182,11 @@ loop239:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R12
-	JNZ         loop239
+	JNZ         loop319
 
-skip238:
+skip318:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip240
+	JEQ         skip320
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -4326,7 +5206,7 @@ skip238:
 	VFMADD231PD Y0, Y4, Y10
 	VFMADD231PD Y1, Y4, Y15
 
-skip240:
+skip320:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4358,7 +5238,7 @@ skip240:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop237
+	JNZ          loop317
 	VZEROUPPER
 	RET
 
@@ -4371,31 +5251,31 @@ TEXT ·avx2Abs(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop241:
+loop321:
 	XORQ SI, SI
 
-block242:
+block322:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done243
+	JGT     done323
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip244
+	JEQ     skip324
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done245
+	JMP     done325
 
-skip244:
+skip324:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done245:
+done325:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y2, Y2
@@ -4405,118 +5285,118 @@ done245:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block242
+	JMP     block322
 
-done243:
-block246:
+done323:
+block326:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done247
+	JGT     done327
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip248
+	JEQ     skip328
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done249
+	JMP     done329
 
-skip248:
+skip328:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done249:
+done329:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block246
+	JMP     block326
 
-done247:
-block250:
+done327:
+block330:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done251
+	JGT     done331
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip252
+	JEQ     skip332
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done253
+	JMP     done333
 
-skip252:
+skip332:
 	VBROADCASTSD (DI), Y0
 
-done253:
+done333:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block250
+	JMP     block330
 
-done251:
+done331:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip254
+	JEQ    skip334
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other256
+	JNE    other336
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip257
+	JEQ    skip337
 	VMOVSD (DI)(SI*1), X0
-	JMP    done258
+	JMP    done338
 
-skip257:
+skip337:
 	VBROADCASTSD (DI), Y0
 
-done258:
+done338:
 	VANDPD bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done255
+	JMP    done335
 
-other256:
+other336:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other259
+	JNE     other339
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip260
+	JEQ     skip340
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done261
+	JMP     done341
 
-skip260:
+skip340:
 	VBROADCASTSD (DI), Y0
 
-done261:
+done341:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done255
+	JMP     done335
 
-other259:
+other339:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip262
+	JEQ        skip342
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done263
+	JMP        done343
 
-skip262:
+skip342:
 	VBROADCASTSD (DI), Y0
 
-done263:
+done343:
 	VANDPD     bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done255:
-skip254:
+done335:
+skip334:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop241
+	JNZ  loop321
 	VZEROUPPER
 	RET
 
@@ -4535,31 +5415,31 @@ TEXT ·avx2Sqrt(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop264:
+loop344:
 	XORQ SI, SI
 
-block265:
+block345:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done266
+	JGT     done346
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip267
+	JEQ     skip347
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done268
+	JMP     done348
 
-skip267:
+skip347:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done268:
+done348:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -4569,118 +5449,118 @@ done268:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block265
+	JMP     block345
 
-done266:
-block269:
+done346:
+block349:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done270
+	JGT     done350
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip271
+	JEQ     skip351
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done272
+	JMP     done352
 
-skip271:
+skip351:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done272:
+done352:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block269
+	JMP     block349
 
-done270:
-block273:
+done350:
+block353:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done274
+	JGT     done354
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip275
+	JEQ     skip355
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done276
+	JMP     done356
 
-skip275:
+skip355:
 	VBROADCASTSD (DI), Y0
 
-done276:
+done356:
 	VSQRTPD Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block273
+	JMP     block353
 
-done274:
+done354:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip277
+	JEQ    skip357
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other279
+	JNE    other359
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip280
+	JEQ    skip360
 	VMOVSD (DI)(SI*1), X0
-	JMP    done281
+	JMP    done361
 
-skip280:
+skip360:
 	VBROADCASTSD (DI), Y0
 
-done281:
+done361:
 	VSQRTPD Y0, Y0
 	VMOVSD  X0, (CX)(SI*1)
-	JMP     done278
+	JMP     done358
 
-other279:
+other359:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other282
+	JNE     other362
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip283
+	JEQ     skip363
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done284
+	JMP     done364
 
-skip283:
+skip363:
 	VBROADCASTSD (DI), Y0
 
-done284:
+done364:
 	VSQRTPD Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done278
+	JMP     done358
 
-other282:
+other362:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip285
+	JEQ        skip365
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done286
+	JMP        done366
 
-skip285:
+skip365:
 	VBROADCASTSD (DI), Y0
 
-done286:
+done366:
 	VSQRTPD    Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done278:
-skip277:
+done358:
+skip357:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop264
+	JNZ  loop344
 	VZEROUPPER
 	RET
 
@@ -4693,31 +5573,31 @@ TEXT ·avx2ReLU(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop287:
+loop367:
 	XORQ SI, SI
 
-block288:
+block368:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done289
+	JGT     done369
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip290
+	JEQ     skip370
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done291
+	JMP     done371
 
-skip290:
+skip370:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done291:
+done371:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -4731,27 +5611,27 @@ done291:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block288
+	JMP     block368
 
-done289:
-block292:
+done369:
+block372:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done293
+	JGT     done373
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip294
+	JEQ     skip374
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done295
+	JMP     done375
 
-skip294:
+skip374:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done295:
+done375:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -4759,96 +5639,96 @@ done295:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block292
+	JMP     block372
 
-done293:
-block296:
+done373:
+block376:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done297
+	JGT     done377
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip298
+	JEQ     skip378
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done299
+	JMP     done379
 
-skip298:
+skip378:
 	VBROADCASTSD (DI), Y0
 
-done299:
+done379:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block296
+	JMP     block376
 
-done297:
+done377:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip300
+	JEQ    skip380
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other302
+	JNE    other382
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip303
+	JEQ    skip383
 	VMOVSD (DI)(SI*1), X0
-	JMP    done304
+	JMP    done384
 
-skip303:
+skip383:
 	VBROADCASTSD (DI), Y0
 
-done304:
+done384:
 	VXORPD Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done301
+	JMP    done381
 
-other302:
+other382:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other305
+	JNE     other385
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip306
+	JEQ     skip386
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done307
+	JMP     done387
 
-skip306:
+skip386:
 	VBROADCASTSD (DI), Y0
 
-done307:
+done387:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done301
+	JMP     done381
 
-other305:
+other385:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip308
+	JEQ        skip388
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done309
+	JMP        done389
 
-skip308:
+skip388:
 	VBROADCASTSD (DI), Y0
 
-done309:
+done389:
 	VXORPD     Y8, Y8, Y8
 	VMAXPD     Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done301:
-skip300:
+done381:
+skip380:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop287
+	JNZ  loop367
 	VZEROUPPER
 	RET
 
@@ -4861,25 +5741,25 @@ TEXT ·avx2Exp(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop310:
+loop390:
 	XORQ SI, SI
 
-block311:
+block391:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done312
+	JGT     done392
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip313
+	JEQ     skip393
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done314
+	JMP     done394
 
-skip313:
+skip393:
 	VBROADCASTSD (DI), Y0
 
-done314:
+done394:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -4916,25 +5796,25 @@ done314:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block311
+	JMP          block391
 
-done312:
+done392:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip315
+	JEQ    skip395
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other317
+	JNE    other397
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip318
+	JEQ    skip398
 	VMOVSD (DI)(SI*1), X0
-	JMP    done319
+	JMP    done399
 
-skip318:
+skip398:
 	VBROADCASTSD (DI), Y0
 
-done319:
+done399:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -4970,23 +5850,23 @@ done319:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done316
+	JMP          done396
 
-other317:
+other397:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other320
+	JNE     other400
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip321
+	JEQ     skip401
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done322
+	JMP     done402
 
-skip321:
+skip401:
 	VBROADCASTSD (DI), Y0
 
-done322:
+done402:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -5022,21 +5902,21 @@ done322:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done316
+	JMP          done396
 
-other320:
+other400:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip323
+	JEQ        skip403
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done324
+	JMP        done404
 
-skip323:
+skip403:
 	VBROADCASTSD (DI), Y0
 
-done324:
+done404:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -5073,12 +5953,12 @@ done324:
 	VMULPD       Y1, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done316:
-skip315:
+done396:
+skip395:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop310
+	JNZ  loop390
 	VZEROUPPER
 	RET
 
@@ -5205,25 +6085,25 @@ TEXT ·avx2Log(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop325:
+loop405:
 	XORQ SI, SI
 
-block326:
+block406:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done327
+	JGT     done407
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip328
+	JEQ     skip408
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done329
+	JMP     done409
 
-skip328:
+skip408:
 	VBROADCASTSD (DI), Y0
 
-done329:
+done409:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -5265,25 +6145,25 @@ done329:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block326
+	JMP          block406
 
-done327:
+done407:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip330
+	JEQ    skip410
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other332
+	JNE    other412
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip333
+	JEQ    skip413
 	VMOVSD (DI)(SI*1), X0
-	JMP    done334
+	JMP    done414
 
-skip333:
+skip413:
 	VBROADCASTSD (DI), Y0
 
-done334:
+done414:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -5324,23 +6204,23 @@ done334:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done331
+	JMP          done411
 
-other332:
+other412:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other335
+	JNE     other415
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip336
+	JEQ     skip416
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done337
+	JMP     done417
 
-skip336:
+skip416:
 	VBROADCASTSD (DI), Y0
 
-done337:
+done417:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -5381,21 +6261,21 @@ done337:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done331
+	JMP          done411
 
-other335:
+other415:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip338
+	JEQ        skip418
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done339
+	JMP        done419
 
-skip338:
+skip418:
 	VBROADCASTSD (DI), Y0
 
-done339:
+done419:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -5437,12 +6317,12 @@ done339:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done331:
-skip330:
+done411:
+skip410:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop325
+	JNZ  loop405
 	VZEROUPPER
 	RET
 
@@ -5599,25 +6479,25 @@ TEXT ·avx2Tanh(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop340:
+loop420:
 	XORQ SI, SI
 
-block341:
+block421:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done342
+	JGT     done422
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip343
+	JEQ     skip423
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done344
+	JMP     done424
 
-skip343:
+skip423:
 	VBROADCASTSD (DI), Y0
 
-done344:
+done424:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -5652,25 +6532,25 @@ done344:
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block341
+	JMP          block421
 
-done342:
+done422:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip345
+	JEQ    skip425
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other347
+	JNE    other427
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip348
+	JEQ    skip428
 	VMOVSD (DI)(SI*1), X0
-	JMP    done349
+	JMP    done429
 
-skip348:
+skip428:
 	VBROADCASTSD (DI), Y0
 
-done349:
+done429:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -5704,23 +6584,23 @@ done349:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done346
+	JMP          done426
 
-other347:
+other427:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other350
+	JNE     other430
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip351
+	JEQ     skip431
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done352
+	JMP     done432
 
-skip351:
+skip431:
 	VBROADCASTSD (DI), Y0
 
-done352:
+done432:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -5754,21 +6634,21 @@ done352:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done346
+	JMP          done426
 
-other350:
+other430:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip353
+	JEQ        skip433
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done354
+	JMP        done434
 
-skip353:
+skip433:
 	VBROADCASTSD (DI), Y0
 
-done354:
+done434:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -5803,12 +6683,12 @@ done354:
 	VORPD        Y8, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done346:
-skip345:
+done426:
+skip425:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop340
+	JNZ  loop420
 	VZEROUPPER
 	RET
 
@@ -5833,25 +6713,25 @@ TEXT ·avx2Sigmoid(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop355:
+loop435:
 	XORQ SI, SI
 
-block356:
+block436:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done357
+	JGT     done437
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip358
+	JEQ     skip438
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done359
+	JMP     done439
 
-skip358:
+skip438:
 	VBROADCASTSD (DI), Y0
 
-done359:
+done439:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -5894,25 +6774,25 @@ done359:
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block356
+	JMP          block436
 
-done357:
+done437:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip360
+	JEQ    skip440
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other362
+	JNE    other442
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip363
+	JEQ    skip443
 	VMOVSD (DI)(SI*1), X0
-	JMP    done364
+	JMP    done444
 
-skip363:
+skip443:
 	VBROADCASTSD (DI), Y0
 
-done364:
+done444:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -5954,23 +6834,23 @@ done364:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done361
+	JMP          done441
 
-other362:
+other442:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other365
+	JNE     other445
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip366
+	JEQ     skip446
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done367
+	JMP     done447
 
-skip366:
+skip446:
 	VBROADCASTSD (DI), Y0
 
-done367:
+done447:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -6012,21 +6892,21 @@ done367:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done361
+	JMP          done441
 
-other365:
+other445:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip368
+	JEQ        skip448
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done369
+	JMP        done449
 
-skip368:
+skip448:
 	VBROADCASTSD (DI), Y0
 
-done369:
+done449:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -6069,12 +6949,12 @@ done369:
 	VDIVPD       Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done361:
-skip360:
+done441:
+skip440:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop355
+	JNZ  loop435
 	VZEROUPPER
 	RET
 
@@ -6087,49 +6967,49 @@ TEXT ·avx2Div(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop370:
+loop450:
 	XORQ SI, SI
 
-block371:
+block451:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done372
+	JGT     done452
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip373
+	JEQ     skip453
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done374
+	JMP     done454
 
-skip373:
+skip453:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done374:
+done454:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip375
+	JEQ     skip455
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done376
+	JMP     done456
 
-skip375:
+skip455:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done376:
+done456:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VDIVPD  Y6, Y2, Y2
@@ -6139,180 +7019,180 @@ done376:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block371
+	JMP     block451
 
-done372:
-block377:
+done452:
+block457:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done378
+	JGT     done458
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip379
+	JEQ     skip459
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done380
+	JMP     done460
 
-skip379:
+skip459:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done380:
+done460:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip381
+	JEQ     skip461
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done382
+	JMP     done462
 
-skip381:
+skip461:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done382:
+done462:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block377
+	JMP     block457
 
-done378:
-block383:
+done458:
+block463:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done384
+	JGT     done464
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip385
+	JEQ     skip465
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done386
+	JMP     done466
 
-skip385:
+skip465:
 	VBROADCASTSD (DI), Y0
 
-done386:
+done466:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip387
+	JEQ     skip467
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done388
+	JMP     done468
 
-skip387:
+skip467:
 	VBROADCASTSD (DI), Y4
 
-done388:
+done468:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block383
+	JMP     block463
 
-done384:
+done464:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip389
+	JEQ    skip469
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other391
+	JNE    other471
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip392
+	JEQ    skip472
 	VMOVSD (DI)(SI*1), X0
-	JMP    done393
+	JMP    done473
 
-skip392:
+skip472:
 	VBROADCASTSD (DI), Y0
 
-done393:
+done473:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip394
+	JEQ    skip474
 	VMOVSD (DI)(SI*1), X4
-	JMP    done395
+	JMP    done475
 
-skip394:
+skip474:
 	VBROADCASTSD (DI), Y4
 
-done395:
+done475:
 	VDIVPD Y4, Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done390
+	JMP    done470
 
-other391:
+other471:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other396
+	JNE     other476
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip397
+	JEQ     skip477
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done398
+	JMP     done478
 
-skip397:
+skip477:
 	VBROADCASTSD (DI), Y0
 
-done398:
+done478:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip399
+	JEQ     skip479
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done400
+	JMP     done480
 
-skip399:
+skip479:
 	VBROADCASTSD (DI), Y4
 
-done400:
+done480:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done390
+	JMP     done470
 
-other396:
+other476:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip401
+	JEQ        skip481
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done402
+	JMP        done482
 
-skip401:
+skip481:
 	VBROADCASTSD (DI), Y0
 
-done402:
+done482:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip403
+	JEQ        skip483
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done404
+	JMP        done484
 
-skip403:
+skip483:
 	VBROADCASTSD (DI), Y4
 
-done404:
+done484:
 	VDIVPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done390:
-skip389:
+done470:
+skip469:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop370
+	JNZ  loop450
 	VZEROUPPER
 	RET
 
@@ -6325,49 +7205,49 @@ TEXT ·avx2Maximum(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop405:
+loop485:
 	XORQ SI, SI
 
-block406:
+block486:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done407
+	JGT     done487
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip408
+	JEQ     skip488
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done409
+	JMP     done489
 
-skip408:
+skip488:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done409:
+done489:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip410
+	JEQ     skip490
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done411
+	JMP     done491
 
-skip410:
+skip490:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done411:
+done491:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -6385,41 +7265,41 @@ done411:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block406
+	JMP       block486
 
-done407:
-block412:
+done487:
+block492:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done413
+	JGT     done493
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip414
+	JEQ     skip494
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done415
+	JMP     done495
 
-skip414:
+skip494:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done415:
+done495:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip416
+	JEQ     skip496
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done417
+	JMP     done497
 
-skip416:
+skip496:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done417:
+done497:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -6429,148 +7309,148 @@ done417:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block412
+	JMP       block492
 
-done413:
-block418:
+done493:
+block498:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done419
+	JGT     done499
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip420
+	JEQ     skip500
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done421
+	JMP     done501
 
-skip420:
+skip500:
 	VBROADCASTSD (DI), Y0
 
-done421:
+done501:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip422
+	JEQ     skip502
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done423
+	JMP     done503
 
-skip422:
+skip502:
 	VBROADCASTSD (DI), Y4
 
-done423:
+done503:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block418
+	JMP       block498
 
-done419:
+done499:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip424
+	JEQ    skip504
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other426
+	JNE    other506
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip427
+	JEQ    skip507
 	VMOVSD (DI)(SI*1), X0
-	JMP    done428
+	JMP    done508
 
-skip427:
+skip507:
 	VBROADCASTSD (DI), Y0
 
-done428:
+done508:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip429
+	JEQ    skip509
 	VMOVSD (DI)(SI*1), X4
-	JMP    done430
+	JMP    done510
 
-skip429:
+skip509:
 	VBROADCASTSD (DI), Y4
 
-done430:
+done510:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done425
+	JMP       done505
 
-other426:
+other506:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other431
+	JNE     other511
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip432
+	JEQ     skip512
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done433
+	JMP     done513
 
-skip432:
+skip512:
 	VBROADCASTSD (DI), Y0
 
-done433:
+done513:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip434
+	JEQ     skip514
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done435
+	JMP     done515
 
-skip434:
+skip514:
 	VBROADCASTSD (DI), Y4
 
-done435:
+done515:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done425
+	JMP       done505
 
-other431:
+other511:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip436
+	JEQ        skip516
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done437
+	JMP        done517
 
-skip436:
+skip516:
 	VBROADCASTSD (DI), Y0
 
-done437:
+done517:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip438
+	JEQ        skip518
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done439
+	JMP        done519
 
-skip438:
+skip518:
 	VBROADCASTSD (DI), Y4
 
-done439:
+done519:
 	VMAXPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done425:
-skip424:
+done505:
+skip504:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop405
+	JNZ  loop485
 	VZEROUPPER
 	RET
 
@@ -6583,49 +7463,49 @@ TEXT ·avx2Minimum(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop440:
+loop520:
 	XORQ SI, SI
 
-block441:
+block521:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done442
+	JGT     done522
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip443
+	JEQ     skip523
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done444
+	JMP     done524
 
-skip443:
+skip523:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done444:
+done524:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip445
+	JEQ     skip525
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done446
+	JMP     done526
 
-skip445:
+skip525:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done446:
+done526:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -6643,41 +7523,41 @@ done446:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block441
+	JMP       block521
 
-done442:
-block447:
+done522:
+block527:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done448
+	JGT     done528
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip449
+	JEQ     skip529
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done450
+	JMP     done530
 
-skip449:
+skip529:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done450:
+done530:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip451
+	JEQ     skip531
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done452
+	JMP     done532
 
-skip451:
+skip531:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done452:
+done532:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -6687,148 +7567,148 @@ done452:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block447
+	JMP       block527
 
-done448:
-block453:
+done528:
+block533:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done454
+	JGT     done534
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip455
+	JEQ     skip535
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done456
+	JMP     done536
 
-skip455:
+skip535:
 	VBROADCASTSD (DI), Y0
 
-done456:
+done536:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip457
+	JEQ     skip537
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done458
+	JMP     done538
 
-skip457:
+skip537:
 	VBROADCASTSD (DI), Y4
 
-done458:
+done538:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block453
+	JMP       block533
 
-done454:
+done534:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip459
+	JEQ    skip539
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other461
+	JNE    other541
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip462
+	JEQ    skip542
 	VMOVSD (DI)(SI*1), X0
-	JMP    done463
+	JMP    done543
 
-skip462:
+skip542:
 	VBROADCASTSD (DI), Y0
 
-done463:
+done543:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip464
+	JEQ    skip544
 	VMOVSD (DI)(SI*1), X4
-	JMP    done465
+	JMP    done545
 
-skip464:
+skip544:
 	VBROADCASTSD (DI), Y4
 
-done465:
+done545:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done460
+	JMP       done540
 
-other461:
+other541:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other466
+	JNE     other546
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip467
+	JEQ     skip547
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done468
+	JMP     done548
 
-skip467:
+skip547:
 	VBROADCASTSD (DI), Y0
 
-done468:
+done548:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip469
+	JEQ     skip549
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done470
+	JMP     done550
 
-skip469:
+skip549:
 	VBROADCASTSD (DI), Y4
 
-done470:
+done550:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done460
+	JMP       done540
 
-other466:
+other546:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip471
+	JEQ        skip551
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done472
+	JMP        done552
 
-skip471:
+skip551:
 	VBROADCASTSD (DI), Y0
 
-done472:
+done552:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip473
+	JEQ        skip553
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done474
+	JMP        done554
 
-skip473:
+skip553:
 	VBROADCASTSD (DI), Y4
 
-done474:
+done554:
 	VMINPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done460:
-skip459:
+done540:
+skip539:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop440
+	JNZ  loop520
 	VZEROUPPER
 	RET
 
@@ -6841,49 +7721,49 @@ TEXT ·avx2Less(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop475:
+loop555:
 	XORQ SI, SI
 
-block476:
+block556:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done477
+	JGT     done557
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip478
+	JEQ     skip558
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done479
+	JMP     done559
 
-skip478:
+skip558:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done479:
+done559:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip480
+	JEQ     skip560
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done481
+	JMP     done561
 
-skip480:
+skip560:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done481:
+done561:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -6901,41 +7781,41 @@ done481:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block476
+	JMP       block556
 
-done477:
-block482:
+done557:
+block562:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done483
+	JGT     done563
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip484
+	JEQ     skip564
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done485
+	JMP     done565
 
-skip484:
+skip564:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done485:
+done565:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip486
+	JEQ     skip566
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done487
+	JMP     done567
 
-skip486:
+skip566:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done487:
+done567:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -6945,148 +7825,148 @@ done487:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block482
+	JMP       block562
 
-done483:
-block488:
+done563:
+block568:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done489
+	JGT     done569
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip490
+	JEQ     skip570
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done491
+	JMP     done571
 
-skip490:
+skip570:
 	VBROADCASTSD (DI), Y0
 
-done491:
+done571:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip492
+	JEQ     skip572
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done493
+	JMP     done573
 
-skip492:
+skip572:
 	VBROADCASTSD (DI), Y4
 
-done493:
+done573:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block488
+	JMP       block568
 
-done489:
+done569:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip494
+	JEQ    skip574
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other496
+	JNE    other576
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip497
+	JEQ    skip577
 	VMOVSD (DI)(SI*1), X0
-	JMP    done498
+	JMP    done578
 
-skip497:
+skip577:
 	VBROADCASTSD (DI), Y0
 
-done498:
+done578:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip499
+	JEQ    skip579
 	VMOVSD (DI)(SI*1), X4
-	JMP    done500
+	JMP    done580
 
-skip499:
+skip579:
 	VBROADCASTSD (DI), Y4
 
-done500:
+done580:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done495
+	JMP       done575
 
-other496:
+other576:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other501
+	JNE     other581
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip502
+	JEQ     skip582
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done503
+	JMP     done583
 
-skip502:
+skip582:
 	VBROADCASTSD (DI), Y0
 
-done503:
+done583:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip504
+	JEQ     skip584
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done505
+	JMP     done585
 
-skip504:
+skip584:
 	VBROADCASTSD (DI), Y4
 
-done505:
+done585:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done495
+	JMP       done575
 
-other501:
+other581:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip506
+	JEQ        skip586
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done507
+	JMP        done587
 
-skip506:
+skip586:
 	VBROADCASTSD (DI), Y0
 
-done507:
+done587:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip508
+	JEQ        skip588
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done509
+	JMP        done589
 
-skip508:
+skip588:
 	VBROADCASTSD (DI), Y4
 
-done509:
+done589:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done495:
-skip494:
+done575:
+skip574:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop475
+	JNZ  loop555
 	VZEROUPPER
 	RET
 
@@ -7099,49 +7979,49 @@ TEXT ·avx2LessEq(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop510:
+loop590:
 	XORQ SI, SI
 
-block511:
+block591:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done512
+	JGT     done592
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip513
+	JEQ     skip593
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done514
+	JMP     done594
 
-skip513:
+skip593:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done514:
+done594:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip515
+	JEQ     skip595
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done516
+	JMP     done596
 
-skip515:
+skip595:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done516:
+done596:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -7159,41 +8039,41 @@ done516:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block511
+	JMP       block591
 
-done512:
-block517:
+done592:
+block597:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done518
+	JGT     done598
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip519
+	JEQ     skip599
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done520
+	JMP     done600
 
-skip519:
+skip599:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done520:
+done600:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip521
+	JEQ     skip601
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done522
+	JMP     done602
 
-skip521:
+skip601:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done522:
+done602:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -7203,148 +8083,148 @@ done522:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block517
+	JMP       block597
 
-done518:
-block523:
+done598:
+block603:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done524
+	JGT     done604
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip525
+	JEQ     skip605
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done526
+	JMP     done606
 
-skip525:
+skip605:
 	VBROADCASTSD (DI), Y0
 
-done526:
+done606:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip527
+	JEQ     skip607
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done528
+	JMP     done608
 
-skip527:
+skip607:
 	VBROADCASTSD (DI), Y4
 
-done528:
+done608:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block523
+	JMP       block603
 
-done524:
+done604:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip529
+	JEQ    skip609
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other531
+	JNE    other611
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip532
+	JEQ    skip612
 	VMOVSD (DI)(SI*1), X0
-	JMP    done533
+	JMP    done613
 
-skip532:
+skip612:
 	VBROADCASTSD (DI), Y0
 
-done533:
+done613:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip534
+	JEQ    skip614
 	VMOVSD (DI)(SI*1), X4
-	JMP    done535
+	JMP    done615
 
-skip534:
+skip614:
 	VBROADCASTSD (DI), Y4
 
-done535:
+done615:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done530
+	JMP       done610
 
-other531:
+other611:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other536
+	JNE     other616
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip537
+	JEQ     skip617
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done538
+	JMP     done618
 
-skip537:
+skip617:
 	VBROADCASTSD (DI), Y0
 
-done538:
+done618:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip539
+	JEQ     skip619
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done540
+	JMP     done620
 
-skip539:
+skip619:
 	VBROADCASTSD (DI), Y4
 
-done540:
+done620:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done530
+	JMP       done610
 
-other536:
+other616:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip541
+	JEQ        skip621
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done542
+	JMP        done622
 
-skip541:
+skip621:
 	VBROADCASTSD (DI), Y0
 
-done542:
+done622:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip543
+	JEQ        skip623
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done544
+	JMP        done624
 
-skip543:
+skip623:
 	VBROADCASTSD (DI), Y4
 
-done544:
+done624:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x12, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done530:
-skip529:
+done610:
+skip609:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop510
+	JNZ  loop590
 	VZEROUPPER
 	RET
 
@@ -7357,49 +8237,49 @@ TEXT ·avx2Equal(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop545:
+loop625:
 	XORQ SI, SI
 
-block546:
+block626:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done547
+	JGT     done627
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip548
+	JEQ     skip628
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done549
+	JMP     done629
 
-skip548:
+skip628:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done549:
+done629:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip550
+	JEQ     skip630
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done551
+	JMP     done631
 
-skip550:
+skip630:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done551:
+done631:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -7417,41 +8297,41 @@ done551:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block546
+	JMP       block626
 
-done547:
-block552:
+done627:
+block632:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done553
+	JGT     done633
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip554
+	JEQ     skip634
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done555
+	JMP     done635
 
-skip554:
+skip634:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done555:
+done635:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip556
+	JEQ     skip636
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done557
+	JMP     done637
 
-skip556:
+skip636:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done557:
+done637:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -7461,148 +8341,148 @@ done557:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block552
+	JMP       block632
 
-done553:
-block558:
+done633:
+block638:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done559
+	JGT     done639
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip560
+	JEQ     skip640
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done561
+	JMP     done641
 
-skip560:
+skip640:
 	VBROADCASTSD (DI), Y0
 
-done561:
+done641:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip562
+	JEQ     skip642
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done563
+	JMP     done643
 
-skip562:
+skip642:
 	VBROADCASTSD (DI), Y4
 
-done563:
+done643:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block558
+	JMP       block638
 
-done559:
+done639:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip564
+	JEQ    skip644
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other566
+	JNE    other646
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip567
+	JEQ    skip647
 	VMOVSD (DI)(SI*1), X0
-	JMP    done568
+	JMP    done648
 
-skip567:
+skip647:
 	VBROADCASTSD (DI), Y0
 
-done568:
+done648:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip569
+	JEQ    skip649
 	VMOVSD (DI)(SI*1), X4
-	JMP    done570
+	JMP    done650
 
-skip569:
+skip649:
 	VBROADCASTSD (DI), Y4
 
-done570:
+done650:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done565
+	JMP       done645
 
-other566:
+other646:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other571
+	JNE     other651
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip572
+	JEQ     skip652
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done573
+	JMP     done653
 
-skip572:
+skip652:
 	VBROADCASTSD (DI), Y0
 
-done573:
+done653:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip574
+	JEQ     skip654
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done575
+	JMP     done655
 
-skip574:
+skip654:
 	VBROADCASTSD (DI), Y4
 
-done575:
+done655:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done565
+	JMP       done645
 
-other571:
+other651:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip576
+	JEQ        skip656
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done577
+	JMP        done657
 
-skip576:
+skip656:
 	VBROADCASTSD (DI), Y0
 
-done577:
+done657:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip578
+	JEQ        skip658
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done579
+	JMP        done659
 
-skip578:
+skip658:
 	VBROADCASTSD (DI), Y4
 
-done579:
+done659:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x00, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done565:
-skip564:
+done645:
+skip644:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop545
+	JNZ  loop625
 	VZEROUPPER
 	RET
 
@@ -7615,49 +8495,49 @@ TEXT ·avx2Mask(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop580:
+loop660:
 	XORQ SI, SI
 
-block581:
+block661:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done582
+	JGT     done662
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip583
+	JEQ     skip663
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done584
+	JMP     done664
 
-skip583:
+skip663:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done584:
+done664:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip585
+	JEQ     skip665
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done586
+	JMP     done666
 
-skip585:
+skip665:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done586:
+done666:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7675,41 +8555,41 @@ done586:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block581
+	JMP       block661
 
-done582:
-block587:
+done662:
+block667:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done588
+	JGT     done668
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip589
+	JEQ     skip669
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done590
+	JMP     done670
 
-skip589:
+skip669:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done590:
+done670:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip591
+	JEQ     skip671
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done592
+	JMP     done672
 
-skip591:
+skip671:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done592:
+done672:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7719,148 +8599,148 @@ done592:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block587
+	JMP       block667
 
-done588:
-block593:
+done668:
+block673:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done594
+	JGT     done674
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip595
+	JEQ     skip675
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done596
+	JMP     done676
 
-skip595:
+skip675:
 	VBROADCASTSD (DI), Y0
 
-done596:
+done676:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip597
+	JEQ     skip677
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done598
+	JMP     done678
 
-skip597:
+skip677:
 	VBROADCASTSD (DI), Y4
 
-done598:
+done678:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block593
+	JMP       block673
 
-done594:
+done674:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip599
+	JEQ    skip679
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other601
+	JNE    other681
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip602
+	JEQ    skip682
 	VMOVSD (DI)(SI*1), X0
-	JMP    done603
+	JMP    done683
 
-skip602:
+skip682:
 	VBROADCASTSD (DI), Y0
 
-done603:
+done683:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip604
+	JEQ    skip684
 	VMOVSD (DI)(SI*1), X4
-	JMP    done605
+	JMP    done685
 
-skip604:
+skip684:
 	VBROADCASTSD (DI), Y4
 
-done605:
+done685:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done600
+	JMP       done680
 
-other601:
+other681:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other606
+	JNE     other686
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip607
+	JEQ     skip687
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done608
+	JMP     done688
 
-skip607:
+skip687:
 	VBROADCASTSD (DI), Y0
 
-done608:
+done688:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip609
+	JEQ     skip689
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done610
+	JMP     done690
 
-skip609:
+skip689:
 	VBROADCASTSD (DI), Y4
 
-done610:
+done690:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done600
+	JMP       done680
 
-other606:
+other686:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip611
+	JEQ        skip691
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done612
+	JMP        done692
 
-skip611:
+skip691:
 	VBROADCASTSD (DI), Y0
 
-done612:
+done692:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip613
+	JEQ        skip693
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done614
+	JMP        done694
 
-skip613:
+skip693:
 	VBROADCASTSD (DI), Y4
 
-done614:
+done694:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done600:
-skip599:
+done680:
+skip679:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop580
+	JNZ  loop660
 	VZEROUPPER
 	RET
 
@@ -7873,49 +8753,49 @@ TEXT ·avx2Select(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop615:
+loop695:
 	XORQ SI, SI
 
-block616:
+block696:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done617
+	JGT     done697
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip618
+	JEQ     skip698
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done619
+	JMP     done699
 
-skip618:
+skip698:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done619:
+done699:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip620
+	JEQ     skip700
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done621
+	JMP     done701
 
-skip620:
+skip700:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done621:
+done701:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7933,41 +8813,41 @@ done621:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block616
+	JMP       block696
 
-done617:
-block622:
+done697:
+block702:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done623
+	JGT     done703
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip624
+	JEQ     skip704
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done625
+	JMP     done705
 
-skip624:
+skip704:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done625:
+done705:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip626
+	JEQ     skip706
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done627
+	JMP     done707
 
-skip626:
+skip706:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done627:
+done707:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7977,148 +8857,148 @@ done627:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block622
+	JMP       block702
 
-done623:
-block628:
+done703:
+block708:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done629
+	JGT     done709
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip630
+	JEQ     skip710
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done631
+	JMP     done711
 
-skip630:
+skip710:
 	VBROADCASTSD (DI), Y0
 
-done631:
+done711:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip632
+	JEQ     skip712
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done633
+	JMP     done713
 
-skip632:
+skip712:
 	VBROADCASTSD (DI), Y4
 
-done633:
+done713:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block628
+	JMP       block708
 
-done629:
+done709:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip634
+	JEQ    skip714
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other636
+	JNE    other716
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip637
+	JEQ    skip717
 	VMOVSD (DI)(SI*1), X0
-	JMP    done638
+	JMP    done718
 
-skip637:
+skip717:
 	VBROADCASTSD (DI), Y0
 
-done638:
+done718:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip639
+	JEQ    skip719
 	VMOVSD (DI)(SI*1), X4
-	JMP    done640
+	JMP    done720
 
-skip639:
+skip719:
 	VBROADCASTSD (DI), Y4
 
-done640:
+done720:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done635
+	JMP       done715
 
-other636:
+other716:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other641
+	JNE     other721
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip642
+	JEQ     skip722
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done643
+	JMP     done723
 
-skip642:
+skip722:
 	VBROADCASTSD (DI), Y0
 
-done643:
+done723:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip644
+	JEQ     skip724
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done645
+	JMP     done725
 
-skip644:
+skip724:
 	VBROADCASTSD (DI), Y4
 
-done645:
+done725:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done635
+	JMP       done715
 
-other641:
+other721:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip646
+	JEQ        skip726
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done647
+	JMP        done727
 
-skip646:
+skip726:
 	VBROADCASTSD (DI), Y0
 
-done647:
+done727:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip648
+	JEQ        skip728
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done649
+	JMP        done729
 
-skip648:
+skip728:
 	VBROADCASTSD (DI), Y4
 
-done649:
+done729:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done635:
-skip634:
+done715:
+skip714:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop615
+	JNZ  loop695
 	VZEROUPPER
 	RET
 
@@ -8131,49 +9011,49 @@ TEXT ·avx2Discard(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop650:
+loop730:
 	XORQ SI, SI
 
-block651:
+block731:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done652
+	JGT     done732
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip653
+	JEQ     skip733
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done654
+	JMP     done734
 
-skip653:
+skip733:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done654:
+done734:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip655
+	JEQ     skip735
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done656
+	JMP     done736
 
-skip655:
+skip735:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done656:
+done736:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -8203,41 +9083,41 @@ done656:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block651
+	JMP       block731
 
-done652:
-block657:
+done732:
+block737:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done658
+	JGT     done738
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip659
+	JEQ     skip739
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done660
+	JMP     done740
 
-skip659:
+skip739:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done660:
+done740:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip661
+	JEQ     skip741
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done662
+	JMP     done742
 
-skip661:
+skip741:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done662:
+done742:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -8253,37 +9133,37 @@ done662:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block657
+	JMP       block737
 
-done658:
-block663:
+done738:
+block743:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done664
+	JGT     done744
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip665
+	JEQ     skip745
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done666
+	JMP     done746
 
-skip665:
+skip745:
 	VBROADCASTSD (DI), Y0
 
-done666:
+done746:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip667
+	JEQ     skip747
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done668
+	JMP     done748
 
-skip667:
+skip747:
 	VBROADCASTSD (DI), Y4
 
-done668:
+done748:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -8292,37 +9172,37 @@ done668:
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block663
+	JMP       block743
 
-done664:
+done744:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip669
+	JEQ    skip749
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other671
+	JNE    other751
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip672
+	JEQ    skip752
 	VMOVSD (DI)(SI*1), X0
-	JMP    done673
+	JMP    done753
 
-skip672:
+skip752:
 	VBROADCASTSD (DI), Y0
 
-done673:
+done753:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip674
+	JEQ    skip754
 	VMOVSD (DI)(SI*1), X4
-	JMP    done675
+	JMP    done755
 
-skip674:
+skip754:
 	VBROADCASTSD (DI), Y4
 
-done675:
+done755:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -8330,35 +9210,35 @@ done675:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done670
+	JMP       done750
 
-other671:
+other751:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other676
+	JNE     other756
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip677
+	JEQ     skip757
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done678
+	JMP     done758
 
-skip677:
+skip757:
 	VBROADCASTSD (DI), Y0
 
-done678:
+done758:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip679
+	JEQ     skip759
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done680
+	JMP     done760
 
-skip679:
+skip759:
 	VBROADCASTSD (DI), Y4
 
-done680:
+done760:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -8366,33 +9246,33 @@ done680:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done670
+	JMP       done750
 
-other676:
+other756:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip681
+	JEQ        skip761
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done682
+	JMP        done762
 
-skip681:
+skip761:
 	VBROADCASTSD (DI), Y0
 
-done682:
+done762:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip683
+	JEQ        skip763
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done684
+	JMP        done764
 
-skip683:
+skip763:
 	VBROADCASTSD (DI), Y4
 
-done684:
+done764:
 	VXORPD     Y8, Y8, Y8
 	VSUBPD     Y0, Y0, Y9
 	VCMPPD     $0x00, Y8, Y9, Y14
@@ -8401,12 +9281,12 @@ done684:
 	VBLENDVPD  Y14, Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done670:
-skip669:
+done750:
+skip749:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop650
+	JNZ  loop730
 	VZEROUPPER
 	RET
 
@@ -8419,13 +9299,13 @@ TEXT ·avx2Combine(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop685:
+loop765:
 	XORQ SI, SI
 
-block686:
+block766:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done687
+	JGT    done767
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -8433,384 +9313,384 @@ block686:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop688:
+loop768:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip689
+	JEQ     skip769
 	VMOVUPD (R9)(SI*1), Y4
 	VMOVUPD 32(R9)(SI*1), Y5
 	VMOVUPD 64(R9)(SI*1), Y6
 	VMOVUPD 96(R9)(SI*1), Y7
-	JMP     done690
+	JMP     done770
 
-skip689:
+skip769:
 	VBROADCASTSD (R9), Y4
 	VBROADCASTSD (R9), Y5
 	VBROADCASTSD (R9), Y6
 	VBROADCASTSD (R9), Y7
 
-done690:
+done770:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip691
+	JEQ     skip771
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip692
+	JEQ     skip772
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
 	VMOVUPD 64(R9)(SI*1), Y10
 	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done693
+	JMP     done773
 
-skip692:
+skip772:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 	VBROADCASTSD (R9), Y10
 	VBROADCASTSD (R9), Y11
 
-done693:
+done773:
 	VMULPD Y8, Y4, Y4
 	VMULPD Y9, Y5, Y5
 	VMULPD Y10, Y6, Y6
 	VMULPD Y11, Y7, Y7
 
-skip691:
+skip771:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip694
+	JEQ     skip774
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
 	VMOVUPD 64(R9)(SI*1), Y10
 	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done695
+	JMP     done775
 
-skip694:
+skip774:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 	VBROADCASTSD (R9), Y10
 	VBROADCASTSD (R9), Y11
 
-done695:
+done775:
 	VFMADD231PD Y8, Y4, Y0
 	VFMADD231PD Y9, Y5, Y1
 	VFMADD231PD Y10, Y6, Y2
 	VFMADD231PD Y11, Y7, Y3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop688
+	JNZ         loop768
 	VMOVUPD     Y0, (CX)(SI*1)
 	VMOVUPD     Y1, 32(CX)(SI*1)
 	VMOVUPD     Y2, 64(CX)(SI*1)
 	VMOVUPD     Y3, 96(CX)(SI*1)
 	ADDQ        $0x00000080, SI
-	JMP         block686
+	JMP         block766
 
-done687:
-block696:
+done767:
+block776:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done697
+	JGT    done777
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop698:
+loop778:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip699
+	JEQ     skip779
 	VMOVUPD (R9)(SI*1), Y4
 	VMOVUPD 32(R9)(SI*1), Y5
-	JMP     done700
+	JMP     done780
 
-skip699:
+skip779:
 	VBROADCASTSD (R9), Y4
 	VBROADCASTSD (R9), Y5
 
-done700:
+done780:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip701
+	JEQ     skip781
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip702
+	JEQ     skip782
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done703
+	JMP     done783
 
-skip702:
+skip782:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 
-done703:
+done783:
 	VMULPD Y8, Y4, Y4
 	VMULPD Y9, Y5, Y5
 
-skip701:
+skip781:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip704
+	JEQ     skip784
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done705
+	JMP     done785
 
-skip704:
+skip784:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 
-done705:
+done785:
 	VFMADD231PD Y8, Y4, Y0
 	VFMADD231PD Y9, Y5, Y1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop698
+	JNZ         loop778
 	VMOVUPD     Y0, (CX)(SI*1)
 	VMOVUPD     Y1, 32(CX)(SI*1)
 	ADDQ        $0x00000040, SI
-	JMP         block696
+	JMP         block776
 
-done697:
-block706:
+done777:
+block786:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done707
+	JGT    done787
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop708:
+loop788:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip709
+	JEQ     skip789
 	VMOVUPD (R9)(SI*1), Y4
-	JMP     done710
+	JMP     done790
 
-skip709:
+skip789:
 	VBROADCASTSD (R9), Y4
 
-done710:
+done790:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip711
+	JEQ     skip791
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip712
+	JEQ     skip792
 	VMOVUPD (R9)(SI*1), Y8
-	JMP     done713
+	JMP     done793
 
-skip712:
+skip792:
 	VBROADCASTSD (R9), Y8
 
-done713:
+done793:
 	VMULPD Y8, Y4, Y4
 
-skip711:
+skip791:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip714
+	JEQ     skip794
 	VMOVUPD (R9)(SI*1), Y8
-	JMP     done715
+	JMP     done795
 
-skip714:
+skip794:
 	VBROADCASTSD (R9), Y8
 
-done715:
+done795:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop708
+	JNZ         loop788
 	VMOVUPD     Y0, (CX)(SI*1)
 	ADDQ        $0x00000020, SI
-	JMP         block706
+	JMP         block786
 
-done707:
+done787:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip716
+	JEQ    skip796
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other718
+	JNE    other798
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop719:
+loop799:
 	MOVQ   combineTerm_a+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_a+0(DI), R9
 	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip720
+	JEQ    skip800
 	VMOVSD (R9)(SI*1), X4
-	JMP    done721
+	JMP    done801
 
-skip720:
+skip800:
 	VBROADCASTSD (R9), Y4
 
-done721:
+done801:
 	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip722
+	JEQ    skip802
 	MOVQ   combineTerm_b+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_b+0(DI), R9
 	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip723
+	JEQ    skip803
 	VMOVSD (R9)(SI*1), X8
-	JMP    done724
+	JMP    done804
 
-skip723:
+skip803:
 	VBROADCASTSD (R9), Y8
 
-done724:
+done804:
 	VMULPD Y8, Y4, Y4
 
-skip722:
+skip802:
 	MOVQ   combineTerm_c+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_c+0(DI), R9
 	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip725
+	JEQ    skip805
 	VMOVSD (R9)(SI*1), X8
-	JMP    done726
+	JMP    done806
 
-skip725:
+skip805:
 	VBROADCASTSD (R9), Y8
 
-done726:
+done806:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop719
+	JNZ         loop799
 	VMOVSD      X0, (CX)(SI*1)
-	JMP         done717
+	JMP         done797
 
-other718:
+other798:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other727
+	JNE    other807
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop728:
+loop808:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip729
+	JEQ     skip809
 	VMOVUPD (R9)(SI*1), X4
-	JMP     done730
+	JMP     done810
 
-skip729:
+skip809:
 	VBROADCASTSD (R9), Y4
 
-done730:
+done810:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip731
+	JEQ     skip811
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip732
+	JEQ     skip812
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done733
+	JMP     done813
 
-skip732:
+skip812:
 	VBROADCASTSD (R9), Y8
 
-done733:
+done813:
 	VMULPD Y8, Y4, Y4
 
-skip731:
+skip811:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip734
+	JEQ     skip814
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done735
+	JMP     done815
 
-skip734:
+skip814:
 	VBROADCASTSD (R9), Y8
 
-done735:
+done815:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop728
+	JNZ         loop808
 	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done717
+	JMP         done797
 
-other727:
+other807:
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop736:
+loop816:
 	MOVQ       combineTerm_a+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_a+0(DI), R9
 	CMPQ       combineTerm_a+16(DI), $0x00
-	JEQ        skip737
+	JEQ        skip817
 	VMASKMOVPD (R9)(SI*1), Y15, Y4
-	JMP        done738
+	JMP        done818
 
-skip737:
+skip817:
 	VBROADCASTSD (R9), Y4
 
-done738:
+done818:
 	CMPQ       combineTerm_b+0(DI), $0x00
-	JEQ        skip739
+	JEQ        skip819
 	MOVQ       combineTerm_b+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_b+0(DI), R9
 	CMPQ       combineTerm_b+16(DI), $0x00
-	JEQ        skip740
+	JEQ        skip820
 	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done741
+	JMP        done821
 
-skip740:
+skip820:
 	VBROADCASTSD (R9), Y8
 
-done741:
+done821:
 	VMULPD Y8, Y4, Y4
 
-skip739:
+skip819:
 	MOVQ       combineTerm_c+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_c+0(DI), R9
 	CMPQ       combineTerm_c+16(DI), $0x00
-	JEQ        skip742
+	JEQ        skip822
 	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done743
+	JMP        done823
 
-skip742:
+skip822:
 	VBROADCASTSD (R9), Y8
 
-done743:
+done823:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop736
+	JNZ         loop816
 	VMASKMOVPD  Y0, Y15, (CX)(SI*1)
 
-done717:
-skip716:
+done797:
+skip796:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop685
+	JNZ  loop765
 	VZEROUPPER
 	RET
 
@@ -8823,7 +9703,7 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop744:
+loop824:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8833,10 +9713,10 @@ loop744:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block745:
+block825:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done746
+	JGT         done826
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -8850,13 +9730,13 @@ block745:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block745
+	JMP         block825
 
-done746:
-block747:
+done826:
+block827:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done748
+	JGT         done828
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -8864,51 +9744,51 @@ block747:
 	VMOVUPD     Y0, (CX)(DI*1)
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block747
+	JMP         block827
 
-done748:
-block749:
+done828:
+block829:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done750
+	JGT         done830
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
-	JMP         block749
+	JMP         block829
 
-done750:
+done830:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip751
+	JEQ         skip831
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other753
+	JNE         other833
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done752
+	JMP         done832
 
-other753:
+other833:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other754
+	JNE         other834
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done752
+	JMP         done832
 
-other754:
+other834:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
 
-done752:
-skip751:
+done832:
+skip831:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop744
+	JNZ  loop824
 	VZEROUPPER
 	RET
 
@@ -8921,7 +9801,7 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop755:
+loop835:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -8938,10 +9818,10 @@ loop755:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block756:
+block836:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done757
+	JGT         done837
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -8959,13 +9839,13 @@ block756:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block756
+	JMP         block836
 
-done757:
-block758:
+done837:
+block838:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done759
+	JGT         done839
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -8975,45 +9855,45 @@ block758:
 	VMOVUPD     Y0, (CX)(R8*1)
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block758
+	JMP         block838
 
-done759:
-block760:
+done839:
+block840:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done761
+	JGT         done841
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
-	JMP         block760
+	JMP         block840
 
-done761:
+done841:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip762
+	JEQ         skip842
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other764
+	JNE         other844
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done763
+	JMP         done843
 
-other764:
+other844:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other765
+	JNE         other845
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done763
+	JMP         done843
 
-other765:
+other845:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -9021,12 +9901,12 @@ other765:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
 
-done763:
-skip762:
+done843:
+skip842:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop755
+	JNZ  loop835
 	VZEROUPPER
 	RET
 
@@ -9039,7 +9919,7 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop766:
+loop846:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9063,10 +9943,10 @@ loop766:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block767:
+block847:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done768
+	JGT         done848
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -9088,13 +9968,13 @@ block767:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block767
+	JMP         block847
 
-done768:
-block769:
+done848:
+block849:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done770
+	JGT         done850
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -9106,26 +9986,26 @@ block769:
 	VMOVUPD     Y0, (CX)(R9*1)
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block769
+	JMP         block849
 
-done770:
-block771:
+done850:
+block851:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done772
+	JGT         done852
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
 	VFMADD231PD (R8)(R9*1), Y6, Y0
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
-	JMP         block771
+	JMP         block851
 
-done772:
+done852:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip773
+	JEQ         skip853
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other775
+	JNE         other855
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9134,11 +10014,11 @@ done772:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done774
+	JMP         done854
 
-other775:
+other855:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other776
+	JNE         other856
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9147,9 +10027,9 @@ other775:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done774
+	JMP         done854
 
-other776:
+other856:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -9159,12 +10039,12 @@ other776:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
 
-done774:
-skip773:
+done854:
+skip853:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop766
+	JNZ  loop846
 	VZEROUPPER
 	RET
 
@@ -9177,7 +10057,7 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop777:
+loop857:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9208,10 +10088,10 @@ loop777:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block778:
+block858:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done779
+	JGT         done859
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -9237,13 +10117,13 @@ block778:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block778
+	JMP         block858
 
-done779:
-block780:
+done859:
+block860:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done781
+	JGT         done861
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -9257,13 +10137,13 @@ block780:
 	VMOVUPD     Y0, (CX)(R10*1)
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block780
+	JMP         block860
 
-done781:
-block782:
+done861:
+block862:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done783
+	JGT         done863
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -9271,13 +10151,13 @@ block782:
 	VFMADD231PD (R9)(R10*1), Y7, Y0
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
-	JMP         block782
+	JMP         block862
 
-done783:
+done863:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip784
+	JEQ         skip864
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other786
+	JNE         other866
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9288,11 +10168,11 @@ done783:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done785
+	JMP         done865
 
-other786:
+other866:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other787
+	JNE         other867
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9303,9 +10183,9 @@ other786:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done785
+	JMP         done865
 
-other787:
+other867:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -9317,12 +10197,12 @@ other787:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
 
-done785:
-skip784:
+done865:
+skip864:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop777
+	JNZ  loop857
 	VZEROUPPER
 	RET
 
@@ -9335,7 +10215,7 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop788:
+loop868:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9373,10 +10253,10 @@ loop788:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block789:
+block869:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done790
+	JGT         done870
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -9406,13 +10286,13 @@ block789:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block789
+	JMP         block869
 
-done790:
-block791:
+done870:
+block871:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done792
+	JGT         done872
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -9428,13 +10308,13 @@ block791:
 	VMOVUPD     Y0, (CX)(R11*1)
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block791
+	JMP         block871
 
-done792:
-block793:
+done872:
+block873:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done794
+	JGT         done874
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -9443,13 +10323,13 @@ block793:
 	VFMADD231PD (R10)(R11*1), Y8, Y0
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
-	JMP         block793
+	JMP         block873
 
-done794:
+done874:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip795
+	JEQ         skip875
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other797
+	JNE         other877
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9462,11 +10342,11 @@ done794:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done796
+	JMP         done876
 
-other797:
+other877:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other798
+	JNE         other878
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9479,9 +10359,9 @@ other797:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done796
+	JMP         done876
 
-other798:
+other878:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -9495,12 +10375,12 @@ other798:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
 
-done796:
-skip795:
+done876:
+skip875:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop788
+	JNZ  loop868
 	VZEROUPPER
 	RET
 
@@ -9513,7 +10393,7 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop799:
+loop879:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9558,10 +10438,10 @@ loop799:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block800:
+block880:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done801
+	JGT         done881
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -9595,13 +10475,13 @@ block800:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block800
+	JMP         block880
 
-done801:
-block802:
+done881:
+block882:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done803
+	JGT         done883
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -9619,13 +10499,13 @@ block802:
 	VMOVUPD     Y0, (CX)(R12*1)
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block802
+	JMP         block882
 
-done803:
-block804:
+done883:
+block884:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done805
+	JGT         done885
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -9635,13 +10515,13 @@ block804:
 	VFMADD231PD (R11)(R12*1), Y9, Y0
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
-	JMP         block804
+	JMP         block884
 
-done805:
+done885:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip806
+	JEQ         skip886
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other808
+	JNE         other888
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9656,11 +10536,11 @@ done805:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done807
+	JMP         done887
 
-other808:
+other888:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other809
+	JNE         other889
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9675,9 +10555,9 @@ other808:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done807
+	JMP         done887
 
-other809:
+other889:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -9693,12 +10573,12 @@ other809:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
 
-done807:
-skip806:
+done887:
+skip886:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop799
+	JNZ  loop879
 	VZEROUPPER
 	RET
 
@@ -9711,7 +10591,7 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop810:
+loop890:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9763,10 +10643,10 @@ loop810:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block811:
+block891:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done812
+	JGT         done892
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -9804,13 +10684,13 @@ block811:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block811
+	JMP         block891
 
-done812:
-block813:
+done892:
+block893:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done814
+	JGT         done894
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -9830,13 +10710,13 @@ block813:
 	VMOVUPD     Y0, (CX)(R13*1)
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block813
+	JMP         block893
 
-done814:
-block815:
+done894:
+block895:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done816
+	JGT         done896
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -9847,13 +10727,13 @@ block815:
 	VFMADD231PD (R12)(R13*1), Y10, Y0
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
-	JMP         block815
+	JMP         block895
 
-done816:
+done896:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip817
+	JEQ         skip897
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other819
+	JNE         other899
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9870,11 +10750,11 @@ done816:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done818
+	JMP         done898
 
-other819:
+other899:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other820
+	JNE         other900
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -9891,9 +10771,9 @@ other819:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done818
+	JMP         done898
 
-other820:
+other900:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -9911,12 +10791,12 @@ other820:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
 
-done818:
-skip817:
+done898:
+skip897:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop810
+	JNZ  loop890
 	VZEROUPPER
 	RET
 
@@ -9929,7 +10809,7 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop821:
+loop901:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9988,10 +10868,10 @@ loop821:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block822:
+block902:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done823
+	JGT         done903
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -10033,13 +10913,13 @@ block822:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block822
+	JMP         block902
 
-done823:
-block824:
+done903:
+block904:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done825
+	JGT         done905
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -10061,13 +10941,13 @@ block824:
 	VMOVUPD     Y0, (CX)(R14*1)
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block824
+	JMP         block904
 
-done825:
-block826:
+done905:
+block906:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done827
+	JGT         done907
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -10079,13 +10959,13 @@ block826:
 	VFMADD231PD (R13)(R14*1), Y11, Y0
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
-	JMP         block826
+	JMP         block906
 
-done827:
+done907:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip828
+	JEQ         skip908
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other830
+	JNE         other910
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10104,11 +10984,11 @@ done827:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done829
+	JMP         done909
 
-other830:
+other910:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other831
+	JNE         other911
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10127,9 +11007,9 @@ other830:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done829
+	JMP         done909
 
-other831:
+other911:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -10149,12 +11029,12 @@ other831:
 	VFMADD231PD Y12, Y11, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
 
-done829:
-skip828:
+done909:
+skip908:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop821
+	JNZ  loop901
 	VZEROUPPER
 	RET
 
@@ -10174,7 +11054,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop832:
+loop912:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -10193,7 +11073,7 @@ loop832:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop832
+	JNZ          loop912
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -10219,7 +11099,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop833:
+loop913:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -10246,7 +11126,7 @@ loop833:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop833
+	JNZ         loop913
 	VZEROUPPER
 	RET
 
@@ -10260,7 +11140,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop834:
+loop914:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -10283,7 +11163,7 @@ loop834:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop834
+	JNZ        loop914
 	VZEROUPPER
 	RET
 
@@ -10299,7 +11179,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop835:
+loop915:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -10319,7 +11199,7 @@ loop835:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop835
+	JNZ         loop915
 	VZEROUPPER
 	RET
 
@@ -10335,14 +11215,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop836:
+loop916:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows837:
+windows917:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -10379,12 +11259,12 @@ windows837:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows837
+	JLT       windows917
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop836
+	JNZ       loop916
 	VZEROUPPER
 	RET
 
@@ -10400,14 +11280,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop838:
+loop918:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows839:
+windows919:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -10446,12 +11326,12 @@ windows839:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows839
+	JLT       windows919
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop838
+	JNZ       loop918
 	VZEROUPPER
 	RET
 
@@ -10465,7 +11345,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop840:
+loop920:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -10473,40 +11353,40 @@ loop840:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop840
+	JNZ        loop920
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop841:
+loop921:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move842:
+move922:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done843
+	JGT     done923
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move842
+	JMP     move922
 
-done843:
-move844:
+done923:
+move924:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done845
+	JGT    done925
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move844
+	JMP    move924
 
-done845:
+done925:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop841
+	JNZ  loop921
 	VZEROUPPER
 	RET
 
@@ -10520,7 +11400,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop846:
+loop926:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -10528,44 +11408,44 @@ loop846:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop846
+	JNZ        loop926
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop847:
+loop927:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move848:
+move928:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done849
+	JGT     done929
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move848
+	JMP     move928
 
-done849:
-move850:
+done929:
+move930:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done851
+	JGT    done931
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move850
+	JMP    move930
 
-done851:
+done931:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop847
+	JNZ  loop927
 	VZEROUPPER
 	RET
 
@@ -10576,17 +11456,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop852:
+loop932:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip853
+	JEQ    skip933
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip854
+	JEQ    skip934
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop855:
+loop935:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -10594,17 +11474,17 @@ loop855:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop855
+	JNZ         loop935
 
-skip854:
+skip934:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip856
+	JEQ  skip936
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other858
+	JNE  other938
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop859:
+loop939:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -10612,16 +11492,16 @@ loop859:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop859
-	JMP         done857
+	JNZ         loop939
+	JMP         done937
 
-other858:
+other938:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other860
+	JNE  other940
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop861:
+loop941:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -10629,15 +11509,15 @@ loop861:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop861
-	JMP         done857
+	JNZ         loop941
+	JMP         done937
 
-other860:
+other940:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop862:
+loop942:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -10645,27 +11525,27 @@ loop862:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop862
+	JNZ         loop942
 
-done857:
-skip856:
+done937:
+skip936:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done863
+	JMP          done943
 
-skip853:
+skip933:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip864
+	JEQ  skip944
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip865
+	JEQ  skip945
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other867
+	JNE  other947
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop868:
+loop948:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -10679,17 +11559,17 @@ loop868:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop868
+	JNZ          loop948
 	VMOVSD       X6, (DX)
-	JMP          done866
+	JMP          done946
 
-other867:
+other947:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other869
+	JNE  other949
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop870:
+loop950:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -10703,16 +11583,16 @@ loop870:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop870
+	JNZ          loop950
 	VMOVUPD      X6, (DX)
-	JMP          done866
+	JMP          done946
 
-other869:
+other949:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop871:
+loop951:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -10726,18 +11606,18 @@ loop871:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop871
+	JNZ          loop951
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done866:
-skip865:
-	JMP done872
+done946:
+skip945:
+	JMP done952
 
-skip864:
+skip944:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop873:
+loop953:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -10751,13 +11631,13 @@ loop873:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop873
+	JNZ          loop953
 	VMOVUPD      Y6, (DX)
 
-done872:
-done863:
+done952:
+done943:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop852
+	JNZ  loop932
 	VZEROUPPER
 	RET

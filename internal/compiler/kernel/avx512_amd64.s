@@ -4,7 +4,7 @@
 #include "go_asm.h"
 
 // func avx512Gemm1x1Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm1x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -14,34 +14,52 @@ TEXT ·avx512Gemm1x1Masked(SB), NOSPLIT, $0-8
 
 loop1:
 	VXORPD Z0, Z0, Z0
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip2
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop2:
+loop3:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop3
+
+skip2:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop4:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_aCol+0(SI), R10
+	MOVQ  gemmProduct_bRow+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop3:
+loop5:
 	VBROADCASTSD (R8), Z1
 	VMOVUPD.Z    (R9), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
-	JNZ          loop3
+	ADDQ         R10, R8
+	ADDQ         R11, R9
+	DECQ         R12
+	JNZ          loop5
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop2
+	JNZ          loop4
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip4
+	JEQ          skip6
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop5:
+loop7:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z1
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -52,9 +70,9 @@ loop5:
 	VFMADD231PD  Z2, Z1, Z0
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop5
+	JNZ          loop7
 
-skip4:
+skip6:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -68,7 +86,7 @@ skip4:
 	RET
 
 // func avx512Gemm1x2Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm1x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -76,38 +94,57 @@ TEXT ·avx512Gemm1x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop6:
+loop8:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip9
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop7:
+loop10:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop10
+
+skip9:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop11:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_aCol+0(SI), R10
+	MOVQ  gemmProduct_bRow+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop8:
+loop12:
 	VBROADCASTSD (R8), Z2
 	VFMADD231PD  (R9), Z2, Z0
 	VMOVUPD.Z    64(R9), K1, Z3
 	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
-	JNZ          loop8
+	ADDQ         R10, R8
+	ADDQ         R11, R9
+	DECQ         R12
+	JNZ          loop12
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop7
+	JNZ          loop11
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip9
+	JEQ          skip13
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop10:
+loop14:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -119,9 +156,9 @@ loop10:
 	VFMADD231PD  Z3, Z2, Z1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop10
+	JNZ          loop14
 
-skip9:
+skip13:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -131,12 +168,12 @@ skip9:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop6
+	JNZ     loop8
 	VZEROUPPER
 	RET
 
 // func avx512Gemm1x3Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm1x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -144,40 +181,60 @@ TEXT ·avx512Gemm1x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop11:
+loop15:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip16
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop12:
+loop17:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop17
+
+skip16:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop18:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_aCol+0(SI), R10
+	MOVQ  gemmProduct_bRow+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop13:
+loop19:
 	VBROADCASTSD (R8), Z3
 	VFMADD231PD  (R9), Z3, Z0
 	VFMADD231PD  64(R9), Z3, Z1
 	VMOVUPD.Z    128(R9), K1, Z4
 	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
-	JNZ          loop13
+	ADDQ         R10, R8
+	ADDQ         R11, R9
+	DECQ         R12
+	JNZ          loop19
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop12
+	JNZ          loop18
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip14
+	JEQ          skip20
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop15:
+loop21:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -190,9 +247,9 @@ loop15:
 	VFMADD231PD  Z4, Z3, Z2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop15
+	JNZ          loop21
 
-skip14:
+skip20:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -203,12 +260,12 @@ skip14:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop11
+	JNZ     loop15
 	VZEROUPPER
 	RET
 
 // func avx512Gemm1x4Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm1x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -216,42 +273,63 @@ TEXT ·avx512Gemm1x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop16:
+loop22:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip23
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop17:
+loop24:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop24
+
+skip23:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop25:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_aCol+0(SI), R10
+	MOVQ  gemmProduct_bRow+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop18:
+loop26:
 	VBROADCASTSD (R8), Z4
 	VFMADD231PD  (R9), Z4, Z0
 	VFMADD231PD  64(R9), Z4, Z1
 	VFMADD231PD  128(R9), Z4, Z2
 	VMOVUPD.Z    192(R9), K1, Z5
 	VFMADD231PD  Z5, Z4, Z3
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
-	JNZ          loop18
+	ADDQ         R10, R8
+	ADDQ         R11, R9
+	DECQ         R12
+	JNZ          loop26
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop17
+	JNZ          loop25
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip19
+	JEQ          skip27
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop20:
+loop28:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -265,9 +343,9 @@ loop20:
 	VFMADD231PD  Z5, Z4, Z3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop20
+	JNZ          loop28
 
-skip19:
+skip27:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -279,12 +357,12 @@ skip19:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop16
+	JNZ     loop22
 	VZEROUPPER
 	RET
 
 // func avx512Gemm1x5Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm1x5Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -292,24 +370,46 @@ TEXT ·avx512Gemm1x5Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop21:
+loop29:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
 	VXORPD Z4, Z4, Z4
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip30
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop22:
+loop31:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop31
+
+skip30:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop32:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_aCol+0(SI), R10
+	MOVQ  gemmProduct_bRow+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop23:
+loop33:
 	VBROADCASTSD (R8), Z5
 	VFMADD231PD  (R9), Z5, Z0
 	VFMADD231PD  64(R9), Z5, Z1
@@ -317,19 +417,19 @@ loop23:
 	VFMADD231PD  192(R9), Z5, Z3
 	VMOVUPD.Z    256(R9), K1, Z6
 	VFMADD231PD  Z6, Z5, Z4
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
-	JNZ          loop23
+	ADDQ         R10, R8
+	ADDQ         R11, R9
+	DECQ         R12
+	JNZ          loop33
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop22
+	JNZ          loop32
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip24
+	JEQ          skip34
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop25:
+loop35:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -344,9 +444,9 @@ loop25:
 	VFMADD231PD  Z6, Z5, Z4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop25
+	JNZ          loop35
 
-skip24:
+skip34:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -359,12 +459,12 @@ skip24:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop21
+	JNZ     loop29
 	VZEROUPPER
 	RET
 
 // func avx512Gemm1x6Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm1x6Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -372,25 +472,48 @@ TEXT ·avx512Gemm1x6Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop26:
+loop36:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
 	VXORPD Z4, Z4, Z4
 	VXORPD Z5, Z5, Z5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip37
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop27:
+loop38:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop38
+
+skip37:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop39:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_aCol+0(SI), R10
+	MOVQ  gemmProduct_bRow+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop28:
+loop40:
 	VBROADCASTSD (R8), Z6
 	VFMADD231PD  (R9), Z6, Z0
 	VFMADD231PD  64(R9), Z6, Z1
@@ -399,19 +522,19 @@ loop28:
 	VFMADD231PD  256(R9), Z6, Z4
 	VMOVUPD.Z    320(R9), K1, Z7
 	VFMADD231PD  Z7, Z6, Z5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
-	JNZ          loop28
+	ADDQ         R10, R8
+	ADDQ         R11, R9
+	DECQ         R12
+	JNZ          loop40
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop27
+	JNZ          loop39
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip29
+	JEQ          skip41
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop30:
+loop42:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -427,9 +550,9 @@ loop30:
 	VFMADD231PD  Z7, Z6, Z5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop30
+	JNZ          loop42
 
-skip29:
+skip41:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -443,12 +566,12 @@ skip29:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop26
+	JNZ     loop36
 	VZEROUPPER
 	RET
 
 // func avx512Gemm1x7Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm1x7Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -456,7 +579,7 @@ TEXT ·avx512Gemm1x7Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop31:
+loop43:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -464,18 +587,42 @@ loop31:
 	VXORPD Z4, Z4, Z4
 	VXORPD Z5, Z5, Z5
 	VXORPD Z6, Z6, Z6
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip44
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop32:
+loop45:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	PREFETCHT1 384(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop45
+
+skip44:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop46:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_aCol+0(SI), R10
+	MOVQ  gemmProduct_bRow+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop33:
+loop47:
 	VBROADCASTSD (R8), Z7
 	VFMADD231PD  (R9), Z7, Z0
 	VFMADD231PD  64(R9), Z7, Z1
@@ -485,19 +632,19 @@ loop33:
 	VFMADD231PD  320(R9), Z7, Z5
 	VMOVUPD.Z    384(R9), K1, Z8
 	VFMADD231PD  Z8, Z7, Z6
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
-	JNZ          loop33
+	ADDQ         R10, R8
+	ADDQ         R11, R9
+	DECQ         R12
+	JNZ          loop47
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop32
+	JNZ          loop46
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip34
+	JEQ          skip48
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop35:
+loop49:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z7
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -514,9 +661,9 @@ loop35:
 	VFMADD231PD  Z8, Z7, Z6
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop35
+	JNZ          loop49
 
-skip34:
+skip48:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -531,12 +678,12 @@ skip34:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop31
+	JNZ     loop43
 	VZEROUPPER
 	RET
 
 // func avx512Gemm1x8Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm1x8Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -544,7 +691,7 @@ TEXT ·avx512Gemm1x8Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop36:
+loop50:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -553,18 +700,43 @@ loop36:
 	VXORPD Z5, Z5, Z5
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip51
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop37:
+loop52:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	PREFETCHT1 384(R8)
+	PREFETCHT1 448(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop52
+
+skip51:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop53:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_b+0(SI), R9
 	ADDQ  DX, R9
-	MOVQ  gemmProduct_depth+0(SI), R10
+	MOVQ  gemmProduct_aCol+0(SI), R10
+	MOVQ  gemmProduct_bRow+0(SI), R11
+	MOVQ  gemmProduct_depth+0(SI), R12
 
-loop38:
+loop54:
 	VBROADCASTSD (R8), Z8
 	VFMADD231PD  (R9), Z8, Z0
 	VFMADD231PD  64(R9), Z8, Z1
@@ -575,19 +747,19 @@ loop38:
 	VFMADD231PD  384(R9), Z8, Z6
 	VMOVUPD.Z    448(R9), K1, Z9
 	VFMADD231PD  Z9, Z8, Z7
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R9
-	DECQ         R10
-	JNZ          loop38
+	ADDQ         R10, R8
+	ADDQ         R11, R9
+	DECQ         R12
+	JNZ          loop54
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop37
+	JNZ          loop53
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip39
+	JEQ          skip55
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop40:
+loop56:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -605,9 +777,9 @@ loop40:
 	VFMADD231PD  Z9, Z8, Z7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop40
+	JNZ          loop56
 
-skip39:
+skip55:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -623,12 +795,12 @@ skip39:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop36
+	JNZ     loop50
 	VZEROUPPER
 	RET
 
 // func avx512Gemm2x1Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm2x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -636,40 +808,60 @@ TEXT ·avx512Gemm2x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop41:
+loop57:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip58
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop42:
+loop59:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop59
+
+skip58:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop60:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop43:
+loop61:
 	VMOVUPD.Z    (R10), K1, Z3
 	VBROADCASTSD (R8), Z2
 	VFMADD231PD  Z3, Z2, Z0
 	VBROADCASTSD (R8)(R9*1), Z2
 	VFMADD231PD  Z3, Z2, Z1
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
-	JNZ          loop43
+	ADDQ         R11, R8
+	ADDQ         R12, R10
+	DECQ         R13
+	JNZ          loop61
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop42
+	JNZ          loop60
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip44
+	JEQ          skip62
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop45:
+loop63:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -683,9 +875,9 @@ loop45:
 	VFMADD231PD  Z3, Z2, Z1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop45
+	JNZ          loop63
 
-skip44:
+skip62:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -696,12 +888,12 @@ skip44:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop41
+	JNZ     loop57
 	VZEROUPPER
 	RET
 
 // func avx512Gemm2x2Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm2x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -709,24 +901,46 @@ TEXT ·avx512Gemm2x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop46:
+loop64:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip65
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop47:
+loop66:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop66
+
+skip65:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop67:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop48:
+loop68:
 	VMOVUPD      (R10), Z5
 	VMOVUPD.Z    64(R10), K1, Z6
 	VBROADCASTSD (R8), Z4
@@ -735,19 +949,19 @@ loop48:
 	VBROADCASTSD (R8)(R9*1), Z4
 	VFMADD231PD  Z5, Z4, Z2
 	VFMADD231PD  Z6, Z4, Z3
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
-	JNZ          loop48
+	ADDQ         R11, R8
+	ADDQ         R12, R10
+	DECQ         R13
+	JNZ          loop68
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop47
+	JNZ          loop67
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip49
+	JEQ          skip69
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop50:
+loop70:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -763,9 +977,9 @@ loop50:
 	VFMADD231PD  Z5, Z4, Z3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop50
+	JNZ          loop70
 
-skip49:
+skip69:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -778,12 +992,12 @@ skip49:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop46
+	JNZ     loop64
 	VZEROUPPER
 	RET
 
 // func avx512Gemm2x3Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm2x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -791,26 +1005,50 @@ TEXT ·avx512Gemm2x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop51:
+loop71:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
 	VXORPD Z4, Z4, Z4
 	VXORPD Z5, Z5, Z5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip72
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop52:
+loop73:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop73
+
+skip72:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop74:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop53:
+loop75:
 	VMOVUPD      (R10), Z7
 	VMOVUPD      64(R10), Z8
 	VMOVUPD.Z    128(R10), K1, Z9
@@ -822,19 +1060,19 @@ loop53:
 	VFMADD231PD  Z7, Z6, Z3
 	VFMADD231PD  Z8, Z6, Z4
 	VFMADD231PD  Z9, Z6, Z5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
-	JNZ          loop53
+	ADDQ         R11, R8
+	ADDQ         R12, R10
+	DECQ         R13
+	JNZ          loop75
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop52
+	JNZ          loop74
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip54
+	JEQ          skip76
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop55:
+loop77:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -852,9 +1090,9 @@ loop55:
 	VFMADD231PD  Z7, Z6, Z5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop55
+	JNZ          loop77
 
-skip54:
+skip76:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -869,12 +1107,12 @@ skip54:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop51
+	JNZ     loop71
 	VZEROUPPER
 	RET
 
 // func avx512Gemm2x4Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm2x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -882,7 +1120,7 @@ TEXT ·avx512Gemm2x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop56:
+loop78:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -891,19 +1129,45 @@ loop56:
 	VXORPD Z5, Z5, Z5
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip79
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop57:
+loop80:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop80
+
+skip79:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop81:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop58:
+loop82:
 	VMOVUPD      (R10), Z9
 	VMOVUPD      64(R10), Z10
 	VMOVUPD      128(R10), Z11
@@ -918,19 +1182,19 @@ loop58:
 	VFMADD231PD  Z10, Z8, Z5
 	VFMADD231PD  Z11, Z8, Z6
 	VFMADD231PD  Z12, Z8, Z7
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
-	JNZ          loop58
+	ADDQ         R11, R8
+	ADDQ         R12, R10
+	DECQ         R13
+	JNZ          loop82
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop57
+	JNZ          loop81
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip59
+	JEQ          skip83
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop60:
+loop84:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -950,9 +1214,9 @@ loop60:
 	VFMADD231PD  Z9, Z8, Z7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop60
+	JNZ          loop84
 
-skip59:
+skip83:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -969,12 +1233,12 @@ skip59:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop56
+	JNZ     loop78
 	VZEROUPPER
 	RET
 
 // func avx512Gemm3x1Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm3x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -982,23 +1246,45 @@ TEXT ·avx512Gemm3x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop61:
+loop85:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip86
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop62:
+loop87:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop87
+
+skip86:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop88:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop63:
+loop89:
 	VMOVUPD.Z    (R10), K1, Z4
 	VBROADCASTSD (R8), Z3
 	VFMADD231PD  Z4, Z3, Z0
@@ -1006,19 +1292,19 @@ loop63:
 	VFMADD231PD  Z4, Z3, Z1
 	VBROADCASTSD (R8)(R9*2), Z3
 	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
-	JNZ          loop63
+	ADDQ         R11, R8
+	ADDQ         R12, R10
+	DECQ         R13
+	JNZ          loop89
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop62
+	JNZ          loop88
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip64
+	JEQ          skip90
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop65:
+loop91:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1035,9 +1321,9 @@ loop65:
 	VFMADD231PD  Z4, Z3, Z2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop65
+	JNZ          loop91
 
-skip64:
+skip90:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1050,12 +1336,12 @@ skip64:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop61
+	JNZ     loop85
 	VZEROUPPER
 	RET
 
 // func avx512Gemm3x2Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm3x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -1063,26 +1349,51 @@ TEXT ·avx512Gemm3x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop66:
+loop92:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
 	VXORPD Z4, Z4, Z4
 	VXORPD Z5, Z5, Z5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip93
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop67:
+loop94:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop94
+
+skip93:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop95:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop68:
+loop96:
 	VMOVUPD      (R10), Z7
 	VMOVUPD.Z    64(R10), K1, Z8
 	VBROADCASTSD (R8), Z6
@@ -1094,19 +1405,19 @@ loop68:
 	VBROADCASTSD (R8)(R9*2), Z6
 	VFMADD231PD  Z7, Z6, Z4
 	VFMADD231PD  Z8, Z6, Z5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
-	JNZ          loop68
+	ADDQ         R11, R8
+	ADDQ         R12, R10
+	DECQ         R13
+	JNZ          loop96
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop67
+	JNZ          loop95
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip69
+	JEQ          skip97
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop70:
+loop98:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1126,9 +1437,9 @@ loop70:
 	VFMADD231PD  Z7, Z6, Z5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop70
+	JNZ          loop98
 
-skip69:
+skip97:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1144,12 +1455,12 @@ skip69:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop66
+	JNZ     loop92
 	VZEROUPPER
 	RET
 
 // func avx512Gemm3x3Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm3x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -1157,7 +1468,7 @@ TEXT ·avx512Gemm3x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop71:
+loop99:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1167,19 +1478,47 @@ loop71:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip100
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop72:
+loop101:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop101
+
+skip100:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop102:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop73:
+loop103:
 	VMOVUPD      (R10), Z10
 	VMOVUPD      64(R10), Z11
 	VMOVUPD.Z    128(R10), K1, Z12
@@ -1195,19 +1534,19 @@ loop73:
 	VFMADD231PD  Z10, Z9, Z6
 	VFMADD231PD  Z11, Z9, Z7
 	VFMADD231PD  Z12, Z9, Z8
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
-	JNZ          loop73
+	ADDQ         R11, R8
+	ADDQ         R12, R10
+	DECQ         R13
+	JNZ          loop103
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop72
+	JNZ          loop102
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip74
+	JEQ          skip104
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop75:
+loop105:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z9
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1230,9 +1569,9 @@ loop75:
 	VFMADD231PD  Z10, Z9, Z8
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop75
+	JNZ          loop105
 
-skip74:
+skip104:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1251,12 +1590,12 @@ skip74:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop71
+	JNZ     loop99
 	VZEROUPPER
 	RET
 
 // func avx512Gemm3x4Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm3x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -1264,7 +1603,7 @@ TEXT ·avx512Gemm3x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop76:
+loop106:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1277,19 +1616,50 @@ loop76:
 	VXORPD Z9, Z9, Z9
 	VXORPD Z10, Z10, Z10
 	VXORPD Z11, Z11, Z11
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip107
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop77:
+loop108:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop108
+
+skip107:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop109:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
 	MOVQ  gemmProduct_aRow+0(SI), R9
 	MOVQ  gemmProduct_b+0(SI), R10
 	ADDQ  DX, R10
-	MOVQ  gemmProduct_depth+0(SI), R11
+	MOVQ  gemmProduct_aCol+0(SI), R11
+	MOVQ  gemmProduct_bRow+0(SI), R12
+	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop78:
+loop110:
 	VMOVUPD      (R10), Z13
 	VMOVUPD      64(R10), Z14
 	VMOVUPD      128(R10), Z15
@@ -1309,19 +1679,19 @@ loop78:
 	VFMADD231PD  Z14, Z12, Z9
 	VFMADD231PD  Z15, Z12, Z10
 	VFMADD231PD  Z16, Z12, Z11
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R10
-	DECQ         R11
-	JNZ          loop78
+	ADDQ         R11, R8
+	ADDQ         R12, R10
+	DECQ         R13
+	JNZ          loop110
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop77
+	JNZ          loop109
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip79
+	JEQ          skip111
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop80:
+loop112:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z12
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1347,9 +1717,9 @@ loop80:
 	VFMADD231PD  Z13, Z12, Z11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop80
+	JNZ          loop112
 
-skip79:
+skip111:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1371,12 +1741,12 @@ skip79:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop76
+	JNZ     loop106
 	VZEROUPPER
 	RET
 
 // func avx512Gemm4x1Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm4x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -1384,15 +1754,37 @@ TEXT ·avx512Gemm4x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop81:
+loop113:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip114
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop82:
+loop115:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop115
+
+skip114:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop116:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1400,9 +1792,11 @@ loop82:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop83:
+loop117:
 	VMOVUPD.Z    (R11), K1, Z5
 	VBROADCASTSD (R8), Z4
 	VFMADD231PD  Z5, Z4, Z0
@@ -1412,19 +1806,19 @@ loop83:
 	VFMADD231PD  Z5, Z4, Z2
 	VBROADCASTSD (R8)(R10*1), Z4
 	VFMADD231PD  Z5, Z4, Z3
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
-	JNZ          loop83
+	ADDQ         R12, R8
+	ADDQ         R13, R11
+	DECQ         R14
+	JNZ          loop117
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop82
+	JNZ          loop116
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip84
+	JEQ          skip118
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop85:
+loop119:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1444,9 +1838,9 @@ loop85:
 	VFMADD231PD  Z5, Z4, Z3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop85
+	JNZ          loop119
 
-skip84:
+skip118:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1461,12 +1855,12 @@ skip84:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop81
+	JNZ     loop113
 	VZEROUPPER
 	RET
 
 // func avx512Gemm4x2Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm4x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -1474,7 +1868,7 @@ TEXT ·avx512Gemm4x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop86:
+loop120:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1483,10 +1877,36 @@ loop86:
 	VXORPD Z5, Z5, Z5
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip121
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop87:
+loop122:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop122
+
+skip121:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop123:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1494,9 +1914,11 @@ loop87:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop88:
+loop124:
 	VMOVUPD      (R11), Z9
 	VMOVUPD.Z    64(R11), K1, Z10
 	VBROADCASTSD (R8), Z8
@@ -1511,19 +1933,19 @@ loop88:
 	VBROADCASTSD (R8)(R10*1), Z8
 	VFMADD231PD  Z9, Z8, Z6
 	VFMADD231PD  Z10, Z8, Z7
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
-	JNZ          loop88
+	ADDQ         R12, R8
+	ADDQ         R13, R11
+	DECQ         R14
+	JNZ          loop124
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop87
+	JNZ          loop123
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip89
+	JEQ          skip125
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop90:
+loop126:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1547,9 +1969,9 @@ loop90:
 	VFMADD231PD  Z9, Z8, Z7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop90
+	JNZ          loop126
 
-skip89:
+skip125:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1568,12 +1990,12 @@ skip89:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop86
+	JNZ     loop120
 	VZEROUPPER
 	RET
 
 // func avx512Gemm4x3Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm4x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -1581,7 +2003,7 @@ TEXT ·avx512Gemm4x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop91:
+loop127:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1594,10 +2016,40 @@ loop91:
 	VXORPD Z9, Z9, Z9
 	VXORPD Z10, Z10, Z10
 	VXORPD Z11, Z11, Z11
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip128
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop92:
+loop129:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop129
+
+skip128:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop130:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1605,9 +2057,11 @@ loop92:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop93:
+loop131:
 	VMOVUPD      (R11), Z13
 	VMOVUPD      64(R11), Z14
 	VMOVUPD.Z    128(R11), K1, Z15
@@ -1627,19 +2081,19 @@ loop93:
 	VFMADD231PD  Z13, Z12, Z9
 	VFMADD231PD  Z14, Z12, Z10
 	VFMADD231PD  Z15, Z12, Z11
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
-	JNZ          loop93
+	ADDQ         R12, R8
+	ADDQ         R13, R11
+	DECQ         R14
+	JNZ          loop131
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop92
+	JNZ          loop130
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip94
+	JEQ          skip132
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop95:
+loop133:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z12
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1667,9 +2121,9 @@ loop95:
 	VFMADD231PD  Z13, Z12, Z11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop95
+	JNZ          loop133
 
-skip94:
+skip132:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1692,12 +2146,12 @@ skip94:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop91
+	JNZ     loop127
 	VZEROUPPER
 	RET
 
 // func avx512Gemm4x4Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm4x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -1705,7 +2159,7 @@ TEXT ·avx512Gemm4x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop96:
+loop134:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1722,10 +2176,44 @@ loop96:
 	VXORPD Z13, Z13, Z13
 	VXORPD Z14, Z14, Z14
 	VXORPD Z15, Z15, Z15
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip135
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop97:
+loop136:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop136
+
+skip135:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop137:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1733,9 +2221,11 @@ loop97:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop98:
+loop138:
 	VMOVUPD      (R11), Z17
 	VMOVUPD      64(R11), Z18
 	VMOVUPD      128(R11), Z19
@@ -1760,19 +2250,19 @@ loop98:
 	VFMADD231PD  Z18, Z16, Z13
 	VFMADD231PD  Z19, Z16, Z14
 	VFMADD231PD  Z20, Z16, Z15
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
-	JNZ          loop98
+	ADDQ         R12, R8
+	ADDQ         R13, R11
+	DECQ         R14
+	JNZ          loop138
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop97
+	JNZ          loop137
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip99
+	JEQ          skip139
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop100:
+loop140:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z16
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1804,9 +2294,9 @@ loop100:
 	VFMADD231PD  Z17, Z16, Z15
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop100
+	JNZ          loop140
 
-skip99:
+skip139:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1833,12 +2323,12 @@ skip99:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop96
+	JNZ     loop134
 	VZEROUPPER
 	RET
 
 // func avx512Gemm5x1Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -1846,16 +2336,40 @@ TEXT ·avx512Gemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop101:
+loop141:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
 	VXORPD Z4, Z4, Z4
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip142
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop102:
+loop143:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop143
+
+skip142:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop144:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1863,9 +2377,11 @@ loop102:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop103:
+loop145:
 	VMOVUPD.Z    (R11), K1, Z6
 	VBROADCASTSD (R8), Z5
 	VFMADD231PD  Z6, Z5, Z0
@@ -1877,19 +2393,19 @@ loop103:
 	VFMADD231PD  Z6, Z5, Z3
 	VBROADCASTSD (R8)(R9*4), Z5
 	VFMADD231PD  Z6, Z5, Z4
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
-	JNZ          loop103
+	ADDQ         R12, R8
+	ADDQ         R13, R11
+	DECQ         R14
+	JNZ          loop145
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop102
+	JNZ          loop144
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip104
+	JEQ          skip146
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop105:
+loop147:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1912,9 +2428,9 @@ loop105:
 	VFMADD231PD  Z6, Z5, Z4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop105
+	JNZ          loop147
 
-skip104:
+skip146:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1931,12 +2447,12 @@ skip104:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop101
+	JNZ     loop141
 	VZEROUPPER
 	RET
 
 // func avx512Gemm5x2Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -1944,7 +2460,7 @@ TEXT ·avx512Gemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop106:
+loop148:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -1955,10 +2471,39 @@ loop106:
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
 	VXORPD Z9, Z9, Z9
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip149
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop107:
+loop150:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop150
+
+skip149:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop151:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1966,9 +2511,11 @@ loop107:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop108:
+loop152:
 	VMOVUPD      (R11), Z11
 	VMOVUPD.Z    64(R11), K1, Z12
 	VBROADCASTSD (R8), Z10
@@ -1986,19 +2533,19 @@ loop108:
 	VBROADCASTSD (R8)(R9*4), Z10
 	VFMADD231PD  Z11, Z10, Z8
 	VFMADD231PD  Z12, Z10, Z9
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
-	JNZ          loop108
+	ADDQ         R12, R8
+	ADDQ         R13, R11
+	DECQ         R14
+	JNZ          loop152
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop107
+	JNZ          loop151
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip109
+	JEQ          skip153
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop110:
+loop154:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z10
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2026,9 +2573,9 @@ loop110:
 	VFMADD231PD  Z11, Z10, Z9
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop110
+	JNZ          loop154
 
-skip109:
+skip153:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2050,12 +2597,12 @@ skip109:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop106
+	JNZ     loop148
 	VZEROUPPER
 	RET
 
 // func avx512Gemm5x3Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm5x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -2063,7 +2610,7 @@ TEXT ·avx512Gemm5x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop111:
+loop155:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2079,10 +2626,44 @@ loop111:
 	VXORPD Z12, Z12, Z12
 	VXORPD Z13, Z13, Z13
 	VXORPD Z14, Z14, Z14
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip156
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop112:
+loop157:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop157
+
+skip156:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop158:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2090,9 +2671,11 @@ loop112:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop113:
+loop159:
 	VMOVUPD      (R11), Z16
 	VMOVUPD      64(R11), Z17
 	VMOVUPD.Z    128(R11), K1, Z18
@@ -2116,19 +2699,19 @@ loop113:
 	VFMADD231PD  Z16, Z15, Z12
 	VFMADD231PD  Z17, Z15, Z13
 	VFMADD231PD  Z18, Z15, Z14
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
-	JNZ          loop113
+	ADDQ         R12, R8
+	ADDQ         R13, R11
+	DECQ         R14
+	JNZ          loop159
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop112
+	JNZ          loop158
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip114
+	JEQ          skip160
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop115:
+loop161:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z15
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2161,9 +2744,9 @@ loop115:
 	VFMADD231PD  Z16, Z15, Z14
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop115
+	JNZ          loop161
 
-skip114:
+skip160:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2190,12 +2773,12 @@ skip114:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop111
+	JNZ     loop155
 	VZEROUPPER
 	RET
 
 // func avx512Gemm5x4Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm5x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -2203,7 +2786,7 @@ TEXT ·avx512Gemm5x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop116:
+loop162:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2224,10 +2807,49 @@ loop116:
 	VXORPD Z17, Z17, Z17
 	VXORPD Z18, Z18, Z18
 	VXORPD Z19, Z19, Z19
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip163
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop117:
+loop164:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop164
+
+skip163:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop165:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2235,9 +2857,11 @@ loop117:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  gemmProduct_b+0(SI), R11
 	ADDQ  DX, R11
-	MOVQ  gemmProduct_depth+0(SI), R12
+	MOVQ  gemmProduct_aCol+0(SI), R12
+	MOVQ  gemmProduct_bRow+0(SI), R13
+	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop118:
+loop166:
 	VMOVUPD      (R11), Z21
 	VMOVUPD      64(R11), Z22
 	VMOVUPD      128(R11), Z23
@@ -2267,19 +2891,19 @@ loop118:
 	VFMADD231PD  Z22, Z20, Z17
 	VFMADD231PD  Z23, Z20, Z18
 	VFMADD231PD  Z24, Z20, Z19
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R11
-	DECQ         R12
-	JNZ          loop118
+	ADDQ         R12, R8
+	ADDQ         R13, R11
+	DECQ         R14
+	JNZ          loop166
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop117
+	JNZ          loop165
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip119
+	JEQ          skip167
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop120:
+loop168:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z20
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2317,9 +2941,9 @@ loop120:
 	VFMADD231PD  Z21, Z20, Z19
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop120
+	JNZ          loop168
 
-skip119:
+skip167:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2351,12 +2975,12 @@ skip119:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop116
+	JNZ     loop162
 	VZEROUPPER
 	RET
 
 // func avx512Gemm6x1Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm6x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -2364,17 +2988,43 @@ TEXT ·avx512Gemm6x1Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop121:
+loop169:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
 	VXORPD Z4, Z4, Z4
 	VXORPD Z5, Z5, Z5
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip170
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop122:
+loop171:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop171
+
+skip170:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop172:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2383,9 +3033,11 @@ loop122:
 	LEAQ  (R9)(R9*4), R11
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop123:
+loop173:
 	VMOVUPD.Z    (R12), K1, Z7
 	VBROADCASTSD (R8), Z6
 	VFMADD231PD  Z7, Z6, Z0
@@ -2399,19 +3051,19 @@ loop123:
 	VFMADD231PD  Z7, Z6, Z4
 	VBROADCASTSD (R8)(R11*1), Z6
 	VFMADD231PD  Z7, Z6, Z5
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R13
-	JNZ          loop123
+	ADDQ         R13, R8
+	ADDQ         R14, R12
+	DECQ         R15
+	JNZ          loop173
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop122
+	JNZ          loop172
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip124
+	JEQ          skip174
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop125:
+loop175:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2437,9 +3089,9 @@ loop125:
 	VFMADD231PD  Z7, Z6, Z5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop125
+	JNZ          loop175
 
-skip124:
+skip174:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2458,12 +3110,12 @@ skip124:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop121
+	JNZ     loop169
 	VZEROUPPER
 	RET
 
 // func avx512Gemm6x2Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm6x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -2471,7 +3123,7 @@ TEXT ·avx512Gemm6x2Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop126:
+loop176:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2484,10 +3136,42 @@ loop126:
 	VXORPD Z9, Z9, Z9
 	VXORPD Z10, Z10, Z10
 	VXORPD Z11, Z11, Z11
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip177
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop127:
+loop178:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop178
+
+skip177:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop179:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2496,9 +3180,11 @@ loop127:
 	LEAQ  (R9)(R9*4), R11
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop128:
+loop180:
 	VMOVUPD      (R12), Z13
 	VMOVUPD.Z    64(R12), K1, Z14
 	VBROADCASTSD (R8), Z12
@@ -2519,19 +3205,19 @@ loop128:
 	VBROADCASTSD (R8)(R11*1), Z12
 	VFMADD231PD  Z13, Z12, Z10
 	VFMADD231PD  Z14, Z12, Z11
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R13
-	JNZ          loop128
+	ADDQ         R13, R8
+	ADDQ         R14, R12
+	DECQ         R15
+	JNZ          loop180
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop127
+	JNZ          loop179
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip129
+	JEQ          skip181
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop130:
+loop182:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z12
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2563,9 +3249,9 @@ loop130:
 	VFMADD231PD  Z13, Z12, Z11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop130
+	JNZ          loop182
 
-skip129:
+skip181:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2590,12 +3276,12 @@ skip129:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop126
+	JNZ     loop176
 	VZEROUPPER
 	RET
 
 // func avx512Gemm6x3Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm6x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -2603,7 +3289,7 @@ TEXT ·avx512Gemm6x3Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop131:
+loop183:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2622,10 +3308,48 @@ loop131:
 	VXORPD Z15, Z15, Z15
 	VXORPD Z16, Z16, Z16
 	VXORPD Z17, Z17, Z17
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip184
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop132:
+loop185:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop185
+
+skip184:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop186:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2634,9 +3358,11 @@ loop132:
 	LEAQ  (R9)(R9*4), R11
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop133:
+loop187:
 	VMOVUPD      (R12), Z19
 	VMOVUPD      64(R12), Z20
 	VMOVUPD.Z    128(R12), K1, Z21
@@ -2664,19 +3390,19 @@ loop133:
 	VFMADD231PD  Z19, Z18, Z15
 	VFMADD231PD  Z20, Z18, Z16
 	VFMADD231PD  Z21, Z18, Z17
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R13
-	JNZ          loop133
+	ADDQ         R13, R8
+	ADDQ         R14, R12
+	DECQ         R15
+	JNZ          loop187
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop132
+	JNZ          loop186
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip134
+	JEQ          skip188
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop135:
+loop189:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z18
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2714,9 +3440,9 @@ loop135:
 	VFMADD231PD  Z19, Z18, Z17
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop135
+	JNZ          loop189
 
-skip134:
+skip188:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2747,12 +3473,12 @@ skip134:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop131
+	JNZ     loop183
 	VZEROUPPER
 	RET
 
 // func avx512Gemm6x4Masked(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Gemm6x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB gemmArgs_mask+0(AX), K1
@@ -2760,7 +3486,7 @@ TEXT ·avx512Gemm6x4Masked(SB), NOSPLIT, $0-8
 	MOVQ  gemmArgs_col+0(AX), DX
 	MOVQ  gemmArgs_tiles+0(AX), BX
 
-loop136:
+loop190:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2785,10 +3511,54 @@ loop136:
 	VXORPD Z21, Z21, Z21
 	VXORPD Z22, Z22, Z22
 	VXORPD Z23, Z23, Z23
-	MOVQ   gemmArgs_products+0(AX), SI
-	MOVQ   gemmArgs_products+8(AX), DI
+	CMPQ   gemmArgs_distant+8(AX), $0x00
+	JEQ    skip191
+	MOVQ   gemmArgs_distant+0(AX), SI
+	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop137:
+loop192:
+	MOVQ       gemmAddend_stride+0(SI), R8
+	IMULQ      CX, R8
+	ADDQ       gemmAddend_data+0(SI), R8
+	ADDQ       DX, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       gemmAddend_stride+0(SI), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	LEAQ       gemmAddend__size+0(SI), SI
+	DECQ       DI
+	JNZ        loop192
+
+skip191:
+	MOVQ gemmArgs_products+0(AX), SI
+	MOVQ gemmArgs_products+8(AX), DI
+
+loop193:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2797,9 +3567,11 @@ loop137:
 	LEAQ  (R9)(R9*4), R11
 	MOVQ  gemmProduct_b+0(SI), R12
 	ADDQ  DX, R12
-	MOVQ  gemmProduct_depth+0(SI), R13
+	MOVQ  gemmProduct_aCol+0(SI), R13
+	MOVQ  gemmProduct_bRow+0(SI), R14
+	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop138:
+loop194:
 	VMOVUPD      (R12), Z25
 	VMOVUPD      64(R12), Z26
 	VMOVUPD      128(R12), Z27
@@ -2834,19 +3606,19 @@ loop138:
 	VFMADD231PD  Z26, Z24, Z21
 	VFMADD231PD  Z27, Z24, Z22
 	VFMADD231PD  Z28, Z24, Z23
-	ADDQ         gemmProduct_aCol+0(SI), R8
-	ADDQ         gemmProduct_bRow+0(SI), R12
-	DECQ         R13
-	JNZ          loop138
+	ADDQ         R13, R8
+	ADDQ         R14, R12
+	DECQ         R15
+	JNZ          loop194
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop137
+	JNZ          loop193
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip139
+	JEQ          skip195
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop140:
+loop196:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Z24
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2890,9 +3662,9 @@ loop140:
 	VFMADD231PD  Z25, Z24, Z23
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop140
+	JNZ          loop196
 
-skip139:
+skip195:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2929,7 +3701,7 @@ skip139:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop136
+	JNZ     loop190
 	VZEROUPPER
 	RET
 
@@ -2942,32 +3714,32 @@ TEXT ·avx512Dots1x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop141:
+loop197:
 	VXORPD Z6, Z6, Z6
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip142
+	JEQ    skip198
 	MOVQ   dotsArgs_vectors+0(AX), R9
 
-loop143:
+loop199:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R9
-	JNZ         loop143
+	JNZ         loop199
 
-skip142:
+skip198:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip144
+	JEQ         skip200
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
 	VFMADD231PD Z0, Z4, Z6
 
-skip144:
+skip200:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -2980,7 +3752,7 @@ skip144:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop141
+	JNZ           loop197
 	VZEROUPPER
 	RET
 
@@ -2993,17 +3765,17 @@ TEXT ·avx512Dots1x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop145:
+loop201:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip146
+	JEQ    skip202
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop147:
+loop203:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
@@ -3012,11 +3784,11 @@ loop147:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R10
-	JNZ         loop147
+	JNZ         loop203
 
-skip146:
+skip202:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip148
+	JEQ         skip204
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
@@ -3024,7 +3796,7 @@ skip146:
 	VMOVUPD.Z   (R8)(R9*1), K1, Z4
 	VFMADD231PD Z0, Z4, Z7
 
-skip148:
+skip204:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3039,7 +3811,7 @@ skip148:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop145
+	JNZ           loop201
 	VZEROUPPER
 	RET
 
@@ -3052,7 +3824,7 @@ TEXT ·avx512Dots1x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop149:
+loop205:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3060,10 +3832,10 @@ loop149:
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip150
+	JEQ    skip206
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop151:
+loop207:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
@@ -3074,11 +3846,11 @@ loop151:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R10
-	JNZ         loop151
+	JNZ         loop207
 
-skip150:
+skip206:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip152
+	JEQ         skip208
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
@@ -3088,7 +3860,7 @@ skip150:
 	VMOVUPD.Z   (R8)(R9*2), K1, Z4
 	VFMADD231PD Z0, Z4, Z8
 
-skip152:
+skip208:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3109,7 +3881,7 @@ skip152:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop149
+	JNZ           loop205
 	VZEROUPPER
 	RET
 
@@ -3122,7 +3894,7 @@ TEXT ·avx512Dots1x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop153:
+loop209:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3132,10 +3904,10 @@ loop153:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip154
+	JEQ    skip210
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop155:
+loop211:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
@@ -3148,11 +3920,11 @@ loop155:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop155
+	JNZ         loop211
 
-skip154:
+skip210:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip156
+	JEQ         skip212
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
@@ -3164,7 +3936,7 @@ skip154:
 	VMOVUPD.Z   (R8)(R10*1), K1, Z4
 	VFMADD231PD Z0, Z4, Z9
 
-skip156:
+skip212:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3187,7 +3959,7 @@ skip156:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop153
+	JNZ           loop209
 	VZEROUPPER
 	RET
 
@@ -3200,7 +3972,7 @@ TEXT ·avx512Dots1x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop157:
+loop213:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3211,10 +3983,10 @@ loop157:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip158
+	JEQ    skip214
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop159:
+loop215:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z4
 	VFMADD231PD Z0, Z4, Z6
@@ -3229,11 +4001,11 @@ loop159:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop159
+	JNZ         loop215
 
-skip158:
+skip214:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip160
+	JEQ         skip216
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (R8), K1, Z4
@@ -3247,7 +4019,7 @@ skip158:
 	VMOVUPD.Z   (R8)(R9*4), K1, Z4
 	VFMADD231PD Z0, Z4, Z10
 
-skip160:
+skip216:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3276,7 +4048,7 @@ skip160:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop157
+	JNZ           loop213
 	VZEROUPPER
 	RET
 
@@ -3289,17 +4061,17 @@ TEXT ·avx512Dots2x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop161:
+loop217:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip162
+	JEQ    skip218
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop163:
+loop219:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -3308,11 +4080,11 @@ loop163:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R10
-	JNZ         loop163
+	JNZ         loop219
 
-skip162:
+skip218:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip164
+	JEQ         skip220
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3320,7 +4092,7 @@ skip162:
 	VFMADD231PD Z0, Z4, Z6
 	VFMADD231PD Z1, Z4, Z7
 
-skip164:
+skip220:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3340,7 +4112,7 @@ skip164:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop161
+	JNZ           loop217
 	VZEROUPPER
 	RET
 
@@ -3353,7 +4125,7 @@ TEXT ·avx512Dots2x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop165:
+loop221:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3363,10 +4135,10 @@ loop165:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip166
+	JEQ    skip222
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop167:
+loop223:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -3378,11 +4150,11 @@ loop167:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop167
+	JNZ         loop223
 
-skip166:
+skip222:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip168
+	JEQ         skip224
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3393,7 +4165,7 @@ skip166:
 	VFMADD231PD Z0, Z4, Z7
 	VFMADD231PD Z1, Z4, Z9
 
-skip168:
+skip224:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3417,7 +4189,7 @@ skip168:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop165
+	JNZ           loop221
 	VZEROUPPER
 	RET
 
@@ -3430,7 +4202,7 @@ TEXT ·avx512Dots2x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop169:
+loop225:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3442,10 +4214,10 @@ loop169:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip170
+	JEQ    skip226
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop171:
+loop227:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -3460,11 +4232,11 @@ loop171:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop171
+	JNZ         loop227
 
-skip170:
+skip226:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip172
+	JEQ         skip228
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3478,7 +4250,7 @@ skip170:
 	VFMADD231PD Z0, Z4, Z8
 	VFMADD231PD Z1, Z4, Z11
 
-skip172:
+skip228:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3514,7 +4286,7 @@ skip172:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop169
+	JNZ           loop225
 	VZEROUPPER
 	RET
 
@@ -3527,7 +4299,7 @@ TEXT ·avx512Dots2x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop173:
+loop229:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3542,10 +4314,10 @@ loop173:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip174
+	JEQ    skip230
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop175:
+loop231:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -3563,11 +4335,11 @@ loop175:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop175
+	JNZ         loop231
 
-skip174:
+skip230:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip176
+	JEQ         skip232
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3584,7 +4356,7 @@ skip174:
 	VFMADD231PD Z0, Z4, Z9
 	VFMADD231PD Z1, Z4, Z13
 
-skip176:
+skip232:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3624,7 +4396,7 @@ skip176:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop173
+	JNZ           loop229
 	VZEROUPPER
 	RET
 
@@ -3637,7 +4409,7 @@ TEXT ·avx512Dots2x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop177:
+loop233:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3654,10 +4426,10 @@ loop177:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip178
+	JEQ    skip234
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop179:
+loop235:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (R8), Z4
@@ -3678,11 +4450,11 @@ loop179:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop179
+	JNZ         loop235
 
-skip178:
+skip234:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip180
+	JEQ         skip236
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3702,7 +4474,7 @@ skip178:
 	VFMADD231PD Z0, Z4, Z10
 	VFMADD231PD Z1, Z4, Z15
 
-skip180:
+skip236:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3754,7 +4526,7 @@ skip180:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop177
+	JNZ           loop233
 	VZEROUPPER
 	RET
 
@@ -3767,7 +4539,7 @@ TEXT ·avx512Dots3x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop181:
+loop237:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3775,10 +4547,10 @@ loop181:
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip182
+	JEQ    skip238
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop183:
+loop239:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -3789,11 +4561,11 @@ loop183:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R10
-	JNZ         loop183
+	JNZ         loop239
 
-skip182:
+skip238:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip184
+	JEQ         skip240
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3803,7 +4575,7 @@ skip182:
 	VFMADD231PD Z1, Z4, Z7
 	VFMADD231PD Z2, Z4, Z8
 
-skip184:
+skip240:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3830,7 +4602,7 @@ skip184:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop181
+	JNZ           loop237
 	VZEROUPPER
 	RET
 
@@ -3843,7 +4615,7 @@ TEXT ·avx512Dots3x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop185:
+loop241:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3855,10 +4627,10 @@ loop185:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip186
+	JEQ    skip242
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop187:
+loop243:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -3873,11 +4645,11 @@ loop187:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop187
+	JNZ         loop243
 
-skip186:
+skip242:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip188
+	JEQ         skip244
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3891,7 +4663,7 @@ skip186:
 	VFMADD231PD Z1, Z4, Z9
 	VFMADD231PD Z2, Z4, Z11
 
-skip188:
+skip244:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -3924,7 +4696,7 @@ skip188:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop185
+	JNZ           loop241
 	VZEROUPPER
 	RET
 
@@ -3937,7 +4709,7 @@ TEXT ·avx512Dots3x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop189:
+loop245:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -3952,10 +4724,10 @@ loop189:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip190
+	JEQ    skip246
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop191:
+loop247:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -3974,11 +4746,11 @@ loop191:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop191
+	JNZ         loop247
 
-skip190:
+skip246:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip192
+	JEQ         skip248
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -3996,7 +4768,7 @@ skip190:
 	VFMADD231PD Z1, Z4, Z11
 	VFMADD231PD Z2, Z4, Z14
 
-skip192:
+skip248:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4047,7 +4819,7 @@ skip192:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop189
+	JNZ           loop245
 	VZEROUPPER
 	RET
 
@@ -4060,7 +4832,7 @@ TEXT ·avx512Dots3x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop193:
+loop249:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4079,10 +4851,10 @@ loop193:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip194
+	JEQ    skip250
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop195:
+loop251:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4105,11 +4877,11 @@ loop195:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop195
+	JNZ         loop251
 
-skip194:
+skip250:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip196
+	JEQ         skip252
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4131,7 +4903,7 @@ skip194:
 	VFMADD231PD Z1, Z4, Z13
 	VFMADD231PD Z2, Z4, Z17
 
-skip196:
+skip252:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4188,7 +4960,7 @@ skip196:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop193
+	JNZ           loop249
 	VZEROUPPER
 	RET
 
@@ -4201,7 +4973,7 @@ TEXT ·avx512Dots3x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop197:
+loop253:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4223,10 +4995,10 @@ loop197:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip198
+	JEQ    skip254
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop199:
+loop255:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4253,11 +5025,11 @@ loop199:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop199
+	JNZ         loop255
 
-skip198:
+skip254:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip200
+	JEQ         skip256
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4283,7 +5055,7 @@ skip198:
 	VFMADD231PD Z1, Z4, Z15
 	VFMADD231PD Z2, Z4, Z20
 
-skip200:
+skip256:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4358,7 +5130,7 @@ skip200:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop197
+	JNZ           loop253
 	VZEROUPPER
 	RET
 
@@ -4371,7 +5143,7 @@ TEXT ·avx512Dots4x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop201:
+loop257:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4381,10 +5153,10 @@ loop201:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip202
+	JEQ    skip258
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop203:
+loop259:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4397,11 +5169,11 @@ loop203:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R11
-	JNZ         loop203
+	JNZ         loop259
 
-skip202:
+skip258:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip204
+	JEQ         skip260
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4413,7 +5185,7 @@ skip202:
 	VFMADD231PD Z2, Z4, Z8
 	VFMADD231PD Z3, Z4, Z9
 
-skip204:
+skip260:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4447,7 +5219,7 @@ skip204:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop201
+	JNZ           loop257
 	VZEROUPPER
 	RET
 
@@ -4460,7 +5232,7 @@ TEXT ·avx512Dots4x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop205:
+loop261:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4475,10 +5247,10 @@ loop205:
 	LEAQ   (R9)(R9*2), R10
 	MOVQ   dotsArgs_bStride+0(AX), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip206
+	JEQ    skip262
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop207:
+loop263:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4496,11 +5268,11 @@ loop207:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop207
+	JNZ         loop263
 
-skip206:
+skip262:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip208
+	JEQ         skip264
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4517,7 +5289,7 @@ skip206:
 	VFMADD231PD Z2, Z4, Z11
 	VFMADD231PD Z3, Z4, Z13
 
-skip208:
+skip264:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4559,7 +5331,7 @@ skip208:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop205
+	JNZ           loop261
 	VZEROUPPER
 	RET
 
@@ -4572,7 +5344,7 @@ TEXT ·avx512Dots4x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop209:
+loop265:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4591,10 +5363,10 @@ loop209:
 	LEAQ   (R9)(R9*2), R10
 	MOVQ   dotsArgs_bStride+0(AX), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip210
+	JEQ    skip266
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop211:
+loop267:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4617,11 +5389,11 @@ loop211:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R12
-	JNZ         loop211
+	JNZ         loop267
 
-skip210:
+skip266:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip212
+	JEQ         skip268
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4643,7 +5415,7 @@ skip210:
 	VFMADD231PD Z2, Z4, Z14
 	VFMADD231PD Z3, Z4, Z17
 
-skip212:
+skip268:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4709,7 +5481,7 @@ skip212:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop209
+	JNZ           loop265
 	VZEROUPPER
 	RET
 
@@ -4722,7 +5494,7 @@ TEXT ·avx512Dots4x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop213:
+loop269:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4746,10 +5518,10 @@ loop213:
 	MOVQ   dotsArgs_bStride+0(AX), R11
 	LEAQ   (R11)(R11*2), R12
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip214
+	JEQ    skip270
 	MOVQ   dotsArgs_vectors+0(AX), R13
 
-loop215:
+loop271:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4777,11 +5549,11 @@ loop215:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R13
-	JNZ         loop215
+	JNZ         loop271
 
-skip214:
+skip270:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip216
+	JEQ         skip272
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4808,7 +5580,7 @@ skip214:
 	VFMADD231PD Z2, Z4, Z17
 	VFMADD231PD Z3, Z4, Z21
 
-skip216:
+skip272:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -4882,7 +5654,7 @@ skip216:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop213
+	JNZ           loop269
 	VZEROUPPER
 	RET
 
@@ -4895,7 +5667,7 @@ TEXT ·avx512Dots4x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop217:
+loop273:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	VXORPD Z8, Z8, Z8
@@ -4923,10 +5695,10 @@ loop217:
 	MOVQ   dotsArgs_bStride+0(AX), R11
 	LEAQ   (R11)(R11*2), R12
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip218
+	JEQ    skip274
 	MOVQ   dotsArgs_vectors+0(AX), R13
 
-loop219:
+loop275:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (DI)(R9*1), Z1
 	VMOVUPD     (DI)(R9*2), Z2
@@ -4959,11 +5731,11 @@ loop219:
 	ADDQ        $0x40, DI
 	ADDQ        $0x40, R8
 	DECQ        R13
-	JNZ         loop219
+	JNZ         loop275
 
-skip218:
+skip274:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip220
+	JEQ         skip276
 	KMOVB       dotsArgs_mask+0(AX), K1
 	VMOVUPD.Z   (DI), K1, Z0
 	VMOVUPD.Z   (DI)(R9*1), K1, Z1
@@ -4995,7 +5767,7 @@ skip218:
 	VFMADD231PD Z2, Z4, Z20
 	VFMADD231PD Z3, Z4, Z25
 
-skip220:
+skip276:
 	MOVQ          CX, DI
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
@@ -5093,7 +5865,7 @@ skip220:
 	ADDQ          dotsArgs_aStep+0(AX), DX
 	ADDQ          dotsArgs_bStep+0(AX), BX
 	DECQ          SI
-	JNZ           loop217
+	JNZ           loop273
 	VZEROUPPER
 	RET
 
@@ -5106,31 +5878,31 @@ TEXT ·avx512Abs(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop221:
+loop277:
 	XORQ SI, SI
 
-block222:
+block278:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done223
+	JGT     done279
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip224
+	JEQ     skip280
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done225
+	JMP     done281
 
-skip224:
+skip280:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done225:
+done281:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z2, Z2
@@ -5140,118 +5912,118 @@ done225:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block222
+	JMP     block278
 
-done223:
-block226:
+done279:
+block282:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done227
+	JGT     done283
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip228
+	JEQ     skip284
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done229
+	JMP     done285
 
-skip228:
+skip284:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done229:
+done285:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block226
+	JMP     block282
 
-done227:
-block230:
+done283:
+block286:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done231
+	JGT     done287
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip232
+	JEQ     skip288
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done233
+	JMP     done289
 
-skip232:
+skip288:
 	VBROADCASTSD (DI), Z0
 
-done233:
+done289:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block230
+	JMP     block286
 
-done231:
+done287:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip234
+	JEQ    skip290
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other236
+	JNE    other292
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip237
+	JEQ    skip293
 	VMOVSD (DI)(SI*1), X0
-	JMP    done238
+	JMP    done294
 
-skip237:
+skip293:
 	VBROADCASTSD (DI), Z0
 
-done238:
+done294:
 	VANDPD bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done235
+	JMP    done291
 
-other236:
+other292:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other239
+	JNE     other295
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip240
+	JEQ     skip296
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done241
+	JMP     done297
 
-skip240:
+skip296:
 	VBROADCASTSD (DI), Z0
 
-done241:
+done297:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done235
+	JMP     done291
 
-other239:
+other295:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip242
+	JEQ       skip298
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done243
+	JMP       done299
 
-skip242:
+skip298:
 	VBROADCASTSD (DI), Z0
 
-done243:
+done299:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done235:
-skip234:
+done291:
+skip290:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop221
+	JNZ  loop277
 	VZEROUPPER
 	RET
 
@@ -5274,31 +6046,31 @@ TEXT ·avx512Sqrt(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop244:
+loop300:
 	XORQ SI, SI
 
-block245:
+block301:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done246
+	JGT     done302
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip247
+	JEQ     skip303
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done248
+	JMP     done304
 
-skip247:
+skip303:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done248:
+done304:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -5308,118 +6080,118 @@ done248:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block245
+	JMP     block301
 
-done246:
-block249:
+done302:
+block305:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done250
+	JGT     done306
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip251
+	JEQ     skip307
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done252
+	JMP     done308
 
-skip251:
+skip307:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done252:
+done308:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block249
+	JMP     block305
 
-done250:
-block253:
+done306:
+block309:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done254
+	JGT     done310
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip255
+	JEQ     skip311
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done256
+	JMP     done312
 
-skip255:
+skip311:
 	VBROADCASTSD (DI), Z0
 
-done256:
+done312:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block253
+	JMP     block309
 
-done254:
+done310:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip257
+	JEQ    skip313
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other259
+	JNE    other315
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip260
+	JEQ    skip316
 	VMOVSD (DI)(SI*1), X0
-	JMP    done261
+	JMP    done317
 
-skip260:
+skip316:
 	VBROADCASTSD (DI), Z0
 
-done261:
+done317:
 	VSQRTPD Z0, Z0
 	VMOVSD  X0, (CX)(SI*1)
-	JMP     done258
+	JMP     done314
 
-other259:
+other315:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other262
+	JNE     other318
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip263
+	JEQ     skip319
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done264
+	JMP     done320
 
-skip263:
+skip319:
 	VBROADCASTSD (DI), Z0
 
-done264:
+done320:
 	VSQRTPD Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done258
+	JMP     done314
 
-other262:
+other318:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip265
+	JEQ       skip321
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done266
+	JMP       done322
 
-skip265:
+skip321:
 	VBROADCASTSD (DI), Z0
 
-done266:
+done322:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done258:
-skip257:
+done314:
+skip313:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop244
+	JNZ  loop300
 	VZEROUPPER
 	RET
 
@@ -5432,31 +6204,31 @@ TEXT ·avx512ReLU(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop267:
+loop323:
 	XORQ SI, SI
 
-block268:
+block324:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done269
+	JGT     done325
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip270
+	JEQ     skip326
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done271
+	JMP     done327
 
-skip270:
+skip326:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done271:
+done327:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VXORPD  Z8, Z8, Z8
@@ -5470,27 +6242,27 @@ done271:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block268
+	JMP     block324
 
-done269:
-block272:
+done325:
+block328:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done273
+	JGT     done329
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip274
+	JEQ     skip330
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done275
+	JMP     done331
 
-skip274:
+skip330:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done275:
+done331:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VXORPD  Z8, Z8, Z8
@@ -5498,96 +6270,96 @@ done275:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block272
+	JMP     block328
 
-done273:
-block276:
+done329:
+block332:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done277
+	JGT     done333
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip278
+	JEQ     skip334
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done279
+	JMP     done335
 
-skip278:
+skip334:
 	VBROADCASTSD (DI), Z0
 
-done279:
+done335:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block276
+	JMP     block332
 
-done277:
+done333:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip280
+	JEQ    skip336
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other282
+	JNE    other338
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip283
+	JEQ    skip339
 	VMOVSD (DI)(SI*1), X0
-	JMP    done284
+	JMP    done340
 
-skip283:
+skip339:
 	VBROADCASTSD (DI), Z0
 
-done284:
+done340:
 	VXORPD Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done281
+	JMP    done337
 
-other282:
+other338:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other285
+	JNE     other341
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip286
+	JEQ     skip342
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done287
+	JMP     done343
 
-skip286:
+skip342:
 	VBROADCASTSD (DI), Z0
 
-done287:
+done343:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done281
+	JMP     done337
 
-other285:
+other341:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip288
+	JEQ       skip344
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done289
+	JMP       done345
 
-skip288:
+skip344:
 	VBROADCASTSD (DI), Z0
 
-done289:
+done345:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done281:
-skip280:
+done337:
+skip336:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop267
+	JNZ  loop323
 	VZEROUPPER
 	RET
 
@@ -5600,25 +6372,25 @@ TEXT ·avx512Exp(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop290:
+loop346:
 	XORQ SI, SI
 
-block291:
+block347:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done292
+	JGT     done348
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip293
+	JEQ     skip349
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done294
+	JMP     done350
 
-skip293:
+skip349:
 	VBROADCASTSD (DI), Z0
 
-done294:
+done350:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5655,25 +6427,25 @@ done294:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block291
+	JMP          block347
 
-done292:
+done348:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip295
+	JEQ    skip351
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other297
+	JNE    other353
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip298
+	JEQ    skip354
 	VMOVSD (DI)(SI*1), X0
-	JMP    done299
+	JMP    done355
 
-skip298:
+skip354:
 	VBROADCASTSD (DI), Z0
 
-done299:
+done355:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5709,23 +6481,23 @@ done299:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done296
+	JMP          done352
 
-other297:
+other353:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other300
+	JNE     other356
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip301
+	JEQ     skip357
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done302
+	JMP     done358
 
-skip301:
+skip357:
 	VBROADCASTSD (DI), Z0
 
-done302:
+done358:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5761,21 +6533,21 @@ done302:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done296
+	JMP          done352
 
-other300:
+other356:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip303
+	JEQ       skip359
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done304
+	JMP       done360
 
-skip303:
+skip359:
 	VBROADCASTSD (DI), Z0
 
-done304:
+done360:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -5812,12 +6584,12 @@ done304:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done296:
-skip295:
+done352:
+skip351:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop290
+	JNZ  loop346
 	VZEROUPPER
 	RET
 
@@ -6020,25 +6792,25 @@ TEXT ·avx512Log(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop305:
+loop361:
 	XORQ SI, SI
 
-block306:
+block362:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done307
+	JGT     done363
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip308
+	JEQ     skip364
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done309
+	JMP     done365
 
-skip308:
+skip364:
 	VBROADCASTSD (DI), Z0
 
-done309:
+done365:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -6080,25 +6852,25 @@ done309:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block306
+	JMP          block362
 
-done307:
+done363:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip310
+	JEQ    skip366
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other312
+	JNE    other368
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip313
+	JEQ    skip369
 	VMOVSD (DI)(SI*1), X0
-	JMP    done314
+	JMP    done370
 
-skip313:
+skip369:
 	VBROADCASTSD (DI), Z0
 
-done314:
+done370:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -6139,23 +6911,23 @@ done314:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done311
+	JMP          done367
 
-other312:
+other368:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other315
+	JNE     other371
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip316
+	JEQ     skip372
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done317
+	JMP     done373
 
-skip316:
+skip372:
 	VBROADCASTSD (DI), Z0
 
-done317:
+done373:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -6196,21 +6968,21 @@ done317:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done311
+	JMP          done367
 
-other315:
+other371:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip318
+	JEQ       skip374
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done319
+	JMP       done375
 
-skip318:
+skip374:
 	VBROADCASTSD (DI), Z0
 
-done319:
+done375:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -6252,12 +7024,12 @@ done319:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done311:
-skip310:
+done367:
+skip366:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop305
+	JNZ  loop361
 	VZEROUPPER
 	RET
 
@@ -6510,25 +7282,25 @@ TEXT ·avx512Tanh(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop320:
+loop376:
 	XORQ SI, SI
 
-block321:
+block377:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done322
+	JGT     done378
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip323
+	JEQ     skip379
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done324
+	JMP     done380
 
-skip323:
+skip379:
 	VBROADCASTSD (DI), Z0
 
-done324:
+done380:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6563,25 +7335,25 @@ done324:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block321
+	JMP          block377
 
-done322:
+done378:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip325
+	JEQ    skip381
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other327
+	JNE    other383
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip328
+	JEQ    skip384
 	VMOVSD (DI)(SI*1), X0
-	JMP    done329
+	JMP    done385
 
-skip328:
+skip384:
 	VBROADCASTSD (DI), Z0
 
-done329:
+done385:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6615,23 +7387,23 @@ done329:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done326
+	JMP          done382
 
-other327:
+other383:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other330
+	JNE     other386
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip331
+	JEQ     skip387
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done332
+	JMP     done388
 
-skip331:
+skip387:
 	VBROADCASTSD (DI), Z0
 
-done332:
+done388:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6665,21 +7437,21 @@ done332:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done326
+	JMP          done382
 
-other330:
+other386:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip333
+	JEQ       skip389
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done334
+	JMP       done390
 
-skip333:
+skip389:
 	VBROADCASTSD (DI), Z0
 
-done334:
+done390:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -6714,12 +7486,12 @@ done334:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done326:
-skip325:
+done382:
+skip381:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop320
+	JNZ  loop376
 	VZEROUPPER
 	RET
 
@@ -6752,25 +7524,25 @@ TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop335:
+loop391:
 	XORQ SI, SI
 
-block336:
+block392:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done337
+	JGT     done393
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip338
+	JEQ     skip394
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done339
+	JMP     done395
 
-skip338:
+skip394:
 	VBROADCASTSD (DI), Z0
 
-done339:
+done395:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6813,25 +7585,25 @@ done339:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block336
+	JMP          block392
 
-done337:
+done393:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip340
+	JEQ    skip396
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other342
+	JNE    other398
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip343
+	JEQ    skip399
 	VMOVSD (DI)(SI*1), X0
-	JMP    done344
+	JMP    done400
 
-skip343:
+skip399:
 	VBROADCASTSD (DI), Z0
 
-done344:
+done400:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6873,23 +7645,23 @@ done344:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done341
+	JMP          done397
 
-other342:
+other398:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other345
+	JNE     other401
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip346
+	JEQ     skip402
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done347
+	JMP     done403
 
-skip346:
+skip402:
 	VBROADCASTSD (DI), Z0
 
-done347:
+done403:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6931,21 +7703,21 @@ done347:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done341
+	JMP          done397
 
-other345:
+other401:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip348
+	JEQ       skip404
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done349
+	JMP       done405
 
-skip348:
+skip404:
 	VBROADCASTSD (DI), Z0
 
-done349:
+done405:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -6988,12 +7760,12 @@ done349:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done341:
-skip340:
+done397:
+skip396:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop335
+	JNZ  loop391
 	VZEROUPPER
 	RET
 
@@ -7006,49 +7778,49 @@ TEXT ·avx512Div(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop350:
+loop406:
 	XORQ SI, SI
 
-block351:
+block407:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done352
+	JGT     done408
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip353
+	JEQ     skip409
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done354
+	JMP     done410
 
-skip353:
+skip409:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done354:
+done410:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip355
+	JEQ     skip411
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done356
+	JMP     done412
 
-skip355:
+skip411:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done356:
+done412:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VDIVPD  Z6, Z2, Z2
@@ -7058,180 +7830,180 @@ done356:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block351
+	JMP     block407
 
-done352:
-block357:
+done408:
+block413:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done358
+	JGT     done414
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip359
+	JEQ     skip415
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done360
+	JMP     done416
 
-skip359:
+skip415:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done360:
+done416:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip361
+	JEQ     skip417
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done362
+	JMP     done418
 
-skip361:
+skip417:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done362:
+done418:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block357
+	JMP     block413
 
-done358:
-block363:
+done414:
+block419:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done364
+	JGT     done420
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip365
+	JEQ     skip421
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done366
+	JMP     done422
 
-skip365:
+skip421:
 	VBROADCASTSD (DI), Z0
 
-done366:
+done422:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip367
+	JEQ     skip423
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done368
+	JMP     done424
 
-skip367:
+skip423:
 	VBROADCASTSD (DI), Z4
 
-done368:
+done424:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block363
+	JMP     block419
 
-done364:
+done420:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip369
+	JEQ    skip425
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other371
+	JNE    other427
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip372
+	JEQ    skip428
 	VMOVSD (DI)(SI*1), X0
-	JMP    done373
+	JMP    done429
 
-skip372:
+skip428:
 	VBROADCASTSD (DI), Z0
 
-done373:
+done429:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip374
+	JEQ    skip430
 	VMOVSD (DI)(SI*1), X4
-	JMP    done375
+	JMP    done431
 
-skip374:
+skip430:
 	VBROADCASTSD (DI), Z4
 
-done375:
+done431:
 	VDIVPD Z4, Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done370
+	JMP    done426
 
-other371:
+other427:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other376
+	JNE     other432
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip377
+	JEQ     skip433
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done378
+	JMP     done434
 
-skip377:
+skip433:
 	VBROADCASTSD (DI), Z0
 
-done378:
+done434:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip379
+	JEQ     skip435
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done380
+	JMP     done436
 
-skip379:
+skip435:
 	VBROADCASTSD (DI), Z4
 
-done380:
+done436:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done370
+	JMP     done426
 
-other376:
+other432:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip381
+	JEQ       skip437
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done382
+	JMP       done438
 
-skip381:
+skip437:
 	VBROADCASTSD (DI), Z0
 
-done382:
+done438:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip383
+	JEQ       skip439
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done384
+	JMP       done440
 
-skip383:
+skip439:
 	VBROADCASTSD (DI), Z4
 
-done384:
+done440:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done370:
-skip369:
+done426:
+skip425:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop350
+	JNZ  loop406
 	VZEROUPPER
 	RET
 
@@ -7244,49 +8016,49 @@ TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop385:
+loop441:
 	XORQ SI, SI
 
-block386:
+block442:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done387
+	JGT     done443
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip388
+	JEQ     skip444
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done389
+	JMP     done445
 
-skip388:
+skip444:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done389:
+done445:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip390
+	JEQ     skip446
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done391
+	JMP     done447
 
-skip390:
+skip446:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done391:
+done447:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -7304,41 +8076,41 @@ done391:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block386
+	JMP       block442
 
-done387:
-block392:
+done443:
+block448:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done393
+	JGT     done449
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip394
+	JEQ     skip450
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done395
+	JMP     done451
 
-skip394:
+skip450:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done395:
+done451:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip396
+	JEQ     skip452
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done397
+	JMP     done453
 
-skip396:
+skip452:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done397:
+done453:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -7348,148 +8120,148 @@ done397:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block392
+	JMP       block448
 
-done393:
-block398:
+done449:
+block454:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done399
+	JGT     done455
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip400
+	JEQ     skip456
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done401
+	JMP     done457
 
-skip400:
+skip456:
 	VBROADCASTSD (DI), Z0
 
-done401:
+done457:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip402
+	JEQ     skip458
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done403
+	JMP     done459
 
-skip402:
+skip458:
 	VBROADCASTSD (DI), Z4
 
-done403:
+done459:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block398
+	JMP       block454
 
-done399:
+done455:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip404
+	JEQ    skip460
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other406
+	JNE    other462
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip407
+	JEQ    skip463
 	VMOVSD (DI)(SI*1), X0
-	JMP    done408
+	JMP    done464
 
-skip407:
+skip463:
 	VBROADCASTSD (DI), Z0
 
-done408:
+done464:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip409
+	JEQ    skip465
 	VMOVSD (DI)(SI*1), X4
-	JMP    done410
+	JMP    done466
 
-skip409:
+skip465:
 	VBROADCASTSD (DI), Z4
 
-done410:
+done466:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done405
+	JMP       done461
 
-other406:
+other462:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other411
+	JNE     other467
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip412
+	JEQ     skip468
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done413
+	JMP     done469
 
-skip412:
+skip468:
 	VBROADCASTSD (DI), Z0
 
-done413:
+done469:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip414
+	JEQ     skip470
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done415
+	JMP     done471
 
-skip414:
+skip470:
 	VBROADCASTSD (DI), Z4
 
-done415:
+done471:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done405
+	JMP       done461
 
-other411:
+other467:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip416
+	JEQ       skip472
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done417
+	JMP       done473
 
-skip416:
+skip472:
 	VBROADCASTSD (DI), Z0
 
-done417:
+done473:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip418
+	JEQ       skip474
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done419
+	JMP       done475
 
-skip418:
+skip474:
 	VBROADCASTSD (DI), Z4
 
-done419:
+done475:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done405:
-skip404:
+done461:
+skip460:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop385
+	JNZ  loop441
 	VZEROUPPER
 	RET
 
@@ -7502,49 +8274,49 @@ TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop420:
+loop476:
 	XORQ SI, SI
 
-block421:
+block477:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done422
+	JGT     done478
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip423
+	JEQ     skip479
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done424
+	JMP     done480
 
-skip423:
+skip479:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done424:
+done480:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip425
+	JEQ     skip481
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done426
+	JMP     done482
 
-skip425:
+skip481:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done426:
+done482:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -7562,41 +8334,41 @@ done426:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block421
+	JMP       block477
 
-done422:
-block427:
+done478:
+block483:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done428
+	JGT     done484
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip429
+	JEQ     skip485
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done430
+	JMP     done486
 
-skip429:
+skip485:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done430:
+done486:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip431
+	JEQ     skip487
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done432
+	JMP     done488
 
-skip431:
+skip487:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done432:
+done488:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -7606,148 +8378,148 @@ done432:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block427
+	JMP       block483
 
-done428:
-block433:
+done484:
+block489:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done434
+	JGT     done490
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip435
+	JEQ     skip491
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done436
+	JMP     done492
 
-skip435:
+skip491:
 	VBROADCASTSD (DI), Z0
 
-done436:
+done492:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip437
+	JEQ     skip493
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done438
+	JMP     done494
 
-skip437:
+skip493:
 	VBROADCASTSD (DI), Z4
 
-done438:
+done494:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block433
+	JMP       block489
 
-done434:
+done490:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip439
+	JEQ    skip495
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other441
+	JNE    other497
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip442
+	JEQ    skip498
 	VMOVSD (DI)(SI*1), X0
-	JMP    done443
+	JMP    done499
 
-skip442:
+skip498:
 	VBROADCASTSD (DI), Z0
 
-done443:
+done499:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip444
+	JEQ    skip500
 	VMOVSD (DI)(SI*1), X4
-	JMP    done445
+	JMP    done501
 
-skip444:
+skip500:
 	VBROADCASTSD (DI), Z4
 
-done445:
+done501:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done440
+	JMP       done496
 
-other441:
+other497:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other446
+	JNE     other502
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip447
+	JEQ     skip503
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done448
+	JMP     done504
 
-skip447:
+skip503:
 	VBROADCASTSD (DI), Z0
 
-done448:
+done504:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip449
+	JEQ     skip505
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done450
+	JMP     done506
 
-skip449:
+skip505:
 	VBROADCASTSD (DI), Z4
 
-done450:
+done506:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done440
+	JMP       done496
 
-other446:
+other502:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip451
+	JEQ       skip507
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done452
+	JMP       done508
 
-skip451:
+skip507:
 	VBROADCASTSD (DI), Z0
 
-done452:
+done508:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip453
+	JEQ       skip509
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done454
+	JMP       done510
 
-skip453:
+skip509:
 	VBROADCASTSD (DI), Z4
 
-done454:
+done510:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done440:
-skip439:
+done496:
+skip495:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop420
+	JNZ  loop476
 	VZEROUPPER
 	RET
 
@@ -7760,49 +8532,49 @@ TEXT ·avx512Less(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop455:
+loop511:
 	XORQ SI, SI
 
-block456:
+block512:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done457
+	JGT     done513
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip458
+	JEQ     skip514
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done459
+	JMP     done515
 
-skip458:
+skip514:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done459:
+done515:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip460
+	JEQ     skip516
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done461
+	JMP     done517
 
-skip460:
+skip516:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done461:
+done517:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -7820,41 +8592,41 @@ done461:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block456
+	JMP       block512
 
-done457:
-block462:
+done513:
+block518:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done463
+	JGT     done519
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip464
+	JEQ     skip520
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done465
+	JMP     done521
 
-skip464:
+skip520:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done465:
+done521:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip466
+	JEQ     skip522
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done467
+	JMP     done523
 
-skip466:
+skip522:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done467:
+done523:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -7864,148 +8636,148 @@ done467:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block462
+	JMP       block518
 
-done463:
-block468:
+done519:
+block524:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done469
+	JGT     done525
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip470
+	JEQ     skip526
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done471
+	JMP     done527
 
-skip470:
+skip526:
 	VBROADCASTSD (DI), Z0
 
-done471:
+done527:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip472
+	JEQ     skip528
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done473
+	JMP     done529
 
-skip472:
+skip528:
 	VBROADCASTSD (DI), Z4
 
-done473:
+done529:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block468
+	JMP       block524
 
-done469:
+done525:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip474
+	JEQ    skip530
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other476
+	JNE    other532
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip477
+	JEQ    skip533
 	VMOVSD (DI)(SI*1), X0
-	JMP    done478
+	JMP    done534
 
-skip477:
+skip533:
 	VBROADCASTSD (DI), Z0
 
-done478:
+done534:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip479
+	JEQ    skip535
 	VMOVSD (DI)(SI*1), X4
-	JMP    done480
+	JMP    done536
 
-skip479:
+skip535:
 	VBROADCASTSD (DI), Z4
 
-done480:
+done536:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done475
+	JMP       done531
 
-other476:
+other532:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other481
+	JNE     other537
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip482
+	JEQ     skip538
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done483
+	JMP     done539
 
-skip482:
+skip538:
 	VBROADCASTSD (DI), Z0
 
-done483:
+done539:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip484
+	JEQ     skip540
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done485
+	JMP     done541
 
-skip484:
+skip540:
 	VBROADCASTSD (DI), Z4
 
-done485:
+done541:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done475
+	JMP       done531
 
-other481:
+other537:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip486
+	JEQ       skip542
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done487
+	JMP       done543
 
-skip486:
+skip542:
 	VBROADCASTSD (DI), Z0
 
-done487:
+done543:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip488
+	JEQ       skip544
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done489
+	JMP       done545
 
-skip488:
+skip544:
 	VBROADCASTSD (DI), Z4
 
-done489:
+done545:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done475:
-skip474:
+done531:
+skip530:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop455
+	JNZ  loop511
 	VZEROUPPER
 	RET
 
@@ -8018,49 +8790,49 @@ TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop490:
+loop546:
 	XORQ SI, SI
 
-block491:
+block547:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done492
+	JGT     done548
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip493
+	JEQ     skip549
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done494
+	JMP     done550
 
-skip493:
+skip549:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done494:
+done550:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip495
+	JEQ     skip551
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done496
+	JMP     done552
 
-skip495:
+skip551:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done496:
+done552:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -8078,41 +8850,41 @@ done496:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block491
+	JMP       block547
 
-done492:
-block497:
+done548:
+block553:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done498
+	JGT     done554
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip499
+	JEQ     skip555
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done500
+	JMP     done556
 
-skip499:
+skip555:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done500:
+done556:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip501
+	JEQ     skip557
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done502
+	JMP     done558
 
-skip501:
+skip557:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done502:
+done558:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -8122,148 +8894,148 @@ done502:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block497
+	JMP       block553
 
-done498:
-block503:
+done554:
+block559:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done504
+	JGT     done560
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip505
+	JEQ     skip561
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done506
+	JMP     done562
 
-skip505:
+skip561:
 	VBROADCASTSD (DI), Z0
 
-done506:
+done562:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip507
+	JEQ     skip563
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done508
+	JMP     done564
 
-skip507:
+skip563:
 	VBROADCASTSD (DI), Z4
 
-done508:
+done564:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block503
+	JMP       block559
 
-done504:
+done560:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip509
+	JEQ    skip565
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other511
+	JNE    other567
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip512
+	JEQ    skip568
 	VMOVSD (DI)(SI*1), X0
-	JMP    done513
+	JMP    done569
 
-skip512:
+skip568:
 	VBROADCASTSD (DI), Z0
 
-done513:
+done569:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip514
+	JEQ    skip570
 	VMOVSD (DI)(SI*1), X4
-	JMP    done515
+	JMP    done571
 
-skip514:
+skip570:
 	VBROADCASTSD (DI), Z4
 
-done515:
+done571:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done510
+	JMP       done566
 
-other511:
+other567:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other516
+	JNE     other572
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip517
+	JEQ     skip573
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done518
+	JMP     done574
 
-skip517:
+skip573:
 	VBROADCASTSD (DI), Z0
 
-done518:
+done574:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip519
+	JEQ     skip575
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done520
+	JMP     done576
 
-skip519:
+skip575:
 	VBROADCASTSD (DI), Z4
 
-done520:
+done576:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done510
+	JMP       done566
 
-other516:
+other572:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip521
+	JEQ       skip577
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done522
+	JMP       done578
 
-skip521:
+skip577:
 	VBROADCASTSD (DI), Z0
 
-done522:
+done578:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip523
+	JEQ       skip579
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done524
+	JMP       done580
 
-skip523:
+skip579:
 	VBROADCASTSD (DI), Z4
 
-done524:
+done580:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done510:
-skip509:
+done566:
+skip565:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop490
+	JNZ  loop546
 	VZEROUPPER
 	RET
 
@@ -8276,49 +9048,49 @@ TEXT ·avx512Equal(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop525:
+loop581:
 	XORQ SI, SI
 
-block526:
+block582:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done527
+	JGT     done583
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip528
+	JEQ     skip584
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done529
+	JMP     done585
 
-skip528:
+skip584:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done529:
+done585:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip530
+	JEQ     skip586
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done531
+	JMP     done587
 
-skip530:
+skip586:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done531:
+done587:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -8336,41 +9108,41 @@ done531:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block526
+	JMP       block582
 
-done527:
-block532:
+done583:
+block588:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done533
+	JGT     done589
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip534
+	JEQ     skip590
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done535
+	JMP     done591
 
-skip534:
+skip590:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done535:
+done591:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip536
+	JEQ     skip592
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done537
+	JMP     done593
 
-skip536:
+skip592:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done537:
+done593:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -8380,148 +9152,148 @@ done537:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block532
+	JMP       block588
 
-done533:
-block538:
+done589:
+block594:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done539
+	JGT     done595
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip540
+	JEQ     skip596
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done541
+	JMP     done597
 
-skip540:
+skip596:
 	VBROADCASTSD (DI), Z0
 
-done541:
+done597:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip542
+	JEQ     skip598
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done543
+	JMP     done599
 
-skip542:
+skip598:
 	VBROADCASTSD (DI), Z4
 
-done543:
+done599:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block538
+	JMP       block594
 
-done539:
+done595:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip544
+	JEQ    skip600
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other546
+	JNE    other602
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip547
+	JEQ    skip603
 	VMOVSD (DI)(SI*1), X0
-	JMP    done548
+	JMP    done604
 
-skip547:
+skip603:
 	VBROADCASTSD (DI), Z0
 
-done548:
+done604:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip549
+	JEQ    skip605
 	VMOVSD (DI)(SI*1), X4
-	JMP    done550
+	JMP    done606
 
-skip549:
+skip605:
 	VBROADCASTSD (DI), Z4
 
-done550:
+done606:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done545
+	JMP       done601
 
-other546:
+other602:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other551
+	JNE     other607
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip552
+	JEQ     skip608
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done553
+	JMP     done609
 
-skip552:
+skip608:
 	VBROADCASTSD (DI), Z0
 
-done553:
+done609:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip554
+	JEQ     skip610
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done555
+	JMP     done611
 
-skip554:
+skip610:
 	VBROADCASTSD (DI), Z4
 
-done555:
+done611:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done545
+	JMP       done601
 
-other551:
+other607:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip556
+	JEQ       skip612
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done557
+	JMP       done613
 
-skip556:
+skip612:
 	VBROADCASTSD (DI), Z0
 
-done557:
+done613:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip558
+	JEQ       skip614
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done559
+	JMP       done615
 
-skip558:
+skip614:
 	VBROADCASTSD (DI), Z4
 
-done559:
+done615:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done545:
-skip544:
+done601:
+skip600:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop525
+	JNZ  loop581
 	VZEROUPPER
 	RET
 
@@ -8534,49 +9306,49 @@ TEXT ·avx512Mask(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop560:
+loop616:
 	XORQ SI, SI
 
-block561:
+block617:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done562
+	JGT     done618
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip563
+	JEQ     skip619
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done564
+	JMP     done620
 
-skip563:
+skip619:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done564:
+done620:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip565
+	JEQ     skip621
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done566
+	JMP     done622
 
-skip565:
+skip621:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done566:
+done622:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8594,41 +9366,41 @@ done566:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block561
+	JMP       block617
 
-done562:
-block567:
+done618:
+block623:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done568
+	JGT     done624
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip569
+	JEQ     skip625
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done570
+	JMP     done626
 
-skip569:
+skip625:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done570:
+done626:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip571
+	JEQ     skip627
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done572
+	JMP     done628
 
-skip571:
+skip627:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done572:
+done628:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8638,148 +9410,148 @@ done572:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block567
+	JMP       block623
 
-done568:
-block573:
+done624:
+block629:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done574
+	JGT     done630
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip575
+	JEQ     skip631
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done576
+	JMP     done632
 
-skip575:
+skip631:
 	VBROADCASTSD (DI), Z0
 
-done576:
+done632:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip577
+	JEQ     skip633
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done578
+	JMP     done634
 
-skip577:
+skip633:
 	VBROADCASTSD (DI), Z4
 
-done578:
+done634:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block573
+	JMP       block629
 
-done574:
+done630:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip579
+	JEQ    skip635
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other581
+	JNE    other637
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip582
+	JEQ    skip638
 	VMOVSD (DI)(SI*1), X0
-	JMP    done583
+	JMP    done639
 
-skip582:
+skip638:
 	VBROADCASTSD (DI), Z0
 
-done583:
+done639:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip584
+	JEQ    skip640
 	VMOVSD (DI)(SI*1), X4
-	JMP    done585
+	JMP    done641
 
-skip584:
+skip640:
 	VBROADCASTSD (DI), Z4
 
-done585:
+done641:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done580
+	JMP       done636
 
-other581:
+other637:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other586
+	JNE     other642
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip587
+	JEQ     skip643
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done588
+	JMP     done644
 
-skip587:
+skip643:
 	VBROADCASTSD (DI), Z0
 
-done588:
+done644:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip589
+	JEQ     skip645
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done590
+	JMP     done646
 
-skip589:
+skip645:
 	VBROADCASTSD (DI), Z4
 
-done590:
+done646:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done580
+	JMP       done636
 
-other586:
+other642:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip591
+	JEQ       skip647
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done592
+	JMP       done648
 
-skip591:
+skip647:
 	VBROADCASTSD (DI), Z0
 
-done592:
+done648:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip593
+	JEQ       skip649
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done594
+	JMP       done650
 
-skip593:
+skip649:
 	VBROADCASTSD (DI), Z4
 
-done594:
+done650:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done580:
-skip579:
+done636:
+skip635:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop560
+	JNZ  loop616
 	VZEROUPPER
 	RET
 
@@ -8792,49 +9564,49 @@ TEXT ·avx512Select(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop595:
+loop651:
 	XORQ SI, SI
 
-block596:
+block652:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done597
+	JGT     done653
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip598
+	JEQ     skip654
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done599
+	JMP     done655
 
-skip598:
+skip654:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done599:
+done655:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip600
+	JEQ     skip656
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done601
+	JMP     done657
 
-skip600:
+skip656:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done601:
+done657:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8852,41 +9624,41 @@ done601:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block596
+	JMP       block652
 
-done597:
-block602:
+done653:
+block658:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done603
+	JGT     done659
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip604
+	JEQ     skip660
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done605
+	JMP     done661
 
-skip604:
+skip660:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done605:
+done661:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip606
+	JEQ     skip662
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done607
+	JMP     done663
 
-skip606:
+skip662:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done607:
+done663:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8896,148 +9668,148 @@ done607:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block602
+	JMP       block658
 
-done603:
-block608:
+done659:
+block664:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done609
+	JGT     done665
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip610
+	JEQ     skip666
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done611
+	JMP     done667
 
-skip610:
+skip666:
 	VBROADCASTSD (DI), Z0
 
-done611:
+done667:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip612
+	JEQ     skip668
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done613
+	JMP     done669
 
-skip612:
+skip668:
 	VBROADCASTSD (DI), Z4
 
-done613:
+done669:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block608
+	JMP       block664
 
-done609:
+done665:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip614
+	JEQ    skip670
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other616
+	JNE    other672
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip617
+	JEQ    skip673
 	VMOVSD (DI)(SI*1), X0
-	JMP    done618
+	JMP    done674
 
-skip617:
+skip673:
 	VBROADCASTSD (DI), Z0
 
-done618:
+done674:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip619
+	JEQ    skip675
 	VMOVSD (DI)(SI*1), X4
-	JMP    done620
+	JMP    done676
 
-skip619:
+skip675:
 	VBROADCASTSD (DI), Z4
 
-done620:
+done676:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done615
+	JMP       done671
 
-other616:
+other672:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other621
+	JNE     other677
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip622
+	JEQ     skip678
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done623
+	JMP     done679
 
-skip622:
+skip678:
 	VBROADCASTSD (DI), Z0
 
-done623:
+done679:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip624
+	JEQ     skip680
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done625
+	JMP     done681
 
-skip624:
+skip680:
 	VBROADCASTSD (DI), Z4
 
-done625:
+done681:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done615
+	JMP       done671
 
-other621:
+other677:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip626
+	JEQ       skip682
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done627
+	JMP       done683
 
-skip626:
+skip682:
 	VBROADCASTSD (DI), Z0
 
-done627:
+done683:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip628
+	JEQ       skip684
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done629
+	JMP       done685
 
-skip628:
+skip684:
 	VBROADCASTSD (DI), Z4
 
-done629:
+done685:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done615:
-skip614:
+done671:
+skip670:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop595
+	JNZ  loop651
 	VZEROUPPER
 	RET
 
@@ -9050,49 +9822,49 @@ TEXT ·avx512Discard(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop630:
+loop686:
 	XORQ SI, SI
 
-block631:
+block687:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done632
+	JGT     done688
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip633
+	JEQ     skip689
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done634
+	JMP     done690
 
-skip633:
+skip689:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done634:
+done690:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip635
+	JEQ     skip691
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done636
+	JMP     done692
 
-skip635:
+skip691:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done636:
+done692:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -9122,41 +9894,41 @@ done636:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block631
+	JMP       block687
 
-done632:
-block637:
+done688:
+block693:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done638
+	JGT     done694
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip639
+	JEQ     skip695
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done640
+	JMP     done696
 
-skip639:
+skip695:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done640:
+done696:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip641
+	JEQ     skip697
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done642
+	JMP     done698
 
-skip641:
+skip697:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done642:
+done698:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -9172,37 +9944,37 @@ done642:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block637
+	JMP       block693
 
-done638:
-block643:
+done694:
+block699:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done644
+	JGT     done700
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip645
+	JEQ     skip701
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done646
+	JMP     done702
 
-skip645:
+skip701:
 	VBROADCASTSD (DI), Z0
 
-done646:
+done702:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip647
+	JEQ     skip703
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done648
+	JMP     done704
 
-skip647:
+skip703:
 	VBROADCASTSD (DI), Z4
 
-done648:
+done704:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -9211,37 +9983,37 @@ done648:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block643
+	JMP       block699
 
-done644:
+done700:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip649
+	JEQ    skip705
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other651
+	JNE    other707
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip652
+	JEQ    skip708
 	VMOVSD (DI)(SI*1), X0
-	JMP    done653
+	JMP    done709
 
-skip652:
+skip708:
 	VBROADCASTSD (DI), Z0
 
-done653:
+done709:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip654
+	JEQ    skip710
 	VMOVSD (DI)(SI*1), X4
-	JMP    done655
+	JMP    done711
 
-skip654:
+skip710:
 	VBROADCASTSD (DI), Z4
 
-done655:
+done711:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -9249,35 +10021,35 @@ done655:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done650
+	JMP       done706
 
-other651:
+other707:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other656
+	JNE     other712
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip657
+	JEQ     skip713
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done658
+	JMP     done714
 
-skip657:
+skip713:
 	VBROADCASTSD (DI), Z0
 
-done658:
+done714:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip659
+	JEQ     skip715
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done660
+	JMP     done716
 
-skip659:
+skip715:
 	VBROADCASTSD (DI), Z4
 
-done660:
+done716:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -9285,33 +10057,33 @@ done660:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done650
+	JMP       done706
 
-other656:
+other712:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip661
+	JEQ       skip717
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done662
+	JMP       done718
 
-skip661:
+skip717:
 	VBROADCASTSD (DI), Z0
 
-done662:
+done718:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip663
+	JEQ       skip719
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done664
+	JMP       done720
 
-skip663:
+skip719:
 	VBROADCASTSD (DI), Z4
 
-done664:
+done720:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -9320,12 +10092,12 @@ done664:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done650:
-skip649:
+done706:
+skip705:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop630
+	JNZ  loop686
 	VZEROUPPER
 	RET
 
@@ -9338,13 +10110,13 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop665:
+loop721:
 	XORQ SI, SI
 
-block666:
+block722:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done667
+	JGT    done723
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -9352,384 +10124,384 @@ block666:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop668:
+loop724:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip669
+	JEQ     skip725
 	VMOVUPD (R9)(SI*1), Z4
 	VMOVUPD 64(R9)(SI*1), Z5
 	VMOVUPD 128(R9)(SI*1), Z6
 	VMOVUPD 192(R9)(SI*1), Z7
-	JMP     done670
+	JMP     done726
 
-skip669:
+skip725:
 	VBROADCASTSD (R9), Z4
 	VBROADCASTSD (R9), Z5
 	VBROADCASTSD (R9), Z6
 	VBROADCASTSD (R9), Z7
 
-done670:
+done726:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip671
+	JEQ     skip727
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip672
+	JEQ     skip728
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done673
+	JMP     done729
 
-skip672:
+skip728:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done673:
+done729:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 	VMULPD Z10, Z6, Z6
 	VMULPD Z11, Z7, Z7
 
-skip671:
+skip727:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip674
+	JEQ     skip730
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done675
+	JMP     done731
 
-skip674:
+skip730:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done675:
+done731:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	VFMADD231PD Z10, Z6, Z2
 	VFMADD231PD Z11, Z7, Z3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop668
+	JNZ         loop724
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	VMOVUPD     Z2, 128(CX)(SI*1)
 	VMOVUPD     Z3, 192(CX)(SI*1)
 	ADDQ        $0x00000100, SI
-	JMP         block666
+	JMP         block722
 
-done667:
-block676:
+done723:
+block732:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done677
+	JGT    done733
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop678:
+loop734:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip679
+	JEQ     skip735
 	VMOVUPD (R9)(SI*1), Z4
 	VMOVUPD 64(R9)(SI*1), Z5
-	JMP     done680
+	JMP     done736
 
-skip679:
+skip735:
 	VBROADCASTSD (R9), Z4
 	VBROADCASTSD (R9), Z5
 
-done680:
+done736:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip681
+	JEQ     skip737
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip682
+	JEQ     skip738
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done683
+	JMP     done739
 
-skip682:
+skip738:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 
-done683:
+done739:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 
-skip681:
+skip737:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip684
+	JEQ     skip740
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done685
+	JMP     done741
 
-skip684:
+skip740:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 
-done685:
+done741:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop678
+	JNZ         loop734
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	ADDQ        $0x00000080, SI
-	JMP         block676
+	JMP         block732
 
-done677:
-block686:
+done733:
+block742:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done687
+	JGT    done743
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop688:
+loop744:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip689
+	JEQ     skip745
 	VMOVUPD (R9)(SI*1), Z4
-	JMP     done690
+	JMP     done746
 
-skip689:
+skip745:
 	VBROADCASTSD (R9), Z4
 
-done690:
+done746:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip691
+	JEQ     skip747
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip692
+	JEQ     skip748
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done693
+	JMP     done749
 
-skip692:
+skip748:
 	VBROADCASTSD (R9), Z8
 
-done693:
+done749:
 	VMULPD Z8, Z4, Z4
 
-skip691:
+skip747:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip694
+	JEQ     skip750
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done695
+	JMP     done751
 
-skip694:
+skip750:
 	VBROADCASTSD (R9), Z8
 
-done695:
+done751:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop688
+	JNZ         loop744
 	VMOVUPD     Z0, (CX)(SI*1)
 	ADDQ        $0x00000040, SI
-	JMP         block686
+	JMP         block742
 
-done687:
+done743:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip696
+	JEQ    skip752
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other698
+	JNE    other754
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop699:
+loop755:
 	MOVQ   combineTerm_a+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_a+0(DI), R9
 	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip700
+	JEQ    skip756
 	VMOVSD (R9)(SI*1), X4
-	JMP    done701
+	JMP    done757
 
-skip700:
+skip756:
 	VBROADCASTSD (R9), Z4
 
-done701:
+done757:
 	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip702
+	JEQ    skip758
 	MOVQ   combineTerm_b+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_b+0(DI), R9
 	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip703
+	JEQ    skip759
 	VMOVSD (R9)(SI*1), X8
-	JMP    done704
+	JMP    done760
 
-skip703:
+skip759:
 	VBROADCASTSD (R9), Z8
 
-done704:
+done760:
 	VMULPD Z8, Z4, Z4
 
-skip702:
+skip758:
 	MOVQ   combineTerm_c+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_c+0(DI), R9
 	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip705
+	JEQ    skip761
 	VMOVSD (R9)(SI*1), X8
-	JMP    done706
+	JMP    done762
 
-skip705:
+skip761:
 	VBROADCASTSD (R9), Z8
 
-done706:
+done762:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop699
+	JNZ         loop755
 	VMOVSD      X0, (CX)(SI*1)
-	JMP         done697
+	JMP         done753
 
-other698:
+other754:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other707
+	JNE    other763
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop708:
+loop764:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip709
+	JEQ     skip765
 	VMOVUPD (R9)(SI*1), X4
-	JMP     done710
+	JMP     done766
 
-skip709:
+skip765:
 	VBROADCASTSD (R9), Z4
 
-done710:
+done766:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip711
+	JEQ     skip767
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip712
+	JEQ     skip768
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done713
+	JMP     done769
 
-skip712:
+skip768:
 	VBROADCASTSD (R9), Z8
 
-done713:
+done769:
 	VMULPD Z8, Z4, Z4
 
-skip711:
+skip767:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip714
+	JEQ     skip770
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done715
+	JMP     done771
 
-skip714:
+skip770:
 	VBROADCASTSD (R9), Z8
 
-done715:
+done771:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop708
+	JNZ         loop764
 	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done697
+	JMP         done753
 
-other707:
+other763:
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop716:
+loop772:
 	MOVQ      combineTerm_a+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_a+0(DI), R9
 	CMPQ      combineTerm_a+16(DI), $0x00
-	JEQ       skip717
+	JEQ       skip773
 	VMOVUPD.Z (R9)(SI*1), K1, Z4
-	JMP       done718
+	JMP       done774
 
-skip717:
+skip773:
 	VBROADCASTSD (R9), Z4
 
-done718:
+done774:
 	CMPQ      combineTerm_b+0(DI), $0x00
-	JEQ       skip719
+	JEQ       skip775
 	MOVQ      combineTerm_b+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_b+0(DI), R9
 	CMPQ      combineTerm_b+16(DI), $0x00
-	JEQ       skip720
+	JEQ       skip776
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done721
+	JMP       done777
 
-skip720:
+skip776:
 	VBROADCASTSD (R9), Z8
 
-done721:
+done777:
 	VMULPD Z8, Z4, Z4
 
-skip719:
+skip775:
 	MOVQ      combineTerm_c+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_c+0(DI), R9
 	CMPQ      combineTerm_c+16(DI), $0x00
-	JEQ       skip722
+	JEQ       skip778
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done723
+	JMP       done779
 
-skip722:
+skip778:
 	VBROADCASTSD (R9), Z8
 
-done723:
+done779:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop716
+	JNZ         loop772
 	VMOVUPD     Z0, K1, (CX)(SI*1)
 
-done697:
-skip696:
+done753:
+skip752:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop665
+	JNZ  loop721
 	VZEROUPPER
 	RET
 
@@ -9742,7 +10514,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop724:
+loop780:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9752,10 +10524,10 @@ loop724:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block725:
+block781:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done726
+	JGT         done782
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -9769,13 +10541,13 @@ block725:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block725
+	JMP         block781
 
-done726:
-block727:
+done782:
+block783:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done728
+	JGT         done784
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -9783,51 +10555,51 @@ block727:
 	VMOVUPD     Z0, (CX)(DI*1)
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block727
+	JMP         block783
 
-done728:
-block729:
+done784:
+block785:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done730
+	JGT         done786
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block729
+	JMP         block785
 
-done730:
+done786:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip731
+	JEQ         skip787
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other733
+	JNE         other789
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done732
+	JMP         done788
 
-other733:
+other789:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other734
+	JNE         other790
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done732
+	JMP         done788
 
-other734:
+other790:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done732:
-skip731:
+done788:
+skip787:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop724
+	JNZ  loop780
 	VZEROUPPER
 	RET
 
@@ -9840,7 +10612,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop735:
+loop791:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9857,10 +10629,10 @@ loop735:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block736:
+block792:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done737
+	JGT         done793
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -9878,13 +10650,13 @@ block736:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block736
+	JMP         block792
 
-done737:
-block738:
+done793:
+block794:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done739
+	JGT         done795
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -9894,45 +10666,45 @@ block738:
 	VMOVUPD     Z0, (CX)(R8*1)
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block738
+	JMP         block794
 
-done739:
-block740:
+done795:
+block796:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done741
+	JGT         done797
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block740
+	JMP         block796
 
-done741:
+done797:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip742
+	JEQ         skip798
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other744
+	JNE         other800
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done743
+	JMP         done799
 
-other744:
+other800:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other745
+	JNE         other801
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done743
+	JMP         done799
 
-other745:
+other801:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -9940,12 +10712,12 @@ other745:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done743:
-skip742:
+done799:
+skip798:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop735
+	JNZ  loop791
 	VZEROUPPER
 	RET
 
@@ -9958,7 +10730,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop746:
+loop802:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9982,10 +10754,10 @@ loop746:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block747:
+block803:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done748
+	JGT         done804
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -10007,13 +10779,13 @@ block747:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block747
+	JMP         block803
 
-done748:
-block749:
+done804:
+block805:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done750
+	JGT         done806
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -10025,26 +10797,26 @@ block749:
 	VMOVUPD     Z0, (CX)(R9*1)
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block749
+	JMP         block805
 
-done750:
-block751:
+done806:
+block807:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done752
+	JGT         done808
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block751
+	JMP         block807
 
-done752:
+done808:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip753
+	JEQ         skip809
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other755
+	JNE         other811
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10053,11 +10825,11 @@ done752:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done754
+	JMP         done810
 
-other755:
+other811:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other756
+	JNE         other812
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10066,9 +10838,9 @@ other755:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done754
+	JMP         done810
 
-other756:
+other812:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10078,12 +10850,12 @@ other756:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done754:
-skip753:
+done810:
+skip809:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop746
+	JNZ  loop802
 	VZEROUPPER
 	RET
 
@@ -10096,7 +10868,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop757:
+loop813:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10127,10 +10899,10 @@ loop757:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block758:
+block814:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done759
+	JGT         done815
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -10156,13 +10928,13 @@ block758:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block758
+	JMP         block814
 
-done759:
-block760:
+done815:
+block816:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done761
+	JGT         done817
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -10176,13 +10948,13 @@ block760:
 	VMOVUPD     Z0, (CX)(R10*1)
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block760
+	JMP         block816
 
-done761:
-block762:
+done817:
+block818:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done763
+	JGT         done819
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -10190,13 +10962,13 @@ block762:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block762
+	JMP         block818
 
-done763:
+done819:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip764
+	JEQ         skip820
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other766
+	JNE         other822
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10207,11 +10979,11 @@ done763:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done765
+	JMP         done821
 
-other766:
+other822:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other767
+	JNE         other823
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10222,9 +10994,9 @@ other766:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done765
+	JMP         done821
 
-other767:
+other823:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10236,12 +11008,12 @@ other767:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done765:
-skip764:
+done821:
+skip820:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop757
+	JNZ  loop813
 	VZEROUPPER
 	RET
 
@@ -10254,7 +11026,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop768:
+loop824:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10292,10 +11064,10 @@ loop768:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block769:
+block825:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done770
+	JGT         done826
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -10325,13 +11097,13 @@ block769:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block769
+	JMP         block825
 
-done770:
-block771:
+done826:
+block827:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done772
+	JGT         done828
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -10347,13 +11119,13 @@ block771:
 	VMOVUPD     Z0, (CX)(R11*1)
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block771
+	JMP         block827
 
-done772:
-block773:
+done828:
+block829:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done774
+	JGT         done830
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -10362,13 +11134,13 @@ block773:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block773
+	JMP         block829
 
-done774:
+done830:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip775
+	JEQ         skip831
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other777
+	JNE         other833
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10381,11 +11153,11 @@ done774:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done776
+	JMP         done832
 
-other777:
+other833:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other778
+	JNE         other834
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10398,9 +11170,9 @@ other777:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done776
+	JMP         done832
 
-other778:
+other834:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10414,12 +11186,12 @@ other778:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done776:
-skip775:
+done832:
+skip831:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop768
+	JNZ  loop824
 	VZEROUPPER
 	RET
 
@@ -10432,7 +11204,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop779:
+loop835:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10477,10 +11249,10 @@ loop779:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block780:
+block836:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done781
+	JGT         done837
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -10514,13 +11286,13 @@ block780:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block780
+	JMP         block836
 
-done781:
-block782:
+done837:
+block838:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done783
+	JGT         done839
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -10538,13 +11310,13 @@ block782:
 	VMOVUPD     Z0, (CX)(R12*1)
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block782
+	JMP         block838
 
-done783:
-block784:
+done839:
+block840:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done785
+	JGT         done841
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -10554,13 +11326,13 @@ block784:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block784
+	JMP         block840
 
-done785:
+done841:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip786
+	JEQ         skip842
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other788
+	JNE         other844
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10575,11 +11347,11 @@ done785:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done787
+	JMP         done843
 
-other788:
+other844:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other789
+	JNE         other845
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10594,9 +11366,9 @@ other788:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done787
+	JMP         done843
 
-other789:
+other845:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10612,12 +11384,12 @@ other789:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done787:
-skip786:
+done843:
+skip842:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop779
+	JNZ  loop835
 	VZEROUPPER
 	RET
 
@@ -10630,7 +11402,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop790:
+loop846:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10682,10 +11454,10 @@ loop790:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block791:
+block847:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done792
+	JGT         done848
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -10723,13 +11495,13 @@ block791:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block791
+	JMP         block847
 
-done792:
-block793:
+done848:
+block849:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done794
+	JGT         done850
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -10749,13 +11521,13 @@ block793:
 	VMOVUPD     Z0, (CX)(R13*1)
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block793
+	JMP         block849
 
-done794:
-block795:
+done850:
+block851:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done796
+	JGT         done852
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -10766,13 +11538,13 @@ block795:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block795
+	JMP         block851
 
-done796:
+done852:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip797
+	JEQ         skip853
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other799
+	JNE         other855
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10789,11 +11561,11 @@ done796:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done798
+	JMP         done854
 
-other799:
+other855:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other800
+	JNE         other856
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10810,9 +11582,9 @@ other799:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done798
+	JMP         done854
 
-other800:
+other856:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10830,12 +11602,12 @@ other800:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done798:
-skip797:
+done854:
+skip853:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop790
+	JNZ  loop846
 	VZEROUPPER
 	RET
 
@@ -10848,7 +11620,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop801:
+loop857:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10907,10 +11679,10 @@ loop801:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block802:
+block858:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done803
+	JGT         done859
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -10952,13 +11724,13 @@ block802:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block802
+	JMP         block858
 
-done803:
-block804:
+done859:
+block860:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done805
+	JGT         done861
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -10980,13 +11752,13 @@ block804:
 	VMOVUPD     Z0, (CX)(R14*1)
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block804
+	JMP         block860
 
-done805:
-block806:
+done861:
+block862:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done807
+	JGT         done863
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -10998,13 +11770,13 @@ block806:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block806
+	JMP         block862
 
-done807:
+done863:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip808
+	JEQ         skip864
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other810
+	JNE         other866
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11023,11 +11795,11 @@ done807:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done809
+	JMP         done865
 
-other810:
+other866:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other811
+	JNE         other867
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11046,9 +11818,9 @@ other810:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done809
+	JMP         done865
 
-other811:
+other867:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -11068,12 +11840,12 @@ other811:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done809:
-skip808:
+done865:
+skip864:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop801
+	JNZ  loop857
 	VZEROUPPER
 	RET
 
@@ -11089,7 +11861,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop812:
+loop868:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -11100,7 +11872,7 @@ loop812:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop812
+	JNZ           loop868
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -11124,7 +11896,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop813:
+loop869:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -11139,7 +11911,7 @@ loop813:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop813
+	JNZ         loop869
 	VZEROUPPER
 	RET
 
@@ -11153,7 +11925,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop814:
+loop870:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -11168,7 +11940,7 @@ loop814:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop814
+	JNZ        loop870
 	VZEROUPPER
 	RET
 
@@ -11184,7 +11956,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop815:
+loop871:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -11204,7 +11976,7 @@ loop815:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop815
+	JNZ         loop871
 	VZEROUPPER
 	RET
 
@@ -11220,14 +11992,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop816:
+loop872:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows817:
+windows873:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -11264,12 +12036,12 @@ windows817:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows817
+	JLT       windows873
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop816
+	JNZ       loop872
 	VZEROUPPER
 	RET
 
@@ -11285,14 +12057,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop818:
+loop874:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows819:
+windows875:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -11331,12 +12103,12 @@ windows819:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows819
+	JLT       windows875
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop818
+	JNZ       loop874
 	VZEROUPPER
 	RET
 
@@ -11350,7 +12122,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop820:
+loop876:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -11358,40 +12130,40 @@ loop820:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop820
+	JNZ        loop876
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop821:
+loop877:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move822:
+move878:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done823
+	JGT     done879
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move822
+	JMP     move878
 
-done823:
-move824:
+done879:
+move880:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done825
+	JGT    done881
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move824
+	JMP    move880
 
-done825:
+done881:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop821
+	JNZ  loop877
 	VZEROUPPER
 	RET
 
@@ -11405,7 +12177,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop826:
+loop882:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -11413,44 +12185,44 @@ loop826:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop826
+	JNZ        loop882
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop827:
+loop883:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move828:
+move884:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done829
+	JGT     done885
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move828
+	JMP     move884
 
-done829:
-move830:
+done885:
+move886:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done831
+	JGT    done887
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move830
+	JMP    move886
 
-done831:
+done887:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop827
+	JNZ  loop883
 	VZEROUPPER
 	RET
 
@@ -11461,17 +12233,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop832:
+loop888:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip833
+	JEQ    skip889
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip834
+	JEQ    skip890
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop835:
+loop891:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11479,17 +12251,17 @@ loop835:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop835
+	JNZ         loop891
 
-skip834:
+skip890:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip836
+	JEQ  skip892
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other838
+	JNE  other894
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop839:
+loop895:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11497,16 +12269,16 @@ loop839:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop839
-	JMP         done837
+	JNZ         loop895
+	JMP         done893
 
-other838:
+other894:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other840
+	JNE  other896
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop841:
+loop897:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11514,15 +12286,15 @@ loop841:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop841
-	JMP         done837
+	JNZ         loop897
+	JMP         done893
 
-other840:
+other896:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop842:
+loop898:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11530,29 +12302,29 @@ loop842:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop842
+	JNZ         loop898
 
-done837:
-skip836:
+done893:
+skip892:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done843
+	JMP           done899
 
-skip833:
+skip889:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip844
+	JEQ  skip900
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip845
+	JEQ  skip901
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other847
+	JNE  other903
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop848:
+loop904:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11566,17 +12338,17 @@ loop848:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop848
+	JNZ          loop904
 	VMOVSD       X6, (DX)
-	JMP          done846
+	JMP          done902
 
-other847:
+other903:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other849
+	JNE  other905
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop850:
+loop906:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11590,16 +12362,16 @@ loop850:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop850
+	JNZ          loop906
 	VMOVUPD      X6, (DX)
-	JMP          done846
+	JMP          done902
 
-other849:
+other905:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop851:
+loop907:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11613,18 +12385,18 @@ loop851:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop851
+	JNZ          loop907
 	VMOVUPD      Z6, K1, (DX)
 
-done846:
-skip845:
-	JMP done852
+done902:
+skip901:
+	JMP done908
 
-skip844:
+skip900:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop853:
+loop909:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11638,13 +12410,13 @@ loop853:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop853
+	JNZ          loop909
 	VMOVUPD      Z6, (DX)
 
-done852:
-done843:
+done908:
+done899:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop832
+	JNZ  loop888
 	VZEROUPPER
 	RET

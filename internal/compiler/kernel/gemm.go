@@ -17,6 +17,8 @@ const (
 	gemmRows = 6
 	// depthBlock keeps a panel of B in cache while every row of A passes over it.
 	depthBlock = 128
+	// The processor does not foresee a tile's walk down rows of longRow numbers.
+	longRow = 128
 )
 
 var one = 1.0
@@ -55,7 +57,10 @@ func (isa *ISA) gemmBlock(out Matrix, m, n int, products []Product, addends []Ad
 		})
 	}
 	for _, a := range addends {
-		shared.addends = append(shared.addends, gemmAddend{a.Scale, a.M.pointer(m, n), a.M.RowStride * word})
+		addend := gemmAddend{a.Scale, a.M.pointer(m, n), a.M.RowStride * word}
+		if shared.addends = append(shared.addends, addend); a.M.RowStride >= longRow && products[0].Depth >= depthBlock/2 {
+			shared.distant = append(shared.distant, addend)
+		}
 	}
 
 	var calls []Call

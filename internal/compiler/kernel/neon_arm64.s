@@ -14,10 +14,27 @@ TEXT ·neonGemm1x1Masked(SB), NOSPLIT, $0-8
 loop1:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip2
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop3:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop3
+
+skip2:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop2:
+loop4:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -29,7 +46,7 @@ loop2:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop3:
+loop5:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	FMOVD 0(R7), F2
@@ -44,16 +61,16 @@ loop3:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop3
+	BNE loop5
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop2
+	BNE loop4
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip4
+	CBZ R25, skip6
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop5:
+loop7:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F2
 	MOVD gemmAddend_stride+0(R5), R8
@@ -71,9 +88,9 @@ loop5:
 	WORD $0x4fc210a1 // fmla v1.2d, v5.2d, v2.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop5
+	BNE loop7
 
-skip4:
+skip6:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -99,13 +116,30 @@ TEXT ·neonGemm1x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop6:
+loop8:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip9
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop10:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop10
+
+skip9:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop7:
+loop11:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -117,7 +151,7 @@ loop7:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop8:
+loop12:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	FMOVD 0(R6), F2
@@ -127,16 +161,16 @@ loop8:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop8
+	BNE loop12
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop7
+	BNE loop11
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip9
+	CBZ R25, skip13
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop10:
+loop14:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F2
 	MOVD gemmAddend_stride+0(R4), R7
@@ -149,9 +183,9 @@ loop10:
 	WORD $0x4fc213e1 // fmla v1.2d, v31.2d, v2.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop10
+	BNE loop14
 
-skip9:
+skip13:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -163,7 +197,7 @@ skip9:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop6
+	BNE loop8
 	RET
 
 // func neonGemm1x2Masked(args *gemmArgs)
@@ -174,15 +208,32 @@ TEXT ·neonGemm1x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop11:
+loop15:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip16
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop17:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop17
+
+skip16:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop12:
+loop18:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -194,7 +245,7 @@ loop12:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop13:
+loop19:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	FMOVD 0(R7), F4
@@ -212,16 +263,16 @@ loop13:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop13
+	BNE loop19
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop12
+	BNE loop18
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip14
+	CBZ R25, skip20
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop15:
+loop21:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F4
 	MOVD gemmAddend_stride+0(R5), R8
@@ -242,9 +293,9 @@ loop15:
 	WORD $0x4fc410e3 // fmla v3.2d, v7.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop15
+	BNE loop21
 
-skip14:
+skip20:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -261,7 +312,7 @@ skip14:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop11
+	BNE loop15
 	RET
 
 // func neonGemm1x2(args *gemmArgs)
@@ -271,15 +322,32 @@ TEXT ·neonGemm1x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop16:
+loop22:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip23
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop24:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop24
+
+skip23:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop17:
+loop25:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -291,7 +359,7 @@ loop17:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop18:
+loop26:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	FMOVD 0(R6), F4
@@ -304,16 +372,16 @@ loop18:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop18
+	BNE loop26
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop17
+	BNE loop25
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip19
+	CBZ R25, skip27
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop20:
+loop28:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F4
 	MOVD gemmAddend_stride+0(R4), R7
@@ -329,9 +397,9 @@ loop20:
 	WORD $0x4fc413e3 // fmla v3.2d, v31.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop20
+	BNE loop28
 
-skip19:
+skip27:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -344,7 +412,7 @@ skip19:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop16
+	BNE loop22
 	RET
 
 // func neonGemm1x3Masked(args *gemmArgs)
@@ -355,218 +423,31 @@ TEXT ·neonGemm1x3Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop21:
+loop29:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	MOVD gemmArgs_products+0(R0), R5
-	MOVD gemmArgs_products+8(R0), R6
-
-loop22:
-	MOVD gemmProduct_aRow+0(R5), R7
-	MUL R2, R7
-	MOVD gemmProduct_a+0(R5), R25
-	ADD R25, R7
-	MOVD gemmProduct_b+0(R5), R8
-	ADD R3, R8
-	MOVD gemmProduct_ahead+0(R5), R9
-	MOVD gemmProduct_aCol+0(R5), R10
-	MOVD gemmProduct_bRow+0(R5), R11
-	MOVD gemmProduct_depth+0(R5), R12
-
-loop23:
-	ADD R9, R8, R25
-	PRFM 0(R25), PLDL1KEEP
-	ADD R9, R8, R25
-	PRFM 64(R25), PLDL1KEEP
-	FMOVD 0(R7), F6
-	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
-	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 64(R8), F8
-	TBZ $1, R1, 4(PC)
-	FMOVQ 64(R8), F8
-	TBZ $2, R1, 2(PC)
-	FMOVD 80(R8), F9
-	WORD $0x4fc61104 // fmla v4.2d, v8.2d, v6.d[0]
-	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
-	ADD R10, R7
-	ADD R11, R8
-	SUBS $1, R12
-	BNE loop23
-	ADD $(gemmProduct__size+0), R5, R5
-	SUBS $1, R6
-	BNE loop22
-	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip24
-	MOVD gemmArgs_addends+0(R0), R5
-	MOVD gemmArgs_addends+8(R0), R6
-
-loop25:
-	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F6
-	MOVD gemmAddend_stride+0(R5), R8
-	MUL R2, R8
-	MOVD gemmAddend_data+0(R5), R25
-	ADD R25, R8
-	ADD R3, R8
-	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
-	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 64(R8), F8
-	TBZ $1, R1, 4(PC)
-	FMOVQ 64(R8), F8
-	TBZ $2, R1, 2(PC)
-	FMOVD 80(R8), F9
-	WORD $0x4fc61104 // fmla v4.2d, v8.2d, v6.d[0]
-	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
-	ADD $(gemmAddend__size+0), R5, R5
-	SUBS $1, R6
-	BNE loop25
-
-skip24:
-	MOVD gemmArgs_outStride+0(R0), R5
-	MUL R2, R5
-	MOVD gemmArgs_out+0(R0), R25
-	ADD R25, R5
-	ADD R3, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FMOVD F4, 64(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F4, 64(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F5, 80(R5)
-	MOVD gemmArgs_rowStep+0(R0), R25
-	ADD R25, R2
-	MOVD gemmArgs_colStep+0(R0), R25
-	ADD R25, R3
-	SUBS $1, R4
-	BNE loop21
-	RET
-
-// func neonGemm1x3(args *gemmArgs)
-TEXT ·neonGemm1x3(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_row+0(R0), R1
-	MOVD gemmArgs_col+0(R0), R2
-	MOVD gemmArgs_tiles+0(R0), R3
-
-loop26:
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	MOVD gemmArgs_products+0(R0), R4
-	MOVD gemmArgs_products+8(R0), R5
-
-loop27:
-	MOVD gemmProduct_aRow+0(R4), R6
-	MUL R1, R6
-	MOVD gemmProduct_a+0(R4), R25
-	ADD R25, R6
-	MOVD gemmProduct_b+0(R4), R7
-	ADD R2, R7
-	MOVD gemmProduct_ahead+0(R4), R8
-	MOVD gemmProduct_aCol+0(R4), R9
-	MOVD gemmProduct_bRow+0(R4), R10
-	MOVD gemmProduct_depth+0(R4), R11
-
-loop28:
-	ADD R8, R7, R25
-	PRFM 0(R25), PLDL1KEEP
-	ADD R8, R7, R25
-	PRFM 64(R25), PLDL1KEEP
-	FMOVD 0(R6), F6
-	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
-	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
-	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fc613c4 // fmla v4.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
-	ADD R9, R6
-	ADD R10, R7
-	SUBS $1, R11
-	BNE loop28
-	ADD $(gemmProduct__size+0), R4, R4
-	SUBS $1, R5
-	BNE loop27
-	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip29
-	MOVD gemmArgs_addends+0(R0), R4
-	MOVD gemmArgs_addends+8(R0), R5
-
-loop30:
-	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F6
-	MOVD gemmAddend_stride+0(R4), R7
-	MUL R1, R7
-	MOVD gemmAddend_data+0(R4), R25
-	ADD R25, R7
-	ADD R2, R7
-	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
-	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
-	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fc613c4 // fmla v4.2d, v30.2d, v6.d[0]
-	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
-	ADD $(gemmAddend__size+0), R4, R4
-	SUBS $1, R5
-	BNE loop30
-
-skip29:
-	MOVD gemmArgs_outStride+0(R0), R4
-	MUL R1, R4
-	MOVD gemmArgs_out+0(R0), R25
-	ADD R25, R4
-	ADD R2, R4
-	FSTPQ (F0, F1), 0(R4)
-	FSTPQ (F2, F3), 32(R4)
-	FSTPQ (F4, F5), 64(R4)
-	MOVD gemmArgs_rowStep+0(R0), R25
-	ADD R25, R1
-	MOVD gemmArgs_colStep+0(R0), R25
-	ADD R25, R2
-	SUBS $1, R3
-	BNE loop26
-	RET
-
-// func neonGemm1x4Masked(args *gemmArgs)
-TEXT ·neonGemm1x4Masked(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_mask+0(R0), R1
-	MOVD gemmArgs_row+0(R0), R2
-	MOVD gemmArgs_col+0(R0), R3
-	MOVD gemmArgs_tiles+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip30
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
 
 loop31:
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop31
+
+skip30:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
@@ -587,6 +468,247 @@ loop33:
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
 	PRFM 64(R25), PLDL1KEEP
+	FMOVD 0(R7), F6
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 64(R8), F8
+	TBZ $1, R1, 4(PC)
+	FMOVQ 64(R8), F8
+	TBZ $2, R1, 2(PC)
+	FMOVD 80(R8), F9
+	WORD $0x4fc61104 // fmla v4.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
+	ADD R10, R7
+	ADD R11, R8
+	SUBS $1, R12
+	BNE loop33
+	ADD $(gemmProduct__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop32
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip34
+	MOVD gemmArgs_addends+0(R0), R5
+	MOVD gemmArgs_addends+8(R0), R6
+
+loop35:
+	MOVD gemmAddend_scale+0(R5), R7
+	FMOVD 0(R7), F6
+	MOVD gemmAddend_stride+0(R5), R8
+	MUL R2, R8
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R8
+	ADD R3, R8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 64(R8), F8
+	TBZ $1, R1, 4(PC)
+	FMOVQ 64(R8), F8
+	TBZ $2, R1, 2(PC)
+	FMOVD 80(R8), F9
+	WORD $0x4fc61104 // fmla v4.2d, v8.2d, v6.d[0]
+	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop35
+
+skip34:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVD F4, 64(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F4, 64(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F5, 80(R5)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R2
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop29
+	RET
+
+// func neonGemm1x3(args *gemmArgs)
+TEXT ·neonGemm1x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_row+0(R0), R1
+	MOVD gemmArgs_col+0(R0), R2
+	MOVD gemmArgs_tiles+0(R0), R3
+
+loop36:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip37
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop38:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop38
+
+skip37:
+	MOVD gemmArgs_products+0(R0), R4
+	MOVD gemmArgs_products+8(R0), R5
+
+loop39:
+	MOVD gemmProduct_aRow+0(R4), R6
+	MUL R1, R6
+	MOVD gemmProduct_a+0(R4), R25
+	ADD R25, R6
+	MOVD gemmProduct_b+0(R4), R7
+	ADD R2, R7
+	MOVD gemmProduct_ahead+0(R4), R8
+	MOVD gemmProduct_aCol+0(R4), R9
+	MOVD gemmProduct_bRow+0(R4), R10
+	MOVD gemmProduct_depth+0(R4), R11
+
+loop40:
+	ADD R8, R7, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R8, R7, R25
+	PRFM 64(R25), PLDL1KEEP
+	FMOVD 0(R6), F6
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fc613c4 // fmla v4.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
+	ADD R9, R6
+	ADD R10, R7
+	SUBS $1, R11
+	BNE loop40
+	ADD $(gemmProduct__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop39
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip41
+	MOVD gemmArgs_addends+0(R0), R4
+	MOVD gemmArgs_addends+8(R0), R5
+
+loop42:
+	MOVD gemmAddend_scale+0(R4), R6
+	FMOVD 0(R6), F6
+	MOVD gemmAddend_stride+0(R4), R7
+	MUL R1, R7
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R7
+	ADD R2, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc613c0 // fmla v0.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e1 // fmla v1.2d, v31.2d, v6.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc613c2 // fmla v2.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e3 // fmla v3.2d, v31.2d, v6.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fc613c4 // fmla v4.2d, v30.2d, v6.d[0]
+	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop42
+
+skip41:
+	MOVD gemmArgs_outStride+0(R0), R4
+	MUL R1, R4
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R4
+	ADD R2, R4
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R1
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R2
+	SUBS $1, R3
+	BNE loop36
+	RET
+
+// func neonGemm1x4Masked(args *gemmArgs)
+TEXT ·neonGemm1x4Masked(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_mask+0(R0), R1
+	MOVD gemmArgs_row+0(R0), R2
+	MOVD gemmArgs_col+0(R0), R3
+	MOVD gemmArgs_tiles+0(R0), R4
+
+loop43:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip44
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop45:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop45
+
+skip44:
+	MOVD gemmArgs_products+0(R0), R5
+	MOVD gemmArgs_products+8(R0), R6
+
+loop46:
+	MOVD gemmProduct_aRow+0(R5), R7
+	MUL R2, R7
+	MOVD gemmProduct_a+0(R5), R25
+	ADD R25, R7
+	MOVD gemmProduct_b+0(R5), R8
+	ADD R3, R8
+	MOVD gemmProduct_ahead+0(R5), R9
+	MOVD gemmProduct_aCol+0(R5), R10
+	MOVD gemmProduct_bRow+0(R5), R11
+	MOVD gemmProduct_depth+0(R5), R12
+
+loop47:
+	ADD R9, R8, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 64(R25), PLDL1KEEP
 	FMOVD 0(R7), F8
 	FLDPQ 0(R8), (F30, F31)
 	WORD $0x4fc813c0 // fmla v0.2d, v30.2d, v8.d[0]
@@ -608,16 +730,16 @@ loop33:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop33
+	BNE loop47
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop32
+	BNE loop46
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip34
+	CBZ R25, skip48
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop35:
+loop49:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F8
 	MOVD gemmAddend_stride+0(R5), R8
@@ -644,9 +766,9 @@ loop35:
 	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop35
+	BNE loop49
 
-skip34:
+skip48:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -665,7 +787,7 @@ skip34:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop31
+	BNE loop43
 	RET
 
 // func neonGemm1x4(args *gemmArgs)
@@ -675,7 +797,7 @@ TEXT ·neonGemm1x4(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop36:
+loop50:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -684,10 +806,28 @@ loop36:
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip51
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop52:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop52
+
+skip51:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop37:
+loop53:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -699,7 +839,7 @@ loop37:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop38:
+loop54:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
@@ -720,16 +860,16 @@ loop38:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop38
+	BNE loop54
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop37
+	BNE loop53
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip39
+	CBZ R25, skip55
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop40:
+loop56:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F8
 	MOVD gemmAddend_stride+0(R4), R7
@@ -751,9 +891,9 @@ loop40:
 	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop40
+	BNE loop56
 
-skip39:
+skip55:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -768,7 +908,7 @@ skip39:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop36
+	BNE loop50
 	RET
 
 // func neonGemm1x5Masked(args *gemmArgs)
@@ -779,7 +919,7 @@ TEXT ·neonGemm1x5Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop41:
+loop57:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -790,10 +930,29 @@ loop41:
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip58
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop59:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	PRFM 128(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop59
+
+skip58:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop42:
+loop60:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -805,7 +964,7 @@ loop42:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop43:
+loop61:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -836,16 +995,16 @@ loop43:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop43
+	BNE loop61
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop42
+	BNE loop60
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip44
+	CBZ R25, skip62
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop45:
+loop63:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F10
 	MOVD gemmAddend_stride+0(R5), R8
@@ -875,9 +1034,9 @@ loop45:
 	WORD $0x4fca11a9 // fmla v9.2d, v13.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop45
+	BNE loop63
 
-skip44:
+skip62:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -897,7 +1056,7 @@ skip44:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop41
+	BNE loop57
 	RET
 
 // func neonGemm1x5(args *gemmArgs)
@@ -907,7 +1066,7 @@ TEXT ·neonGemm1x5(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop46:
+loop64:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -918,534 +1077,25 @@ loop46:
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD gemmArgs_products+0(R0), R4
-	MOVD gemmArgs_products+8(R0), R5
-
-loop47:
-	MOVD gemmProduct_aRow+0(R4), R6
-	MUL R1, R6
-	MOVD gemmProduct_a+0(R4), R25
-	ADD R25, R6
-	MOVD gemmProduct_b+0(R4), R7
-	ADD R2, R7
-	MOVD gemmProduct_ahead+0(R4), R8
-	MOVD gemmProduct_aCol+0(R4), R9
-	MOVD gemmProduct_bRow+0(R4), R10
-	MOVD gemmProduct_depth+0(R4), R11
-
-loop48:
-	ADD R8, R7, R25
-	PRFM 0(R25), PLDL1KEEP
-	ADD R8, R7, R25
-	PRFM 64(R25), PLDL1KEEP
-	ADD R8, R7, R25
-	PRFM 128(R25), PLDL1KEEP
-	FMOVD 0(R6), F10
-	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
-	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
-	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
-	FLDPQ 96(R7), (F30, F31)
-	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
-	FLDPQ 128(R7), (F30, F31)
-	WORD $0x4fca13c8 // fmla v8.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
-	ADD R9, R6
-	ADD R10, R7
-	SUBS $1, R11
-	BNE loop48
-	ADD $(gemmProduct__size+0), R4, R4
-	SUBS $1, R5
-	BNE loop47
-	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip49
-	MOVD gemmArgs_addends+0(R0), R4
-	MOVD gemmArgs_addends+8(R0), R5
-
-loop50:
-	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F10
-	MOVD gemmAddend_stride+0(R4), R7
-	MUL R1, R7
-	MOVD gemmAddend_data+0(R4), R25
-	ADD R25, R7
-	ADD R2, R7
-	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
-	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
-	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
-	FLDPQ 96(R7), (F30, F31)
-	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
-	FLDPQ 128(R7), (F30, F31)
-	WORD $0x4fca13c8 // fmla v8.2d, v30.2d, v10.d[0]
-	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
-	ADD $(gemmAddend__size+0), R4, R4
-	SUBS $1, R5
-	BNE loop50
-
-skip49:
-	MOVD gemmArgs_outStride+0(R0), R4
-	MUL R1, R4
-	MOVD gemmArgs_out+0(R0), R25
-	ADD R25, R4
-	ADD R2, R4
-	FSTPQ (F0, F1), 0(R4)
-	FSTPQ (F2, F3), 32(R4)
-	FSTPQ (F4, F5), 64(R4)
-	FSTPQ (F6, F7), 96(R4)
-	FSTPQ (F8, F9), 128(R4)
-	MOVD gemmArgs_rowStep+0(R0), R25
-	ADD R25, R1
-	MOVD gemmArgs_colStep+0(R0), R25
-	ADD R25, R2
-	SUBS $1, R3
-	BNE loop46
-	RET
-
-// func neonGemm1x6Masked(args *gemmArgs)
-TEXT ·neonGemm1x6Masked(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_mask+0(R0), R1
-	MOVD gemmArgs_row+0(R0), R2
-	MOVD gemmArgs_col+0(R0), R3
-	MOVD gemmArgs_tiles+0(R0), R4
-
-loop51:
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	MOVD gemmArgs_products+0(R0), R5
-	MOVD gemmArgs_products+8(R0), R6
-
-loop52:
-	MOVD gemmProduct_aRow+0(R5), R7
-	MUL R2, R7
-	MOVD gemmProduct_a+0(R5), R25
-	ADD R25, R7
-	MOVD gemmProduct_b+0(R5), R8
-	ADD R3, R8
-	MOVD gemmProduct_ahead+0(R5), R9
-	MOVD gemmProduct_aCol+0(R5), R10
-	MOVD gemmProduct_bRow+0(R5), R11
-	MOVD gemmProduct_depth+0(R5), R12
-
-loop53:
-	ADD R9, R8, R25
-	PRFM 0(R25), PLDL1KEEP
-	ADD R9, R8, R25
-	PRFM 64(R25), PLDL1KEEP
-	ADD R9, R8, R25
-	PRFM 128(R25), PLDL1KEEP
-	FMOVD 0(R7), F12
-	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
-	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
-	FLDPQ 64(R8), (F30, F31)
-	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
-	FLDPQ 96(R8), (F30, F31)
-	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
-	FLDPQ 128(R8), (F30, F31)
-	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
-	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
-	FMOVD 160(R8), F14
-	TBZ $1, R1, 4(PC)
-	FMOVQ 160(R8), F14
-	TBZ $2, R1, 2(PC)
-	FMOVD 176(R8), F15
-	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
-	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
-	ADD R10, R7
-	ADD R11, R8
-	SUBS $1, R12
-	BNE loop53
-	ADD $(gemmProduct__size+0), R5, R5
-	SUBS $1, R6
-	BNE loop52
-	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip54
-	MOVD gemmArgs_addends+0(R0), R5
-	MOVD gemmArgs_addends+8(R0), R6
-
-loop55:
-	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F12
-	MOVD gemmAddend_stride+0(R5), R8
-	MUL R2, R8
-	MOVD gemmAddend_data+0(R5), R25
-	ADD R25, R8
-	ADD R3, R8
-	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
-	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
-	FLDPQ 64(R8), (F30, F31)
-	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
-	FLDPQ 96(R8), (F30, F31)
-	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
-	FLDPQ 128(R8), (F30, F31)
-	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
-	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
-	FMOVD 160(R8), F14
-	TBZ $1, R1, 4(PC)
-	FMOVQ 160(R8), F14
-	TBZ $2, R1, 2(PC)
-	FMOVD 176(R8), F15
-	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
-	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
-	ADD $(gemmAddend__size+0), R5, R5
-	SUBS $1, R6
-	BNE loop55
-
-skip54:
-	MOVD gemmArgs_outStride+0(R0), R5
-	MUL R2, R5
-	MOVD gemmArgs_out+0(R0), R25
-	ADD R25, R5
-	ADD R3, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	FSTPQ (F8, F9), 128(R5)
-	FMOVD F10, 160(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F10, 160(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F11, 176(R5)
-	MOVD gemmArgs_rowStep+0(R0), R25
-	ADD R25, R2
-	MOVD gemmArgs_colStep+0(R0), R25
-	ADD R25, R3
-	SUBS $1, R4
-	BNE loop51
-	RET
-
-// func neonGemm1x6(args *gemmArgs)
-TEXT ·neonGemm1x6(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_row+0(R0), R1
-	MOVD gemmArgs_col+0(R0), R2
-	MOVD gemmArgs_tiles+0(R0), R3
-
-loop56:
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	MOVD gemmArgs_products+0(R0), R4
-	MOVD gemmArgs_products+8(R0), R5
-
-loop57:
-	MOVD gemmProduct_aRow+0(R4), R6
-	MUL R1, R6
-	MOVD gemmProduct_a+0(R4), R25
-	ADD R25, R6
-	MOVD gemmProduct_b+0(R4), R7
-	ADD R2, R7
-	MOVD gemmProduct_ahead+0(R4), R8
-	MOVD gemmProduct_aCol+0(R4), R9
-	MOVD gemmProduct_bRow+0(R4), R10
-	MOVD gemmProduct_depth+0(R4), R11
-
-loop58:
-	ADD R8, R7, R25
-	PRFM 0(R25), PLDL1KEEP
-	ADD R8, R7, R25
-	PRFM 64(R25), PLDL1KEEP
-	ADD R8, R7, R25
-	PRFM 128(R25), PLDL1KEEP
-	FMOVD 0(R6), F12
-	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
-	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
-	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
-	FLDPQ 96(R7), (F30, F31)
-	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
-	FLDPQ 128(R7), (F30, F31)
-	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
-	FLDPQ 160(R7), (F30, F31)
-	WORD $0x4fcc13ca // fmla v10.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
-	ADD R9, R6
-	ADD R10, R7
-	SUBS $1, R11
-	BNE loop58
-	ADD $(gemmProduct__size+0), R4, R4
-	SUBS $1, R5
-	BNE loop57
-	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip59
-	MOVD gemmArgs_addends+0(R0), R4
-	MOVD gemmArgs_addends+8(R0), R5
-
-loop60:
-	MOVD gemmAddend_scale+0(R4), R6
-	FMOVD 0(R6), F12
-	MOVD gemmAddend_stride+0(R4), R7
-	MUL R1, R7
-	MOVD gemmAddend_data+0(R4), R25
-	ADD R25, R7
-	ADD R2, R7
-	FLDPQ 0(R7), (F30, F31)
-	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
-	FLDPQ 32(R7), (F30, F31)
-	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
-	FLDPQ 64(R7), (F30, F31)
-	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
-	FLDPQ 96(R7), (F30, F31)
-	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
-	FLDPQ 128(R7), (F30, F31)
-	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
-	FLDPQ 160(R7), (F30, F31)
-	WORD $0x4fcc13ca // fmla v10.2d, v30.2d, v12.d[0]
-	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
-	ADD $(gemmAddend__size+0), R4, R4
-	SUBS $1, R5
-	BNE loop60
-
-skip59:
-	MOVD gemmArgs_outStride+0(R0), R4
-	MUL R1, R4
-	MOVD gemmArgs_out+0(R0), R25
-	ADD R25, R4
-	ADD R2, R4
-	FSTPQ (F0, F1), 0(R4)
-	FSTPQ (F2, F3), 32(R4)
-	FSTPQ (F4, F5), 64(R4)
-	FSTPQ (F6, F7), 96(R4)
-	FSTPQ (F8, F9), 128(R4)
-	FSTPQ (F10, F11), 160(R4)
-	MOVD gemmArgs_rowStep+0(R0), R25
-	ADD R25, R1
-	MOVD gemmArgs_colStep+0(R0), R25
-	ADD R25, R2
-	SUBS $1, R3
-	BNE loop56
-	RET
-
-// func neonGemm1x7Masked(args *gemmArgs)
-TEXT ·neonGemm1x7Masked(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_mask+0(R0), R1
-	MOVD gemmArgs_row+0(R0), R2
-	MOVD gemmArgs_col+0(R0), R3
-	MOVD gemmArgs_tiles+0(R0), R4
-
-loop61:
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	MOVD gemmArgs_products+0(R0), R5
-	MOVD gemmArgs_products+8(R0), R6
-
-loop62:
-	MOVD gemmProduct_aRow+0(R5), R7
-	MUL R2, R7
-	MOVD gemmProduct_a+0(R5), R25
-	ADD R25, R7
-	MOVD gemmProduct_b+0(R5), R8
-	ADD R3, R8
-	MOVD gemmProduct_ahead+0(R5), R9
-	MOVD gemmProduct_aCol+0(R5), R10
-	MOVD gemmProduct_bRow+0(R5), R11
-	MOVD gemmProduct_depth+0(R5), R12
-
-loop63:
-	ADD R9, R8, R25
-	PRFM 0(R25), PLDL1KEEP
-	ADD R9, R8, R25
-	PRFM 64(R25), PLDL1KEEP
-	ADD R9, R8, R25
-	PRFM 128(R25), PLDL1KEEP
-	ADD R9, R8, R25
-	PRFM 192(R25), PLDL1KEEP
-	FMOVD 0(R7), F14
-	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
-	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
-	FLDPQ 64(R8), (F30, F31)
-	WORD $0x4fce13c4 // fmla v4.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e5 // fmla v5.2d, v31.2d, v14.d[0]
-	FLDPQ 96(R8), (F30, F31)
-	WORD $0x4fce13c6 // fmla v6.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e7 // fmla v7.2d, v31.2d, v14.d[0]
-	FLDPQ 128(R8), (F30, F31)
-	WORD $0x4fce13c8 // fmla v8.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e9 // fmla v9.2d, v31.2d, v14.d[0]
-	FLDPQ 160(R8), (F30, F31)
-	WORD $0x4fce13ca // fmla v10.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13eb // fmla v11.2d, v31.2d, v14.d[0]
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 192(R8), F16
-	TBZ $1, R1, 4(PC)
-	FMOVQ 192(R8), F16
-	TBZ $2, R1, 2(PC)
-	FMOVD 208(R8), F17
-	WORD $0x4fce120c // fmla v12.2d, v16.2d, v14.d[0]
-	WORD $0x4fce122d // fmla v13.2d, v17.2d, v14.d[0]
-	ADD R10, R7
-	ADD R11, R8
-	SUBS $1, R12
-	BNE loop63
-	ADD $(gemmProduct__size+0), R5, R5
-	SUBS $1, R6
-	BNE loop62
-	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip64
-	MOVD gemmArgs_addends+0(R0), R5
-	MOVD gemmArgs_addends+8(R0), R6
-
-loop65:
-	MOVD gemmAddend_scale+0(R5), R7
-	FMOVD 0(R7), F14
-	MOVD gemmAddend_stride+0(R5), R8
-	MUL R2, R8
-	MOVD gemmAddend_data+0(R5), R25
-	ADD R25, R8
-	ADD R3, R8
-	FLDPQ 0(R8), (F30, F31)
-	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
-	FLDPQ 32(R8), (F30, F31)
-	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
-	FLDPQ 64(R8), (F30, F31)
-	WORD $0x4fce13c4 // fmla v4.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e5 // fmla v5.2d, v31.2d, v14.d[0]
-	FLDPQ 96(R8), (F30, F31)
-	WORD $0x4fce13c6 // fmla v6.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e7 // fmla v7.2d, v31.2d, v14.d[0]
-	FLDPQ 128(R8), (F30, F31)
-	WORD $0x4fce13c8 // fmla v8.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13e9 // fmla v9.2d, v31.2d, v14.d[0]
-	FLDPQ 160(R8), (F30, F31)
-	WORD $0x4fce13ca // fmla v10.2d, v30.2d, v14.d[0]
-	WORD $0x4fce13eb // fmla v11.2d, v31.2d, v14.d[0]
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 192(R8), F16
-	TBZ $1, R1, 4(PC)
-	FMOVQ 192(R8), F16
-	TBZ $2, R1, 2(PC)
-	FMOVD 208(R8), F17
-	WORD $0x4fce120c // fmla v12.2d, v16.2d, v14.d[0]
-	WORD $0x4fce122d // fmla v13.2d, v17.2d, v14.d[0]
-	ADD $(gemmAddend__size+0), R5, R5
-	SUBS $1, R6
-	BNE loop65
-
-skip64:
-	MOVD gemmArgs_outStride+0(R0), R5
-	MUL R2, R5
-	MOVD gemmArgs_out+0(R0), R25
-	ADD R25, R5
-	ADD R3, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	FSTPQ (F8, F9), 128(R5)
-	FSTPQ (F10, F11), 160(R5)
-	FMOVD F12, 192(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F12, 192(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F13, 208(R5)
-	MOVD gemmArgs_rowStep+0(R0), R25
-	ADD R25, R2
-	MOVD gemmArgs_colStep+0(R0), R25
-	ADD R25, R3
-	SUBS $1, R4
-	BNE loop61
-	RET
-
-// func neonGemm1x7(args *gemmArgs)
-TEXT ·neonGemm1x7(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_row+0(R0), R1
-	MOVD gemmArgs_col+0(R0), R2
-	MOVD gemmArgs_tiles+0(R0), R3
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip65
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
 
 loop66:
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
-	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	PRFM 128(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop66
+
+skip65:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
@@ -1468,6 +1118,612 @@ loop68:
 	PRFM 64(R25), PLDL1KEEP
 	ADD R8, R7, R25
 	PRFM 128(R25), PLDL1KEEP
+	FMOVD 0(R6), F10
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fca13c8 // fmla v8.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
+	ADD R9, R6
+	ADD R10, R7
+	SUBS $1, R11
+	BNE loop68
+	ADD $(gemmProduct__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop67
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip69
+	MOVD gemmArgs_addends+0(R0), R4
+	MOVD gemmArgs_addends+8(R0), R5
+
+loop70:
+	MOVD gemmAddend_scale+0(R4), R6
+	FMOVD 0(R6), F10
+	MOVD gemmAddend_stride+0(R4), R7
+	MUL R1, R7
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R7
+	ADD R2, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fca13c0 // fmla v0.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e1 // fmla v1.2d, v31.2d, v10.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fca13c2 // fmla v2.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e3 // fmla v3.2d, v31.2d, v10.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fca13c4 // fmla v4.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e5 // fmla v5.2d, v31.2d, v10.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fca13c6 // fmla v6.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e7 // fmla v7.2d, v31.2d, v10.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fca13c8 // fmla v8.2d, v30.2d, v10.d[0]
+	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop70
+
+skip69:
+	MOVD gemmArgs_outStride+0(R0), R4
+	MUL R1, R4
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R4
+	ADD R2, R4
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FSTPQ (F8, F9), 128(R4)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R1
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R2
+	SUBS $1, R3
+	BNE loop64
+	RET
+
+// func neonGemm1x6Masked(args *gemmArgs)
+TEXT ·neonGemm1x6Masked(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_mask+0(R0), R1
+	MOVD gemmArgs_row+0(R0), R2
+	MOVD gemmArgs_col+0(R0), R3
+	MOVD gemmArgs_tiles+0(R0), R4
+
+loop71:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip72
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop73:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	PRFM 128(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop73
+
+skip72:
+	MOVD gemmArgs_products+0(R0), R5
+	MOVD gemmArgs_products+8(R0), R6
+
+loop74:
+	MOVD gemmProduct_aRow+0(R5), R7
+	MUL R2, R7
+	MOVD gemmProduct_a+0(R5), R25
+	ADD R25, R7
+	MOVD gemmProduct_b+0(R5), R8
+	ADD R3, R8
+	MOVD gemmProduct_ahead+0(R5), R9
+	MOVD gemmProduct_aCol+0(R5), R10
+	MOVD gemmProduct_bRow+0(R5), R11
+	MOVD gemmProduct_depth+0(R5), R12
+
+loop75:
+	ADD R9, R8, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 64(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 128(R25), PLDL1KEEP
+	FMOVD 0(R7), F12
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 160(R8), F14
+	TBZ $1, R1, 4(PC)
+	FMOVQ 160(R8), F14
+	TBZ $2, R1, 2(PC)
+	FMOVD 176(R8), F15
+	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
+	ADD R10, R7
+	ADD R11, R8
+	SUBS $1, R12
+	BNE loop75
+	ADD $(gemmProduct__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop74
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip76
+	MOVD gemmArgs_addends+0(R0), R5
+	MOVD gemmArgs_addends+8(R0), R6
+
+loop77:
+	MOVD gemmAddend_scale+0(R5), R7
+	FMOVD 0(R7), F12
+	MOVD gemmAddend_stride+0(R5), R8
+	MUL R2, R8
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R8
+	ADD R3, R8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 160(R8), F14
+	TBZ $1, R1, 4(PC)
+	FMOVQ 160(R8), F14
+	TBZ $2, R1, 2(PC)
+	FMOVD 176(R8), F15
+	WORD $0x4fcc11ca // fmla v10.2d, v14.2d, v12.d[0]
+	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop77
+
+skip76:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FMOVD F10, 160(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F10, 160(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F11, 176(R5)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R2
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop71
+	RET
+
+// func neonGemm1x6(args *gemmArgs)
+TEXT ·neonGemm1x6(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_row+0(R0), R1
+	MOVD gemmArgs_col+0(R0), R2
+	MOVD gemmArgs_tiles+0(R0), R3
+
+loop78:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip79
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop80:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	PRFM 128(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop80
+
+skip79:
+	MOVD gemmArgs_products+0(R0), R4
+	MOVD gemmArgs_products+8(R0), R5
+
+loop81:
+	MOVD gemmProduct_aRow+0(R4), R6
+	MUL R1, R6
+	MOVD gemmProduct_a+0(R4), R25
+	ADD R25, R6
+	MOVD gemmProduct_b+0(R4), R7
+	ADD R2, R7
+	MOVD gemmProduct_ahead+0(R4), R8
+	MOVD gemmProduct_aCol+0(R4), R9
+	MOVD gemmProduct_bRow+0(R4), R10
+	MOVD gemmProduct_depth+0(R4), R11
+
+loop82:
+	ADD R8, R7, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R8, R7, R25
+	PRFM 64(R25), PLDL1KEEP
+	ADD R8, R7, R25
+	PRFM 128(R25), PLDL1KEEP
+	FMOVD 0(R6), F12
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	FLDPQ 160(R7), (F30, F31)
+	WORD $0x4fcc13ca // fmla v10.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
+	ADD R9, R6
+	ADD R10, R7
+	SUBS $1, R11
+	BNE loop82
+	ADD $(gemmProduct__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop81
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip83
+	MOVD gemmArgs_addends+0(R0), R4
+	MOVD gemmArgs_addends+8(R0), R5
+
+loop84:
+	MOVD gemmAddend_scale+0(R4), R6
+	FMOVD 0(R6), F12
+	MOVD gemmAddend_stride+0(R4), R7
+	MUL R1, R7
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R7
+	ADD R2, R7
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fcc13c0 // fmla v0.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e1 // fmla v1.2d, v31.2d, v12.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fcc13c2 // fmla v2.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e3 // fmla v3.2d, v31.2d, v12.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fcc13c4 // fmla v4.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e5 // fmla v5.2d, v31.2d, v12.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fcc13c6 // fmla v6.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e7 // fmla v7.2d, v31.2d, v12.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fcc13c8 // fmla v8.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13e9 // fmla v9.2d, v31.2d, v12.d[0]
+	FLDPQ 160(R7), (F30, F31)
+	WORD $0x4fcc13ca // fmla v10.2d, v30.2d, v12.d[0]
+	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop84
+
+skip83:
+	MOVD gemmArgs_outStride+0(R0), R4
+	MUL R1, R4
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R4
+	ADD R2, R4
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FSTPQ (F8, F9), 128(R4)
+	FSTPQ (F10, F11), 160(R4)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R1
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R2
+	SUBS $1, R3
+	BNE loop78
+	RET
+
+// func neonGemm1x7Masked(args *gemmArgs)
+TEXT ·neonGemm1x7Masked(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_mask+0(R0), R1
+	MOVD gemmArgs_row+0(R0), R2
+	MOVD gemmArgs_col+0(R0), R3
+	MOVD gemmArgs_tiles+0(R0), R4
+
+loop85:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip86
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop87:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	PRFM 128(R7), PLDL2KEEP
+	PRFM 192(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop87
+
+skip86:
+	MOVD gemmArgs_products+0(R0), R5
+	MOVD gemmArgs_products+8(R0), R6
+
+loop88:
+	MOVD gemmProduct_aRow+0(R5), R7
+	MUL R2, R7
+	MOVD gemmProduct_a+0(R5), R25
+	ADD R25, R7
+	MOVD gemmProduct_b+0(R5), R8
+	ADD R3, R8
+	MOVD gemmProduct_ahead+0(R5), R9
+	MOVD gemmProduct_aCol+0(R5), R10
+	MOVD gemmProduct_bRow+0(R5), R11
+	MOVD gemmProduct_depth+0(R5), R12
+
+loop89:
+	ADD R9, R8, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 64(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 128(R25), PLDL1KEEP
+	ADD R9, R8, R25
+	PRFM 192(R25), PLDL1KEEP
+	FMOVD 0(R7), F14
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fce13c4 // fmla v4.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e5 // fmla v5.2d, v31.2d, v14.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fce13c6 // fmla v6.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e7 // fmla v7.2d, v31.2d, v14.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fce13c8 // fmla v8.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e9 // fmla v9.2d, v31.2d, v14.d[0]
+	FLDPQ 160(R8), (F30, F31)
+	WORD $0x4fce13ca // fmla v10.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13eb // fmla v11.2d, v31.2d, v14.d[0]
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 192(R8), F16
+	TBZ $1, R1, 4(PC)
+	FMOVQ 192(R8), F16
+	TBZ $2, R1, 2(PC)
+	FMOVD 208(R8), F17
+	WORD $0x4fce120c // fmla v12.2d, v16.2d, v14.d[0]
+	WORD $0x4fce122d // fmla v13.2d, v17.2d, v14.d[0]
+	ADD R10, R7
+	ADD R11, R8
+	SUBS $1, R12
+	BNE loop89
+	ADD $(gemmProduct__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop88
+	MOVD gemmArgs_addends+8(R0), R25
+	CBZ R25, skip90
+	MOVD gemmArgs_addends+0(R0), R5
+	MOVD gemmArgs_addends+8(R0), R6
+
+loop91:
+	MOVD gemmAddend_scale+0(R5), R7
+	FMOVD 0(R7), F14
+	MOVD gemmAddend_stride+0(R5), R8
+	MUL R2, R8
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R8
+	ADD R3, R8
+	FLDPQ 0(R8), (F30, F31)
+	WORD $0x4fce13c0 // fmla v0.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e1 // fmla v1.2d, v31.2d, v14.d[0]
+	FLDPQ 32(R8), (F30, F31)
+	WORD $0x4fce13c2 // fmla v2.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e3 // fmla v3.2d, v31.2d, v14.d[0]
+	FLDPQ 64(R8), (F30, F31)
+	WORD $0x4fce13c4 // fmla v4.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e5 // fmla v5.2d, v31.2d, v14.d[0]
+	FLDPQ 96(R8), (F30, F31)
+	WORD $0x4fce13c6 // fmla v6.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e7 // fmla v7.2d, v31.2d, v14.d[0]
+	FLDPQ 128(R8), (F30, F31)
+	WORD $0x4fce13c8 // fmla v8.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13e9 // fmla v9.2d, v31.2d, v14.d[0]
+	FLDPQ 160(R8), (F30, F31)
+	WORD $0x4fce13ca // fmla v10.2d, v30.2d, v14.d[0]
+	WORD $0x4fce13eb // fmla v11.2d, v31.2d, v14.d[0]
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 192(R8), F16
+	TBZ $1, R1, 4(PC)
+	FMOVQ 192(R8), F16
+	TBZ $2, R1, 2(PC)
+	FMOVD 208(R8), F17
+	WORD $0x4fce120c // fmla v12.2d, v16.2d, v14.d[0]
+	WORD $0x4fce122d // fmla v13.2d, v17.2d, v14.d[0]
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop91
+
+skip90:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FSTPQ (F10, F11), 160(R5)
+	FMOVD F12, 192(R5)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F12, 192(R5)
+	TBZ $2, R1, 2(PC)
+	FMOVD F13, 208(R5)
+	MOVD gemmArgs_rowStep+0(R0), R25
+	ADD R25, R2
+	MOVD gemmArgs_colStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop85
+	RET
+
+// func neonGemm1x7(args *gemmArgs)
+TEXT ·neonGemm1x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_row+0(R0), R1
+	MOVD gemmArgs_col+0(R0), R2
+	MOVD gemmArgs_tiles+0(R0), R3
+
+loop92:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip93
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop94:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	PRFM 128(R6), PLDL2KEEP
+	PRFM 192(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop94
+
+skip93:
+	MOVD gemmArgs_products+0(R0), R4
+	MOVD gemmArgs_products+8(R0), R5
+
+loop95:
+	MOVD gemmProduct_aRow+0(R4), R6
+	MUL R1, R6
+	MOVD gemmProduct_a+0(R4), R25
+	ADD R25, R6
+	MOVD gemmProduct_b+0(R4), R7
+	ADD R2, R7
+	MOVD gemmProduct_ahead+0(R4), R8
+	MOVD gemmProduct_aCol+0(R4), R9
+	MOVD gemmProduct_bRow+0(R4), R10
+	MOVD gemmProduct_depth+0(R4), R11
+
+loop96:
+	ADD R8, R7, R25
+	PRFM 0(R25), PLDL1KEEP
+	ADD R8, R7, R25
+	PRFM 64(R25), PLDL1KEEP
+	ADD R8, R7, R25
+	PRFM 128(R25), PLDL1KEEP
 	ADD R8, R7, R25
 	PRFM 192(R25), PLDL1KEEP
 	FMOVD 0(R6), F14
@@ -1495,16 +1751,16 @@ loop68:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop68
+	BNE loop96
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop67
+	BNE loop95
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip69
+	CBZ R25, skip97
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop70:
+loop98:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F14
 	MOVD gemmAddend_stride+0(R4), R7
@@ -1535,9 +1791,9 @@ loop70:
 	WORD $0x4fce13ed // fmla v13.2d, v31.2d, v14.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop70
+	BNE loop98
 
-skip69:
+skip97:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -1555,7 +1811,7 @@ skip69:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop66
+	BNE loop92
 	RET
 
 // func neonGemm1x8Masked(args *gemmArgs)
@@ -1566,7 +1822,7 @@ TEXT ·neonGemm1x8Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop71:
+loop99:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1583,10 +1839,30 @@ loop71:
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip100
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop101:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	PRFM 128(R7), PLDL2KEEP
+	PRFM 192(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop101
+
+skip100:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop72:
+loop102:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -1598,7 +1874,7 @@ loop72:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop73:
+loop103:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -1640,16 +1916,16 @@ loop73:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop73
+	BNE loop103
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop72
+	BNE loop102
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip74
+	CBZ R25, skip104
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop75:
+loop105:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F16
 	MOVD gemmAddend_stride+0(R5), R8
@@ -1688,9 +1964,9 @@ loop75:
 	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop75
+	BNE loop105
 
-skip74:
+skip104:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -1713,7 +1989,7 @@ skip74:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop71
+	BNE loop99
 	RET
 
 // func neonGemm1x8(args *gemmArgs)
@@ -1723,7 +1999,7 @@ TEXT ·neonGemm1x8(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop76:
+loop106:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1740,10 +2016,30 @@ loop76:
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip107
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop108:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	PRFM 128(R6), PLDL2KEEP
+	PRFM 192(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop108
+
+skip107:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop77:
+loop109:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -1755,7 +2051,7 @@ loop77:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop78:
+loop110:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
@@ -1792,16 +2088,16 @@ loop78:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop78
+	BNE loop110
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop77
+	BNE loop109
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip79
+	CBZ R25, skip111
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop80:
+loop112:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F16
 	MOVD gemmAddend_stride+0(R4), R7
@@ -1835,9 +2131,9 @@ loop80:
 	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop80
+	BNE loop112
 
-skip79:
+skip111:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -1856,7 +2152,7 @@ skip79:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop76
+	BNE loop106
 	RET
 
 // func neonGemm2x1Masked(args *gemmArgs)
@@ -1867,15 +2163,35 @@ TEXT ·neonGemm2x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop81:
+loop113:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip114
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop115:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop115
+
+skip114:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop82:
+loop116:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -1888,7 +2204,7 @@ loop82:
 	MOVD gemmProduct_bRow+0(R5), R12
 	MOVD gemmProduct_depth+0(R5), R13
 
-loop83:
+loop117:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
@@ -1906,16 +2222,16 @@ loop83:
 	ADD R11, R7
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop83
+	BNE loop117
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop82
+	BNE loop116
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip84
+	CBZ R25, skip118
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop85:
+loop119:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F4
 	MOVD gemmAddend_stride+0(R5), R8
@@ -1943,9 +2259,9 @@ loop85:
 	WORD $0x4fc410e3 // fmla v3.2d, v7.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop85
+	BNE loop119
 
-skip84:
+skip118:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -1968,7 +2284,7 @@ skip84:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop81
+	BNE loop113
 	RET
 
 // func neonGemm2x1(args *gemmArgs)
@@ -1978,15 +2294,35 @@ TEXT ·neonGemm2x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop86:
+loop120:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip121
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop122:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop122
+
+skip121:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop87:
+loop123:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -1999,7 +2335,7 @@ loop87:
 	MOVD gemmProduct_bRow+0(R4), R11
 	MOVD gemmProduct_depth+0(R4), R12
 
-loop88:
+loop124:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R8), (F6, F7)
@@ -2012,16 +2348,16 @@ loop88:
 	ADD R10, R6
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop88
+	BNE loop124
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop87
+	BNE loop123
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip89
+	CBZ R25, skip125
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop90:
+loop126:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F4
 	MOVD gemmAddend_stride+0(R4), R7
@@ -2039,9 +2375,9 @@ loop90:
 	WORD $0x4fc413e3 // fmla v3.2d, v31.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop90
+	BNE loop126
 
-skip89:
+skip125:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2056,7 +2392,7 @@ skip89:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop86
+	BNE loop120
 	RET
 
 // func neonGemm2x2Masked(args *gemmArgs)
@@ -2067,7 +2403,7 @@ TEXT ·neonGemm2x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop91:
+loop127:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2076,10 +2412,30 @@ loop91:
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip128
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop129:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop129
+
+skip128:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop92:
+loop130:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2092,7 +2448,7 @@ loop92:
 	MOVD gemmProduct_bRow+0(R5), R12
 	MOVD gemmProduct_depth+0(R5), R13
 
-loop93:
+loop131:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R9), (F10, F11)
@@ -2115,16 +2471,16 @@ loop93:
 	ADD R11, R7
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop93
+	BNE loop131
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop92
+	BNE loop130
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip94
+	CBZ R25, skip132
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop95:
+loop133:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F8
 	MOVD gemmAddend_stride+0(R5), R8
@@ -2158,9 +2514,9 @@ loop95:
 	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop95
+	BNE loop133
 
-skip94:
+skip132:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -2185,7 +2541,7 @@ skip94:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop91
+	BNE loop127
 	RET
 
 // func neonGemm2x2(args *gemmArgs)
@@ -2195,7 +2551,7 @@ TEXT ·neonGemm2x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop96:
+loop134:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2204,10 +2560,30 @@ loop96:
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip135
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop136:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop136
+
+skip135:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop97:
+loop137:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2220,7 +2596,7 @@ loop97:
 	MOVD gemmProduct_bRow+0(R4), R11
 	MOVD gemmProduct_depth+0(R4), R12
 
-loop98:
+loop138:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R8), (F10, F11)
@@ -2238,16 +2614,16 @@ loop98:
 	ADD R10, R6
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop98
+	BNE loop138
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop97
+	BNE loop137
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip99
+	CBZ R25, skip139
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop100:
+loop140:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F8
 	MOVD gemmAddend_stride+0(R4), R7
@@ -2271,9 +2647,9 @@ loop100:
 	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop100
+	BNE loop140
 
-skip99:
+skip139:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2290,7 +2666,7 @@ skip99:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop96
+	BNE loop134
 	RET
 
 // func neonGemm2x3Masked(args *gemmArgs)
@@ -2301,7 +2677,7 @@ TEXT ·neonGemm2x3Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop101:
+loop141:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2314,10 +2690,32 @@ loop101:
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip142
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop143:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop143
+
+skip142:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop102:
+loop144:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2330,7 +2728,7 @@ loop102:
 	MOVD gemmProduct_bRow+0(R5), R12
 	MOVD gemmProduct_depth+0(R5), R13
 
-loop103:
+loop145:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R10, R9, R25
@@ -2360,16 +2758,16 @@ loop103:
 	ADD R11, R7
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop103
+	BNE loop145
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop102
+	BNE loop144
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip104
+	CBZ R25, skip146
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop105:
+loop147:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F12
 	MOVD gemmAddend_stride+0(R5), R8
@@ -2409,9 +2807,9 @@ loop105:
 	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop105
+	BNE loop147
 
-skip104:
+skip146:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -2438,7 +2836,7 @@ skip104:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop101
+	BNE loop141
 	RET
 
 // func neonGemm2x3(args *gemmArgs)
@@ -2448,7 +2846,7 @@ TEXT ·neonGemm2x3(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop106:
+loop148:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2461,10 +2859,32 @@ loop106:
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip149
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop150:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop150
+
+skip149:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop107:
+loop151:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2477,7 +2897,7 @@ loop107:
 	MOVD gemmProduct_bRow+0(R4), R11
 	MOVD gemmProduct_depth+0(R4), R12
 
-loop108:
+loop152:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -2502,16 +2922,16 @@ loop108:
 	ADD R10, R6
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop108
+	BNE loop152
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop107
+	BNE loop151
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip109
+	CBZ R25, skip153
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop110:
+loop154:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F12
 	MOVD gemmAddend_stride+0(R4), R7
@@ -2541,9 +2961,9 @@ loop110:
 	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop110
+	BNE loop154
 
-skip109:
+skip153:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2562,7 +2982,7 @@ skip109:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop106
+	BNE loop148
 	RET
 
 // func neonGemm2x4Masked(args *gemmArgs)
@@ -2573,7 +2993,7 @@ TEXT ·neonGemm2x4Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop111:
+loop155:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2590,10 +3010,32 @@ loop111:
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip156
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop157:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	PRFM 64(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop157
+
+skip156:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop112:
+loop158:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2606,7 +3048,7 @@ loop112:
 	MOVD gemmProduct_bRow+0(R5), R12
 	MOVD gemmProduct_depth+0(R5), R13
 
-loop113:
+loop159:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R10, R9, R25
@@ -2641,16 +3083,16 @@ loop113:
 	ADD R11, R7
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop113
+	BNE loop159
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop112
+	BNE loop158
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip114
+	CBZ R25, skip160
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop115:
+loop161:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F16
 	MOVD gemmAddend_stride+0(R5), R8
@@ -2696,9 +3138,9 @@ loop115:
 	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop115
+	BNE loop161
 
-skip114:
+skip160:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -2727,7 +3169,7 @@ skip114:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop111
+	BNE loop155
 	RET
 
 // func neonGemm2x4(args *gemmArgs)
@@ -2737,7 +3179,7 @@ TEXT ·neonGemm2x4(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop116:
+loop162:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2754,10 +3196,32 @@ loop116:
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip163
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop164:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop164
+
+skip163:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop117:
+loop165:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2770,7 +3234,7 @@ loop117:
 	MOVD gemmProduct_bRow+0(R4), R11
 	MOVD gemmProduct_depth+0(R4), R12
 
-loop118:
+loop166:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -2800,16 +3264,16 @@ loop118:
 	ADD R10, R6
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop118
+	BNE loop166
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop117
+	BNE loop165
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip119
+	CBZ R25, skip167
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop120:
+loop168:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F16
 	MOVD gemmAddend_stride+0(R4), R7
@@ -2845,9 +3309,9 @@ loop120:
 	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop120
+	BNE loop168
 
-skip119:
+skip167:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2868,7 +3332,7 @@ skip119:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop116
+	BNE loop162
 	RET
 
 // func neonGemm3x1Masked(args *gemmArgs)
@@ -2879,17 +3343,40 @@ TEXT ·neonGemm3x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop121:
+loop169:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip170
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop171:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop171
+
+skip170:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop122:
+loop172:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2903,7 +3390,7 @@ loop122:
 	MOVD gemmProduct_bRow+0(R5), R13
 	MOVD gemmProduct_depth+0(R5), R14
 
-loop123:
+loop173:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
@@ -2924,16 +3411,16 @@ loop123:
 	ADD R12, R7
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop123
+	BNE loop173
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop122
+	BNE loop172
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip124
+	CBZ R25, skip174
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop125:
+loop175:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F6
 	MOVD gemmAddend_stride+0(R5), R8
@@ -2971,9 +3458,9 @@ loop125:
 	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop125
+	BNE loop175
 
-skip124:
+skip174:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -3003,7 +3490,7 @@ skip124:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop121
+	BNE loop169
 	RET
 
 // func neonGemm3x1(args *gemmArgs)
@@ -3013,17 +3500,40 @@ TEXT ·neonGemm3x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop126:
+loop176:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip177
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop178:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop178
+
+skip177:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop127:
+loop179:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3037,7 +3547,7 @@ loop127:
 	MOVD gemmProduct_bRow+0(R4), R12
 	MOVD gemmProduct_depth+0(R4), R13
 
-loop128:
+loop180:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R9), (F8, F9)
@@ -3053,16 +3563,16 @@ loop128:
 	ADD R11, R6
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop128
+	BNE loop180
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop127
+	BNE loop179
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip129
+	CBZ R25, skip181
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop130:
+loop182:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F6
 	MOVD gemmAddend_stride+0(R4), R7
@@ -3085,9 +3595,9 @@ loop130:
 	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop130
+	BNE loop182
 
-skip129:
+skip181:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -3105,7 +3615,7 @@ skip129:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop126
+	BNE loop176
 	RET
 
 // func neonGemm3x2Masked(args *gemmArgs)
@@ -3116,7 +3626,7 @@ TEXT ·neonGemm3x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop131:
+loop183:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3129,10 +3639,33 @@ loop131:
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip184
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop185:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop185
+
+skip184:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop132:
+loop186:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -3146,7 +3679,7 @@ loop132:
 	MOVD gemmProduct_bRow+0(R5), R13
 	MOVD gemmProduct_depth+0(R5), R14
 
-loop133:
+loop187:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R10), (F14, F15)
@@ -3174,16 +3707,16 @@ loop133:
 	ADD R12, R7
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop133
+	BNE loop187
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop132
+	BNE loop186
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip134
+	CBZ R25, skip188
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop135:
+loop189:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F12
 	MOVD gemmAddend_stride+0(R5), R8
@@ -3230,9 +3763,9 @@ loop135:
 	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop135
+	BNE loop189
 
-skip134:
+skip188:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -3265,7 +3798,7 @@ skip134:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop131
+	BNE loop183
 	RET
 
 // func neonGemm3x2(args *gemmArgs)
@@ -3275,7 +3808,7 @@ TEXT ·neonGemm3x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop136:
+loop190:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3288,10 +3821,33 @@ loop136:
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip191
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop192:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop192
+
+skip191:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop137:
+loop193:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3305,7 +3861,7 @@ loop137:
 	MOVD gemmProduct_bRow+0(R4), R12
 	MOVD gemmProduct_depth+0(R4), R13
 
-loop138:
+loop194:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R9), (F14, F15)
@@ -3328,16 +3884,16 @@ loop138:
 	ADD R11, R6
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop138
+	BNE loop194
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop137
+	BNE loop193
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip139
+	CBZ R25, skip195
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop140:
+loop196:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F12
 	MOVD gemmAddend_stride+0(R4), R7
@@ -3369,9 +3925,9 @@ loop140:
 	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop140
+	BNE loop196
 
-skip139:
+skip195:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -3392,7 +3948,7 @@ skip139:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop136
+	BNE loop190
 	RET
 
 // func neonGemm4x1Masked(args *gemmArgs)
@@ -3403,7 +3959,7 @@ TEXT ·neonGemm4x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop141:
+loop197:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3412,10 +3968,36 @@ loop141:
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip198
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop199:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop199
+
+skip198:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop142:
+loop200:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -3430,7 +4012,7 @@ loop142:
 	MOVD gemmProduct_bRow+0(R5), R14
 	MOVD gemmProduct_depth+0(R5), R15
 
-loop143:
+loop201:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
@@ -3454,16 +4036,16 @@ loop143:
 	ADD R13, R7
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop143
+	BNE loop201
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop142
+	BNE loop200
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip144
+	CBZ R25, skip202
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop145:
+loop203:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F8
 	MOVD gemmAddend_stride+0(R5), R8
@@ -3511,9 +4093,9 @@ loop145:
 	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop145
+	BNE loop203
 
-skip144:
+skip202:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -3550,7 +4132,7 @@ skip144:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop141
+	BNE loop197
 	RET
 
 // func neonGemm4x1(args *gemmArgs)
@@ -3560,7 +4142,7 @@ TEXT ·neonGemm4x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop146:
+loop204:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3569,10 +4151,36 @@ loop146:
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip205
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop206:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop206
+
+skip205:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop147:
+loop207:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3587,7 +4195,7 @@ loop147:
 	MOVD gemmProduct_bRow+0(R4), R13
 	MOVD gemmProduct_depth+0(R4), R14
 
-loop148:
+loop208:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R10), (F10, F11)
@@ -3606,16 +4214,16 @@ loop148:
 	ADD R12, R6
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop148
+	BNE loop208
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop147
+	BNE loop207
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip149
+	CBZ R25, skip209
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop150:
+loop210:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F8
 	MOVD gemmAddend_stride+0(R4), R7
@@ -3643,9 +4251,9 @@ loop150:
 	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop150
+	BNE loop210
 
-skip149:
+skip209:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -3666,7 +4274,7 @@ skip149:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop146
+	BNE loop204
 	RET
 
 // func neonGemm4x2Masked(args *gemmArgs)
@@ -3677,7 +4285,7 @@ TEXT ·neonGemm4x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop151:
+loop211:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3694,10 +4302,36 @@ loop151:
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip212
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop213:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop213
+
+skip212:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop152:
+loop214:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -3712,7 +4346,7 @@ loop152:
 	MOVD gemmProduct_bRow+0(R5), R14
 	MOVD gemmProduct_depth+0(R5), R15
 
-loop153:
+loop215:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R11), (F18, F19)
@@ -3745,16 +4379,16 @@ loop153:
 	ADD R13, R7
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop153
+	BNE loop215
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop152
+	BNE loop214
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip154
+	CBZ R25, skip216
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop155:
+loop217:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F16
 	MOVD gemmAddend_stride+0(R5), R8
@@ -3814,9 +4448,9 @@ loop155:
 	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop155
+	BNE loop217
 
-skip154:
+skip216:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -3857,7 +4491,7 @@ skip154:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop151
+	BNE loop211
 	RET
 
 // func neonGemm4x2(args *gemmArgs)
@@ -3867,7 +4501,7 @@ TEXT ·neonGemm4x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop156:
+loop218:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3884,10 +4518,36 @@ loop156:
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip219
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop220:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop220
+
+skip219:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop157:
+loop221:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3902,7 +4562,7 @@ loop157:
 	MOVD gemmProduct_bRow+0(R4), R13
 	MOVD gemmProduct_depth+0(R4), R14
 
-loop158:
+loop222:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R10), (F18, F19)
@@ -3930,16 +4590,16 @@ loop158:
 	ADD R12, R6
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop158
+	BNE loop222
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop157
+	BNE loop221
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip159
+	CBZ R25, skip223
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop160:
+loop224:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F16
 	MOVD gemmAddend_stride+0(R4), R7
@@ -3979,9 +4639,9 @@ loop160:
 	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop160
+	BNE loop224
 
-skip159:
+skip223:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -4006,7 +4666,7 @@ skip159:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop156
+	BNE loop218
 	RET
 
 // func neonGemm5x1Masked(args *gemmArgs)
@@ -4017,7 +4677,7 @@ TEXT ·neonGemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop161:
+loop225:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4028,10 +4688,39 @@ loop161:
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip226
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop227:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop227
+
+skip226:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop162:
+loop228:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -4047,7 +4736,7 @@ loop162:
 	MOVD gemmProduct_bRow+0(R5), R15
 	MOVD gemmProduct_depth+0(R5), R16
 
-loop163:
+loop229:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
@@ -4074,16 +4763,16 @@ loop163:
 	ADD R14, R7
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop163
+	BNE loop229
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop162
+	BNE loop228
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip164
+	CBZ R25, skip230
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop165:
+loop231:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F10
 	MOVD gemmAddend_stride+0(R5), R8
@@ -4141,9 +4830,9 @@ loop165:
 	WORD $0x4fca11a9 // fmla v9.2d, v13.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop165
+	BNE loop231
 
-skip164:
+skip230:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -4187,7 +4876,7 @@ skip164:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop161
+	BNE loop225
 	RET
 
 // func neonGemm5x1(args *gemmArgs)
@@ -4197,7 +4886,7 @@ TEXT ·neonGemm5x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop166:
+loop232:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4208,10 +4897,39 @@ loop166:
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip233
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop234:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop234
+
+skip233:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop167:
+loop235:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -4227,7 +4945,7 @@ loop167:
 	MOVD gemmProduct_bRow+0(R4), R14
 	MOVD gemmProduct_depth+0(R4), R15
 
-loop168:
+loop236:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R11), (F12, F13)
@@ -4249,16 +4967,16 @@ loop168:
 	ADD R13, R6
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop168
+	BNE loop236
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop167
+	BNE loop235
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip169
+	CBZ R25, skip237
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop170:
+loop238:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F10
 	MOVD gemmAddend_stride+0(R4), R7
@@ -4291,9 +5009,9 @@ loop170:
 	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop170
+	BNE loop238
 
-skip169:
+skip237:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -4317,7 +5035,7 @@ skip169:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop166
+	BNE loop232
 	RET
 
 // func neonGemm5x2Masked(args *gemmArgs)
@@ -4328,7 +5046,7 @@ TEXT ·neonGemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop171:
+loop239:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4349,10 +5067,39 @@ loop171:
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip240
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop241:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop241
+
+skip240:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop172:
+loop242:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -4368,7 +5115,7 @@ loop172:
 	MOVD gemmProduct_bRow+0(R5), R15
 	MOVD gemmProduct_depth+0(R5), R16
 
-loop173:
+loop243:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R12), (F22, F23)
@@ -4406,16 +5153,16 @@ loop173:
 	ADD R14, R7
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop173
+	BNE loop243
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop172
+	BNE loop242
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip174
+	CBZ R25, skip244
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop175:
+loop245:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F20
 	MOVD gemmAddend_stride+0(R5), R8
@@ -4488,9 +5235,9 @@ loop175:
 	WORD $0x4fd412f3 // fmla v19.2d, v23.2d, v20.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop175
+	BNE loop245
 
-skip174:
+skip244:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -4539,7 +5286,7 @@ skip174:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop171
+	BNE loop239
 	RET
 
 // func neonGemm5x2(args *gemmArgs)
@@ -4549,7 +5296,7 @@ TEXT ·neonGemm5x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop176:
+loop246:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4570,10 +5317,39 @@ loop176:
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip247
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop248:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop248
+
+skip247:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop177:
+loop249:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -4589,7 +5365,7 @@ loop177:
 	MOVD gemmProduct_bRow+0(R4), R14
 	MOVD gemmProduct_depth+0(R4), R15
 
-loop178:
+loop250:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R11), (F22, F23)
@@ -4622,16 +5398,16 @@ loop178:
 	ADD R13, R6
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop178
+	BNE loop250
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop177
+	BNE loop249
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip179
+	CBZ R25, skip251
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop180:
+loop252:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F20
 	MOVD gemmAddend_stride+0(R4), R7
@@ -4679,9 +5455,9 @@ loop180:
 	WORD $0x4fd413f3 // fmla v19.2d, v31.2d, v20.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop180
+	BNE loop252
 
-skip179:
+skip251:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -4710,7 +5486,7 @@ skip179:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop176
+	BNE loop246
 	RET
 
 // func neonGemm6x1Masked(args *gemmArgs)
@@ -4721,7 +5497,7 @@ TEXT ·neonGemm6x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop181:
+loop253:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4734,10 +5510,42 @@ loop181:
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip254
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop255:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop255
+
+skip254:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop182:
+loop256:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -4754,7 +5562,7 @@ loop182:
 	MOVD gemmProduct_bRow+0(R5), R16
 	MOVD gemmProduct_depth+0(R5), R17
 
-loop183:
+loop257:
 	ADD R14, R13, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
@@ -4784,16 +5592,16 @@ loop183:
 	ADD R15, R7
 	ADD R16, R13
 	SUBS $1, R17
-	BNE loop183
+	BNE loop257
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop182
+	BNE loop256
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip184
+	CBZ R25, skip258
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop185:
+loop259:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F12
 	MOVD gemmAddend_stride+0(R5), R8
@@ -4861,9 +5669,9 @@ loop185:
 	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop185
+	BNE loop259
 
-skip184:
+skip258:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -4914,7 +5722,7 @@ skip184:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop181
+	BNE loop253
 	RET
 
 // func neonGemm6x1(args *gemmArgs)
@@ -4924,7 +5732,7 @@ TEXT ·neonGemm6x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop186:
+loop260:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4937,10 +5745,42 @@ loop186:
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip261
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop262:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop262
+
+skip261:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop187:
+loop263:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -4957,7 +5797,7 @@ loop187:
 	MOVD gemmProduct_bRow+0(R4), R15
 	MOVD gemmProduct_depth+0(R4), R16
 
-loop188:
+loop264:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R12), (F14, F15)
@@ -4982,16 +5822,16 @@ loop188:
 	ADD R14, R6
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop188
+	BNE loop264
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop187
+	BNE loop263
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip189
+	CBZ R25, skip265
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop190:
+loop266:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F12
 	MOVD gemmAddend_stride+0(R4), R7
@@ -5029,9 +5869,9 @@ loop190:
 	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop190
+	BNE loop266
 
-skip189:
+skip265:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -5058,7 +5898,7 @@ skip189:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop186
+	BNE loop260
 	RET
 
 // func neonGemm6x2Masked(args *gemmArgs)
@@ -5069,7 +5909,7 @@ TEXT ·neonGemm6x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop191:
+loop267:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -5094,10 +5934,42 @@ loop191:
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip268
+	MOVD gemmArgs_distant+0(R0), R5
+	MOVD gemmArgs_distant+8(R0), R6
+
+loop269:
+	MOVD gemmAddend_stride+0(R5), R7
+	MUL R2, R7
+	MOVD gemmAddend_data+0(R5), R25
+	ADD R25, R7
+	ADD R3, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R5), R25
+	ADD R25, R7
+	PRFM 0(R7), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R5, R5
+	SUBS $1, R6
+	BNE loop269
+
+skip268:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop192:
+loop270:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -5114,7 +5986,7 @@ loop192:
 	MOVD gemmProduct_bRow+0(R5), R16
 	MOVD gemmProduct_depth+0(R5), R17
 
-loop193:
+loop271:
 	ADD R14, R13, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R13), (F26, F27)
@@ -5157,16 +6029,16 @@ loop193:
 	ADD R15, R7
 	ADD R16, R13
 	SUBS $1, R17
-	BNE loop193
+	BNE loop271
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop192
+	BNE loop270
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip194
+	CBZ R25, skip272
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop195:
+loop273:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F24
 	MOVD gemmAddend_stride+0(R5), R8
@@ -5252,9 +6124,9 @@ loop195:
 	WORD $0x4fd81377 // fmla v23.2d, v27.2d, v24.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop195
+	BNE loop273
 
-skip194:
+skip272:
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -5311,7 +6183,7 @@ skip194:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop191
+	BNE loop267
 	RET
 
 // func neonGemm6x2(args *gemmArgs)
@@ -5321,7 +6193,7 @@ TEXT ·neonGemm6x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop196:
+loop274:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -5346,10 +6218,42 @@ loop196:
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	MOVD gemmArgs_distant+8(R0), R25
+	CBZ R25, skip275
+	MOVD gemmArgs_distant+0(R0), R4
+	MOVD gemmArgs_distant+8(R0), R5
+
+loop276:
+	MOVD gemmAddend_stride+0(R4), R6
+	MUL R1, R6
+	MOVD gemmAddend_data+0(R4), R25
+	ADD R25, R6
+	ADD R2, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	MOVD gemmAddend_stride+0(R4), R25
+	ADD R25, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD $(gemmAddend__size+0), R4, R4
+	SUBS $1, R5
+	BNE loop276
+
+skip275:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop197:
+loop277:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -5366,7 +6270,7 @@ loop197:
 	MOVD gemmProduct_bRow+0(R4), R15
 	MOVD gemmProduct_depth+0(R4), R16
 
-loop198:
+loop278:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R12), (F26, F27)
@@ -5404,16 +6308,16 @@ loop198:
 	ADD R14, R6
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop198
+	BNE loop278
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop197
+	BNE loop277
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip199
+	CBZ R25, skip279
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop200:
+loop280:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F24
 	MOVD gemmAddend_stride+0(R4), R7
@@ -5469,9 +6373,9 @@ loop200:
 	WORD $0x4fd813f7 // fmla v23.2d, v31.2d, v24.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop200
+	BNE loop280
 
-skip199:
+skip279:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -5504,7 +6408,7 @@ skip199:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop196
+	BNE loop274
 	RET
 
 // func neonDots1x1(args *dotsArgs)
@@ -5515,16 +6419,16 @@ TEXT ·neonDots1x1(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop201:
+loop281:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD R2, R5
 	MOVD R3, R6
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip202
+	CBZ R25, skip282
 	MOVD dotsArgs_vectors+0(R0), R7
 
-loop203:
+loop283:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -5532,11 +6436,11 @@ loop203:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R7
-	BNE loop203
+	BNE loop283
 
-skip202:
+skip282:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip204
+	CBZ R25, skip284
 	MOVD dotsArgs_mask+0(R0), R8
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -5553,7 +6457,7 @@ skip202:
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
 	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
 
-skip204:
+skip284:
 	MOVD R1, R9
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
@@ -5568,7 +6472,7 @@ skip204:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop201
+	BNE loop281
 	RET
 
 // func neonDots1x2(args *dotsArgs)
@@ -5579,7 +6483,7 @@ TEXT ·neonDots1x2(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop205:
+loop285:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -5588,10 +6492,10 @@ loop205:
 	MOVD R3, R6
 	MOVD dotsArgs_bStride+0(R0), R7
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip206
+	CBZ R25, skip286
 	MOVD dotsArgs_vectors+0(R0), R8
 
-loop207:
+loop287:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -5603,11 +6507,11 @@ loop207:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R8
-	BNE loop207
+	BNE loop287
 
-skip206:
+skip286:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip208
+	CBZ R25, skip288
 	MOVD dotsArgs_mask+0(R0), R9
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -5633,7 +6537,7 @@ skip206:
 	WORD $0x4e60cd0e // fmla v14.2d, v8.2d, v0.2d
 	WORD $0x4e61cd2f // fmla v15.2d, v9.2d, v1.2d
 
-skip208:
+skip288:
 	MOVD R1, R10
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -5648,7 +6552,7 @@ skip208:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop205
+	BNE loop285
 	RET
 
 // func neonDots1x3(args *dotsArgs)
@@ -5659,7 +6563,7 @@ TEXT ·neonDots1x3(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop209:
+loop289:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -5671,10 +6575,10 @@ loop209:
 	MOVD dotsArgs_bStride+0(R0), R7
 	ADD R7, R7, R8
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip210
+	CBZ R25, skip290
 	MOVD dotsArgs_vectors+0(R0), R9
 
-loop211:
+loop291:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -5690,11 +6594,11 @@ loop211:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R9
-	BNE loop211
+	BNE loop291
 
-skip210:
+skip290:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip212
+	CBZ R25, skip292
 	MOVD dotsArgs_mask+0(R0), R10
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -5729,7 +6633,7 @@ skip210:
 	WORD $0x4e60cd10 // fmla v16.2d, v8.2d, v0.2d
 	WORD $0x4e61cd31 // fmla v17.2d, v9.2d, v1.2d
 
-skip212:
+skip292:
 	MOVD R1, R11
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -5748,7 +6652,7 @@ skip212:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop209
+	BNE loop289
 	RET
 
 // func neonDots1x4(args *dotsArgs)
@@ -5759,7 +6663,7 @@ TEXT ·neonDots1x4(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop213:
+loop293:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -5774,10 +6678,10 @@ loop213:
 	ADD R7, R7, R8
 	ADD R8, R7, R9
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip214
+	CBZ R25, skip294
 	MOVD dotsArgs_vectors+0(R0), R10
 
-loop215:
+loop295:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -5797,11 +6701,11 @@ loop215:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R10
-	BNE loop215
+	BNE loop295
 
-skip214:
+skip294:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip216
+	CBZ R25, skip296
 	MOVD dotsArgs_mask+0(R0), R11
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -5845,7 +6749,7 @@ skip214:
 	WORD $0x4e60cd12 // fmla v18.2d, v8.2d, v0.2d
 	WORD $0x4e61cd33 // fmla v19.2d, v9.2d, v1.2d
 
-skip216:
+skip296:
 	MOVD R1, R12
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -5864,7 +6768,7 @@ skip216:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop213
+	BNE loop293
 	RET
 
 // func neonDots1x5(args *dotsArgs)
@@ -5875,7 +6779,7 @@ TEXT ·neonDots1x5(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop217:
+loop297:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -5893,10 +6797,10 @@ loop217:
 	ADD R8, R7, R9
 	ADD R9, R7, R10
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip218
+	CBZ R25, skip298
 	MOVD dotsArgs_vectors+0(R0), R11
 
-loop219:
+loop299:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -5920,11 +6824,11 @@ loop219:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R11
-	BNE loop219
+	BNE loop299
 
-skip218:
+skip298:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip220
+	CBZ R25, skip300
 	MOVD dotsArgs_mask+0(R0), R12
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -5977,7 +6881,7 @@ skip218:
 	WORD $0x4e60cd14 // fmla v20.2d, v8.2d, v0.2d
 	WORD $0x4e61cd35 // fmla v21.2d, v9.2d, v1.2d
 
-skip220:
+skip300:
 	MOVD R1, R13
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -6000,7 +6904,7 @@ skip220:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop217
+	BNE loop297
 	RET
 
 // func neonDots2x1(args *dotsArgs)
@@ -6011,7 +6915,7 @@ TEXT ·neonDots2x1(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop221:
+loop301:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6020,10 +6924,10 @@ loop221:
 	MOVD R3, R6
 	MOVD dotsArgs_aStride+0(R0), R7
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip222
+	CBZ R25, skip302
 	MOVD dotsArgs_vectors+0(R0), R8
 
-loop223:
+loop303:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -6035,11 +6939,11 @@ loop223:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R8
-	BNE loop223
+	BNE loop303
 
-skip222:
+skip302:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip224
+	CBZ R25, skip304
 	MOVD dotsArgs_mask+0(R0), R9
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6065,7 +6969,7 @@ skip222:
 	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
 	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
 
-skip224:
+skip304:
 	MOVD R1, R10
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
@@ -6086,7 +6990,7 @@ skip224:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop221
+	BNE loop301
 	RET
 
 // func neonDots2x2(args *dotsArgs)
@@ -6097,7 +7001,7 @@ TEXT ·neonDots2x2(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop225:
+loop305:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6111,10 +7015,10 @@ loop225:
 	MOVD dotsArgs_aStride+0(R0), R7
 	MOVD dotsArgs_bStride+0(R0), R8
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip226
+	CBZ R25, skip306
 	MOVD dotsArgs_vectors+0(R0), R9
 
-loop227:
+loop307:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -6132,11 +7036,11 @@ loop227:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R9
-	BNE loop227
+	BNE loop307
 
-skip226:
+skip306:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip228
+	CBZ R25, skip308
 	MOVD dotsArgs_mask+0(R0), R10
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6173,7 +7077,7 @@ skip226:
 	WORD $0x4e62cd12 // fmla v18.2d, v8.2d, v2.2d
 	WORD $0x4e63cd33 // fmla v19.2d, v9.2d, v3.2d
 
-skip228:
+skip308:
 	MOVD R1, R11
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -6194,7 +7098,7 @@ skip228:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop225
+	BNE loop305
 	RET
 
 // func neonDots2x3(args *dotsArgs)
@@ -6205,7 +7109,7 @@ TEXT ·neonDots2x3(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop229:
+loop309:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6224,10 +7128,10 @@ loop229:
 	MOVD dotsArgs_bStride+0(R0), R8
 	ADD R8, R8, R9
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip230
+	CBZ R25, skip310
 	MOVD dotsArgs_vectors+0(R0), R10
 
-loop231:
+loop311:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -6251,11 +7155,11 @@ loop231:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R10
-	BNE loop231
+	BNE loop311
 
-skip230:
+skip310:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip232
+	CBZ R25, skip312
 	MOVD dotsArgs_mask+0(R0), R11
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6303,7 +7207,7 @@ skip230:
 	WORD $0x4e62cd16 // fmla v22.2d, v8.2d, v2.2d
 	WORD $0x4e63cd37 // fmla v23.2d, v9.2d, v3.2d
 
-skip232:
+skip312:
 	MOVD R1, R12
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -6332,7 +7236,7 @@ skip232:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop229
+	BNE loop309
 	RET
 
 // func neonDots2x4(args *dotsArgs)
@@ -6343,7 +7247,7 @@ TEXT ·neonDots2x4(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop233:
+loop313:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6367,10 +7271,10 @@ loop233:
 	ADD R8, R8, R9
 	ADD R9, R8, R10
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip234
+	CBZ R25, skip314
 	MOVD dotsArgs_vectors+0(R0), R11
 
-loop235:
+loop315:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -6400,11 +7304,11 @@ loop235:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R11
-	BNE loop235
+	BNE loop315
 
-skip234:
+skip314:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip236
+	CBZ R25, skip316
 	MOVD dotsArgs_mask+0(R0), R12
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6463,7 +7367,7 @@ skip234:
 	WORD $0x4e62cd1a // fmla v26.2d, v8.2d, v2.2d
 	WORD $0x4e63cd3b // fmla v27.2d, v9.2d, v3.2d
 
-skip236:
+skip316:
 	MOVD R1, R13
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -6492,7 +7396,7 @@ skip236:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop233
+	BNE loop313
 	RET
 
 // func neonDots2x5(args *dotsArgs)
@@ -6503,7 +7407,7 @@ TEXT ·neonDots2x5(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop237:
+loop317:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6532,10 +7436,10 @@ loop237:
 	ADD R9, R8, R10
 	ADD R10, R8, R11
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip238
+	CBZ R25, skip318
 	MOVD dotsArgs_vectors+0(R0), R12
 
-loop239:
+loop319:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -6571,11 +7475,11 @@ loop239:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R12
-	BNE loop239
+	BNE loop319
 
-skip238:
+skip318:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip240
+	CBZ R25, skip320
 	MOVD dotsArgs_mask+0(R0), R13
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6645,7 +7549,7 @@ skip238:
 	WORD $0x4e62cd1e // fmla v30.2d, v8.2d, v2.2d
 	WORD $0x4e63cd3f // fmla v31.2d, v9.2d, v3.2d
 
-skip240:
+skip320:
 	MOVD R1, R14
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -6682,7 +7586,7 @@ skip240:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop237
+	BNE loop317
 	RET
 
 // func neonAbs(args *mapArgs)
@@ -6695,19 +7599,19 @@ TEXT ·neonAbs(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop241:
+loop321:
 	MOVD $0, R6
 
-block242:
+block322:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done243
+	BGT done323
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip244
+	CBZ R25, skip324
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -6716,9 +7620,9 @@ block242:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done245
+	B done325
 
-skip244:
+skip324:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -6728,7 +7632,7 @@ skip244:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done245:
+done325:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -6750,33 +7654,33 @@ done245:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block242
+	B block322
 
-done243:
+done323:
 
-block246:
+block326:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done247
+	BGT done327
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip248
+	CBZ R25, skip328
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done249
+	B done329
 
-skip248:
+skip328:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done249:
+done329:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -6788,100 +7692,100 @@ done249:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block246
+	B block326
 
-done247:
+done327:
 
-block250:
+block330:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done251
+	BGT done331
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip252
+	CBZ R25, skip332
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done253
+	B done333
 
-skip252:
+skip332:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done253:
+done333:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block250
+	B block330
 
-done251:
+done331:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip254
+	CBZ R25, skip334
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other256
+	BNE other336
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip257
+	CBZ R25, skip337
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done258
+	B done338
 
-skip257:
+skip337:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done258:
+done338:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done255
+	B done335
 
-other256:
+other336:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other259
+	BNE other339
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip260
+	CBZ R25, skip340
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done261
+	B done341
 
-skip260:
+skip340:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done261:
+done341:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done255
+	B done335
 
-other259:
+other339:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip262
+	CBZ R25, skip342
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -6889,13 +7793,13 @@ other259:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done263
+	B done343
 
-skip262:
+skip342:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done263:
+done343:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -6906,14 +7810,14 @@ done263:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done255:
+done335:
 
-skip254:
+skip334:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop241
+	BNE loop321
 	RET
 
 // func neonSqrt(args *mapArgs)
@@ -6925,19 +7829,19 @@ TEXT ·neonSqrt(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop264:
+loop344:
 	MOVD $0, R6
 
-block265:
+block345:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done266
+	BGT done346
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip267
+	CBZ R25, skip347
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -6946,9 +7850,9 @@ block265:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done268
+	B done348
 
-skip267:
+skip347:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -6958,7 +7862,7 @@ skip267:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done268:
+done348:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -6976,33 +7880,33 @@ done268:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block265
+	B block345
 
-done266:
+done346:
 
-block269:
+block349:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done270
+	BGT done350
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip271
+	CBZ R25, skip351
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done272
+	B done352
 
-skip271:
+skip351:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done272:
+done352:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -7012,97 +7916,97 @@ done272:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block269
+	B block349
 
-done270:
+done350:
 
-block273:
+block353:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done274
+	BGT done354
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip275
+	CBZ R25, skip355
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done276
+	B done356
 
-skip275:
+skip355:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done276:
+done356:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block273
+	B block353
 
-done274:
+done354:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip277
+	CBZ R25, skip357
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other279
+	BNE other359
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip280
+	CBZ R25, skip360
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done281
+	B done361
 
-skip280:
+skip360:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done281:
+done361:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done278
+	B done358
 
-other279:
+other359:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other282
+	BNE other362
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip283
+	CBZ R25, skip363
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done284
+	B done364
 
-skip283:
+skip363:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done284:
+done364:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done278
+	B done358
 
-other282:
+other362:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip285
+	CBZ R25, skip365
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -7110,13 +8014,13 @@ other282:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done286
+	B done366
 
-skip285:
+skip365:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done286:
+done366:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
@@ -7126,14 +8030,14 @@ done286:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done278:
+done358:
 
-skip277:
+skip357:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop264
+	BNE loop344
 	RET
 
 // func neonReLU(args *mapArgs)
@@ -7145,19 +8049,19 @@ TEXT ·neonReLU(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop287:
+loop367:
 	MOVD $0, R6
 
-block288:
+block368:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done289
+	BGT done369
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip290
+	CBZ R25, skip370
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -7166,9 +8070,9 @@ block288:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done291
+	B done371
 
-skip290:
+skip370:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -7178,7 +8082,7 @@ skip290:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done291:
+done371:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -7204,33 +8108,33 @@ done291:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block288
+	B block368
 
-done289:
+done369:
 
-block292:
+block372:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done293
+	BGT done373
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip294
+	CBZ R25, skip374
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done295
+	B done375
 
-skip294:
+skip374:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done295:
+done375:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -7244,29 +8148,29 @@ done295:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block292
+	B block372
 
-done293:
+done373:
 
-block296:
+block376:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done297
+	BGT done377
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip298
+	CBZ R25, skip378
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done299
+	B done379
 
-skip298:
+skip378:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done299:
+done379:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -7274,73 +8178,73 @@ done299:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block296
+	B block376
 
-done297:
+done377:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip300
+	CBZ R25, skip380
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other302
+	BNE other382
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip303
+	CBZ R25, skip383
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done304
+	B done384
 
-skip303:
+skip383:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done304:
+done384:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done301
+	B done381
 
-other302:
+other382:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other305
+	BNE other385
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip306
+	CBZ R25, skip386
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done307
+	B done387
 
-skip306:
+skip386:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done307:
+done387:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done301
+	B done381
 
-other305:
+other385:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip308
+	CBZ R25, skip388
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -7348,13 +8252,13 @@ other305:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done309
+	B done389
 
-skip308:
+skip388:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done309:
+done389:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -7366,14 +8270,14 @@ done309:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done301:
+done381:
 
-skip300:
+skip380:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop287
+	BNE loop367
 	RET
 
 // func neonExp(args *mapArgs)
@@ -7386,28 +8290,28 @@ TEXT ·neonExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop310:
+loop390:
 	MOVD $0, R6
 
-block311:
+block391:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done312
+	BGT done392
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip313
+	CBZ R25, skip393
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done314
+	B done394
 
-skip313:
+skip393:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done314:
+done394:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -7531,30 +8435,30 @@ done314:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block311
+	B block391
 
-done312:
+done392:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip315
+	CBZ R25, skip395
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other317
+	BNE other397
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip318
+	CBZ R25, skip398
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done319
+	B done399
 
-skip318:
+skip398:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done319:
+done399:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -7677,28 +8581,28 @@ done319:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done316
+	B done396
 
-other317:
+other397:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other320
+	BNE other400
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip321
+	CBZ R25, skip401
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done322
+	B done402
 
-skip321:
+skip401:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done322:
+done402:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -7821,15 +8725,15 @@ done322:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done316
+	B done396
 
-other320:
+other400:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip323
+	CBZ R25, skip403
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -7837,13 +8741,13 @@ other320:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done324
+	B done404
 
-skip323:
+skip403:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done324:
+done404:
 	FMOVQ 16(R26), F2
 	FMOVQ 16(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -7971,14 +8875,14 @@ done324:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done316:
+done396:
 
-skip315:
+skip395:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop310
+	BNE loop390
 	RET
 
 // func neonLog(args *mapArgs)
@@ -7991,28 +8895,28 @@ TEXT ·neonLog(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop325:
+loop405:
 	MOVD $0, R6
 
-block326:
+block406:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done327
+	BGT done407
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip328
+	CBZ R25, skip408
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done329
+	B done409
 
-skip328:
+skip408:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done329:
+done409:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -8147,30 +9051,30 @@ done329:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block326
+	B block406
 
-done327:
+done407:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip330
+	CBZ R25, skip410
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other332
+	BNE other412
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip333
+	CBZ R25, skip413
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done334
+	B done414
 
-skip333:
+skip413:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done334:
+done414:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -8304,28 +9208,28 @@ done334:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done331
+	B done411
 
-other332:
+other412:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other335
+	BNE other415
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip336
+	CBZ R25, skip416
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done337
+	B done417
 
-skip336:
+skip416:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done337:
+done417:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -8459,15 +9363,15 @@ done337:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done331
+	B done411
 
-other335:
+other415:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip338
+	CBZ R25, skip418
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8475,13 +9379,13 @@ other335:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done339
+	B done419
 
-skip338:
+skip418:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done339:
+done419:
 	FMOVQ 320(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -8620,14 +9524,14 @@ done339:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done331:
+done411:
 
-skip330:
+skip410:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop325
+	BNE loop405
 	RET
 
 // func neonTanh(args *mapArgs)
@@ -8640,28 +9544,28 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop340:
+loop420:
 	MOVD $0, R6
 
-block341:
+block421:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done342
+	BGT done422
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip343
+	CBZ R25, skip423
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done344
+	B done424
 
-skip343:
+skip423:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done344:
+done424:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -8777,30 +9681,30 @@ done344:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block341
+	B block421
 
-done342:
+done422:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip345
+	CBZ R25, skip425
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other347
+	BNE other427
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip348
+	CBZ R25, skip428
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done349
+	B done429
 
-skip348:
+skip428:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done349:
+done429:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -8915,28 +9819,28 @@ done349:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done346
+	B done426
 
-other347:
+other427:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other350
+	BNE other430
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip351
+	CBZ R25, skip431
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done352
+	B done432
 
-skip351:
+skip431:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done352:
+done432:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -9051,15 +9955,15 @@ done352:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done346
+	B done426
 
-other350:
+other430:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip353
+	CBZ R25, skip433
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -9067,13 +9971,13 @@ other350:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done354
+	B done434
 
-skip353:
+skip433:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done354:
+done434:
 	FMOVQ 704(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -9193,14 +10097,14 @@ done354:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done346:
+done426:
 
-skip345:
+skip425:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop340
+	BNE loop420
 	RET
 
 // func neonSigmoid(args *mapArgs)
@@ -9213,28 +10117,28 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop355:
+loop435:
 	MOVD $0, R6
 
-block356:
+block436:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done357
+	BGT done437
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip358
+	CBZ R25, skip438
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done359
+	B done439
 
-skip358:
+skip438:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done359:
+done439:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -9376,30 +10280,30 @@ done359:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block356
+	B block436
 
-done357:
+done437:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip360
+	CBZ R25, skip440
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other362
+	BNE other442
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip363
+	CBZ R25, skip443
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done364
+	B done444
 
-skip363:
+skip443:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done364:
+done444:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -9540,28 +10444,28 @@ done364:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done361
+	B done441
 
-other362:
+other442:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other365
+	BNE other445
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip366
+	CBZ R25, skip446
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done367
+	B done447
 
-skip366:
+skip446:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done367:
+done447:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -9702,15 +10606,15 @@ done367:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done361
+	B done441
 
-other365:
+other445:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip368
+	CBZ R25, skip448
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -9718,13 +10622,13 @@ other365:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done369
+	B done449
 
-skip368:
+skip448:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done369:
+done449:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 704(R26), F30
@@ -9870,14 +10774,14 @@ done369:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done361:
+done441:
 
-skip360:
+skip440:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop355
+	BNE loop435
 	RET
 
 // func neonDiv(args *mapArgs)
@@ -9889,19 +10793,19 @@ TEXT ·neonDiv(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop370:
+loop450:
 	MOVD $0, R6
 
-block371:
+block451:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done372
+	BGT done452
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip373
+	CBZ R25, skip453
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -9910,9 +10814,9 @@ block371:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done374
+	B done454
 
-skip373:
+skip453:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -9922,13 +10826,13 @@ skip373:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done374:
+done454:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip375
+	CBZ R25, skip455
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -9937,9 +10841,9 @@ done374:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done376
+	B done456
 
-skip375:
+skip455:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -9949,7 +10853,7 @@ skip375:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done376:
+done456:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -9967,52 +10871,52 @@ done376:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block371
+	B block451
 
-done372:
+done452:
 
-block377:
+block457:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done378
+	BGT done458
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip379
+	CBZ R25, skip459
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done380
+	B done460
 
-skip379:
+skip459:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done380:
+done460:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip381
+	CBZ R25, skip461
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done382
+	B done462
 
-skip381:
+skip461:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done382:
+done462:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -10022,144 +10926,144 @@ done382:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block377
+	B block457
 
-done378:
+done458:
 
-block383:
+block463:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done384
+	BGT done464
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip385
+	CBZ R25, skip465
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done386
+	B done466
 
-skip385:
+skip465:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done386:
+done466:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip387
+	CBZ R25, skip467
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done388
+	B done468
 
-skip387:
+skip467:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done388:
+done468:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block383
+	B block463
 
-done384:
+done464:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip389
+	CBZ R25, skip469
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other391
+	BNE other471
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip392
+	CBZ R25, skip472
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done393
+	B done473
 
-skip392:
+skip472:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done393:
+done473:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip394
+	CBZ R25, skip474
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done395
+	B done475
 
-skip394:
+skip474:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done395:
+done475:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done390
+	B done470
 
-other391:
+other471:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other396
+	BNE other476
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip397
+	CBZ R25, skip477
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done398
+	B done478
 
-skip397:
+skip477:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done398:
+done478:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip399
+	CBZ R25, skip479
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done400
+	B done480
 
-skip399:
+skip479:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done400:
+done480:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done390
+	B done470
 
-other396:
+other476:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip401
+	CBZ R25, skip481
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -10167,19 +11071,19 @@ other396:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done402
+	B done482
 
-skip401:
+skip481:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done402:
+done482:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip403
+	CBZ R25, skip483
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -10187,13 +11091,13 @@ done402:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done404
+	B done484
 
-skip403:
+skip483:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done404:
+done484:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -10203,14 +11107,14 @@ done404:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done390:
+done470:
 
-skip389:
+skip469:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop370
+	BNE loop450
 	RET
 
 // func neonMaximum(args *mapArgs)
@@ -10222,19 +11126,19 @@ TEXT ·neonMaximum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop405:
+loop485:
 	MOVD $0, R6
 
-block406:
+block486:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done407
+	BGT done487
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip408
+	CBZ R25, skip488
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -10243,9 +11147,9 @@ block406:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done409
+	B done489
 
-skip408:
+skip488:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -10255,13 +11159,13 @@ skip408:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done409:
+done489:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip410
+	CBZ R25, skip490
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -10270,9 +11174,9 @@ done409:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done411
+	B done491
 
-skip410:
+skip490:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -10282,7 +11186,7 @@ skip410:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done411:
+done491:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10316,52 +11220,52 @@ done411:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block406
+	B block486
 
-done407:
+done487:
 
-block412:
+block492:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done413
+	BGT done493
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip414
+	CBZ R25, skip494
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done415
+	B done495
 
-skip414:
+skip494:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done415:
+done495:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip416
+	CBZ R25, skip496
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done417
+	B done497
 
-skip416:
+skip496:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done417:
+done497:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10379,44 +11283,44 @@ done417:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block412
+	B block492
 
-done413:
+done493:
 
-block418:
+block498:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done419
+	BGT done499
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip420
+	CBZ R25, skip500
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done421
+	B done501
 
-skip420:
+skip500:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done421:
+done501:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip422
+	CBZ R25, skip502
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done423
+	B done503
 
-skip422:
+skip502:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done423:
+done503:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10426,46 +11330,46 @@ done423:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block418
+	B block498
 
-done419:
+done499:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip424
+	CBZ R25, skip504
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other426
+	BNE other506
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip427
+	CBZ R25, skip507
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done428
+	B done508
 
-skip427:
+skip507:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done428:
+done508:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip429
+	CBZ R25, skip509
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done430
+	B done510
 
-skip429:
+skip509:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done430:
+done510:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10474,44 +11378,44 @@ done430:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done425
+	B done505
 
-other426:
+other506:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other431
+	BNE other511
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip432
+	CBZ R25, skip512
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done433
+	B done513
 
-skip432:
+skip512:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done433:
+done513:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip434
+	CBZ R25, skip514
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done435
+	B done515
 
-skip434:
+skip514:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done435:
+done515:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10520,15 +11424,15 @@ done435:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done425
+	B done505
 
-other431:
+other511:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip436
+	CBZ R25, skip516
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -10536,19 +11440,19 @@ other431:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done437
+	B done517
 
-skip436:
+skip516:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done437:
+done517:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip438
+	CBZ R25, skip518
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -10556,13 +11460,13 @@ done437:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done439
+	B done519
 
-skip438:
+skip518:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done439:
+done519:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10576,14 +11480,14 @@ done439:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done425:
+done505:
 
-skip424:
+skip504:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop405
+	BNE loop485
 	RET
 
 // func neonMinimum(args *mapArgs)
@@ -10595,19 +11499,19 @@ TEXT ·neonMinimum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop440:
+loop520:
 	MOVD $0, R6
 
-block441:
+block521:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done442
+	BGT done522
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip443
+	CBZ R25, skip523
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -10616,9 +11520,9 @@ block441:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done444
+	B done524
 
-skip443:
+skip523:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -10628,13 +11532,13 @@ skip443:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done444:
+done524:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip445
+	CBZ R25, skip525
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -10643,9 +11547,9 @@ done444:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done446
+	B done526
 
-skip445:
+skip525:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -10655,7 +11559,7 @@ skip445:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done446:
+done526:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10689,52 +11593,52 @@ done446:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block441
+	B block521
 
-done442:
+done522:
 
-block447:
+block527:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done448
+	BGT done528
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip449
+	CBZ R25, skip529
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done450
+	B done530
 
-skip449:
+skip529:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done450:
+done530:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip451
+	CBZ R25, skip531
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done452
+	B done532
 
-skip451:
+skip531:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done452:
+done532:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10752,44 +11656,44 @@ done452:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block447
+	B block527
 
-done448:
+done528:
 
-block453:
+block533:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done454
+	BGT done534
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip455
+	CBZ R25, skip535
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done456
+	B done536
 
-skip455:
+skip535:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done456:
+done536:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip457
+	CBZ R25, skip537
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done458
+	B done538
 
-skip457:
+skip537:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done458:
+done538:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10799,46 +11703,46 @@ done458:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block453
+	B block533
 
-done454:
+done534:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip459
+	CBZ R25, skip539
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other461
+	BNE other541
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip462
+	CBZ R25, skip542
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done463
+	B done543
 
-skip462:
+skip542:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done463:
+done543:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip464
+	CBZ R25, skip544
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done465
+	B done545
 
-skip464:
+skip544:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done465:
+done545:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10847,44 +11751,44 @@ done465:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done460
+	B done540
 
-other461:
+other541:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other466
+	BNE other546
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip467
+	CBZ R25, skip547
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done468
+	B done548
 
-skip467:
+skip547:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done468:
+done548:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip469
+	CBZ R25, skip549
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done470
+	B done550
 
-skip469:
+skip549:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done470:
+done550:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10893,15 +11797,15 @@ done470:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done460
+	B done540
 
-other466:
+other546:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip471
+	CBZ R25, skip551
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -10909,19 +11813,19 @@ other466:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done472
+	B done552
 
-skip471:
+skip551:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done472:
+done552:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip473
+	CBZ R25, skip553
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -10929,13 +11833,13 @@ done472:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done474
+	B done554
 
-skip473:
+skip553:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done474:
+done554:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -10949,14 +11853,14 @@ done474:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done460:
+done540:
 
-skip459:
+skip539:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop440
+	BNE loop520
 	RET
 
 // func neonLess(args *mapArgs)
@@ -10969,19 +11873,19 @@ TEXT ·neonLess(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop475:
+loop555:
 	MOVD $0, R6
 
-block476:
+block556:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done477
+	BGT done557
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip478
+	CBZ R25, skip558
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -10990,9 +11894,9 @@ block476:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done479
+	B done559
 
-skip478:
+skip558:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -11002,13 +11906,13 @@ skip478:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done479:
+done559:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip480
+	CBZ R25, skip560
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -11017,9 +11921,9 @@ done479:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done481
+	B done561
 
-skip480:
+skip560:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -11029,7 +11933,7 @@ skip480:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done481:
+done561:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -11075,52 +11979,52 @@ done481:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block476
+	B block556
 
-done477:
+done557:
 
-block482:
+block562:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done483
+	BGT done563
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip484
+	CBZ R25, skip564
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done485
+	B done565
 
-skip484:
+skip564:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done485:
+done565:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip486
+	CBZ R25, skip566
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done487
+	B done567
 
-skip486:
+skip566:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done487:
+done567:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -11144,44 +12048,44 @@ done487:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block482
+	B block562
 
-done483:
+done563:
 
-block488:
+block568:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done489
+	BGT done569
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip490
+	CBZ R25, skip570
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done491
+	B done571
 
-skip490:
+skip570:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done491:
+done571:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip492
+	CBZ R25, skip572
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done493
+	B done573
 
-skip492:
+skip572:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done493:
+done573:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -11194,46 +12098,46 @@ done493:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block488
+	B block568
 
-done489:
+done569:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip494
+	CBZ R25, skip574
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other496
+	BNE other576
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip497
+	CBZ R25, skip577
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done498
+	B done578
 
-skip497:
+skip577:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done498:
+done578:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip499
+	CBZ R25, skip579
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done500
+	B done580
 
-skip499:
+skip579:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done500:
+done580:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -11245,44 +12149,44 @@ done500:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done495
+	B done575
 
-other496:
+other576:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other501
+	BNE other581
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip502
+	CBZ R25, skip582
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done503
+	B done583
 
-skip502:
+skip582:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done503:
+done583:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip504
+	CBZ R25, skip584
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done505
+	B done585
 
-skip504:
+skip584:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done505:
+done585:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -11294,15 +12198,15 @@ done505:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done495
+	B done575
 
-other501:
+other581:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip506
+	CBZ R25, skip586
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -11310,19 +12214,19 @@ other501:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done507
+	B done587
 
-skip506:
+skip586:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done507:
+done587:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip508
+	CBZ R25, skip588
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -11330,13 +12234,13 @@ done507:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done509
+	B done589
 
-skip508:
+skip588:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done509:
+done589:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -11353,14 +12257,14 @@ done509:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done495:
+done575:
 
-skip494:
+skip574:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop475
+	BNE loop555
 	RET
 
 // func neonLessEq(args *mapArgs)
@@ -11373,19 +12277,19 @@ TEXT ·neonLessEq(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop510:
+loop590:
 	MOVD $0, R6
 
-block511:
+block591:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done512
+	BGT done592
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip513
+	CBZ R25, skip593
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -11394,9 +12298,9 @@ block511:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done514
+	B done594
 
-skip513:
+skip593:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -11406,13 +12310,13 @@ skip513:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done514:
+done594:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip515
+	CBZ R25, skip595
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -11421,9 +12325,9 @@ done514:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done516
+	B done596
 
-skip515:
+skip595:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -11433,7 +12337,7 @@ skip515:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done516:
+done596:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -11479,52 +12383,52 @@ done516:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block511
+	B block591
 
-done512:
+done592:
 
-block517:
+block597:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done518
+	BGT done598
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip519
+	CBZ R25, skip599
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done520
+	B done600
 
-skip519:
+skip599:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done520:
+done600:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip521
+	CBZ R25, skip601
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done522
+	B done602
 
-skip521:
+skip601:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done522:
+done602:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -11548,44 +12452,44 @@ done522:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block517
+	B block597
 
-done518:
+done598:
 
-block523:
+block603:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done524
+	BGT done604
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip525
+	CBZ R25, skip605
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done526
+	B done606
 
-skip525:
+skip605:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done526:
+done606:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip527
+	CBZ R25, skip607
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done528
+	B done608
 
-skip527:
+skip607:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done528:
+done608:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -11598,46 +12502,46 @@ done528:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block523
+	B block603
 
-done524:
+done604:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip529
+	CBZ R25, skip609
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other531
+	BNE other611
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip532
+	CBZ R25, skip612
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done533
+	B done613
 
-skip532:
+skip612:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done533:
+done613:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip534
+	CBZ R25, skip614
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done535
+	B done615
 
-skip534:
+skip614:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done535:
+done615:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -11649,44 +12553,44 @@ done535:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done530
+	B done610
 
-other531:
+other611:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other536
+	BNE other616
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip537
+	CBZ R25, skip617
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done538
+	B done618
 
-skip537:
+skip617:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done538:
+done618:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip539
+	CBZ R25, skip619
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done540
+	B done620
 
-skip539:
+skip619:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done540:
+done620:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -11698,15 +12602,15 @@ done540:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done530
+	B done610
 
-other536:
+other616:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip541
+	CBZ R25, skip621
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -11714,19 +12618,19 @@ other536:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done542
+	B done622
 
-skip541:
+skip621:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done542:
+done622:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip543
+	CBZ R25, skip623
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -11734,13 +12638,13 @@ done542:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done544
+	B done624
 
-skip543:
+skip623:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done544:
+done624:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -11757,14 +12661,14 @@ done544:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done530:
+done610:
 
-skip529:
+skip609:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop510
+	BNE loop590
 	RET
 
 // func neonEqual(args *mapArgs)
@@ -11777,19 +12681,19 @@ TEXT ·neonEqual(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop545:
+loop625:
 	MOVD $0, R6
 
-block546:
+block626:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done547
+	BGT done627
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip548
+	CBZ R25, skip628
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -11798,9 +12702,9 @@ block546:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done549
+	B done629
 
-skip548:
+skip628:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -11810,13 +12714,13 @@ skip548:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done549:
+done629:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip550
+	CBZ R25, skip630
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -11825,9 +12729,9 @@ done549:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done551
+	B done631
 
-skip550:
+skip630:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -11837,7 +12741,7 @@ skip550:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done551:
+done631:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -11883,52 +12787,52 @@ done551:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block546
+	B block626
 
-done547:
+done627:
 
-block552:
+block632:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done553
+	BGT done633
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip554
+	CBZ R25, skip634
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done555
+	B done635
 
-skip554:
+skip634:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done555:
+done635:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip556
+	CBZ R25, skip636
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done557
+	B done637
 
-skip556:
+skip636:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done557:
+done637:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -11952,44 +12856,44 @@ done557:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block552
+	B block632
 
-done553:
+done633:
 
-block558:
+block638:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done559
+	BGT done639
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip560
+	CBZ R25, skip640
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done561
+	B done641
 
-skip560:
+skip640:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done561:
+done641:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip562
+	CBZ R25, skip642
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done563
+	B done643
 
-skip562:
+skip642:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done563:
+done643:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -12002,46 +12906,46 @@ done563:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block558
+	B block638
 
-done559:
+done639:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip564
+	CBZ R25, skip644
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other566
+	BNE other646
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip567
+	CBZ R25, skip647
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done568
+	B done648
 
-skip567:
+skip647:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done568:
+done648:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip569
+	CBZ R25, skip649
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done570
+	B done650
 
-skip569:
+skip649:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done570:
+done650:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -12053,44 +12957,44 @@ done570:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done565
+	B done645
 
-other566:
+other646:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other571
+	BNE other651
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip572
+	CBZ R25, skip652
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done573
+	B done653
 
-skip572:
+skip652:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done573:
+done653:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip574
+	CBZ R25, skip654
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done575
+	B done655
 
-skip574:
+skip654:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done575:
+done655:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -12102,15 +13006,15 @@ done575:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done565
+	B done645
 
-other571:
+other651:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip576
+	CBZ R25, skip656
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -12118,19 +13022,19 @@ other571:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done577
+	B done657
 
-skip576:
+skip656:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done577:
+done657:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip578
+	CBZ R25, skip658
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -12138,13 +13042,13 @@ done577:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done579
+	B done659
 
-skip578:
+skip658:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done579:
+done659:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -12161,14 +13065,14 @@ done579:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done565:
+done645:
 
-skip564:
+skip644:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop545
+	BNE loop625
 	RET
 
 // func neonMask(args *mapArgs)
@@ -12180,19 +13084,19 @@ TEXT ·neonMask(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop580:
+loop660:
 	MOVD $0, R6
 
-block581:
+block661:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done582
+	BGT done662
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip583
+	CBZ R25, skip663
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -12201,9 +13105,9 @@ block581:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done584
+	B done664
 
-skip583:
+skip663:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -12213,13 +13117,13 @@ skip583:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done584:
+done664:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip585
+	CBZ R25, skip665
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -12228,9 +13132,9 @@ done584:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done586
+	B done666
 
-skip585:
+skip665:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -12240,7 +13144,7 @@ skip585:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done586:
+done666:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12274,52 +13178,52 @@ done586:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block581
+	B block661
 
-done582:
+done662:
 
-block587:
+block667:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done588
+	BGT done668
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip589
+	CBZ R25, skip669
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done590
+	B done670
 
-skip589:
+skip669:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done590:
+done670:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip591
+	CBZ R25, skip671
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done592
+	B done672
 
-skip591:
+skip671:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done592:
+done672:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12337,44 +13241,44 @@ done592:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block587
+	B block667
 
-done588:
+done668:
 
-block593:
+block673:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done594
+	BGT done674
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip595
+	CBZ R25, skip675
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done596
+	B done676
 
-skip595:
+skip675:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done596:
+done676:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip597
+	CBZ R25, skip677
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done598
+	B done678
 
-skip597:
+skip677:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done598:
+done678:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12384,46 +13288,46 @@ done598:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block593
+	B block673
 
-done594:
+done674:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip599
+	CBZ R25, skip679
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other601
+	BNE other681
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip602
+	CBZ R25, skip682
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done603
+	B done683
 
-skip602:
+skip682:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done603:
+done683:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip604
+	CBZ R25, skip684
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done605
+	B done685
 
-skip604:
+skip684:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done605:
+done685:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12432,44 +13336,44 @@ done605:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done600
+	B done680
 
-other601:
+other681:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other606
+	BNE other686
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip607
+	CBZ R25, skip687
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done608
+	B done688
 
-skip607:
+skip687:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done608:
+done688:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip609
+	CBZ R25, skip689
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done610
+	B done690
 
-skip609:
+skip689:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done610:
+done690:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12478,15 +13382,15 @@ done610:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done600
+	B done680
 
-other606:
+other686:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip611
+	CBZ R25, skip691
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -12494,19 +13398,19 @@ other606:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done612
+	B done692
 
-skip611:
+skip691:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done612:
+done692:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip613
+	CBZ R25, skip693
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -12514,13 +13418,13 @@ done612:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done614
+	B done694
 
-skip613:
+skip693:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done614:
+done694:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12534,14 +13438,14 @@ done614:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done600:
+done680:
 
-skip599:
+skip679:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop580
+	BNE loop660
 	RET
 
 // func neonSelect(args *mapArgs)
@@ -12553,19 +13457,19 @@ TEXT ·neonSelect(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop615:
+loop695:
 	MOVD $0, R6
 
-block616:
+block696:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done617
+	BGT done697
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip618
+	CBZ R25, skip698
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -12574,9 +13478,9 @@ block616:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done619
+	B done699
 
-skip618:
+skip698:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -12586,13 +13490,13 @@ skip618:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done619:
+done699:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip620
+	CBZ R25, skip700
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -12601,9 +13505,9 @@ done619:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done621
+	B done701
 
-skip620:
+skip700:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -12613,7 +13517,7 @@ skip620:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done621:
+done701:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12647,52 +13551,52 @@ done621:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block616
+	B block696
 
-done617:
+done697:
 
-block622:
+block702:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done623
+	BGT done703
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip624
+	CBZ R25, skip704
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done625
+	B done705
 
-skip624:
+skip704:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done625:
+done705:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip626
+	CBZ R25, skip706
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done627
+	B done707
 
-skip626:
+skip706:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done627:
+done707:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12710,44 +13614,44 @@ done627:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block622
+	B block702
 
-done623:
+done703:
 
-block628:
+block708:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done629
+	BGT done709
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip630
+	CBZ R25, skip710
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done631
+	B done711
 
-skip630:
+skip710:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done631:
+done711:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip632
+	CBZ R25, skip712
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done633
+	B done713
 
-skip632:
+skip712:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done633:
+done713:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12757,46 +13661,46 @@ done633:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block628
+	B block708
 
-done629:
+done709:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip634
+	CBZ R25, skip714
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other636
+	BNE other716
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip637
+	CBZ R25, skip717
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done638
+	B done718
 
-skip637:
+skip717:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done638:
+done718:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip639
+	CBZ R25, skip719
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done640
+	B done720
 
-skip639:
+skip719:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done640:
+done720:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12805,44 +13709,44 @@ done640:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done635
+	B done715
 
-other636:
+other716:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other641
+	BNE other721
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip642
+	CBZ R25, skip722
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done643
+	B done723
 
-skip642:
+skip722:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done643:
+done723:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip644
+	CBZ R25, skip724
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done645
+	B done725
 
-skip644:
+skip724:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done645:
+done725:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12851,15 +13755,15 @@ done645:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done635
+	B done715
 
-other641:
+other721:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip646
+	CBZ R25, skip726
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -12867,19 +13771,19 @@ other641:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done647
+	B done727
 
-skip646:
+skip726:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done647:
+done727:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip648
+	CBZ R25, skip728
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -12887,13 +13791,13 @@ done647:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done649
+	B done729
 
-skip648:
+skip728:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done649:
+done729:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -12907,14 +13811,14 @@ done649:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done635:
+done715:
 
-skip634:
+skip714:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop615
+	BNE loop695
 	RET
 
 // func neonDiscard(args *mapArgs)
@@ -12926,19 +13830,19 @@ TEXT ·neonDiscard(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop650:
+loop730:
 	MOVD $0, R6
 
-block651:
+block731:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done652
+	BGT done732
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip653
+	CBZ R25, skip733
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -12947,9 +13851,9 @@ block651:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done654
+	B done734
 
-skip653:
+skip733:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -12959,13 +13863,13 @@ skip653:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done654:
+done734:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip655
+	CBZ R25, skip735
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -12974,9 +13878,9 @@ done654:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done656
+	B done736
 
-skip655:
+skip735:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -12986,7 +13890,7 @@ skip655:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done656:
+done736:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -13052,52 +13956,52 @@ done656:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block651
+	B block731
 
-done652:
+done732:
 
-block657:
+block737:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done658
+	BGT done738
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip659
+	CBZ R25, skip739
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done660
+	B done740
 
-skip659:
+skip739:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done660:
+done740:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip661
+	CBZ R25, skip741
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done662
+	B done742
 
-skip661:
+skip741:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done662:
+done742:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -13131,44 +14035,44 @@ done662:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block657
+	B block737
 
-done658:
+done738:
 
-block663:
+block743:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done664
+	BGT done744
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip665
+	CBZ R25, skip745
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done666
+	B done746
 
-skip665:
+skip745:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done666:
+done746:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip667
+	CBZ R25, skip747
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done668
+	B done748
 
-skip667:
+skip747:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done668:
+done748:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -13186,46 +14090,46 @@ done668:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block663
+	B block743
 
-done664:
+done744:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip669
+	CBZ R25, skip749
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other671
+	BNE other751
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip672
+	CBZ R25, skip752
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done673
+	B done753
 
-skip672:
+skip752:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done673:
+done753:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip674
+	CBZ R25, skip754
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done675
+	B done755
 
-skip674:
+skip754:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done675:
+done755:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -13242,44 +14146,44 @@ done675:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done670
+	B done750
 
-other671:
+other751:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other676
+	BNE other756
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip677
+	CBZ R25, skip757
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done678
+	B done758
 
-skip677:
+skip757:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done678:
+done758:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip679
+	CBZ R25, skip759
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done680
+	B done760
 
-skip679:
+skip759:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done680:
+done760:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -13296,15 +14200,15 @@ done680:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done670
+	B done750
 
-other676:
+other756:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip681
+	CBZ R25, skip761
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -13312,19 +14216,19 @@ other676:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done682
+	B done762
 
-skip681:
+skip761:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done682:
+done762:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip683
+	CBZ R25, skip763
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -13332,13 +14236,13 @@ done682:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done684
+	B done764
 
-skip683:
+skip763:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done684:
+done764:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -13360,14 +14264,14 @@ done684:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done670:
+done750:
 
-skip669:
+skip749:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop650
+	BNE loop730
 	RET
 
 // func neonCombine(args *combineArgs)
@@ -13379,13 +14283,13 @@ TEXT ·neonCombine(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop685:
+loop765:
 	MOVD $0, R6
 
-block686:
+block766:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done687
+	BGT done767
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -13397,13 +14301,13 @@ block686:
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
-loop688:
+loop768:
 	MOVD combineTerm_a+8(R8), R10
 	MUL R3, R10
 	MOVD combineTerm_a+0(R8), R25
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
-	CBZ R25, skip689
+	CBZ R25, skip769
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R10, R25
@@ -13412,9 +14316,9 @@ loop688:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R10, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done690
+	B done770
 
-skip689:
+skip769:
 	VLD1R 0(R10), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R10), [V10.D2]
@@ -13424,15 +14328,15 @@ skip689:
 	VLD1R 0(R10), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done690:
+done770:
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip691
+	CBZ R25, skip771
 	MOVD combineTerm_b+8(R8), R11
 	MUL R3, R11
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip692
+	CBZ R25, skip772
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R11, R25
@@ -13441,9 +14345,9 @@ done690:
 	FLDPQ 64(R25), (F20, F21)
 	ADD R6, R11, R25
 	FLDPQ 96(R25), (F22, F23)
-	B done693
+	B done773
 
-skip692:
+skip772:
 	VLD1R 0(R11), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R11), [V18.D2]
@@ -13453,7 +14357,7 @@ skip692:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 
-done693:
+done773:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
@@ -13463,13 +14367,13 @@ done693:
 	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
 	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
 
-skip691:
+skip771:
 	MOVD combineTerm_c+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip694
+	CBZ R25, skip774
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -13478,9 +14382,9 @@ skip691:
 	FLDPQ 64(R25), (F20, F21)
 	ADD R6, R12, R25
 	FLDPQ 96(R25), (F22, F23)
-	B done695
+	B done775
 
-skip694:
+skip774:
 	VLD1R 0(R12), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R12), [V18.D2]
@@ -13490,7 +14394,7 @@ skip694:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 
-done695:
+done775:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
@@ -13501,7 +14405,7 @@ done695:
 	WORD $0x4e77cde7 // fmla v7.2d, v15.2d, v23.2d
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
-	BNE loop688
+	BNE loop768
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -13511,14 +14415,14 @@ done695:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block686
+	B block766
 
-done687:
+done767:
 
-block696:
+block776:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done697
+	BGT done777
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -13526,320 +14430,320 @@ block696:
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop698:
+loop778:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip699
+	CBZ R25, skip779
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done700
+	B done780
 
-skip699:
+skip779:
 	VLD1R 0(R11), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R11), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done700:
+done780:
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip701
+	CBZ R25, skip781
 	MOVD combineTerm_b+8(R9), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip702
+	CBZ R25, skip782
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F18, F19)
-	B done703
+	B done783
 
-skip702:
+skip782:
 	VLD1R 0(R12), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R12), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
-done703:
+done783:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
 	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
 
-skip701:
+skip781:
 	MOVD combineTerm_c+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip704
+	CBZ R25, skip784
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
 	FLDPQ 32(R25), (F18, F19)
-	B done705
+	B done785
 
-skip704:
+skip784:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
-done705:
+done785:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
 	WORD $0x4e73cd63 // fmla v3.2d, v11.2d, v19.2d
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop698
+	BNE loop778
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block696
+	B block776
 
-done697:
+done777:
 
-block706:
+block786:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done707
+	BGT done787
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop708:
+loop788:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip709
+	CBZ R25, skip789
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done710
+	B done790
 
-skip709:
+skip789:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done710:
+done790:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip711
+	CBZ R25, skip791
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip712
+	CBZ R25, skip792
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done713
+	B done793
 
-skip712:
+skip792:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done713:
+done793:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip711:
+skip791:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip714
+	CBZ R25, skip794
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done715
+	B done795
 
-skip714:
+skip794:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done715:
+done795:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop708
+	BNE loop788
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block706
+	B block786
 
-done707:
+done787:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip716
+	CBZ R25, skip796
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other718
+	BNE other798
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop719:
+loop799:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip720
+	CBZ R25, skip800
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done721
+	B done801
 
-skip720:
+skip800:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done721:
+done801:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip722
+	CBZ R25, skip802
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip723
+	CBZ R25, skip803
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
-	B done724
+	B done804
 
-skip723:
+skip803:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done724:
+done804:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip722:
+skip802:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip725
+	CBZ R25, skip805
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
-	B done726
+	B done806
 
-skip725:
+skip805:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done726:
+done806:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop719
+	BNE loop799
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done717
+	B done797
 
-other718:
+other798:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other727
+	BNE other807
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop728:
+loop808:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip729
+	CBZ R25, skip809
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done730
+	B done810
 
-skip729:
+skip809:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done730:
+done810:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip731
+	CBZ R25, skip811
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip732
+	CBZ R25, skip812
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
-	B done733
+	B done813
 
-skip732:
+skip812:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done733:
+done813:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip731:
+skip811:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip734
+	CBZ R25, skip814
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
-	B done735
+	B done815
 
-skip734:
+skip814:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done735:
+done815:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop728
+	BNE loop808
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done717
+	B done797
 
-other727:
+other807:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop736:
+loop816:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip737
+	CBZ R25, skip817
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -13847,21 +14751,21 @@ loop736:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done738
+	B done818
 
-skip737:
+skip817:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done738:
+done818:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip739
+	CBZ R25, skip819
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip740
+	CBZ R25, skip820
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -13869,23 +14773,23 @@ done738:
 	FMOVQ 0(R25), F16
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
-	B done741
+	B done821
 
-skip740:
+skip820:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done741:
+done821:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip739:
+skip819:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip742
+	CBZ R25, skip822
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -13893,18 +14797,18 @@ skip739:
 	FMOVQ 0(R25), F16
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
-	B done743
+	B done823
 
-skip742:
+skip822:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done743:
+done823:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop736
+	BNE loop816
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -13912,14 +14816,14 @@ done743:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done717:
+done797:
 
-skip716:
+skip796:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop685
+	BNE loop765
 	RET
 
 // func neonMix1(args *mixArgs)
@@ -13931,7 +14835,7 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop744:
+loop824:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -13943,10 +14847,10 @@ loop744:
 	ADD R25, R6
 	MOVD $0, R7
 
-block745:
+block825:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done746
+	BGT done826
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -13980,14 +14884,14 @@ block745:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block745
+	B block825
 
-done746:
+done826:
 
-block747:
+block827:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done748
+	BGT done828
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -14005,14 +14909,14 @@ block747:
 	ADD R7, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
-	B block747
+	B block827
 
-done748:
+done828:
 
-block749:
+block829:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done750
+	BGT done830
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -14022,14 +14926,14 @@ block749:
 	ADD R7, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
-	B block749
+	B block829
 
-done750:
+done830:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip751
+	CBZ R25, skip831
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other753
+	BNE other833
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -14039,12 +14943,12 @@ done750:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done752
+	B done832
 
-other753:
+other833:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other754
+	BNE other834
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -14054,9 +14958,9 @@ other753:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done752
+	B done832
 
-other754:
+other834:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -14075,14 +14979,14 @@ other754:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done752:
+done832:
 
-skip751:
+skip831:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop744
+	BNE loop824
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -14094,7 +14998,7 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop755:
+loop835:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -14115,10 +15019,10 @@ loop755:
 	ADD R25, R7
 	MOVD $0, R8
 
-block756:
+block836:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done757
+	BGT done837
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -14168,14 +15072,14 @@ block756:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block756
+	B block836
 
-done757:
+done837:
 
-block758:
+block838:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done759
+	BGT done839
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -14201,14 +15105,14 @@ block758:
 	ADD R8, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
-	B block758
+	B block838
 
-done759:
+done839:
 
-block760:
+block840:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done761
+	BGT done841
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -14222,14 +15126,14 @@ block760:
 	ADD R8, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
-	B block760
+	B block840
 
-done761:
+done841:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip762
+	CBZ R25, skip842
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other764
+	BNE other844
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -14244,12 +15148,12 @@ done761:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done763
+	B done843
 
-other764:
+other844:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other765
+	BNE other845
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -14264,9 +15168,9 @@ other764:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done763
+	B done843
 
-other765:
+other845:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -14294,14 +15198,14 @@ other765:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done763:
+done843:
 
-skip762:
+skip842:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop755
+	BNE loop835
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -14313,7 +15217,7 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop766:
+loop846:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -14343,10 +15247,10 @@ loop766:
 	ADD R25, R8
 	MOVD $0, R9
 
-block767:
+block847:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done768
+	BGT done848
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -14412,14 +15316,14 @@ block767:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block767
+	B block847
 
-done768:
+done848:
 
-block769:
+block849:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done770
+	BGT done850
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -14453,14 +15357,14 @@ block769:
 	ADD R9, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
-	B block769
+	B block849
 
-done770:
+done850:
 
-block771:
+block851:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done772
+	BGT done852
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -14478,14 +15382,14 @@ block771:
 	ADD R9, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
-	B block771
+	B block851
 
-done772:
+done852:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip773
+	CBZ R25, skip853
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other775
+	BNE other855
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -14505,12 +15409,12 @@ done772:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done774
+	B done854
 
-other775:
+other855:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other776
+	BNE other856
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -14530,9 +15434,9 @@ other775:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done774
+	B done854
 
-other776:
+other856:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -14569,14 +15473,14 @@ other776:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done774:
+done854:
 
-skip773:
+skip853:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop766
+	BNE loop846
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -14588,7 +15492,7 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop777:
+loop857:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -14627,10 +15531,10 @@ loop777:
 	ADD R25, R9
 	MOVD $0, R10
 
-block778:
+block858:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done779
+	BGT done859
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -14712,14 +15616,14 @@ block778:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block778
+	B block858
 
-done779:
+done859:
 
-block780:
+block860:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done781
+	BGT done861
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -14761,14 +15665,14 @@ block780:
 	ADD R10, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
-	B block780
+	B block860
 
-done781:
+done861:
 
-block782:
+block862:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done783
+	BGT done863
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -14790,14 +15694,14 @@ block782:
 	ADD R10, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
-	B block782
+	B block862
 
-done783:
+done863:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip784
+	CBZ R25, skip864
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other786
+	BNE other866
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -14822,12 +15726,12 @@ done783:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done785
+	B done865
 
-other786:
+other866:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other787
+	BNE other867
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -14852,9 +15756,9 @@ other786:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done785
+	B done865
 
-other787:
+other867:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -14900,14 +15804,14 @@ other787:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done785:
+done865:
 
-skip784:
+skip864:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop777
+	BNE loop857
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -14919,7 +15823,7 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop788:
+loop868:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -14967,10 +15871,10 @@ loop788:
 	ADD R25, R10
 	MOVD $0, R11
 
-block789:
+block869:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done790
+	BGT done870
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -15068,14 +15972,14 @@ block789:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block789
+	B block869
 
-done790:
+done870:
 
-block791:
+block871:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done792
+	BGT done872
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -15125,14 +16029,14 @@ block791:
 	ADD R11, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
-	B block791
+	B block871
 
-done792:
+done872:
 
-block793:
+block873:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done794
+	BGT done874
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -15158,14 +16062,14 @@ block793:
 	ADD R11, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
-	B block793
+	B block873
 
-done794:
+done874:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip795
+	CBZ R25, skip875
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other797
+	BNE other877
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -15195,12 +16099,12 @@ done794:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done796
+	B done876
 
-other797:
+other877:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other798
+	BNE other878
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -15230,9 +16134,9 @@ other797:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done796
+	B done876
 
-other798:
+other878:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -15287,14 +16191,14 @@ other798:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done796:
+done876:
 
-skip795:
+skip875:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop788
+	BNE loop868
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -15306,7 +16210,7 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop799:
+loop879:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -15363,10 +16267,10 @@ loop799:
 	ADD R25, R11
 	MOVD $0, R12
 
-block800:
+block880:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done801
+	BGT done881
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -15480,14 +16384,14 @@ block800:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block800
+	B block880
 
-done801:
+done881:
 
-block802:
+block882:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done803
+	BGT done883
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -15545,14 +16449,14 @@ block802:
 	ADD R12, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
-	B block802
+	B block882
 
-done803:
+done883:
 
-block804:
+block884:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done805
+	BGT done885
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -15582,14 +16486,14 @@ block804:
 	ADD R12, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
-	B block804
+	B block884
 
-done805:
+done885:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip806
+	CBZ R25, skip886
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other808
+	BNE other888
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -15624,12 +16528,12 @@ done805:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done807
+	B done887
 
-other808:
+other888:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other809
+	BNE other889
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -15664,9 +16568,9 @@ other808:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done807
+	B done887
 
-other809:
+other889:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -15730,14 +16634,14 @@ other809:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done807:
+done887:
 
-skip806:
+skip886:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop799
+	BNE loop879
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -15749,7 +16653,7 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop810:
+loop890:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -15815,10 +16719,10 @@ loop810:
 	ADD R25, R12
 	MOVD $0, R13
 
-block811:
+block891:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done812
+	BGT done892
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -15948,14 +16852,14 @@ block811:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block811
+	B block891
 
-done812:
+done892:
 
-block813:
+block893:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done814
+	BGT done894
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -16021,14 +16925,14 @@ block813:
 	ADD R13, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
-	B block813
+	B block893
 
-done814:
+done894:
 
-block815:
+block895:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done816
+	BGT done896
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -16062,14 +16966,14 @@ block815:
 	ADD R13, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
-	B block815
+	B block895
 
-done816:
+done896:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip817
+	CBZ R25, skip897
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other819
+	BNE other899
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -16109,12 +17013,12 @@ done816:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done818
+	B done898
 
-other819:
+other899:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other820
+	BNE other900
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -16154,9 +17058,9 @@ other819:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done818
+	B done898
 
-other820:
+other900:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -16229,14 +17133,14 @@ other820:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done818:
+done898:
 
-skip817:
+skip897:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop810
+	BNE loop890
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -16248,7 +17152,7 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop821:
+loop901:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -16323,10 +17227,10 @@ loop821:
 	ADD R25, R13
 	MOVD $0, R14
 
-block822:
+block902:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done823
+	BGT done903
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -16472,14 +17376,14 @@ block822:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block822
+	B block902
 
-done823:
+done903:
 
-block824:
+block904:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done825
+	BGT done905
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -16553,14 +17457,14 @@ block824:
 	ADD R14, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
-	B block824
+	B block904
 
-done825:
+done905:
 
-block826:
+block906:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done827
+	BGT done907
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -16598,14 +17502,14 @@ block826:
 	ADD R14, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
-	B block826
+	B block906
 
-done827:
+done907:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip828
+	CBZ R25, skip908
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other830
+	BNE other910
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -16650,12 +17554,12 @@ done827:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done829
+	B done909
 
-other830:
+other910:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other831
+	BNE other911
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -16700,9 +17604,9 @@ other830:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done829
+	B done909
 
-other831:
+other911:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -16784,14 +17688,14 @@ other831:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done829:
+done909:
 
-skip828:
+skip908:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop821
+	BNE loop901
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -16817,7 +17721,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R2
 	LSR $5, R1
 
-loop832:
+loop912:
 	ADD R2, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -16852,7 +17756,7 @@ loop832:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R2
 	SUBS $1, R1
-	BNE loop832
+	BNE loop912
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -16883,7 +17787,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop833:
+loop913:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -16950,7 +17854,7 @@ loop833:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop833
+	BNE loop913
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -16962,7 +17866,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop834:
+loop914:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -17005,7 +17909,7 @@ loop834:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop834
+	BNE loop914
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -17022,7 +17926,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop835:
+loop915:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -17055,7 +17959,7 @@ loop835:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop835
+	BNE loop915
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -17069,14 +17973,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop836:
+loop916:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows837:
+windows917:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -17153,12 +18057,12 @@ windows837:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows837
+	BLT windows917
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop836
+	BNE loop916
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -17172,14 +18076,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop838:
+loop918:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows839:
+windows919:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -17260,12 +18164,12 @@ windows839:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows839
+	BLT windows919
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop838
+	BNE loop918
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -17277,7 +18181,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop840:
+loop920:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -17289,11 +18193,11 @@ loop840:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop840
+	BNE loop920
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop841:
+loop921:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -17301,38 +18205,38 @@ loop841:
 	ADD R25, R5
 	MOVD $0, R6
 
-move842:
+move922:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done843
+	BGT done923
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move842
+	B move922
 
-done843:
+done923:
 
-move844:
+move924:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done845
+	BGT done925
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move844
+	B move924
 
-done845:
+done925:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop841
+	BNE loop921
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -17344,7 +18248,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop846:
+loop926:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -17356,11 +18260,11 @@ loop846:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop846
+	BNE loop926
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop847:
+loop927:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -17368,10 +18272,10 @@ loop847:
 	ADD R25, R5
 	MOVD $0, R6
 
-move848:
+move928:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done849
+	BGT done929
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -17381,14 +18285,14 @@ move848:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move848
+	B move928
 
-done849:
+done929:
 
-move850:
+move930:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done851
+	BGT done931
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -17400,15 +18304,15 @@ move850:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move850
+	B move930
 
-done851:
+done931:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop847
+	BNE loop927
 	RET
 
 // func neonShort(args *shortArgs)
@@ -17417,18 +18321,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop852:
+loop932:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip853
+	CBZ R25, skip933
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip854
+	CBZ R25, skip934
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop855:
+loop935:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -17437,18 +18341,18 @@ loop855:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop855
+	BNE loop935
 
-skip854:
+skip934:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip856
+	CBZ R25, skip936
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other858
+	BNE other938
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop859:
+loop939:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -17459,17 +18363,17 @@ loop859:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop859
-	B done857
+	BNE loop939
+	B done937
 
-other858:
+other938:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other860
+	BNE other940
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop861:
+loop941:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -17480,15 +18384,15 @@ loop861:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop861
-	B done857
+	BNE loop941
+	B done937
 
-other860:
+other940:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop862:
+loop942:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -17507,29 +18411,29 @@ loop862:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop862
+	BNE loop942
 
-done857:
+done937:
 
-skip856:
+skip936:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done863
+	B done943
 
-skip853:
+skip933:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip864
+	CBZ R25, skip944
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip865
+	CBZ R25, skip945
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other867
+	BNE other947
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop868:
+loop948:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -17550,18 +18454,18 @@ loop868:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop868
+	BNE loop948
 	FMOVD F12, 0(R3)
-	B done866
+	B done946
 
-other867:
+other947:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other869
+	BNE other949
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop870:
+loop950:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -17582,16 +18486,16 @@ loop870:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop870
+	BNE loop950
 	FMOVQ F12, 0(R3)
-	B done866
+	B done946
 
-other869:
+other949:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop871:
+loop951:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R8), F2
@@ -17620,23 +18524,23 @@ loop871:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop871
+	BNE loop951
 	FMOVD F12, 0(R3)
 	TBZ $1, R5, 4(PC)
 	FMOVQ F12, 0(R3)
 	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done866:
+done946:
 
-skip865:
-	B done872
+skip945:
+	B done952
 
-skip864:
+skip944:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop873:
+loop953:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -17655,15 +18559,15 @@ loop873:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop873
+	BNE loop953
 	FSTPQ (F12, F13), 0(R3)
 
-done872:
+done952:
 
-done863:
+done943:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop852
+	BNE loop932
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

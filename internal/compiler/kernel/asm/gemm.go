@@ -57,6 +57,8 @@ func (g *generator) gemmKernel(t gemmTile) {
 		for i := range t.rows * t.cols {
 			g.do(zero, vec(i))
 		}
+		distant := field(args, "gemmArgs_distant")
+		g.ifNonZero(lengthOf(distant), func() { g.each(distant, "gemmAddend", t.prefetchAddend) }, nil)
 		g.each(field(args, "gemmArgs_products"), "gemmProduct", t.addProduct)
 		addends := field(args, "gemmArgs_addends")
 		g.ifNonZero(lengthOf(addends), func() { g.each(addends, "gemmAddend", t.addAddend) }, nil)
@@ -79,7 +81,8 @@ func (t gemmTile) addProduct(product gpr) {
 	if t.prefetches {
 		ahead = t.read(field(product, "gemmProduct_ahead"))
 	}
-	aCol, bRow := t.hoist(field(product, "gemmProduct_aCol")), t.hoist(field(product, "gemmProduct_bRow"))
+	// The loop's other loads nearly fill x86's ports, so the strides stay in registers.
+	aCol, bRow := t.read(field(product, "gemmProduct_aCol")), t.read(field(product, "gemmProduct_bRow"))
 	t.repeat(t.read(field(product, "gemmProduct_depth")), func() {
 		for at := 0; at < t.cols*t.vectorBytes() && t.prefetches; at += 64 {
 			t.prefetch(mem{base: b, index: ahead, scale: 1, disp: at}, 1)
@@ -112,6 +115,14 @@ func (t gemmTile) addAddend(addend gpr) {
 	t.load(t.scalar(), mem{base: t.read(field(addend, "gemmAddend_scale"))}, allLanes)
 	t.eachVector(field(addend, "gemmAddend_data"), field(addend, "gemmAddend_stride"), func(i, j int, at mem) {
 		t.addScaled(t.sum(i, j), t.scalar(), at, t.mask(j), t.b(0))
+	})
+}
+
+func (t gemmTile) prefetchAddend(addend gpr) {
+	t.eachVector(field(addend, "gemmAddend_data"), field(addend, "gemmAddend_stride"), func(_, j int, at mem) {
+		if j*t.vectorBytes()%64 == 0 {
+			t.prefetch(at, 2)
+		}
 	})
 }
 
