@@ -25,3 +25,22 @@ func TestEveryWorkloadRunsAndHasAPeer(t *testing.T) {
 		t.Errorf("a misspelt workload gave %v", err)
 	}
 }
+
+// BenchmarkWorkload is for profiles. Its -cpu flag sets the workers.
+func BenchmarkWorkload(b *testing.B) {
+	for _, w := range workloads {
+		b.Run(w.name, func(b *testing.B) {
+			run, err := w.prepare(options{})
+			var times []float64
+			for err == nil && b.Loop() {
+				var ns float64
+				ns, err = run()
+				times = append(times, ns)
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+			b.ReportMetric(median(times), "ns/step")
+		})
+	}
+}

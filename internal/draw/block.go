@@ -133,9 +133,12 @@ func (b *Block) Load(f *Frame, memory []float64, step int) {
 	case b.staged:
 		b.loadStaged(f, memory, b.frames[step*b.frame.Size:])
 	default:
-		b.loadPicked(f, memory, step)
+		b.LoadShare(f, memory, step, 0, 1)
 	}
 }
+
+// Staged reports whether the block holds the samples themselves, and not the numbers of their rows.
+func (b *Block) Staged() bool { return b.staged }
 
 func (b *Block) loadStaged(f *Frame, memory, staged []float64) {
 	for i, to := range f.Places {
@@ -152,7 +155,8 @@ func (b *Block) loadStaged(f *Frame, memory, staged []float64) {
 	}
 }
 
-func (b *Block) loadPicked(f *Frame, memory []float64, step int) {
+// LoadShare is [Block.Load] for one of several equal shares of the rows, if the block is not staged.
+func (b *Block) LoadShare(f *Frame, memory []float64, step, share, shares int) {
 	for lane, d := range b.drawers {
 		// If the next step's rows fit in the cache beside this one's, they are the ones to fetch.
 		const cached = 8 << 10
@@ -162,8 +166,12 @@ func (b *Block) loadPicked(f *Frame, memory []float64, step int) {
 		}
 		for _, part := range d.table.parts {
 			for i, c := range part.Columns {
-				if to := &places[i]; to.Use != Unused {
-					c.copyRows(to.lane(memory, lane), to.RowStride, picks, 1, part.Batch, ahead)
+				first, end := 0, part.Batch
+				if shares > 1 { // The columns take turns with the odd row.
+					first, end = (end*share+i%shares)/shares, (end*(share+1)+i%shares)/shares
+				}
+				if to := &places[i]; to.Use != Unused && first < end {
+					c.copyRows(to.lane(memory, lane)[first*to.RowStride:], to.RowStride, picks[first:], 1, end-first, ahead)
 				}
 			}
 			picks, places = picks[part.Batch:], places[len(part.Columns):]

@@ -20,6 +20,11 @@ type stepper struct {
 	size    *float64
 	frame   draw.Frame
 	eta     []float64
+
+	// loadShared, unless it is nil, has the crew load one step of a block.
+	loadShared func()
+	block      *draw.Block
+	step       int
 }
 
 // newStepper uses the lanes' own machine for a whole step, unless η's rows are better padded.
@@ -29,6 +34,9 @@ func (l *Lanes) newStepper(r *Rule, entry int, crewIsIdle bool) (s *stepper, err
 	program := (*c.program)[entry : entry+1]
 	uses := l.program.usesOfEta(program)
 	s = &stepper{lanes: l, rule: r, frame: draw.NewFrame(eta, l.worker.Lanes, uses)}
+	if crewIsIdle {
+		s.shareLoading()
+	}
 	if entry == c.entry && !slices.Contains(uses, draw.Padded) && crewIsIdle {
 		s.entry, s.size, s.eta = entry, &l.Numbers(l.program.StepSize)[0], l.eta
 		s.machine, err = l.machine(c)
@@ -45,6 +53,18 @@ func (l *Lanes) newStepper(r *Rule, entry int, crewIsIdle bool) (s *stepper, err
 		s.machine.Prepare(0)
 		l.machines = append(l.machines, machine{Machine: s.machine})
 	})
+}
+
+// shareLoading is for samples so large that fetching them would keep the other cores waiting.
+func (s *stepper) shareLoading() {
+	const perCore = 1 << 13
+	tasks := make([]func(), min(s.lanes.crew.Size(), s.frame.Size/perCore))
+	for i := range tasks {
+		tasks[i] = func() { s.block.LoadShare(&s.frame, s.eta, s.step, i, len(tasks)) }
+	}
+	if len(tasks) > 1 {
+		s.loadShared = s.lanes.crew.Prepare(tasks...)
+	}
 }
 
 func (p *Program) usesOfEta(program ir.Program) []draw.Use {
@@ -66,8 +86,12 @@ func (s *stepper) run(block *draw.Block, sizes []float64) error {
 		if err := s.lanes.Halted(); err != nil {
 			return err
 		}
-		*s.size = size
-		block.Load(&s.frame, s.eta, step)
+		if *s.size = size; s.loadShared == nil || block.Staged() {
+			block.Load(&s.frame, s.eta, step)
+		} else {
+			s.block, s.step = block, step
+			s.loadShared()
+		}
 		if err := s.lanes.apply(s.rule, s.machine, s.entry); err != nil {
 			return err
 		}

@@ -32,6 +32,9 @@ func Need(program ir.Program, lanes int) float64 {
 func MostNeed(program ir.Program) (numbers float64) {
 	for _, n := range ir.Sort(program.Roots()...) {
 		numbers += 2*float64(n.Size()) + float64(len(program)*callNumbers)
+		if n.Form == ir.Gemm || n.Is(prim.MatMul) {
+			numbers += 1.5 * float64(n.Args[1].Size())
+		}
 	}
 	return numbers
 }
@@ -80,6 +83,8 @@ func (c *counter) count(order []*ir.Node, outputs []ir.Output) {
 func (c *counter) countKernel(n *ir.Node) {
 	c.numbers += float64(c.lanes(n)) * callNumbers
 	switch {
+	case (n.Form == ir.Gemm || n.Is(prim.MatMul)) && c.keepsPadded(n, n.Args[1]):
+		c.numbers += 1.5 * float64(n.Args[1].Size())
 	case n.Is(prim.LogSoftmax):
 		c.numbers += c.size(n)
 	case n.Is(prim.Conv, prim.ConvImages, prim.ConvFilters):

@@ -121,7 +121,12 @@ func (p *planner) lowerGemm(n *ir.Node, buffer Buffer) kernel.Call {
 	}
 	out := newOperand(buffer, n.Shape, false)
 
-	return p.tiling(n, append(byRow, out), shared, func(rows int, at func(operand) kernel.Matrix) kernel.Call {
+	var refresh []kernel.Call
+	if len(products) == 1 && !transA[0] && p.keepsPadded(n, products[0][1]) {
+		refresh = append(refresh, p.padOnce(products[0][1], &shared[0]))
+	}
+
+	return kernel.Sequence(append(refresh, p.tiling(n, append(byRow, out), shared, func(rows int, at func(operand) kernel.Matrix) kernel.Call {
 		var terms []kernel.Product
 		var scaled []kernel.Addend
 		for i := range byRow {
@@ -132,12 +137,36 @@ func (p *planner) lowerGemm(n *ir.Node, buffer Buffer) kernel.Call {
 				scaled = append(scaled, kernel.Addend{Scale: &at(shared[i]).Data[0], M: at(byRow[i])})
 			}
 		}
-		return p.gemm(n, at(out), rows, n.Shape[len(n.Shape)-1], terms, scaled)
-	})
+		return p.gemm(n, at(out), rows, n.Shape[len(n.Shape)-1], terms, scaled, refresh == nil)
+	})))
+}
+
+// keepsPadded reports whether a product has so few rows that packing its right operand b would
+// take a good part of its time, and b changes less often than the product is computed.
+func (m *Machine) keepsPadded(n, b *ir.Node) bool {
+	const mostRows = 64
+	if len(n.Shape) != 2 || len(b.Shape) != 2 || b.PerContext || b.Stage >= n.Stage || m.values[n].half != neither {
+		return false
+	}
+	rows := m.lanes(n) * n.Shape[0]
+	return rows <= mostRows && kernel.WorthPacking(rows, b.Shape[1], b.Shape[0])
+}
+
+// padOnce points an operand at a padded copy of b, which the call makes anew whenever b has changed.
+func (p *planner) padOnce(b *ir.Node, o *operand) kernel.Call {
+	padded, pad := p.config.ISA.Padded(o.Matrix, b.Shape[0], b.Shape[1])
+	m, seen := p.Machine, 0
+	o.Matrix = padded
+	return func() {
+		if seen != m.stamp[b.Stage] {
+			seen = m.stamp[b.Stage]
+			pad()
+		}
+	}
 }
 
 // gemm cuts a large product into a part for each member of the crew, along the result's longer side.
-func (p *planner) gemm(n *ir.Node, out kernel.Matrix, rows, cols int, products []kernel.Product, addends []kernel.Addend) kernel.Call {
+func (p *planner) gemm(n *ir.Node, out kernel.Matrix, rows, cols int, products []kernel.Product, addends []kernel.Addend, mayPack bool) kernel.Call {
 	const rowUnit, colUnit = 6, 32
 	isa, depth := p.config.ISA, 0
 	for _, product := range products {
@@ -155,7 +184,7 @@ func (p *planner) gemm(n *ir.Node, out kernel.Matrix, rows, cols int, products [
 			i, j, height, width = start, 0, width, cols
 		}
 		own := kernel.ProductsFrom(products, i, j)
-		if addends := kernel.AddendsFrom(addends, i, j); kernel.WorthPacking(height, width, depth) {
+		if addends := kernel.AddendsFrom(addends, i, j); mayPack && kernel.WorthPacking(height, width, depth) {
 			scratch := p.scratchOf(n).take(len(own) * kernel.PackedScratch)
 			defer p.scratchOf(n).give(scratch)
 			tasks = append(tasks, isa.PackedGemm(out.From(i, j), height, width, own, addends, scratch))

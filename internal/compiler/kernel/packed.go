@@ -51,6 +51,11 @@ func (isa *ISA) PackedGemm(out Matrix, m, n int, products []Product, addends []A
 	return Sequence(calls)
 }
 
+// Padded returns a view of new memory, whose rows are an odd number of cache lines apart, and the call that copies m to it.
+func (isa *ISA) Padded(m Matrix, rows, cols int) (Matrix, Call) {
+	return isa.pack(Dense(Alloc(rows*oddLines(cols)), oddLines(cols)), m, rows, cols)
+}
+
 // ProductsFrom returns the products that give the result from row i and column j on.
 func ProductsFrom(products []Product, i, j int) []Product {
 	moved := make([]Product, len(products))
