@@ -72,10 +72,13 @@ func (o *options) prepare(in cli.Input) (*cli.Experiment, error) {
 	problem := newProblem(data.width(), data.classes, o.gamma)
 	e := &cli.Experiment{
 		Title:   fmt.Sprintf("Meta-learning on %s: %d tasks, %d features, %d classes", data.name, source.Len(), data.width(), data.classes),
-		Problem: problem, Source: source, Notes: data.notes, Panels: panels(data), Figures: figures(),
+		Problem: problem, Source: source, Notes: data.notes, Panels: panels(data), Figures: figures(), Points: 100,
 	}
 	if e.Presets, err = defaults(data, source, o.gamma); err != nil {
 		return nil, err
+	}
+	if in.Format1 {
+		e.Presets.Searches = format1Searches
 	}
 	if e.Score, err = newScorer(problem, source, data, in); err != nil {
 		return nil, err

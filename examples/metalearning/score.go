@@ -18,6 +18,10 @@ var errorRate = solvers.GraphMetric(func(_, y, eta, _ model.Inputs) *gorgonia.No
 	return losses.ErrorRate(ops.MatMul(eta.Get("val_features"), y.Get("w")), eta.Get("val_labels"))
 })
 
+// A comparison scores 100 iterates of each run. So that this takes less time than the run, each
+// task's classifier is then fitted to fewer of its training rows, and less exactly.
+const roughRows, roughTolerance = 750, 1e-2
+
 func newScorer(problem model.Problem, source model.Source, data *tasks, in cli.Input) (func(context.Context, model.Values) (cli.Score, error), error) {
 	test, err := data.take(data.known.test, "val_")
 	if err != nil {
@@ -32,6 +36,12 @@ func newScorer(problem model.Problem, source model.Source, data *tasks, in cli.I
 	lower := solvers.LowerSettings{Tolerance: 1e-6}
 	if in.Rough {
 		lower.Tolerance = 1e-4
+	}
+	if in.Rough && !in.Format1 {
+		lower.Tolerance = roughTolerance
+		if source, err = data.thinned(roughRows).source(); err != nil {
+			return nil, err
+		}
 	}
 	yardstick, err := solvers.NewYardstick(problem, source, solvers.YardstickSettings{
 		Metrics: metrics, Workers: in.Workers, SkipGradient: in.SkipGradient, Lower: lower,

@@ -37,6 +37,19 @@ func (t *tasks) source() (*datasets.Table, error) {
 	}})
 }
 
+// thinned keeps at most so many of each known task's training rows, evenly spaced.
+func (t tasks) thinned(most int) *tasks {
+	t.known.training = slices.Clone(t.known.training)
+	for i, task := range t.known.training {
+		rows := make([]int, min(most, len(task.Rows)))
+		for j := range rows {
+			rows[j] = task.Rows[j*len(task.Rows)/len(rows)]
+		}
+		t.known.training[i].Rows = rows
+	}
+	return &t
+}
+
 // take copies each group's rows, as tensors of η.
 func (t *tasks) take(groups datasets.Groups, prefix string) (etas []model.Values, err error) {
 	for _, group := range groups {

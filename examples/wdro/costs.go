@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/csbo/csbo/losses"
+	"github.com/csbo/csbo/model"
 )
 
 // costs are the newsvendor's, for each unit of demand.
@@ -30,7 +31,19 @@ func (c costs) mean(test demandSet, orders []float64) (total float64) {
 	return total / float64(len(test.demands))
 }
 
+// of is the true cost of a rule's orders.
+func (c costs) of(order rule, set demandSet) (float64, error) {
+	orders, err := order(set.contexts)
+	if err != nil {
+		return 0, err
+	}
+	return c.mean(set, orders), nil
+}
+
 // bestConstant is the one order that costs least on the demands.
-func (c costs) bestConstant(demands []float64) float64 {
-	return stat.Quantile(c.serviceLevel(), stat.Empirical, slices.Sorted(slices.Values(demands)), nil)
+func (c costs) bestConstant(demands []float64) rule {
+	order := stat.Quantile(c.serviceLevel(), stat.Empirical, slices.Sorted(slices.Values(demands)), nil)
+	return func(contexts model.Tensor) ([]float64, error) {
+		return slices.Repeat([]float64{order}, contexts.Shape[0]), nil
+	}
 }

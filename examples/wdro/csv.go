@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -31,21 +30,13 @@ func loadCSV(in cli.Input, target string) (*demandData, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Were these the last rows, a trend in demand would favour whatever orders most, even no training.
-	_, validation, err := training.Split(datasets.SplitOptions{})
-	if err != nil {
-		return nil, err
-	}
 	known := training.Rows()
 
-	d := &demandData{name: filepath.Base(in.Path), forScouts: slices.Repeat([]float64{1}, len(known))}
-	for _, row := range validation.Rows() {
-		d.forScouts[row] = 0
-	}
+	d := &demandData{name: filepath.Base(in.Path)}
 	if d.encoder, err = in.FitEncoder(frame, known, target); err != nil {
 		return nil, err
 	}
-	if d.units, err = fitUnits(demands[:len(known)]); err != nil {
+	if d.units, err = fitUnits(demands[:len(known)], usualBottom, usualTop); err != nil {
 		return nil, fmt.Errorf("%s: column %q: %w", in.Path, target, err)
 	}
 	contexts, err := d.encoder.Encode(frame, "context")
@@ -53,20 +44,9 @@ func loadCSV(in cli.Input, target string) (*demandData, error) {
 		return nil, err
 	}
 
-	take := func(rows []int) demandSet {
-		taken, failure := datasets.Take(rows, contexts, datasets.Vector("demand", demands))
-		if failure != nil {
-			err = errors.Join(err, failure)
-			return demandSet{}
-		}
-		return demandSet{contexts: taken[0], demands: taken[1].Data, contextOf: datasets.OneGroup(len(rows)).Rows()}
-	}
-	step := (len(known) + mostProbed - 1) / mostProbed
-	d.probe = take(slices.DeleteFunc(slices.Clone(known), func(row int) bool { return row%step != 0 }))
-	d.training, d.validation, d.test = take(known), take(validation.Rows()), take(heldOut.Rows())
-	if err != nil {
-		return nil, err
-	}
+	all, step := demandSet{contexts, datasets.OneGroup(len(demands)).Rows(), demands}, (len(known)+mostProbed-1)/mostProbed
+	d.probe = all.take(slices.DeleteFunc(slices.Clone(known), func(row int) bool { return row%step != 0 }))
+	d.training, d.test = all.take(known), all.take(heldOut.Rows())
 	d.notes, err = cli.Notes(d.encoder, frame)
 	return d, err
 }

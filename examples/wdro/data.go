@@ -16,24 +16,18 @@ type demandData struct {
 
 	// Only generated data has newContexts.
 	newContexts demandSet
-	// Only a file has these. Its validation rows are among its training rows.
-	validation demandSet
-	forScouts  []float64
-	encoder    *datasets.Encoder
-	notes      []string
+	// Only a file has these.
+	encoder *datasets.Encoder
+	notes   []string
 }
 
 func (d *demandData) features() int { return d.test.contexts.Shape[1] }
 
 // table puts the demands in the network's units. extra are further tensors of ξ.
 func (d *demandData) table(set demandSet, extra ...model.Tensor) (*datasets.Table, error) {
-	scaled := make([]float64, len(set.demands))
-	for i, demand := range set.demands {
-		scaled[i] = d.units.toNetwork(demand)
-	}
 	return datasets.NewTable(datasets.TableSpec{
 		Xi: append(model.Values{set.contexts}, extra...), ContextID: presets.ContextID,
-		Parts: []datasets.Part{{Columns: model.Values{datasets.Vector("demand", scaled)}, Contexts: set.contextOf}},
+		Parts: []datasets.Part{{Columns: model.Values{d.units.column(set.demands)}, Contexts: set.contextOf}},
 	})
 }
 
@@ -43,4 +37,26 @@ type demandSet struct {
 	contexts  model.Tensor
 	contextOf []int
 	demands   []float64
+}
+
+// take copies some demands, each with its own row of contexts.
+func (s demandSet) take(rows []int) demandSet {
+	width := s.contexts.Shape[1]
+	taken := demandSet{contexts: model.Tensor{Name: s.contexts.Name, Shape: []int{len(rows), width}}}
+	for i, row := range rows {
+		taken.contexts.Data = append(taken.contexts.Data, s.contexts.Data[s.contextOf[row]*width:][:width]...)
+		taken.contextOf, taken.demands = append(taken.contextOf, i), append(taken.demands, s.demands[row])
+	}
+	return taken
+}
+
+// shareMet is the service level that the order for each context reaches.
+func (s demandSet) shareMet(orders []float64) float64 {
+	met := 0
+	for i, demand := range s.demands {
+		if orders[s.contextOf[i]] >= demand {
+			met++
+		}
+	}
+	return float64(met) / float64(len(s.demands))
 }

@@ -8,21 +8,17 @@ import (
 	"github.com/csbo/csbo/solvers"
 )
 
-// generatedGamma is the paper's γ₁.
-const generatedGamma = 10
-
-// fileGammas are tried on a file. Its contexts have one demand each, which a
-// stronger adversary keeps the network from memorising.
-var fileGammas = []float64{0.3, 2, 10}
+// paperGamma is the paper's γ₁.
+const paperGamma = 10
 
 // searches holds what -search found on the generated data.
 var searches = map[string]presets.Search{
-	presets.Penalty:    {Iterations: 300, Centre: presets.Steps{Outer: 0.25, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.RTMLMC:     {Iterations: 3000, Centre: presets.Steps{Outer: 0.016, Inner: 0.5}, Best: presets.Steps{Outer: 1, Inner: 0.25}},
-	presets.Hessian:    {Iterations: 3500, Centre: presets.Steps{Outer: 0.02, Inner: 1}, Best: presets.Steps{Outer: 0.5, Inner: 0.25}},
-	presets.DoubleLoop: {Iterations: 5000, Centre: presets.Steps{Outer: 0.025, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 2}},
-	presets.Reduction:  {Iterations: 650, Centre: presets.Steps{Outer: 0.06, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 0.25}},
-	presets.OneHot:     {Iterations: 4500, Centre: presets.Steps{Outer: 0.025, Inner: 1}, Best: presets.Steps{Outer: 0.5, Inner: 0.5}},
+	presets.Penalty:    {Iterations: 450, Centre: presets.Steps{Outer: 0.25, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.RTMLMC:     {Iterations: 9000, Centre: presets.Steps{Outer: 0.008, Inner: 0.125}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Hessian:    {Iterations: 9000, Centre: presets.Steps{Outer: 0.005, Inner: 0.25}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.DoubleLoop: {Iterations: 12500, Centre: presets.Steps{Outer: 0.0125, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Reduction:  {Iterations: 1600, Centre: presets.Steps{Outer: 0.03, Inner: 0.25}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.OneHot:     {Iterations: 10000, Centre: presets.Steps{Outer: 0.00625, Inner: 0.5}, Best: presets.Steps{Outer: 1, Inner: 1}},
 }
 
 // paper is appendix B.10, with μ_g = 1000 divided out of the inner steps.

@@ -4,11 +4,11 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 
-	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/model"
 )
@@ -17,9 +17,10 @@ func main() { newProgram().Main() }
 
 type options struct {
 	target string
-	// gamma is zero where the data decides.
-	gamma float64
-	costs costs
+	// gamma is zero unless it is given.
+	gamma       float64
+	costs       costs
+	recalibrate bool
 }
 
 func newProgram() cli.Program {
@@ -32,13 +33,13 @@ func newProgram() cli.Program {
 			"run that -out DIR saved.",
 		Flags: func(flags *flag.FlagSet) {
 			flags.StringVar(&o.target, "target", "", "the `column` of a CSV file that holds the demand")
-			flags.Var(cli.Positive(&o.gamma), "gamma", fmt.Sprintf(
-				"the `price` γ₁ of moving a context; lower is more robust (default %v, or for a file the best of %v)", generatedGamma, fileGammas))
+			flags.Var(cli.Positive(&o.gamma), "gamma", fmt.Sprintf("the `price` γ₁ of moving a context; lower is more robust (default %v)", paperGamma))
 			flags.Var(cli.Positive(&o.costs.holding), "holding", "the `cost` of a unit left over")
 			flags.Var(cli.Positive(&o.costs.shortage), "shortage", "the `cost` of a unit of demand not met")
+			flags.BoolVar(&o.recalibrate, "recalibrate", false, "with -load: shift each order by how the policy did on the past demands above it in the file")
 		},
 		Prepare: o.prepare,
-		Apply:   orderFrom,
+		Apply:   o.orderFrom, ApplyFlags: []string{"target", "recalibrate"},
 	}
 }
 
@@ -50,60 +51,68 @@ func (o *options) prepare(in cli.Input) (*cli.Experiment, error) {
 	e := &cli.Experiment{
 		Title: fmt.Sprintf("WDRO-SI on %s: %d features, %d training and %d test demands",
 			data.name, data.features(), len(data.training.demands), len(data.test.demands)),
-		Notes: data.notes, Panels: panels(data), Figures: figures(),
+		Notes: data.notes, Panels: panels(data), Figures: figures(), Points: 50,
 	}
-	if in.Path == "" {
-		return e, o.asInPaper(e, data, in)
+	if in.Format1 && in.Path != "" {
+		err = o.asContest(e, data, in)
+	} else {
+		err = o.train(e, data, in)
 	}
-	return e, o.asContest(e, data, in)
+	if in.Format1 {
+		e.Presets.Searches = format1Searches
+	}
+	return e, err
 }
 
-// asInPaper trains one network, under one γ₁.
-func (o *options) asInPaper(e *cli.Experiment, data *demandData, in cli.Input) error {
-	gamma := cmp.Or(o.gamma, generatedGamma)
+// train gives the experiment the problem of model.go. On a file, it is solved once for each fold.
+func (o *options) train(e *cli.Experiment, data *demandData, in cli.Input) error {
+	gamma := cmp.Or(o.gamma, paperGamma)
 	source, errSource := data.table(data.training)
 	s, errScorer := newScorer(data, o.costs, gamma, in)
+	if err := errors.Join(errSource, errScorer); err != nil {
+		return err
+	}
 	e.Problem = newProblem(newPolicy(data.features()), o.costs.forTraining(), gamma)
 	e.Source, e.Score, e.Presets = source, s.score, defaults(data, source, gamma)
-	return errors.Join(errSource, errScorer)
+
+	var compared []contender
+	e.Conclude = func(ctx context.Context, x model.Values) (_ cli.Conclusion, err error) {
+		if compared, err = contenders(ctx, data, o.costs, s.orderer.rule(x)); err != nil {
+			return cli.Conclusion{}, err
+		}
+		return conclude(data, o.costs, compared)
+	}
+	if in.Path == "" {
+		return nil
+	}
+
+	e.Save = func(folder string, x model.Values) error {
+		err := o.savePolicy(folder, data, gamma, x)
+		if compared != nil { // A run that was cut short has no conclusion.
+			err = errors.Join(err, plotOrders(folder, data.test, compared))
+		}
+		return err
+	}
+	var err error
+	e.Folds, err = crossValidate(data, o.costs, s.orderer)
+	e.Presets.AutoSteps, e.Overfits = stepsOfFold(len(data.training.demands)), true
+	return err
 }
 
-// asContest lets the validation rows choose γ₁, unless it is given, and when to stop.
-func (o *options) asContest(e *cli.Experiment, data *demandData, in cli.Input) error {
-	c := &contest{fileGammas, data.features(), o.costs, newOrderer(data.features(), data.units), data.validation}
-	if o.gamma != 0 {
-		c.gammas = []float64{o.gamma}
+// savePolicy also writes its orders for the held-out rows.
+func (o *options) savePolicy(folder string, data *demandData, gamma float64, x model.Values) error {
+	orders, err := newOrderer(data.features(), data.units).rule(x)(data.test.contexts)
+	if err != nil {
+		return err
 	}
-	source, err := data.table(data.training, datasets.Vector("for_scouts", data.forScouts))
-	var scorers []*scorer
-	for _, gamma := range c.gammas {
-		s, failure := newScorer(data, o.costs, gamma, in)
-		scorers, err = append(scorers, s), cmp.Or(err, failure)
-	}
-	e.Problem, e.Source, e.Presets = c.problem(), source, defaults(data, source, 1)
-	e.Monitor, e.Score, e.Conclude = c.monitor(), c.scoreLeader(scorers), c.conclude
-	e.Overfits = true
-	e.Answer = func(x model.Values) (model.Values, error) {
-		s, err := c.judge(x)
-		return s.weights, err
-	}
-	e.Save = func(folder string, x model.Values) error {
-		s, err := c.judge(x)
-		if err != nil {
-			return err
-		}
-		orders, err := c.orderer.orders(s.weights, data.test.contexts)
-		if err != nil {
-			return err
-		}
-		policy := savedPolicy{Target: o.target, Gamma: c.gammas[s.best], Holding: o.costs.holding, Shortage: o.costs.shortage, Units: data.units, Encoder: data.encoder}
-		return errors.Join(policy.save(folder, s.weights), saveOrders(folder, orders))
-	}
-	return err
+	policy := savedPolicy{Target: o.target, Gamma: gamma, Holding: o.costs.holding, Shortage: o.costs.shortage, Units: data.units, Encoder: data.encoder}
+	return errors.Join(policy.save(folder, x), saveOrders(folder, orders))
 }
 
 func (o *options) load(in cli.Input) (*demandData, error) {
 	switch {
+	case o.recalibrate:
+		return nil, cli.WrongCall("-recalibrate has no use without -load: leave it out")
 	case in.Path == "" && o.target != "":
 		return nil, cli.WrongCall("-target names a column of a CSV file: give one with -data")
 	case in.Path == "":

@@ -4,16 +4,22 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"gorgonia.org/gorgonia"
+
+	"github.com/csbo/csbo/autodiff"
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/examples/internal/clitest"
 	"github.com/csbo/csbo/examples/internal/presets"
+	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/ops"
 )
 
 func TestMain(m *testing.M) { clitest.Main(m, newProgram()) }
@@ -34,6 +40,54 @@ func TestRestaurant(t *testing.T) {
 		"-drop", "date,year,calamari,fish,shrimp,chicken,koefte,lamb").Final
 	if final["test_loss"] > 13 || math.Abs(final["best_constant_loss"]-14.96) > 0.005 {
 		t.Errorf("got %v", final)
+	}
+}
+
+// The costs are scikit-learn's. Where several regressions fit equally well, they differ by a little.
+func TestOrdersBeatLinearQuantileRegression(t *testing.T) {
+	clitest.FullRun(t)
+	t.Parallel()
+	regressions := map[string]float64{"calamari": 3.56, "fish": 4.21, "shrimp": 6.77, "chicken": 17.22, "koefte": 14.15, "lamb": 20.49, "steak": 12.08, "cnt": 1484}
+	meanRatio := 1.0
+	for target, want := range regressions {
+		file, drop := "yaz.csv", strings.Replace("date,year,calamari,fish,shrimp,chicken,koefte,lamb,steak", ","+target, "", 1)
+		if target == "cnt" {
+			file, drop = "bike-day.csv", "instant,dteday,casual,registered"
+		}
+		final := clitest.Solve(t, newProgram(), "-data", clitest.RealData(t, file), "-target", target, "-drop", drop).Final
+		if math.Abs(final["linear_loss"]/want-1) > 0.02 || final["test_loss"] > 1.15*min(want, final["best_constant_loss"]) {
+			t.Errorf("%s: %v", target, final)
+		}
+		meanRatio *= math.Pow(final["test_loss"]/want, 1/float64(len(regressions)))
+	}
+	if meanRatio > 0.98 {
+		t.Errorf("the orders cost %.3f times the regression's", meanRatio)
+	}
+}
+
+func TestFoldsValidateOnWholeBlocksThatTheyNeverTrainOn(t *testing.T) {
+	const rows, block = 100, 5
+	days := make([]float64, rows)
+	for day := range days {
+		days[day] = float64(day)
+	}
+	all := demandSet{model.Tensor{Name: "context", Shape: []int{rows, 1}, Data: days}, datasets.OneGroup(rows).Rows(), days}
+	// This network orders nothing, so a fold's cost is the mean of its days.
+	nothing := orderer{autodiff.NewFunction(func(_, _, _, xi model.Inputs) *gorgonia.Node { return ops.Scale(0, xi.Get("context")) }), units{Size: 1}}
+	folds, err := crossValidate(&demandData{training: all, units: nothing.units}, costs{1, 1}, nothing)
+	if err != nil || len(folds) != 4 {
+		t.Fatal(folds, err)
+	}
+	for k, fold := range folds {
+		table := fold.Source.(*datasets.Table)
+		for i := range table.Len() {
+			if xi, _, err := table.Context(i); err != nil || int(xi.Get("context")[0])/block%4 == k {
+				t.Fatalf("fold %d trains on %v: %v", k, xi, err)
+			}
+		}
+		if mean, err := fold.Monitor.Metric(t.Context(), nil); table.Len() != 75 || mean != float64(42+block*k) {
+			t.Errorf("fold %d trains on %d days, and validates round day %v: %v", k, table.Len(), mean, err)
+		}
 	}
 }
 
@@ -79,13 +133,19 @@ func TestOrdersCostWhatIsReported(t *testing.T) {
 	known := shopDays - shopHeldOut
 	constant := slices.Sorted(slices.Values(demands[:known]))[3*known/4]
 	costOf := func(order, demand float64) float64 { return max(20*(order-demand), 60*(demand-order)) / shopHeldOut }
-	var cost, constantCost float64
+	var cost, constantCost, met float64
 	for i, demand := range demands[known:] {
 		order, err := strconv.ParseFloat(lines[1+i], 64)
 		if err != nil {
 			t.Fatal(err)
 		}
 		cost, constantCost = cost+costOf(order, demand), constantCost+costOf(constant, demand)
+		if order >= demand {
+			met++
+		}
+	}
+	if _, err := os.Stat(filepath.Join(folder, "orders.png")); err != nil || final["service_level"] != met/shopHeldOut || !(final["linear_loss"] < constantCost/3) {
+		t.Errorf("%v demands were met, and the report is %v: %v", met, final, err)
 	}
 	if math.Abs(final["test_loss"]-cost) > 1e-6 || math.Abs(final["best_constant_loss"]-constantCost) > 1e-6 || cost >= constantCost {
 		t.Errorf("the orders cost %v and the best constant %v, but the report is %v", cost, constantCost, final)
@@ -115,11 +175,11 @@ func TestUnits(t *testing.T) {
 	for i := range 200 {
 		demands = append(demands, float64(i%20))
 	}
-	u, err := fitUnits(demands)
+	u, err := fitUnits(demands, 1, 7)
 	if err != nil || u.toNetwork(19)-u.toNetwork(0) < 5 || u.toUser(0) != 0 || math.Abs(u.toUser(u.toNetwork(7))-7) > 1e-12 {
 		t.Errorf("an outlier must not set the scale, nor an order be negative: %+v, %v", u, err)
 	}
-	if u, err := fitUnits(append(make([]float64, 500), 3)); err != nil || u.Size <= 0 {
+	if u, err := fitUnits(append(make([]float64, 500), 3), 1, 7); err != nil || u.Size <= 0 {
 		t.Errorf("rare demand: %+v, %v", u, err)
 	}
 }
@@ -145,6 +205,7 @@ func TestWrongCalls(t *testing.T) {
 		"-target sold":       "-data",
 		"-load run":          "-data FILE",
 		"-load run -gamma 1": "no use with -load",
+		"-recalibrate":       "without -load",
 		"-gamma -1":          "above 0",
 		"-holding 0":         "above 0",
 	} {

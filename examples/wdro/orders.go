@@ -12,32 +12,29 @@ import (
 	"github.com/csbo/csbo/model"
 )
 
-// orderer applies a policy's weights to contexts as they are.
+// rule gives the order for each row of contexts, in the user's units.
+type rule func(contexts model.Tensor) ([]float64, error)
+
+// orderer applies a model's weights to contexts as they are.
 type orderer struct {
-	network *autodiff.Function
-	units   units
+	model *autodiff.Function
+	units units
 }
 
-func newOrderer(features int, u units) orderer {
-	policy := newPolicy(features)
-	return orderer{autodiff.NewFunction(func(x, _, _, xi model.Inputs) *gorgonia.Node { return policy.Apply(x, xi.Get("context")) }), u}
+func newOrderer(features int, u units) orderer { return ordererOf(newPolicy(features), u) }
+
+func ordererOf(layer model.Layer, u units) orderer {
+	return orderer{autodiff.NewFunction(func(x, _, _, xi model.Inputs) *gorgonia.Node { return layer.Apply(x, xi.Get("context")) }), u}
 }
 
-// orders gives the order for each row of contexts, in the user's units.
-func (o orderer) orders(weights model.Values, contexts model.Tensor) ([]float64, error) {
-	outputs, err := o.network.Eval(weights, nil, nil, model.Values{contexts})
-	for i, output := range outputs.Data {
-		outputs.Data[i] = o.units.toUser(output)
+func (o orderer) rule(weights model.Values) rule {
+	return func(contexts model.Tensor) ([]float64, error) {
+		outputs, err := o.model.Eval(weights, nil, nil, model.Values{contexts})
+		for i, output := range outputs.Data {
+			outputs.Data[i] = o.units.toUser(output)
+		}
+		return outputs.Data, err
 	}
-	return outputs.Data, err
-}
-
-func (o orderer) loss(weights model.Values, set demandSet, c costs) (float64, error) {
-	orders, err := o.orders(weights, set.contexts)
-	if err != nil {
-		return 0, err
-	}
-	return c.mean(set, orders), nil
 }
 
 func writeOrders(w io.Writer, orders []float64) error {

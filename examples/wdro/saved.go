@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/csbo/csbo/datasets"
-	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/internal/atomicfile"
 	"github.com/csbo/csbo/model"
 )
@@ -74,39 +73,18 @@ func parsePolicy(content []byte) (p savedPolicy, weights model.Values, err error
 	return p, weights, nil
 }
 
-// orderFrom prints an order for every row of a file, from a saved run: its folder, or the policy in it.
-func orderFrom(saved string, in cli.Input, stdout, stderr io.Writer) error {
-	if in.Path == "" {
-		return cli.WrongCall("-load needs -data FILE, with the rows to order for")
+// loadPolicy reads a saved run: its folder, or the policy in it.
+func loadPolicy(path string) (savedPolicy, model.Values, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, policyFile)
 	}
-	if info, err := os.Stat(saved); err == nil && info.IsDir() {
-		saved = filepath.Join(saved, policyFile)
-	}
-	content, err := os.ReadFile(saved)
+	content, err := os.ReadFile(path)
 	if err != nil {
-		return fmt.Errorf("%w: give -load the -out folder of a run on a CSV file", err)
+		return savedPolicy{}, nil, fmt.Errorf("%w: give -load the -out folder of a run on a CSV file", err)
 	}
 	policy, weights, err := parsePolicy(content)
 	if err != nil {
-		return fmt.Errorf("%s: %w", saved, err)
+		err = fmt.Errorf("%s: %w", path, err)
 	}
-
-	frame, err := datasets.LoadCSV(in.Path, in.CSV)
-	if err != nil {
-		return err
-	}
-	contexts, err := policy.Encoder.Encode(frame, "context")
-	if err != nil {
-		return err
-	}
-	notes, err := cli.Notes(policy.Encoder, frame)
-	if err != nil {
-		return err
-	}
-	cli.WriteNotes(stderr, notes)
-	orders, err := newOrderer(contexts.Shape[1], policy.Units).orders(weights, contexts)
-	if err != nil {
-		return err
-	}
-	return writeOrders(stdout, orders)
+	return policy, weights, err
 }

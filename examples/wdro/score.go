@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/model"
@@ -15,6 +13,7 @@ import (
 type scorer struct {
 	data             *demandData
 	costs            costs
+	gamma            float64
 	yardstick        *solvers.Yardstick
 	orderer          orderer
 	bestConstantLoss float64
@@ -29,8 +28,11 @@ func newScorer(data *demandData, c costs, gamma float64, in cli.Input) (*scorer,
 		// A solve that ends on a ReLU's kink gains nothing from further steps.
 		Lower: solvers.LowerSettings{Tolerance: 1e-4, MaxSteps: 50}, Workers: in.Workers, SkipGradient: in.SkipGradient,
 	})
-	constant := slices.Repeat([]float64{c.bestConstant(data.training.demands)}, data.test.contexts.Shape[0])
-	return &scorer{data, c, yardstick, newOrderer(data.features(), data.units), c.mean(data.test, constant)}, err
+	if err != nil {
+		return nil, err
+	}
+	constantLoss, err := c.of(c.bestConstant(data.training.demands), data.test)
+	return &scorer{data, c, gamma, yardstick, newOrderer(data.features(), data.units), constantLoss}, err
 }
 
 func (s *scorer) score(ctx context.Context, weights model.Values) (cli.Score, error) {
@@ -38,7 +40,7 @@ func (s *scorer) score(ctx context.Context, weights model.Values) (cli.Score, er
 	if err != nil {
 		return cli.Score{}, err
 	}
-	loss, err := s.orderer.loss(weights, s.data.test, s.costs)
+	loss, err := s.costs.of(s.orderer.rule(weights), s.data.test)
 	if err != nil {
 		return cli.Score{}, err
 	}
@@ -49,35 +51,12 @@ func (s *scorer) score(ctx context.Context, weights model.Values) (cli.Score, er
 		{Name: "best_constant_loss", Value: s.bestConstantLoss},
 	}
 	if unseen := s.data.newContexts; len(unseen.demands) > 0 {
-		loss, err = s.orderer.loss(weights, unseen, s.costs)
+		loss, err = s.costs.of(s.orderer.rule(weights), unseen)
 		metrics = append(metrics, report.Metric{Name: "test_loss_new_contexts", Value: loss})
+	} else {
+		metrics = append(metrics, report.Metric{Name: "gamma", Value: s.gamma})
 	}
 	return cli.Score{Metrics: metrics, Yardstick: measured}, err
-}
-
-// scoreLeader scores the network that would be a contest's answer at x.
-func (c *contest) scoreLeader(scorers []*scorer) func(context.Context, model.Values) (cli.Score, error) {
-	return func(ctx context.Context, x model.Values) (cli.Score, error) {
-		s, err := c.judge(x)
-		if err != nil {
-			return cli.Score{}, err
-		}
-		score, err := scorers[s.best].score(ctx, s.weights)
-		score.Metrics = append(score.Metrics,
-			report.Metric{Name: "validation_loss", Value: s.losses[s.best]}, report.Metric{Name: "gamma", Value: c.gammas[s.best]})
-		return score, err
-	}
-}
-
-func (c *contest) conclude(_ context.Context, x model.Values) (cli.Conclusion, error) {
-	s, err := c.judge(x)
-	text := fmt.Sprintf("The cost on the %d validation rows, of networks that never saw them:", len(c.validation.demands))
-	for i, loss := range s.losses {
-		if text += fmt.Sprintf("\n  γ₁ = %g\t%.5g", c.gammas[i], loss); i == s.best {
-			text += "\tchosen"
-		}
-	}
-	return cli.Conclusion{Text: text}, err
 }
 
 // figures are the paper's last two.

@@ -5,6 +5,9 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/model"
 )
 
 // units relates the user's demands to the network's range of 0 to 10.
@@ -18,17 +21,21 @@ type units struct {
 
 func (u units) toNetwork(demand float64) float64 { return (demand - u.Origin) / u.Size }
 
-func (u units) toUser(output float64) float64 {
+func (u units) toUser(output float64) float64 { return u.allowed(u.Origin + u.Size*output) }
+
+func (u units) allowed(order float64) float64 {
 	if u.Negative {
-		return u.Origin + u.Size*output
+		return order
 	}
-	return max(u.Origin+u.Size*output, 0)
+	return max(order, 0)
 }
 
-// fitUnits maps the bulk of the demands to the middle of the network's range.
-// That leaves room for demand to grow, and keeps a few outliers from setting the scale.
-func fitUnits(demands []float64) (units, error) {
-	const tail, bottom, top = 0.01, 1, 7
+// The bulk of the demands lies where the network's sigmoid is nearly straight, with room to grow.
+const usualBottom, usualTop = 2, 6
+
+// fitUnits maps the 1st and 99th percentiles to bottom and top, so that a few outliers do not set the scale.
+func fitUnits(demands []float64, bottom, top float64) (units, error) {
+	const tail = 0.01
 	sorted := slices.Sorted(slices.Values(demands))
 	low, high := stat.Quantile(tail, stat.Empirical, sorted, nil), stat.Quantile(1-tail, stat.Empirical, sorted, nil)
 	if low == high {
@@ -43,4 +50,13 @@ func fitUnits(demands []float64) (units, error) {
 	}
 	u.Origin = low - bottom*u.Size
 	return u, nil
+}
+
+// column is the demands as a tensor of η, in the network's units.
+func (u units) column(demands []float64) model.Tensor {
+	scaled := make([]float64, len(demands))
+	for i, demand := range demands {
+		scaled[i] = u.toNetwork(demand)
+	}
+	return datasets.Vector("demand", scaled)
 }

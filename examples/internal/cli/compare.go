@@ -16,20 +16,15 @@ import (
 	"github.com/csbo/csbo/internal/atomicfile"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
-	"github.com/csbo/csbo/solvers"
 )
 
 const (
-	compareTime   = 2 * time.Second
-	compareSeeds  = 10
-	comparePoints = 30
+	compareTime  = 20 * time.Second
+	compareSeeds = 10
 )
 
-// undamped is the entry that only the figure on damping shows.
-const undamped = "Algorithm 2, a1 = 1"
-
 var labels = map[string]string{
-	presets.Penalty: "Algorithm 1", presets.RTMLMC: "Algorithm 2", presets.Auto: "Auto",
+	presets.Penalty: "Algorithm 1", presets.RTMLMC: "Algorithm 2", presets.Undamped: "Algorithm 2, a1 = 1", presets.Auto: "Auto",
 	presets.Hessian: "Hessian, RT-MLMC", presets.DoubleLoop: "Hessian, double loop",
 	presets.Reduction: "Reduction, Chebyshev", presets.OneHot: "Reduction, one-hot",
 }
@@ -40,18 +35,19 @@ func (c *call) compareMethods(ctx context.Context) error {
 	if err = c.agree(err); err != nil {
 		return err
 	}
-	options := compare.Options{
-		Iterations: c.iterations, Time: c.time, FirstSeed: c.seed,
-		Seeds: cmp.Or(c.seeds, compareSeeds), Points: cmp.Or(c.points, comparePoints),
+	options := compare.Options{Time: compareTime, Points: c.Points, EqualSpacing: true}
+	if c.input.Format1 {
+		options = format1Comparison
 	}
-	if !c.hasBudget() {
-		options.Time = compareTime
+	options.FirstSeed, options.Seeds, options.Points = c.seed, cmp.Or(c.seeds, compareSeeds), cmp.Or(c.points, options.Points)
+	if c.hasBudget() {
+		options.Iterations, options.Time = c.iterations, c.time
 	}
 	if c.out == "" {
 		fmt.Fprintln(c.readable, "Add -out DIR to get the figures and the CSV, and to keep the runs so that a stopped comparison goes on.")
 	}
 	result, failure := c.runAll(options, func(options compare.Options) (*compare.Result, error) {
-		return compare.Run(ctx, c.Problem, c.Source, entries, options)
+		return compare.Run(ctx, c.Problem, c.whole().Source, entries, options)
 	})
 	if result == nil || !c.leads {
 		return failure
@@ -70,21 +66,22 @@ func (c *call) compareMethods(ctx context.Context) error {
 }
 
 func (c *call) entries() (entries []compare.Entry, err error) {
-	for _, method := range methods {
+	for _, method := range c.withUndamped(compared) {
 		settings, err := c.settings(c.Presets, method)
 		if err != nil {
 			return nil, err
 		}
 		entries = append(entries, compare.Entry{Name: labels[method], Settings: settings})
 	}
-	if slices.ContainsFunc(c.Figures, func(f Figure) bool { return f.Damping }) {
-		settings := entries[slices.Index(methods, presets.RTMLMC)].Settings
-		method := settings.Method.(solvers.RTMLMC)
-		method.Damping = 1
-		settings.Method = method
-		entries = append(entries, compare.Entry{Name: undamped, Settings: settings})
-	}
 	return entries, nil
+}
+
+// withUndamped adds that method if a figure shows it.
+func (e *Experiment) withUndamped(methods []string) []string {
+	if slices.ContainsFunc(e.Figures, func(f Figure) bool { return f.Damping }) {
+		return append(slices.Clip(methods), presets.Undamped)
+	}
+	return methods
 }
 
 // runAll adds to the options what comparisons and searches share.
@@ -93,11 +90,11 @@ func (c *call) runAll(options compare.Options, run func(compare.Options) (*compa
 	defer bar.Close()
 	options.Progress, options.Parallel, options.Cluster = bar.Update, c.workers, c.cluster
 	options.Score = func(ctx context.Context, x model.Values) ([]report.Metric, error) {
-		score, err := c.Score(ctx, x)
+		score, err := c.scoreOn(ctx, c.whole(), x)
 		return append(score.Metrics, report.Metric{Name: "stalled", Value: float64(score.Yardstick.Stalled)}), err
 	}
 	if c.out != "" {
-		options.Folder = filepath.Join(c.out, "runs")
+		options.Folder = c.runsFolder()
 	}
 	result, err := run(options)
 	if errors.Is(err, context.Canceled) {
@@ -120,12 +117,13 @@ func (c *call) saveComparison(result *compare.Result) error {
 		}),
 	)
 	for _, f := range c.Figures {
-		options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, Entries: []string{labels[presets.RTMLMC], undamped}}
-		if !f.Damping {
-			options.Entries = nil
-			for _, method := range methods {
-				options.Entries = append(options.Entries, labels[method])
-			}
+		linear, shown := !c.input.Format1, compared
+		if f.Damping {
+			shown = []string{presets.RTMLMC, presets.Undamped}
+		}
+		options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, LinearWork: linear, LinearMetrics: linear}
+		for _, method := range shown {
+			options.Entries = append(options.Entries, labels[method])
 		}
 		err = errors.Join(err, result.SavePNG(filepath.Join(c.out, fmt.Sprintf("figure%d.png", f.Number)), options))
 	}

@@ -23,7 +23,9 @@ type Program struct {
 	// for flags that do not fit together.
 	Prepare func(Input) (*Experiment, error)
 	// Apply, if set, uses the run that the flag -load names on new data, and trains nothing.
-	Apply func(saved string, in Input, stdout, stderr io.Writer) error
+	// ApplyFlags names the example's own flags that go with it.
+	Apply      func(saved string, in Input, stdout, stderr io.Writer) error
+	ApplyFlags []string
 }
 
 // Experiment is a problem with its data, ready for any method and seed.
@@ -36,6 +38,9 @@ type Experiment struct {
 	Presets presets.Presets
 	// Monitor, if set, chooses when to stop. Its Patience is part of the default budget.
 	Monitor solvers.Monitor
+	// Folds, if set, replace Source and Monitor. A single run then solves each from
+	// the same start, and its x is the mean of theirs. A comparison takes the first.
+	Folds []Fold
 	// Overfits says that F's exact minimiser does badly on held-out data. A single
 	// run of Auto then takes plain stochastic steps, whose noise holds x back from it.
 	Overfits bool
@@ -45,6 +50,8 @@ type Experiment struct {
 	// Panels are the charts of curves.png, and Figures the pictures of a comparison.
 	Panels  []report.Panel
 	Figures []Figure
+	// Points is how many iterates of each run the paper's figures show.
+	Points int
 
 	// Answer, if set, returns the part of x that is written and fingerprinted.
 	Answer func(x model.Values) (model.Values, error)

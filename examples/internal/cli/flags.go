@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +16,11 @@ import (
 	"github.com/csbo/csbo/solvers"
 )
 
-var methods = append(slices.Clone(presets.Tuned), presets.Auto)
+// compared are the methods of every figure but that on damping.
+var (
+	compared = append(slices.Clone(presets.Tuned), presets.Auto)
+	methods  = append(slices.Clone(compared), presets.Undamped)
+)
 
 // options holds the shared flags. A zero leaves the example's default in place.
 type options struct {
@@ -37,7 +42,7 @@ type options struct {
 func (o *options) declare(flags *flag.FlagSet) {
 	o.input.declare(flags)
 	flags.StringVar(&o.method, "method", "", "the `method`: auto (the default), penalty (Algorithm 1), rtmlmc (Algorithm 2),\n"+
-		"or a baseline: hessian, hessian-dl, reduction or reduction-onehot")
+		"rtmlmc-undamped (with a₁ = 1), or a baseline: hessian, hessian-dl, reduction or reduction-onehot")
 	flags.StringVar(&o.preset, "preset", "default", "the `settings`: default, or paper for the printed ones, with rtmlmc as the default method")
 	flags.Uint64Var(&o.seed, "seed", 1, "fixes the start of x and the solver's draws, and leaves the data as it is")
 	flags.Var(count{&o.iterations}, "iterations", "stop after this `number` of outer iterations")
@@ -54,7 +59,7 @@ func (o *options) declare(flags *flag.FlagSet) {
 	flags.BoolVar(&o.compare, "compare", false, fmt.Sprintf("compare all methods under one budget (default %v a run), and draw the paper's figures", compareTime))
 	flags.BoolVar(&o.search, "search", false, "repeat the search for the default steps, of -method or of every tuned method")
 	flags.Var(count{&o.seeds}, "seeds", fmt.Sprintf("the `number` of seeds (default %d for -compare, %d for -search)", compareSeeds, searchSeeds))
-	flags.Var(count{&o.points}, "points", fmt.Sprintf("the `number` of iterates that -compare scores in each run (default %d)", comparePoints))
+	flags.Var(count{&o.points}, "points", "the `number` of iterates that -compare scores in each run (default: as in the paper)")
 }
 
 func (p Program) parse(args []string, stderr io.Writer) (options, error) {
@@ -84,7 +89,7 @@ func (p Program) parse(args []string, stderr io.Writer) (options, error) {
 	if o.compare || o.search {
 		o.input.Rough, o.input.Workers = true, 1 // Other runs are being timed beside a score.
 	}
-	return o, cmp.Or(o.checkValues(), o.checkMode())
+	return o, cmp.Or(o.checkValues(), o.checkMode(p.ApplyFlags))
 }
 
 // anyOf returns the first of the flags that was given, with its dash, or nothing.
@@ -118,13 +123,13 @@ func (o options) checkValues() error {
 }
 
 // checkMode refuses the flags that would be ignored.
-func (o options) checkMode() error {
+func (o options) checkMode(applyFlags []string) error {
 	mode, idle := "without -compare", o.anyOf("seeds", "points")
 	switch {
 	case o.load != "":
 		mode, idle = "with -load", ""
 		for _, name := range o.given {
-			if !slices.Contains(columnFlags, name) && !slices.Contains([]string{"load", "data", "max-bytes", "target"}, name) {
+			if !slices.Contains(slices.Concat(columnFlags, applyFlags, []string{"load", "data", "max-bytes"}), name) {
 				idle = "-" + name
 			}
 		}
@@ -156,6 +161,8 @@ func (o options) settings(p presets.Presets, method string) (solvers.Settings, e
 	s, err := preset(method)
 	return o.over(s), err
 }
+
+func (o options) runsFolder() string { return filepath.Join(o.out, "runs") }
 
 func (o options) hasBudget() bool { return o.iterations > 0 || o.time > 0 }
 

@@ -23,9 +23,11 @@ type Input struct {
 
 	// Workers bounds the goroutines that scoring may use. Zero means GOMAXPROCS.
 	Workers int
-	// Rough says that scores are many and four digits are enough, and
+	// Rough says that scores are many and need not be exact, and
 	// SkipGradient that only their objective is wanted.
 	Rough, SkipGradient bool
+	// Format1 says that the call goes on from the first release's files, and so needs its defaults.
+	Format1 bool
 }
 
 var columnFlags = []string{"drop", "categorical", "text", "distinct", "merge", "names", "encoding", "separator", "decimal", "header-line", "no-header"}

@@ -93,7 +93,8 @@ func (c *call) run(ctx context.Context, args []string) error {
 }
 
 func (c *call) prepare(ctx context.Context, args []string) (err error) {
-	if c.options, err = c.parse(args, c.stderr); err != nil {
+	c.options, err = c.parse(args, c.stderr)
+	if err = c.agreeOnFormat(err); err != nil {
 		return err
 	}
 	if c.load == "" {

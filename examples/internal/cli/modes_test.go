@@ -1,15 +1,21 @@
 package cli_test
 
 import (
+	"context"
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/examples/internal/clitest"
 	"github.com/csbo/csbo/examples/internal/presets"
+	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers"
 )
 
 func decode(t *testing.T, into any, args ...string) {
@@ -59,13 +65,13 @@ func TestComparisonNeedsNoFolder(t *testing.T) {
 	}
 }
 
-func TestSearchFindsTheLongestStepOfAShortRun(t *testing.T) {
+func TestSearchWidensItsGridForTheLongStepsOfAShortRun(t *testing.T) {
 	var got map[string]struct {
 		Outer  float64 `json:"outer_factor"`
 		OnEdge bool    `json:"on_edge"`
 	}
 	decode(t, &got, "-search", "-method", "penalty", "-iterations", "2")
-	if w := got["penalty"]; len(got) != 1 || w.Outer != 4 || !w.OnEdge {
+	if w := got["penalty"]; len(got) != 1 || w.Outer <= 2 || w.OnEdge {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -87,4 +93,65 @@ func TestCheckpointKeepsTheHistoryAndRefusesAnotherRun(t *testing.T) {
 	}
 	clitest.Refuses(t, toy(nil), 1, "another Seed", append(args, "-seed", "2")...)
 	checkFiles(t, folder, r)
+}
+
+// Only the first release's defaults fit its files, and only today's fit any other.
+func TestOnlyFilesOfTheFirstReleaseGetItsDefaults(t *testing.T) {
+	p, folder, format1 := toy(nil), t.TempDir(), false
+	prepare := p.Prepare
+	p.Prepare = func(in cli.Input) (*cli.Experiment, error) {
+		format1 = in.Format1
+		return prepare(in)
+	}
+	expect := func(want bool, args []string) {
+		t.Helper()
+		for range 2 {
+			if code, _, stderr := clitest.Run(t, p, args...); code != 0 || format1 != want || strings.Contains(stderr, "first release") != want {
+				t.Fatalf("%q exits with %d, and Format1 is %v: %s", args, code, format1, stderr)
+			}
+		}
+	}
+
+	checkpoint := filepath.Join(folder, "run.npz")
+	single := []string{"-method", "penalty", "-iterations", "3", "-checkpoint", checkpoint}
+	expect(false, single)
+	arrays, err := datasets.LoadNPZ(checkpoint, datasets.NPZOptions{})
+	if err == nil {
+		err = datasets.SaveNPZ(checkpoint, slices.DeleteFunc(arrays, func(a model.Tensor) bool { return a.Name == "history/defaults" }))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(true, single)
+
+	search := []string{"-search", "-method", "penalty", "-iterations", "2", "-seeds", "1", "-out", folder}
+	expect(false, search)
+	if err := os.WriteFile(filepath.Join(folder, "runs", "old.json"), []byte(`{"run":{"key":"old"}}`), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	expect(true, search)
+}
+
+func TestFoldsAreAveragedAndGoOn(t *testing.T) {
+	p := toy(nil)
+	e, _ := p.Prepare(cli.Input{})
+	// x falls from above 1 towards 0, and each fold keeps the x nearest to its own goal.
+	for _, goal := range []float64{0.2, 0.8} {
+		e.Folds = append(e.Folds, cli.Fold{Source: e.Source, Monitor: solvers.Monitor{Every: 1,
+			Metric: func(_ context.Context, x model.Values) (float64, error) { return math.Abs(x.Get("v")[0] - goal), nil }}})
+	}
+	folder := t.TempDir()
+	args := []string{"-method", "hessian-dl", "-iterations", "200"}
+	whole := clitest.Solve(t, p, args...)
+	if math.Abs(whole.Final["x"]-0.5) > 0.03 || whole.Final["validation_loss"] > 0.03 || whole.Iterations != 200 {
+		t.Errorf("got %+v", whole)
+	}
+	args = append(args, "-checkpoint", filepath.Join(folder, "run.npz"))
+	clitest.Solve(t, p, append(args, "-iterations", "5")...)
+	if _, err := os.Stat(filepath.Join(folder, "run.fold2.npz")); err != nil {
+		t.Error(err)
+	}
+	if resumed := clitest.Solve(t, p, args...); resumed.XSHA256 != whole.XSHA256 || resumed.InnerSteps != whole.InnerSteps {
+		t.Errorf("resumed: %+v\nunbroken: %+v", resumed, whole)
+	}
 }

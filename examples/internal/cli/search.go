@@ -18,10 +18,10 @@ const (
 	goal        = "objective"
 )
 
-// factors of its centre make every method's grid, for the outer step and for the inner.
-var factors = []float64{0.25, 0.5, 1, 2, 4}
+// areaSearch is every method's: factors of its centre, for the outer step and for the inner.
+var areaSearch = compare.Search{Grid: [][]float64{{0.5, 1, 2}, {0.5, 1, 2}}, Area: true, Widen: 8}
 
-// winner is the point of a grid with the lowest mean objective.
+// winner is the best point of a grid.
 type winner struct {
 	Outer     float64 `json:"outer_factor"`
 	Inner     float64 `json:"inner_factor"`
@@ -31,13 +31,21 @@ type winner struct {
 
 func (c *call) searchSteps(ctx context.Context) error {
 	winners := map[string]winner{}
-	for _, method := range presets.Tuned {
-		if c.method != "" && c.method != method {
-			continue
-		}
-		best, result, err := c.runGrid(ctx, method)
-		if result != nil && ctx.Err() == nil && c.leads {
-			err = cmp.Or(err, c.showGrid(method, result, best))
+	search, searched := areaSearch, c.withUndamped(presets.Tuned)
+	if c.input.Format1 {
+		search, searched = format1Search, presets.Tuned
+	}
+	if c.method != "" {
+		searched = []string{c.method}
+	}
+	for _, method := range searched {
+		best, result, err := c.runGrid(ctx, search, method)
+		switch {
+		case result == nil || ctx.Err() != nil || !c.leads:
+		case err != nil:
+			fmt.Fprintf(c.readable, "\n%v", result)
+		default:
+			err = c.showGrid(method, search.Area, result, best)
 		}
 		if err = c.agree(err); err != nil {
 			return fmt.Errorf("the search for %s: %w", method, err)
@@ -51,36 +59,42 @@ func (c *call) searchSteps(ctx context.Context) error {
 }
 
 // runGrid searches the factors of the outer step and of the inner.
-func (c *call) runGrid(ctx context.Context, method string) (best compare.Winner, result *compare.Result, err error) {
-	search := compare.Search{Grid: [][]float64{factors, factors}, Metric: goal, Entry: func(point []float64) (compare.Entry, error) {
+func (c *call) runGrid(ctx context.Context, search compare.Search, method string) (best compare.Winner, result *compare.Result, err error) {
+	search.Metric, search.Entry = goal, func(point []float64) (compare.Entry, error) {
 		settings, err := c.Presets.At(method, presets.Steps{Outer: point[0], Inner: point[1]})
 		return compare.Entry{Name: fmt.Sprintf("%s, outer ×%g, inner ×%g", method, point[0], point[1]), Settings: c.over(settings)}, err
-	}}
-	budget := c.over(solvers.Settings{Iterations: c.Presets.Searches[method].Iterations})
+	}
+	budget := c.over(solvers.Settings{Iterations: c.Presets.SearchOf(method).Iterations})
 	options := compare.Options{Iterations: budget.Iterations, Time: budget.Time, Seeds: cmp.Or(c.seeds, searchSeeds)}
 	if c.anyOf("seed") != "" {
 		options.FirstSeed = c.seed
 	}
 	result, err = c.runAll(options, func(options compare.Options) (result *compare.Result, err error) {
-		best, result, err = search.Run(ctx, c.Problem, c.Source, options)
+		best, result, err = search.Run(ctx, c.Problem, c.whole().Source, options)
 		return result, err
 	})
 	return best, result, err
 }
 
-// showGrid prints every point's mean, and the winner if there is one.
-func (c *call) showGrid(method string, result *compare.Result, best compare.Winner) error {
-	fmt.Fprintf(c.readable, "\n%s: the mean final %s, for factors of the outer step (down) and the inner (across)\n", method, goal)
+// showGrid prints every point's mean, and the winner.
+func (c *call) showGrid(method string, area bool, result *compare.Result, best compare.Winner) error {
+	measure, outers, inners := "at the end", best.Grid[0], best.Grid[1]
+	if area {
+		measure = "along the run"
+	}
+	fmt.Fprintf(c.readable, "\n%s: the mean %s %s, for factors of the outer step (down) and the inner (across)\n", method, goal, measure)
 	table := tabwriter.NewWriter(c.readable, 0, 0, 3, ' ', 0)
-	for _, inner := range factors {
+	for _, inner := range inners {
 		fmt.Fprintf(table, "\t×%g", inner)
 	}
 	for i, o := range result.Outcomes {
-		row, column := i/len(factors), i%len(factors)
-		if column == 0 {
-			fmt.Fprintf(table, "\n×%g", factors[row])
+		if i%len(inners) == 0 {
+			fmt.Fprintf(table, "\n×%g", outers[i/len(inners)])
 		}
 		mean, _, err := result.Final(o.Name, goal)
+		if area {
+			mean, err = result.Area(o.Name, goal)
+		}
 		if err != nil {
 			return err
 		}
@@ -94,14 +108,14 @@ func (c *call) showGrid(method string, result *compare.Result, best compare.Winn
 		fmt.Fprintf(table, "\t%s", cell)
 	}
 	fmt.Fprintln(table)
-	if err := table.Flush(); err != nil || best.Point == nil {
+	if err := table.Flush(); err != nil {
 		return err
 	}
 	verdict := fmt.Sprintf("The best is ×%g and ×%g", best.Point[0], best.Point[1])
 	if best.OnEdge {
 		verdict += ", on an edge of the grid"
 	}
-	usual := c.Presets.Searches[method].Best
+	usual := c.Presets.SearchOf(method).Best
 	_, err := fmt.Fprintf(c.readable, "%s. The default is ×%g and ×%g.\n", verdict, usual.Outer, usual.Inner)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/model"
@@ -23,13 +24,25 @@ type outcome struct {
 	initial, final Score
 	history        report.History
 	conclusion     Conclusion
+	// folds are the runs that were combined, if any.
+	folds []*outcome
 }
 
 // solveOnce runs one method, and reports whatever x it reaches.
 func (c *call) solveOnce(ctx context.Context) error {
-	run, failure := c.solve(ctx)
+	var run *outcome
+	var failure error
+	if c.Folds != nil {
+		run, failure = c.solveFolds(ctx)
+	} else {
+		run, failure = c.solve(ctx, c.whole(), c.checkpoint)
+	}
 	if run == nil {
 		return failure
+	}
+	if failure == nil && c.Conclude != nil {
+		run.conclusion, failure = c.Conclude(ctx, run.X)
+		failure = explain(failure, solvers.Settings{}, run.Iterations)
 	}
 	saved := run.save(c.out, c.Experiment)
 	run.warn(c.stderr)
@@ -51,21 +64,24 @@ func (c *call) solveOnce(ctx context.Context) error {
 
 // solve scores the first and last x, and those between if they will be kept. It
 // returns nil if the run never started, and on the ranks that do not lead.
-func (c *call) solve(ctx context.Context) (*outcome, error) {
+func (c *call) solve(ctx context.Context, data Fold, checkpoint string) (*outcome, error) {
 	bar := report.NewProgress(c.stderr)
 	defer bar.Close()
 	var latest Score
-	recorder := report.Recorder{Progress: bar.Update, Score: func(ctx context.Context, x model.Values) (_ []report.Metric, err error) {
-		latest, err = c.Score(ctx, x)
+	const points = 50
+	runs := max(len(c.Folds), 1)
+	recorder := report.Recorder{Points: points / runs, Progress: bar.Update, Score: func(ctx context.Context, x model.Values) (_ []report.Metric, err error) {
+		latest, err = c.scoreOn(ctx, data, x)
 		return latest.Metrics, err
 	}}
 	if c.out == "" && c.checkpoint == "" {
 		recorder.Points = 1
 	}
-	run := &outcome{method: c.single(), monitored: c.Monitor.Metric != nil}
+	run := &outcome{method: c.single(), monitored: data.Monitor.Metric != nil}
 
 	settings, err := c.settings(c.Presets, run.method)
-	settings.Cluster, settings.Monitor, settings.Checkpoint.Path = c.cluster, c.Monitor, c.checkpoint
+	settings.Cluster, settings.Monitor, settings.Checkpoint.Path = c.cluster, data.Monitor, checkpoint
+	settings.Time = (settings.Time + time.Duration(runs-1)) / time.Duration(runs)
 	if c.Overfits && run.method == presets.Auto && settings.OuterStep == nil {
 		settings.Optimiser = solvers.SGD{}
 	}
@@ -75,13 +91,15 @@ func (c *call) solve(ctx context.Context) (*outcome, error) {
 	if err == nil && c.leads {
 		bar.Update(0, "scoring the start")
 		err = recorder.Start(ctx, c.Problem, &settings)
-		run.initial = latest
+		if run.initial = latest; !c.input.Format1 {
+			settings.Checkpoint.History = marked{&recorder.History}
+		}
 	}
 	if err = c.agree(err); err != nil {
 		return nil, explain(err, settings, 0)
 	}
 
-	run.Result, err = solvers.Minimize(ctx, c.Problem, c.Source, settings)
+	run.Result, err = solvers.Minimize(ctx, c.Problem, data.Source, settings)
 	// A run that was refused must not overwrite the files of an earlier one.
 	if !c.leads || run.X == nil || run.Status == solvers.Failed && run.Iterations == 0 {
 		return nil, explain(err, settings, run.Iterations)
@@ -98,10 +116,8 @@ func (c *call) solve(ctx context.Context) (*outcome, error) {
 	if unscored == nil {
 		run.final = latest
 	}
-	if run.history, err = recorder.History, cmp.Or(err, unscored); err == nil && c.Conclude != nil {
-		run.conclusion, err = c.Conclude(ctx, run.X)
-	}
-	if err = explain(err, settings, run.Iterations); run.Status == solvers.Cancelled && c.checkpoint != "" {
+	run.history = recorder.History
+	if err = explain(cmp.Or(err, unscored), settings, run.Iterations); run.Status == solvers.Cancelled && c.checkpoint != "" {
 		err = fmt.Errorf("%w; the same command goes on from %s", err, c.checkpoint)
 	}
 	return run, err

@@ -30,6 +30,9 @@ func (run *outcome) writeSummary(w io.Writer) error {
 
 // writeChoices says what was chosen for the user.
 func (run *outcome) writeChoices(w io.Writer) {
+	for i, fold := range run.folds {
+		fmt.Fprintf(w, "Fold %d ran %d iterations, and was best on its validation rows after %d.\n", i+1, fold.Iterations, fold.BestIteration)
+	}
 	c := run.Choices
 	if c.Reason != "" {
 		fmt.Fprintf(w, "It took the %v way, since %s.\n", c.Way, c.Reason)
@@ -51,6 +54,11 @@ func (run *outcome) writeChoices(w io.Writer) {
 
 // warn gives Auto's findings, and says where the scores are less than exact.
 func (run *outcome) warn(w io.Writer) {
+	for i, fold := range run.folds {
+		for _, finding := range fold.Findings {
+			fmt.Fprintf(w, "Finding in fold %d: %v.\n", i+1, finding)
+		}
+	}
 	for _, finding := range run.Findings {
 		fmt.Fprintf(w, "Finding: %v.\n", finding)
 	}

@@ -32,9 +32,13 @@ func (p Presets) Printed(method string) (solvers.Settings, error) {
 	case Penalty:
 		printed = p.Paper.Penalty
 		s.Method, s.OuterStep = solvers.Penalty{Lambda0: 2}, solvers.InverseSqrt(printed.Outer)
-	case RTMLMC:
+	case RTMLMC, Undamped:
+		levels := solvers.RTMLMC{Lambda0: 2, MaxLevel: 37, Threshold: 10, Damping: 0.05}
+		if method == Undamped {
+			levels.Damping = 1
+		}
 		printed, s.Contexts = p.Paper.RTMLMC, p.Paper.Contexts
-		s.Method, s.OuterStep = solvers.RTMLMC{Lambda0: 2, MaxLevel: 37, Threshold: 10, Damping: 0.05}, solvers.Constant(printed.Outer)
+		s.Method, s.OuterStep = levels, solvers.Constant(printed.Outer)
 	case Hessian, DoubleLoop:
 		printed, s.Contexts = p.Paper.Hessian, p.Paper.Contexts
 		s.Method = solvers.Hessian{Epochs: 12, DoubleLoop: method == DoubleLoop, HessianStep: 0.1} // L_g,1 = 10

@@ -3,6 +3,7 @@
 package presets
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/csbo/csbo/datasets"
@@ -18,6 +19,8 @@ const (
 	Reduction  = "reduction"
 	OneHot     = "reduction-onehot"
 	Auto       = "auto"
+	// Undamped is Algorithm 2 with a₁ = 1, as in the paper's Figure 4.
+	Undamped = "rtmlmc-undamped"
 )
 
 // Tuned lists the methods whose steps are searched for, which are all but [Auto].
@@ -37,7 +40,7 @@ type Presets struct {
 	Table     *datasets.Table
 	Chebyshev solvers.Basis
 
-	// Searches has an entry for each of [Tuned].
+	// Searches has an entry for each of [Tuned]. Without one, [Undamped] takes that of [RTMLMC].
 	Searches map[string]Search
 	// AutoSteps is the default budget of [Auto] in inner steps, since it lengthens its own loop.
 	AutoSteps int64
@@ -51,6 +54,8 @@ type Steps struct{ Outer, Inner float64 }
 type Search struct {
 	// Iterations is the budget of each run, and the method's default. All methods' take about as long.
 	Iterations int
+	// HalvedAfter is the iteration at which the outer step has halved. Zero means Iterations.
+	HalvedAfter float64
 	// Centre is the middle of the grid, and Best the factors of it that won.
 	Centre, Best Steps
 }
@@ -60,15 +65,23 @@ func (p Presets) Default(method string) (solvers.Settings, error) {
 	if method == Auto {
 		return solvers.Settings{InnerSteps: p.AutoSteps}, nil
 	}
-	return p.At(method, p.Searches[method].Best)
+	return p.At(method, p.SearchOf(method).Best)
+}
+
+// SearchOf returns a tuned method's search.
+func (p Presets) SearchOf(method string) Search {
+	if search, ok := p.Searches[method]; ok || method != Undamped {
+		return search
+	}
+	return p.Searches[RTMLMC]
 }
 
 // At returns a tuned method's settings at one point of its grid.
 func (p Presets) At(method string, factors Steps) (solvers.Settings, error) {
-	search := p.Searches[method]
+	search := p.SearchOf(method)
 	outer, inner := factors.Outer*search.Centre.Outer*p.OuterUnit, factors.Inner*search.Centre.Inner
 	// The outer steps fall, so that their noise does not hold the stationarity up.
-	halvedAfter := float64(search.Iterations) / 5
+	halvedAfter := cmp.Or(search.HalvedAfter, float64(search.Iterations))
 	s := solvers.Settings{
 		Iterations: search.Iterations, Contexts: p.Contexts,
 		OuterStep: solvers.Harmonic(outer*halvedAfter, halvedAfter),
@@ -82,6 +95,9 @@ func (p Presets) At(method string, factors Steps) (solvers.Settings, error) {
 	case Penalty:
 		s.Method, s.OuterStep = solvers.Penalty{}, solvers.InverseSqrt(outer)
 	case RTMLMC:
+		s.Method = p.Levels
+	case Undamped:
+		p.Levels.Damping = 1
 		s.Method = p.Levels
 	case Hessian, DoubleLoop:
 		// K epochs take 2ᴷ⁺¹ − 2 steps.
