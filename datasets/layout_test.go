@@ -211,3 +211,14 @@ func TestCSVTakesLittleMoreMemoryThanItsNumbers(t *testing.T) {
 		t.Errorf("allocated %d bytes for %d numbers", used, rows*columns)
 	}
 }
+
+func TestNumbersWithGapsGivesNaNOnlyForAMissingCell(t *testing.T) {
+	frame := frameOf("a;b;c\n1,5;1;1\n;2;2\nNA;3;x\n4;4;4\n")
+	wantEqual(t, fmt.Sprint(must(frame.NumbersWithGaps("a"))), "[1.5 NaN NaN 4]")
+	if _, err := frame.Numbers("a"); err == nil {
+		t.Error("Numbers took a column with gaps")
+	}
+	if _, err := frame.NumbersWithGaps("c"); err == nil {
+		t.Error("NumbersWithGaps took a word for a gap")
+	}
+}
