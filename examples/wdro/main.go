@@ -93,6 +93,7 @@ func (o *options) train(e *cli.Experiment, data *demandData, in cli.Input) error
 		}
 		return err
 	}
+	startLinear(e.Problem.X)
 	var err error
 	e.Folds, err = crossValidate(data, o.costs, s.orderer)
 	e.Presets.AutoSteps, e.Overfits = stepsOfFold(len(data.training.demands)), true

@@ -65,6 +65,24 @@ func TestOrdersBeatLinearQuantileRegression(t *testing.T) {
 	}
 }
 
+// Cut at 620 days, most held-out demands are above the bulk of those before them.
+func TestOrdersFollowADemandThatOutgrowsTraining(t *testing.T) {
+	clitest.FullRun(t)
+	t.Parallel()
+	whole, err := os.ReadFile(clitest.RealData(t, "bike-day.csv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "cut.csv")
+	if err := os.WriteFile(path, []byte(strings.Join(strings.SplitAfter(string(whole), "\n")[:1+620], "")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	final := clitest.Solve(t, newProgram(), "-data", path, "-target", "cnt", "-drop", "instant,dteday,casual,registered").Final
+	if final["test_loss"] > final["linear_loss"] {
+		t.Errorf("got %v", final)
+	}
+}
+
 func TestFoldsValidateOnWholeBlocksThatTheyNeverTrainOn(t *testing.T) {
 	const rows, block = 100, 5
 	days := make([]float64, rows)
