@@ -13,13 +13,13 @@ import (
 
 // searches holds what -search found on the Tiny ImageNet features.
 var searches = map[string]presets.Search{
-	presets.Penalty:    {Iterations: 400, Centre: presets.Steps{Outer: 1600, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.RTMLMC:     {Iterations: 6400, Centre: presets.Steps{Outer: 200, Inner: 0.125}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.Undamped:   {Iterations: 6400, Centre: presets.Steps{Outer: 100, Inner: 0.125}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.Hessian:    {Iterations: 6400, Centre: presets.Steps{Outer: 200, Inner: 0.125}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.DoubleLoop: {Iterations: 5000, Centre: presets.Steps{Outer: 200, Inner: 0.25}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.Reduction:  {Iterations: 200, Centre: presets.Steps{Outer: 150, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.OneHot:     {Iterations: 2200, Centre: presets.Steps{Outer: 150, Inner: 1}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Penalty:    {Iterations: 400, Centre: presets.Steps{Outer: 1600, Inner: 2}, Best: presets.Steps{Outer: 2, Inner: 1}},
+	presets.RTMLMC:     {Iterations: 6400, Centre: presets.Steps{Outer: 200, Inner: 0.125}, Best: presets.Steps{Outer: 1, Inner: 4}},
+	presets.Undamped:   {Iterations: 6400, Centre: presets.Steps{Outer: 100, Inner: 0.125}, Best: presets.Steps{Outer: 0.25, Inner: 2}},
+	presets.Hessian:    {Iterations: 6400, Centre: presets.Steps{Outer: 200, Inner: 0.125}, Best: presets.Steps{Outer: 16, Inner: 0.125}},
+	presets.DoubleLoop: {Iterations: 5000, Centre: presets.Steps{Outer: 200, Inner: 0.25}, Best: presets.Steps{Outer: 0.5, Inner: 4}},
+	presets.Reduction:  {Iterations: 200, Centre: presets.Steps{Outer: 150, Inner: 2}, Best: presets.Steps{Outer: 0.25, Inner: 1}},
+	presets.OneHot:     {Iterations: 2200, Centre: presets.Steps{Outer: 150, Inner: 1}, Best: presets.Steps{Outer: 0.5, Inner: 2}},
 }
 
 // paper is appendix B.9, with μ_g = 1000 divided out of the inner steps.

@@ -13,11 +13,11 @@ const paperGamma = 10
 
 // searches holds what -search found on the generated data.
 var searches = map[string]presets.Search{
-	presets.Penalty:    {Iterations: 450, Centre: presets.Steps{Outer: 0.25, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Penalty:    {Iterations: 450, Centre: presets.Steps{Outer: 0.25, Inner: 2}, Best: presets.Steps{Outer: 0.5, Inner: 1}},
 	presets.RTMLMC:     {Iterations: 9000, Centre: presets.Steps{Outer: 0.008, Inner: 0.125}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.Hessian:    {Iterations: 9000, Centre: presets.Steps{Outer: 0.005, Inner: 0.25}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.DoubleLoop: {Iterations: 12500, Centre: presets.Steps{Outer: 0.0125, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 1}},
-	presets.Reduction:  {Iterations: 1600, Centre: presets.Steps{Outer: 0.03, Inner: 0.25}, Best: presets.Steps{Outer: 1, Inner: 1}},
+	presets.Hessian:    {Iterations: 9000, Centre: presets.Steps{Outer: 0.005, Inner: 0.25}, Best: presets.Steps{Outer: 2, Inner: 0.5}},
+	presets.DoubleLoop: {Iterations: 12500, Centre: presets.Steps{Outer: 0.0125, Inner: 2}, Best: presets.Steps{Outer: 1, Inner: 0.25}},
+	presets.Reduction:  {Iterations: 1600, Centre: presets.Steps{Outer: 0.03, Inner: 0.25}, Best: presets.Steps{Outer: 0.5, Inner: 2}},
 	presets.OneHot:     {Iterations: 10000, Centre: presets.Steps{Outer: 0.00625, Inner: 0.5}, Best: presets.Steps{Outer: 1, Inner: 1}},
 }
 

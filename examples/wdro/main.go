@@ -93,7 +93,9 @@ func (o *options) train(e *cli.Experiment, data *demandData, in cli.Input) error
 		}
 		return err
 	}
-	startLinear(e.Problem.X)
+	if in.OnlyAuto { // The other methods keep the start from which their steps were searched.
+		startLinear(e.Problem.X)
+	}
 	var err error
 	e.Folds, err = crossValidate(data, o.costs, s.orderer)
 	e.Presets.AutoSteps, e.Overfits = stepsOfFold(len(data.training.demands)), true

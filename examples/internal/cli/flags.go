@@ -88,6 +88,8 @@ func (p Program) parse(args []string, stderr io.Writer) (options, error) {
 	o.input.ColumnFlag, o.input.Workers, o.input.SkipGradient = o.anyOf(columnFlags...), o.workers, o.search
 	if o.compare || o.search {
 		o.input.Rough, o.input.Workers = true, 1 // Other runs are being timed beside a score.
+	} else {
+		o.input.OnlyAuto = o.single() == presets.Auto
 	}
 	return o, cmp.Or(o.checkValues(), o.checkMode(p.ApplyFlags))
 }

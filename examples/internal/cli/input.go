@@ -26,6 +26,8 @@ type Input struct {
 	// Rough says that scores are many and need not be exact, and
 	// SkipGradient that only their objective is wanted.
 	Rough, SkipGradient bool
+	// OnlyAuto says that the call is one run of auto.
+	OnlyAuto bool
 	// Format1 says that the call goes on from the first release's files, and so needs its defaults.
 	Format1 bool
 }
