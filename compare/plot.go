@@ -22,6 +22,8 @@ type PlotOptions struct {
 	// LinearMetrics keeps every vertical axis linear. Otherwise it is logarithmic
 	// where the means are positive and span a factor of ten.
 	LinearMetrics bool
+	// Zoom lets a high start or a wide shade run off the chart, as [report.Figure] describes.
+	Zoom bool
 }
 
 // WritePNG draws the [Result.Curve] of each entry, in one chart for each metric.
@@ -40,7 +42,7 @@ func (r *Result) SavePNG(path string, options PlotOptions) error {
 }
 
 func (r *Result) figure(options PlotOptions) (report.Figure, error) {
-	figure := report.Figure{Against: options.Against, LogWork: !options.LinearWork, Lines: r.grid.equal, Caption: "One seed"}
+	figure := report.Figure{Against: options.Against, LogWork: !options.LinearWork, Lines: r.grid.equal, Zoom: options.Zoom, Caption: "One seed"}
 	if r.seeds > 1 {
 		figure.Caption = fmt.Sprintf("Mean ± one standard deviation over %d seeds", r.seeds)
 	}
@@ -54,6 +56,9 @@ func (r *Result) figure(options PlotOptions) (report.Figure, error) {
 	}
 	if r.seeds > 1 && slices.ContainsFunc(indices, func(i int) bool { return r.losses(r.Outcomes[i]) != "" }) {
 		figure.Caption += ", less the runs in brackets"
+	}
+	if options.Zoom {
+		figure.Caption += ". A shade or a curve's start may run off the chart."
 	}
 	for _, metric := range metrics {
 		chart := report.Chart{Title: metric}

@@ -26,10 +26,22 @@ func markerStyle(i int) draw.GlyphStyle {
 	return draw.GlyphStyle{Color: palette[i%len(palette)], Radius: vg.Points(3), Shape: markers[i%len(markers)]}
 }
 
-// bands draws all the shades of a chart and then all its lines, so that no shade dulls a line.
+// bands draws all the shades of a chart and then its lines and their markers, so that none is hidden by a shade.
 type bands struct {
 	stretches []Band
 	steps     bool
+}
+
+// meansFrom returns the points from some work on, and the end of each stretch, without their deviations.
+func (b bands) meansFrom(work float64) (means []Spread) {
+	for _, s := range b.stretches {
+		for i, point := range s.Points {
+			if point.Work >= work || i == len(s.Points)-1 {
+				means = append(means, Spread{Work: point.Work, Mean: point.Mean})
+			}
+		}
+	}
+	return means
 }
 
 // Plot implements [plot.Plotter].
@@ -37,7 +49,11 @@ func (b bands) Plot(c draw.Canvas, p *plot.Plot) {
 	toX, toY := p.Transforms(&c)
 	trace := func(points []Spread, deviations float64) (line []vg.Point) {
 		for i, s := range points {
-			at := vg.Point{X: toX(s.Work), Y: toY(max(s.Mean+deviations*s.Deviation, p.Y.Min))}
+			y := s.Mean + deviations*s.Deviation
+			if deviations < 0 { // A log axis has no place for an edge below zero.
+				y = max(y, min(p.Y.Min, s.Mean))
+			}
+			at := vg.Point{X: toX(s.Work), Y: toY(y)}
 			if b.steps && i > 0 {
 				line = append(line, vg.Point{X: at.X, Y: line[len(line)-1].Y})
 			}
@@ -48,15 +64,17 @@ func (b bands) Plot(c draw.Canvas, p *plot.Plot) {
 	for _, s := range b.stretches {
 		lower, solid := trace(s.Points, -1), palette[s.Style%len(palette)]
 		slices.Reverse(lower)
-		c.FillPolygon(color.NRGBA{R: solid.R, G: solid.G, B: solid.B, A: shadeOpacity}, append(trace(s.Points, 1), lower...))
+		c.FillPolygon(color.NRGBA{R: solid.R, G: solid.G, B: solid.B, A: shadeOpacity}, c.ClipPolygonY(append(trace(s.Points, 1), lower...)))
 	}
 	for _, s := range b.stretches {
 		line := trace(s.Points, 0)
 		if len(line) == 1 { // A lone point has no shade, so it gets an error bar.
 			c.StrokeLines(lineStyle(s.Style), append(trace(s.Points, -1), trace(s.Points, 1)...))
 		} else {
-			c.StrokeLines(lineStyle(s.Style), line)
+			c.StrokeLines(lineStyle(s.Style), c.ClipLinesY(line)...)
 		}
-		c.DrawGlyph(markerStyle(s.Style), line[len(line)-1])
+	}
+	for _, s := range b.stretches {
+		c.DrawGlyph(markerStyle(s.Style), trace(s.Points[len(s.Points)-1:], 0)[0])
 	}
 }

@@ -51,6 +51,9 @@ type Figure struct {
 	WorkLabel string
 	// LogWork makes that axis logarithmic, which leaves out the points at zero.
 	LogWork bool
+	// Zoom fits the vertical axes to the means past the first tenth of the work, and to each
+	// curve's end. A high start or a wide shade then runs off the chart, and does not squeeze the rest.
+	Zoom bool
 	// Caption is a line below the legend.
 	Caption string
 }
@@ -93,6 +96,12 @@ func (f Figure) plot(c Chart, xLabel string) *plot.Plot {
 	p.Add(layer)
 	for _, s := range shown {
 		p.X.Min, p.X.Max = min(p.X.Min, s.Work), max(p.X.Max, s.Work)
+	}
+	fitted := shown
+	if f.Zoom {
+		fitted = layer.meansFrom(p.X.Min + (p.X.Max-p.X.Min)/10)
+	}
+	for _, s := range fitted {
 		p.Y.Min, p.Y.Max = min(p.Y.Min, s.Mean), max(p.Y.Max, s.Mean)
 	}
 	if f.LogWork && len(shown) > 0 {
@@ -101,9 +110,9 @@ func (f Figure) plot(c Chart, xLabel string) *plot.Plot {
 		linearAxis(&p.X, 0.01)
 	}
 
-	log := c.Log && len(shown) > 0 && p.Y.Min >= 1/largest
+	log := c.Log && len(shown) > 0 && !slices.ContainsFunc(shown, func(s Spread) bool { return s.Mean < 1/largest })
 	floor := p.Y.Min / 3 // A lower edge near zero must not stretch a log axis.
-	for _, s := range shown {
+	for _, s := range fitted {
 		if low := s.Mean - s.Deviation; log {
 			p.Y.Min = min(p.Y.Min, max(low, floor))
 		} else {
@@ -114,6 +123,9 @@ func (f Figure) plot(c Chart, xLabel string) *plot.Plot {
 	if log {
 		logAxis(&p.Y)
 	} else {
+		if f.Zoom && len(shown) > 0 { // Leave room to see where the highest curve comes from.
+			p.Y.Max += (p.Y.Max - p.Y.Min) / 4
+		}
 		linearAxis(&p.Y, 0.04)
 	}
 	return p

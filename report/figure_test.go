@@ -56,6 +56,21 @@ func TestShadeBelowZeroReachesTheFootOfALogChart(t *testing.T) {
 	}
 }
 
+func TestZoomLetsAHighStartRunOffTheChart(t *testing.T) {
+	points := []Spread{{0, 1000, 500}}
+	for work := 1.0; work < 20; work++ {
+		points = append(points, Spread{work, 20 - work, 0})
+	}
+	whole, zoomed := chartOf(t, Figure{}, false, points...), chartOf(t, Figure{Zoom: true}, false, points...)
+	squeezed, spread := extent(whole, 200, 600, true), extent(zoomed, 200, 600, true)
+	if spread.Dy() < 10*squeezed.Dy() {
+		t.Errorf("the later points cover %v with Zoom, and %v without", spread, squeezed)
+	}
+	if top, frame := extent(zoomed, 0, 200, false).Min.Y, extent(whole, 0, 200, false).Min.Y; top < frame-zoomed.Bounds().Dy()/20 || top == 0 {
+		t.Errorf("the start is drawn up to %d, and the chart ends near %d", top, frame)
+	}
+}
+
 func TestAwkwardBandsAreDrawn(t *testing.T) {
 	nan := math.NaN()
 	for name, c := range map[string]struct {

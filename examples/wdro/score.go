@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/csbo/csbo/examples/internal/cli"
+	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
@@ -62,7 +63,10 @@ func (s *scorer) score(ctx context.Context, weights model.Values) (cli.Score, er
 // figures are the paper's last two.
 func figures() []cli.Figure {
 	metrics := []string{"test_loss", "stationarity"}
-	return []cli.Figure{{Number: 5, Metrics: metrics, Against: report.Iterations}, {Number: 6, Metrics: metrics, Against: report.Seconds}}
+	return []cli.Figure{
+		{Number: 5, Metrics: metrics, Against: report.Iterations},
+		{Number: 6, Metrics: metrics, Against: report.Seconds, Detail: presets.Penalty},
+	}
 }
 
 func panels(data *demandData) []report.Panel {

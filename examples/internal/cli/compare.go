@@ -117,17 +117,25 @@ func (c *call) saveComparison(result *compare.Result) error {
 		}),
 	)
 	for _, f := range c.Figures {
-		linear, shown := !c.input.Format1, compared
+		shown := compared
 		if f.Damping {
 			shown = []string{presets.RTMLMC, presets.Undamped}
 		}
-		options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, LinearWork: linear, LinearMetrics: linear}
-		for _, method := range shown {
-			options.Entries = append(options.Entries, labels[method])
+		err = errors.Join(err, c.saveFigure(result, f, "", shown))
+		if f.Detail != "" {
+			err = errors.Join(err, c.saveFigure(result, f, "b", slices.DeleteFunc(slices.Clone(shown), func(m string) bool { return m == f.Detail })))
 		}
-		err = errors.Join(err, result.SavePNG(filepath.Join(c.out, fmt.Sprintf("figure%d.png", f.Number)), options))
 	}
 	return err
+}
+
+func (c *call) saveFigure(result *compare.Result, f Figure, suffix string, methods []string) error {
+	linear := !c.input.Format1
+	options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, LinearWork: linear, LinearMetrics: linear, Zoom: linear}
+	for _, method := range methods {
+		options.Entries = append(options.Entries, labels[method])
+	}
+	return result.SavePNG(filepath.Join(c.out, fmt.Sprintf("figure%d%s.png", f.Number, suffix)), options)
 }
 
 func writeComparison(w io.Writer, result *compare.Result) error {

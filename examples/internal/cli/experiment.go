@@ -68,6 +68,8 @@ type Figure struct {
 	Metrics []string
 	// Damping shows Algorithm 2 with and without its level-dependent step, instead of every method.
 	Damping bool
+	// Detail names a method that squeezes the others. A second picture, figureNb.png, leaves it out.
+	Detail string
 }
 
 // Score is the quality of one x.
