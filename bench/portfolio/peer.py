@@ -14,11 +14,14 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Market = dict[str, Array]
 
-# The default, and settings that make it more accurate.
+TIGHT = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
+ONE_CORE = {"n_jobs_forward": 1, "n_jobs_backward": 1}
+
+# The default, and solvers that are more accurate. Each is named, since one ignores the options of another.
 SETTINGS: dict[str, dict[str, Any]] = {
     "default": {},
-    "SCS, 1e-9, dense": {"eps": 1e-9, "mode": "dense"},
-    "Clarabel, dense": {"solve_method": "Clarabel", "mode": "dense"},
+    "Moreau, 1e-12": {"solver": "MOREAU", "solver_args": {"solver": "ipm", "ipm_settings": TIGHT}},
+    "SCS, 1e-9, dense": {"solver": "DIFFCP", "solver_args": {"eps": 1e-9, "mode": "dense", **ONE_CORE}},
 }
 
 
@@ -28,8 +31,7 @@ def run_layer(market: Market, settings: dict[str, Any]) -> tuple[Array, Array, f
     w, mean = cp.Variable(assets), cp.Parameter(assets)
     risk = (cp.sum_squares(market["risk"] @ w) + cp.sum_squares(w)) / 2
     limits = [cp.sum(w) == 1, market["exposures"] @ w <= market["limits"], w >= 0]
-    arguments = {"n_jobs_forward": 1, "n_jobs_backward": 1, **settings}
-    layer = CvxpyLayer(cp.Problem(cp.Minimize(risk - mean @ w), limits), [mean], [w], solver_args=arguments)
+    layer = CvxpyLayer(cp.Problem(cp.Minimize(risk - mean @ w), limits), [mean], [w], **settings)
 
     def loss(forecast: jax.Array) -> tuple[jax.Array, jax.Array]:
         (y,) = layer(market["signals"] @ forecast)
@@ -70,9 +72,9 @@ def main() -> None:
 
     def report(name: str, y: Array, gradient: Array, seconds: float) -> None:
         off = np.linalg.norm(gradient - best_gradient) / np.linalg.norm(best_gradient)
-        print(f"{name:30} {seconds:8.3f} {seconds / ours:8.1f} {np.abs(y - best_y).max():12.1e} {off:12.1e}")
+        print(f"{name:32} {seconds:8.3f} {seconds / ours:8.1f} {np.abs(y - best_y).max():12.1e} {off:12.1e}")
 
-    print(f"{'':30} {'Seconds':>8} {'/ csbo':>8} {'Error in y':>12} {'In gradient':>12}")
+    print(f"{'':32} {'Seconds':>8} {'/ csbo':>8} {'Error in y':>12} {'In gradient':>12}")
     report("csbo", market["y"], market["gradient"], ours)
     for name, settings in SETTINGS.items():
         report(f"cvxpylayers, {name}", *run_layer(market, settings))
