@@ -37,7 +37,9 @@ func TestAutoIsIndifferentToUnreadRowsOfX(t *testing.T) {
 	estimate := func(method solvers.Auto, size, workers int) []float64 {
 		problem := model.Problem{
 			X: []model.Var{{Name: "b"}, {Name: "e", Shape: []int{size, width}}}, Y: []model.Var{{Name: "w", Shape: []int{width}}}, F: fit,
-			G: func(x, y, eta, xi model.Inputs) *gorgonia.Node { return ops.Add(fit(x, y, eta, xi), losses.L2(y.Get("w"))) },
+			G: func(x, y, eta, xi model.Inputs) *gorgonia.Node {
+				return ops.Add(fit(x, y, eta, xi), losses.L2(y.Get("w")))
+			},
 		}
 		estimator, err := solvers.NewEstimator(problem, source, solvers.Settings{Method: method, Contexts: 37, Workers: workers})
 		if err != nil {
