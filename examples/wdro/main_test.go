@@ -69,14 +69,8 @@ func TestOrdersBeatLinearQuantileRegression(t *testing.T) {
 func TestOrdersFollowADemandThatOutgrowsTraining(t *testing.T) {
 	clitest.FullRun(t)
 	t.Parallel()
-	whole, err := os.ReadFile(clitest.RealData(t, "bike-day.csv"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	path := filepath.Join(t.TempDir(), "cut.csv")
-	if err := os.WriteFile(path, []byte(strings.Join(strings.SplitAfter(string(whole), "\n")[:1+620], "")), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	lines := clitest.Lines(t, clitest.RealData(t, "bike-day.csv"))
+	path := clitest.File(t, "cut.csv", strings.Join(lines[:1+620], "\n"))
 	final := clitest.Solve(t, newProgram(), "-data", path, "-target", "cnt", "-drop", "instant,dteday,casual,registered").Final
 	if final["test_loss"] > final["linear_loss"] {
 		t.Errorf("got %v", final)
