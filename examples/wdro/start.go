@@ -6,8 +6,8 @@ import (
 	"github.com/csbo/csbo/model"
 )
 
-// startLinear gives a policy small weights, and hidden biases of 1. Every ReLU is then on, so the network
-// starts as a linear function and bends only where the data asks. The usual start has random bends,
+// startLinear gives a policy small weights, and hidden biases of 1. Nearly every ReLU is then on, so the network
+// starts almost linear and bends only where the data asks. The usual start has random bends,
 // which training leaves wherever there are no rows: just where a growing demand goes next.
 func startLinear(policy []model.Var) {
 	for i, v := range policy {
