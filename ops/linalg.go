@@ -44,6 +44,9 @@ func Cholesky(a *gorgonia.Node) *gorgonia.Node {
 
 // LogDet returns the logarithm of the determinant of a matrix, or of each in a
 // stack. A singular matrix or a negative determinant is an error when the graph runs.
+//
+// In a problem's f or g it is a barrier: a symmetric matrix that depends on x or
+// y must stay positive definite, unless it is declared to start otherwise.
 func LogDet(a *gorgonia.Node) *gorgonia.Node {
 	stack, _ := squareMatrices(prim.LogDet, a)
 	return nodes.Reshape(nodes.Do(prim.LogDet, a, nodes.Do(prim.LU, a)), stack)

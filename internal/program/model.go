@@ -119,5 +119,6 @@ func (m *Model) importObjective(name string, build model.Func) (*function, error
 		return nil, fmt.Errorf("the tape cannot run %s: %w", name, f.tapeFault)
 	}
 	f.root = ir.Build.Reshape(f.root, nil)
+	m.keepDefinite(f)
 	return f, nil
 }

@@ -137,7 +137,7 @@ func (t *tape) run(out []float64, args []prim.Tensor) error {
 		}
 	}
 	if err := t.machine.RunAll(); err != nil {
-		return fmt.Errorf("running the tape: %w", err)
+		return fmt.Errorf("running the tape: %w", unwrappable(err))
 	}
 	for _, node := range t.outputs {
 		data, err := gop.Floats(node.Value(), prim.Shape(node.Shape()))
@@ -147,4 +147,13 @@ func (t *tape) run(out []float64, args []prim.Tensor) error {
 		out = out[copy(out, data):]
 	}
 	return nil
+}
+
+// unwrappable returns the cause of an error of gorgonia's machine, which has the same words but hides it from [errors.Is].
+func unwrappable(err error) error {
+	var wrapper interface{ Err() error }
+	if errors.As(err, &wrapper) {
+		return wrapper.Err()
+	}
+	return err
 }

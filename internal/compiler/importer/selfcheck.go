@@ -58,30 +58,11 @@ func selfCheck() error {
 	return nil
 }
 
-// evaluate computes root in plain Go, for the given value of its one input.
+// evaluate computes root for the given value of its one input.
 func evaluate(root *ir.Node, input []float64) []float64 {
-	values := map[*ir.Node]prim.Tensor{}
-	for _, n := range ir.Sort(root) {
-		out := prim.NewTensor(n.Shape)
-		var args []prim.Tensor
-		for _, arg := range n.Args {
-			args = append(args, values[arg])
-		}
-		var err error
-		switch n.Form {
-		case ir.Input:
-			out.Data = input
-		case ir.Constant:
-			out.Data = n.Data
-		case ir.Foreign:
-			err = n.Foreign.Eval(out, args)
-		default:
-			err = n.Op.Eval(out, args)
-		}
-		if err != nil {
-			panic(err)
-		}
-		values[n] = out
+	value, err := ir.Evaluate(root, func(*ir.Node) []float64 { return input })
+	if err != nil {
+		panic(err)
 	}
-	return values[root].Data
+	return value
 }

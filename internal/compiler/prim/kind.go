@@ -79,6 +79,7 @@ const (
 	Solve  // of a, b and a's LU
 	LogDet // of a and its LU
 	Cholesky
+	Definite // of a and its LU: a, but an error where it is symmetric and not positive definite
 
 	kindCount
 )

@@ -15,6 +15,15 @@ import (
 // lapack is used through its unblocked routines only: the others start goroutines and allocate.
 var lapack gonum.Implementation
 
+// ErrDomain matches the errors of a matrix outside the domain of Cholesky, LogDet or Solve. A solver takes back a trial step that meets it.
+var ErrDomain = errors.New("a matrix is outside the domain of its op")
+
+// domainError is an [ErrDomain] in words of its own.
+type domainError string
+
+func (e domainError) Error() string      { return string(e) }
+func (domainError) Is(target error) bool { return target == ErrDomain }
+
 // Solve returns a⁻¹b, or a⁻ᵀb. The factors are a node of their own, which all solves with a share.
 func (g Algebra[T]) Solve(a T, transposed bool, b T) T {
 	return g.Apply(Op{Kind: Solve, TransA: transposed}, a, b, g.Do(LU, a))
@@ -68,8 +77,8 @@ func singular(lu []float64, n int) bool {
 	return false
 }
 
-func singularError(op *Op, n int) error {
-	return fmt.Errorf("%v: a %d×%d matrix is singular: add a multiple of the identity to it", op.Kind, n, n)
+func singularError(kind Kind, n int) error {
+	return domainError(fmt.Sprintf("%v: a %d×%d matrix is singular: add a multiple of the identity to it", kind, n, n))
 }
 
 func solveValue(op *Op, out Tensor, args []Tensor) error {
@@ -83,7 +92,7 @@ func solveValue(op *Op, out Tensor, args []Tensor) error {
 		lu, pivots := args[2].factors(i)
 		n := len(pivots)
 		if singular(lu, n) {
-			return singularError(op, n)
+			return singularError(Solve, n)
 		}
 		lapack.Dgetrs(transpose, n, cols, lu, n, pivots, out.matrix(i), cols)
 	}
@@ -108,23 +117,60 @@ func logDetShape(_ Op, args []Shape) (Shape, error) {
 	return slices.Concat(args[0][:len(args[0])-2], Shape{1, 1}), nil
 }
 
-func logDetValue(op *Op, out Tensor, args []Tensor) error {
+func logDetValue(_ *Op, out Tensor, args []Tensor) (err error) {
 	for i := range out.Data {
-		lu, pivots := args[1].factors(i)
-		n, sum, negative := len(pivots), 0.0, false
-		if singular(lu, n) {
-			return singularError(op, n)
+		if out.Data[i], err = logDet(args[1].factors(i)); err != nil {
+			return err
 		}
-		for k, pivot := range pivots { // a negative pivot and a swap of rows each change the sign
-			sum += log(math.Abs(lu[k*n+k]))
-			negative = negative != (lu[k*n+k] < 0) != (pivot != k)
-		}
-		if negative && !math.IsNaN(sum) {
-			return fmt.Errorf("logdet: a %d×%d matrix has the determinant %.3g, which must be positive", n, n, -math.Exp(sum))
-		}
-		out.Data[i] = sum
 	}
 	return nil
+}
+
+func logDet(lu []float64, pivots []int) (float64, error) {
+	n, sum, negative := len(pivots), 0.0, false
+	if singular(lu, n) {
+		return 0, singularError(LogDet, n)
+	}
+	for k, pivot := range pivots { // a negative pivot and a swap of rows each change the sign
+		sum += log(math.Abs(lu[k*n+k]))
+		negative = negative != (lu[k*n+k] < 0) != (pivot != k)
+	}
+	if negative && !math.IsNaN(sum) {
+		return 0, domainError(fmt.Sprintf("logdet: a %d×%d matrix has the determinant %.3g, which must be positive", n, n, -math.Exp(sum)))
+	}
+	return sum, nil
+}
+
+// ErrNotDefinite is the [ErrDomain] of a Definite op whose matrix has a logarithm of its determinant all the same.
+const ErrNotDefinite = domainError("logdet: a symmetric matrix that depends on x or y is not positive definite, and must stay so in f and g")
+
+func definiteValue(_ *Op, out Tensor, args []Tensor) error {
+	count, n := out.stack()
+	for i := range count {
+		if _, err := logDet(args[1].factors(i)); err != nil {
+			return err
+		}
+		a, scratch := args[0].matrix(i), out.matrix(i)
+		copy(scratch, a)
+		if symmetric(a, n) && !lapack.Dpotf2(blas.Lower, n, scratch, n) {
+			return ErrNotDefinite
+		}
+	}
+	copy(out.Data, args[0].Data)
+	return nil
+}
+
+// symmetric allows for rounding, in half of the digits. It is false of a matrix that is not finite.
+func symmetric(a []float64, n int) bool {
+	for row := range n {
+		for col := range row + 1 {
+			size := math.Abs(a[row*n+col]) + math.Sqrt(math.Abs(a[row*n+row]*a[col*n+col]))
+			if !(math.Abs(a[row*n+col]-a[col*n+row]) <= 0x1p-26*size) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // logDetRule is d·a⁻ᵀ.
@@ -134,7 +180,7 @@ func logDetRule(g pullback) node {
 	return g.times(g.Apply(Op{Kind: Solve, TransA: true}, g.a, identity, g.b))
 }
 
-var errIndefinite = errors.New("cholesky: a matrix is singular or not positive definite: add a multiple of the identity to it")
+const errIndefinite = domainError("cholesky: a matrix is singular or not positive definite: add a multiple of the identity to it")
 
 // choleskyValue factors (a + aᵀ)/2, so that the gradient is symmetric.
 func choleskyValue(_ *Op, out Tensor, args []Tensor) error {

@@ -101,6 +101,7 @@ func init() {
 		Solve:    general("solve", hasTransA, secondShape, solveValue, smooth, PlainKernel, solveMatrixRule, solveRule, none),
 		LogDet:   general("logdet", 0, logDetShape, logDetValue, smooth, PlainKernel, logDetRule, none),
 		Cholesky: general("cholesky", 0, sameShape, choleskyValue, smooth, PlainKernel, choleskyRule),
+		Definite: general("definite", 0, sameShape, definiteValue, smooth, PlainKernel, unchanged, none),
 	}
 }
 
