@@ -40,9 +40,13 @@ func GELU(a *gorgonia.Node) *gorgonia.Node {
 // StopGradient returns a, through which no gradient then flows.
 func StopGradient(a *gorgonia.Node) *gorgonia.Node { return nodes.Do(prim.StopGradient, a) }
 
+// Kinked returns a, and tells the solvers that the op which gave it has a gradient that
+// may jump. They take an op of your own to be smooth otherwise.
+func Kinked(a *gorgonia.Node) *gorgonia.Node { return nodes.Do(prim.Kink, a) }
+
 // Define makes an op of your own, which applies value to each element of a
 // tensor of any shape. The name appears in errors and listings. The functions
-// must be pure, and safe for concurrent use.
+// must be pure, and safe for concurrent use. If the derivative jumps, pass the result to [Kinked].
 //
 // The second and further derivatives may follow the first. The one after the
 // last that is given is taken by a central difference, to about eight digits.

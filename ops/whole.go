@@ -23,6 +23,7 @@ type Array struct {
 // The functions must be pure and safe for concurrent use, and must neither keep
 // their arguments nor change the others. An error from them ends the run. Second
 // derivatives are taken by a central difference, and there are no third ones.
+// If the gradient jumps, pass the result to [Kinked].
 func DefineWhole(
 	name string,
 	shape func(in [][]int) []int,

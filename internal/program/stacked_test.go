@@ -97,6 +97,7 @@ func TestWhatTheGraphProves(t *testing.T) {
 	type traits struct{ stronglyConvex, zeroSum, rounded, atZero, elsewhere bool }
 	fit := func(_, y, a term) term { return losses.L2(ops.MatMul(a, y)) }
 	ridge := func(x, y, a term) term { return ops.Add(fit(x, y, a), losses.L2(y, losses.Weights(ops.Exp(x)))) }
+	sine := ops.Define("sine", math.Sin, math.Cos)
 	plus := func(extra func(x, y, a term) term) func(x, y, a term) term {
 		return func(x, y, a term) term { return ops.Add(ridge(x, y, a), ops.Sum(extra(x, y, a))) }
 	}
@@ -112,6 +113,8 @@ func TestWhatTheGraphProves(t *testing.T) {
 		"a network":            {fit, plus(func(_, y, a term) term { return ops.Tanh(ops.MatMul(a, y)) }), traits{}},
 		"a lasso":              {fit, plus(func(_, y, _ term) term { return ops.Abs(y) }), traits{stronglyConvex: true, atZero: true}},
 		"a hinge":              {fit, plus(func(_, y, a term) term { return ops.ReLU(ops.MatMul(a, y)) }), traits{stronglyConvex: true, elsewhere: true}},
+		"an op of one's own":   {fit, plus(func(_, y, _ term) term { return sine(y) }), traits{}},
+		"one with a kink":      {fit, plus(func(_, y, _ term) term { return ops.Kinked(sine(y)) }), traits{elsewhere: true}},
 		"a squared hinge":      {fit, plus(func(_, y, a term) term { return ops.Square(ops.ReLU(ops.MatMul(a, y))) }), traits{stronglyConvex: true, rounded: true}},
 		"a game":               {func(x, y, a term) term { return ops.Sub(ops.Sum(ops.Sin(x)), ridge(x, y, a)) }, ridge, traits{stronglyConvex: true, zeroSum: true}},
 		"nearly a game":        {func(x, y, a term) term { return ops.Scale(-1.000001, ridge(x, y, a)) }, ridge, traits{stronglyConvex: true}},

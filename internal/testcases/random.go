@@ -161,7 +161,7 @@ func (g *grower) everydayOp(a, b node, axis int) node {
 	case 0: // the root is NaN where it is not taken
 		return ops.Where(ops.Less(ops.Scalar(0.2), a), ops.Sqrt(ops.Add(a, ops.Scalar(0.1))), b)
 	case 1:
-		return []node{ops.Clip(a, -0.3, 0.4), ops.Erf(a), ops.GELU(a), softsign(a), ops.Mul(a, ops.StopGradient(ops.Sum(g.index)))}[g.IntN(5)]
+		return []node{ops.Clip(a, -0.3, 0.4), ops.Erf(a), ops.GELU(a), ops.Kinked(softsign(a)), ops.Mul(a, ops.StopGradient(ops.Sum(g.index)))}[g.IntN(5)]
 	case 2:
 		return []node{ops.Cumsum(a, axis), ops.Pad(a, axis, g.IntN(3), g.IntN(3)), ops.Sub(a, ops.KeepDims(ops.Min, a, axis)), ops.Stack(axis, a, ops.Cos(a))}[g.IntN(4)]
 	case 3:

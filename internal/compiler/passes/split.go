@@ -75,7 +75,7 @@ func followsRows(n *ir.Node, i int) bool {
 	switch {
 	case len(n.Shape) == 0 || len(arg) == 0:
 		return false
-	case n.Elementwise(), n.Is(prim.Broadcast, prim.Custom, prim.StopGradient):
+	case n.Elementwise(), n.Is(prim.Broadcast, prim.Custom, prim.StopGradient, prim.Kink):
 		return len(arg) == len(n.Shape) && arg[0] == n.Shape[0]
 	case n.Is(prim.Conv, prim.ConvImages):
 		return i == 0

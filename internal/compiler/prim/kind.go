@@ -62,6 +62,7 @@ const (
 	OneHot      // a vector of indices as a matrix
 	Probability // the identity on [0, 1], an error elsewhere
 	StopGradient
+	Kink // the identity, on a result whose gradient may jump
 	Cumsum
 	Custom // a user's function of each element, or one of its derivatives
 	Whole  // the same of whole tensors

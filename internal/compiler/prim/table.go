@@ -87,9 +87,10 @@ func init() {
 		Probability: general("probability", 0, sameShape, probabilityValue, smooth, ProbabilityKernel, unchanged),
 
 		StopGradient: general("stopgradient", 0, sameShape, copyValue, smooth, ViewKernel, none),
+		Kink:         general("kink", 0, sameShape, copyValue, kinked, PlainKernel, unchanged),
 		Cumsum:       general("cumsum", hasAxis|hasReverse, sameShape, cumsumValue, linear, PlainKernel, cumsumRule),
-		Custom:       general("custom", hasFunction, sameShape, customValue, kinked, PlainKernel, customRule),
-		Whole:        general("whole", hasFunction, wholeShape, wholeValue, kinked, PlainKernel, wholeRule),
+		Custom:       general("custom", hasFunction, sameShape, customValue, smooth, PlainKernel, customRule),
+		Whole:        general("whole", hasFunction, wholeShape, wholeValue, smooth, PlainKernel, wholeRule),
 
 		Conv:        general("conv", hasWindow, convShape, convValue, smooth, ConvKernel, convRule(ConvImages), convRule(ConvFilters)),
 		ConvImages:  general("convimages", hasWindow|hasDims, givenShape, convValue, smooth, ConvKernel, convRule(Conv), convRule(ConvFilters)),

@@ -23,7 +23,7 @@ func (k Kinks) Any() bool { return k.Rounded || k.Sharp() }
 // Sharp reports whether the gradient may jump.
 func (k Kinks) Sharp() bool { return k.Elsewhere || slices.Contains(k.AtZero, true) }
 
-// FindKinks looks at every op of root that the inputs move.
+// FindKinks looks at every op of root that the inputs move. A user's op is smooth unless a Kink marks it.
 func FindKinks(root *ir.Node, inputs []*ir.Node) Kinks {
 	k, moves := Kinks{AtZero: make([]bool, len(inputs))}, ir.Dependents(root, inputs...)
 	order, users := ir.Sort(root), map[*ir.Node][]*ir.Node{}
@@ -38,7 +38,7 @@ func FindKinks(root *ir.Node, inputs []*ir.Node) Kinks {
 		for _, arg := range n.Args {
 			felt[arg] = felt[arg] || felt[n] && !n.Is(prim.StopGradient)
 		}
-		if !moves[n] || !felt[n] || n.Form == ir.Input || n.Form == ir.Primitive && n.Op.Kind.Smooth() {
+		if !moves[n] || !felt[n] || n.Form == ir.Input || n.Form == ir.Foreign || n.Form == ir.Primitive && n.Op.Kind.Smooth() {
 			continue
 		}
 		hinged := hinge(n)

@@ -169,7 +169,7 @@ func trackOther(n *ir.Node, args []tracked, nodes []*ir.Node, rowed int) tracked
 
 // These kinds treat each element, each image along axis 0, or each line along their axis, apart from the others.
 var (
-	mapsEachElement = []prim.Kind{prim.Probability, prim.StopGradient, prim.Custom}
+	mapsEachElement = []prim.Kind{prim.Probability, prim.StopGradient, prim.Kink, prim.Custom}
 	mapsEachImage   = []prim.Kind{prim.Conv, prim.MaxPool}
 	mapsEachLine    = []prim.Kind{prim.Sum, prim.Max, prim.Softmax, prim.LogSoftmax, prim.LogSumExp,
 		prim.Slice, prim.Unslice, prim.Concat, prim.Gather, prim.Cumsum}
