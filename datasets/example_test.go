@@ -180,3 +180,21 @@ func ExampleNewRegressionEpisodes() {
 	fmt.Println(episodes.Schema().Eta, mean)
 	// Output: [{features (1, 3)} {sold (1)} {val_features (1, 3)} {val_sold (1)}] [26.6]
 }
+
+// Each fold is a context: g fits on its kept rows, and f judges on the others.
+func ExampleGroups_Folds() {
+	train, validation, err := datasets.OneGroup(7).Folds(3)
+	check(err)
+	for i, fold := range train {
+		fmt.Println(fold.Name, fold.Rows, validation[i].Rows)
+	}
+	columns := model.Values{datasets.Vector("sold", []float64{3, 1, 4, 1, 5, 9, 2})}
+	_, err = datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{
+		{Columns: columns, Groups: train}, {Columns: columns, Groups: validation, Prefix: "val_"},
+	}})
+	check(err)
+	// Output:
+	// all/1 [1 2 4 5] [0 3 6]
+	// all/2 [0 2 3 5 6] [1 4]
+	// all/3 [0 1 3 4 6] [2 5]
+}

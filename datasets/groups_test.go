@@ -61,6 +61,20 @@ func TestSplitRefusesBadInput(t *testing.T) {
 	}
 }
 
+func TestFoldsDivideEachGroup(t *testing.T) {
+	groups := Groups{{"a", []int{4, 0, 2}}, {"b", []int{1, 3}}}
+	kept, held, err := groups.Folds(2)
+	if got, want := fmt.Sprint(kept, held, err), "[{a/1 [2]} {a/2 [0 4]} {b/1 [3]} {b/2 [1]}] [{a/1 [0 4]} {a/2 [2]} {b/1 [1]} {b/2 [3]}] <nil>"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	_, _, err = groups.Folds(1)
+	wantError(t, err, "at least 2")
+	_, _, err = groups.Folds(3)
+	wantError(t, err, `"b" has 2 rows`)
+	_, _, err = append(groups, groups[0]).Folds(2)
+	wantError(t, err, "share rows")
+}
+
 func TestTableOfGroups(t *testing.T) {
 	a := vector("a", 10, 11, 12, 13)
 	tableOf := func(first, second Groups) (*Table, error) {

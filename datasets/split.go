@@ -67,6 +67,38 @@ func (g Groups) HoldOut(options SplitOptions) (kept, held Groups, err error) {
 	return pick(stay), pick(leave), nil
 }
 
+// Folds divides the rows inside each group for k-fold cross-validation. Each group
+// becomes k, named "name/1" to "name/k", in both results, which can so be two parts of
+// one table. Rows are dealt out to the folds in turn, in ascending order, so each
+// is held out once. Groups that share rows are an error.
+func (g Groups) Folds(k int) (kept, held Groups, err error) {
+	if k < 2 {
+		return nil, nil, fmt.Errorf("datasets: the number of folds is %d, and must be at least 2", k)
+	}
+	if err := g.checkSplit(SplitOptions{}); err != nil {
+		return nil, nil, err
+	}
+	for _, group := range g {
+		if len(group.Rows) < k {
+			return nil, nil, fmt.Errorf("datasets: group %q has %d rows, and needs one for each of %d folds: use fewer folds, or leave it out", group.Name, len(group.Rows), k)
+		}
+		rows := slices.Sorted(slices.Values(group.Rows))
+		for fold := range k {
+			var stay, leave []int
+			for i, row := range rows {
+				if i%k == fold {
+					leave = append(leave, row)
+				} else {
+					stay = append(stay, row)
+				}
+			}
+			name := fmt.Sprintf("%s/%d", group.Name, fold+1)
+			kept, held = append(kept, Group{name, stay}), append(held, Group{name, leave})
+		}
+	}
+	return kept, held, nil
+}
+
 func (g Groups) checkSplit(o SplitOptions) error {
 	listed := 0
 	for _, group := range g {

@@ -37,18 +37,24 @@ func decayRate(name string, rate, standard float64) (float64, error) {
 
 // Adam steps along m/(√v + Epsilon), where m and v are moving means of the
 // estimates and of their squares (Kingma and Ba, 2015). An element whose
-// gradient is always 0 never moves.
+// gradient is always 0 moves only by WeightDecay.
 type Adam struct {
 	// Beta1 and Beta2 are the decay rates of m and v, 0.9 and 0.999 by default.
 	Beta1, Beta2 float64
 	// Epsilon is 1e-8 by default.
 	Epsilon float64
+	// WeightDecay adds that many times x to the direction, and not to the
+	// estimates, as in AdamW (Loshchilov and Hutter, 2019).
+	WeightDecay float64
 }
 
 func (a Adam) start(size int) (outer.Optimiser, error) {
-	var errs [3]error
+	var errs [4]error
 	a.Beta1, errs[0] = decayRate("Adam's Beta1", a.Beta1, 0.9)
 	a.Beta2, errs[1] = decayRate("Adam's Beta2", a.Beta2, 0.999)
 	errs[2] = orDefault("Adam's Epsilon", &a.Epsilon, 1e-8)
-	return outer.NewAdam(size, outer.Adam{Beta1: a.Beta1, Beta2: a.Beta2, Epsilon: a.Epsilon}), cmp.Or(errs[:]...)
+	if a.WeightDecay != 0 && !outer.Positive(a.WeightDecay) {
+		errs[3] = outer.Invalid(fmt.Errorf("the WeightDecay is %v, and must be finite and at least 0", a.WeightDecay))
+	}
+	return outer.NewAdam(size, outer.Adam{Beta1: a.Beta1, Beta2: a.Beta2, Epsilon: a.Epsilon, WeightDecay: a.WeightDecay}), cmp.Or(errs[:]...)
 }

@@ -47,6 +47,20 @@ func TestOptimisersFollowTheirFormulas(t *testing.T) {
 	}
 }
 
+// Where the gradient is steady, Adam's direction is its sign, so x settles at 1/WeightDecay whatever the slope.
+func TestWeightDecayIsDecoupled(t *testing.T) {
+	slope := scalars(1, func(x, _ node) node { return ops.Scale(-30, x) }, halfSquareOfY)
+	for _, settings := range []solvers.Settings{
+		{}, {OuterStep: solvers.Constant(0.5)},
+		{Method: solvers.RTMLMC{Damping: 1}, OuterStep: solvers.Constant(0.5)}, {Method: solvers.SOBA{}, OuterStep: solvers.Constant(0.5)},
+	} {
+		settings.Iterations, settings.Optimiser = 300, solvers.Adam{WeightDecay: 0.25}
+		testcases.Near(t, "x", must(solvers.Minimize(t.Context(), slope, nil, settings)).X, at(4), 1e-3)
+	}
+	_, err := solvers.Minimize(t.Context(), slope, nil, solvers.Settings{Iterations: 1, Optimiser: solvers.Adam{WeightDecay: -1}})
+	refused(t, err, "WeightDecay is -1")
+}
+
 func TestSchedules(t *testing.T) {
 	for name, c := range map[string]struct {
 		schedule solvers.Schedule

@@ -78,7 +78,7 @@ func (r *stochastic) Step(k int, e outer.Estimate) (err error) {
 	outer.Clip(e.Gradient, r.Clip)
 	direction := e.Gradient
 	if r.Optimiser != nil {
-		direction = r.Optimiser.Direction(direction)
+		direction = r.Optimiser.Direction(direction, r.X)
 	}
 	size, watched := e.Damping*r.alpha, e.Damping*r.alpha*outer.Length(direction)
 	if r.sizes != nil { // These steps grow by design, so their length is no sign of divergence.

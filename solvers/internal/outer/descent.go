@@ -27,7 +27,7 @@ func (d *Descent) Step(k int, e Estimate) error {
 		return err
 	}
 	Clip(e.Gradient, d.Clip)
-	direction := d.Optimiser.Direction(e.Gradient)
+	direction := d.Optimiser.Direction(e.Gradient, d.X)
 	alpha *= e.Damping
 	if err := d.Allow(k, alpha*Length(direction)); err != nil {
 		return err

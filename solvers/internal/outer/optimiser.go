@@ -10,7 +10,8 @@ import (
 
 // Optimiser turns estimates into the directions of the outer steps.
 type Optimiser interface {
-	Direction(g []float64) []float64
+	// Direction takes the estimate g at x.
+	Direction(g, x []float64) []float64
 	// Forget drops the momentum.
 	Forget()
 	checkpoint.Persister
@@ -21,9 +22,9 @@ func NewSGD() Optimiser { return sgd{} }
 
 type sgd struct{}
 
-func (sgd) Direction(g []float64) []float64 { return g }
-func (sgd) Forget()                         {}
-func (sgd) Persist(*checkpoint.State)       {}
+func (sgd) Direction(g, _ []float64) []float64 { return g }
+func (sgd) Forget()                            {}
+func (sgd) Persist(*checkpoint.State)          {}
 
 // NewMomentum steps along d ← β·d + estimate.
 func NewMomentum(size int, beta float64) Optimiser { return &momentum{beta, kernel.Alloc(size)} }
@@ -33,7 +34,7 @@ type momentum struct {
 	d    []float64
 }
 
-func (m *momentum) Direction(g []float64) []float64 {
+func (m *momentum) Direction(g, _ []float64) []float64 {
 	kernel.Best().AddScaled(m.d, g, m.beta, m.d)
 	return m.d
 }
@@ -43,7 +44,7 @@ func (m *momentum) Persist(s *checkpoint.State) { s.LikeX("momentum", m.d) }
 
 // Adam holds the constants of Adam's method.
 type Adam struct {
-	Beta1, Beta2, Epsilon float64
+	Beta1, Beta2, Epsilon, WeightDecay float64
 	// Relative measures Epsilon in the root of the mean of v, so that the units of f do not matter.
 	Relative bool
 }
@@ -57,7 +58,7 @@ type adam struct {
 	blend, finish kernel.Call
 }
 
-// NewAdam steps along m/(√v + ε).
+// NewAdam steps along m/(√v + ε) + WeightDecay·x.
 func NewAdam(size int, a Adam) Optimiser {
 	o, isa := &adam{Adam: a, numbers: make([]float64, 5)}, kernel.Best()
 	vector := func(data *[]float64) kernel.Matrix {
@@ -79,7 +80,7 @@ func NewAdam(size int, a Adam) Optimiser {
 }
 
 // Direction keeps m and v with their bias already removed, by weighing the first estimates more.
-func (a *adam) Direction(g []float64) []float64 {
+func (a *adam) Direction(g, x []float64) []float64 {
 	a.steps++
 	for i, beta := range [...]float64{a.Beta1, a.Beta2} {
 		weight := (1 - beta) / (1 - math.Pow(beta, float64(a.steps)))
@@ -91,6 +92,9 @@ func (a *adam) Direction(g []float64) []float64 {
 		a.numbers[4] = max(a.Epsilon*Length(a.r)/math.Sqrt(float64(len(g))), 1e-300)
 	}
 	a.finish()
+	if a.WeightDecay != 0 {
+		kernel.Best().AddScaled(a.d, a.d, a.WeightDecay, x)
+	}
 	return a.d
 }
 
