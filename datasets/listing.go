@@ -14,7 +14,7 @@ func (g *group) List(source model.Source) (l draw.Listing) {
 		}
 	}
 	if t, ok := source.(*Table); ok {
-		l.Weights = t.weights
+		l.Weights, l.Own = t.weights, g.id-t.groups[0].id
 		l.Context = func(i int, xi [][]float64) ([][]float64, [][]int) {
 			for k, c := range g.xi {
 				xi[k] = c.Row(t.groups[i].id)

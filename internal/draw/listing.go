@@ -5,6 +5,8 @@ import "github.com/csbo/csbo/model"
 // Listing is the rows of a finite source, in memory that must not be modified.
 type Listing struct {
 	Weights []float64
+	// Own is the index of the context that gave the listing.
+	Own int
 	// Parts numbers the part of each tensor of η. The tensors of a part have the same rows.
 	Parts []int
 	// Context returns ξ and the columns that hold η. The context's rows in part p

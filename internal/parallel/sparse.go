@@ -90,3 +90,6 @@ func (s *Sum) addSparse(worker int, total *Sparse, scratch []Sparse, lo, hi int)
 	total.merge(scratch[0], scratch[1])
 	return err
 }
+
+// Values returns the numbers of all the runs, end to end.
+func (s *Sparse) Values() []float64 { return s.values }

@@ -171,10 +171,8 @@ func Slope(y, v *Vector) *Scalar {
 		}
 		at := s.data.at(s.vector(y))
 		g := s.g.at(at)
-		for n := range ir.Influenced(g, slices.Concat(at.x, at.y)...) {
-			if n.Form == ir.Foreign { // Its SymDiff promises first derivatives only.
-				panic(ErrNoSecondOrder)
-			}
+		if hasForeign(g, at) {
+			panic(ErrNoSecondOrder)
 		}
 		return dot(s.gradients(g, at.y), s.vector(v))
 	}}

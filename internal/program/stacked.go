@@ -17,6 +17,9 @@ import (
 func (m *Model) PerRow(parts []int) *Model {
 	split, fields := make([]rows.Part, slices.Max(parts)+1), slices.Clone(m.Eta.Fields)
 	for i, p := range parts {
+		if len(fields[i].Shape) == 0 { // A scalar is one row already.
+			continue
+		}
 		split[p].Slots, split[p].Batch = append(split[p].Slots, slot(m.Eta, "eta", i)), fields[i].Shape[0]
 		fields[i].Shape = []int(m.Eta.Shape(i).With(0, 1))
 	}

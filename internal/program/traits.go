@@ -32,6 +32,47 @@ func (m *Model) ZeroSum() bool {
 	return proof.Cancels(m.options.Skip.Tidy(ir.Build.Do(prim.Add, m.f.at(p), m.g.at(p))), p.y)
 }
 
+// HasSecondOrder reports whether g and the constraints have second derivatives that are known to be right.
+// The tape's are not, and the SymDiff of a user's op promises only first ones.
+func (m *Model) HasSecondOrder() bool {
+	p := m.point()
+	for _, f := range []*function{m.g, m.c} {
+		if f != nil && hasForeign(f.at(p), p) {
+			return false
+		}
+	}
+	return !m.options.Tape
+}
+
+func hasForeign(root *ir.Node, p point) bool {
+	for n := range ir.Influenced(root, slices.Concat(p.x, p.y)...) {
+		if n.Form == ir.Foreign {
+			return true
+		}
+	}
+	return false
+}
+
+// HasDomain reports whether some op may fail with [prim.ErrDomain].
+func (m *Model) HasDomain() bool {
+	return slices.ContainsFunc(m.functions(), func(f *function) bool {
+		return slices.ContainsFunc(ir.Sort(f.root), func(n *ir.Node) bool { return n.Is(prim.LU, prim.Cholesky) })
+	})
+}
+
+// SampleNumbers adds up the sizes of all the values in f and g that depend on η.
+func (m *Model) SampleNumbers() (numbers int) {
+	p := m.point()
+	for _, f := range m.objectives() {
+		for n := range ir.Dependents(f.at(p), p.eta...) {
+			if n.Form != ir.Input && !n.Is(prim.Reshape) {
+				numbers += n.Size()
+			}
+		}
+	}
+	return numbers
+}
+
 // IndexesX reports whether the data picks elements of x, as with a weight for each row or for each context.
 func (m *Model) IndexesX() bool {
 	p := m.point()
