@@ -7,13 +7,15 @@ import (
 	"fmt"
 
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/contexts"
 	"github.com/csbo/csbo/solvers/internal/lower"
 )
 
 // LowerSettings says when a solve of the lower level ends.
 type LowerSettings struct {
-	// Tolerance is the share of its size to which each element of y is sought,
-	// and of its starting value to which ‖∇_y g‖ must fall. It is 1e-8 by default.
+	// Tolerance is the share of its size within which Newton's step must leave each element of y,
+	// and of its starting value to which ‖∇_y g‖ must fall. It is 1e-8 by default. Where
+	// rounding allows no better, 1e-5 is enough.
 	Tolerance float64
 	// MaxSteps bounds the steps of a solve, 2,000 by default.
 	MaxSteps int
@@ -28,7 +30,7 @@ func (s LowerSettings) resolved() (LowerSettings, error) {
 }
 
 func (s LowerSettings) goal() lower.Goal {
-	return lower.Goal{Tolerance: s.Tolerance, MaxSteps: s.MaxSteps, Confirm: true}
+	return lower.Goal{Tolerance: s.Tolerance, MaxSteps: s.MaxSteps, Check: true}
 }
 
 // Solution is the lower level's answer for one context.
@@ -36,8 +38,8 @@ type Solution struct {
 	Y model.Values
 	// G is g at Y, and Residual is ‖∇_y g‖ there over its value at y's start.
 	G, Residual float64
-	// Stalled says that the tolerance was not met: g stopped falling, as it
-	// does on a kink, or the steps ran out.
+	// Stalled says that Y does not meet the tolerance: g stopped falling, as it
+	// does on a kink, the steps ran out, or the solve was cancelled.
 	Stalled bool
 	// Multipliers has the shadow prices of each entry of the problem's SubjectTo, in its order and shape.
 	Multipliers model.Values
@@ -48,7 +50,7 @@ type Solution struct {
 // Adapter solves the lower level for new contexts, which is how a trained x is
 // used. It is safe for concurrent use.
 type Adapter struct {
-	compiler *lower.Compiler
+	given    *contexts.Given
 	settings LowerSettings
 }
 
@@ -61,25 +63,24 @@ func NewAdapter(problem model.Problem, settings LowerSettings) (*Adapter, error)
 	if len(problem.Y) == 0 {
 		return nil, errors.New("the problem has no Y to adapt: evaluate its trained x with autodiff.NewFunction")
 	}
-	return &Adapter{&lower.Compiler{Problem: problem, Purpose: lower.Adapting}, settings}, nil
+	return &Adapter{&contexts.Given{Problem: problem}, settings}, nil
 }
 
 // Adapt minimises g in y from y's declared start, under its constraints. eta holds the
 // context's data, with any number of rows, and needs only the tensors that g
 // reads. Given several of one shape, Adapt minimises the mean of g over them.
+// So where g sums over its rows, give samples of the size that it was trained on.
+//
+// If ctx ends during the solve, Adapt returns the last y with the error.
 func (a *Adapter) Adapt(ctx context.Context, x, xi model.Values, eta ...model.Values) (Solution, error) {
 	if len(eta) == 0 {
 		eta = []model.Values{nil}
 	}
 	var s Solution
-	err := a.compiler.With(ctx, x, xi, eta, func(l *lower.Lane) error {
-		outcome, err := l.Solve(l.NewRecord(), a.settings.goal())
-		s = Solution{Y: l.Solution(), G: outcome.G, Residual: outcome.Residual, Stalled: outcome.Stalled}
-		s.Multipliers, s.Violation = l.Multipliers()
-		return err
+	err := a.given.Solve(ctx, x, xi, eta, a.settings.goal(), func(solver *lower.Solver) {
+		outcome := solver.Outcome()
+		s = Solution{Y: solver.Solution(), G: outcome.G, Residual: outcome.Residual, Stalled: outcome.Stalled}
+		s.Multipliers, s.Violation = solver.Multipliers()
 	})
-	if err != nil {
-		return Solution{}, err
-	}
-	return s, nil
+	return s, err
 }

@@ -1,6 +1,7 @@
 package solvers
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -9,14 +10,14 @@ import (
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
-// Auto is the fully first-order method that needs no settings. Where it can, it
-// solves each context's lower level exactly, and it takes quasi-Newton steps in x
-// if the contexts are few enough to sum. Elsewhere it follows chains of
+// Auto is the method that needs no settings. Where it can, it solves each
+// context's lower level exactly, and it takes quasi-Newton steps in x if the
+// contexts can be listed and summed. Elsewhere it follows chains of
 // stochastic steps, whose sizes it measures. It reports its choices in [Result].
 //
-// Each field overrides one choice, as do InnerStep, OuterStep, Optimiser, Clip
-// and Contexts in [Settings]. Any of them selects the [Sampled] way, unless Way
-// or the problem's SubjectTo asks for the [Exact] one.
+// Each field overrides one choice. Lambda, Steps, Symmetric, OneSided and the
+// InnerStep of [Settings] belong to the [Sampled] way, and select it. LastIterate,
+// OuterStep, Optimiser, Clip and Contexts select stochastic steps in x, and leave the way as it is.
 type Auto struct {
 	// Lambda is the penalty λ.
 	Lambda float64
@@ -70,11 +71,14 @@ type Choices struct {
 	QuasiNewton bool
 	// Preconditioned says that the [Sampled] way rescaled y.
 	Preconditioned bool
+	// SecondOrder says that differences of gradients failed their check in some
+	// context, where the graph's exact products with g's Hessian took their place.
+	SecondOrder bool
 }
 
 func newChoices(c auto.Choices) Choices {
 	return Choices{c.LeastCurvature, c.GreatestCurvature, c.Lambda, c.Symmetric, c.Steps, c.Contexts, c.FirstInnerStep, c.SteadySteps,
-		c.OuterStep, c.BackOffs, Way(c.Way), c.Reason, c.QuasiNewton, c.Preconditioned}
+		c.OuterStep, c.BackOffs, Way(c.Way), c.Reason, c.QuasiNewton, c.Preconditioned, c.SecondOrder}
 }
 
 func (m Auto) start(s *setup) (_ started, err error) {
@@ -90,7 +94,7 @@ func (m Auto) start(s *setup) (_ started, err error) {
 	}
 	o := auto.Options{Way: auto.Way(m.Way), EstimatesOnly: s.estimatesOnly,
 		Lambda: m.Lambda, Steps: m.Steps, Symmetric: m.Symmetric, OneSided: m.OneSided, LastIterate: m.LastIterate,
-		OuterStep: outer.Schedule(s.settings.OuterStep), Clip: s.settings.Clip}
+		OuterStep: outer.Schedule(s.settings.OuterStep), Clip: s.settings.Clip, Tolerance: cmp.Or(s.settings.Tolerance, 1e-10)}
 	if s.settings.Optimiser != nil {
 		if o.Optimiser, err = s.settings.Optimiser.start(len(s.X)); err != nil {
 			return started{}, err

@@ -154,15 +154,16 @@ func TestAutoSaysWhichWayItTook(t *testing.T) {
 		quasiNewton bool
 	}{
 		"a table":            {problem, table, solvers.Settings{}, solvers.Exact, true},
-		"many contexts":      {problem, many, solvers.Settings{}, solvers.Exact, false},
+		"many contexts":      {problem, many, solvers.Settings{}, solvers.Exact, true},
 		"a simulator":        {problem, correlated(1, 1), solvers.Settings{}, solvers.Exact, false},
 		"a large simulator":  {ridgeWeights(200), correlated(slices.Repeat([]float64{1}, 200)...), solvers.Settings{}, solvers.Sampled, false},
 		"a hinge":            {hinged, table, solvers.Settings{}, solvers.Sampled, false},
 		"forced to sample":   {problem, table, solvers.Settings{Method: sampled}, solvers.Sampled, false},
 		"forced to be exact": {problem, table, solvers.Settings{Method: solvers.Auto{Way: solvers.Exact}, Contexts: 2}, solvers.Exact, false},
 		"Steps":              {problem, table, solvers.Settings{Method: solvers.Auto{Steps: 8}}, solvers.Sampled, false},
-		"Contexts":           {problem, table, solvers.Settings{Contexts: 2}, solvers.Sampled, false},
-		"Optimiser":          {problem, table, solvers.Settings{Optimiser: solvers.Adam{}}, solvers.Sampled, false},
+		"Contexts":           {problem, table, solvers.Settings{Contexts: 2}, solvers.Exact, false},
+		"Optimiser":          {problem, table, solvers.Settings{Optimiser: solvers.Adam{}}, solvers.Exact, false},
+		"Clip":               {problem, table, solvers.Settings{Clip: 1}, solvers.Exact, false},
 	} {
 		c.settings.Iterations = 1
 		if got := must(solvers.Minimize(t.Context(), c.problem, c.source, c.settings)).Choices; got.Way != c.way || got.QuasiNewton != c.quasiNewton || got.Reason == "" {

@@ -27,6 +27,8 @@ type Settings struct {
 	Iterations int
 	InnerSteps int64
 	Time       time.Duration
+	// Tolerance is the share of F that may be left to gain where [Auto] has [Converged], 1e-10 by default.
+	Tolerance float64
 
 	// OuterStep gives α_k for k = 1, 2, …, and InnerStep gives β_t for t = 0, 1, ….
 	// Each method has its defaults. If g's curvature in y lies between μ and L,
@@ -112,6 +114,8 @@ func (s *Settings) checkValues() error {
 		return fmt.Errorf("the number of Contexts is %d, and must be at most %d", s.Contexts, math.MaxInt32)
 	case s.Clip != 0 && !outer.Positive(s.Clip):
 		return fmt.Errorf("the length Clip is %v, and must be positive and finite", s.Clip)
+	case !(s.Tolerance >= 0 && s.Tolerance < 1):
+		return fmt.Errorf("the Tolerance is %v, and must be between 0 and 1", s.Tolerance)
 	case s.Monitor.Metric == nil && s.Monitor.Every+s.Monitor.Patience > 0:
 		return errors.New("the Monitor has no Metric")
 	}

@@ -3,24 +3,30 @@ package solvers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"runtime"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/csbo/csbo/autodiff"
 	"github.com/csbo/csbo/internal/draw"
-	"github.com/csbo/csbo/internal/layout"
-	"github.com/csbo/csbo/internal/parallel"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/contexts"
 	"github.com/csbo/csbo/solvers/internal/lower"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // Metric measures one context at its solved y. The context is its index in a
-// finite source. A metric is called from several goroutines at once, and must
+// table, or else the number of its draw. A metric is called from several goroutines at once, and must
 // not modify its arguments.
 type Metric func(context int, x, y, eta, xi model.Values) (float64, error)
 
@@ -48,7 +54,7 @@ type YardstickSettings struct {
 	// SkipGradient leaves ∇F out, which saves about half of the time.
 	SkipGradient bool
 
-	// For a source that is not [model.Finite], Seed fixes a number of Contexts
+	// For a score that is [Score.Sampled], Seed fixes a number of Contexts
 	// with a number of Samples each, both 128 by default.
 	Contexts, Samples int
 	Seed              uint64
@@ -69,10 +75,12 @@ type Score struct {
 	// tolerance. WorstResidual is the largest [Solution.Residual].
 	Contexts, Stalled int
 	WorstResidual     float64
-	// Sampled says that the score is that of a fixed sample of the source.
-	Sampled bool
-	// Approximate says that the gradient may be far off, because a lower solve
-	// or the conjugate gradients stalled.
+	// Sampled says that the score is that of a fixed sample of the source: one that is not [model.Finite], or
+	// whose rows f or g couples. StandardError is then that of Objective, over the contexts, and otherwise 0.
+	Sampled       bool
+	StandardError float64
+	// Approximate says that the gradient may be far off, because y* or the
+	// solution of the gradient's linear system was not found.
 	Approximate bool
 }
 
@@ -85,11 +93,20 @@ type Score struct {
 // whatever came before. In a [Monitor] they always start afresh, and repeat bit for bit.
 type Yardstick struct {
 	settings YardstickSettings
-	compiler *lower.Compiler
-	starts   *lower.Starts
-	layout   layout.Layout
-	data     lower.Dataset
+	model    *program.Model
+	source   model.Source
+	data     *contexts.Data
+	batch    contexts.Batch
+	starts   *contexts.Starts
 	metrics  []string
+	// idle holds the scorers that no score is using.
+	idle sync.Pool
+}
+
+// scorer is the memory of one score at a time.
+type scorer struct {
+	batch.Setup
+	sum *contexts.Sum
 }
 
 // NewYardstick checks a problem against its source, which may be nil if it has no data.
@@ -109,67 +126,99 @@ func NewYardstick(problem model.Problem, source model.Source, settings Yardstick
 	const defaultCount = 128
 	settings.Contexts, settings.Samples = cmp.Or(settings.Contexts, defaultCount), cmp.Or(settings.Samples, defaultCount)
 	settings.Metrics = maps.Clone(settings.Metrics)
-	y := &Yardstick{settings: settings, compiler: &lower.Compiler{Problem: problem, Purpose: lower.Scoring}, metrics: slices.Sorted(maps.Keys(settings.Metrics))}
-	m, err := y.compiler.Model(schema)
-	if err != nil {
+	settings.Workers = cmp.Or(settings.Workers, runtime.GOMAXPROCS(0))
+	y := &Yardstick{settings: settings, source: source, metrics: slices.Sorted(maps.Keys(settings.Metrics))}
+	if y.model, err = program.NewModel(problem, schema, program.Options{}); err != nil {
 		return nil, err
 	}
-	y.layout = m.X
-	if _, finite := source.(model.Finite); !finite {
-		if err := m.CheckSamples(settings.Contexts, settings.Samples, cmp.Or(settings.Workers, runtime.GOMAXPROCS(0))); err != nil {
-			return nil, err
-		}
-	}
-	if y.data, err = lower.NewDataset(source, m.Signature, settings.Contexts, settings.Samples, settings.Seed); err != nil {
+	if y.data, err = contexts.Open(y.model, source, lower.Scoring); err != nil {
 		return nil, err
 	}
-	y.starts = lower.NewStarts(m, len(y.data.Weights))
+	y.batch = contexts.Batch{Count: settings.Contexts, Samples: settings.Samples, Stream: draw.ForYardstick, Goal: settings.Lower.goal(), SkipGradient: settings.SkipGradient}
+	if y.data.Weights != nil {
+		y.batch.Listed = y.data.Weighted()
+		y.batch.Count = len(y.batch.Listed)
+	} else if err := y.model.CheckSamples(settings.Contexts, settings.Samples, settings.Workers); err != nil {
+		return nil, err
+	}
+	y.starts = contexts.NewStarts(y.model, y.batch.Count)
 	return y, nil
 }
 
-// A context's term of the sum is its gradient, these numbers, and its metrics.
-const (
-	objectiveAt = iota
-	stalledAt
-	inexactAt
-	metricsAt
-)
-
 // Score measures x.
 func (y *Yardstick) Score(ctx context.Context, x model.Values) (Score, error) {
-	if err := y.layout.Pack(y.layout.New(), x); err != nil {
+	s, ok := y.idle.Get().(*scorer)
+	if !ok {
+		halt := &outer.Halt{}
+		s = &scorer{Setup: batch.Setup{Model: y.model, Source: y.source, X: y.model.X.New(), Seed: y.settings.Seed,
+			Workers: y.settings.Workers, Halt: halt, Ranks: batch.NewRanks(nil, halt)}}
+		s.sum = contexts.NewSum(&s.Setup, y.data, false, false)
+	}
+	defer y.idle.Put(s)
+	if err := errors.Join(ctx.Err(), y.model.X.Pack(s.X, x)); err != nil {
 		return Score{}, err
 	}
-	count, size := len(y.data.Weights), y.layout.Size
-	starts, release := y.starts.Borrow(ctx, x)
-	defer release()
-	scorers := make([]scorer, min(cmp.Or(y.settings.Workers, runtime.GOMAXPROCS(0)), count))
-	for w := range scorers {
-		scorers[w] = scorer{Yardstick: y, starts: starts, term: make([]float64, size+metricsAt+len(y.metrics))}
-	}
-	sum, err := parallel.NewSum(count, len(scorers[0].term), len(scorers)).Run(func(w, i, _ int) ([]float64, error) {
-		if err := scorers[w].score(ctx, x, i); err != nil {
-			return nil, fmt.Errorf("scoring context %d: %w", i, err)
-		}
-		return scorers[w].term, nil
-	})
-	if err != nil {
-		return Score{}, err
-	}
+	defer s.Halt.With(ctx)()
 
-	gradient, totals := sum[:size], sum[size:]
-	score := Score{
-		Objective: totals[objectiveAt], Stationarity: math.NaN(), Metrics: map[string]float64{},
-		Contexts: count, Stalled: int(totals[stalledAt]), Sampled: y.data.Sampled, Approximate: totals[inexactAt] > 0,
+	// Each context has its f, its residual and its metrics.
+	b, columns := y.batch, make([][]float64, 2+len(y.metrics))
+	for i := range columns {
+		columns[i] = make([]float64, b.Count)
 	}
+	b.Visit = func(c contexts.Solved) error {
+		columns[0][c.Index], columns[1][c.Index] = c.F, c.Solver.Outcome().Residual
+		return y.measure(c, x, columns[2:])
+	}
+	defer y.starts.Lend(ctx, s.X, &b)()
+	e, err := s.sum.Evaluate(b, new(program.Work))
+	if errors.Is(err, program.ErrHalted) {
+		return Score{}, ctx.Err()
+	} else if err != nil {
+		return Score{}, fmt.Errorf("scoring %w", err)
+	}
+	return y.newScore(e, columns), nil
+}
+
+// measure enters the mean of each metric over a context's samples.
+func (y *Yardstick) measure(c contexts.Solved, x model.Values, columns [][]float64) error {
+	if len(y.metrics) == 0 {
+		return nil
+	}
+	xi, samples, err := c.Data()
+	if err != nil {
+		return err
+	}
+	solution := c.Solver.Solution()
+	for i, name := range y.metrics {
+		for _, eta := range samples {
+			err := protect.Call(func() error {
+				value, err := y.settings.Metrics[name](c.ID(), x, solution, eta, xi)
+				columns[i][c.Index] += value / float64(len(samples))
+				return err
+			})
+			if err != nil {
+				return fmt.Errorf("metric %q: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (y *Yardstick) newScore(e contexts.Evaluation, columns [][]float64) Score {
+	score := Score{Objective: e.F, Stationarity: math.NaN(), Metrics: map[string]float64{}, Contexts: max(e.Contexts, len(y.data.Weights)),
+		Stalled: e.Stalled, WorstResidual: floats.Max(columns[1]), Sampled: y.batch.Listed == nil, Approximate: e.Approximate > 0}
 	if !y.settings.SkipGradient {
-		score.Gradient, score.Stationarity = y.layout.View(gradient), floats.Norm(gradient, 2)
+		score.Gradient, score.Stationarity = y.model.X.View(slices.Clone(e.Gradient)), floats.Norm(e.Gradient, 2)
+	}
+	if score.Sampled {
+		score.StandardError = stat.StdErr(stat.StdDev(columns[0], nil), float64(e.Contexts))
+	}
+	var weights []float64
+	for _, id := range y.batch.Listed {
+		weights = append(weights, y.data.Weights[id])
 	}
 	for i, name := range y.metrics {
-		score.Metrics[name] = totals[metricsAt+i]
+		score.Metrics[name] = stat.Mean(columns[2+i], weights)
 	}
-	for w := range scorers {
-		score.WorstResidual = max(score.WorstResidual, scorers[w].worstResidual)
-	}
-	return score, nil
+	return score
 }

@@ -4,7 +4,6 @@ package auto
 import (
 	"encoding/gob"
 	"errors"
-	"fmt"
 
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/solvers/internal/batch"
@@ -32,6 +31,7 @@ type Options struct {
 	OuterStep outer.Schedule
 	Optimiser outer.Optimiser
 	Clip      float64
+	Tolerance float64
 
 	// EstimatesOnly says that the caller moves x, so that each estimate must be as good as it can be.
 	EstimatesOnly bool
@@ -48,6 +48,7 @@ type Choices struct {
 	BackOffs                          int
 	Way                               Way
 	QuasiNewton, Preconditioned       bool
+	SecondOrder                       bool
 	Reason                            string
 }
 
@@ -62,7 +63,6 @@ func init() { gob.Register(Report{}) }
 // Start chooses a way and compiles it. It sets the size of the setup's minibatch if it has none.
 func Start(s *batch.Setup, o Options) (outer.Method, error) {
 	inner := o.Lambda != 0 || o.Steps != 0 || o.Symmetric || o.OneSided || s.InnerStep != nil
-	outerSet := o.LastIterate || o.OuterStep != nil || o.Optimiser != nil || o.Clip != 0 || s.Contexts != 0
 	constrained := len(s.Model.Constraints) > 0
 	needed := o.Way == Exact || constrained
 	reason := ""
@@ -75,20 +75,17 @@ func Start(s *batch.Setup, o Options) (outer.Method, error) {
 	case needed:
 	case o.Way == Sampled:
 		reason = "it was asked for"
-	case inner || outerSet:
-		reason = "one of its choices was set"
+	case inner:
+		reason = "Lambda, Steps, the form of the penalty or InnerStep was set"
 	case s.Model.Kinks().Elsewhere:
 		reason = "g has kinks away from y = 0"
 	case s.Model.SetY().Has(layout.Unknown):
 		reason = "y has a projection of its own"
 	}
 	if reason == "" {
-		method, obstacle, err := startExact(s, o, needed, outerSet)
-		if obstacle == "" || err != nil {
+		method, obstacle, err := startExact(s, o, needed)
+		if reason = obstacle; reason == "" || err != nil {
 			return method, err
-		}
-		if reason = obstacle; needed {
-			return outer.Method{}, fmt.Errorf("the lower level cannot be solved exactly, as SubjectTo or Way asks: %s", obstacle)
 		}
 	}
 	return startSampled(s, o, reason)

@@ -1,25 +1,21 @@
 package auto
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
-	"math"
+	"math/bits"
 	"slices"
 
-	"github.com/csbo/csbo/internal/memory"
-	"github.com/csbo/csbo/internal/parallel"
+	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/contexts"
 	"github.com/csbo/csbo/solvers/internal/lower"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 const (
-	// mostSummed is the most contexts that are summed at each step. Beyond it, a random few serve as well.
-	mostSummed = 4096
-	// mostRecords bounds the numbers kept for contexts between iterations, in each of two copies: 32 MB.
-	mostRecords = 1 << 22
 	// mostSimulated is the largest y for which a simulator's context is drawn once and solved exactly.
 	// Beyond it, that takes more rows than a chain of steps does.
 	mostSimulated = 128
@@ -31,74 +27,51 @@ const (
 	coldReduction = 1e-3
 )
 
+// tight is the goal of a solve on which a verdict rests. It is the yardstick's.
+var tight = lower.Goal{Tolerance: 1e-8, MaxSteps: mostLowerSteps, Warm: true, Check: true}
+
 // exact estimates ∇F by solving each context's lower level, and the linear system for z.
 type exact struct {
-	setup  *batch.Setup
-	reader *reader
-	// summed says that every iteration takes the same contexts, which are the first count of order.
-	// Otherwise it draws count fresh ones.
-	summed      bool
-	order       []int
-	count       int
-	totalWeight float64
-	// mostRows limits the rows of a summed context, and samples is the number drawn of a simulated one.
-	mostRows, samples int
-	jackknife         bool
-	// limited says that y has bounds or constraints.
-	limited bool
-	// sparse says that a context's term is summed only where it is not zero.
-	sparse bool
-
-	// records has one for each context, as the last accepted iteration left it.
-	records, next []float64
-	recordSize    int
-	goal          lower.Goal
-	// owed is the number of iterations that the last evaluation has yet to stand for.
-	owed int
-
-	iteration, tallyAt, termSize int
-	team                         *batch.Team
-	workers                      []*worker
-	term                         parallel.Term
-	sparseTerm                   parallel.SparseTerm
-	done                         func() program.Work
-	watch                        exactWatch
+	setup *batch.Setup
+	data  *contexts.Data
+	sum   *contexts.Sum
+	// batch is that of the next evaluation. Its From has the records as the last accepted one left them.
+	batch contexts.Batch
+	// estimatesOnly says that the caller moves x.
+	estimatesOnly bool
+	// accepted counts evaluations, and credit is the number of iterations that the last has yet to stand for.
+	accepted, credit int
+	watch            exactWatch
 }
 
-// startExact returns the method, or else what stands in its way.
-func startExact(s *batch.Setup, o Options, needed, outerSet bool) (_ outer.Method, obstacle string, err error) {
+// startExact returns the method, or else what stands in its way, which nothing does if it is needed.
+func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacle string, err error) {
 	m := s.Model
-	e := &exact{setup: s, samples: 1, mostRows: math.MaxInt, limited: m.SetY().Binds() || len(m.Constraints) > 0 || slices.Contains(m.Kinks().AtZero, true),
-		goal: lower.Goal{Reduction: coldReduction, MaxSteps: mostLowerSteps, Confirm: true}}
-	if e.reader, err = newReader(s); err != nil {
+	limited := m.SetY().Binds() || len(m.Constraints) > 0 || slices.Contains(m.Kinks().AtZero, true)
+	e := &exact{setup: s, estimatesOnly: o.EstimatesOnly, batch: contexts.Batch{Stream: draw.ForContext, Samples: 1}, watch: newExactWatch(s)}
+	if e.data, err = contexts.Open(m, s.Source, lower.Training); err != nil {
 		return outer.Method{}, "", err
 	}
-	if e.reader.access == manySamples {
-		if e.samples, e.jackknife = firstSamples(m), e.reader.byG[0]; !needed && (m.Y.Size > mostSimulated || e.samples*m.Eta.Size > mostResident) {
-			return outer.Method{}, "the source has only samples, and y or a sample is large", nil
-		}
+	if e.data.Access == contexts.ManySamples {
+		e.batch.Samples = contexts.FirstSamples(m)
 	}
-	if e.tallyAt = len(s.X); e.jackknife {
-		e.tallyAt *= 2
+	switch {
+	case needed:
+	case e.data.Access == contexts.ManySamples && (m.Y.Size > mostSimulated || e.batch.Samples*m.Eta.Size > contexts.MostResident):
+		return outer.Method{}, "the source has only samples, and y or a sample is large", nil
+	case !e.data.Stacks:
+		return outer.Method{}, "f or g has an op that cannot take many samples at once", nil
 	}
-	e.termSize = e.tallyAt + tallies + len(m.Constraints) + 1
-	if e.limited {
-		e.termSize += len(s.X)
+	if !limited && !e.data.SamplesG() { // Both make passes of their own over ∇F.
+		e.data.KeepSparse()
 	}
-	if !e.limited && !e.jackknife { // Both make passes of their own over ∇F.
-		e.reader.purpose = lower.TrainingSparsely
+	if err := e.data.CheckMinibatch(s.Contexts); err != nil {
+		return outer.Method{}, "", err
 	}
-	e.watch, e.term, e.sparseTerm, e.done = newExactWatch(s), e.termOf, e.sparseTermOf, e.work
+	e.sum = contexts.NewSum(s, e.data, e.data.SamplesG(), limited)
 
-	if err := memory.Check(2*memory.Number*float64(s.Contexts)*float64(lower.RecordSize(m, false)), func() (string, string) {
-		return fmt.Sprintf("the solutions of %d Contexts", s.Contexts), "set fewer Contexts"
-	}); err != nil {
-		return outer.Method{}, "", err
-	}
-	contexts := len(e.reader.listing.Weights)
-	e.summed = contexts > 0 && contexts <= mostSummed && !outerSet && contexts*lower.RecordSize(m, false) <= max(mostRecords, lower.RecordSize(m, false))
 	var method outer.Method
-	if e.summed {
+	if e.data.Weights != nil && s.Contexts == 0 && !o.stochastic() {
 		method = e.startSummed(o)
 	} else {
 		method = e.startDrawn(o)
@@ -106,136 +79,93 @@ func startExact(s *batch.Setup, o Options, needed, outerSet bool) (_ outer.Metho
 	if s.Halt.Flag.Load() {
 		return outer.Method{}, "", program.ErrHalted
 	}
-	if obstacle, err = e.tryFirstContext(needed); obstacle != "" || err != nil {
-		return outer.Method{}, obstacle, err
+	if !needed && m.HasY() && !m.StronglyConvex() {
+		if obstacle, err = e.tryFirstContext(); obstacle != "" || err != nil {
+			return outer.Method{}, obstacle, err
+		}
 	}
-	e.regroup()
-	return method, "", nil
+	return method, "", e.sum.Prepare(e.batch)
 }
 
-func (e *exact) keepRecords(contexts int) {
-	m := e.setup.Model
-	e.recordSize = lower.RecordSize(m, contexts*lower.RecordSize(m, true) <= mostRecords)
-	e.records, e.next = make([]float64, contexts*e.recordSize), make([]float64, contexts*e.recordSize)
+// stochastic reports whether the options ask for the stochastic step rule.
+func (o Options) stochastic() bool {
+	return !o.EstimatesOnly && (o.LastIterate || o.OuterStep != nil || o.Optimiser != nil || o.Clip != 0)
 }
 
-// tryFirstContext solves one context, unless the graph proves that g is strongly convex. Where it is not,
+// tryFirstContext is for a g that the graph does not prove strongly convex. Where it is not,
 // y* depends on how it is sought, and a chain of steps from y's start is what the paper defines.
-func (e *exact) tryFirstContext(needed bool) (obstacle string, err error) {
-	w := newWorker(e)
-	w.find(&w.contexts[0], 0)
-	p, err := e.reader.problem(w.contexts[0].shape)
-	switch e.sparse = p != nil && p.Sparse(); {
-	case err != nil:
-		return "", err
-	case p == nil:
-		return "f or g has an op that cannot take many samples at once", nil
-	case needed || e.setup.Model.StronglyConvex():
-		return "", nil
+func (e *exact) tryFirstContext() (obstacle string, err error) {
+	b := e.batch
+	b.Count, b.From, b.To, b.Goal = 1, nil, nil, lower.Goal{Reduction: coldReduction, MaxSteps: mostLowerSteps}
+	if b.Listed != nil {
+		b.Listed = b.Listed[:1]
 	}
-	if err := w.run(0, 1); err != nil {
-		return "", err
+	found, err := contexts.NewSum(e.setup.Alone(), e.data, false, false).Evaluate(b, new(program.Work))
+	if found.Approximate+found.Flat+found.Failed > 0 && !errors.Is(found.Trouble, lower.ErrUpperNotFinite) {
+		return "g does not seem strongly convex in y", err
 	}
-	if tally := w.terms[0].Dense[e.tallyAt:]; tally[stalledAt]+tally[flatAt]+tally[failedAt] > 0 {
-		return "g does not seem strongly convex in y", nil
-	}
-	return "", nil
+	return "", err
 }
 
-// regroup shares the present count of contexts among workers and ranks.
-func (e *exact) regroup() {
-	e.team, e.workers = e.setup.NewTeam(e.count, e.termSize), nil
-	for range e.team.Workers {
-		e.workers = append(e.workers, newWorker(e))
+// resize sets the number of contexts. Those that stay keep their records, where those still have room.
+func (e *exact) resize(count int) {
+	b, size := &e.batch, contexts.RecordSize(e.setup.Model, max(count, len(e.batch.Listed)))
+	if len(b.To) != b.Count*size {
+		b.From = nil
 	}
-	if e.totalWeight = 0; e.summed {
-		for _, id := range e.order[:e.count] {
-			e.totalWeight += e.reader.listing.Weights[id]
-		}
+	b.Count = count
+	if size == 0 {
+		b.From, b.To = nil, nil
+		return
 	}
+	b.From = append(b.From, make([]float64, max(count*size-len(b.From), 0))...)[:count*size]
+	b.To = slices.Grow(b.To[:0], count*size)[:count*size]
 }
 
-func (e *exact) termOf(worker, index, end int) ([]float64, error) {
-	w := e.workers[worker]
-	if index >= w.end {
-		if err := w.run(index, end); err != nil {
-			e.team.Fail(err)
-			return nil, err
-		}
+// evaluate leaves the contexts' new records in the batch's To. It checks the differences at the start,
+// whenever the run has grown fourfold, and for every tight solve.
+func (e *exact) evaluate(k int, counts *program.Work) (contexts.Evaluation, error) {
+	b, n := e.batch, uint(e.accepted+1)
+	b.Iteration, b.Goal.Check = k, b.Goal.Check || n&(n-1) == 0 && bits.TrailingZeros(n)%2 == 0
+	if b.To == nil && b.Goal.Reduction > 0 {
+		b.Goal.Reduction = min(b.Goal.Reduction, coldReduction)
 	}
-	return w.terms[index-w.first].Dense, nil
+	if e.estimatesOnly {
+		b.Goal = tight
+		b.Goal.Warm, b.Goal.Strict = e.batch.Goal.Warm, true
+	}
+	found, err := e.sum.Evaluate(b, counts)
+	if err == nil && e.estimatesOnly && found.Approximate > 0 {
+		err = fmt.Errorf("∇F is not known in %d of %d contexts, since y* or its derivative was not found: "+
+			"g may have a kink at y*, or be flat in some direction; a Yardstick gives a rough gradient there", found.Approximate, found.Contexts)
+	}
+	return found, err
 }
 
-func (e *exact) sparseTermOf(worker, index, end int, term *parallel.Sparse) error {
-	_, err := e.termOf(worker, index, end)
-	if w := e.workers[worker]; err == nil {
-		w.terms[index-w.first].CopyTo(term)
-	}
-	return err
+// keep makes the last evaluation's solutions the starts of the next.
+func (e *exact) keep() {
+	e.accepted++
+	e.batch.From, e.batch.To = e.batch.To, e.batch.From
 }
 
-func (e *exact) sum(k int, counts *program.Work) ([]float64, error) {
-	if e.sparse {
-		return e.team.SumSparse(k, e.sparseTerm, e.done, counts)
+// charge has costly work stand for several iterations, so that a budget of them stays a budget of work.
+func (e *exact) charge(cycles float64) {
+	if !e.estimatesOnly {
+		e.credit = int(cycles / iterationCycles)
 	}
-	return e.team.Sum(k, e.term, e.done, counts)
 }
-
-func (e *exact) work() (all program.Work) {
-	for _, w := range e.workers {
-		all.Add(w.work)
-		w.close()
-	}
-	return all
-}
-
-// evaluation is the sum of an iteration's terms.
-type evaluation struct {
-	gradient, correction, tally []float64
-	// trouble is why some context had no solution, or nil.
-	trouble error
-}
-
-func (found evaluation) count(at int) float64 {
-	if found.tally == nil {
-		return 0
-	}
-	return found.tally[at]
-}
-
-// evaluate leaves the contexts' new records in next.
-func (e *exact) evaluate(k int, counts *program.Work) (evaluation, error) {
-	e.iteration = k
-	for _, w := range e.workers {
-		w.begin()
-	}
-	sum, err := e.sum(k, counts)
-	if err != nil {
-		return evaluation{}, err
-	}
-	found := evaluation{gradient: sum[:len(e.setup.X)], correction: sum[len(e.setup.X):e.tallyAt], tally: sum[e.tallyAt:]}
-	if found.tally[failedAt]+found.tally[infeasibleAt] > 0 {
-		for _, w := range e.workers {
-			found.trouble = cmp.Or(found.trouble, w.trouble)
-		}
-		found.trouble = e.setup.Ranks.FirstError(found.trouble)
-	}
-	return found, e.team.Gather(e.next[:e.count*e.recordSize])
-}
-
-// owe has a costly evaluation stand for several iterations, so that a budget of them stays a budget of work.
-func (e *exact) owe(found evaluation) { e.owed = int(found.tally[cyclesAt] / iterationCycles) }
 
 // idle is an iteration that an earlier evaluation stands for.
-func (e *exact) idle() outer.Estimate { return outer.Estimate{Idle: true, Accept: func() { e.owed-- }} }
-
-func (e *exact) keep() { copy(e.records, e.next[:e.count*e.recordSize]) }
+func (e *exact) idle() outer.Estimate {
+	return outer.Estimate{Idle: true, Accept: func() { e.credit-- }}
+}
 
 // CheckInnerStep has nothing to check, since line searches choose the inner steps.
 func (e *exact) CheckInnerStep(int) error { return nil }
 
 func (e *exact) persist(s *checkpoint.State) {
-	s.Array("exact/records", []int{len(e.records)}, e.records)
-	checkpoint.Count(s, "exact/owed", &e.owed)
+	s.Array("exact/records", []int{len(e.batch.From)}, e.batch.From)
+	checkpoint.Count(s, "exact/accepted", &e.accepted)
+	checkpoint.Count(s, "exact/credit", &e.credit)
 	e.watch.persist(s)
 }

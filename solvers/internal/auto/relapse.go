@@ -38,7 +38,7 @@ func (w *relapseWatch) observe(value float64, x []float64) bool {
 		w.lowest = level
 		copy(w.best, x)
 	}
-	if w.high++; value <= w.lowest+max((w.first-w.lowest)/2, deviations*w.jitter, rounding*math.Abs(value)) {
+	if w.high++; value <= w.lowest+max((w.first-w.lowest)/2, deviations*w.jitter, 1e-14*math.Abs(value)) {
 		w.high = 0
 	}
 	if w.high < patience {

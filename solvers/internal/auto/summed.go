@@ -1,228 +1,223 @@
 package auto
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/contexts"
 	"github.com/csbo/csbo/solvers/internal/finding"
 	"github.com/csbo/csbo/solvers/internal/lower"
 	"github.com/csbo/csbo/solvers/internal/outer"
+	"github.com/csbo/csbo/solvers/internal/step"
 )
 
-// A large table is begun on a part of it, which grows fourfold once its gradient no longer stands for the larger part's.
-const (
-	growth         = 4
-	fewestContexts = 32
-	fewestRows     = 256
-)
-
-// reductions are the shares of the way to y* that a warm solve may leave. Each is taken up when the last proves too loose.
-var reductions = [...]float64{3e-2, 1e-3, 1e-6}
-
-// summed is the exact way where F itself can be computed. Each iteration
-// evaluates it at one x, and a quasi-Newton rule chooses the next.
-type summed struct {
-	*exact
-	step *quasiNewton
-	// stage is the number of growths to come, and care indexes reductions.
-	stage, care   int
-	grouped       int
-	estimatesOnly bool
-	found         evaluation
-	trial         growthTrial
+// goals are those of the lower solves. Each is taken up when the last proves too loose.
+var goals = [...]lower.Goal{
+	{Reduction: 3e-2, MaxSteps: mostLowerSteps, Warm: true},
+	{Reduction: coldReduction, MaxSteps: mostLowerSteps, Warm: true},
+	tight,
 }
 
-// growthTrial compares F's gradients on two parts of the data at one x, as the norm test of Byrd et al. (2012) does.
-type growthTrial struct {
-	// running says that the larger part is being evaluated. value and gradient are those of the smaller.
-	running  bool
-	value    float64
-	gradient []float64
-	// After a trial that found the smaller part good enough, the next is at that step, or once the gain in sight is as small as the error found.
-	due   int
-	error float64
+const tightest = len(goals) - 1
+
+// summed is the exact way where F itself can be computed, under the quasi-Newton rule.
+// An iteration evaluates F at one trial point, or else checks whether x is a minimum.
+type summed struct {
+	*exact
+	rule   *step.QuasiNewton
+	growth growth
+	// accuracy indexes the goals.
+	accuracy int
+	// secondOrder says that a check has found differences wanting.
+	secondOrder bool
+	seen        gradientWatch
+
+	// found or else check is what the present iteration has made.
+	found contexts.Evaluation
+	check *step.Check
+	// stuck is never saved: a run that goes on checks again.
+	stuck bool
 }
 
 func (e *exact) startSummed(o Options) outer.Method {
-	e.order = shuffled(e.reader.listing.Weights, e.setup.Seed)
-	e.keepRecords(len(e.order))
-	s := &summed{exact: e, step: newQuasiNewton(e.setup), estimatesOnly: o.EstimatesOnly, trial: growthTrial{gradient: e.setup.Model.X.New()}}
-	if o.EstimatesOnly {
-		s.care = len(reductions) - 1
-	} else if !e.setup.Model.IndexesX() { // A part of the data would leave some elements of x unseen.
-		for s.sizes(s.stage+1) != s.sizes(s.stage) {
-			s.stage++
-		}
+	m := e.setup.Model
+	s := &summed{exact: e, rule: step.NewQuasiNewton(e.setup.X, step.NewRegion(m.X, m.SetX()), o.Tolerance), seen: newGradientWatch(m.X),
+		growth: growth{order: shuffled(e.data.Weights, e.setup.Seed), longest: e.data.Longest, smaller: step.Point{Gradient: m.X.New()}}}
+	if !o.EstimatesOnly && !m.IndexesX() { // A part of the data would leave some elements of x unseen.
+		s.growth.stage = s.growth.stages()
 	}
-	s.enterStage()
-	return outer.Method{Estimator: s, StepRule: summedStep{s}, MonitorEvery: 1}
+	s.follow()
+	return outer.Method{Estimator: s, StepRule: summedRule{s}, MonitorEvery: 1}
 }
 
-// sizes returns the contexts and the rows of each in use with that many growths to come. Rows are the last to grow.
-func (s *summed) sizes(stage int) [2]int {
-	contexts, rows := len(s.order), s.reader.longest
-	for ; stage > 0 && rows >= growth*fewestRows; stage-- {
-		rows = ceilDiv(rows, growth)
+// follow sets the batch to the present part of the table, and the present accuracy.
+func (s *summed) follow() {
+	sizes := s.growth.sizes(s.growth.stage)
+	if s.batch.Listed, s.batch.Rows = s.growth.order[:sizes[0]], sizes[1]; sizes[0] != s.batch.Count {
+		s.resize(sizes[0])
 	}
-	for ; stage > 0 && contexts >= growth*fewestContexts; stage-- {
-		contexts = ceilDiv(contexts, growth)
+	if s.batch.Goal = goals[s.accuracy]; !s.rule.Based() && s.accuracy == 0 { // Every later value is compared with this one.
+		s.batch.Goal = goals[1]
 	}
-	return [2]int{contexts, rows}
+	s.batch.Goal.Exact = s.secondOrder
 }
 
-func (s *summed) enterStage() {
-	sizes := s.sizes(s.stage)
-	if s.count, s.mostRows = sizes[0], sizes[1]; s.team != nil && s.grouped != s.stage {
-		s.regroup()
+func point(e contexts.Evaluation) step.Point {
+	if e.Trouble != nil {
+		return step.Point{Value: math.Inf(1)}
 	}
-	s.grouped = s.stage
+	return step.Point{Value: e.F, Error: e.Error, Gradient: e.Gradient}
 }
 
-func (s *summed) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
-	if s.owed > 0 {
+func (s *summed) Estimate(k int, counts *program.Work) (_ outer.Estimate, err error) {
+	if s.credit > 0 {
 		return s.idle(), nil
 	}
-	s.goal = lower.Goal{Reduction: reductions[s.care], MaxSteps: mostLowerSteps, Warm: true, Confirm: s.care > 0}
-	if !s.step.based {
-		s.goal.Reduction = min(s.goal.Reduction, coldReduction)
+	if s.check = nil; s.rule.Based() && s.accuracy == tightest && (s.rule.AtRest() || s.rule.Slow()) && s.growth.stage == 0 {
+		return outer.Estimate{}, s.runCheck(k, counts)
 	}
-	found, err := s.evaluate(k, counts)
-	switch s.found = found; {
+	switch s.found, err = s.evaluate(k, counts); {
 	case err != nil:
 		return outer.Estimate{}, err
-	case found.trouble != nil && (s.step.based || s.step.canReturn()) && !s.estimatesOnly:
-		clear(found.gradient)
-		return outer.Estimate{Gradient: found.gradient, Objective: math.Inf(1)}, nil
-	case found.count(failedAt) > 0:
-		return outer.Estimate{}, fmt.Errorf("%w: %w", outer.ErrNotFiniteHere, found.trouble)
-	case found.trouble != nil:
-		return outer.Estimate{}, found.trouble
+	case s.found.Trouble == nil && s.estimatesOnly:
+		return outer.Estimate{Gradient: s.found.Gradient, Objective: s.found.F, Accept: s.keep}, nil
+	case s.found.Trouble == nil || !s.estimatesOnly && (s.rule.Based() || !slices.Equal(s.rule.X, s.rule.Origin())):
+		return outer.Estimate{}, nil
+	case s.found.Failed > 0:
+		return outer.Estimate{}, fmt.Errorf("%w: %w", outer.ErrNotFiniteHere, s.found.Trouble)
 	}
-	e := outer.Estimate{Gradient: found.gradient, Objective: found.tally[objectiveAt], Damping: 1}
-	if s.estimatesOnly {
-		e.Accept = s.keep
-	}
-	return e, nil
+	return outer.Estimate{}, s.found.Trouble
 }
 
-// summedStep is the step rule. The estimator saves its state.
-type summedStep struct{ *summed }
-
-func (summedStep) Persist(*checkpoint.State) {}
-
-func (s summedStep) Step(k int, e outer.Estimate) error {
-	q := s.step
-	if !q.based && s.found.trouble != nil { // Data that has just been added rules this x out.
-		q.restart()
-		s.stage, s.trial.running = 0, false
-		s.enterStage()
-		return nil
-	}
-	if q.based && s.found.count(infeasibleAt) > 0 && q.cornered() {
-		return outer.InIteration(k, s.found.trouble)
-	}
-	if q.observe(e.Objective, e.Gradient) {
-		s.keep()
-		s.watch.observe(s.found, s.count, true)
-	}
-	s.owe(s.found)
-	if s.trial.running {
-		s.judgeGrowth()
-	}
+// runCheck takes ∇F as the yardstick does, and ends the run if the check has a verdict.
+func (s *summed) runCheck(k int, counts *program.Work) (err error) {
+	defer copy(s.setup.X, slices.Clone(s.setup.X))
+	defer s.follow()
+	s.batch.Goal.Exact = true
+	var cycles float64
+	var infeasible error
+	approximate := -1 // at x itself, which comes first
+	s.check, err = s.rule.Check(func(x []float64) (step.Point, error) {
+		copy(s.setup.X, x)
+		found, err := s.evaluate(k, counts)
+		if cycles += found.Cycles; found.Infeasible > 0 {
+			infeasible = found.Trouble
+		}
+		if approximate < 0 {
+			approximate = found.Approximate
+		}
+		return point(found), err
+	})
+	s.found = contexts.Evaluation{Cycles: cycles}
 	switch {
-	case s.stage > 0 && (q.exhausted() || s.wantsGrowth()):
-		s.trial.running, s.trial.value, s.trial.due = !q.exhausted(), q.value, 0
-		copy(s.trial.gradient, q.gradient)
-		s.stage--
-		s.enterStage()
-		q.rebase(!s.trial.running)
-	case q.doubtful() && s.care < len(reductions)-1, q.exhausted() && s.care == 0:
-		s.care++
-		q.rebase(false)
-	case q.exhausted():
-		q.finish()
-	default:
-		return q.propose(k)
+	case err != nil || s.check.Verdict == step.GoOn:
+		return err
+	case s.check.Verdict == step.Minimum && approximate == 0:
+		return outer.End(outer.Converged)
+	}
+	s.stuck = true
+	return cmp.Or[error](infeasible, outer.End(outer.Stuck))
+}
+
+// summedRule is the step rule. The estimator saves its state.
+type summedRule struct{ *summed }
+
+func (summedRule) Persist(*checkpoint.State) {}
+
+func (s summedRule) Step(k int, _ outer.Estimate) error {
+	err := s.advance()
+	s.charge(s.found.Cycles)
+	s.follow()
+	if errors.Is(err, step.ErrUnbounded) {
+		return &outer.Divergence{Iteration: k, Setting: "OuterStep", Cause: err.Error()}
+	} else if err != nil {
+		return outer.InIteration(k, err)
 	}
 	return nil
 }
 
-func (s *summed) wantsGrowth() bool {
-	if q := s.step; s.trial.due > 0 {
-		return q.stageSteps >= s.trial.due || q.rejections == 0 && q.inSight(q.gradient) <= s.trial.error
+// advance tells the rule what the iteration found, and has it choose the next trial.
+func (s *summed) advance() error {
+	// A line search that fails so often may be comparing values that are too rough.
+	const doubtful = 3
+	q, g := s.rule, &s.growth
+	if err := s.observe(); err != nil || !q.Based() {
+		return err
 	}
-	return s.step.slowing()
+	grow, err := g.wanted(q)
+	if err == nil && !grow {
+		err = q.Propose()
+		grow = q.AtRest() && g.stage > 0
+	}
+	switch {
+	case err != nil:
+	case grow:
+		g.grow(q)
+	case s.accuracy < tightest && (q.AtRest() || q.Slow() && g.stage == 0):
+		s.accuracy = tightest
+		q.Rebase()
+	case s.accuracy < tightest && q.Trials() == doubtful && q.Steps > g.steps:
+		s.accuracy++
+		q.Rebase()
+	}
+	return err
 }
 
-// judgeGrowth goes back to the smaller part if its gradient is off by less than half.
-func (s *summed) judgeGrowth() {
-	const offBy, later = 0.5, 3
-	q, t := s.step, &s.trial
-	t.running, t.error = false, q.inSight(floats.SubTo(make([]float64, len(q.x)), q.gradient, t.gradient))
-	if t.error >= offBy*offBy*q.inSight(t.gradient) {
-		q.beginStage()
-		return
+func (s *summed) observe() error {
+	q, g := s.rule, &s.growth
+	if s.check != nil {
+		misled, err := q.Apply(s.check)
+		s.secondOrder = s.secondOrder || misled
+		return err
 	}
-	t.due, q.value = later*q.stageSteps, t.value
-	copy(q.gradient, t.gradient)
-	s.stage++
-	s.enterStage()
+	if !q.Based() && s.found.Trouble != nil { // Data that has just been added rules this x out.
+		q.Restart()
+		g.stage, g.trying = 0, false
+		return nil
+	}
+	based, fall := q.Based(), q.Fall
+	accepted, err := q.Observe(point(s.found))
+	if err != nil || !accepted {
+		return err
+	}
+	s.keep()
+	s.watch.observe(s.found, true)
+	s.seen.observe(s.found.Gradient)
+	if based {
+		g.recent = (g.recent + q.Fall - fall) / 2
+	}
+	if g.trying {
+		return g.judge(q)
+	}
+	return nil
 }
 
-func (s summedStep) Answer() []float64 { return s.step.x }
+func (s summedRule) Answer() []float64 { return s.rule.X }
 
-func (summedStep) LastGood(*outer.Divergence) ([]float64, int) { return nil, 0 }
+func (summedRule) LastGood(*outer.Divergence) ([]float64, int) { return nil, 0 }
 
-func (s *summed) Waiting() bool { return s.owed > 0 || s.step.rejections > 0 }
-
-func (s *summed) Finished() (outer.Status, bool) {
-	if s.step.verdict == converged && s.watch.stalled > 0 || s.step.verdict == stuck {
-		return outer.Stuck, true
-	}
-	return outer.Converged, s.step.verdict == converged
-}
+func (s *summed) Waiting() bool { return s.credit > 0 || s.rule.Trials() > 0 }
 
 func (s *summed) Report() any {
-	found := slices.Concat(s.watch.findings(), s.step.findings(s.watch.resting > 0))
-	if status, done := s.Finished(); done && status == outer.Stuck {
+	found := slices.Concat(s.watch.findings(), s.seen.findings(s.watch.resting > 0))
+	if s.stuck {
 		found = append(found, finding.Finding{Kind: finding.NoProgress, Message: fmt.Sprintf("F stopped falling at %.6g, although its gradient has length %.3g: "+
-			"f or y* may jump there or end its domain, or the lower level is not solved well enough", s.step.value, outer.Length(s.step.gradient))})
+			"f or y* may jump there or end its domain, or the lower level is not solved well enough", s.rule.Value, s.rule.Stationarity())})
 	}
-	return Report{Choices{Way: Exact, QuasiNewton: true, Contexts: s.count, Reason: "the contexts are few enough to sum"}, found}
+	return Report{Choices{Way: Exact, QuasiNewton: true, Contexts: s.batch.Count, SecondOrder: s.watch.exact, Reason: "the contexts can be listed and summed"}, found}
 }
 
 func (s *summed) Persist(state *checkpoint.State) {
-	if state.Released() {
-		releasedAnswer(state, s.step.x)
-		copy(s.setup.X, s.step.x)
-		copy(s.step.origin, s.step.x)
-		s.stage = 0
-	} else {
-		s.persist(state)
-		s.step.persist(state)
-		checkpoint.Count(state, "exact/stage", &s.stage)
-		state.Flag("growth/running", &s.trial.running)
-		state.Number("growth/value", &s.trial.value)
-		state.LikeX("growth/gradient", s.trial.gradient)
-		checkpoint.Count(state, "growth/due", &s.trial.due)
-		state.Number("growth/error", &s.trial.error)
-		checkpoint.Index(state, "exact/care", &s.care, len(reductions))
-	}
-	s.enterStage()
-}
-
-// shuffled lists the contexts that have weight, in an order whose every beginning is a fair sample.
-func shuffled(weights []float64, seed uint64) (order []int) {
-	for _, id := range draw.NewStream(seed, draw.ForContext, 0, 0).Perm(len(weights)) {
-		if weights[id] > 0 {
-			order = append(order, id)
-		}
-	}
-	return order
+	s.rule.Persist(state)
+	s.growth.persist(state)
+	checkpoint.Index(state, "exact/accuracy", &s.accuracy, len(goals))
+	state.Flag("exact/second_order", &s.secondOrder)
+	s.follow()
+	s.seen.persist(state)
+	s.persist(state)
 }

@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/numeric"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
+	"github.com/csbo/csbo/solvers/internal/contexts"
 	"github.com/csbo/csbo/solvers/internal/finding"
 )
 
@@ -74,7 +76,7 @@ func (t *trend) observe(value float64) {
 func (t *trend) findings() []finding.Finding {
 	const deviations = 3
 	noise := math.Sqrt(max(t.early[1], t.late[1]/float64(max(t.count/earlyIterations, 1))) + t.late[1]/earlyIterations)
-	if t.count < 2*earlyIterations || !(t.late[0]-t.early[0] > deviations*noise/math.Sqrt(earlyIterations)+rounding*math.Abs(t.early[0])) {
+	if t.count < 2*earlyIterations || !(t.late[0]-t.early[0] > deviations*noise/math.Sqrt(earlyIterations)+numeric.Rounding*math.Abs(t.early[0])) {
 		return nil
 	}
 	return []finding.Finding{{Kind: finding.Worse, Message: fmt.Sprintf("the run ended worse than it began: f's mean rose from about %.4g to %.4g; "+
@@ -94,6 +96,8 @@ type exactWatch struct {
 	stalled, flat, resting float64
 	degenerate             []float64
 	iterations             int
+	// exact says that differences have failed in some context.
+	exact bool
 	// silentFor counts the iterations since each element of x last had a gradient.
 	silentFor []float64
 }
@@ -102,20 +106,21 @@ func newExactWatch(s *batch.Setup) exactWatch {
 	return exactWatch{model: s.Model, degenerate: make([]float64, len(s.Model.Constraints)+1), silentFor: s.Model.X.New()}
 }
 
-func (w *exactWatch) observe(found evaluation, contexts int, whole bool) {
+func (w *exactWatch) observe(found contexts.Evaluation, whole bool) {
 	w.iterations++
+	w.exact = w.exact || found.Exact > 0
 	weight := min(1/(recentShare*float64(w.iterations)), 1)
 	if whole {
 		weight, w.iterations = 1, 1
 	}
-	blend := func(share *float64, count float64) { *share += weight * (count/float64(contexts) - *share) }
-	blend(&w.stalled, found.tally[stalledAt]+found.tally[failedAt])
-	blend(&w.flat, found.tally[flatAt])
-	blend(&w.resting, found.tally[restingAt])
+	blend := func(share *float64, count float64) { *share += weight * (count/float64(found.Contexts) - *share) }
+	blend(&w.stalled, float64(found.Approximate))
+	blend(&w.flat, float64(found.Flat))
+	blend(&w.resting, float64(found.Resting))
 	for i := range w.degenerate {
-		blend(&w.degenerate[i], found.tally[tallies+i])
+		blend(&w.degenerate[i], found.Degenerate[i])
 	}
-	for i, felt := range found.tally[tallies+len(w.degenerate):] {
+	for i, felt := range found.Moved {
 		if w.silentFor[i]++; felt > 0 {
 			w.silentFor[i] = 0
 		}
@@ -162,6 +167,7 @@ func (w *exactWatch) findings() (found []finding.Finding) {
 
 func (w *exactWatch) persist(s *checkpoint.State) {
 	s.Number("exact/stalled", &w.stalled)
+	s.Flag("exact/products", &w.exact)
 	s.Number("exact/flat", &w.flat)
 	s.Number("exact/resting", &w.resting)
 	s.Array("exact/degenerate", []int{len(w.degenerate)}, w.degenerate)

@@ -31,5 +31,12 @@ func (s *Setup) Worker(lanes int) program.Worker {
 	return program.Worker{Source: s.Source, X: s.X, Lanes: lanes, Halt: &s.Halt.Flag}
 }
 
+// Alone returns the setup of a process that shares no work with others.
+func (s *Setup) Alone() *Setup {
+	alone := *s
+	alone.Ranks = NewRanks(nil, s.Halt)
+	return &alone
+}
+
 // NewIterate lets a step rule move x.
 func (s *Setup) NewIterate() *outer.Iterate { return outer.NewIterate(s.X, s.Model.X, s.Model.SetX()) }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/numeric"
 )
 
 // Once a [quadratic] is solved, its active set answers further questions at little cost.
@@ -13,10 +15,10 @@ import (
 func (q *quadratic) meet() []float64 {
 	moves := q.step[:len(q.active)]
 	for k, a := range q.active {
-		moves[k] = (-a.sign*q.excess(a.index) - dot(moves[:k], q.columns[k])) / q.columns[k][k]
+		moves[k] = (-a.sign*q.excess(a.index) - numeric.Dot(moves[:k], q.columns[k])) / q.columns[k][k]
 	}
 	for k, move := range moves {
-		addScaled(q.d, move, q.basis[k])
+		numeric.AddScaled(q.d, move, q.basis[k])
 	}
 	return moves
 }
@@ -26,7 +28,7 @@ func (q *quadratic) resolve(gradient []float64) bool {
 	q.project(q.d, gradient)
 	floats.Scale(-1, q.d)
 	for k, move := range q.meet() {
-		q.coordinates[k] = -move - dot(q.basis[k], gradient)
+		q.coordinates[k] = -move - numeric.Dot(q.basis[k], gradient)
 	}
 	for k, multiplier := range q.backSubstitute(q.coordinates) {
 		if q.active[k].multiplier = multiplier; multiplier < 0 && !q.isEquality(q.active[k].index) {
@@ -48,7 +50,7 @@ func (q *quadratic) resolve(gradient []float64) bool {
 func (q *quadratic) project(out, v []float64) {
 	clear(out)
 	for _, row := range q.basis[len(q.active):] {
-		addScaled(out, dot(row, v), row)
+		numeric.AddScaled(out, numeric.Dot(row, v), row)
 	}
 	for j, status := range q.status[len(q.normals):] {
 		if status != inactive {
@@ -60,7 +62,7 @@ func (q *quadratic) project(out, v []float64) {
 // squaredLength is v·H⁻¹·v.
 func (q *quadratic) squaredLength(v []float64) (sum float64) {
 	for _, row := range q.basis {
-		sum += dot(row, v) * dot(row, v)
+		sum += numeric.Dot(row, v) * numeric.Dot(row, v)
 	}
 	return sum
 }
@@ -68,7 +70,7 @@ func (q *quadratic) squaredLength(v []float64) (sum float64) {
 // multipliersOf writes v as a combination of the active normals, and keeps the weights of the first constraints.
 func (q *quadratic) multipliersOf(weights, v []float64) {
 	for k := range q.active {
-		q.coordinates[k] = dot(q.basis[k], v)
+		q.coordinates[k] = numeric.Dot(q.basis[k], v)
 	}
 	clear(weights)
 	for k, weight := range q.backSubstitute(q.coordinates) {
@@ -84,7 +86,7 @@ func (q *quadratic) multipliersOf(weights, v []float64) {
 func (q *quadratic) degenerate() int {
 	found := -1
 	for j, status := range slices.Backward(q.status) {
-		if status == isActive || status == pressed || q.isEquality(j) || !finite(q.excess(j)) {
+		if status == isActive || status == pressed || q.isEquality(j) || !numeric.Finite(q.excess(j)) {
 			continue
 		}
 		terms, length := q.scale(j)

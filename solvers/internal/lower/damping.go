@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/numeric"
 )
 
 // These are shares of an element's own curvature.
@@ -11,11 +13,11 @@ const firstDamping, leastDamping = 1e-5, 1e-8
 
 // damp adds a little curvature to a Hessian that is singular or nearly flat, as of a linear g, so that
 // the step stays finite. That does not move y*, which the constraints may settle.
-func (l *Lane) damp(gradient []float64, damping float64) {
-	n, q := l.Y.Size, l.qp
-	size := floats.Norm(l.point, math.Inf(1))
+func (s *sequential) damp(gradient []float64, damping float64) {
+	n, q := s.Y.Size, s.qp
+	size := floats.Norm(s.y, math.Inf(1))
 	for j, normal := range q.normals {
-		if away := l.violation(j, l.residuals[j]) / floats.Norm(normal, math.Inf(1)); finite(away) {
+		if away := s.violation(j, s.c[j]) / floats.Norm(normal, math.Inf(1)); numeric.Finite(away) {
 			size = max(size, away)
 		}
 	}
@@ -25,11 +27,10 @@ func (l *Lane) damp(gradient []float64, damping float64) {
 	// At first, an element may go a thousand times as far as y is long, or as a constraint is away.
 	needed := func(pull float64) float64 { return 100 * math.Abs(pull) / size }
 
-	singular, guess := l.outcome.Flat, needed(floats.Norm(gradient, math.Inf(1)))
-	for i, d := range l.diagonal {
-		inverse := q.factor[i*(i+3)/2]
-		singular = singular || inverse*inverse*d*flatPivot*10 > 1 || d < damping*max(needed(gradient[i]), needed(l.slope[i]))
-		guess = max(guess, l.hessian[i*n+i])
+	singular, guess := s.flat, needed(floats.Norm(gradient, math.Inf(1)))
+	for i, d := range s.diagonal {
+		singular = singular || d < damping*max(needed(gradient[i]), needed(s.slope[i]))
+		guess = max(guess, s.matrix[i*n+i])
 	}
 	if !singular {
 		return
@@ -37,14 +38,14 @@ func (l *Lane) damp(gradient []float64, damping float64) {
 	if guess == 0 {
 		guess = 1
 	}
-	for i, d := range l.diagonal {
-		if l.hessian[i*n+i] == 0 {
-			d, l.diagonal[i] = guess, 0
-		} else if least := max(needed(gradient[i]), needed(l.slope[i])); d < damping*least {
+	for i, d := range s.diagonal {
+		if s.matrix[i*n+i] == 0 {
+			d, s.diagonal[i] = guess, 0
+		} else if least := max(needed(gradient[i]), needed(s.slope[i])); d < damping*least {
 			d = least
 		}
-		l.hessian[i*n+i] += damping * d
-		l.diagonal[i] += damping * d
+		s.matrix[i*n+i] += damping * d
+		s.diagonal[i] += damping * d
 	}
-	l.cholesky(q.factor, nil)
+	q.factor.Factor(s.matrix, s.diagonal, nil, numeric.Rounding, damping)
 }

@@ -1,192 +1,168 @@
 package lower
 
 import (
+	"errors"
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/numeric"
 	"github.com/csbo/csbo/internal/parallel"
 )
 
-// centralDifference is [difference] for a central one, near the cube root of the rounding.
-const centralDifference = 1e-5
+// ErrUpperNotFinite is the error of a context in which F is infinite, or has no gradient.
+var ErrUpperNotFinite = errors.New("f or its gradient is not finite at the solved y")
 
-// Upper returns f at the solved y.
-func (l *Lane) Upper() (float64, error) {
-	copy(l.at, l.point)
-	err := l.run(upperRule)
-	return *l.resultValue, err
+// Hypergradient is f at y*, and its gradient in x. Its memory lasts until the lane's next rule.
+type Hypergradient struct {
+	// F may be off by about Error, since y is not quite y*.
+	F, Error float64
+	// Gradient is ∇F. If the problem is sparse, Rows stands for it.
+	Gradient []float64
+	Rows     *parallel.Sparse
+	// Approximate says that y or v was not found, so that the gradient may be far off.
+	Approximate bool
 }
 
-// Hypergradient returns f at y*, and ∇F in memory that lasts until the solver's next rule. With ℓ = g + ν·c,
+// numbers are the elements that may be other than 0.
+func (h Hypergradient) numbers() []float64 {
+	if h.Rows != nil {
+		return h.Rows.Values()
+	}
+	return h.Gradient
+}
+
+// Upper returns f at the solved y, and leaves ∇_y f in the oracle's result.
+func (s *Solver) Upper() (float64, error) {
+	copy(s.at, s.y)
+	if err := s.run(upperRule); err != nil {
+		return 0, err
+	}
+	if !numeric.Finite(*s.resultValue) {
+		return 0, s.upperNotFinite()
+	}
+	return *s.resultValue, nil
+}
+
+func (s *Solver) upperNotFinite() error {
+	if s.outside != nil {
+		return fmt.Errorf("%w: %w", ErrUpperNotFinite, s.outside)
+	}
+	return ErrUpperNotFinite
+}
+
+// Hypergradient differentiates f through the solved y. With ℓ = g + ν·c,
 //
 //	∇F = ∇_x f − ∇²_xy ℓ·v − μ·∇_x c,  where  ∇²_yy ℓ·v + μ·∇_y c = ∇_y f  and  ∇_y c·v = 0
 //
-// over the constraints that hold y. Without second derivatives, that is ∇_x L at z = y − v/λ for a
-// vast λ. exact is false if conjugate gradients did not find v.
-func (l *Lane) Hypergradient() (f float64, gradient []float64, exact bool, err error) {
-	if f, err = l.Upper(); err != nil || !finite(f+floats.Sum(l.result)) {
-		return math.NaN(), l.estimate, false, err
+// over the constraints that hold y. By differences, that is the paper's ∇_x L at z = y − v/λ for a vast λ.
+// If those fail their check, it takes the graph's exact products instead.
+func (s *Solver) Hypergradient() (Hypergradient, error) {
+	h, err := s.differentiateUpper()
+	if err != nil || !h.Approximate || s.rough {
+		return h, err
 	}
-	// A limit holds nothing back from an f that is level in y.
-	l.outcome.Resting = l.outcome.Resting && floats.Norm(l.result, 1) > 0
+	if retried, err := s.retryExactly(); err != nil || !retried {
+		return h, err
+	}
+	return s.differentiateUpper()
+}
+
+func (s *Solver) differentiateUpper() (h Hypergradient, err error) {
+	if h.F, err = s.Upper(); err != nil {
+		return h, err
+	}
+	if kernel.Best().FirstNonFinite(s.result) >= 0 {
+		return h, ErrUpperNotFinite
+	}
+	// A limit is no cause for a finding if f does not depend on y.
+	s.outcome.Resting = s.outcome.Resting && floats.Norm(s.result, 1) > 0
+
+	method, isLinearised := s.method.(linearised)
+	solved := true
 	switch {
-	case l.zeroSum: // y also maximises f, so ∇F is ∇_x f. That holds on a kink too, where v means nothing.
-		return f, l.estimate, true, l.run(estimateRule)
-	case l.method == projected:
-		exact, err = l.projectedGradient()
-		return f, l.estimate, exact, err
-	}
-	if exact, err = l.solveAdjoint(); err != nil {
-		return f, nil, false, err
-	}
-	if l.goal.Reduction > 0 && l.method == quasiNewton {
-		f -= dot(l.adjoint, l.slope) // what the rest of the way to y* would add
-	}
-
-	copy(l.multipliers, l.prices)
-	if l.rules[productRule] != nil {
-		copy(l.at, l.point)
-		copy(l.other, l.adjoint)
-		return f, l.estimate, exact && !l.outcome.Stalled, l.run(estimateRule)
-	}
-	span := l.span(l.adjoint, -1)
-	kernel.Best().AddScaled(l.other, l.point, -span, l.adjoint)
-	if copy(l.at, l.point); l.central() {
-		addScaled(l.at, span, l.adjoint)
-	}
-	if *l.penalty = 1 / span; dot(l.adjoint, l.adjoint) == 0 { // Terms of g that cancel would drown a small f in their rounding.
-		*l.penalty = 0
-	}
-	return f, l.estimate, exact && !l.outcome.Stalled, l.run(estimateRule)
-}
-
-// SparseGradient stands for the ∇F that [Lane.Hypergradient] returns, if the problem is sparse. It sets an empty vector.
-func (l *Lane) SparseGradient(to *parallel.Sparse) error { return l.solver.SparseResult(l.Index, to) }
-
-// solveAdjoint finds v by preconditioned conjugate gradients, from the ∇_y f in l.result.
-func (l *Lane) solveAdjoint() (solved bool, err error) {
-	v, residual, product := l.adjoint, l.direction, l.result
-	copy(residual, l.result)
-	l.mask(residual)
-	if l.mask(v); l.method == sequential {
-		clear(v)
-	}
-	direction, scaled := l.scratch[2], l.scratch[3]
-	l.precondition(scaled, residual)
-	whole := dot(residual, scaled)
-	if !(whole > 0) {
-		clear(v)
-	} else if dot(v, v) > 0 {
-		if err := l.hessianVector(v); err != nil {
-			return false, err
+	case s.direct: // y also maximises f, so ∇F is ∇_x f. That holds on a kink too, where v means nothing.
+		if s.HasY() {
+			h.Error = s.inverseSquare(s.slope)
 		}
-		addScaled(residual, -1, product)
-		l.precondition(scaled, residual)
-	}
-	squared := dot(residual, scaled)
-	goal := max(l.goal.Tolerance*l.goal.Tolerance*whole, l.goal.Reduction*l.goal.Reduction*min(squared, whole), roundingShare*whole)
-	if l.goal.Reduction == 0 { // The norm is the preconditioner's, which may hide a hundredfold.
-		goal = max(goal/1e4, roundingShare*whole)
-	}
-	if l.method == sequential { // What the constraints take up leaves its rounding behind.
-		goal = max(goal, roundingShare*l.qp.squaredLength(residual))
-	}
-	copy(direction, scaled)
-	for step := 0; step < l.goal.MaxSteps && squared > goal; step++ {
-		if err := l.hessianVector(direction); err != nil {
-			return false, err
+		err = s.readGradient(&h, penaltyRule)
+		return h, s.checkFinite(h, err)
+	case !isLinearised:
+		if solved, err = s.method.(*projected).straddle(); err == nil {
+			err = s.readGradient(&h, penaltyRule)
 		}
-		curvature := dot(direction, product)
-		if l.method == sequential && step == fewSteps { // What a dense preconditioner has left by now is the differences' noise.
-			goal = max(goal, l.goal.Tolerance*l.goal.Tolerance*whole)
+	default:
+		if solved, err = method.adjoint(s.v, s.goal); err != nil {
+			return h, err
 		}
-		if l.method == sequential && curvature < 1e-3*squared { // Only the damping curves this way. That is harmless if f is level there.
-			curvature, goal = 0, max(goal, 1e-8*whole)
+		if s.kind == byDescent && solved && !s.outcome.Stalled {
+			rest := numeric.Dot(s.v, s.slope) // what the rest of the way to y* would take from f
+			h.F, h.Error = h.F-rest, math.Abs(rest)
 		}
-		if !(curvature > 0) {
-			l.outcome.Flat = true
-			break
-		}
-		addScaled(v, squared/curvature, direction)
-		addScaled(residual, -squared/curvature, product)
-		l.waste(step)
-		restart := l.method == quasiNewton && l.wantsMeasuring() && len(l.factor) > 0
-		if restart {
-			if err := l.measure(); err != nil {
-				return false, err
-			}
-		}
-		previous := squared
-		l.precondition(scaled, residual)
-		if squared = dot(residual, scaled); restart {
-			copy(direction, scaled)
+		if solved && s.goal.Check && !s.isExact() && !s.rough {
+			solved, err = s.checkedGradient(&h)
 		} else {
-			kernel.Best().AddScaled(direction, scaled, squared/previous, direction)
+			err = s.gradientOver(&h, s.v, 1)
 		}
 	}
-	if l.method == sequential {
-		l.qp.multipliersOf(l.weights, residual)
-	}
-	return squared <= goal, nil
+	h.Approximate = !solved || s.outcome.Stalled
+	return h, s.checkFinite(h, err)
 }
 
-// span is the multiple of v over which to take a difference, in the direction of the sign.
-// It stops short of a bound, unless that would leave only rounding.
-func (l *Lane) span(v []float64, sign float64) float64 {
-	energy, squared, share := l.energy(), 0.0, difference
-	for i, d := range l.diagonal {
-		squared += d * v[i] * v[i]
-	}
-	if squared == 0 {
-		return 1
-	}
-	if !(energy > tiny) {
-		energy = floats.Sum(l.diagonal)
-	}
-	if l.central() {
-		share = centralDifference
-	}
-	span := share * math.Sqrt(energy/squared)
-	shortest := span / 1e3
-	for i := range l.floor {
-		up, down := l.ceiling[i]-l.point[i], l.point[i]-l.floor[i]
-		if sign*v[i] < 0 {
-			up, down = down, up
-		}
-		if l.central() {
-			up = min(up, down)
-		}
-		if v[i] != 0 {
-			span = min(span, up/math.Abs(v[i]))
-		}
-	}
-	return max(span, shortest)
-}
-
-// hessianVector leaves ∇²_yy ℓ·v in l.result, with zeros where a bound holds y.
-func (l *Lane) hessianVector(v []float64) error {
-	defer l.mask(l.result)
-	if l.rules[productRule] != nil {
-		copy(l.at, l.point)
-		copy(l.other, v)
-		return l.run(productRule)
-	}
-	span, from := l.span(v, 1), l.slope
-	width := span
-	if l.central() {
-		kernel.Best().AddScaled(l.at, l.point, -span, v)
-		if err := l.differentiate(); err != nil {
-			return err
-		}
-		from, width = l.scratch[0], 2*span
-		copy(from, l.result)
-	}
-	kernel.Best().AddScaled(l.at, l.point, span, v)
-	err := l.differentiate()
-	for i, g := range from {
-		l.result[i] = (l.result[i] - g) / width
+func (s *Solver) checkFinite(h Hypergradient, err error) error {
+	if err == nil && kernel.Best().FirstNonFinite(h.numbers()) >= 0 {
+		return s.upperNotFinite()
 	}
 	return err
+}
+
+// inverseSquare is Σ vᵢ²/Hᵢᵢ over the free elements.
+func (h *hessian) inverseSquare(v []float64) (sum float64) {
+	for i, d := range h.diagonal {
+		if h.isFree(i) {
+			sum += v[i] * v[i] / d
+		}
+	}
+	return sum
+}
+
+// gradientOver finds ∇F for an adjoint v. Any difference is over a share of the usual span.
+func (s *Solver) gradientOver(h *Hypergradient, v []float64, share float64) error {
+	copy(s.at, s.y)
+	copy(s.multipliers, s.prices)
+	if s.isExact() {
+		copy(s.other, v)
+		return s.readGradient(h, implicitRule)
+	}
+	span := share * s.span(v, -1)
+	kernel.Best().AddScaled(s.other, s.y, -span, v)
+	if *s.penalty = 1 / span; numeric.Dot(v, v) == 0 { // Terms of g that cancel would drown a small f in their rounding.
+		*s.penalty = 0
+	}
+	return s.readGradient(h, penaltyRule)
+}
+
+func (s *Solver) readGradient(h *Hypergradient, r rule) error {
+	h.Gradient, h.Rows = s.estimate, nil
+	if err := s.run(r); err != nil || r != penaltyRule || s.outside != nil {
+		return err
+	}
+	if !s.Sparse() {
+		h.Gradient = s.lanes.memory.Flat(s.u, s.Index)
+		return nil
+	}
+	s.rows.Clear()
+	h.Rows = &s.rows
+	return s.lanes.memory.SparseResult(s.Index, &s.rows)
+}
+
+// adjoint returns the squared residual at which conjugate gradients have found v, given those of no v and of the warm start.
+func (g Goal) adjoint(whole, warm float64) float64 {
+	const hidden = 100 // by which the preconditioner's norm may understate a residual
+	if g.Reduction > 0 {
+		return max(g.Reduction*g.Reduction*warm, roundingShare*whole)
+	}
+	return max(g.Tolerance*g.Tolerance/(hidden*hidden), roundingShare) * whole
 }

@@ -29,16 +29,21 @@ func (e *Infeasible) Error() string {
 }
 
 // name describes constraint j of the quadratic program.
-func (l *Lane) name(j int) string {
-	if j >= len(l.equality) {
-		i, _ := l.qp.bound(j)
-		for t, field := range slices.Backward(l.Y.Fields) {
-			if i >= l.Y.Offset(t) {
-				return fmt.Sprintf("the bound on element %d of y %q", i-l.Y.Offset(t), field.Name)
+func (s *sequential) name(j int) string {
+	if j >= len(s.equality) {
+		i, _ := s.qp.bound(j)
+		for t, field := range slices.Backward(s.Y.Fields) {
+			if i >= s.Y.Offset(t) {
+				return fmt.Sprintf("the bound on element %d of y %q", i-s.Y.Offset(t), field.Name)
 			}
 		}
 	}
-	for _, c := range l.Constraints {
+	return s.constraintName(j)
+}
+
+// constraintName describes element j of the constraints and the sets.
+func (p *Problem) constraintName(j int) string {
+	for _, c := range p.Constraints {
 		if size := c.Shape.Size(); j >= size {
 			j -= size
 		} else if size > 1 {
@@ -47,40 +52,40 @@ func (l *Lane) name(j int) string {
 			return c.Name
 		}
 	}
-	return fmt.Sprintf("the set that y %q is within", l.sets[j].name)
+	return fmt.Sprintf("the set that y %q is within", p.sets[j].name)
 }
 
 // restore answers a program with no solution, for which the kinks' bounds or the rounding of an ill-conditioned g may be to
 // blame. Without either, it moves to the nearest point that meets the tangents, and so closer to every feasible one.
 // A tangent lies outside its convex constraint, so if there is no such point, no y is feasible.
-func (l *Lane) restore() error {
-	q := l.qp
+func (s *sequential) restore() error {
+	q := s.qp
 	clear(q.factor)
-	for i := range l.diagonal {
-		l.diagonal[i], q.factor[i*(i+3)/2] = 1, 1
+	for i := range s.diagonal {
+		s.diagonal[i], q.factor.Row(i)[i] = 1, 1
 	}
-	l.header[kindAt] = unmeasured
-	floats.SubTo(q.low, l.low, l.point)
-	floats.SubTo(q.high, l.high, l.point)
-	clear(l.direction)
-	impossible := q.solve(l.point, l.direction)
+	s.header[formAt] = unmeasured
+	floats.SubTo(q.low, s.low, s.y)
+	floats.SubTo(q.high, s.high, s.y)
+	clear(s.gradient)
+	impossible := q.solve(s.y, s.gradient)
 	if impossible < 0 {
 		for i, d := range q.d {
-			if l.point[i] += d; math.Abs(l.point[i]) <= violated*q.size {
-				l.point[i] = 0
+			if s.y[i] += d; math.Abs(s.y[i]) <= violated*q.size {
+				s.y[i] = 0
 			}
-			l.point[i] = min(max(l.point[i], l.low[i]), l.high[i])
+			s.y[i] = min(max(s.y[i], s.low[i]), s.high[i])
 		}
-		clear(l.prices)
-		clear(l.stiffness)
-		return l.enter()
+		clear(s.prices)
+		clear(s.stiffness)
+		return s.enter()
 	}
 	// The normals in the certificate of infeasibility are those that the last step would have paid for.
-	e := &Infeasible{Constraint: l.name(impossible)}
+	e := &Infeasible{Constraint: s.name(impossible)}
 	for k, a := range q.active {
 		_, length := q.scale(a.index)
 		if _, own := q.scale(impossible); math.Abs(q.pay[k])*length > touching*own {
-			e.Others = append(e.Others, l.name(a.index))
+			e.Others = append(e.Others, s.name(a.index))
 		}
 	}
 	return e
@@ -96,15 +101,15 @@ type evidence struct {
 func (e evidence) hopeless() bool { return e.exploded && !e.met }
 
 // observe needs the normals and g's gradient at the point.
-func (e *evidence) observe(l *Lane, gradient []float64) {
+func (e *evidence) observe(s *sequential, gradient []float64) {
 	const nearly, far = 1e-6, 1e4
-	size, pull, distance := floats.Norm(l.point, math.Inf(1)), 0.0, 0.0
-	for j, c := range l.residuals {
-		broken := l.violation(j, c)
-		if share := broken / (broken + size*floats.Norm(l.qp.normals[j], 1)); share > distance {
+	size, pull, distance := floats.Norm(s.y, math.Inf(1)), 0.0, 0.0
+	for j, c := range s.c {
+		broken := s.violation(j, c)
+		if share := broken / (broken + size*floats.Norm(s.qp.normals[j], 1)); share > distance {
 			e.worst, distance = j, share
 		}
-		pull += l.stiffness[j] * broken
+		pull += s.stiffness[j] * broken
 	}
 	e.met = e.met || distance <= nearly
 	e.exploded = e.exploded || pull > far*size*floats.Norm(gradient, 1)

@@ -6,80 +6,101 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// optimal checks the conditions of Karush, Kuhn and Tucker themselves. A short step is no proof of them,
+// residuals measures the conditions of Karush, Kuhn and Tucker themselves. A short step is no proof of them,
 // since a difference across a kink, or next to a logarithm's pole, passes for a vast curvature.
-func (l *Lane) optimal(gradient []float64, stuck bool) (bool, error) {
-	q, rest, tolerance, share := l.qp, l.scratch[0], l.goal.Tolerance, roundingShare
-	if stuck {
-		tolerance, share = max(tolerance, math.Sqrt(stuckShare)), stuckShare*stuckShare
-	}
-	size := floats.Norm(l.point, math.Inf(1))
-	for j, c := range l.residuals {
+func (s *sequential) residuals(tolerance float64, rounded bool) (residuals, error) {
+	q, size, violation := s.qp, floats.Norm(s.y, math.Inf(1)), 0.0
+	for j, c := range s.c {
 		terms, _ := q.scale(j)
-		if !l.affine[j] { // Multipliers that explode inflate the program's own sizes.
+		if !s.affine[j] { // Multipliers that explode inflate the program's own sizes.
 			terms = min(terms, size*floats.Norm(q.normals[j], 1))
 		}
-		if !(l.violation(j, c) <= tolerance*terms) {
-			return false, nil
+		if broken := s.violation(j, c); broken != 0 {
+			violation = max(violation, broken/terms)
 		}
 	}
-	copy(rest, l.slope)
+	copy(s.rest, s.slope)
 	for _, a := range q.active {
-		if i, _ := q.bound(a.index); a.index >= len(l.prices) {
-			rest[i] = 0
+		if i, _ := q.bound(a.index); a.index >= len(s.prices) {
+			s.rest[i] = 0
 		}
 	}
-	balanced := func() bool {
-		scaled := 0.0
-		for i, r := range rest {
-			scaled += r * r / l.diagonal[i]
-		}
-		if l.outcome.Residual = 0; scaled != 0 {
-			l.outcome.Residual = floats.Norm(rest, 2) / max(l.firstNorm, floats.Norm(gradient, 2), floats.Norm(rest, 2))
-		}
-		return l.outcome.Residual <= tolerance || scaled <= share*l.energy() && finite(scaled)
+	measure := func() residuals {
+		r := s.gauge.measure(q.d, s.rest, s.gradient, rounded)
+		r.violation = violation
+		return r
 	}
-	if balanced() {
-		return true, nil
+	if r := measure(); r.meet(tolerance) {
+		return r, nil
 	}
 	// An element next to its floor is as good as on it, if ℓ rises a little farther off. An entropy puts y there.
 	reach := tolerance * size / 100
-	copy(l.at, l.point)
-	for i, y := range l.point {
-		if rest[i] != 0 && y-l.floor[i] < reach {
-			l.at[i] = min(l.floor[i]+reach, l.ceiling[i])
+	copy(s.at, s.y)
+	for i, y := range s.y {
+		if s.rest[i] != 0 && y-s.floor[i] < reach {
+			s.at[i] = min(s.floor[i]+reach, s.ceiling[i])
 		}
 	}
-	if err := l.differentiate(); err != nil {
-		return false, err
+	if err := s.differentiate(s.prices); err != nil {
+		return unsolved, err
 	}
-	for i, y := range l.point {
-		if l.at[i] != y && l.result[i] >= 0 {
-			rest[i], q.status[len(l.prices)+2*i] = 0, pressed
+	for i, y := range s.y {
+		if s.at[i] != y && s.result[i] >= 0 {
+			s.rest[i], q.d[i], q.status[len(s.prices)+2*i] = 0, 0, pressed
 		}
 	}
-	return balanced(), nil
+	return measure(), nil
 }
 
-func (l *Lane) finishSequence(solved bool, seen evidence, err error) (bool, error) {
-	q := l.qp
-	if err == nil && !solved && seen.hopeless() && !l.rough { // A solve can also fail on a kink.
-		return false, &Infeasible{Constraint: l.name(seen.worst)}
-	}
-	if !solved && l.firstNorm > 0 && l.outcome.Residual == 0 {
-		l.outcome.Residual = floats.Norm(l.slope, 2) / l.firstNorm
-	}
+// noteActive says what holds y.
+func (s *sequential) noteActive(outcome *Outcome) {
+	q := s.qp
 	for _, a := range q.active {
-		l.outcome.Resting = l.outcome.Resting || !q.isEquality(a.index)
+		outcome.Resting = outcome.Resting || !q.isEquality(a.index)
 	}
 	if j := q.degenerate(); j >= 0 {
-		l.outcome.Degenerate = 1
-		for _, c := range l.Constraints {
+		outcome.Degenerate = 1
+		for _, c := range s.Constraints {
 			if j -= c.Shape.Size(); j >= 0 {
-				l.outcome.Degenerate++
+				outcome.Degenerate++
 			}
 		}
 	}
-	l.outcome.Flat = false // The constraints may settle what g leaves open. Conjugate gradients will tell.
-	return solved, err
+	s.flat = false // The constraints may settle what g leaves open. The adjoint will tell.
+}
+
+// Precondition sets out to about H⁻¹·v, within the constraints that hold y.
+func (s *sequential) Precondition(out, v []float64) { s.qp.project(out, v) }
+
+func (s *sequential) adjoint(v []float64, goal Goal) (solved bool, err error) {
+	const (
+		// Where ℓ has less than this share of the model's curvature, the rest is damping.
+		undamped = 1e-3
+		// That is harmless if no more than this share of ∇_y f, squared, lies that way.
+		level = 1e-8
+	)
+	cg, b := s.cg, s.rest
+	copy(b, s.result)
+	copy(cg.Residual, b)
+	clear(v)
+	cg.Restart(s)
+	// What the constraints take up leaves its rounding behind.
+	whole, rounding := cg.Squared, roundingShare*s.qp.squaredLength(b)
+	target := max(goal.adjoint(whole, whole), rounding)
+	for step := 0; step < goal.MaxSteps && cg.Squared > target && !cg.Flat; step++ {
+		if err := cg.Step(s, v, undamped); err != nil {
+			return false, err
+		}
+		if step == fewSteps { // What a dense preconditioner has left by now is noise.
+			target = max(target, goal.Tolerance*goal.Tolerance*whole)
+		}
+	}
+	if s.flat = cg.Flat; cg.Flat {
+		target = max(target, level*whole)
+	}
+	s.qp.multipliersOf(s.weights, cg.Residual)
+	if solved = cg.Squared <= target; !solved || !goal.Check || whole <= rounding {
+		return solved, nil
+	}
+	return s.checkAdjoint(s, cg, v, b, goal)
 }

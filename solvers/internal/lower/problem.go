@@ -1,15 +1,15 @@
-// Package lower solves one context's lower level to a tolerance, and finds its
-// hypergradient. Auto, the yardstick and the adapter share it.
+// Package lower solves one context's lower level, and finds its hypergradient.
 //
-// y is found by preconditioned L-BFGS where it is free or in a box, by
-// sequential quadratic programming under other constraints, and by projected
-// gradients in a set that is known only by its projection.
+// A [Solver] evaluates g through an oracle, behind which lanes and blocks of rows hide. It has one method:
+// descent where y is free or in a box, sequential quadratic programming under other constraints, or projected
+// gradients in a set that is known only by its projection. Each method returns the residuals at its last point,
+// and those alone decide whether it is solved.
 package lower
 
 import (
 	"errors"
-	"math"
 	"slices"
+	"sync"
 
 	"github.com/csbo/csbo/autodiff"
 	"github.com/csbo/csbo/internal/layout"
@@ -23,40 +23,42 @@ type Purpose int
 const (
 	// Adapting needs no f.
 	Adapting Purpose = iota
-	// Training takes only gradients of f and g, and their one-sided differences.
+	// Training takes differences of gradients for products with g's Hessian, while they pass their check.
 	Training
 	// TrainingSparsely also keeps ∇F as the rows that gathers read, if the problem is then [program.Program.Sparse].
 	TrainingSparsely
-	// Scoring takes exact products with g's Hessian, or else central differences.
+	// Scoring takes the graph's exact products wherever it has them.
 	Scoring
 )
 
 type rule int
 
-// The rules. Lanes that wait for different ones are served in this order.
+// The rules, where ℓ = g + ν·c. Lanes that wait for different ones are served in this order.
 const (
 	startRule    rule = iota // gradient = y's start
-	lowerRule                // value = g, gradient = ∇_y ℓ and c, where ℓ = g + ν·c
+	lowerRule                // value = g, gradient = ∇_y ℓ, and c
 	slopeRule                // gradient = ∇_y g, where g itself would add to the cost
 	normalRule               // gradient = ∇_y μ·c
 	upperRule                // value = f and gradient = ∇_y f
-	productRule              // gradient = ∇²_yy g·z
-	estimateRule             // u = the hypergradient
+	productRule              // gradient = ∇²_yy ℓ·z
+	penaltyRule              // u = ∇F, from the paper's ∇_x L
+	implicitRule             // whole = ∇F, from ∇²_xy ℓ·z
 	ruleCount
 )
 
-type method int
+type kind int
 
+// The kinds of method.
 const (
-	quasiNewton method = iota
-	sequential
-	projected
+	byDescent kind = iota
+	bySequence
+	byProjection
 )
 
-// Sizes of y above which a dense matrix costs more than it saves.
+// Sizes of y above which a dense matrix is not kept in a record, and is not formed at all.
 const (
-	mostDense       = 400
-	mostConstrained = 2000
+	mostRecorded = 400
+	mostDense    = 2000
 )
 
 // smallContext is the most numbers in the data of contexts that run side by side. They all use one rule, so that none waits.
@@ -68,14 +70,19 @@ type Problem struct {
 	// Cycles estimates the time of one ∇_y g.
 	Cycles int
 
-	y, z, gradient, u, nu, mu, c *program.Vector
-	value, lambda                *program.Scalar
-	rules                        [ruleCount]*program.Rule
+	// u may be sparse, and is whole if it cannot be.
+	y, z, gradient, u, whole, nu, mu, c *program.Vector
+	value, lambda                       *program.Scalar
+	rules                               [ruleCount]*program.Rule
+	// exact compiles the second-order rules at its first call. It returns [program.ErrNoSecondOrder] if there are none.
+	exact func() error
+	// exactFirst says that differences are not even tried.
+	exactFirst bool
 
 	purpose Purpose
-	method  method
-	// zeroSum says that ∇F is ∇_x f at y*, and rough that ∇_y g may jump at places other than kinks.
-	zeroSum, rough bool
+	kind    kind
+	// direct says that ∇F is ∇_x f at y*, and rough that ∇_y g may jump at places other than kinks.
+	direct, rough bool
 	// low and high are nil if y has no bounds and no kinks. kinks lists the elements with one at 0.
 	low, high []float64
 	kinks     []int
@@ -95,18 +102,15 @@ type set struct {
 func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, error) {
 	p := &Problem{Program: program.New(m.ForSolving(resident)), purpose: purpose}
 	p.describe()
-	declare := p.LikeX
-	if purpose == TrainingSparsely && resident && p.method != projected {
-		declare = p.ResultIfLarge
+	p.y, p.z, p.gradient = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient")
+	p.whole = p.LikeX("whole")
+	if p.u = p.whole; purpose == TrainingSparsely && resident && p.kind != byProjection && p.IndexesX() {
+		p.u = p.ResultIfLarge("u")
 	}
-	p.y, p.z, p.gradient, p.u = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient"), declare("u")
 	p.value, p.lambda = p.Scalar("value"), p.Scalar("lambda")
 	p.nu, p.mu, p.c = p.LikeC("nu"), p.LikeC("mu"), p.LikeC("c")
-	err := p.compile(purpose == Scoring && p.method == quasiNewton)
-	if errors.Is(err, program.ErrNoSecondOrder) {
-		err = p.compile(false)
-	}
-	if err != nil {
+	p.state()
+	if err := p.compile(); err != nil {
 		return nil, err
 	}
 	cycles, err := program.Cycles(p.rules[lowerRule])
@@ -114,21 +118,22 @@ func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, err
 	return p, err
 }
 
+// describe chooses the method.
 func (p *Problem) describe() {
 	n, constrained := p.Y.Size, p.C.Size > 0
 	kinks := p.Kinks()
-	p.rough, p.zeroSum = kinks.Elsewhere, p.purpose != Adapting && !constrained && p.ZeroSum()
+	p.rough, p.direct = kinks.Elsewhere, p.purpose != Adapting && !constrained && (!p.HasY() || p.ZeroSum())
 	for _, c := range p.Constraints {
 		p.equality = append(p.equality, slices.Repeat([]bool{c.Equality}, c.Shape.Size())...)
 		p.affine = append(p.affine, slices.Repeat([]bool{c.Affine}, c.Shape.Size())...)
 	}
 	within := p.SetY()
 	switch curved := within.Has(layout.Ball) || within.Has(layout.Simplex); {
-	case within.Has(layout.Unknown), constrained && n > mostConstrained, !constrained && curved && (n > mostDense || p.rough):
-		p.method, p.rough = projected, p.rough || slices.Contains(kinks.AtZero, true)
+	case within.Has(layout.Unknown), constrained && n > mostDense, !constrained && curved && (n > mostRecorded || p.rough):
+		p.kind, p.rough = byProjection, p.rough || slices.Contains(kinks.AtZero, true)
 		return
 	case constrained || curved:
-		p.method = sequential
+		p.kind = bySequence
 	}
 	for i, v := range within.Vars {
 		start, end := p.Y.Offset(i), p.Y.Offset(i)+p.Y.Shape(i).Size()
@@ -140,95 +145,85 @@ func (p *Problem) describe() {
 			p.kinks = append(p.kinks, j)
 		}
 	}
-	if within.Binds() || len(p.kinks) > 0 || p.method == sequential {
+	if within.Binds() || len(p.kinks) > 0 || p.kind == bySequence {
 		p.low, p.high = within.Bounds(p.Y)
 	}
 }
 
-func (p *Problem) compile(secondOrder bool) error {
-	y, z := p.y, p.z
-	g := program.G(y)
-	objectives, ell := autodiff.Objectives[*program.Vector, *program.Scalar]{F: program.F, G: program.G}, g
-	p.rules = [ruleCount]*program.Rule{startRule: p.Rule("start").Set(p.gradient, program.Start), lowerRule: p.Rule("lower")}
+// state writes the rules down.
+func (p *Problem) state() {
+	y, z, f := p.y, p.z, program.F(p.y)
+	// plus adds weights·c to a formula, if there are constraints.
+	plus := func(a *program.Scalar, sign float64, weights, y *program.Vector) *program.Scalar {
+		if p.C.Size == 0 {
+			return a
+		}
+		return a.Plus(program.Dot(weights, program.C(y)).Scaled(sign))
+	}
+	ell := func(y *program.Vector) *program.Scalar { return plus(program.G(y), 1, p.nu, y) }
+	g, slope := program.G(y), program.Slope(y, z)
+
+	p.rules[startRule] = p.Rule("start").Set(p.gradient, program.Start)
+	p.rules[lowerRule] = p.Rule("lower").SetScalar(p.value, g).Set(p.gradient, program.Grad(plus(g, 1, p.nu, y), y))
 	if p.C.Size > 0 {
-		objectives.G = func(y *program.Vector) *program.Scalar { return program.G(y).Plus(program.Dot(p.nu, program.C(y))) }
-		ell = objectives.G(y)
 		p.rules[lowerRule].Set(p.c, program.C(y))
 		p.rules[normalRule] = p.Rule("normal").Set(p.gradient, program.Grad(program.Dot(p.mu, program.C(y)), y))
-	}
-	p.rules[lowerRule].SetScalar(p.value, g).Set(p.gradient, program.Grad(ell, y))
-
-	if p.C.Size == 0 && p.Eta.Size+p.Xi.Size > smallContext {
+		slope = slope.Plus(program.Dot(program.Grad(program.Dot(p.nu, program.C(y)), y), z))
+	} else if p.Eta.Size+p.Xi.Size > smallContext {
 		p.rules[slopeRule] = p.Rule("slope").Set(p.gradient, program.Grad(g, y))
 	}
-
-	if f := program.F(y); p.purpose != Adapting {
-		estimate := objectives.L(z, y, p.lambda)
-		switch {
-		case p.zeroSum:
-			estimate = f
-		case secondOrder:
-			estimate = f.Minus(program.Slope(y, z))
-			p.rules[productRule] = p.Rule("product").Set(p.gradient, program.Grad(program.Slope(y, z), y))
-		case p.central():
-			estimate = objectives.Symmetric(z, y, p.lambda)
-		}
-		if p.C.Size > 0 {
-			held := program.Dot(p.mu, program.C(y))
-			if p.central() { // y* is midway.
-				held = held.Plus(program.Dot(p.mu, program.C(z))).Scaled(0.5)
-			}
-			estimate = estimate.Minus(held)
-		}
-		p.rules[upperRule] = p.Rule("upper").SetScalar(p.value, f).Set(p.gradient, program.Grad(f, y))
-		p.rules[estimateRule] = p.Rule("estimate").Set(p.u, program.Grad(estimate, program.X))
+	p.rules[productRule] = p.Rule("product").Set(p.gradient, program.Grad(slope, y))
+	if p.purpose == Adapting {
+		return
 	}
-	return program.Compile(slices.DeleteFunc(slices.Clone(p.rules[:]), func(r *program.Rule) bool { return r == nil })...)
+
+	objectives := autodiff.Objectives[*program.Vector, *program.Scalar]{F: program.F, G: ell}
+	penalty := plus(objectives.L(z, y, p.lambda), -1, p.mu, y)
+	switch {
+	case p.direct:
+		penalty = f
+	case p.kind == byProjection: // y* is midway between y and z.
+		penalty = plus(plus(objectives.Symmetric(z, y, p.lambda), -0.5, p.mu, y), -0.5, p.mu, z)
+	default:
+		p.rules[implicitRule] = p.Rule("implicit").Set(p.whole, program.Grad(plus(f.Minus(slope), -1, p.mu, y), program.X))
+	}
+	p.rules[upperRule] = p.Rule("upper").SetScalar(p.value, f).Set(p.gradient, program.Grad(f, y))
+	p.rules[penaltyRule] = p.Rule("penalty").Set(p.u, program.Grad(penalty, program.X))
 }
 
-func (p *Problem) central() bool { return p.purpose == Scoring || p.method == projected }
+// compile leaves the second-order rules until they are needed, unless they are the first choice.
+func (p *Problem) compile() error {
+	together := func(rules ...rule) error {
+		var stated []*program.Rule
+		for _, r := range rules {
+			if p.rules[r] != nil {
+				stated = append(stated, p.rules[r])
+			}
+		}
+		return program.Compile(stated...)
+	}
+	if p.purpose == Scoring && p.rules[implicitRule] != nil && p.HasSecondOrder() {
+		err := together(startRule, lowerRule, slopeRule, normalRule, upperRule, productRule, implicitRule)
+		if !errors.Is(err, program.ErrNoSecondOrder) {
+			p.exact, p.exactFirst = func() error { return nil }, true
+			return err
+		}
+	}
+	p.exact = sync.OnceValue(func() error {
+		if !p.HasSecondOrder() {
+			return program.ErrNoSecondOrder
+		}
+		return together(productRule, implicitRule)
+	})
+	return together(startRule, lowerRule, slopeRule, normalRule, upperRule, penaltyRule)
+}
 
-// Lanes is how many contexts are worth solving side by side.
-func (p *Problem) Lanes() int {
+// Width is how many contexts are worth solving side by side.
+func (p *Problem) Width() int {
 	const fewest = 8 // Fewer do not repay the switching between them.
-	if lanes := p.rules[lowerRule].Lanes(); lanes >= fewest && p.rules[slopeRule] == nil && p.method == quasiNewton {
+	// A matrix outside its op's domain fails every lane of a rule.
+	if lanes := p.rules[lowerRule].Lanes(); lanes >= fewest && p.rules[slopeRule] == nil && p.kind == byDescent && !p.HasDomain() {
 		return lanes
 	}
 	return 1
-}
-
-// A Record is what a solve leaves for the next: y, v = H⁻¹∇_y f, and a
-// preconditioner. It is flat so that it can be saved, and zeros are an empty one.
-type Record []float64
-
-// A record begins with the kind of its preconditioner, and the cycles that a better one might have saved.
-const (
-	kindAt = iota
-	wastedAt
-	headerSize
-)
-
-const (
-	unmeasured = iota
-	diagonalKind
-	denseKind
-)
-
-// RecordSize is the length of a record, with room for a dense preconditioner if that is wanted and y is small enough.
-func RecordSize(m *program.Model, dense bool) int {
-	n := m.Y.Packed().Size
-	if dense && n <= mostDense {
-		return headerSize + 3*n + n*(n+1)/2
-	}
-	return headerSize + 3*n
-}
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
-
-// NewRecord returns an empty record.
-func (p *Problem) NewRecord() Record { return make(Record, RecordSize(p.Model, true)) }
-
-// Solution returns the record's y, which has n elements, and g's curvature in each.
-func (r Record) Solution(n int) (y, curvature []float64) {
-	return r[headerSize:][:n], r[headerSize+2*n:][:n]
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/numeric"
 )
 
 // quadratic minimises ½dᵀHd + g·d under linear constraints and bounds on d, by the dual
@@ -18,7 +20,8 @@ type quadratic struct {
 	residuals, low, high []float64
 	equality             []bool
 	// factor is H's Cholesky factor, and diagonal its diagonal.
-	factor, diagonal []float64
+	factor   numeric.Cholesky
+	diagonal []float64
 
 	// The rows of basis are H-orthonormal. For the k-th active constraint, basis·normal is column[k], which is 0 after element k.
 	basis, columns [][]float64
@@ -55,7 +58,7 @@ const violated, touching = 1e-13, 1e-9
 func newQuadratic(n int, equality []bool) *quadratic {
 	matrix := func(rows int) [][]float64 { return slices.Collect(slices.Chunk(make([]float64, rows*n), n)) }
 	vectors := matrix(7)
-	return &quadratic{normals: matrix(len(equality)), equality: equality, factor: make([]float64, n*(n+1)/2), basis: matrix(n), columns: matrix(n),
+	return &quadratic{normals: matrix(len(equality)), equality: equality, factor: make(numeric.Cholesky, numeric.CholeskySize(n)), basis: matrix(n), columns: matrix(n),
 		status: make([]constraintStatus, len(equality)+2*n),
 		low:    vectors[0], high: vectors[1], d: vectors[2], units: vectors[3], coordinates: vectors[4], step: vectors[5], pay: vectors[6]}
 }
@@ -68,7 +71,7 @@ func (q *quadratic) bound(j int) (i int, sign float64) {
 
 func (q *quadratic) along(j int, v []float64) float64 {
 	if j < len(q.normals) {
-		return dot(q.normals[j], v)
+		return numeric.Dot(q.normals[j], v)
 	}
 	i, sign := q.bound(j)
 	return sign * v[i]
@@ -77,7 +80,7 @@ func (q *quadratic) along(j int, v []float64) float64 {
 // excess is positive where d violates constraint j.
 func (q *quadratic) excess(j int) float64 {
 	if j < len(q.normals) {
-		return dot(q.normals[j], q.d) + q.residuals[j]
+		return numeric.Dot(q.normals[j], q.d) + q.residuals[j]
 	}
 	i, sign := q.bound(j)
 	if sign < 0 {
@@ -119,9 +122,9 @@ func (q *quadratic) solve(y, gradient []float64) (impossible int) {
 	for i, row := range q.basis { // L⁻¹, row by row
 		clear(row)
 		row[i] = 1
-		l := q.factor[i*(i+1)/2:][:i+1]
+		l := q.factor.Row(i)
 		for j, above := range q.basis[:i] {
-			addScaled(row[:j+1], -l[j], above)
+			numeric.AddScaled(row[:j+1], -l[j], above)
 		}
 		floats.Scale(l[i], row[:i+1])
 	}
@@ -177,13 +180,13 @@ func (q *quadratic) add(j int) (possible bool) {
 		for i, row := range q.basis {
 			q.coordinates[i] = c.sign * q.along(j, row)
 		}
-		room := dot(q.coordinates[k:], q.coordinates[k:])
+		room := numeric.Dot(q.coordinates[k:], q.coordinates[k:])
 		clear(q.step)
-		if room <= dependent*dot(q.coordinates, q.coordinates) {
+		if room <= dependent*numeric.Dot(q.coordinates, q.coordinates) {
 			room = 0
 		}
 		for i := k; i < len(q.basis) && room > 0; i++ {
-			addScaled(q.step, q.coordinates[i], q.basis[i])
+			numeric.AddScaled(q.step, q.coordinates[i], q.basis[i])
 		}
 		pay := q.backSubstitute(q.coordinates)
 
@@ -202,7 +205,7 @@ func (q *quadratic) add(j int) (possible bool) {
 		if math.IsInf(length, 1) {
 			return false
 		}
-		addScaled(q.d, -length, q.step)
+		numeric.AddScaled(q.d, -length, q.step)
 		q.resize()
 		for i := range q.active {
 			q.active[i].multiplier -= length * pay[i]
@@ -223,7 +226,7 @@ func (q *quadratic) backSubstitute(coordinates []float64) []float64 {
 	copy(pay, coordinates)
 	for k := len(pay) - 1; k >= 0; k-- {
 		pay[k] /= q.columns[k][k]
-		addScaled(pay[:k], -pay[k], q.columns[k])
+		numeric.AddScaled(pay[:k], -pay[k], q.columns[k])
 	}
 	return pay
 }
@@ -232,11 +235,11 @@ func (q *quadratic) backSubstitute(coordinates []float64) []float64 {
 func (q *quadratic) activate(c activeConstraint, room float64) {
 	k, u := len(q.active), q.coordinates
 	length := -math.Copysign(math.Sqrt(room), u[k])
-	addScaled(q.step, -length, q.basis[k])
+	numeric.AddScaled(q.step, -length, q.basis[k])
 	scale := 1 / (room - length*u[k])
 	u[k] -= length
 	for i := k; i < len(u); i++ {
-		addScaled(q.basis[i], -scale*u[i], q.step)
+		numeric.AddScaled(q.basis[i], -scale*u[i], q.step)
 	}
 	u[k] = length
 	copy(q.columns[k], u[:k+1])

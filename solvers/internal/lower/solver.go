@@ -1,189 +1,180 @@
 package lower
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"iter"
+	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/csbo/csbo/internal/memory"
+	"github.com/csbo/csbo/internal/numeric"
+	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 )
 
-// Solver is one worker's memory for a problem. It solves several contexts side by side: each is a
-// coroutine, and one run of a rule answers all that wait for it. That changes no bit.
+// Goal says when a solve ends.
+type Goal struct {
+	// Tolerance asks for each element of y to that share of its size, or of the
+	// typical element's, and for ‖∇_y g‖ at that share of its value at y's start.
+	Tolerance float64
+	// Reduction, if set, asks only that a model of g puts y* at that share of its first distance. That proves nothing.
+	Reduction float64
+	MaxSteps  int
+	// Warm starts from the record's y and v. Its preconditioner is used either way.
+	Warm bool
+	// Check tests the preconditioner, and the differences behind ∇F.
+	// Strict also asks that they resolve every element of v, whose importance only F's curvature could tell.
+	Check, Strict bool
+	// Exact takes the graph's products from the start, if it has them.
+	Exact bool
+}
+
+// tolerance also serves a goal of a reduction, for the methods that cannot stop early.
+func (g Goal) tolerance() float64 {
+	const loose = 1e-6
+	return cmp.Or(g.Tolerance, loose)
+}
+
+// Outcome is how a solve ended.
+type Outcome struct {
+	G float64
+	// Residual is ‖∇_y g‖ over its value at y's start, where a Tolerance was given.
+	Residual float64
+	Stalled  bool
+	// Flat says that g was seen not to be strongly convex.
+	Flat bool
+	// Resting says that a bound or an inequality holds y back.
+	Resting bool
+	// Exact says that differences failed, and the graph's own products took their place.
+	Exact bool
+	// Degenerate counts from 1 to a constraint that holds with equality but has no definite
+	// multiplier. One more than the last stands for y's Within, and 0 for none.
+	Degenerate int
+}
+
+// The errors of a context that has no solution at this x. An [Infeasible] is another.
+var (
+	ErrUnbounded = errors.New("g falls without bound in y: it must be strongly convex in y")
+	ErrNotFinite = errors.New("g or its gradient is not finite at y's start")
+)
+
+// method is one way of minimising g. It moves the solver's point.
+type method interface {
+	// solve returns the residuals at the point where it ends, and notes what holds y there.
+	solve(Goal, *Outcome) (residuals, error)
+}
+
+// linearised is a method that can solve the linear system of the hypergradient.
+type linearised interface {
+	// adjoint improves v, and sets the oracle's weights to μ. The oracle's result is ∇_y f.
+	adjoint(v []float64, goal Goal) (solved bool, err error)
+}
+
+// Solver solves one context after another, in one lane.
 type Solver struct {
-	*program.Lanes
-	// If a context's η comes in several Blocks, a rule's result is the mean over them, and there is one
-	// lane. Load then puts a block in place, or at least the tensors that f or that g reads.
-	Blocks int
-	Load   func(block int, forF, forG bool)
-
-	problem *Problem
-	lanes   []*Lane
-	job     func(*Lane) error
-	sum     []float64
+	*preconditioner
+	method  method
+	goal    Goal
+	outcome Outcome
+	// v is the record's adjoint.
+	v []float64
+	// rows is ∇F if the problem is sparse. first and spread are for the check of ∇F.
+	rows          parallel.Sparse
+	first, spread []float64
 }
 
-// Lane is one context at work.
-type Lane struct {
-	// Index is the lane's number. Xi and Eta are its data, which the caller fills.
-	Index   int
-	Xi, Eta model.Values
-	// Work counts runs of rules since the last solve began, each as one.
-	Work program.Work
-
-	*Problem
-	solver *Solver
-	// These are the rules' memory.
-	at, other, result, estimate, multipliers, weights, constraints []float64
-	resultValue, penalty                                           *float64
-
-	// resume runs the coroutine until it waits for a rule, or is done.
-	resume  func() (rule, bool)
-	stop    func()
-	wait    func(rule) bool
-	waiting rule
-	err     error
-
-	state
+func newSolver(o *oracle) (_ *Solver, err error) {
+	s := &Solver{preconditioner: &preconditioner{hessian: &hessian{point: newPoint(o)}}}
+	switch o.kind {
+	case byDescent:
+		s.method = newDescent(s.preconditioner)
+	case bySequence:
+		s.method, err = newSequential(s.preconditioner)
+	case byProjection:
+		s.method = newProjected(s.preconditioner)
+	}
+	return s, err
 }
 
-// NewSolver allocates a worker's memory.
-func (p *Problem) NewSolver(w program.Worker) (*Solver, error) {
-	if constraints, n := float64(len(p.equality)), float64(p.Y.Size); p.method == sequential {
-		const squares = 4 // The Hessian, its factor, and the active set's basis and columns
-		if err := memory.Check(memory.Number*n*(constraints+squares*n), func() (string, string) {
-			return fmt.Sprintf("%d constraints on %d elements of y", len(p.equality), p.Y.Size), "look for sides of a constraint that broadcast by mistake"
-		}); err != nil {
-			return nil, err
+// Solve minimises g in y, in the record's memory.
+func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
+	n, body := s.Y.Size, record[headerSize:]
+	s.header, s.y, s.v, s.diagonal = record[:headerSize], body[:n], body[n:2*n], body[2*n:3*n]
+	s.preconditioner.begin(numeric.Cholesky(body[3*n:]))
+	s.outcome, s.flat = Outcome{Stalled: s.HasY(), Residual: 1}, false
+	if !s.HasY() {
+		s.outcome.Residual = 0
+		return s.outcome, nil
+	}
+	if s.exactFirst || s.kind != byProjection && (s.isExact() || goal.Exact && !s.direct) {
+		s.header[exactAt] = 0
+		if err := s.exact(); err == nil {
+			s.header[exactAt] = 1
+		} else if !errors.Is(err, program.ErrNoSecondOrder) {
+			return s.outcome, err
 		}
 	}
-	lanes, err := p.NewLanes(w)
-	if err != nil {
-		return nil, err
+	if s.kind != byDescent && goal.Reduction > 0 {
+		goal.Tolerance, goal.Reduction = goal.tolerance(), 0
 	}
-	s := &Solver{Lanes: lanes, problem: p}
-	for i := range w.Lanes {
-		l := &Lane{Index: i, Problem: p, solver: s, at: s.Flat(p.y, i), other: s.Flat(p.z, i), result: s.Flat(p.gradient, i), estimate: s.Flat(p.u, i),
-			multipliers: s.Flat(p.nu, i), weights: s.Flat(p.mu, i), constraints: s.Flat(p.c, i),
-			resultValue: &s.Numbers(p.value)[i], penalty: &s.Numbers(p.lambda)[i]}
-		l.Xi, l.Eta = s.Data(i)
-		l.allocate()
-		s.lanes = append(s.lanes, l)
+	var err error
+	if goal.Warm, err = s.point.begin(goal.Warm && s.header[formAt] != unmeasured, goal.Reduction == 0); err != nil {
+		return s.outcome, err
 	}
-	return s, nil
+	if s.goal = goal; !goal.Warm {
+		clear(s.v)
+	}
+	err = s.minimise()
+	if err == nil && s.outcome.Stalled && !s.rough {
+		_, err = s.retryExactly()
+	}
+	return s.Outcome(), err
 }
 
-// Lane returns lane i.
-func (s *Solver) Lane(i int) *Lane { return s.lanes[i] }
-
-// Width is the number of lanes.
-func (s *Solver) Width() int { return len(s.lanes) }
-
-const idle = ruleCount
-
-var errAbandoned = errors.New("another lane failed")
-
-// Each runs a job on the first count lanes, whose data must be in place. It returns the first lane's error, or a rule's.
-func (s *Solver) Each(count int, job func(*Lane) error) error {
-	s.Begin(count)
-	if s.job = job; count == 1 {
-		return job(s.lanes[0])
-	}
-	lanes := s.lanes[:count]
-	for _, l := range lanes {
-		if l.resume == nil {
-			l.resume, l.stop = iter.Pull(l.serve)
-		}
-		l.waiting, _ = l.resume()
-	}
-	for {
-		next := idle
-		for _, l := range lanes {
-			next = min(next, l.waiting)
-		}
-		if next == idle {
-			break
-		}
-		if err := s.run(next); err != nil {
-			s.Close()
-			return err
-		}
-		for _, l := range lanes {
-			if l.waiting == next {
-				l.waiting, _ = l.resume()
-			}
-		}
-	}
-	if i := slices.IndexFunc(lanes, func(l *Lane) bool { return l.err != nil }); i >= 0 {
-		return lanes[i].err
-	}
-	return nil
+func (s *Solver) minimise() error {
+	s.outcome = Outcome{}
+	r, err := s.method.solve(s.goal, &s.outcome)
+	s.outcome.Residual, s.outcome.Stalled = r.gradient, err != nil || !r.meet(s.goal.tolerance())
+	return err
 }
 
-func (l *Lane) serve(wait func(rule) bool) {
-	for l.wait = wait; ; {
-		if l.err = l.solver.job(l); !wait(idle) {
-			return
-		}
+// retryExactly goes on with exact products, if differences were in use and there are any.
+func (s *Solver) retryExactly() (retried bool, err error) {
+	if s.kind == byProjection {
+		return false, nil
 	}
+	if changed, err := s.becomeExact(); err != nil || !changed {
+		return false, err
+	}
+	return true, s.minimise()
 }
 
-// Close ends the coroutines. The solver can still be used.
-func (s *Solver) Close() {
-	for _, l := range s.lanes {
-		if l.stop != nil {
-			l.stop()
-			l.resume, l.stop = nil, nil
-		}
-	}
+// Outcome is that of the last solve, and of any hypergradient since.
+func (s *Solver) Outcome() Outcome {
+	s.outcome.G, s.outcome.Flat, s.outcome.Exact = s.g, s.flat, s.isExact()
+	return s.outcome
 }
 
-// run has a rule applied. Its results last until the lane asks for the next.
-func (l *Lane) run(r rule) error {
-	l.Work.AddTimes(1, l.rules[r].Work())
-	if l.solver.Used() == 1 {
-		return l.solver.run(r)
+// Solution returns a copy of y, with true zeros on its kinks.
+func (s *Solver) Solution() model.Values {
+	y := slices.Clone(s.y)
+	for _, i := range s.kinks {
+		if math.Abs(y[i]) <= tiny {
+			y[i] = 0
+		}
 	}
-	if !l.wait(r) {
-		return errAbandoned
-	}
-	return nil
+	return s.ShowY(y)
 }
 
-func (s *Solver) run(r rule) error {
-	if s.Blocks > 1 && r != startRule && r != normalRule {
-		return s.runBlocks(r)
+// Multipliers returns a copy of those of each of the problem's constraints, and the worst violation of any.
+func (s *Solver) Multipliers() (all model.Values, violation float64) {
+	rest := slices.Clone(s.prices)
+	for _, c := range s.Constraints {
+		size := c.Shape.Size()
+		all, rest = append(all, model.Tensor{Name: c.Name, Shape: append([]int{}, c.Shape...), Data: rest[:size:size]}), rest[size:]
 	}
-	if err := s.Halted(); err != nil {
-		return err
+	for j, c := range s.c[:s.C.Size] {
+		violation = max(violation, s.violation(j, c))
 	}
-	return s.RunCounting(s.problem.rules[r], 0)
-}
-
-func (s *Solver) runBlocks(r rule) error {
-	l, value := s.lanes[0], 0.0
-	out := l.result
-	if r == estimateRule {
-		out = l.estimate
-	}
-	s.sum = append(s.sum[:0], make([]float64, len(out))...)
-	for block := range s.Blocks {
-		if err := s.Halted(); err != nil {
-			return err
-		}
-		s.Load(block, r == upperRule || r == estimateRule, r != upperRule)
-		if err := s.RunCounting(s.problem.rules[r], 0); err != nil {
-			return err
-		}
-		floats.Add(s.sum, out)
-		value += *l.resultValue
-	}
-	floats.ScaleTo(out, 1/float64(s.Blocks), s.sum)
-	*l.resultValue = value / float64(s.Blocks)
-	return nil
+	return all, violation
 }

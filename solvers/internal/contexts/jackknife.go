@@ -1,0 +1,80 @@
+package contexts
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/lower"
+)
+
+// The hypergradient u of a context that m samples stand for is off by about b/m. With u₁ and u₂ from the two
+// halves of those samples, d = u − ½(u₁ + u₂) is about −b/m, so u + d is off by only about 1/m² (Quenouille, 1956).
+
+// FirstSamples gives g about three rows for each element of y, if half of η is g's and a row has a number for each.
+// Fewer numbers than fewestNumbers would save no time.
+func FirstSamples(m *program.Model) int {
+	const fewest, fewestNumbers = 64, 512
+	n := m.Y.Size
+	samples := max(min(ceilDiv(6*n*n, m.Eta.Size), 6*n), min(fewest, ceilDiv(fewestNumbers, m.Eta.Size)))
+	return 2 * ceilDiv(samples, 2)
+}
+
+// correct finds d for the loaded contexts, and adds it to their gradients.
+func (w *worker) correct(count int) error {
+	const reduction = 3e-2 // of the way from the solution on all the samples
+	goal := lower.Goal{Reduction: reduction, MaxSteps: w.batch.Goal.MaxSteps, Warm: true}
+	weight, samples := 1/float64(w.batch.Count), w.batch.Samples
+	for half := range 2 {
+		for lane := range count {
+			c := w.places[lane].view
+			c.first, c.total[0], c.used[0] = half*samples/2, samples/2, samples/2
+			if !w.data.Stacks {
+				c.shape.blocks, w.present.Blocks = samples/2, samples/2
+			}
+			w.data.load(w.present.Solvers[lane], c, 0, true, true)
+		}
+		err := w.present.Each(count, func(s *lower.Solver) error {
+			p := &w.places[s.Index]
+			if p.halves[half] = append(p.halves[half][:0], p.record...); p.err != nil {
+				return nil
+			}
+			var h lower.Hypergradient
+			if _, p.err = s.Solve(p.halves[half], goal); p.err == nil {
+				h, p.err = s.Hypergradient()
+			}
+			if p.err == nil {
+				floats.AddScaled(p.term.Dense[w.correctionAt:w.tallyAt], -weight/2, h.Gradient)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for lane := range count {
+		p := &w.places[lane]
+		p.used[0] = samples
+		u, d := p.term.Dense[:w.correctionAt], p.term.Dense[w.correctionAt:w.tallyAt]
+		floats.Add(d, u)
+		floats.Add(u, d)
+		p.term.Dense[w.tallyAt+leftOverAt] = weight * p.leftOver(w.data.sample.Y.Packed().Size)
+	}
+	return nil
+}
+
+// leftOver is the bias that the jackknife leaves, as a share of d. It is about twice the square of the
+// relative noise in g's Hessian, which is also what keeps y from lying midway between the halves' solutions.
+func (p *place) leftOver(size int) float64 {
+	y, curvature := p.record.Solution(size)
+	first, _ := p.halves[0].Solution(size)
+	second, _ := p.halves[1].Solution(size)
+	var bent, apart float64
+	for i, c := range curvature {
+		one, other := first[i]-y[i], second[i]-y[i]
+		bent, apart = bent+c*(one+other)*(one+other), apart+c*(one-other)*(one-other)
+	}
+	if 2*bent < apart {
+		return 2 * bent / apart
+	}
+	return 1
+}

@@ -1,0 +1,279 @@
+package contexts
+
+import (
+	"errors"
+	"fmt"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/parallel"
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/batch"
+	"github.com/csbo/csbo/solvers/internal/lower"
+)
+
+// worker solves its share of a batch.
+type worker struct {
+	*Sum
+	lanes  map[shape]*lanes
+	drawer *drawer
+	stream draw.Stream
+
+	// Contexts first to end − 1 of the batch have been solved, in the present lanes.
+	first, end int
+	present    *lanes
+	places     [program.MostLanes]place
+	job        func(*lower.Solver) error
+	work       program.Work
+	// trouble is why the context of the lowest index had no solution, if any had none.
+	trouble error
+}
+
+// place is what a worker keeps for one lane.
+type place struct {
+	*view
+	term *parallel.Tracked
+	err  error
+	// record is the one in use. spare serves a batch that keeps none, and halves the jackknife.
+	record, spare lower.Record
+	halves        [2]lower.Record
+}
+
+// lanes also know the listed context that their first one holds, and how many of its rows.
+type lanes struct {
+	*lower.Lanes
+	team                    *batch.Team
+	spareCores, holds, rows int
+}
+
+func newWorker(s *Sum) *worker {
+	w := &worker{Sum: s, lanes: map[shape]*lanes{}}
+	w.job = w.solveOne
+	return w
+}
+
+func (w *worker) begin() {
+	w.end, w.work, w.trouble = 0, program.Work{}, nil
+	for _, l := range w.lanes {
+		l.XChanged()
+	}
+}
+
+func (w *worker) close() {
+	for _, l := range w.lanes {
+		l.Close()
+	}
+}
+
+// find looks up or draws the context at an index of the batch.
+func (w *worker) find(lane, index int) error {
+	p, b := &w.places[lane], &w.batch
+	if p.view == nil {
+		p.view, p.term = w.data.newView(), parallel.NewTracked(kernel.Alloc(w.size))
+	}
+	switch {
+	case w.data.list == nil:
+		if w.drawer == nil {
+			w.drawer = newDrawer(w.data, w.setup.Halt)
+		}
+		w.drawer.Seek(w.setup.Seed, b.Stream, b.Iteration, index)
+		return w.drawer.draw(p.view, index, b.Samples, b.Visit != nil)
+	case b.Listed != nil:
+		return w.data.lookUp(p.view, b.Listed[index], b.Rows)
+	}
+	w.stream.Seek(w.setup.Seed, b.Stream, b.Iteration, index)
+	return w.data.lookUp(p.view, w.data.pick(w.stream.Float64()), b.Rows)
+}
+
+// run solves the context at first, together with those after it that have the same shape.
+func (w *worker) run(first, end int) error {
+	if err := w.find(0, first); err != nil {
+		return w.blame(first, err)
+	}
+	of := w.places[0].shape
+	l, err := w.lanesFor(of)
+	if err != nil {
+		return err
+	}
+	count := 1
+	for ; count < min(len(l.Solvers), end-first); count++ {
+		if err := w.find(count, first+count); err != nil {
+			return w.blame(first+count, err)
+		}
+		if w.places[count].shape != of {
+			break
+		}
+	}
+	w.first, w.end, w.present, l.Blocks = first, first+count, l, of.blocks
+	for lane := range count {
+		if c := w.places[lane].view; lane > 0 || w.data.list == nil || l.holds != c.id || l.rows != w.batch.Rows {
+			w.data.load(l.Solvers[lane], c, 0, of.blocks == 1, of.blocks == 1)
+		}
+	}
+	l.holds, l.rows = w.places[0].id, w.batch.Rows
+	return w.solve(count)
+}
+
+// blame names the context of an error, where the caller looks at each.
+func (w *worker) blame(index int, err error) error {
+	if w.batch.Visit == nil || errors.Is(err, program.ErrHalted) {
+		return err
+	}
+	if w.batch.Listed != nil {
+		index = w.batch.Listed[index]
+	}
+	return fmt.Errorf("context %d: %w", index, err)
+}
+
+// lanesFor keeps the lanes of each shape while they suit the team.
+func (w *worker) lanesFor(of shape) (*lanes, error) {
+	l := w.lanes[of]
+	if l != nil && l.team == w.team {
+		return l, nil
+	}
+	p, err := w.data.problem(of)
+	if err != nil {
+		return nil, err
+	}
+	worker := w.setup.Worker(1)
+	if worker.SpareCores = w.team.SpareCores(); of.blocks == 1 {
+		worker.Lanes = w.team.Lanes(p.Width())
+	}
+	if l == nil || len(l.Solvers) < worker.Lanes || l.spareCores != worker.SpareCores {
+		l = &lanes{holds: -1, spareCores: worker.SpareCores}
+		if l.Lanes, err = p.NewLanes(worker); err != nil {
+			return nil, err
+		}
+		l.Load = func(block int, forF, forG bool) { w.data.load(l.Solvers[0], w.places[0].view, block, forF, forG) }
+	}
+	l.team, w.lanes[of] = w.team, l
+	return l, nil
+}
+
+// solve fills the terms of the loaded contexts.
+func (w *worker) solve(count int) error {
+	for lane := range count {
+		p := &w.places[lane]
+		if p.term.Clear(); !w.sparse {
+			clear(p.term.Dense)
+		}
+		p.term.Touch(w.tallyAt, w.movedAt)
+		w.takeRecord(lane)
+		w.present.Solvers[lane].Work, p.err = program.Work{}, nil
+	}
+	if err := w.present.Each(count, w.job); err != nil {
+		return err
+	}
+	if w.jackknife {
+		if err := w.correct(count); err != nil {
+			return err
+		}
+	}
+	for lane := range count {
+		if err := w.finish(lane); err != nil {
+			return w.blame(w.first+lane, err)
+		}
+	}
+	return nil
+}
+
+// takeRecord copies the record that a context is to start from into the memory of the one that it leaves.
+func (w *worker) takeRecord(lane int) {
+	p, b := &w.places[lane], &w.batch
+	if b.To == nil {
+		p.spare = append(p.spare[:0], make(lower.Record, lower.RecordSize(w.data.sample, true))...)
+		p.record = p.spare
+		return
+	}
+	size := len(b.To) / b.Count
+	p.record = b.To[(w.first+lane)*size:][:size]
+	copy(p.record, b.From[(w.first+lane)*size:])
+}
+
+// solveOne keeps the lane's own error, so that the others go on.
+func (w *worker) solveOne(s *lower.Solver) error {
+	p, weight := &w.places[s.Index], w.weight(w.first+s.Index)
+	var h lower.Hypergradient
+	if _, p.err = s.Solve(p.record, w.batch.Goal); p.err == nil && w.batch.SkipGradient {
+		h.F, p.err = s.Upper()
+	} else if p.err == nil {
+		h, p.err = s.Hypergradient()
+	}
+	if p.err != nil {
+		return nil
+	}
+	if h.Rows != nil {
+		p.term.AddScaled(0, weight, h.Rows)
+	} else if floats.ScaleTo(p.term.Dense[:len(h.Gradient)], weight, h.Gradient); w.sparse {
+		p.term.Touch(0, len(h.Gradient))
+	}
+	w.note(p.term.Dense, weight, s.Outcome(), h)
+	if w.batch.Visit != nil {
+		p.err = w.batch.Visit(Solved{Index: w.first + s.Index, F: h.F, Solver: s, view: p.view, data: w.data})
+	}
+	return nil
+}
+
+// finish counts a context that has no solution in its term, and returns any other error.
+func (w *worker) finish(lane int) error {
+	p := &w.places[lane]
+	at := failedAt
+	switch err := p.err; {
+	case err == nil:
+		w.charge(lane)
+		return nil
+	case w.batch.Visit != nil:
+		return err
+	case errors.As(err, new(*lower.Infeasible)):
+		at = infeasibleAt
+	case !errors.Is(err, lower.ErrNotFinite) && !errors.Is(err, lower.ErrUnbounded) && !errors.Is(err, lower.ErrUpperNotFinite):
+		return err
+	}
+	clear(p.term.Dense)
+	p.term.Dense[w.tallyAt+at] = 1
+	w.charge(lane)
+	if w.takeRecord(lane); w.trouble == nil {
+		w.trouble = fmt.Errorf("%s: %w", w.describe(lane), p.err)
+	}
+	return nil
+}
+
+func (w *worker) describe(lane int) string {
+	const shown = 8
+	if w.data.list != nil {
+		return fmt.Sprint("context ", w.places[lane].id)
+	}
+	text := fmt.Sprintf("context %d of the minibatch", w.first+lane)
+	for _, t := range w.present.Solvers[lane].Xi {
+		if len(t.Data) <= shown {
+			text += fmt.Sprintf(", with %s = %.6g", t.Name, t.Data)
+		}
+	}
+	return text
+}
+
+// charge counts a lane's work in samples: a gradient on all of a context's rows is as many as they would fill.
+func (w *worker) charge(lane int) {
+	d, c, s := w.data, w.places[lane].view, w.present.Solvers[lane]
+	ofF, ofG := int64(1), int64(1)
+	for i, p := range d.parts {
+		samples := int64(c.used[p])
+		if d.Access == AllRows {
+			samples = int64(ceilDiv(c.used[p], d.batch(i)))
+		}
+		if d.byF[p] || d.Access == ManySamples {
+			ofF = max(ofF, samples)
+		}
+		if d.byG[p] || d.Access == ManySamples {
+			ofG = max(ofG, samples)
+		}
+	}
+	done := s.Work
+	w.work.Add(program.Work{Contexts: 1, Samples: max(ofF, ofG), InnerSteps: max(ofG, done.GradYG+done.HessYY),
+		GradXF: ofF * done.GradXF, GradYF: ofF * done.GradYF, GradXG: ofG * done.GradXG, GradYG: ofG * done.GradYG,
+		HessYY: ofG * done.HessYY, HessXY: ofG * done.HessXY})
+	derivatives := done.GradYG + done.GradYF + done.GradXG + done.GradXF + done.HessYY + done.HessXY
+	w.places[lane].term.Dense[w.tallyAt+cyclesAt] = float64(derivatives) * float64(s.Cycles*c.shape.blocks)
+}

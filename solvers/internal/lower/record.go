@@ -1,0 +1,40 @@
+package lower
+
+import (
+	"github.com/csbo/csbo/internal/numeric"
+	"github.com/csbo/csbo/internal/program"
+)
+
+// A Record is what a solve leaves for the next: y, v = H⁻¹∇_y f, and a
+// preconditioner. It is flat so that it can be saved, and zeros are an empty one.
+type Record []float64
+
+// A record begins with the form of its preconditioner, the cycles that a
+// better one might have saved, and a 1 if differences have failed their check.
+const (
+	formAt = iota
+	wastedAt
+	exactAt
+	headerSize
+)
+
+// The forms of a preconditioner.
+const (
+	unmeasured = iota
+	diagonalForm
+	denseForm
+)
+
+// RecordSize is the length of a record, with room for a dense preconditioner if that is wanted and y is small enough.
+func RecordSize(m *program.Model, dense bool) int {
+	n := m.Y.Packed().Size
+	if dense && n <= mostRecorded {
+		return headerSize + 3*n + numeric.CholeskySize(n)
+	}
+	return headerSize + 3*n
+}
+
+// Solution returns the record's y, which has n elements, and g's curvature in each.
+func (r Record) Solution(n int) (y, curvature []float64) {
+	return r[headerSize:][:n], r[headerSize+2*n:][:n]
+}
