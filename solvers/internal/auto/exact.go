@@ -96,15 +96,18 @@ func (o Options) stochastic() bool {
 // y* depends on how it is sought, and a chain of steps from y's start is what the paper defines.
 func (e *exact) tryFirstContext() (obstacle string, err error) {
 	b := e.batch
-	b.Count, b.From, b.To, b.Goal = 1, nil, nil, lower.Goal{Reduction: coldReduction, MaxSteps: mostLowerSteps}
-	if b.Listed != nil {
+	if b.Count, b.From, b.To = 1, nil, nil; b.Listed != nil {
 		b.Listed = b.Listed[:1]
 	}
-	found, err := contexts.NewSum(e.setup.Alone(), e.data, false, false).Evaluate(b, new(program.Work))
-	if found.Approximate+found.Flat+found.Failed > 0 && !errors.Is(found.Trouble, lower.ErrUpperNotFinite) {
-		return "g does not seem strongly convex in y", err
+	sum, sure := contexts.NewSum(e.setup.Alone(), e.data, false, false), tight
+	sure.Exact = true
+	for _, b.Goal = range []lower.Goal{{Reduction: coldReduction, MaxSteps: mostLowerSteps}, sure} {
+		found, err := sum.Evaluate(b, new(program.Work))
+		if err != nil || found.Approximate+found.Flat+found.Failed == 0 || errors.Is(found.Trouble, lower.ErrUpperNotFinite) {
+			return "", err
+		}
 	}
-	return "", err
+	return "g does not seem strongly convex in y", nil
 }
 
 // resize sets the number of contexts. Those that stay keep their records, where those still have room.

@@ -22,7 +22,8 @@ type Point struct {
 var ErrUnbounded = errors.New("x is growing without bound, so F may have no minimum")
 
 const (
-	// leastReach bounds a step in each element by that share of its unit and its size. More lets a logarithm run off to where F is flat.
+	// leastReach bounds a step in each element by that share of its size, plus its unit or 1 if that is less.
+	// More lets a logarithm run off to where F is flat.
 	leastReach = 0.5
 	// The search goes on until a few steps in a row gain only a share of the tolerance, so that most checks pass.
 	idleSteps, margin = 3, 1e-2
@@ -87,6 +88,8 @@ func (q *QuasiNewton) Observe(p Point) (accepted bool, err error) {
 	floats.SubTo(q.step, q.Trial, q.X)
 	t := numeric.Trial{Rise: p.Value - q.Value, Noise: numeric.Rounding * math.Abs(q.Value), Before: floats.Dot(q.here.gradient, q.step),
 		After: math.NaN(), Limited: q.search.Length >= q.longest || q.meetsBoundary()}
+	// Before the first check, a short step that gains is kept, and the model lengthens the next. Only kinks need more.
+	t.Limited = t.Limited || q.last == noHistory && t.Rise < -t.Noise
 	if numeric.Finite(p.Value) {
 		if err := q.there.moveTo(q.Trial, p.Gradient); err != nil {
 			return false, err
@@ -109,7 +112,7 @@ func (q *QuasiNewton) Observe(p Point) (accepted bool, err error) {
 		return false, err
 	}
 	const longer = 4
-	if !q.model.update(q.step, q.change) && q.search.Length > 1 {
+	if !q.model.update(q.step, q.change) {
 		floats.Scale(longer, q.model.diagonal)
 	}
 	// The trapezoid rule is exact on a quadratic.
@@ -206,7 +209,7 @@ func (q *QuasiNewton) direct() error {
 		if q.here.low != nil {
 			v = min(max(v, q.here.low[i]-q.X[i]), q.here.high[i]-q.X[i])
 		}
-		q.longest = min(q.longest, q.reach*(q.unit[i]+math.Abs(q.X[i]))/math.Abs(v))
+		q.longest = min(q.longest, q.reach*(min(q.unit[i], 1)+math.Abs(q.X[i]))/math.Abs(v))
 	}
 	q.search = numeric.NewLineSearch(min(1, q.longest))
 	return nil
