@@ -15,10 +15,16 @@ const firstDamping, leastDamping = 1e-5, 1e-8
 // the step stays finite. That does not move y*, which the constraints may settle.
 func (s *sequential) damp(gradient []float64, damping float64) {
 	n, q := s.Y.Size, s.qp
-	size := floats.Norm(s.y, math.Inf(1))
+	size := max(floats.Norm(s.y, math.Inf(1)), floats.Norm(s.origin, math.Inf(1)))
 	for j, normal := range q.normals {
 		if away := s.violation(j, s.c[j]) / floats.Norm(normal, math.Inf(1)); numeric.Finite(away) {
 			size = max(size, away)
+		}
+	}
+	if !s.flat { // A y that is only the rounding of the way to g's own minimum has no size to go by.
+		copy(s.rest, gradient)
+		if q.factor.Solve(s.rest); size > 0 && size <= violated*floats.Norm(s.rest, math.Inf(1)) {
+			return
 		}
 	}
 	if !(size > math.Sqrt(tiny)) {

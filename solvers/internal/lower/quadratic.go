@@ -55,6 +55,9 @@ const (
 // Shares of a constraint's terms: violated is beyond rounding, and touching is a slack that counts as none.
 const violated, touching = 1e-13, 1e-9
 
+// broken is the least violation that is mended. One that is nearly parallel to an active constraint shows no more, yet changes ∇F.
+const broken = 4 * numeric.Epsilon
+
 func newQuadratic(n int, equality []bool) *quadratic {
 	matrix := func(rows int) [][]float64 { return slices.Collect(slices.Chunk(make([]float64, rows*n), n)) }
 	vectors := matrix(7)
@@ -163,7 +166,7 @@ func (q *quadratic) worst() int {
 			continue
 		}
 		if excess := q.excess(j); excess > 0 {
-			if terms, length := q.scale(j); excess > violated*terms && excess > distance*length {
+			if terms, length := q.scale(j); excess > broken*terms && excess > distance*length {
 				worst, distance = j, excess/length
 			}
 		}
