@@ -10,9 +10,6 @@ import (
 	"github.com/csbo/csbo/internal/numeric"
 )
 
-// resolution is the share of its size to which rounding in F's gradient may blur x.
-const resolution = 1e-13
-
 // Objective computes F as accurately as it can be. The gradient lasts until the next call.
 type Objective func(x []float64) (Point, error)
 
@@ -68,7 +65,7 @@ func (q *QuasiNewton) Slow() bool {
 
 // Check measures whether X is a minimum. It relies on no earlier value of F, and changes nothing.
 //
-// X is one if Newton's step, on a Hessian from differences of ∇F, promises no more than the tolerance, and F does not fall along a direction
+// X is one if Newton's step, on a Hessian from differences of ∇F, promises or moves no more than the tolerance, and F does not fall along a direction
 // of negative curvature. At a kink, or in rounding, there is no such Hessian. The gradients around X must then cancel.
 func (q *QuasiNewton) Check(f Objective) (*Check, error) {
 	here, err := f(q.X)
@@ -94,16 +91,12 @@ func (q *QuasiNewton) Check(f Objective) (*Check, error) {
 		return nil, err
 	}
 	found := &Check{here: here, curvature: k}
-	var size, travelled float64
-	for i, x := range q.X {
-		size, travelled = size+x*x/k.inverse[i], travelled+q.extent[i]*q.extent[i]/k.inverse[i]
-	}
-	// Where both F and x end at 0, only the way that x has come gives a scale.
-	allowed, left := max(q.allowed(q.Value, k.inverse), numeric.Epsilon*numeric.Epsilon*travelled), k.decrement/2
+	allowed, left := q.allowed(q.Value, k.inverse), k.decrement/2
 	// Newton's step from the last check has been tried since.
 	futile := q.AtRest() && q.last.value-q.Value <= allowed+c.noise && !(k.decrement < q.last.decrement/2)
-	switch rounded := max(q.tolerance*math.Abs(q.Value), resolution*resolution*size); {
-	case k.smooth && (k.complete && left <= allowed || futile && left <= rounded):
+	switch {
+	case k.smooth && k.complete && (left <= allowed || q.isShort(k.step, q.tolerance)),
+		k.smooth && futile && (left <= q.tolerance*math.Abs(q.Value) || q.isShort(k.step, math.Sqrt(q.tolerance))):
 		found.Verdict = Minimum
 	case futile:
 		if err := c.surround(found); err != nil {
@@ -123,8 +116,7 @@ func (c *checker) measureSizes() {
 		if math.IsNaN(lengths[2]) {
 			lengths[2] = math.Inf(1)
 		}
-		slices.Sort(lengths)
-		if c.size[i] = max(lengths[1], numeric.Rounding*c.extent[i]); c.size[i] == 0 {
+		if c.size[i] = max(numeric.Median(lengths), numeric.Rounding*c.extent[i]); c.size[i] == 0 {
 			c.size[i] = c.unit[i]
 		}
 	}

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -33,7 +34,7 @@ type curvature struct {
 	// inverse is 1 over the curvature in each element. dense is the whole inverse, with its eigenvalues made positive.
 	inverse []float64
 	dense   *mat.SymDense
-	// Without that, step is Newton's, and change is what it should do to the gradient.
+	// step is Newton's, and change is what it should do to the gradient.
 	step, change []float64
 }
 
@@ -60,8 +61,10 @@ func (c *checker) measureCurvature() (*curvature, error) {
 	if err != nil {
 		return nil, err
 	}
+	k.change = floats.ScaleTo(gradient, -1, gradient)
 	onto := make([]float64, len(c.X))
-	err = c.here.settle(onto)
+	err = errors.Join(c.here.tangent(k.step), c.here.settle(onto))
+	floats.Add(k.step, onto)
 	k.decrement += 2 * math.Abs(floats.Dot(onto, c.here.gradient))
 	return k, err
 }
@@ -112,37 +115,41 @@ func (c *checker) column(i int, v []float64) (best []float64, smooth bool, err e
 	slope := math.Abs(c.here.gradient[i])
 	sizes, own := []float64{c.size[i], factor * c.size[i], c.size[i] / factor, factor * factor * c.size[i]}, math.Abs(c.Value)/slope
 	if own > factor*c.size[i] && numeric.Finite(own) {
-		sizes = slices.Insert(sizes, 1, own)
+		sizes = slices.Insert(sizes, 1, own, factor*own)
+	}
+	if c.extent[i] > factor*factor*c.size[i] { // Both x and F may have ended at 0.
+		sizes = append(sizes, c.extent[i])
 	}
 	best, least := make([]float64, len(v)), math.Inf(1)
-	for n, size := range sizes {
+	for _, size := range sizes {
 		out := make([]float64, len(v))
 		disagreement, err := c.product(out, v, span*size)
 		if err != nil {
 			return nil, false, err
 		}
-		if n == 0 && sizes[1] == own && math.Abs(out[i])*span*size < unseen*slope {
+		change := math.Abs(out[i]) * span * size
+		if size == own && numeric.Finite(disagreement) && change < agreement*slope {
+			c.size[i] = own
+		}
+		if change < unseen*slope { // Two differences that see nothing agree on nothing.
 			disagreement = max(disagreement, 1)
 		}
 		if disagreement < least {
 			best, least = out, disagreement
 		}
 		if least <= agreement {
-			if size == own {
-				c.size[i] = own
-			}
 			break
 		}
 	}
 	return best, least <= agreement, nil
 }
 
-// measureDense takes the whole Hessian, scales it to a unit diagonal, and makes its eigenvalues positive.
+// measureDense takes the whole Hessian, column by column.
 func (c *checker) measureDense(gradient []float64) (*curvature, error) {
-	const flattest = 1e-14
 	n := len(c.X)
-	k, h := &curvature{complete: true, smooth: true, dense: mat.NewSymDense(n, nil)}, mat.NewSymDense(n, nil)
-	normals := mat.NewDense(n, n, nil)
+	// normals projects onto what lies across the face.
+	h, normals := mat.NewSymDense(n, nil), mat.NewDense(n, n, nil)
+	var kinked []int
 	for i := range n {
 		v := make([]float64, n)
 		v[i] = 1
@@ -157,29 +164,53 @@ func (c *checker) measureDense(gradient []float64) (*curvature, error) {
 		if err != nil {
 			return nil, err
 		}
-		k.smooth = k.smooth && smooth
+		if !smooth {
+			kinked = append(kinked, i)
+		}
 		for j, value := range column {
 			h.SetSym(i, j, h.At(i, j)+value/2)
 		}
 		h.SetSym(i, i, column[i])
 	}
-	k.inverse = c.inverseScales(h, gradient)
+	k := c.invert(h, normals, gradient)
+	if kinked == nil {
+		return k, nil
+	}
+	// A jump of the gradient is no curvature. Such an element gets one with which the steepest slope would end within a size.
+	steepest := floats.Norm(floats.MulTo(make([]float64, n), gradient, c.size), math.Inf(1))
+	for _, i := range kinked {
+		for j := range n {
+			h.SetSym(i, j, 0)
+		}
+		h.SetSym(i, i, steepest/(c.size[i]*c.size[i]))
+	}
+	rest := c.invert(h, normals, gradient)
+	rest.smooth, rest.downhill, rest.bend = false, k.downhill, k.bend
+	return rest, nil
+}
 
+// invert scales a Hessian to a unit diagonal, and makes its eigenvalues positive.
+func (c *checker) invert(h *mat.SymDense, normals *mat.Dense, gradient []float64) *curvature {
+	const flattest = 1e-14
+	n := len(gradient)
+	k := &curvature{decrement: math.Inf(1), inverse: c.inverseScales(h, gradient), step: make([]float64, n)}
 	// Across the face there is no curvature to measure, and any will do.
-	var across mat.SymDense
-	normals.Apply(func(_, j int, v float64) float64 { return v / math.Sqrt(k.inverse[j]) }, normals)
-	across.SymOuterK(1, normals)
+	var across mat.Dense
+	var scaled mat.SymDense
+	across.Apply(func(_, j int, v float64) float64 { return v / math.Sqrt(k.inverse[j]) }, normals)
+	scaled.SymOuterK(1, &across)
 	for i := range n {
 		for j := i; j < n; j++ {
-			h.SetSym(i, j, (h.At(i, j)+across.At(i, j))*math.Sqrt(k.inverse[i])*math.Sqrt(k.inverse[j]))
+			scaled.SetSym(i, j, (h.At(i, j)+scaled.At(i, j))*math.Sqrt(k.inverse[i])*math.Sqrt(k.inverse[j]))
 		}
 	}
 	var eigen mat.EigenSym
 	var vectors mat.Dense
-	if !numeric.Finite(mat.Sum(h)) || !eigen.Factorize(h, true) {
-		return &curvature{decrement: math.Inf(1), inverse: k.inverse}, nil
+	if !numeric.Finite(mat.Sum(&scaled)) || !eigen.Factorize(&scaled, true) {
+		return k
 	}
 	eigen.VectorsTo(&vectors)
+	k.decrement, k.complete, k.smooth, k.dense = 0, true, true, mat.NewSymDense(n, nil)
 	for j, value := range eigen.Values(nil) {
 		v := mat.Col(nil, j, &vectors)
 		for i := range v {
@@ -188,11 +219,12 @@ func (c *checker) measureDense(gradient []float64) (*curvature, error) {
 		if value < k.bend {
 			k.downhill, k.bend = v, value
 		}
-		value = max(math.Abs(value), flattest)
-		k.dense.SymRankOne(k.dense, 1/value, mat.NewVecDense(n, v))
-		k.decrement += floats.Dot(v, gradient) * floats.Dot(v, gradient) / value
+		slope, positive := floats.Dot(v, gradient), max(math.Abs(value), flattest)
+		k.dense.SymRankOne(k.dense, 1/positive, mat.NewVecDense(n, v))
+		k.decrement += slope * slope / positive
+		floats.AddScaled(k.step, -slope/positive, v)
 	}
-	return k, nil
+	return k
 }
 
 // inverseScales is 1 over the Hessian's diagonal, wherever that is positive definite.

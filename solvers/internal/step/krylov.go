@@ -2,6 +2,7 @@ package step
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -18,11 +19,13 @@ type krylov struct {
 
 // length is the multiple of v that is a share of x's size in F's own measure. That size is the middle one of three, as in measureSizes.
 func (k krylov) length(v []float64) float64 {
-	sizes := []float64{numeric.Weighted(k.X, k.diagonal), numeric.Weighted(k.extent, k.diagonal), math.Abs(k.Value)}
-	if slices.Sort(sizes); sizes[1] == 0 {
-		sizes[1] = numeric.Weighted(k.size, k.diagonal)
+	travelled := numeric.Weighted(k.extent, k.diagonal)
+	// Where both x and F end at 0, the rounding of the way travelled is the least that will do.
+	size := max(numeric.Median([]float64{numeric.Weighted(k.X, k.diagonal), travelled, math.Abs(k.Value)}), numeric.Rounding*travelled)
+	if size == 0 {
+		size = numeric.Weighted(k.size, k.diagonal)
 	}
-	return span * math.Sqrt(sizes[1]/numeric.Weighted(v, k.diagonal))
+	return span * math.Sqrt(size/numeric.Weighted(v, k.diagonal))
 }
 
 func (k krylov) Multiply(out, v []float64) error {
@@ -90,7 +93,7 @@ func (c *checker) measureKrylov(gradient []float64) (*curvature, error) {
 	if cg.Flat { // As with a negative eigenvalue, the curvature counts by its size.
 		floats.AddScaled(k.step, cg.Squared/max(math.Abs(cg.Curvature), numeric.Epsilon*cg.Squared), cg.Direction)
 	}
-	k.decrement, k.change = -floats.Dot(k.step, gradient), floats.ScaleTo(make([]float64, n), -1, gradient)
+	k.decrement = -floats.Dot(k.step, gradient)
 	if k.decrement > 0 {
 		disagreement, err := c.product(make([]float64, n), k.step, system.length(k.step))
 		if k.smooth = disagreement <= agreement; err != nil {
@@ -101,8 +104,9 @@ func (c *checker) measureKrylov(gradient []float64) (*curvature, error) {
 		return k, nil
 	}
 
+	random := rand.New(rand.NewPCG(0, 0))
 	for i, d := range system.diagonal {
-		cg.Residual[i] = numeric.Sign(0, i) * math.Sqrt(d)
+		cg.Residual[i] = random.NormFloat64() * math.Sqrt(d)
 	}
 	if err = c.here.tangent(cg.Residual); err == nil {
 		_, err = run(make([]float64, n), func(step int) bool { return step >= enough })

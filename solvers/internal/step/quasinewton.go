@@ -163,6 +163,17 @@ func (q *QuasiNewton) allowed(value float64, inverse []float64) float64 {
 	return min(q.tolerance*min(value, q.Fall), max(q.tolerance*size, numeric.Epsilon*value))
 }
 
+// isShort reports whether a step moves each element by at most a share of its size, and of the way that it has come.
+// That can end a run whose F falls to 0, of which no fall is a small share. An element that ends at 0 has only that way's rounding.
+func (q *QuasiNewton) isShort(step []float64, share float64) bool {
+	for i, v := range step {
+		if !(math.Abs(v) <= max(share*min(math.Abs(q.X[i]), q.extent[i]), max(share*share, numeric.Rounding)*q.extent[i])) {
+			return false
+		}
+	}
+	return true
+}
+
 // Propose sets the next trial point. It leaves that at X if the search has come to rest.
 func (q *QuasiNewton) Propose() error {
 	const vast = 1e100
@@ -176,7 +187,7 @@ func (q *QuasiNewton) Propose() error {
 	}
 	if !q.AtRest() {
 		floats.AddScaledTo(q.Trial, q.X, q.search.Length, q.direction)
-		if err := q.here.project(q.Trial); err != nil || !slices.Equal(q.Trial, q.X) {
+		if err := q.here.project(q.Trial); err != nil || !q.isShort(floats.SubTo(q.step, q.Trial, q.X), margin*q.tolerance) {
 			return err
 		}
 	}
