@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/csbo/csbo/report"
@@ -16,22 +18,49 @@ func (c *comparison) assemble(records []record) *Result {
 	for _, r := range records {
 		byKey[r.Key] = r
 	}
-	note := func(metrics []report.Metric) {
-		for _, m := range metrics {
-			if !slices.Contains(result.Metrics, m.Name) {
-				result.Metrics = append(result.Metrics, m.Name)
-			}
+	for _, j := range c.jobs {
+		result.noteMetrics(j.start.metrics)
+		if r, ok := byKey[j.key]; ok {
+			result.addTrial(j.entry, r)
 		}
 	}
-	for _, j := range c.jobs {
-		note(j.start.metrics)
-		if r, ok := byKey[j.key]; ok {
-			trial := r.trial()
-			result.Outcomes[j.entry].Trials = append(result.Outcomes[j.entry].Trials, trial)
-			for _, p := range trial.History {
-				note(p.Metrics)
-			}
-		}
+	if len(c.earlier) > 0 {
+		result.Earlier = c.assembleEarlier()
+		result.Warnings = append(result.Warnings, fmt.Sprintf("%d runs in %s have these names and seeds, but another release, other settings "+
+			"or another model made them: they are kept, and not shown here", len(c.earlier), c.options.Folder))
 	}
 	return result
+}
+
+// assembleEarlier gives a name as many outcomes as it has runs of one seed.
+func (c *comparison) assembleEarlier() *Result {
+	result, count := &Result{seeds: c.options.Seeds, grid: c.options.grid()}, map[string]int{}
+	slices.SortStableFunc(c.earlier, func(a, b record) int { return cmp.Or(cmp.Compare(a.Entry, b.Entry), cmp.Compare(a.Seed, b.Seed)) })
+	for _, r := range c.earlier {
+		run := fmt.Sprint(r.Seed, "/", r.Entry)
+		count[run]++
+		name := fmt.Sprintf("%s (earlier %d)", r.Entry, count[run])
+		i := slices.IndexFunc(result.Outcomes, func(o Outcome) bool { return o.Name == name })
+		if i < 0 {
+			i, result.Outcomes = len(result.Outcomes), append(result.Outcomes, Outcome{Entry: Entry{Name: name}})
+		}
+		result.addTrial(i, r)
+	}
+	return result
+}
+
+func (r *Result) addTrial(outcome int, run record) {
+	trial := run.trial()
+	r.Outcomes[outcome].Trials = append(r.Outcomes[outcome].Trials, trial)
+	for _, p := range trial.History {
+		r.noteMetrics(p.Metrics)
+	}
+}
+
+func (r *Result) noteMetrics(metrics []report.Metric) {
+	for _, m := range metrics {
+		if !slices.Contains(r.Metrics, m.Name) {
+			r.Metrics = append(r.Metrics, m.Name)
+		}
+	}
 }

@@ -18,13 +18,15 @@ func (c *comparison) agree(id identity, err error) error {
 	for _, e := range c.entries {
 		names = append(names, e.Name)
 	}
-	return ranks.Agree(c.transport, "the start of a comparison", []ranks.Trait{
-		{Words: "other data", Digest: id.data},
-		{Words: "another model", Digest: id.formulas},
+	var traits []ranks.Trait
+	if err == nil && c.transport != nil {
+		id.problem.Digests(func(words, digest string) { traits = append(traits, ranks.Trait{Words: words, Digest: digest}) })
+	}
+	return ranks.Agree(c.transport, "the start of a comparison", append(traits, []ranks.Trait{
 		{Words: "other Seeds or another FirstSeed", Digest: fmt.Sprint(o.Seeds, o.FirstSeed)},
 		{Words: "another budget, Points or Folder", Digest: fmt.Sprint(o.Iterations, o.Time, o.Points, o.EqualSpacing, o.Folder != "")},
 		{Words: "other entries", Digest: fmt.Sprintf("%q %q", names, id.settings)},
-	}, err)
+	}...), err)
 }
 
 // scoresStart deals out the seeds' starts. All score the first, to show that they score alike.
@@ -94,12 +96,12 @@ func (c *comparison) divide(ctx context.Context) ([]record, error) {
 	}
 
 	type outcome struct {
-		Records  []record
-		Warnings []string
+		Records, Earlier []record
+		Warnings         []string
 	}
-	outcomes, err := meet(c.transport, "the result of a comparison", outcome{l.records, c.warnings}, errors.Join(err, l.unsaved))
+	outcomes, err := meet(c.transport, "the result of a comparison", outcome{l.records, c.earlier, c.warnings}, errors.Join(err, l.unsaved))
 	if !ranks.Leads(c.transport) {
-		l.records, c.warnings = outcomes[0].Records, outcomes[0].Warnings
+		l.records, c.earlier, c.warnings = outcomes[0].Records, outcomes[0].Earlier, outcomes[0].Warnings
 	}
 	return l.records, err
 }

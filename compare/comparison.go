@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -26,13 +27,15 @@ type comparison struct {
 	store     *store
 	identity  identity
 	warnings  []string
+	// earlier are the stored runs that have the name and seed of a job, but are not its run.
+	earlier []record
 	// jobs go seed by seed, so that a comparison cut short treats the entries alike.
 	jobs []job
 }
 
 // job is one entry on one seed.
 type job struct {
-	// key identifies the run. With a store, it covers all that the run depends on.
+	// key identifies the run. With a store, it covers all that the run depends on but the fingerprint.
 	key   string
 	entry int
 	seed  uint64
@@ -52,11 +55,11 @@ func (c *comparison) prepare(ctx context.Context, err error) error {
 	if err == nil {
 		c.scores, err = newScores(c.problem, c.source, c.options)
 	}
-	if err == nil && c.options.Folder != "" && ranks.Leads(c.transport) {
-		c.store, err = openStore(c.options.Folder)
-	}
 	if err == nil && (c.options.Folder != "" || c.transport != nil) {
 		c.identity, err = c.identify()
+	}
+	if err == nil && c.options.Folder != "" && ranks.Leads(c.transport) {
+		c.store, err = openStore(c.options.Folder, c.identity.fingerprint)
 	}
 	if err = c.agree(c.identity, err); err != nil {
 		return err
@@ -69,7 +72,7 @@ func (c *comparison) prepare(ctx context.Context, err error) error {
 		for entry := range c.entries {
 			j := job{key: fmt.Sprint(entry, "/", i), entry: entry, seed: c.options.FirstSeed + uint64(i), start: start}
 			if c.options.Folder != "" {
-				j.key = c.identity.key(j, c.options)
+				j.key = j.keyWith(c.options, c.identity.settings[entry])
 			}
 			c.jobs = append(c.jobs, j)
 		}
@@ -116,7 +119,7 @@ func (c *comparison) starts(ctx context.Context) ([]scored, error) {
 
 // load returns the runs that the store has, and the numbers of the jobs that are left.
 func (c *comparison) load() (stored []record, missing []int) {
-	seen, older := map[string]bool{}, sync.OnceValue(c.store.firstRelease)
+	seen, migrated := map[string]bool{}, c.migration()
 	for i, j := range c.jobs {
 		if seen[j.key] { // Two entries have the same settings.
 			continue
@@ -124,7 +127,7 @@ func (c *comparison) load() (stored []record, missing []int) {
 		seen[j.key] = true
 		r, ok := c.store.load(j.key)
 		if !ok && c.store != nil {
-			r, ok = c.findIn(older(), j)
+			r, ok = migrated(j)
 		}
 		if ok {
 			stored = append(stored, r)
@@ -133,9 +136,17 @@ func (c *comparison) load() (stored []record, missing []int) {
 		}
 	}
 	if c.store != nil {
-		c.warnings = c.store.warnings
+		c.warnings, c.earlier = c.store.warnings, c.unused(stored)
 	}
 	return stored, missing
+}
+
+// unused returns the stored runs that have a job's name and seed, and are neither in use nor migrated.
+func (c *comparison) unused(used []record) []record {
+	return slices.DeleteFunc(slices.Clone(c.store.runs), func(r record) bool {
+		return slices.ContainsFunc(used, func(u record) bool { return u.file == r.file || u.MigratedFrom == r.Key }) ||
+			!slices.ContainsFunc(c.jobs, func(j job) bool { return j.seed == r.Seed && c.entries[j.entry].Name == r.Entry })
+	})
 }
 
 // perform does the missing jobs in this process, and returns all the runs that have ended.

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/csbo/csbo/internal/migrate"
+	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 )
 
-const formatVersion = 1
+const formatVersion = 3
 
 // record is a run that has ended, in a form that can be stored or sent as JSON.
 type record struct {
@@ -21,8 +23,34 @@ type record struct {
 	Status Status  `json:"status"`
 	Reason string  `json:"reason,omitempty"`
 	Points []point `json:"points"`
-	// LowerSolver is 0 in the first release's runs.
-	LowerSolver int `json:"lower_solver,omitempty"`
+	// Fingerprint is that of the problem, and MigratedFrom the key that the run had in an older format.
+	Fingerprint  map[string][]number `json:"fingerprint,omitempty"`
+	MigratedFrom string              `json:"migrated_from,omitempty"`
+
+	// file and format say where it was read from.
+	file   string
+	format int
+}
+
+func storedFingerprint(values model.Values) map[string][]number {
+	stored := map[string][]number{}
+	for _, t := range values {
+		for _, v := range t.Data {
+			stored[t.Name] = append(stored[t.Name], number(v))
+		}
+	}
+	return stored
+}
+
+func (r record) fingerprint() (values model.Values) {
+	for name, numbers := range r.Fingerprint {
+		t := model.Tensor{Name: name}
+		for _, v := range numbers {
+			t.Data = append(t.Data, float64(v))
+		}
+		values = append(values, t)
+	}
+	return values
 }
 
 type point struct {
@@ -51,7 +79,7 @@ func (n *number) UnmarshalText(text []byte) error {
 func exact(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
 
 func newRecord(key, entry string, t Trial) record {
-	r := record{Key: key, Entry: entry, Seed: t.Seed, Status: t.Status, Reason: t.Reason, LowerSolver: lowerSolver}
+	r := record{Key: key, Entry: entry, Seed: t.Seed, Status: t.Status, Reason: t.Reason}
 	for _, p := range t.History {
 		r.Points = append(r.Points, point{p.Iteration, p.InnerSteps, p.Seconds, storedMetrics(p.Metrics)})
 	}
@@ -103,15 +131,15 @@ func decode(data []byte) (r record, err error) {
 	switch err := json.Unmarshal(data, &e); {
 	case err != nil:
 		return r, fmt.Errorf("it is damaged: %w", err)
-	case e.Version != formatVersion:
-		return r, fmt.Errorf("its format has version %d, and this csbo reads version %d", e.Version, formatVersion)
+	case e.Version != formatVersion && e.Version != 1:
+		return r, fmt.Errorf("its format has version %d, and this csbo reads up to version %d", e.Version, formatVersion)
 	case e.SHA256 != checksum(e.Run):
 		return r, errors.New("it is damaged: its checksum is wrong")
 	}
 	if err := json.Unmarshal(e.Run, &r); err != nil {
 		return r, fmt.Errorf("it is damaged: %w", err)
 	}
-	if len(r.Points) == 0 {
+	if r.format = migrate.RunFormat(e.Version, e.Run); len(r.Points) == 0 {
 		return r, errors.New("it is damaged: it has no points")
 	}
 	return r, nil

@@ -50,8 +50,11 @@ type Result struct {
 	Outcomes []Outcome
 	// Metrics names the scores, in the order in which they first appear.
 	Metrics []string
-	// Warnings name the files of the Folder that could not be used.
+	// Warnings name the files of the Folder that could not be used, and count the runs that were migrated or are Earlier.
 	Warnings []string
+	// Earlier is nil, or has the Folder's runs that share the name and seed of one of these, but were made by
+	// another form of the method, or with other settings, model or scores. It is for tables and CSV files.
+	Earlier *Result
 
 	seeds int
 	grid  grid

@@ -37,9 +37,7 @@ func newScores(problem model.Problem, source model.Source, options Options) (*sc
 }
 
 func (s *scores) of(ctx context.Context, x model.Values) ([]report.Metric, error) {
-	d := fingerprint.New()
-	d.Values(x)
-	once, _ := s.known.LoadOrStore(d.Sum(), &score{})
+	once, _ := s.known.LoadOrStore(fingerprint.Of(x), &score{})
 	known := once.(*score)
 	known.once.Do(func() {
 		known.err = protect.Call(func() error {

@@ -106,14 +106,18 @@ func widened(grid [][]float64, point []float64) (wider [][]float64) {
 }
 
 // merged puts the outcomes of two results in the order of the entries. Either may be nil.
-func merged(entries []Entry, earlier, later *Result) *Result {
-	if earlier == nil || later == nil {
-		return cmp.Or(earlier, later)
+func merged(entries []Entry, result, more *Result) *Result {
+	if result == nil || more == nil {
+		return cmp.Or(result, more)
 	}
 	place := func(o Outcome) int { return slices.IndexFunc(entries, func(e Entry) bool { return e.Name == o.Name }) }
-	earlier.Outcomes, earlier.Warnings = append(earlier.Outcomes, later.Outcomes...), append(earlier.Warnings, later.Warnings...)
-	slices.SortFunc(earlier.Outcomes, func(a, b Outcome) int { return place(a) - place(b) })
-	return earlier
+	result.Outcomes, result.Warnings = append(result.Outcomes, more.Outcomes...), append(result.Warnings, more.Warnings...)
+	if result.Earlier != nil && more.Earlier != nil {
+		result.Earlier.Outcomes = append(result.Earlier.Outcomes, more.Earlier.Outcomes...)
+	}
+	result.Earlier = cmp.Or(result.Earlier, more.Earlier)
+	slices.SortFunc(result.Outcomes, func(a, b Outcome) int { return place(a) - place(b) })
+	return result
 }
 
 func (s Search) entries() (points [][]float64, entries []Entry, err error) {

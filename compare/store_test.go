@@ -133,7 +133,7 @@ func TestAFileThatCannotBeUsedIsLeftAlone(t *testing.T) {
 	for want, spoil := range map[string]func([]byte) []byte{
 		"damaged":   func(b []byte) []byte { return b[:len(b)/2] },
 		"checksum":  func(b []byte) []byte { return bytes.Replace(b, []byte(`"iteration":4`), []byte(`"iteration":5`), 1) },
-		"version 2": func(b []byte) []byte { return bytes.Replace(b, []byte(`version":1`), []byte(`version":2`), 1) },
+		"version 4": func(b []byte) []byte { return bytes.Replace(b, []byte(`version":3`), []byte(`version":4`), 1) },
 	} {
 		c := newCall(t.TempDir())
 		c.run(t)

@@ -41,7 +41,7 @@ func (f *Frame) Codes(name string, names []string) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := f.recode(c, names, c.reading())
+	found, err := f.recode(c, names, c.reading(), true)
 	if err != nil {
 		return nil, err
 	}
@@ -114,15 +114,15 @@ func (f *Frame) categorise(c *frameColumn, how reading) (found categorised, err 
 }
 
 // recode gives each cell its index in known, or -1. The names that it returns are
-// the column's unknown ones.
-func (f *Frame) recode(c *frameColumn, known []string, how reading) (found categorised, err error) {
+// the column's unknown ones. If checked, it refuses a like spelling that may be another category.
+func (f *Frame) recode(c *frameColumn, known []string, how reading, checked bool) (found categorised, err error) {
 	positions := map[meaning]int{}
 	for i, name := range known {
 		positions[meaningOf(name, how)] = i
 	}
 	if len(positions) < len(known) && !how.distinct {
 		// Like spellings are both known, so the column that gave them was Distinct.
-		return f.recode(c, known, reading{how.words, true})
+		return f.recode(c, known, reading{how.words, true}, checked)
 	}
 	codes, all, err := f.spellings(c, how)
 	if err != nil {
@@ -145,7 +145,7 @@ func (f *Frame) recode(c *frameColumn, known []string, how reading) (found categ
 		case s.name != known[i]:
 			// New rows may be few, or all spelt otherwise, so only two common spellings are in doubt.
 			fewer, more := min(s.cells, asKnown[i]), max(s.cells, asKnown[i])
-			if err := f.checkSpelling(c, s, known[i], fewer < slipRatio || slipRatio*fewer <= more); err != nil {
+			if err := f.checkSpelling(c, s, known[i], fewer < slipRatio || slipRatio*fewer <= more); checked && err != nil {
 				return categorised{}, err
 			}
 			found.merged = append(found.merged, Merge{c.name, s.name, known[i], s.cells})

@@ -31,6 +31,9 @@ type encodedColumn struct {
 	Words bool `json:"text,omitempty"`
 	// Distinct says that only a category's exact spelling matches it.
 	Distinct bool `json:"distinct,omitempty"`
+	// Checked says that a like spelling must look like a slip. Without it every like spelling matches, as
+	// some of the training rows' may have had to.
+	Checked bool `json:"checked,omitempty"`
 	// Categories is empty for a column of numbers.
 	Categories []string `json:"categories,omitempty"`
 	// Features has one entry for each category, or one for the numbers.
@@ -125,7 +128,7 @@ func (e encodedColumn) encodeCategories(f *Frame, c *frameColumn, data []float64
 }
 
 func (e encodedColumn) recode(f *Frame, c *frameColumn) (categorised, error) {
-	return f.recode(c, e.Categories, reading{e.Words, e.Distinct || c.distinct})
+	return f.recode(c, e.Categories, reading{e.Words, e.Distinct || c.distinct}, e.Checked)
 }
 
 // Unseen lists the categories of frame that the training rows lacked, such as

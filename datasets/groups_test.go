@@ -135,7 +135,7 @@ func pointsBeside(kind string, n int) model.Tensor {
 
 // With no ties, the nearest rows are the same however they are found.
 func TestNeighboursOfManyRows(t *testing.T) {
-	const n, k = fewSites + 100, 5
+	const n, k = 4200, 5
 	for kind := range neighbourColumns {
 		points := pointsBeside(kind, n)
 		groups, rows := must(Neighbours(points, k)), columnOf(points)

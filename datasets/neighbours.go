@@ -14,10 +14,6 @@ import (
 	"github.com/csbo/csbo/model"
 )
 
-// fewSites is the most for which gonum's own tree is quick on any points. It
-// decides how their ties are broken, and so what checkpoints of them hold.
-const fewSites = 4096
-
 // Neighbours makes contexts of a continuous variable. Group i holds the k rows
 // whose points are nearest to that of row i, itself among them. The points have
 // shape (n) or (n, d), and distance is Euclidean, so standardise columns that
@@ -38,7 +34,7 @@ func Neighbours(points model.Tensor, k int) (Groups, error) {
 	}
 	all := sitesOf(columnOf(points), n)
 	// Building the tree puts near sites side by side, so that each search finds the last one's in the cache.
-	tree := all.tree()
+	tree := &kdtree.Tree{Root: all.divide(), Count: len(all)}
 	groups := make(Groups, n)
 	for _, centre := range all {
 		nearest := kdtree.NewNKeeper(min(k, len(all)))
@@ -105,13 +101,6 @@ func (s *site) Distance(other kdtree.Comparable) (squared float64) {
 
 type sites []*site
 
-func (s sites) tree() *kdtree.Tree {
-	if len(s) <= fewSites {
-		return kdtree.New(s, false)
-	}
-	return &kdtree.Tree{Root: s.divide(), Count: len(s)}
-}
-
 // divide splits the sites across their widest column, and never among equal
 // values. gonum takes each column in turn, so a search must cross every split of
 // a column that no longer varies, such as one of 0s and 1s.
@@ -120,7 +109,10 @@ func (s sites) divide() *kdtree.Node {
 		return nil
 	}
 	d := s.widest()
-	middle := s.Pivot(d)
+	slices.SortFunc(s, func(a, b *site) int {
+		return cmp.Or(cmp.Compare(a.point[d], b.point[d]), cmp.Compare(a.rows[0], b.rows[0]))
+	})
+	middle := len(s) / 2
 	from, to := middle, middle+1
 	for from > 0 && s[from-1].point[d] == s[middle].point[d] {
 		from--
@@ -152,16 +144,4 @@ func (s sites) widest() (widest kdtree.Dim) {
 		}
 	}
 	return widest
-}
-
-func (s sites) Len() int                              { return len(s) }
-func (s sites) Index(i int) kdtree.Comparable         { return s[i] }
-func (s sites) Slice(start, end int) kdtree.Interface { return s[start:end] }
-
-// Pivot sorts, since gonum's medians draw from the global random generator.
-func (s sites) Pivot(d kdtree.Dim) int {
-	slices.SortFunc(s, func(a, b *site) int {
-		return cmp.Or(cmp.Compare(a.point[d], b.point[d]), cmp.Compare(a.rows[0], b.rows[0]))
-	})
-	return len(s) / 2
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/csbo/csbo/datasets/internal/input"
-	"github.com/csbo/csbo/datasets/internal/npy"
+	"github.com/csbo/csbo/internal/npy"
 	"github.com/csbo/csbo/model"
 )
 

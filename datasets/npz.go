@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/csbo/csbo/datasets/internal/input"
-	"github.com/csbo/csbo/datasets/internal/npy"
 	"github.com/csbo/csbo/internal/atomicfile"
+	"github.com/csbo/csbo/internal/npy"
 	"github.com/csbo/csbo/model"
 )
 
@@ -139,20 +139,9 @@ func namesAgree(content io.ReaderAt, member *zip.File) bool {
 }
 
 func eachArray(members []*zip.File, visit func(name string, header npy.Header, data io.Reader) error) error {
-	open := func(member *zip.File) error {
-		r, err := member.Open()
-		if err != nil {
-			return fmt.Errorf("%w: save the file again with numpy.savez", err)
-		}
-		defer r.Close()
-		header, err := npy.ReadHeader(r, int64(member.UncompressedSize64))
-		if err != nil {
-			return err
-		}
-		return visit(arrayName(member), header, r)
-	}
 	for _, member := range members {
-		if err := open(member); err != nil {
+		err := npy.Open(member, func(header npy.Header, data io.Reader) error { return visit(arrayName(member), header, data) })
+		if err != nil {
 			return fmt.Errorf("array %q: %w", arrayName(member), err)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/csbo/csbo/datasets/internal/npy"
+	"github.com/csbo/csbo/internal/npy"
 	"github.com/csbo/csbo/model"
 )
 

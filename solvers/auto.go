@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/csbo/csbo/solvers/internal/auto"
-	"github.com/csbo/csbo/solvers/internal/checkpoint"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
@@ -92,10 +91,10 @@ func (m Auto) start(s *setup) (_ started, err error) {
 		Lambda: m.Lambda, Steps: m.Steps, Symmetric: m.Symmetric, OneSided: m.OneSided, LastIterate: m.LastIterate,
 		OuterStep: outer.Schedule(s.settings.OuterStep), Clip: s.settings.Clip}
 	if s.settings.Optimiser != nil {
-		if o.Optimiser, err = s.settings.Optimiser.start(len(s.X)); err != nil {
+		if o.Optimiser, err = s.startOptimiser(); err != nil {
 			return started{}, err
 		}
 	}
 	method, err := auto.Start(&s.Setup, o)
-	return started{method, m.Steps, checkpoint.NewestVersion}, err
+	return started{method, m.Steps}, err
 }

@@ -16,6 +16,9 @@ import (
 // data or settings is refused and left untouched. A save that fails ends the
 // run with an error, and leaves the previous file. While one run uses a file,
 // any other is refused.
+//
+// A file supplies the defaults that it was made with. One of an older format is
+// migrated if its variables and seed agree, and the original is kept beside it.
 type Checkpoint struct {
 	Path string
 	// Every is the time between saves, 2 s by default. A save comes only between
@@ -23,6 +26,10 @@ type Checkpoint struct {
 	Every time.Duration
 	// History, if set, is saved and restored with the run. *report.History is one.
 	History History
+	// Preset is for a program that derives its Settings from a few choices, such as flags, and
+	// spells those out here. All settings but Seed and Start then count as the program's
+	// defaults, so that its files still go on after it changes them. Another Preset is refused.
+	Preset string
 }
 
 // History is a caller's own record of a run.

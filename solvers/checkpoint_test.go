@@ -124,7 +124,7 @@ func TestABadCheckpointIsRefusedAndLeftUntouched(t *testing.T) {
 		"cut short":            write(good[:len(good)/2]),
 		"damaged":              write(flipped),
 		"cannot read":          write(nil),
-		"format version 3":     edit(func(v model.Values) model.Values { v.Get("csbo_checkpoint_version")[0] = 3; return v }),
+		"format version 4":     edit(func(v model.Values) model.Values { v.Get("csbo_checkpoint_version")[0] = 4; return v }),
 		"not a checkpoint":     edit(func(v model.Values) model.Values { return v[1:] }),
 		"which is not a count": edit(func(v model.Values) model.Values { v.Get("iteration")[0] = 0.5; return v }),
 		"numbers instead":      edit(func(v model.Values) model.Values { return v[:len(v)-1] }),

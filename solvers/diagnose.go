@@ -50,6 +50,8 @@ const (
 	HeldByConstraint = FindingKind(finding.HeldByConstraint)
 	// Degenerate is an active constraint whose multiplier is 0 or not unique.
 	Degenerate = FindingKind(finding.Degenerate)
+	// CheckpointNotice is a checkpoint that was migrated, that goes on under other defaults, or whose last save has another name.
+	CheckpointNotice = FindingKind(finding.CheckpointNotice)
 )
 
 // Diagnosis describes a problem at one x.
@@ -65,7 +67,7 @@ type Diagnosis struct {
 // settings' inner loop on it. It needs no budget, and takes first derivatives only.
 func Diagnose(ctx context.Context, problem model.Problem, source model.Source, settings Settings) (Diagnosis, error) {
 	settings.Cluster = nil
-	s, err := newSetup(problem, source, settings)
+	s, err := newSetup(problem, source, settings, nil)
 	if err != nil {
 		return Diagnosis{}, err
 	}

@@ -33,7 +33,7 @@ type Estimate struct {
 // Contexts, Workers, Seed and Engine.
 func NewEstimator(problem model.Problem, source model.Source, settings Settings) (*Estimator, error) {
 	settings.Cluster = nil
-	s, err := newSetup(problem, source, settings)
+	s, err := newSetup(problem, source, settings, nil)
 	if err != nil {
 		return nil, err
 	}

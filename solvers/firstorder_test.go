@@ -10,7 +10,7 @@ func TestOnlyTheBaselinesCompileOrCallASecondOrderProduct(t *testing.T) {
 	for method, want := range map[Method]bool{
 		Penalty{}: false, Penalty{Symmetric: true}: false, RTMLMC{}: false, Auto{}: false, Hessian{}: true, StocBiO{}: true, SOBA{}: true,
 	} {
-		s, run, _, err := prepare(t.Context(), testcases.Shrinkage(), testcases.PlainShrinkage.Source(), Settings{Method: method, Iterations: 20})
+		s, run, _, err := prepare(t.Context(), testcases.Shrinkage(), testcases.PlainShrinkage.Source(), Settings{Method: method, Iterations: 20}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -53,7 +53,7 @@ func (m Hessian) start(s *setup) (started, error) {
 	if err := cmp.Or(orDefault("Terms", &m.Terms, 10), orDefault("HessianStep", &m.HessianStep, 0.1), s.needFreeY()); err != nil {
 		return started{}, err
 	}
-	s.defaults(Constant(0.01), Halving(0.2))
+	s.defaults(m, Constant(0.01), Halving(0.2))
 
 	p, count := program.New(s.Model), terms
 	h := &hessianMethod{Hessian: m, u: p.Result("u"), c: p.Scalar("c")}

@@ -3,65 +3,79 @@ package solvers
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/csbo/csbo/internal/fingerprint"
 	"github.com/csbo/csbo/internal/ranks"
+	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 )
 
-// identify takes the settings as the user gave them, so that a later release's
-// defaults do not disown a checkpoint. Budgets, workers and engines may differ.
-func identify(s *setup) ([]checkpoint.Trait, error) {
-	var failure error
-	digest := func(sum string, err error) string {
-		failure = cmp.Or(failure, err)
-		return sum
+// decisive are the settings that decide a run's iterates, under their names in
+// a checkpoint. The others, such as budgets, may change from one call to the next.
+type decisive struct {
+	Preset string
+	Seed   uint64
+	Start  model.Values
+
+	Method               Method
+	Contexts             int
+	OuterStep, InnerStep Schedule
+	Optimiser            Optimiser
+	Clip                 float64
+	// Monitor is −1 if there is none, and otherwise its Every. Init summarises the first x.
+	Monitor, Init []float64
+}
+
+func newDecisive(s Settings, first []float64) decisive {
+	every := s.Monitor.Every
+	if s.Monitor.Metric == nil {
+		every = -1
 	}
-	setting := func(name string, value any) string { return digest(fingerprint.Setting(s.Model, name, value)) }
-	given := s.settings
-	// Auto learns its steps anew from a file of format 1, so that run may gain a Way or an Optimiser.
-	var plainMethod, plainOptimiser string
-	if auto, is := given.Method.(Auto); is {
-		auto.Way = 0
-		plainMethod = setting("Method", auto)
-		if given.OuterStep == nil {
-			plainOptimiser = setting("Optimiser", []any{nil, given.Clip})
-		}
+	return decisive{s.Checkpoint.Preset, s.Seed, s.Start, cmp.Or[Method](s.Method, Auto{}), s.Contexts, s.OuterStep, s.InnerStep,
+		s.Optimiser, s.Clip, []float64{float64(every)}, []float64{fingerprint.Summary(first)}}
+}
+
+// identify takes the settings as they were given. Those of the setup have gained their defaults.
+func identify(s *setup, given Settings) (id checkpoint.Identity, err error) {
+	if id.Problem, err = fingerprint.NewProblem(s.Model, s.Source); err != nil {
+		return id, err
 	}
-	traits := []checkpoint.Trait{
-		{Key: "shapes", Words: "other variables or another shape of data", Digest: fingerprint.Shapes(s.Model)},
-		{Key: "data", Words: "other data", Digest: digest(fingerprint.Data(s.Model, s.Source))},
-		{Key: "model", Words: "another model", Digest: digest(fingerprint.Model(s.Model, s.Source))},
-		{Key: "method", Words: "another Method, or other fields in it", Digest: setting("Method", given.Method), Released: plainMethod},
-		{Key: "seed", Words: "another Seed", Digest: setting("Seed", given.Seed)},
-		{Key: "start", Words: "another Start", Digest: setting("Start", given.Start)},
-		{Key: "contexts", Words: "another number of Contexts", Digest: setting("Contexts", given.Contexts)},
-		{Key: "outer_step", Words: "another OuterStep", Digest: setting("OuterStep", given.OuterStep)},
-		{Key: "inner_step", Words: "another InnerStep", Digest: setting("InnerStep", given.InnerStep)},
-		{Key: "optimiser", Words: "another Optimiser or Clip", Digest: setting("Optimiser", []any{given.Optimiser, given.Clip}), Released: plainOptimiser},
-		{Key: "monitor", Words: "another Monitor", Digest: setting("Monitor", []any{given.Monitor.Metric != nil, given.Monitor.Every})},
+	chosen := newDecisive(given, s.X)
+	all, errAll := id.Problem.Settings(newDecisive(s.settings, s.X))
+	if chosen.Preset != "" {
+		chosen = decisive{Preset: chosen.Preset, Seed: chosen.Seed, Start: chosen.Start}
 	}
-	return traits, failure
+	id.Seed = given.Seed
+	id.Settings, err = id.Problem.Settings(chosen)
+	id.Defaults = slices.DeleteFunc(all, func(t model.Tensor) bool { return id.Settings.Get(t.Name) != nil })
+	return id, cmp.Or(err, errAll)
 }
 
 // agreeToStart refuses ranks that would not take the same steps. s may be nil if err is not.
-func agreeToStart(s *setup, settings Settings, identity []checkpoint.Trait, err error) error {
+func agreeToStart(s *setup, settings Settings, id checkpoint.Identity, err error) error {
 	t := ranks.Of(settings.Cluster)
 	if t == nil {
 		return err
 	}
 	var traits []ranks.Trait
-	if err == nil {
-		for _, t := range identity {
-			traits = append(traits, ranks.Trait{Words: t.Words, Digest: t.Digest})
+	add := func(words, digest string) { traits = append(traits, ranks.Trait{Words: words, Digest: digest}) }
+	if err == nil && id.Problem != nil {
+		id.Problem.Digests(add)
+		all := slices.Concat(id.Settings, id.Defaults)
+		for _, name := range []string{"Method", "Seed", "Start", "Contexts", "OuterStep", "InnerStep", "Optimiser", "Clip", "Monitor"} {
+			add("another "+name, fingerprint.Of(within(all, name)))
 		}
-		start := fingerprint.New()
-		start.Values(s.Model.X.View(s.X))
-		traits = append(traits,
-			ranks.Trait{Words: "another Engine", Digest: fmt.Sprint(settings.Engine)},
-			ranks.Trait{Words: "another start of x", Digest: start.Sum()},
-			ranks.Trait{Words: "another budget or Checkpoint", Digest: fmt.Sprint(
-				settings.Iterations, settings.InnerSteps, settings.Time, settings.Monitor.Patience, settings.Checkpoint.Path != "")})
+		add("another Engine", fmt.Sprint(settings.Engine))
+		add("another start of x", fingerprint.Of(s.Model.X.View(s.X)))
+		add("another budget or Checkpoint", fmt.Sprint(
+			settings.Iterations, settings.InnerSteps, settings.Time, settings.Monitor.Patience, settings.Checkpoint.Path != ""))
 	}
 	return ranks.Agree(t, "the start of a run", traits, err)
+}
+
+// within returns a setting and its fields.
+func within(settings model.Values, name string) model.Values {
+	return slices.DeleteFunc(slices.Clone(settings), func(t model.Tensor) bool { return !strings.HasPrefix(t.Name+".", name+".") })
 }

@@ -1,7 +1,6 @@
 package solvers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,8 +27,6 @@ type started struct {
 	outer.Method
 	// longestLoop is the most inner steps that follow y's start, or 0 if there is no bound.
 	longestLoop int
-	// version is the checkpoint format that its state needs.
-	version int
 }
 
 // lagrangian is L, as package autodiff states it.
@@ -38,22 +35,25 @@ var lagrangian = batch.Lagrangian
 // setup is what a method starts from.
 type setup struct {
 	batch.Setup
+	// settings gain their defaults as the method starts.
 	settings Settings
+	stored   storedDefaults
 	// estimatesOnly says that the caller takes the outer steps.
 	estimatesOnly bool
 }
 
 // newSetup checks everything that can be checked before solving. It returns nil if there is no x yet.
-func newSetup(problem model.Problem, source model.Source, settings Settings) (*setup, error) {
+func newSetup(problem model.Problem, source model.Source, settings Settings, stored storedDefaults) (*setup, error) {
 	if err := settings.check(); err != nil {
 		return nil, err
 	}
+	stored.supply(&settings)
 	source, schema, err := draw.Open(source)
 	if err != nil {
 		return nil, err
 	}
 	halt := &outer.Halt{}
-	s := &setup{settings: settings, Setup: batch.Setup{
+	s := &setup{settings: settings, stored: stored, Setup: batch.Setup{
 		Source: source, Seed: settings.Seed, Contexts: settings.Contexts, Workers: settings.Workers,
 		InnerStep: outer.Schedule(settings.InnerStep), Halt: halt, Ranks: batch.NewRanks(ranks.Of(settings.Cluster), halt),
 	}}
@@ -91,22 +91,11 @@ func (s *setup) start(ctx context.Context) (started, error) {
 	return found, err
 }
 
-// defaults gives a method's step sizes, and a minibatch of one, to settings that have none.
-func (s *setup) defaults(outerStep, innerStep Schedule) {
-	if s.settings.OuterStep == nil {
-		s.settings.OuterStep = outerStep
-	}
-	if s.InnerStep == nil {
-		s.InnerStep = outer.Schedule(innerStep)
-	}
-	s.Contexts = cmp.Or(s.Contexts, 1)
-}
-
 // descend pairs an estimator with the outer step x ← x − α_k·estimate, as the settings' optimiser shapes it.
 func (s *setup) descend(e outer.Estimator, longestLoop int) (started, error) {
-	optimiser, err := cmp.Or[Optimiser](s.settings.Optimiser, SGD{}).start(len(s.X))
+	optimiser, err := s.startOptimiser()
 	rule := &outer.Descent{Iterate: s.NewIterate(), Optimiser: optimiser, Size: outer.Schedule(s.settings.OuterStep), Clip: s.settings.Clip}
-	return started{outer.Method{Estimator: e, StepRule: rule}, longestLoop, 1}, err
+	return started{outer.Method{Estimator: e, StepRule: rule}, longestLoop}, err
 }
 
 // descendAfresh is descend on a minibatch of contexts that are each solved from the start.

@@ -25,7 +25,11 @@ import (
 // A run that fails, diverges or is cancelled returns its last good x with the
 // error. Cancellation and the time budget take effect inside an inner loop.
 func Minimize(ctx context.Context, problem model.Problem, source model.Source, settings Settings) (Result, error) {
-	s, run, identity, err := prepare(ctx, problem, source, settings)
+	stored, err := readDefaults(settings)
+	if err != nil {
+		return Result{}, err
+	}
+	s, run, identity, err := prepare(ctx, problem, source, settings, stored)
 	if err = agreeToStart(s, settings, identity, err); s == nil {
 		return Result{}, err
 	}
@@ -42,20 +46,20 @@ func Minimize(ctx context.Context, problem model.Problem, source model.Source, s
 }
 
 // prepare returns no setup only if there is no x yet, and an identity if a checkpoint or a cluster needs one.
-func prepare(ctx context.Context, problem model.Problem, source model.Source, settings Settings) (s *setup, _ *outer.Run, identity []checkpoint.Trait, err error) {
+func prepare(ctx context.Context, problem model.Problem, source model.Source, settings Settings, stored storedDefaults) (s *setup, _ *outer.Run, identity checkpoint.Identity, err error) {
 	if settings.Iterations == 0 && settings.InnerSteps == 0 && settings.Time == 0 && settings.Monitor.Patience == 0 {
-		return nil, nil, nil, outer.Invalid(errors.New("there is no budget: set Iterations, InnerSteps or Time"))
+		return nil, nil, identity, outer.Invalid(errors.New("there is no budget: set Iterations, InnerSteps or Time"))
 	}
-	s, err = newSetup(problem, source, settings)
-	if err == nil && (settings.Checkpoint.Path != "" || s.Ranks.Several()) {
-		identity, err = identify(s)
-	}
+	s, err = newSetup(problem, source, settings, stored)
 	var method started
 	if err == nil {
 		method, err = s.start(ctx)
 	}
+	if err == nil && (settings.Checkpoint.Path != "" || s.Ranks.Several()) {
+		identity, err = identify(s, settings)
+	}
 	if err != nil {
-		return s, nil, nil, err
+		return s, nil, identity, err
 	}
 
 	run := &outer.Run{Method: method.Method, Peers: s.Ranks, Halt: s.Halt,
@@ -74,7 +78,7 @@ func prepare(ctx context.Context, problem model.Problem, source model.Source, se
 	}
 	if c := settings.Checkpoint; c.Path != "" {
 		run.Saver = &outer.Saver{Every: cmp.Or(c.Every, 2*time.Second),
-			File: checkpoint.File{Path: c.Path, X: s.Model.X, Identity: identity, Version: method.version, History: c.History}}
+			File: checkpoint.File{Path: c.Path, X: s.Model.X, Identity: identity, History: c.History}}
 	}
 	return s, run, identity, nil
 }

@@ -9,13 +9,17 @@ import (
 
 // Optimiser gives the direction d of the outer step x ← x − α·d. It is [SGD], [Momentum] or [Adam].
 type Optimiser interface {
-	start(size int) (outer.Optimiser, error)
+	// start also returns the optimiser with its defaults filled in.
+	start(size int) (outer.Optimiser, Optimiser, error)
 }
+
+// optimisers are those that a checkpoint can name.
+var optimisers = []Optimiser{SGD{}, Momentum{}, Adam{}}
 
 // SGD steps along the estimate, as the paper does.
 type SGD struct{}
 
-func (SGD) start(int) (outer.Optimiser, error) { return outer.NewSGD(), nil }
+func (SGD) start(int) (outer.Optimiser, Optimiser, error) { return outer.NewSGD(), SGD{}, nil }
 
 // Momentum steps along d ← Beta·d + estimate.
 type Momentum struct {
@@ -23,9 +27,9 @@ type Momentum struct {
 	Beta float64
 }
 
-func (m Momentum) start(size int) (outer.Optimiser, error) {
-	beta, err := decayRate("Momentum's Beta", m.Beta, 0.9)
-	return outer.NewMomentum(size, beta), err
+func (m Momentum) start(size int) (_ outer.Optimiser, _ Optimiser, err error) {
+	m.Beta, err = decayRate("Momentum's Beta", m.Beta, 0.9)
+	return outer.NewMomentum(size, m.Beta), m, err
 }
 
 func decayRate(name string, rate, standard float64) (float64, error) {
@@ -45,10 +49,10 @@ type Adam struct {
 	Epsilon float64
 }
 
-func (a Adam) start(size int) (outer.Optimiser, error) {
+func (a Adam) start(size int) (outer.Optimiser, Optimiser, error) {
 	var errs [3]error
 	a.Beta1, errs[0] = decayRate("Adam's Beta1", a.Beta1, 0.9)
 	a.Beta2, errs[1] = decayRate("Adam's Beta2", a.Beta2, 0.999)
 	errs[2] = orDefault("Adam's Epsilon", &a.Epsilon, 1e-8)
-	return outer.NewAdam(size, outer.Adam{Beta1: a.Beta1, Beta2: a.Beta2, Epsilon: a.Epsilon}), cmp.Or(errs[:]...)
+	return outer.NewAdam(size, outer.Adam{Beta1: a.Beta1, Beta2: a.Beta2, Epsilon: a.Epsilon}), a, cmp.Or(errs[:]...)
 }

@@ -32,7 +32,7 @@ func (m Penalty) start(s *setup) (started, error) {
 	if err := orDefault("the penalty Lambda0", &m.Lambda0, 2); err != nil {
 		return started{}, err
 	}
-	s.defaults(InverseSqrt(0.1), Harmonic(1, 10)) // α_k of line 2, and β_t of line 6
+	s.defaults(m, InverseSqrt(0.1), Harmonic(1, 10)) // α_k of line 2, and β_t of line 6
 
 	p := program.New(s.Model)
 	x, y, z, beta, lambda := program.X, p.Chain("y"), p.Chain("z"), p.StepSize, p.Parameter("lambda")

@@ -26,5 +26,6 @@ func (m Reduction) start(s *setup) (started, error) {
 	if err != nil {
 		return started{}, err
 	}
+	s.settings.Method = Reduction{m.Basis, b.Steps, b.Terms, b.HessianStep}
 	return s.descend(b, 0)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/auto"
+	"github.com/csbo/csbo/solvers/internal/finding"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
@@ -38,7 +39,7 @@ type Result struct {
 	BestIteration int
 	BestMetric    float64
 
-	// Choices and Findings are [Auto]'s, as they stood at the end.
+	// Choices and Findings are [Auto]'s, as they stood at the end. Any method may have a [CheckpointNotice].
 	Choices  Choices
 	Findings []Finding
 }
@@ -47,6 +48,9 @@ func newResult(m *program.Model, r outer.Result) Result {
 	report, _ := r.Report.(auto.Report)
 	if !m.HasY() {
 		report.Choices.LeastCurvature, report.Choices.GreatestCurvature = 0, 0
+	}
+	for _, notice := range r.Notices {
+		report.Findings = append(report.Findings, finding.Finding{Kind: finding.CheckpointNotice, Message: notice})
 	}
 	return Result{X: m.X.View(r.X), Iterations: r.Iteration, Status: Status(r.Status), Counts: Counts(r.Counts), Elapsed: r.Elapsed,
 		BestIteration: r.BestIteration, BestMetric: r.BestMetric, Choices: newChoices(report.Choices), Findings: newFindings(report.Findings)}

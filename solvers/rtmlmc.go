@@ -49,7 +49,7 @@ func (m RTMLMC) start(s *setup) (started, error) {
 	if err := m.check(); err != nil {
 		return started{}, err
 	}
-	s.defaults(Constant(0.01), Harmonic(1, 10)) // α₀, and β_t of line 7
+	s.defaults(m, Constant(0.01), Harmonic(1, 10)) // α₀, and β_t of line 7
 
 	p := program.New(s.Model)
 	a := &algorithm2{RTMLMC: m, u: p.Result("u")}

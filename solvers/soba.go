@@ -40,7 +40,7 @@ func (SOBA) start(s *setup) (started, error) {
 	if err := cmp.Or(s.needFreeY(), s.needOneProcess("SOBA"), s.needOneContext("SOBA")); err != nil {
 		return started{}, err
 	}
-	s.defaults(InverseSqrt(0.1), InverseSqrt(0.5))
+	s.defaults(SOBA{}, InverseSqrt(0.1), InverseSqrt(0.5))
 
 	p := program.New(s.Model)
 	y, v, beta := p.SharedLikeY("y"), p.SharedLikeY("v"), p.StepSize
@@ -124,6 +124,8 @@ func (b *soba) CheckInnerStep(k int) error {
 }
 
 func (b *soba) Persist(s *checkpoint.State) {
-	s.Vector("soba/y", b.Model.Y, b.lanes.Flat(b.y, 0))
-	s.Vector("soba/v", b.Model.Y, b.lanes.Flat(b.v, 0))
+	s.Private("soba", 1, func(s *checkpoint.State) {
+		s.Vector("y", b.Model.Y, b.lanes.Flat(b.y, 0))
+		s.Vector("v", b.Model.Y, b.lanes.Flat(b.v, 0))
+	})
 }

@@ -72,7 +72,7 @@ func newStocBiO(s *setup, name string, m StocBiO, basis Basis) (*stocBiO, error)
 	if err != nil {
 		return nil, err
 	}
-	s.defaults(Constant(0.01), Constant(0.05))
+	s.defaults(m, Constant(0.01), Constant(0.05))
 
 	p := program.New(s.Model)
 	y, z := p.Chain("y"), p.Chain("z")
@@ -202,8 +202,10 @@ func (b *stocBiO) CheckInnerStep(k int) error {
 	})
 }
 
-// Persist stores W as (features, …y's shape), whichever layout the compiler chose.
-func (b *stocBiO) Persist(s *checkpoint.State) {
+func (b *stocBiO) Persist(s *checkpoint.State) { s.Private("stocbio", 1, b.persistW) }
+
+// persistW stores W as (features, …y's shape), whichever layout the compiler chose.
+func (b *stocBiO) persistW(s *checkpoint.State) {
 	for i, field := range b.Model.Y.Fields {
 		data, size := b.kept[i], len(b.kept[i])/b.count
 		transpose := func(to, from []float64, rows int) {
@@ -215,7 +217,7 @@ func (b *stocBiO) Persist(s *checkpoint.State) {
 			data = make([]float64, len(data))
 			transpose(data, b.kept[i], field.Shape[1])
 		}
-		s.Array("lower/"+field.Name, append([]int{b.count}, field.Shape...), data)
+		s.Array("w/"+field.Name, append([]int{b.count}, field.Shape...), data)
 		if b.ofG.Transposed(i) {
 			transpose(b.kept[i], data, field.Shape[0])
 		}

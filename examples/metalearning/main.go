@@ -77,9 +77,6 @@ func (o *options) prepare(in cli.Input) (*cli.Experiment, error) {
 	if e.Presets, err = defaults(data, source, o.gamma); err != nil {
 		return nil, err
 	}
-	if in.Format1 {
-		e.Presets.Searches = format1Searches
-	}
 	if e.Score, err = newScorer(problem, source, data, in); err != nil {
 		return nil, err
 	}

@@ -35,9 +35,6 @@ func newScorer(problem model.Problem, source model.Source, data *tasks, in cli.I
 	}
 	lower := solvers.LowerSettings{Tolerance: 1e-6}
 	if in.Rough {
-		lower.Tolerance = 1e-4
-	}
-	if in.Rough && !in.Format1 {
 		lower.Tolerance = roughTolerance
 		if source, err = data.thinned(roughRows).source(); err != nil {
 			return nil, err

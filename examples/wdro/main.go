@@ -53,15 +53,10 @@ func (o *options) prepare(in cli.Input) (*cli.Experiment, error) {
 			data.name, data.features(), len(data.training.demands), len(data.test.demands)),
 		Notes: data.notes, Panels: panels(data), Figures: figures(), Points: 50,
 	}
-	if in.Format1 && in.Path != "" {
-		err = o.asContest(e, data, in)
-	} else {
-		err = o.train(e, data, in)
+	if err := o.migrate(e, data, in); err != nil {
+		return nil, err
 	}
-	if in.Format1 {
-		e.Presets.Searches = format1Searches
-	}
-	return e, err
+	return e, o.train(e, data, in)
 }
 
 // train gives the experiment the problem of model.go. On a file, it is solved once for each fold.
@@ -97,7 +92,9 @@ func (o *options) train(e *cli.Experiment, data *demandData, in cli.Input) error
 		startLinear(e.Problem.X)
 	}
 	var err error
-	e.Folds, err = crossValidate(data, o.costs, s.orderer)
+	if e.Checkpoint == "" { // A migrated network has seen every row, so none can validate it.
+		e.Folds, err = crossValidate(data, o.costs, s.orderer)
+	}
 	e.Presets.AutoSteps, e.Overfits = stepsOfFold(len(data.training.demands)), true
 	return err
 }

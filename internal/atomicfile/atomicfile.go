@@ -50,8 +50,10 @@ func replace(path string, write func(io.Writer) error) error {
 			file, err = os.OpenFile(path, os.O_WRONLY, 0)
 			return err
 		})
-		if err != nil {
+		if errors.Is(err, fs.ErrPermission) {
 			return withoutPath(err)
+		} else if err != nil {
+			return busy{withoutPath(err)}
 		}
 		if !old.Mode().IsRegular() {
 			return errors.Join(fill(file, write), file.Close())
@@ -61,20 +63,24 @@ func replace(path string, write func(io.Writer) error) error {
 	target := followLinks(path)
 	folder, _ := filepath.Split(target)
 	removeAbandoned(folder)
-	file, release, err := createTemporary(folder, old)
+	file, locked, err := createTemporary(folder, old)
 	if err != nil {
 		return err
 	}
 	// This also runs if write panics.
-	defer release()
+	defer discard(file)
 	if err := fill(file, write); err != nil {
 		return err
 	}
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+	// A locked file stays open until it has its name. Windows has no such lock, and renames only a closed file.
+	if err = file.Sync(); err == nil && !locked {
+		err = file.Close()
+	}
+	if err != nil {
 		return err
 	}
 	if err := retry(fs.ErrNotExist, func() error { return rename(file.Name(), target) }); err != nil {
-		return err
+		return busy{err}
 	}
 	syncFolder(folder)
 	return nil

@@ -26,48 +26,36 @@ func hostPrefix() string {
 	return fmt.Sprintf(".tmp-%08x-", crc32.ChecksumIEEE([]byte(host)))
 }
 
-// lock takes a file's lock without waiting. Its unlock is never nil.
-func lock(path string) (unlock func(), err error) {
-	// NFS locks only a file that is open for writing.
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return func() {}, err
-	}
-	if err := lockFile(file); err != nil {
-		file.Close()
-		return func() {}, err
-	}
-	return func() { file.Close() }, nil
-}
-
 // createTemporary makes a locked file, with the permissions of old unless that is
-// nil. Its release closes it, removes it unless it was renamed, and frees the lock.
-func createTemporary(folder string, old fs.FileInfo) (file *os.File, release func(), err error) {
+// nil. Closing it frees the lock.
+func createTemporary(folder string, old fs.FileInfo) (file *os.File, locked bool, err error) {
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		mode = old.Mode().Perm()
 	}
 	path := folder + ownPrefix + rand.Text()
 	if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
-		return nil, nil, fmt.Errorf("%w: its folder must exist and be writable", withoutPath(err))
+		return nil, false, fmt.Errorf("%w: its folder must exist and be writable", withoutPath(err))
 	}
 	if old != nil {
 		// This undoes the umask. Some file systems have no permissions to set.
 		_ = file.Chmod(mode)
 	}
-	// Where there are no locks, the file is written without one.
-	unlock, locking := lock(path)
-	release = func() {
-		file.Close()
-		os.Remove(path)
-		unlock()
-	}
+	// Where there are no locks, the file is written without one. On SMB a lock
+	// bars every other descriptor, so it must be on the one that writes.
+	locking := lockFile(file)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(locking, ErrClaimed) {
 		// Another writer took it for abandoned, in the moment before it was locked.
-		release()
+		discard(file)
 		return createTemporary(folder, old)
 	}
-	return file, release, nil
+	return file, locking == nil, nil
+}
+
+// discard closes a temporary file, and removes it unless it was renamed.
+func discard(file *os.File) {
+	file.Close()
+	os.Remove(file.Name())
 }
 
 // removeAbandoned only tidies, so it reports no errors.
@@ -90,10 +78,17 @@ func removeAbandoned(folder string) {
 		if !stale && !strings.HasPrefix(name, ownPrefix) {
 			continue
 		}
-		unlock, err := lock(folder + name)
-		if err == nil || stale && errors.Is(err, errors.ErrUnsupported) {
-			os.Remove(folder + name)
+		// NFS locks only a file that is open for writing.
+		file, err := os.OpenFile(folder+name, os.O_WRONLY, 0)
+		if err != nil {
+			continue
 		}
-		unlock()
+		err = lockFile(file)
+		if err == nil {
+			os.Remove(folder + name)
+		} else if stale && errors.Is(err, errors.ErrUnsupported) {
+			discard(file)
+		}
+		file.Close()
 	}
 }

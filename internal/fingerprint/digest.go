@@ -1,11 +1,6 @@
 // Package fingerprint tells whether two runs have the same model, data and
-// settings. Checkpoints and kept runs store its results.
-//
-// What it computes is format 1, which is frozen: any change makes users' files
-// look like another run's. It hashes the Go names of types and of fields that are
-// not zero, in their order, so a setting may gain a field but may not be renamed
-// or moved to another package. A new format must name what it hashes, and
-// format 1 must still be read. format1_test.go holds the first release's digests.
+// settings. Checkpoints and kept runs store its results, so any change to what
+// it computes needs a new version of both formats, and a migration.
 package fingerprint
 
 import (
@@ -17,6 +12,25 @@ import (
 
 	"github.com/csbo/csbo/model"
 )
+
+// looseBits are the last bits of data that may differ between processors.
+const looseBits = 28
+
+// Text is a string as the numbers of its bytes, since stored arrays hold only numbers.
+func Text(text string) []float64 {
+	numbers := make([]float64, len(text))
+	for i := range numbers {
+		numbers[i] = float64(text[i])
+	}
+	return numbers
+}
+
+// Of is the digest of every bit of the values.
+func Of(values model.Values) string {
+	d := New()
+	d.Values(values)
+	return d.Sum()
+}
 
 // Digest hashes a sequence of things, so that no two sequences run together.
 type Digest struct{ hash hash.Hash }
@@ -39,6 +53,9 @@ func (d Digest) Rounded(v float64) { d.Add(fmt.Sprintf("%.9e", v)) }
 
 // Values adds names, shapes and every bit of the numbers.
 func (d Digest) Values(values model.Values) { d.values(values, 0) }
+
+// Loosely is Values without the bits that depend on the processor.
+func (d Digest) Loosely(values model.Values) { d.values(values, looseBits) }
 
 // values rounds away that many of each number's last bits.
 func (d Digest) values(values model.Values, dropped int) {

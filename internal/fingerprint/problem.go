@@ -1,8 +1,9 @@
 package fingerprint
 
 import (
+	"cmp"
 	"fmt"
-	"math/rand/v2"
+	"math"
 	"slices"
 
 	"github.com/csbo/csbo/internal/draw"
@@ -12,11 +13,86 @@ import (
 	"github.com/csbo/csbo/model"
 )
 
-// looseBits are the last bits of data that may differ between processors.
-const looseBits = 28
+// Problem knows a model and its data by numbers that they give, however they are written.
+type Problem struct {
+	// fixed holds the traits that do not depend on a run's answer.
+	fixed  model.Values
+	e      *program.Evaluator
+	drawer *draw.Drawer
+}
 
-// Shapes covers the names and shapes of x, y, η and ξ.
-func Shapes(m *program.Model) string {
+// traits are compared in this order. A tolerance is relative, and leaves room for another processor's rounding.
+var traits = []struct {
+	name, words string
+	tolerance   float64
+}{
+	{"shapes", "other variables or another shape of data", 0},
+	{"rows", "other data", 0},
+	{"draws", "other data", 1e-10},
+	{"sets", "another model", 1e-8},
+	{"model/small", "another model", 1e-8},
+	{"model/large", "another model", 1e-4}, // Large arguments magnify rounding.
+	{"model/answer", "another model", 1e-8},
+}
+
+// NewProblem draws from the source, and evaluates the model at points of many sizes.
+func NewProblem(m *program.Model, source model.Source) (*Problem, error) {
+	e := m.OnCompiled().NewEvaluator()
+	p := &Problem{e: e, drawer: draw.NewDrawer(source, m.Signature, m.Xi.View(e.Xi), m.Eta.View(e.Eta))}
+	rows := New()
+	draws, err := p.draws()
+	if err = cmp.Or(err, rows.Rows(source)); err != nil {
+		return nil, err
+	}
+	p.fixed = model.Values{vector("shapes", Text(shapes(m))), vector("rows", Text(rows.Sum())), table("draws", draws), table("sets", p.sets()),
+		table("model/small", p.scaled(0.1)), table("model/large", p.scaled(1, 10, 100, 1000))}
+	return p, nil
+}
+
+// At returns the whole fingerprint, for a run whose answer is x. y is from [Problem.Respond], or nil for y's start.
+func (p *Problem) At(x model.Values, y []float64) model.Values {
+	return append(slices.Clip(p.fixed), table("model/answer", p.around(x, y)))
+}
+
+// Differs says in words how a stored fingerprint differs from today's, or returns "".
+func Differs(stored, now model.Values) string {
+	for _, trait := range traits {
+		t := now[slices.IndexFunc(now, func(t model.Tensor) bool { return t.Name == trait.name })]
+		if !rowsAgree(stored.Get(t.Name), t.Data, t.Shape[len(t.Shape)-1], trait.tolerance) {
+			return trait.words
+		}
+	}
+	return ""
+}
+
+// Digests gives a digest and words for each trait, for processes that run one build.
+func (p *Problem) Digests(each func(words, digest string)) {
+	for i, t := range p.fixed {
+		each(traits[i].words, Of(model.Values{t}))
+	}
+}
+
+// rowsAgree passes over numbers that are not finite, since a later compiler may avoid an overflow.
+func rowsAgree(a, b []float64, width int, tolerance float64) bool {
+	const noise = 1e-4 // A number that should be 0 is rounded on the scale of the largest in its row.
+	finite := func(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+	for first := 0; first < len(b) && len(a) == len(b); first += width {
+		row, largest := b[first:first+width], 0.0
+		for _, v := range row {
+			if finite(v) {
+				largest = max(largest, math.Abs(v))
+			}
+		}
+		for i, v := range row {
+			if was := a[first+i]; finite(v) && finite(was) && math.Abs(v-was) > tolerance*(math.Abs(v)+noise*largest) {
+				return false
+			}
+		}
+	}
+	return len(a) == len(b)
+}
+
+func shapes(m *program.Model) string {
 	d := New()
 	for _, l := range []layout.Layout{m.X, m.Y, m.Eta, m.Xi} {
 		d.Add(l.Role)
@@ -24,25 +100,39 @@ func Shapes(m *program.Model) string {
 			d.Add(field.Name, []int(field.Shape))
 		}
 	}
+	for _, c := range m.Constraints {
+		d.Add(c.Equality, c.Shape.Size())
+	}
 	return d.Sum()
 }
 
-// Data covers a few draws, and every row of a finite source.
-func Data(m *program.Model, source model.Source) (string, error) {
-	const draws = 32
-	d := New()
-	xi, eta := m.Xi.View(m.Xi.New()), m.Eta.View(m.Eta.New())
-	drawer := draw.NewDrawer(source, m.Signature, xi, eta)
-	for i := range draws {
-		drawer.Seek(0, draw.ForFingerprint, 0, i)
-		if err := drawer.Probe(); err != nil {
-			return "", err
+// draws has a row for each tensor of ξ and η. In 16,384 draws, an event of chance 1/1000 is missed once in 10⁷.
+func (p *Problem) draws() ([][]float64, error) {
+	const fewest, most, numbers = 32, 1 << 14, 1 << 21
+	m := p.e.Model
+	values := slices.Concat(m.Xi.View(p.e.Xi), m.Eta.View(p.e.Eta))
+	sums := make([]float64, len(values))
+	for i := range min(max(numbers/max(m.Xi.Size+m.Eta.Size, 1), fewest), most) {
+		if err := p.draw(i); err != nil {
+			return nil, err
 		}
-		d.values(slices.Concat(xi, eta), looseBits)
+		for j, t := range values {
+			sums[j] += weight(i) * Summary(t.Data)
+		}
 	}
+	return slices.Collect(slices.Chunk(sums, 1)), nil
+}
+
+func (p *Problem) draw(i int) error {
+	p.drawer.Seek(0, draw.ForFingerprint, 0, i)
+	return p.drawer.Probe()
+}
+
+// Rows adds every row of a source that is finite.
+func (d Digest) Rows(source model.Source) error {
 	finite, ok := source.(model.Finite)
 	if !ok {
-		return d.Sum(), nil
+		return nil
 	}
 	err := protect.Call(func() error {
 		weights := finite.Weights()
@@ -52,72 +142,33 @@ func Data(m *program.Model, source model.Source) (string, error) {
 			if err != nil {
 				return err
 			}
-			d.values(slices.Concat(xi, eta), looseBits)
+			d.Loosely(slices.Concat(xi, eta))
 		}
 		return nil
 	})
 	if err != nil {
-		return "", fmt.Errorf("the source failed: %w", err)
+		return fmt.Errorf("the source failed: %w", err)
 	}
-	return d.Sum(), nil
+	return nil
 }
 
-// Model covers what f, g, the constraints, y's start and the projections compute, however they are written.
-func Model(m *program.Model, source model.Source) (string, error) {
-	const points = 3
-	d, rng := New(), rand.New(rand.NewPCG(1, 2))
-	add := func(values model.Values) {
-		sum := 0.0
-		for _, t := range values {
-			for _, v := range t.Data {
-				sum += v * rng.Float64()
-			}
-		}
-		d.Rounded(sum)
+// Summary is a weighted sum that depends on each number's size, sign and place. Its terms are all positive, so none cancel.
+func Summary(data []float64) (sum float64) {
+	const negative = math.Sqrt2
+	for i, v := range data {
+		sum += weight(i) * max(v, -negative*v)
 	}
-	x, err := m.InitialX(0)
-	if err != nil {
-		return "", err
-	}
-	for seed := range uint64(points) {
-		e, err := m.Somewhere(source, x, seed)
-		if err != nil {
-			return "", err
-		}
-		add(m.Y.View(e.Y))
-		for _, q := range []program.Query{program.Lower, program.Upper} {
-			if err := e.Run(q); err != nil {
-				return "", err
-			}
-			d.Rounded(*e.Value)
-		}
-		if len(m.Constraints) > 0 {
-			if err := e.Run(program.Constraints); err != nil {
-				return "", err
-			}
-			add(m.C.View(e.C))
-		}
-	}
-	for _, c := range m.Constraints {
-		d.Add(c.Equality, c.Shape.Size())
-	}
-	for i, c := range []layout.Set{m.SetX(), m.SetY()} {
-		for _, scale := range []float64{0.1, -0.1, 10, -10, 1e9, -1e9} {
-			if l := []layout.Layout{m.X, m.Y}[i]; c.Binds() {
-				values := filled(l.View(l.New()), scale, rng)
-				d.Add(c.Project(values) == nil)
-				add(values)
-			}
-		}
-	}
-	return d.Sum(), nil
+	return sum
 }
 
-func filled(values model.Values, scale float64, rng *rand.Rand) model.Values {
-	for _, t := range values {
-		for i := range t.Data {
-			t.Data[i] = scale * rng.Float64()
-		}
-	}
-	return values
+// weight spreads the indices over 1 to 2, by the golden ratio.
+func weight(i int) float64 { return 1 + float64(uint32(i)*0x9e3779b9)/(1<<32) }
+
+func vector(name string, data []float64) model.Tensor {
+	return model.Tensor{Name: name, Shape: []int{len(data)}, Data: data}
+}
+
+func table(name string, rows [][]float64) model.Tensor {
+	data := slices.Concat(rows...)
+	return model.Tensor{Name: name, Shape: []int{len(rows), len(data) / max(len(rows), 1)}, Data: data}
 }

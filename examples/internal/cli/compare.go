@@ -35,11 +35,7 @@ func (c *call) compareMethods(ctx context.Context) error {
 	if err = c.agree(err); err != nil {
 		return err
 	}
-	options := compare.Options{Time: compareTime, Points: c.Points, EqualSpacing: true}
-	if c.input.Format1 {
-		options = format1Comparison
-	}
-	options.FirstSeed, options.Seeds, options.Points = c.seed, cmp.Or(c.seeds, compareSeeds), cmp.Or(c.points, options.Points)
+	options := compare.Options{Time: compareTime, Points: cmp.Or(c.points, c.Points), EqualSpacing: true, FirstSeed: c.seed, Seeds: cmp.Or(c.seeds, compareSeeds)}
 	if c.hasBudget() {
 		options.Iterations, options.Time = c.iterations, c.time
 	}
@@ -116,6 +112,9 @@ func (c *call) saveComparison(result *compare.Result) error {
 			return err
 		}),
 	)
+	if result.Earlier != nil {
+		err = errors.Join(err, result.Earlier.SaveCSV(filepath.Join(c.out, "earlier.csv")))
+	}
 	for _, f := range c.Figures {
 		shown := compared
 		if f.Damping {
@@ -130,8 +129,7 @@ func (c *call) saveComparison(result *compare.Result) error {
 }
 
 func (c *call) saveFigure(result *compare.Result, f Figure, suffix string, methods []string) error {
-	linear := !c.input.Format1
-	options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, LinearWork: linear, LinearMetrics: linear, Zoom: linear}
+	options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, LinearWork: true, LinearMetrics: true, Zoom: true}
 	for _, method := range methods {
 		options.Entries = append(options.Entries, labels[method])
 	}

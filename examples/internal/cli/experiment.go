@@ -53,8 +53,8 @@ type Experiment struct {
 	// Points is how many iterates of each run the paper's figures show.
 	Points int
 
-	// Answer, if set, returns the part of x that is written and fingerprinted.
-	Answer func(x model.Values) (model.Values, error)
+	// Checkpoint, if set, is the file that a single run uses in place of the flag's.
+	Checkpoint string
 	// Conclude, if set, puts the x of a finished run to use.
 	Conclude func(ctx context.Context, x model.Values) (Conclusion, error)
 	// Save, if set, adds the example's own files to the -out folder.

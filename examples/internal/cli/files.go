@@ -34,7 +34,7 @@ func (run *outcome) save(folder string, e *Experiment) error {
 		return nil
 	}
 	err := errors.Join(
-		datasets.SaveNPZ(filepath.Join(folder, "x.npz"), run.answer),
+		datasets.SaveNPZ(filepath.Join(folder, "x.npz"), run.X),
 		run.history.SaveCSV(filepath.Join(folder, "history.csv")),
 		run.history.SavePNG(filepath.Join(folder, "curves.png"), report.PlotOptions{Panels: e.Panels}),
 	)

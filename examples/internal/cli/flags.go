@@ -32,7 +32,7 @@ type options struct {
 	time                  time.Duration
 	engine                autodiff.Engine
 	outerStep, innerStep  float64
-	out, checkpoint, load string
+	out, load             string
 	json, compare, search bool
 	seeds, points         int
 	// given lists the flags on the command line.
@@ -53,7 +53,7 @@ func (o *options) declare(flags *flag.FlagSet) {
 	flags.Var(Positive(&o.outerStep), "outer-step", "the `size` α₀ at which the outer step's schedule starts")
 	flags.Var(Positive(&o.innerStep), "inner-step", "the `size` β₀ at which the inner step's schedule starts")
 	flags.StringVar(&o.out, "out", "", "a `folder` for x.npz, history.csv and curves.png, or for a comparison's figures and runs")
-	flags.StringVar(&o.checkpoint, "checkpoint", "", "a `file` in which to keep the run, and from which to go on if it exists")
+	flags.StringVar(&o.input.Checkpoint, "checkpoint", "", "a `file` in which to keep the run, and from which to go on if it exists")
 	flags.BoolVar(&o.json, "json", false, "print one JSON object on standard output, and the rest on standard error")
 
 	flags.BoolVar(&o.compare, "compare", false, fmt.Sprintf("compare all methods under one budget (default %v a run), and draw the paper's figures", compareTime))
@@ -162,6 +162,11 @@ func (o options) settings(p presets.Presets, method string) (solvers.Settings, e
 	}
 	s, err := preset(method)
 	return o.over(s), err
+}
+
+// choices spells out the flags from which a single run's settings follow. Checkpoints store it.
+func (o options) choices() string {
+	return fmt.Sprintf("-method %s -preset %s -contexts %d -outer-step %g -inner-step %g", o.single(), o.preset, o.contexts, o.outerStep, o.innerStep)
 }
 
 func (o options) runsFolder() string { return filepath.Join(o.out, "runs") }

@@ -29,7 +29,7 @@ func (c *call) solveFolds(ctx context.Context) (*outcome, error) {
 	var err error
 	for i := 0; i < len(c.Folds) && err == nil; i++ {
 		var run *outcome
-		if run, err = c.solve(ctx, c.Folds[i], foldCheckpoint(c.checkpoint, i)); run != nil {
+		if run, err = c.solve(ctx, c.Folds[i], foldCheckpoint(c.input.Checkpoint, i)); run != nil {
 			runs = append(runs, run)
 		}
 		err = c.agree(err)
@@ -73,7 +73,7 @@ func (c *call) combine(ctx context.Context, runs []*outcome) (*outcome, error) {
 		}
 		floats.Scale(1/float64(len(runs)), t.Data)
 	}
-	if all.answer = all.X; ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return all, nil
 	}
 	final, err := c.Score(ctx, all.X)

@@ -28,8 +28,8 @@ type Input struct {
 	Rough, SkipGradient bool
 	// OnlyAuto says that the call is one run of auto.
 	OnlyAuto bool
-	// Format1 says that the call goes on from the first release's files, and so needs its defaults.
-	Format1 bool
+	// Checkpoint is the path that the flag names, or empty.
+	Checkpoint string
 }
 
 var columnFlags = []string{"drop", "categorical", "text", "distinct", "merge", "names", "encoding", "separator", "decimal", "header-line", "no-header"}
@@ -124,5 +124,6 @@ var inFlags = strings.NewReplacer(
 	"CSVOptions.Distinct", "-distinct", "CSVOptions.Merge", "-merge", "CSVOptions.Encoding", "-encoding",
 	"CSVOptions.Separator", "-separator", "CSVOptions.Decimal", "-decimal", "EncoderOptions.Categorical", "-categorical",
 	"MaxBytes in the options", "-max-bytes", "MaxBytes", "-max-bytes",
+	"another Preset", "another -method, -preset, -contexts or step",
 	", and to go on from its x, set Start to what solvers.LoadX returns", ", or the flags that wrote it",
 )

@@ -23,7 +23,7 @@ func (run *outcome) writeJSON(w io.Writer) error {
 		Initial    map[string]any `json:"initial"`
 		Final      map[string]any `json:"final"`
 	}{
-		run.method, run.Iterations, run.Counts.InnerSteps, run.Elapsed.Seconds(), fingerprint(run.answer),
+		run.method, run.Iterations, run.Counts.InnerSteps, run.Elapsed.Seconds(), fingerprint(run.X),
 		byName(run.initial.Metrics), byName(slices.Concat(run.final.Metrics, run.conclusion.Metrics)),
 	})
 }

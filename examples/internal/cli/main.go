@@ -93,8 +93,7 @@ func (c *call) run(ctx context.Context, args []string) error {
 }
 
 func (c *call) prepare(ctx context.Context, args []string) (err error) {
-	c.options, err = c.parse(args, c.stderr)
-	if err = c.agreeOnFormat(err); err != nil {
+	if c.options, err = c.parse(args, c.stderr); err != nil {
 		return err
 	}
 	if c.load == "" {

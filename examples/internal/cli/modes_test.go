@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/examples/internal/clitest"
 	"github.com/csbo/csbo/examples/internal/presets"
@@ -95,41 +94,18 @@ func TestCheckpointKeepsTheHistoryAndRefusesAnotherRun(t *testing.T) {
 	checkFiles(t, folder, r)
 }
 
-// Only the first release's defaults fit its files, and only today's fit any other.
-func TestOnlyFilesOfTheFirstReleaseGetItsDefaults(t *testing.T) {
-	p, folder, format1 := toy(nil), t.TempDir(), false
-	prepare := p.Prepare
-	p.Prepare = func(in cli.Input) (*cli.Experiment, error) {
-		format1 = in.Format1
-		return prepare(in)
+func TestACheckpointSuppliesTheDefaultsThatItWasMadeWith(t *testing.T) {
+	args := []string{"-method", "rtmlmc", "-checkpoint", filepath.Join(t.TempDir(), "run.npz"), "-iterations"}
+	clitest.Solve(t, toy(nil), append(args, "4")...)
+	later := toy(nil)
+	e, _ := later.Prepare(cli.Input{})
+	e.Presets.OuterUnit, e.Presets.Least, e.Presets.Contexts, e.Presets.Levels.MaxLevel = e.Presets.OuterUnit/2, 2*e.Presets.Least, 3, e.Presets.Levels.MaxLevel+1
+	later.Prepare = func(cli.Input) (*cli.Experiment, error) { return e, nil }
+	got, want := clitest.Solve(t, later, append(args, "9")...), clitest.Solve(t, toy(nil), "-method", "rtmlmc", "-iterations", "9")
+	if got.XSHA256 != want.XSHA256 || got.XSHA256 == clitest.Solve(t, later, "-method", "rtmlmc", "-iterations", "9").XSHA256 {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
-	expect := func(want bool, args []string) {
-		t.Helper()
-		for range 2 {
-			if code, _, stderr := clitest.Run(t, p, args...); code != 0 || format1 != want || strings.Contains(stderr, "first release") != want {
-				t.Fatalf("%q exits with %d, and Format1 is %v: %s", args, code, format1, stderr)
-			}
-		}
-	}
-
-	checkpoint := filepath.Join(folder, "run.npz")
-	single := []string{"-method", "penalty", "-iterations", "3", "-checkpoint", checkpoint}
-	expect(false, single)
-	arrays, err := datasets.LoadNPZ(checkpoint, datasets.NPZOptions{})
-	if err == nil {
-		err = datasets.SaveNPZ(checkpoint, slices.DeleteFunc(arrays, func(a model.Tensor) bool { return a.Name == "history/defaults" }))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	expect(true, single)
-
-	search := []string{"-search", "-method", "penalty", "-iterations", "2", "-seeds", "1", "-out", folder}
-	expect(false, search)
-	if err := os.WriteFile(filepath.Join(folder, "runs", "old.json"), []byte(`{"run":{"key":"old"}}`), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	expect(true, search)
+	clitest.Refuses(t, later, 1, "another -method", append(args, "9", "-outer-step", "0.01")...)
 }
 
 func TestFoldsAreAveragedAndGoOn(t *testing.T) {

@@ -26,19 +26,3 @@ func (c *call) agree(err error) error {
 	}
 	return err
 }
-
-// agreeOnFormat tells every rank whether rank 0, which alone has the files, found the first release's.
-func (c *call) agreeOnFormat(err error) error {
-	file := ""
-	if err == nil && c.leads {
-		file = c.format1File()
-	}
-	files, failure := ranks.Meet(ranks.Of(c.cluster), "the files of "+c.Name, file, nil)
-	if err != nil || failure != nil {
-		return errors.Join(err, failure)
-	}
-	if c.input.Format1 = files[0] != ""; c.input.Format1 {
-		WriteNotes(c.stderr, []string{files[0] + " is of the first release, so it goes on under that release's defaults"})
-	}
-	return nil
-}

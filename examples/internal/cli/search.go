@@ -31,21 +31,18 @@ type winner struct {
 
 func (c *call) searchSteps(ctx context.Context) error {
 	winners := map[string]winner{}
-	search, searched := areaSearch, c.withUndamped(presets.Tuned)
-	if c.input.Format1 {
-		search, searched = format1Search, presets.Tuned
-	}
+	searched := c.withUndamped(presets.Tuned)
 	if c.method != "" {
 		searched = []string{c.method}
 	}
 	for _, method := range searched {
-		best, result, err := c.runGrid(ctx, search, method)
+		best, result, err := c.runGrid(ctx, areaSearch, method)
 		switch {
 		case result == nil || ctx.Err() != nil || !c.leads:
 		case err != nil:
 			fmt.Fprintf(c.readable, "\n%v", result)
 		default:
-			err = c.showGrid(method, search.Area, result, best)
+			err = c.showGrid(method, result, best)
 		}
 		if err = c.agree(err); err != nil {
 			return fmt.Errorf("the search for %s: %w", method, err)
@@ -77,12 +74,9 @@ func (c *call) runGrid(ctx context.Context, search compare.Search, method string
 }
 
 // showGrid prints every point's mean, and the winner.
-func (c *call) showGrid(method string, area bool, result *compare.Result, best compare.Winner) error {
-	measure, outers, inners := "at the end", best.Grid[0], best.Grid[1]
-	if area {
-		measure = "along the run"
-	}
-	fmt.Fprintf(c.readable, "\n%s: the mean %s %s, for factors of the outer step (down) and the inner (across)\n", method, goal, measure)
+func (c *call) showGrid(method string, result *compare.Result, best compare.Winner) error {
+	outers, inners := best.Grid[0], best.Grid[1]
+	fmt.Fprintf(c.readable, "\n%s: the mean %s along the run, for factors of the outer step (down) and the inner (across)\n", method, goal)
 	table := tabwriter.NewWriter(c.readable, 0, 0, 3, ' ', 0)
 	for _, inner := range inners {
 		fmt.Fprintf(table, "\t×%g", inner)
@@ -91,10 +85,7 @@ func (c *call) showGrid(method string, area bool, result *compare.Result, best c
 		if i%len(inners) == 0 {
 			fmt.Fprintf(table, "\n×%g", outers[i/len(inners)])
 		}
-		mean, _, err := result.Final(o.Name, goal)
-		if area {
-			mean, err = result.Area(o.Name, goal)
-		}
+		mean, err := result.Area(o.Name, goal)
 		if err != nil {
 			return err
 		}

@@ -18,8 +18,6 @@ type outcome struct {
 	solvers.Result
 	method    string
 	monitored bool
-	// answer is X, or the part of it that the user wants.
-	answer model.Values
 	// final is empty if the last x could not be scored.
 	initial, final Score
 	history        report.History
@@ -35,7 +33,7 @@ func (c *call) solveOnce(ctx context.Context) error {
 	if c.Folds != nil {
 		run, failure = c.solveFolds(ctx)
 	} else {
-		run, failure = c.solve(ctx, c.whole(), c.checkpoint)
+		run, failure = c.solve(ctx, c.whole(), cmp.Or(c.Checkpoint, c.input.Checkpoint))
 	}
 	if run == nil {
 		return failure
@@ -74,13 +72,13 @@ func (c *call) solve(ctx context.Context, data Fold, checkpoint string) (*outcom
 		latest, err = c.scoreOn(ctx, data, x)
 		return latest.Metrics, err
 	}}
-	if c.out == "" && c.checkpoint == "" {
+	if c.out == "" && c.input.Checkpoint == "" {
 		recorder.Points = 1
 	}
 	run := &outcome{method: c.single(), monitored: data.Monitor.Metric != nil}
 
 	settings, err := c.settings(c.Presets, run.method)
-	settings.Cluster, settings.Monitor, settings.Checkpoint.Path = c.cluster, data.Monitor, checkpoint
+	settings.Cluster, settings.Monitor, settings.Checkpoint = c.cluster, data.Monitor, solvers.Checkpoint{Path: checkpoint, Preset: c.choices()}
 	settings.Time = (settings.Time + time.Duration(runs-1)) / time.Duration(runs)
 	if c.Overfits && run.method == presets.Auto && settings.OuterStep == nil {
 		settings.Optimiser = solvers.SGD{}
@@ -91,9 +89,7 @@ func (c *call) solve(ctx context.Context, data Fold, checkpoint string) (*outcom
 	if err == nil && c.leads {
 		bar.Update(0, "scoring the start")
 		err = recorder.Start(ctx, c.Problem, &settings)
-		if run.initial = latest; !c.input.Format1 {
-			settings.Checkpoint.History = marked{&recorder.History}
-		}
+		run.initial = latest
 	}
 	if err = c.agree(err); err != nil {
 		return nil, explain(err, settings, 0)
@@ -105,20 +101,13 @@ func (c *call) solve(ctx context.Context, data Fold, checkpoint string) (*outcom
 		return nil, explain(err, settings, run.Iterations)
 	}
 
-	if run.answer = run.X; c.Answer != nil {
-		answer, unanswered := c.Answer(run.X)
-		if unanswered != nil {
-			return nil, errors.Join(err, unanswered)
-		}
-		run.answer = answer
-	}
 	unscored := recorder.Finish(ctx, run.Result)
 	if unscored == nil {
 		run.final = latest
 	}
 	run.history = recorder.History
-	if err = explain(cmp.Or(err, unscored), settings, run.Iterations); run.Status == solvers.Cancelled && c.checkpoint != "" {
-		err = fmt.Errorf("%w; the same command goes on from %s", err, c.checkpoint)
+	if err = explain(cmp.Or(err, unscored), settings, run.Iterations); run.Status == solvers.Cancelled && c.input.Checkpoint != "" {
+		err = fmt.Errorf("%w; the same command goes on from %s", err, c.input.Checkpoint)
 	}
 	return run, err
 }

@@ -3,7 +3,6 @@
 package presets
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/csbo/csbo/datasets"
@@ -54,8 +53,6 @@ type Steps struct{ Outer, Inner float64 }
 type Search struct {
 	// Iterations is the budget of each run, and the method's default. All methods' take about as long.
 	Iterations int
-	// HalvedAfter is the iteration at which the outer step has halved. Zero means Iterations.
-	HalvedAfter float64
 	// Centre is the middle of the grid, and Best the factors of it that won.
 	Centre, Best Steps
 }
@@ -81,7 +78,7 @@ func (p Presets) At(method string, factors Steps) (solvers.Settings, error) {
 	search := p.SearchOf(method)
 	outer, inner := factors.Outer*search.Centre.Outer*p.OuterUnit, factors.Inner*search.Centre.Inner
 	// The outer steps fall, so that their noise does not hold the stationarity up.
-	halvedAfter := cmp.Or(search.HalvedAfter, float64(search.Iterations))
+	halvedAfter := float64(search.Iterations)
 	s := solvers.Settings{
 		Iterations: search.Iterations, Contexts: p.Contexts,
 		OuterStep: solvers.Harmonic(outer*halvedAfter, halvedAfter),

@@ -12,6 +12,9 @@ import (
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
+// stateVersion is that of all the private state in this package.
+const stateVersion = 1
+
 // Way converts to solvers.Way, which documents the values.
 type Way int
 

@@ -60,7 +60,5 @@ func (b *biasTest) persist(s *checkpoint.State) {
 	s.Number("bias/u_squares", &b.uSquares)
 	s.Number("bias/d_squares", &b.dSquares)
 	s.Number("bias/longest", &b.longest)
-	if !s.Released() {
-		checkpoint.Count(s, "bias/swamped", &b.swamped)
-	}
+	checkpoint.Count(s, "bias/swamped", &b.swamped)
 }

@@ -81,9 +81,9 @@ func (d *drawn) Report() any {
 }
 
 func (d *drawn) Persist(s *checkpoint.State) {
-	if !s.Released() {
+	s.Private("drawn", stateVersion, func(s *checkpoint.State) {
 		d.persist(s)
 		d.bias.persist(s)
 		checkpoint.Index(s, "exact/samples", &d.samples, mostResident+d.samples)
-	}
+	})
 }

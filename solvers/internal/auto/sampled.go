@@ -83,14 +83,14 @@ func (a *sampled) CheckInnerStep(k int) error {
 func (a *sampled) Report() any { return Report{a.choices(), a.findings()} }
 
 func (a *sampled) Persist(s *checkpoint.State) {
-	a.persist(s)
-	a.bias.persist(s)
-	if !s.Released() {
+	s.Private("sampled", stateVersion, func(s *checkpoint.State) {
+		a.persist(s)
+		a.bias.persist(s)
 		checkpoint.Count(s, "auto/unstable", &a.unstable)
 		preconditioned := a.probe.Metric != nil
 		if s.Flag("auto/preconditioned", &preconditioned); preconditioned {
 			a.probe.Metric = cmp.Or(a.probe.Metric, curvature.NewMetric(a.setup.Model.Y.Size))
 			a.probe.Metric.Persist(s)
 		}
-	}
+	})
 }

@@ -169,30 +169,19 @@ func (r *stochastic) findings(resting bool) []finding.Finding {
 	return append(r.seen.findings(resting), r.trend.findings()...)
 }
 
-// releasedAnswer loads the x that a checkpoint of format 1 would have returned.
-func releasedAnswer(s *checkpoint.State, x []float64) {
-	if s.LikeX("iterate", x); s.Has("auto/average") {
-		s.LikeX("auto/average", x)
+func (r *stochastic) Persist(s *checkpoint.State) {
+	if s.Private("stochastic", stateVersion, r.persist) {
+		return
+	}
+	for _, x := range [][]float64{r.X, r.before, r.origin} {
+		copy(x, r.Answer())
+	}
+	if r.Trust(); r.sizes != nil {
+		r.sizes.begin(r.X, r.X)
 	}
 }
 
-func (r *stochastic) Persist(s *checkpoint.State) {
-	if s.Released() { // It goes on from its answer, with sizes that are learned again.
-		releasedAnswer(s, r.X)
-		r.Trust()
-		checkpoint.Count(s, "auto/averaged", &r.count)
-		s.LikeX("auto/origin", r.origin)
-		s.Number("auto/reach", &r.radius)
-		copy(r.average, r.X)
-		copy(r.before, r.X)
-		if r.sizes != nil {
-			r.sizes.begin(r.X, r.origin)
-		} else {
-			r.Optimiser.Persist(s)
-			checkpoint.Count(s, "auto/outer_halvings", &r.retreats)
-		}
-		return
-	}
+func (r *stochastic) persist(s *checkpoint.State) {
 	r.Iterate.Persist(s)
 	if r.Optimiser != nil {
 		r.Optimiser.Persist(s)

@@ -1,6 +1,7 @@
 package auto
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -34,8 +35,10 @@ type summed struct {
 	stage, care   int
 	grouped       int
 	estimatesOnly bool
-	found         evaluation
-	trial         growthTrial
+	// unchecked says that the verdict came from a checkpoint.
+	unchecked bool
+	found     evaluation
+	trial     growthTrial
 }
 
 // growthTrial compares F's gradients on two parts of the data at one x, as the norm test of Byrd et al. (2012) does.
@@ -181,7 +184,34 @@ func (summedStep) LastGood(*outer.Divergence) ([]float64, int) { return nil, 0 }
 
 func (s *summed) Waiting() bool { return s.owed > 0 || s.step.rejections > 0 }
 
+// recheck measures F at the answer, and takes the search up again unless that is as it was stored.
+func (s *summed) recheck() {
+	const tolerance = 1e-6
+	q := s.step
+	copy(q.X, q.x)
+	s.goal = lower.Goal{Reduction: reductions[s.care], MaxSteps: mostLowerSteps, Warm: true, Confirm: true}
+	found, err := s.evaluate(1, &program.Work{})
+	if s.unchecked = errors.Is(err, program.ErrHalted); s.unchecked {
+		return
+	}
+	if err != nil || !(math.Abs(found.tally[objectiveAt]-q.value) <= tolerance*(math.Abs(q.value)+q.gained)) {
+		q.verdict = searching
+		q.model.forget()
+		q.rebase(true)
+	}
+}
+
 func (s *summed) Finished() (outer.Status, bool) {
+	if s.unchecked {
+		s.recheck()
+	}
+	return s.verdict()
+}
+
+func (s *summed) verdict() (outer.Status, bool) {
+	if s.unchecked {
+		return outer.Failed, false
+	}
 	if s.step.verdict == converged && s.watch.stalled > 0 || s.step.verdict == stuck {
 		return outer.Stuck, true
 	}
@@ -190,7 +220,7 @@ func (s *summed) Finished() (outer.Status, bool) {
 
 func (s *summed) Report() any {
 	found := slices.Concat(s.watch.findings(), s.step.findings(s.watch.resting > 0))
-	if status, done := s.Finished(); done && status == outer.Stuck {
+	if status, done := s.verdict(); done && status == outer.Stuck {
 		found = append(found, finding.Finding{Kind: finding.NoProgress, Message: fmt.Sprintf("F stopped falling at %.6g, although its gradient has length %.3g: "+
 			"f or y* may jump there or end its domain, or the lower level is not solved well enough", s.step.value, outer.Length(s.step.gradient))})
 	}
@@ -198,12 +228,7 @@ func (s *summed) Report() any {
 }
 
 func (s *summed) Persist(state *checkpoint.State) {
-	if state.Released() {
-		releasedAnswer(state, s.step.x)
-		copy(s.setup.X, s.step.x)
-		copy(s.step.origin, s.step.x)
-		s.stage = 0
-	} else {
+	kept := state.Private("summed", stateVersion, func(state *checkpoint.State) {
 		s.persist(state)
 		s.step.persist(state)
 		checkpoint.Count(state, "exact/stage", &s.stage)
@@ -213,6 +238,14 @@ func (s *summed) Persist(state *checkpoint.State) {
 		checkpoint.Count(state, "growth/due", &s.trial.due)
 		state.Number("growth/error", &s.trial.error)
 		checkpoint.Index(state, "exact/care", &s.care, len(reductions))
+	})
+	if !kept {
+		copy(s.setup.X, s.step.x)
+		copy(s.step.origin, s.step.x)
+		s.stage = 0
+	}
+	if state.Loading() {
+		s.unchecked = s.step.verdict != searching
 	}
 	s.enterStage()
 }

@@ -46,7 +46,7 @@ func (r *Ranks) ShareState(state func() model.Values, restore func(model.Values)
 	if _, err := ranks.Meet(r.transport, "the checkpoint", true, err); err != nil || r.transport == nil {
 		return err
 	}
-	arrays := state().Clone()
+	arrays := state()
 	for _, array := range arrays {
 		if err := r.transport.Broadcast(array.Data); err != nil {
 			return err

@@ -1,44 +1,42 @@
 package checkpoint
 
 import (
+	"archive/zip"
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/internal/atomicfile"
+	"github.com/csbo/csbo/internal/fingerprint"
 	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/migrate"
 	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/model"
 )
 
-const (
-	// NewestVersion changed the state of one method, and nothing else.
-	NewestVersion = 2
-	versionName   = "csbo_checkpoint_version"
-	// No limit of the reader's may lock a user out of a run that fitted in memory.
-	anySize = 1 << 62
-)
-
 // File is where a run is kept.
 type File struct {
-	Path     string
-	X        layout.Layout
-	Identity []Trait
-	// Version is the oldest that has the run's state, so that older releases can go on where they are able to.
-	Version int
+	Path string
+	X    layout.Layout
+	Identity
 	// History may be nil.
 	History History
 
 	release func()
+	// loaded and saved are what the user should know of the last load and save.
+	loaded, saved string
 }
 
-// Trait is one thing that two runs must share to be the same run.
-type Trait struct {
-	// Key names it in a checkpoint, and Words in an error.
-	Key, Words, Digest string
-	// Released, if set, is another digest that a file of format 1 may have.
-	Released string
+// Identity is what two runs must share to be the same run.
+type Identity struct {
+	Seed uint64
+	// Settings are those that the user chose, and Defaults the others.
+	Settings, Defaults model.Values
+	Problem            *fingerprint.Problem
 }
 
 // History is a caller's own record of a run.
@@ -47,75 +45,122 @@ type History interface {
 	SetArrays(model.Values) error
 }
 
+// Notices returns what the user should know about the file.
+func (f *File) Notices() []string {
+	return slices.DeleteFunc([]string{f.loaded, f.saved}, func(notice string) bool { return notice == "" })
+}
+
 // Save writes a run and the x that it would return. If it fails, the last file stays.
 func (f *File) Save(run Persister, answer []float64) error {
 	s := State{x: f.X}
-	s.Array(versionName, nil, []float64{float64(f.Version)})
-	s.LikeX("x", answer)
-	for _, t := range f.Identity {
-		s.Array("identity/"+t.Key, []int{len(t.Digest)}, codes(t.Digest))
-	}
+	s.Array(versionName, nil, []float64{formatVersion})
+	s.add("settings/", f.Settings)
+	s.add("defaults/", f.Defaults)
+	x := f.X.View(answer)
+	y := f.Problem.Respond(x)
+	s.Array("response", []int{len(y)}, y)
+	s.add("fingerprint/", f.Problem.At(x, y))
 	run.Persist(&s)
 	return protect.Call(func() error {
 		if f.History != nil {
-			for _, t := range f.History.Arrays() {
-				s.Array("history/"+t.Name, t.Shape, t.Data)
-			}
+			s.add("history/", f.History.Arrays())
 		}
-		return datasets.SaveNPZ(f.Path, s.arrays)
+		pending, err := atomicfile.Keep(f.Path, func(path string) error { return datasets.SaveNPZ(path, s.arrays) })
+		if f.saved = ""; pending != "" {
+			f.saved = fmt.Sprintf("another program has %s open, so the last save is %s, from which a run goes on", f.Path, pending)
+		}
+		return err
 	})
 }
 
-func codes(text string) []float64 {
-	numbers := make([]float64, len(text))
-	for i := range numbers {
-		numbers[i] = float64(text[i])
-	}
-	return numbers
-}
-
-// Load restores a run. If there is no file, its error is [io/fs.ErrNotExist].
-func (f *File) Load(run Persister) error {
-	arrays, err := read(f.Path)
+// Defaults returns those that a checkpoint was made with, or nil. [File.Load] explains any fault.
+func Defaults(path string) model.Values {
+	a, err := open(path)
 	if err != nil {
-		return err
+		return nil
 	}
-	if err := f.adopt(run, arrays); err != nil {
-		return fmt.Errorf("the checkpoint %s is refused: %w", f.Path, err)
-	}
-	return nil
+	defer a.Close()
+	defaults, _ := a.under("defaults/")
+	return defaults
 }
 
-func read(path string) (model.Values, error) {
-	arrays, err := datasets.LoadNPZ(path, datasets.NPZOptions{MaxBytes: anySize})
+// Load restores a run, and reports whether the file is of an older format, which it has then copied.
+// If there is no file, its error is [io/fs.ErrNotExist].
+func (f *File) Load(run Persister) (migrated bool, err error) {
+	a, err := open(f.Path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the checkpoint: %w", err)
+		return false, err
 	}
-	if version := arrays.Get(versionName); version != nil && !slices.Equal(version, []float64{1}) && !slices.Equal(version, []float64{NewestVersion}) {
-		return nil, fmt.Errorf("the checkpoint %s has format version %v, and this csbo reads up to version %d: use a newer csbo",
-			path, strings.Trim(fmt.Sprint(version), "[]"), NewestVersion)
+	defer a.Close()
+	if err := f.adopt(run, a); err != nil {
+		return false, fmt.Errorf("the checkpoint %s is refused: %w", f.Path, err)
 	}
-	return arrays, nil
+	if a.version == formatVersion {
+		return false, nil
+	}
+	original, err := atomicfile.Copy(f.Path, fmt.Sprint(".v", a.version))
+	f.loaded = fmt.Sprintf("%s was migrated from format %d, and the original is %s. It goes on under this call's model, data and settings, "+
+		"which could not be compared with those that made it", f.Path, a.version, original)
+	return true, err
 }
 
-func (f *File) adopt(run Persister, arrays model.Values) error {
-	if arrays.Get(versionName) == nil {
+func (f *File) adopt(run Persister, a *archive) error {
+	if a.version == 0 {
 		return errors.New("it is an .npz file, but not a checkpoint: give another path")
 	}
-	s := State{x: f.X, arrays: arrays, loading: true, version: int(arrays.Get(versionName)[0])}
-	for _, t := range f.Identity {
-		stored := arrays.Get("identity/" + t.Key)
-		if !slices.Equal(stored, codes(t.Digest)) && (!s.Released() || t.Released == "" || !slices.Equal(stored, codes(t.Released))) {
-			return fmt.Errorf("it is of a run with %s: give another path, and to go on from its x, set Start to what solvers.LoadX returns", t.Words)
-		}
+	var other string
+	err := a.verify()
+	if err == nil {
+		other, err = f.compare(a)
 	}
-	if run.Persist(&s); s.err != nil {
-		return fmt.Errorf("it is damaged: %w", s.err)
+	if other != "" && err == nil {
+		return fmt.Errorf("it is of a run with %s: give another path, and to go on from its x, set Start to what solvers.LoadX returns", other)
+	}
+	s := State{x: f.X, from: a, migrated: a.version < formatVersion}
+	if err == nil {
+		run.Persist(&s)
+	}
+	history, errHistory := a.under("history/")
+	if err := cmp.Or(err, s.err, errHistory); err != nil {
+		return fmt.Errorf("it is damaged: %w", err)
 	}
 	if f.History == nil {
 		f.History = &keptHistory{} // What this run does not read, it must not lose.
 	}
-	return protect.Call(func() error { return f.History.SetArrays(under("history/", arrays)) })
+	return protect.Call(func() error { return f.History.SetArrays(history) })
+}
+
+// compare says in words how the file's run differs from this one, if it does.
+func (f *File) compare(a *archive) (other string, _ error) {
+	var err error
+	under := func(prefix string) model.Values {
+		arrays, failure := a.under(prefix)
+		err = cmp.Or(err, failure)
+		return arrays
+	}
+	x := under("x/")
+	if f.X.Check(x) != nil {
+		return "other variables", err
+	}
+	if a.version < formatVersion {
+		if !migrate.HasSeed(under("identity/").Get("seed"), f.Seed) {
+			other = "another Seed"
+		}
+		return other, err
+	}
+	if other = fingerprint.Differs(under("fingerprint/"), f.Problem.At(x, under("response").Get(""))); other != "" {
+		return other, err
+	}
+	chosen, defaults, now := under("settings/"), under("defaults/"), slices.Concat(f.Settings, f.Defaults)
+	// A value that one run chose may be the other's default.
+	if name := cmp.Or(fingerprint.Missing(chosen, now), fingerprint.Missing(f.Settings, slices.Concat(chosen, defaults))); name != "" {
+		return "another " + name, err
+	}
+	if name := fingerprint.Missing(defaults, now); name != "" {
+		maps.DeleteFunc(a.members, func(name string, _ *zip.File) bool { return strings.HasPrefix(name, private) })
+		f.loaded = fmt.Sprintf("%s was made with another default %s, which it cannot supply: it goes on from its answer under today's", f.Path, name)
+	}
+	return "", err
 }
 
 type keptHistory struct{ arrays model.Values }
@@ -125,23 +170,4 @@ func (h *keptHistory) Arrays() model.Values { return h.arrays }
 func (h *keptHistory) SetArrays(arrays model.Values) error {
 	h.arrays = arrays
 	return nil
-}
-
-// under returns the arrays whose names have the prefix, without it.
-func under(prefix string, arrays model.Values) (found model.Values) {
-	for _, t := range arrays {
-		if name, ok := strings.CutPrefix(t.Name, prefix); ok {
-			found = append(found, model.Tensor{Name: name, Shape: t.Shape, Data: t.Data})
-		}
-	}
-	return found
-}
-
-// LoadX reads the x of a checkpoint, or all the arrays of any other .npz file.
-func LoadX(path string) (model.Values, error) {
-	arrays, err := read(path)
-	if err != nil || arrays.Get(versionName) == nil {
-		return arrays, err
-	}
-	return under("x/", arrays), nil
 }

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/program"
@@ -12,19 +14,47 @@ import (
 )
 
 // Persister is a part of a run that has state. One method both saves and loads
-// it, so the two cannot disagree. The names that it uses are the file's format.
+// it, so the two cannot disagree. All but the outer loop use [State.Private].
 type Persister interface {
 	Persist(*State)
 }
 
+// private starts the name of every array that a later release may drop.
+const private = "private/"
+
 // State carries a run to or from named arrays.
 type State struct {
-	x       layout.Layout
-	arrays  model.Values
-	loading bool
-	// version is that of the file being loaded, or 0.
-	version int
-	err     error
+	x layout.Layout
+	// prefix starts the names of the part that is being kept.
+	prefix string
+	// Saving appends to arrays, and loading reads from.
+	arrays model.Values
+	from   source
+	// migrated says that the settings are unknown, so that a part which does not fit is no damage.
+	migrated bool
+	err      error
+}
+
+// source holds the arrays that are being loaded.
+type source interface {
+	has(prefix string) bool
+	read(name string, into []float64) error
+}
+
+// collected is the source of what [Collect] returned.
+type collected model.Values
+
+func (c collected) has(prefix string) bool {
+	return slices.ContainsFunc(c, func(t model.Tensor) bool { return strings.HasPrefix(t.Name, prefix) })
+}
+
+func (c collected) read(name string, into []float64) error {
+	stored := model.Values(c).Get(name)
+	if len(stored) != len(into) {
+		return fmt.Errorf("its array %q has %d numbers instead of %d", name, len(stored), len(into))
+	}
+	copy(into, stored)
+	return nil
 }
 
 // Collect returns a part's state, in arrays that may share its memory.
@@ -36,34 +66,53 @@ func Collect(x layout.Layout, part Persister) model.Values {
 
 // Restore gives a part the state in the arrays.
 func Restore(x layout.Layout, part Persister, arrays model.Values) error {
-	s := State{x: x, arrays: arrays, loading: true}
+	s := State{x: x, from: collected(arrays)}
 	part.Persist(&s)
 	return s.err
 }
 
-// Released reports whether a file of format 1 is being loaded. A part whose state has changed since then migrates it.
-func (s *State) Released() bool { return s.version == 1 }
+// Private keeps a part's own state, of at least one array, under its name and version. Raise the
+// version with any change to what persist keeps. Where a file has another version or none, persist is not
+// called and the result is false: the part must start anew from the step rule's answer, which is already loaded.
+// A part that is kept inside another is dropped with it.
+func (s *State) Private(name string, version int, persist func(*State)) (kept bool) {
+	outer, sound := s.prefix, s.err == nil
+	name = fmt.Sprintf("%s%s/%d/", private, name, version)
+	if !s.Has(name) {
+		return false
+	}
+	s.prefix += name
+	persist(s)
+	if s.prefix = outer; s.migrated && sound && s.err != nil {
+		s.err = nil
+		return false
+	}
+	return true
+}
 
-// Has reports whether the state being loaded has a vector in x's layout.
-func (s *State) Has(name string) bool { return s.arrays.Get(name+"/"+s.x.Fields[0].Name) != nil }
+// Loading reports whether the state flows into the run.
+func (s *State) Loading() bool { return s.from != nil }
+
+// Has is false only when loading, if no array's name starts with the prefix.
+func (s *State) Has(prefix string) bool { return !s.Loading() || s.from.has(s.prefix+prefix) }
 
 // Array keeps numbers in a shape.
 func (s *State) Array(name string, shape []int, data []float64) {
-	if !s.loading {
-		s.arrays = append(s.arrays, model.Tensor{Name: name, Shape: shape, Data: data})
-	} else if stored := s.arrays.Get(name); len(stored) == len(data) {
-		copy(data, stored)
+	if s.Loading() {
+		s.err = cmp.Or(s.err, s.from.read(s.prefix+name, data))
 	} else {
-		s.err = cmp.Or(s.err, fmt.Errorf("its array %q has %d numbers instead of %d", name, len(stored), len(data)))
+		s.arrays = append(s.arrays, model.Tensor{Name: s.prefix + name, Shape: shape, Data: data})
+	}
+}
+
+func (s *State) add(prefix string, arrays model.Values) {
+	for _, t := range arrays {
+		s.Array(prefix+t.Name, t.Shape, t.Data)
 	}
 }
 
 // Vector keeps a flat vector as one array for each of its tensors.
-func (s *State) Vector(name string, l layout.Layout, flat []float64) {
-	for _, t := range l.View(flat) {
-		s.Array(name+"/"+t.Name, t.Shape, t.Data)
-	}
-}
+func (s *State) Vector(name string, l layout.Layout, flat []float64) { s.add(name+"/", l.View(flat)) }
 
 // LikeX is Vector in x's layout.
 func (s *State) LikeX(name string, flat []float64) { s.Vector(name, s.x, flat) }
@@ -78,7 +127,7 @@ func (s *State) Number(name string, value *float64) {
 // Count keeps a whole number from −1 up.
 func Count[T ~int | ~int64](s *State, name string, count *T) {
 	value := float64(*count)
-	if s.Number(name, &value); !s.loading {
+	if s.Number(name, &value); !s.Loading() {
 		return
 	}
 	if value != math.Trunc(value) || value < -1 || value > math.MaxInt64/2 {

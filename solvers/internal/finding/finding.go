@@ -20,4 +20,5 @@ const (
 	Worse
 	HeldByConstraint
 	Degenerate
+	CheckpointNotice
 )

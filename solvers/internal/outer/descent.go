@@ -40,7 +40,7 @@ func (d *Descent) Answer() []float64 { return d.X }
 
 // Persist implements [StepRule].
 func (d *Descent) Persist(s *checkpoint.State) {
-	d.Iterate.Persist(s)
+	d.persistGuard(s)
 	d.Optimiser.Persist(s)
 }
 
@@ -124,5 +124,11 @@ func (it *Iterate) Retreat() {
 // Persist implements [StepRule].
 func (it *Iterate) Persist(s *checkpoint.State) {
 	s.LikeX("iterate", it.X)
-	it.persist(s)
+	it.persistGuard(s)
+}
+
+func (it *Iterate) persistGuard(s *checkpoint.State) {
+	if !s.Private("guard", 1, it.persist) {
+		it.Trust()
+	}
 }

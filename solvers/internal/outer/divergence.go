@@ -92,11 +92,11 @@ func (g *guard) allowStep(x []float64, k int, length float64) bool {
 }
 
 func (g *guard) persist(s *checkpoint.State) {
-	s.Number("guard/typical", &g.typical)
-	checkpoint.Count(s, "guard/steps", &g.steps)
-	s.LikeX("guard/good", g.good)
-	checkpoint.Count(s, "guard/iteration", &g.iteration)
-	checkpoint.Count(s, "guard/wary", &g.wary)
+	s.Number("typical", &g.typical)
+	checkpoint.Count(s, "steps", &g.steps)
+	s.LikeX("good", g.good)
+	checkpoint.Count(s, "iteration", &g.iteration)
+	checkpoint.Count(s, "wary", &g.wary)
 }
 
 // Length is the Euclidean length, at the kernels' speed. It overflows from 1e154.

@@ -55,6 +55,9 @@ func (r *Run) finish(ctx context.Context, status Status, err error) (Result, err
 	if reporter, ok := r.Estimator.(Reporter); ok {
 		result.Report = reporter.Report()
 	}
+	if r.Saver.active() {
+		result.Notices = r.Saver.Notices()
+	}
 	result.X, result.Status = slices.Clone(result.X), status
 	return r.Peers.ShareResult(result, err)
 }

@@ -58,7 +58,7 @@ type Waiter interface {
 	Waiting() bool
 }
 
-// Finisher can end a run before its budget does.
+// Finisher can end a run before its budget does. A resumed run measures again before it repeats a verdict.
 type Finisher interface {
 	Finished() (Status, bool)
 }

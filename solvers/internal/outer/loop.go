@@ -179,8 +179,19 @@ func (r *Run) Persist(s *checkpoint.State) {
 	checkpoint.Count(s, "iteration", &r.progress.Iteration)
 	checkpoint.Count(s, "nanoseconds", &r.progress.Elapsed)
 	s.Work("counts/", &r.progress.Counts)
-	s.Number("guard/checked", &r.checked)
+	if r.Monitor != nil && s.Has("monitor/last") {
+		r.Monitor.persist(s, r.StepRule.Answer())
+	}
+	s.LikeX("x", r.answer())
+	s.Private("loop", 1, func(s *checkpoint.State) { s.Number("checked", &r.checked) })
 	r.StepRule.Persist(s)
 	r.Estimator.Persist(s)
-	r.Monitor.persist(s)
+}
+
+// answer is the x that the run would return.
+func (r *Run) answer() []float64 {
+	if r.Monitor.hasBest() {
+		return r.Monitor.best
+	}
+	return r.StepRule.Answer()
 }

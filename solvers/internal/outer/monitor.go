@@ -56,13 +56,11 @@ func (m *Monitor) measure(ctx context.Context, k int, answer []float64) error {
 	return nil
 }
 
-func (m *Monitor) persist(s *checkpoint.State) {
-	if m == nil {
-		return
-	}
+// persist keeps the step rule's latest answer, since the checkpoint's x is the best.
+func (m *Monitor) persist(s *checkpoint.State, latest []float64) {
 	checkpoint.Count(s, "monitor/last", &m.last)
 	checkpoint.Count(s, "monitor/misses", &m.misses)
-	s.LikeX("monitor/best", m.best)
+	s.LikeX("monitor/latest", latest)
 	checkpoint.Count(s, "monitor/best_iteration", &m.bestIteration)
 	s.Number("monitor/best_value", &m.bestValue)
 }

@@ -38,8 +38,11 @@ func (m *momentum) Direction(g []float64) []float64 {
 	return m.d
 }
 
-func (m *momentum) Forget()                     { clear(m.d) }
-func (m *momentum) Persist(s *checkpoint.State) { s.LikeX("momentum", m.d) }
+func (m *momentum) Forget() { clear(m.d) }
+
+func (m *momentum) Persist(s *checkpoint.State) {
+	s.Private("momentum", 1, func(s *checkpoint.State) { s.LikeX("direction", m.d) })
+}
 
 // Adam holds the constants of Adam's method.
 type Adam struct {
@@ -97,7 +100,9 @@ func (a *adam) Direction(g []float64) []float64 {
 func (a *adam) Forget() { clear(a.m) }
 
 func (a *adam) Persist(s *checkpoint.State) {
-	checkpoint.Count(s, "adam/steps", &a.steps)
-	s.LikeX("adam/m", a.m)
-	s.LikeX("adam/v", a.v)
+	s.Private("adam", 1, func(s *checkpoint.State) {
+		checkpoint.Count(s, "steps", &a.steps)
+		s.LikeX("m", a.m)
+		s.LikeX("v", a.v)
+	})
 }

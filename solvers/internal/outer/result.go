@@ -22,6 +22,8 @@ type Result struct {
 	BestMetric    float64
 	// Report is a [Reporter]'s.
 	Report any
+	// Notices are about the checkpoint.
+	Notices []string
 }
 
 // Status says why a run ended. It converts to solvers.Status, so add new ones at the end.

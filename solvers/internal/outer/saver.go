@@ -23,11 +23,8 @@ func (s *Saver) active() bool { return s != nil && s.leads }
 func (s *Saver) due() bool    { return s.active() && !time.Now().Before(s.next) }
 
 func (r *Run) save() error {
-	s, answer := r.Saver, r.StepRule.Answer()
-	if r.Monitor.hasBest() {
-		answer = r.Monitor.best
-	}
-	err := s.Save(r, answer)
+	s := r.Saver
+	err := s.Save(r, r.answer())
 	if s.next, s.failed = time.Now().Add(s.Every), err != nil; err != nil {
 		return fmt.Errorf("saving the checkpoint after iteration %d: %w", r.progress.Iteration, err)
 	}
@@ -41,10 +38,11 @@ func (r *Run) resume() (err error) {
 		return nil
 	}
 	if s.leads = r.Peers.Leads(); s.leads {
+		migrated := false
 		if err = s.Claim(); err == nil {
-			err = s.Load(r)
+			migrated, err = s.Load(r)
 		}
-		if errors.Is(err, fs.ErrNotExist) {
+		if migrated && err == nil || !migrated && errors.Is(err, fs.ErrNotExist) {
 			err = r.save()
 		}
 	}

@@ -1,11 +1,11 @@
-package fingerprint_test
+package migrate_test
 
 import (
 	"testing"
 
 	"github.com/csbo/csbo/autodiff"
 	"github.com/csbo/csbo/datasets"
-	"github.com/csbo/csbo/internal/fingerprint"
+	"github.com/csbo/csbo/internal/migrate"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/internal/testcases"
 	"github.com/csbo/csbo/model"
@@ -23,15 +23,12 @@ func must[T any](value T, err error) T {
 }
 
 func TestFormat1OfSettings(t *testing.T) {
-	m := must(program.NewModel(testcases.Shrinkage(), testcases.PlainShrinkage.Source().Schema(), program.Options{}))
 	for _, c := range []struct {
 		digest string
 		value  any
 	}{
 		{"2fad7930262fff9edc09a9a05a816fae", nil},
-		{"5955e8c7087de212f8eab1a50180ae45", uint64(3)},
 		{"2d196497430891732d0385e4395d3559", 8},
-		{"453c910ee39137f39716c8815cd90139", model.Values{{Name: "w", Shape: []int{2}, Data: []float64{1, 0.1}}}},
 		{"eb257e838ee08fc930a517780b3d4ece", solvers.Auto{}},
 		{"7a48d2f7bae6d8ba395ebed0f64a10ef", solvers.Auto{Lambda: 2, Steps: 8, Symmetric: true, OneSided: true, LastIterate: true}},
 		{"65b98071f12fb4efc187cd44d6cc499c", solvers.Penalty{}},
@@ -47,12 +44,6 @@ func TestFormat1OfSettings(t *testing.T) {
 		{"3670ce1c4a29193f38c4e50bbb68d308", solvers.Reduction{Basis: solvers.Monomial{Degree: 3, Low: -2, High: 2}}},
 		{"58a1ec559d4464a2652b781085292fec", solvers.Reduction{Basis: solvers.Fourier{Degree: 3, Low: -2, High: 2}}},
 		{"9ab7416a8b2be4c1ed6cbc1ebba61596", solvers.Reduction{Basis: solvers.OneHot{Name: "id", Count: 7}}},
-		{"284377132683d0e149e957b502fa47d4", []any{solvers.SGD{}, 0.0}},
-		{"b71e810ca0e472dae9b02df7e8ef8dff", []any{solvers.Momentum{}, 0.0}},
-		{"775c5c8c142e2f0aa790a8e72e095f85", []any{solvers.Momentum{Beta: 0.8}, 1.5}},
-		{"334e59b97d159a34f30106c971144370", []any{solvers.Adam{}, 0.0}},
-		{"13906ea47c8654e8db428e9ae4624858", []any{solvers.Adam{Beta1: 0.8, Beta2: 0.99, Epsilon: 1e-6}, 1.5}},
-		{"2fad7930262fff9edc09a9a05a816fae", solvers.Schedule(nil)},
 		{"1b9ed7865c998a1cce1acb08d4fa62a5", solvers.Constant(0.1)},
 		{"83d3ab0d871dd338576d18dded82c9fe", solvers.Harmonic(2, 10)},
 		{"428f6f17d8fc265328bc780bbed5884c", solvers.InverseSqrt(0.5)},
@@ -63,7 +54,7 @@ func TestFormat1OfSettings(t *testing.T) {
 		{"bf0b38a08103f307b93430a61e547361", solvers.Settings{Method: solvers.Penalty{}, Iterations: 9, InnerSteps: 99, Time: 1e9, OuterStep: solvers.Constant(0.1),
 			InnerStep: solvers.Constant(0.2), Optimiser: solvers.Adam{}, Clip: 2, Contexts: 4, Workers: 1, Seed: 3, Engine: autodiff.Tape}},
 	} {
-		if got := must(fingerprint.Setting(m, "it", c.value)); got != c.digest {
+		if got := migrate.Settings(c.value); got != c.digest {
 			t.Errorf("%T%+[1]v has the digest %s, want %s", c.value, got, c.digest)
 		}
 	}
@@ -77,17 +68,16 @@ func TestFormat1OfProblems(t *testing.T) {
 	for name, c := range map[string]struct {
 		problem model.Problem
 		source  model.Source
-		want    [3]string
+		want    [2]string
 	}{
 		"a simulator, with sets": {boxed, testcases.PlainShrinkage.Source(),
-			[3]string{"76a8c5498534a2af8fcc04b565e3271d", "897ae13c5ec76d46abba496fd023daf9", "b1f809c712a3110a759fcf8408ab085f"}},
+			[2]string{"897ae13c5ec76d46abba496fd023daf9", "b1f809c712a3110a759fcf8408ab085f"}},
 		"a table": {testcases.Meta(2, 2), table,
-			[3]string{"c06a29df25d3e046e2dc89454a40fe95", "f6fdd1fdf3bd0e1403b1547e664e9d4c", "6de5b028e3b5005d67c6c08ccfc733c7"}},
+			[2]string{"f6fdd1fdf3bd0e1403b1547e664e9d4c", "6de5b028e3b5005d67c6c08ccfc733c7"}},
 	} {
 		m := must(program.NewModel(c.problem, c.source.Schema(), program.Options{}))
-		got := [3]string{fingerprint.Shapes(m), must(fingerprint.Data(m, c.source)), must(fingerprint.Model(m, c.source))}
-		if got != c.want {
-			t.Errorf("%s: its shapes, data and model have the digests %v, want %v", name, got, c.want)
+		if data, formulas := migrate.Problem(m, c.source); [2]string{data, formulas} != c.want {
+			t.Errorf("%s: its data and model have the digests %s and %s, want %v", name, data, formulas, c.want)
 		}
 	}
 }

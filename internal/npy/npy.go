@@ -4,6 +4,7 @@
 package npy
 
 import (
+	"archive/zip"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -76,6 +77,20 @@ func ReadHeader(r io.Reader, length int64) (Header, error) {
 	return h, nil
 }
 
+// Open calls visit with the header and the numbers of an array in an .npz archive.
+func Open(member *zip.File, visit func(header Header, data io.Reader) error) error {
+	r, err := member.Open()
+	if err != nil {
+		return fmt.Errorf("%w: save the file again with numpy.savez", err)
+	}
+	defer r.Close()
+	header, err := ReadHeader(r, int64(member.UncompressedSize64))
+	if err != nil {
+		return err
+	}
+	return visit(header, r)
+}
+
 func parseHeader(text string) (h Header, err error) {
 	descr, fortran, shape := descrField.FindStringSubmatch(text), fortranField.FindStringSubmatch(text), shapeField.FindStringSubmatch(text)
 	if descr == nil || fortran == nil || shape == nil {
@@ -128,11 +143,16 @@ func Elements(shape []int) (int, bool) {
 // checks that nothing follows them. Unless the length given to [ReadHeader] was
 // measured, it takes memory only in proportion to the numbers that have arrived.
 func (h Header) ReadData(r io.Reader, measured bool) ([]float64, error) {
-	buffer, room := make([]byte, min(h.Count, chunkSize)*h.size), h.Count
+	room := h.Count
 	if !measured {
 		room = min(room, chunkSize)
 	}
-	data := make([]float64, 0, room)
+	return h.ReadInto(r, make([]float64, 0, room))
+}
+
+// ReadInto is [Header.ReadData] into the capacity of an empty slice, which it may outgrow.
+func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
+	buffer := make([]byte, min(h.Count, chunkSize)*h.size)
 	for len(data) < h.Count {
 		chunk := buffer[:min(h.Count-len(data), chunkSize)*h.size]
 		if _, err := io.ReadFull(r, chunk); err != nil {
@@ -189,8 +209,14 @@ func Write(w io.Writer, shape []int, data []float64) error {
 	if _, err := w.Write(append(header, text...)); err != nil {
 		return err
 	}
+	// One buffer serves every chunk: garbage as large as the data could exhaust the memory.
+	buffer := make([]byte, 0, 8*min(len(data), chunkSize))
 	for chunk := range slices.Chunk(data, chunkSize) {
-		if err := binary.Write(w, binary.LittleEndian, chunk); err != nil {
+		buffer = buffer[:0]
+		for _, v := range chunk {
+			buffer = binary.LittleEndian.AppendUint64(buffer, math.Float64bits(v))
+		}
+		if _, err := w.Write(buffer); err != nil {
 			return err
 		}
 	}
