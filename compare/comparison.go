@@ -56,7 +56,7 @@ func (c *comparison) prepare(ctx context.Context, err error) error {
 		c.scores, err = newScores(c.problem, c.source, c.options)
 	}
 	if err == nil && (c.options.Folder != "" || c.transport != nil) {
-		c.identity, err = c.identify()
+		c.identity, err = c.identify(ctx)
 	}
 	if err == nil && c.options.Folder != "" && ranks.Leads(c.transport) {
 		c.store, err = openStore(c.options.Folder, c.identity.fingerprint)

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 
@@ -21,7 +22,7 @@ type identity struct {
 	settings []string
 }
 
-func (c *comparison) identify() (id identity, err error) {
+func (c *comparison) identify(ctx context.Context) (id identity, err error) {
 	var schema model.Schema
 	if id.source, schema, err = draw.Open(c.source); err != nil {
 		return id, err
@@ -33,7 +34,7 @@ func (c *comparison) identify() (id identity, err error) {
 	if err != nil {
 		return id, err
 	}
-	if id.problem, err = fingerprint.NewProblem(id.model, id.source); err != nil {
+	if id.problem, err = fingerprint.NewProblem(ctx, id.model, id.source); err != nil {
 		return id, err
 	}
 	id.fingerprint = id.problem.At(id.model.X.View(x), nil)

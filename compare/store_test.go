@@ -110,6 +110,11 @@ func TestAnotherRunIsNeverTakenForThisOne(t *testing.T) {
 		"table":      func(c *call, _ *solvers.Settings) { c.source = table(1) },
 		"one row":    func(c *call, _ *solvers.Settings) { c.source = table(2) },
 		"y's start":  func(c *call, _ *solvers.Settings) { c.problem.Y = []model.Var{{Name: "y", Init: model.Constant(1)}} },
+		"a far limit": func(c *call, _ *solvers.Settings) {
+			c.problem.F = func(x, y, eta, xi model.Inputs) *gorgonia.Node {
+				return ops.Add(leader.F(x, y, eta, xi), ops.ReLU(ops.Sub(y.Get("y"), ops.Scalar(20))))
+			}
+		},
 		"regulariser": func(c *call, _ *solvers.Settings) {
 			c.problem.F = func(x, y, eta, xi model.Inputs) *gorgonia.Node {
 				return ops.Add(leader.F(x, y, eta, xi), ops.Scale(1e-3, losses.L2(x.Get("x"))))
@@ -182,24 +187,25 @@ func TestAVersion1FolderIsUsed(t *testing.T) {
 	if err := os.CopyFS(c.Folder, os.DirFS("testdata/version1")); err != nil {
 		t.Fatal(err)
 	}
-	r, done := c.run(t)
+	c.run(t)
+	r, done := c.run(t) // This reads the migrated file.
 	fresh, _ := newCall("").run(t)
 	got, _, _ := r.Final("a", "m")
 	want, _, _ := fresh.Final("a", "m")
-	if done != 0 || len(r.Outcomes[0].Trials[0].History) != 5 || math.Abs(got-want) > 1e-12 {
+	if done != 0 || r.Earlier != nil || len(files(c.Folder)) != 2 || r.Outcomes[0].Trials[0].History[1].Seconds != 0.00006385 ||
+		len(r.Outcomes[0].Trials[0].History) != 5 || math.Abs(got-want) > 1e-12 {
 		t.Errorf("%d runs were done, and the table is\n%s", done, r)
 	}
 }
 
-func TestAVersion1FolderOutlivesTheLastDigitsOfItsScores(t *testing.T) {
-	for offset, wantDone := range map[float64]int{1e-9: 0, 0.5: 1} {
-		c := newCall(t.TempDir())
-		if err := os.CopyFS(c.Folder, os.DirFS("testdata/version1")); err != nil {
-			t.Fatal(err)
-		}
-		c.Score = scoreWith(func(x float64) float64 { return x + offset })
-		if r, done := c.run(t); done != wantDone || len(r.Outcomes[0].Trials) != 1 {
-			t.Errorf("with scores off by %v, %d runs were done, and the table is\n%s", offset, done, r)
-		}
+func TestARunThatCannotBeUsedStaysReadable(t *testing.T) {
+	c := newCall(t.TempDir())
+	if err := os.CopyFS(c.Folder, os.DirFS("testdata/version1")); err != nil {
+		t.Fatal(err)
+	}
+	c.Score = scoreWith(func(x float64) float64 { return x + 0.01 })
+	r, done := c.run(t)
+	if earlier, _, _ := r.Earlier.Final("a (earlier 1)", "m"); done != 1 || earlier != 1.9392738640843676 || len(files(c.Folder)) != 2 {
+		t.Errorf("%d runs were done, and the tables are\n%s%s", done, r, r.Earlier)
 	}
 }

@@ -48,6 +48,15 @@ func TestEncoderOfVersion1(t *testing.T) {
 	}
 }
 
+func TestASavedEncoderReadsTheFileThatItWasFittedOn(t *testing.T) {
+	text := "promo,heat\n" + strings.Repeat("Yes,1\nyes,2\nno,3\n", 5)
+	merged := must(ReadCSV(strings.NewReader(text), CSVOptions{Merge: []string{"promo"}}))
+	fitted := must(FitEncoder(merged, EncoderOptions{}))
+	var loaded Encoder
+	wantEqual(t, json.Unmarshal(must(json.Marshal(fitted)), &loaded), nil)
+	wantEqual(t, must(loaded.Encode(frameOf(text), "f")), must(fitted.Encode(merged, "f")))
+}
+
 func TestASavedEncoderScalesItsTarget(t *testing.T) {
 	frame := frameOf(shop)
 	saved := string(must(json.Marshal(must(FitEncoder(frame, EncoderOptions{Rows: []int{0, 1}, Target: "Sold"})))))

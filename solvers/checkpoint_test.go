@@ -4,17 +4,25 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/internal/testcases"
+	"github.com/csbo/csbo/losses"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/ops"
 	"github.com/csbo/csbo/solvers"
 )
 
@@ -92,11 +100,16 @@ func TestInterruptsInsideIterationsChangeNoBit(t *testing.T) {
 		wire.Source, j.source, j.Method, j.Iterations, j.Workers = j.source, wire, method, 60, 1
 		want := must(j.run(t.Context()))
 		draws := -wire.left.Load()
+		// The fingerprint draws too, before the first iteration.
+		counted := j
+		counted.Checkpoint.Path = filepath.Join(t.TempDir(), "counted.npz")
+		must(counted.run(t.Context()))
+		before := -wire.left.Load() - 2*draws
 		j.Checkpoint.Path = filepath.Join(t.TempDir(), "run.npz")
 		for try := int64(1); ; try++ {
 			ctx, cancel := context.WithCancel(t.Context())
 			wire.cancel = cancel
-			wire.left.Store(try * draws / 17)
+			wire.left.Store(before + try*draws/17)
 			got, err := j.run(ctx)
 			if cancel(); !errors.Is(err, context.Canceled) {
 				if err != nil || !reflect.DeepEqual(got, want) {
@@ -202,6 +215,9 @@ func TestVersion1CheckpointsOpen(t *testing.T) {
 		if settings.Method != nil {
 			testcases.Near(t, name, got.X, want.X, 1e-6)
 		}
+		if !bytes.Equal(must(os.ReadFile(j.Checkpoint.Path+".v1")), must(os.ReadFile(stored))) || got.Findings[len(got.Findings)-1].Kind != solvers.CheckpointNotice {
+			t.Errorf("%s: the original was not kept, or the findings are %v", name, got.Findings)
+		}
 		if first != 6 || history.Get("seen")[0] != 5 || len(must(solvers.LoadX(stored)).Get("w")) != 120 {
 			t.Errorf("%s went on at iteration %d with the history %v", name, first, history)
 		}
@@ -228,13 +244,137 @@ func TestAutoMigratesAVersion1Checkpoint(t *testing.T) {
 		t.Errorf("F did not fall from %v", before)
 	}
 
-	// It may keep to sampled steps, but a file of the present format is as strict as ever.
+	// It goes on under any settings, but the migrated file is as strict as any.
 	j.Method, j.Optimiser = sampled, solvers.SGD{}
 	_, err := j.run(t.Context())
 	refused(t, err, "another Method")
 	must(0, os.WriteFile(j.Checkpoint.Path, must(os.ReadFile(stored)), 0o600))
 	if result := must(j.run(t.Context())); result.Choices.Way != solvers.Sampled || !(objective(j.problem, j.source, last) < before) {
 		t.Errorf("got %+v", result.Choices)
+	}
+}
+
+// scalar has y* = x, and the leader's f of y and of a draw v.
+func scalar(f func(y, v node) node, draw func(*rand.Rand) float64) job {
+	one := []int{1}
+	problem := model.Problem{X: []model.Var{{Name: "x", Shape: one}}, Y: []model.Var{{Name: "y", Shape: one}},
+		F: func(_, y, eta, _ model.Inputs) node { return ops.Sum(f(y.Get("y"), eta.Get("v"))) },
+		G: func(x, y, _, _ model.Inputs) node { return losses.Proximal(y.Get("y"), x.Get("x")) }}
+	return job{problem, datasets.FromSampler([]model.Field{{Name: "v", Shape: one}}, func(rng *rand.Rand, eta model.Values) error {
+		eta[0].Data[0] = draw(rng)
+		return nil
+	}), solvers.Settings{Iterations: 100}}
+}
+
+func TestAChangedRunIsNeverTakenForTheOldOne(t *testing.T) {
+	always := func(v float64) func(*rand.Rand) float64 { return func(*rand.Rand) float64 { return v } }
+	above := func(y node, limit float64) node { return ops.ReLU(ops.Sub(y, ops.Scalar(limit))) }
+	for name, with := range map[string]func(c float64) job{
+		"a limit": func(c float64) job {
+			return scalar(func(y, v node) node { return ops.Add(losses.Proximal(y, v), losses.L2(above(y, c))) }, always(10))
+		},
+		"a bump at the answer": func(c float64) job {
+			return scalar(func(y, v node) node {
+				return ops.Add(losses.Proximal(y, v), ops.Scale(c/100, ops.Exp(ops.Scale(-100, losses.L2(ops.Sub(y, v))))))
+			}, always(7))
+		},
+		"a small term beside a large constant": func(c float64) job {
+			return scalar(func(y, v node) node { return ops.Add(ops.Scalar(1e9), losses.Proximal(y, ops.Scale(1+c/1000, v))) }, always(1))
+		},
+		"a rare draw": func(c float64) job {
+			return scalar(func(y, v node) node { return losses.Proximal(y, v) }, func(rng *rand.Rand) float64 { return c * math.Floor(rng.Float64()+0.001) })
+		},
+	} {
+		path := filepath.Join(t.TempDir(), "run.npz")
+		for i, c := range []float64{2, 2, 5} {
+			j := with(c)
+			j.Checkpoint.Path = path
+			if _, err := j.run(t.Context()); (err != nil) != (i == 2) {
+				t.Errorf("%s, run %d: got the error %v", name, i, err)
+			}
+		}
+	}
+}
+
+// rewrite changes a checkpoint's arrays, as another release might have written them.
+func rewrite(path string, change func(*model.Tensor)) {
+	arrays := must(datasets.LoadNPZ(path, datasets.NPZOptions{}))
+	for i := range arrays {
+		change(&arrays[i])
+	}
+	must(0, datasets.SaveNPZ(path, arrays))
+}
+
+func TestAStoredVerdictIsCheckedAgain(t *testing.T) {
+	j := scalar(func(y, _ node) node { return y }, nil)
+	j.source, j.Checkpoint.Path = nil, filepath.Join(t.TempDir(), "run.npz")
+	j.problem.F = func(_, y, _, _ model.Inputs) node { return losses.L2(ops.Sub(y.Get("y"), ops.Scalar(3))) }
+	must(j.run(t.Context()))
+	// With x elsewhere and a fingerprint that can tell nothing, only measuring shows that the verdict is wrong.
+	rewrite(j.Checkpoint.Path, func(a *model.Tensor) {
+		if a.Name == "fingerprint/model/answer" {
+			floats.Scale(math.NaN(), a.Data)
+		} else if a.Name == "x/x" || strings.HasSuffix(a.Name, "best/x") {
+			a.Data[0] = 1
+		}
+	})
+	if r := must(j.run(t.Context())); r.Status != solvers.Converged || math.Abs(r.X[0].Data[0]-3) > 1e-6 {
+		t.Errorf("got %v at %v", r.Status, r.X)
+	}
+}
+
+func TestPrivateStateOfAnotherVersionIsLearnedAgain(t *testing.T) {
+	for _, method := range methods {
+		j := newJob(filepath.Join(t.TempDir(), "run.npz"))
+		j.Method = method
+		want := must(j.run(t.Context()))
+		rewrite(j.Checkpoint.Path, func(a *model.Tensor) {
+			if strings.HasPrefix(a.Name, "private/") {
+				a.Name = strings.Replace(a.Name, "/1/", "/999/", 1) + " and more"
+			}
+		})
+		if got := must(j.run(t.Context())); !reflect.DeepEqual(got.X, want.X) || got.Counts != want.Counts || got.Iterations != want.Iterations {
+			t.Errorf("%T opened as %+v", method, got)
+		}
+		j.Iterations = 40
+		if got := must(j.run(t.Context())); !(objective(j.problem, j.source, got.X) < objective(j.problem, j.source, want.X)) {
+			t.Errorf("%T gained nothing", method)
+		}
+	}
+}
+
+func TestAFileSuppliesTheLibrarysDefaults(t *testing.T) {
+	j := newJob("")
+	j.Method, j.Optimiser, j.OuterStep, j.Contexts, j.Iterations = solvers.Penalty{Lambda0: 3}, solvers.Adam{Beta1: 0.5}, solvers.Constant(0.01), 2, 9
+	want := must(j.run(t.Context()))
+	j.Iterations, j.Checkpoint.Path = 4, filepath.Join(t.TempDir(), "run.npz")
+	must(j.run(t.Context()))
+	rewrite(j.Checkpoint.Path, func(a *model.Tensor) {
+		if name, _ := strings.CutPrefix(a.Name, "settings/"); slices.Contains([]string{"Method.Lambda0", "Optimiser", "Optimiser.Beta1", "OuterStep", "Contexts"}, name) {
+			a.Name = "defaults/" + name
+		}
+	})
+	j.Method, j.Optimiser, j.OuterStep, j.Contexts, j.Iterations = solvers.Penalty{}, nil, nil, 0, 9
+	if got := must(j.run(t.Context())); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got.Counts, want.Counts)
+	}
+}
+
+func TestSavingAndLoadingCopyNoState(t *testing.T) {
+	const size = 1 << 17
+	j := job{problem: model.Problem{X: []model.Var{{Name: "x", Shape: []int{size}}},
+		F: func(x, _, _, _ model.Inputs) node { return losses.L2(ops.Sub(x.Get("x"), ops.Scalar(1))) }}, Settings: solvers.Settings{Iterations: 3, Workers: 1}}
+	copies := func() float64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		must(j.run(t.Context()))
+		runtime.ReadMemStats(&after)
+		return float64(after.TotalAlloc-before.TotalAlloc) / (8 * size)
+	}
+	plain := copies()
+	j.Checkpoint.Path = filepath.Join(t.TempDir(), "run.npz")
+	if saving, loading := copies(), copies(); max(saving, loading) > plain+8 {
+		t.Errorf("a run allocates %.1f copies of x, but %.1f if it saves and %.1f if it loads", plain, saving, loading)
 	}
 }
 

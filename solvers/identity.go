@@ -2,6 +2,7 @@ package solvers
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,8 +39,8 @@ func newDecisive(s Settings, first []float64) decisive {
 }
 
 // identify takes the settings as they were given. Those of the setup have gained their defaults.
-func identify(s *setup, given Settings) (id checkpoint.Identity, err error) {
-	if id.Problem, err = fingerprint.NewProblem(s.Model, s.Source); err != nil {
+func identify(ctx context.Context, s *setup, given Settings) (id checkpoint.Identity, err error) {
+	if id.Problem, err = fingerprint.NewProblem(ctx, s.Model, s.Source); err != nil {
 		return id, err
 	}
 	chosen := newDecisive(given, s.X)
@@ -65,7 +66,7 @@ func agreeToStart(s *setup, settings Settings, id checkpoint.Identity, err error
 		id.Problem.Digests(add)
 		all := slices.Concat(id.Settings, id.Defaults)
 		for _, name := range []string{"Method", "Seed", "Start", "Contexts", "OuterStep", "InnerStep", "Optimiser", "Clip", "Monitor"} {
-			add("another "+name, fingerprint.Of(within(all, name)))
+			add(checkpoint.Another(name), fingerprint.Of(within(all, name)))
 		}
 		add("another Engine", fmt.Sprint(settings.Engine))
 		add("another start of x", fingerprint.Of(s.Model.X.View(s.X)))

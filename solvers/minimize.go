@@ -56,7 +56,7 @@ func prepare(ctx context.Context, problem model.Problem, source model.Source, se
 		method, err = s.start(ctx)
 	}
 	if err == nil && (settings.Checkpoint.Path != "" || s.Ranks.Several()) {
-		identity, err = identify(s, settings)
+		identity, err = identify(ctx, s, settings)
 	}
 	if err != nil {
 		return s, nil, identity, err

@@ -79,6 +79,36 @@ func TestAPassingFaultOfRenamingIsOutlasted(t *testing.T) {
 	wantAlone(t, path, "old")
 }
 
+func TestABusyFileIsReplacedAtALaterSave(t *testing.T) {
+	path, open := filepath.Join(t.TempDir(), "a"), false
+	t.Cleanup(func() { rename, sleep = os.Rename, time.Sleep })
+	sleep, rename = func(time.Duration) {}, func(from, to string) error {
+		if open && to == path {
+			return fs.ErrPermission
+		}
+		return os.Rename(from, to)
+	}
+	for i, content := range []string{"first", "second", "third", "last"} {
+		open = i == 1 || i == 2
+		pending, err := Keep(path, func(path string) error { return Write(path, text(content)) })
+		check(t, err)
+		if got, _ := os.ReadFile(Newest(path)); string(got) != content || (pending != "") != open {
+			t.Errorf("after saving %q, the newest is %q and %q waits", content, got, pending)
+		}
+	}
+	wantAlone(t, path, "last")
+}
+
+func TestTheLockIsOnTheDescriptorThatWrites(t *testing.T) {
+	file, locked, err := createTemporary(t.TempDir()+"/", nil)
+	check(t, err)
+	defer discard(file)
+	// Only the descriptor that holds a lock can take it again.
+	if err := lockFile(file); locked == errors.Is(err, errors.ErrUnsupported) || errors.Is(err, ErrClaimed) {
+		t.Errorf("it is locked: %v, and locking again gives %v", locked, err)
+	}
+}
+
 func wantFiles(t *testing.T, folder string, want int) {
 	t.Helper()
 	if entries, err := os.ReadDir(folder); len(entries) != want {

@@ -2,6 +2,7 @@ package fingerprint
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -36,11 +37,11 @@ var traits = []struct {
 }
 
 // NewProblem draws from the source, and evaluates the model at points of many sizes.
-func NewProblem(m *program.Model, source model.Source) (*Problem, error) {
+func NewProblem(ctx context.Context, m *program.Model, source model.Source) (*Problem, error) {
 	e := m.OnCompiled().NewEvaluator()
 	p := &Problem{e: e, drawer: draw.NewDrawer(source, m.Signature, m.Xi.View(e.Xi), m.Eta.View(e.Eta))}
 	rows := New()
-	draws, err := p.draws()
+	draws, err := p.draws(ctx)
 	if err = cmp.Or(err, rows.Rows(source)); err != nil {
 		return nil, err
 	}
@@ -107,13 +108,14 @@ func shapes(m *program.Model) string {
 }
 
 // draws has a row for each tensor of ξ and η. In 16,384 draws, an event of chance 1/1000 is missed once in 10⁷.
-func (p *Problem) draws() ([][]float64, error) {
+// Large samples get fewer draws, for as many numbers.
+func (p *Problem) draws(ctx context.Context) ([][]float64, error) {
 	const fewest, most, numbers = 32, 1 << 14, 1 << 21
 	m := p.e.Model
 	values := slices.Concat(m.Xi.View(p.e.Xi), m.Eta.View(p.e.Eta))
 	sums := make([]float64, len(values))
 	for i := range min(max(numbers/max(m.Xi.Size+m.Eta.Size, 1), fewest), most) {
-		if err := p.draw(i); err != nil {
+		if err := cmp.Or(ctx.Err(), p.draw(i)); err != nil {
 			return nil, err
 		}
 		for j, t := range values {
@@ -154,9 +156,9 @@ func (d Digest) Rows(source model.Source) error {
 
 // Summary is a weighted sum that depends on each number's size, sign and place. Its terms are all positive, so none cancel.
 func Summary(data []float64) (sum float64) {
-	const negative = math.Sqrt2
+	const tilt = 0.25
 	for i, v := range data {
-		sum += weight(i) * max(v, -negative*v)
+		sum += weight(i) * (math.Abs(v) + tilt*v)
 	}
 	return sum
 }

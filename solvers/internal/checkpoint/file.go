@@ -154,13 +154,21 @@ func (f *File) compare(a *archive) (other string, _ error) {
 	chosen, defaults, now := under("settings/"), under("defaults/"), slices.Concat(f.Settings, f.Defaults)
 	// A value that one run chose may be the other's default.
 	if name := cmp.Or(fingerprint.Missing(chosen, now), fingerprint.Missing(f.Settings, slices.Concat(chosen, defaults))); name != "" {
-		return "another " + name, err
+		return Another(name), err
 	}
 	if name := fingerprint.Missing(defaults, now); name != "" {
 		maps.DeleteFunc(a.members, func(name string, _ *zip.File) bool { return strings.HasPrefix(name, private) })
 		f.loaded = fmt.Sprintf("%s was made with another default %s, which it cannot supply: it goes on from its answer under today's", f.Path, name)
 	}
 	return "", err
+}
+
+// Another says in words that a setting differs.
+func Another(setting string) string {
+	if setting == "Contexts" {
+		return "another number of Contexts"
+	}
+	return "another " + setting
 }
 
 type keptHistory struct{ arrays model.Values }

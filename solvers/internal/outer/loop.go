@@ -181,17 +181,10 @@ func (r *Run) Persist(s *checkpoint.State) {
 	s.Work("counts/", &r.progress.Counts)
 	if r.Monitor != nil && s.Has("monitor/last") {
 		r.Monitor.persist(s, r.StepRule.Answer())
+	} else {
+		s.LikeX("x", r.StepRule.Answer())
 	}
-	s.LikeX("x", r.answer())
 	s.Private("loop", 1, func(s *checkpoint.State) { s.Number("checked", &r.checked) })
 	r.StepRule.Persist(s)
 	r.Estimator.Persist(s)
-}
-
-// answer is the x that the run would return.
-func (r *Run) answer() []float64 {
-	if r.Monitor.hasBest() {
-		return r.Monitor.best
-	}
-	return r.StepRule.Answer()
 }

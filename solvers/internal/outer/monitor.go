@@ -56,8 +56,12 @@ func (m *Monitor) measure(ctx context.Context, k int, answer []float64) error {
 	return nil
 }
 
-// persist keeps the step rule's latest answer, since the checkpoint's x is the best.
+// persist keeps the best as the checkpoint's x, and the step rule's latest answer apart.
 func (m *Monitor) persist(s *checkpoint.State, latest []float64) {
+	if !m.hasBest() {
+		copy(m.best, latest)
+	}
+	s.LikeX("x", m.best)
 	checkpoint.Count(s, "monitor/last", &m.last)
 	checkpoint.Count(s, "monitor/misses", &m.misses)
 	s.LikeX("monitor/latest", latest)

@@ -23,8 +23,11 @@ func (s *Saver) active() bool { return s != nil && s.leads }
 func (s *Saver) due() bool    { return s.active() && !time.Now().Before(s.next) }
 
 func (r *Run) save() error {
-	s := r.Saver
-	err := s.Save(r, r.answer())
+	s, answer := r.Saver, r.StepRule.Answer()
+	if r.Monitor.hasBest() {
+		answer = r.Monitor.best
+	}
+	err := s.Save(r, answer)
 	if s.next, s.failed = time.Now().Add(s.Every), err != nil; err != nil {
 		return fmt.Errorf("saving the checkpoint after iteration %d: %w", r.progress.Iteration, err)
 	}
