@@ -9,6 +9,7 @@ import (
 
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/model"
@@ -38,6 +39,13 @@ var traits = []struct {
 
 // NewProblem draws from the source, and evaluates the model at points of many sizes.
 func NewProblem(ctx context.Context, m *program.Model, source model.Source) (*Problem, error) {
+	const copies = 5 // The point, its gradient, what the queries hold, and a stored answer.
+	err := memory.Check(copies*memory.Number*float64(m.X.Size+m.Y.Size), func() (string, string) {
+		return "the model's fingerprint", "use smaller shapes"
+	})
+	if err != nil {
+		return nil, err
+	}
 	e := m.OnCompiled().NewEvaluator()
 	p := &Problem{e: e, drawer: draw.NewDrawer(source, m.Signature, m.Xi.View(e.Xi), m.Eta.View(e.Eta))}
 	rows := New()
