@@ -360,6 +360,23 @@ func TestAFileSuppliesTheLibrarysDefaults(t *testing.T) {
 	}
 }
 
+func TestAPresetOutlivesAChangeOfItsSettings(t *testing.T) {
+	j := newJob(filepath.Join(t.TempDir(), "run.npz"))
+	j.Method, j.Optimiser, j.Checkpoint.Preset = sampled, solvers.SGD{}, "usual"
+	first := must(j.run(t.Context()))
+	j.Method, j.Optimiser, j.Monitor = nil, nil, solvers.Monitor{Metric: firstNumber}
+	opened := must(j.run(t.Context()))
+	if !reflect.DeepEqual(opened.X, first.X) || opened.Choices.Way != solvers.Sampled || opened.Findings[len(opened.Findings)-1].Kind != solvers.CheckpointNotice {
+		t.Errorf("it opened with %+v and the findings %v", opened.Choices, opened.Findings)
+	}
+	if j.Iterations = 8; must(j.run(t.Context())).Iterations != 8 {
+		t.Error("it did not go on")
+	}
+	j.Checkpoint.Preset = "other"
+	_, err := j.run(t.Context())
+	refused(t, err, "another Preset")
+}
+
 func TestSavingAndLoadingCopyNoState(t *testing.T) {
 	const size = 1 << 17
 	j := job{problem: model.Problem{X: []model.Var{{Name: "x", Shape: []int{size}}},
