@@ -9,13 +9,17 @@ import (
 
 // Optimiser gives the direction d of the outer step x ← x − α·d. It is [SGD], [Momentum] or [Adam].
 type Optimiser interface {
-	start(size int) (outer.Optimiser, error)
+	// start also returns the optimiser with its defaults filled in.
+	start(size int) (outer.Optimiser, Optimiser, error)
 }
+
+// optimisers are those that a checkpoint can name.
+var optimisers = []Optimiser{SGD{}, Momentum{}, Adam{}}
 
 // SGD steps along the estimate, as the paper does.
 type SGD struct{}
 
-func (SGD) start(int) (outer.Optimiser, error) { return outer.NewSGD(), nil }
+func (SGD) start(int) (outer.Optimiser, Optimiser, error) { return outer.NewSGD(), SGD{}, nil }
 
 // Momentum steps along d ← Beta·d + estimate.
 type Momentum struct {
@@ -23,9 +27,9 @@ type Momentum struct {
 	Beta float64
 }
 
-func (m Momentum) start(size int) (outer.Optimiser, error) {
-	beta, err := decayRate("Momentum's Beta", m.Beta, 0.9)
-	return outer.NewMomentum(size, beta), err
+func (m Momentum) start(size int) (_ outer.Optimiser, _ Optimiser, err error) {
+	m.Beta, err = decayRate("Momentum's Beta", m.Beta, 0.9)
+	return outer.NewMomentum(size, m.Beta), m, err
 }
 
 func decayRate(name string, rate, standard float64) (float64, error) {
@@ -48,7 +52,7 @@ type Adam struct {
 	WeightDecay float64
 }
 
-func (a Adam) start(size int) (outer.Optimiser, error) {
+func (a Adam) start(size int) (outer.Optimiser, Optimiser, error) {
 	var errs [4]error
 	a.Beta1, errs[0] = decayRate("Adam's Beta1", a.Beta1, 0.9)
 	a.Beta2, errs[1] = decayRate("Adam's Beta2", a.Beta2, 0.999)
@@ -56,5 +60,5 @@ func (a Adam) start(size int) (outer.Optimiser, error) {
 	if a.WeightDecay != 0 && !outer.Positive(a.WeightDecay) {
 		errs[3] = outer.Invalid(fmt.Errorf("the WeightDecay is %v, and must be finite and at least 0", a.WeightDecay))
 	}
-	return outer.NewAdam(size, outer.Adam{Beta1: a.Beta1, Beta2: a.Beta2, Epsilon: a.Epsilon, WeightDecay: a.WeightDecay}), cmp.Or(errs[:]...)
+	return outer.NewAdam(size, outer.Adam{Beta1: a.Beta1, Beta2: a.Beta2, Epsilon: a.Epsilon, WeightDecay: a.WeightDecay}), a, cmp.Or(errs[:]...)
 }

@@ -176,7 +176,8 @@ func TestATableOfAnySizeIsSummed(t *testing.T) {
 // The table is 0.3 MB, but each value of its layer would be 160 MB.
 func TestMemoryDoesNotGrowWithAContextsRows(t *testing.T) {
 	skipIfShort(t)
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(128 << 20))
+	limit := debug.SetMemoryLimit(128 << 20)
+	defer debug.SetMemoryLimit(limit)
 	rng := rand.New(rand.NewPCG(1, 2))
 	rows, knots := normalMatrix(rng, 1, 40_000).RawRowView(0), normalMatrix(rng, 1, 500).RawRowView(0)
 	fit := func(_, y, eta, _ model.Inputs) node {
@@ -189,6 +190,7 @@ func TestMemoryDoesNotGrowWithAContextsRows(t *testing.T) {
 	if result.Status != solvers.Converged || score.Stationarity > 1e-6 {
 		t.Errorf("got %v, with %+v", result.Status, score)
 	}
+	debug.SetMemoryLimit(limit)
 	problem.G = fit
 	solution := must(adaptAt(t, problem, at(0), model.Values{datasets.Vector("a", rows[:8000])}))
 	wantClose(t, "y* on a fifth of the rows", solution.Y.Get("y"), 0.05, result.X.Get("x")...)

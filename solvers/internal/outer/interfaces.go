@@ -10,7 +10,7 @@ import (
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 )
 
-// Method is a method at work. Its estimator may also be a [Recoverer], a [Reporter], a [Waiter] and a [Finisher].
+// Method is a method at work. Its estimator may also be a [Recoverer], a [Reporter] and a [Waiter].
 type Method struct {
 	Estimator Estimator
 	StepRule  StepRule
@@ -21,6 +21,7 @@ type Method struct {
 // Estimator estimates ∇F at the run's x.
 type Estimator interface {
 	// Estimate adds its work to the counts. If it fails, it leaves the estimator's state as it was.
+	// Its error may be an [End], which is a verdict and no iteration, so that a resumed run must reach it again.
 	Estimate(k int, counts *program.Work) (Estimate, error)
 	// CheckInnerStep replays iteration k, or for 0 a trial, and returns a
 	// [Divergence] if the inner step is unstable.
@@ -56,11 +57,6 @@ type Reporter interface {
 // Waiter has iterations that leave the answer as it was, which a monitor need not measure.
 type Waiter interface {
 	Waiting() bool
-}
-
-// Finisher can end a run before its budget does.
-type Finisher interface {
-	Finished() (Status, bool)
 }
 
 // StepRule moves the run's x.

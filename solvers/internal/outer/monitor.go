@@ -56,13 +56,15 @@ func (m *Monitor) measure(ctx context.Context, k int, answer []float64) error {
 	return nil
 }
 
-func (m *Monitor) persist(s *checkpoint.State) {
-	if m == nil {
-		return
+// persist keeps the best as the checkpoint's x, and the step rule's latest answer apart.
+func (m *Monitor) persist(s *checkpoint.State, latest []float64) {
+	if !m.hasBest() {
+		copy(m.best, latest)
 	}
+	s.LikeX("x", m.best)
 	checkpoint.Count(s, "monitor/last", &m.last)
 	checkpoint.Count(s, "monitor/misses", &m.misses)
-	s.LikeX("monitor/best", m.best)
+	s.LikeX("monitor/latest", latest)
 	checkpoint.Count(s, "monitor/best_iteration", &m.bestIteration)
 	s.Number("monitor/best_value", &m.bestValue)
 }

@@ -41,10 +41,11 @@ func (r *Run) resume() (err error) {
 		return nil
 	}
 	if s.leads = r.Peers.Leads(); s.leads {
+		migrated := false
 		if err = s.Claim(); err == nil {
-			err = s.Load(r)
+			migrated, err = s.Load(r)
 		}
-		if errors.Is(err, fs.ErrNotExist) {
+		if migrated && err == nil || !migrated && errors.Is(err, fs.ErrNotExist) {
 			err = r.save()
 		}
 	}

@@ -293,10 +293,17 @@ func (q *QuasiNewton) Decrement(gradient []float64) (float64, error) {
 	return floats.Dot(q.step, q.change), err
 }
 
-// Persist saves or loads the rule.
+// StartAnew makes X the run's start. The rule must not have observed anything.
+func (q *QuasiNewton) StartAnew() {
+	copy(q.origin, q.X)
+	copy(q.Trial, q.X)
+	q.setUnits()
+}
+
+// Persist saves or loads all but X, which is the run's answer.
 func (q *QuasiNewton) Persist(s *checkpoint.State) {
-	for i, v := range [][]float64{q.Trial, q.X, q.gradient, q.origin, q.extent, q.direction} {
-		s.LikeX("newton/"+[]string{"trial", "x", "gradient", "origin", "extent", "direction"}[i], v)
+	for i, v := range [][]float64{q.Trial, q.gradient, q.origin, q.extent, q.direction} {
+		s.LikeX("newton/"+[]string{"trial", "gradient", "origin", "extent", "direction"}[i], v)
 	}
 	for i, v := range []*float64{&q.Value, &q.Fall, &q.reach, &q.longest, &q.search.Length, &q.search.Short, &q.search.Long, &q.last.value, &q.last.decrement} {
 		s.Number("newton/"+[]string{"value", "fall", "reach", "longest", "length", "short", "long", "checked_value", "checked_decrement"}[i], v)
@@ -306,7 +313,8 @@ func (q *QuasiNewton) Persist(s *checkpoint.State) {
 	}
 	s.Flag("newton/based", &q.based)
 	q.model.persist(s)
-	if q.setUnits(); !math.IsNaN(q.Value) {
+	if s.Loading() && !math.IsNaN(q.Value) {
+		q.setUnits()
 		_ = q.here.moveTo(q.X, q.gradient) // A projection that fails here fails the next step too.
 	}
 }
