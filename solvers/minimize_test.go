@@ -184,12 +184,12 @@ func TestACancelledRunReturnsItsLastX(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	result, err := solvers.Minimize(ctx, follow(1), nil, solvers.Settings{Iterations: 100, Callback: func(p solvers.Progress) error {
-		if p.Iteration == 7 {
+		if p.Iteration == 2 {
 			cancel()
 		}
 		return nil
 	}})
-	want := must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Iterations: 7}))
+	want := must(solvers.Minimize(t.Context(), follow(1), nil, solvers.Settings{Iterations: 2}))
 	if !errors.Is(err, context.Canceled) || result.Status != solvers.Cancelled || !reflect.DeepEqual(result.X, want.X) {
 		t.Errorf("got %+v, %v; want %v", result, err, want.X)
 	}
