@@ -1,0 +1,71 @@
+package lower
+
+import (
+	"fmt"
+	"math"
+	"sync/atomic"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/gorgonia"
+
+	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/losses"
+	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/ops"
+)
+
+func TestOnlyRoundingLoosensTheTest(t *testing.T) {
+	for r, want := range map[residuals]bool{
+		{step: 1e-9, gradient: 1e-9}: true, {step: 1e-7}: false, {gradient: 1e-7}: false, {violation: 1e-7}: false,
+		{step: 1e-7, rounded: true}: true, {step: 1e-4, rounded: true}: false, {step: math.NaN()}: false, unsolved: false,
+	} {
+		if r.meet(1e-8) != want {
+			t.Errorf("%+v: want %v", r, want)
+		}
+	}
+}
+
+// g = ½‖D(y − x)‖² weighs the differences of neighbours, so y* = x, its condition grows as n², and F = ½‖x‖² has ∇F = x.
+// The sizes lie on both sides of the one at which a record loses its dense preconditioner.
+func TestEverySizeAndKindOfProductGivesOneAnswer(t *testing.T) {
+	for _, n := range []int{3, mostRecorded, mostRecorded + 1} {
+		for _, purpose := range []Purpose{Training, Scoring} {
+			t.Run(fmt.Sprint(n, purpose), func(t *testing.T) {
+				m, err := program.NewModel(model.Problem{
+					X: []model.Var{{Name: "x", Shape: []int{n}}}, Y: []model.Var{{Name: "y", Shape: []int{n}}},
+					F: func(_, y, _, _ model.Inputs) *gorgonia.Node { return losses.L2(y.Get("y")) },
+					G: func(x, y, _, _ model.Inputs) *gorgonia.Node {
+						miss := ops.Sub(y.Get("y"), x.Get("x"))
+						return losses.Proximal(miss, ops.Pad(ops.Slice(miss, 0, 0, n-1), 0, 1, 0))
+					},
+				}, model.Schema{}, program.Options{})
+				if err != nil {
+					t.Fatal(err)
+				}
+				p, err := NewProblem(m, purpose, true)
+				if err != nil {
+					t.Fatal(err)
+				}
+				x := floats.Span(make([]float64, n), 1, 2)
+				lanes, err := p.NewLanes(program.Worker{X: x, Lanes: 1, Halt: new(atomic.Bool)})
+				if err != nil {
+					t.Fatal(err)
+				}
+				err = lanes.Each(1, func(s *Solver) error {
+					if _, err := s.Solve(make(Record, RecordSize(m, true)), Goal{Tolerance: 1e-8, MaxSteps: 2000, Check: true}); err != nil {
+						return err
+					}
+					h, err := s.Hypergradient()
+					if err == nil && (h.Approximate || !floats.EqualApprox(s.y, x, 1e-7) || !floats.EqualApprox(h.Gradient, x, 1e-5)) {
+						t.Errorf("y is off by %.2g and ∇F by %.2g: %+v", floats.Distance(s.y, x, 2), floats.Distance(h.Gradient, x, 2), s.Outcome())
+					}
+					return err
+				})
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	}
+}
