@@ -64,7 +64,7 @@ func (e *Estimator) Estimate(ctx context.Context, x model.Values, iteration int)
 	var counts program.Work
 	found, err := e.estimator.Estimate(iteration, &counts)
 	if errors.Is(err, outer.ErrNotFinite) || err == nil && kernel.Best().FirstNonFinite(found.Gradient) >= 0 {
-		err = outer.ExplainNotFinite(e.estimator, iteration, false)
+		err = outer.ExplainNotFinite(e.estimator, iteration, false, err)
 	}
 	switch {
 	case errors.Is(err, program.ErrHalted):

@@ -39,11 +39,13 @@ type hessianMethod struct {
 	y, r          [terms]*program.Vector
 	scale, weight [terms]*program.Scalar
 	// sum adds up an epoch's iterates, and c is each lane's step in the series.
-	sum, u      *program.Vector
-	c           *program.Scalar
+	sum, u *program.Vector
+	c      *program.Scalar
+	// value estimates F by the same sum of terms.
+	value       *program.Scalar
 	begin, step *program.Rule
 	// Each of these has a rule for the first term, for the first two, and for all three.
-	firstOfSeries, nextOfSeries, estimate [terms]*program.Rule
+	firstOfSeries, nextOfSeries, estimate, score [terms]*program.Rule
 }
 
 func (m Hessian) start(s *setup) (started, error) {
@@ -54,9 +56,12 @@ func (m Hessian) start(s *setup) (started, error) {
 		return started{}, err
 	}
 	s.defaults(Constant(0.01), Halving(0.2))
+	if !s.Model.HasY() {
+		return s.descendWithoutY()
+	}
 
 	p, count := program.New(s.Model), terms
-	h := &hessianMethod{Hessian: m, u: p.Result("u"), c: p.Scalar("c")}
+	h := &hessianMethod{Hessian: m, u: p.Result("u"), c: p.Scalar("c"), value: p.Scalar("value")}
 	if m.DoubleLoop {
 		count = 1
 	}
@@ -80,7 +85,11 @@ func (m Hessian) start(s *setup) (started, error) {
 		h.estimate[last] = p.Rule("estimate").Set(h.u, program.Grad(sum, program.X)) // Σ weight·(∇_x f − N·c·∇²_xy g·r)
 		rules = append(rules, first, next, h.estimate[last])
 	}
+	h.score = scoreTerms(p, h.value, h.y[:count], h.weight[:])
 	if err := program.Compile(rules...); err != nil {
+		return started{}, err
+	}
+	if err := program.CompileApart(h.step, h.score[:count]...); err != nil {
 		return started{}, err
 	}
 	return s.descendAfresh(h, p, h.step, 2<<m.Epochs-2)
@@ -98,6 +107,9 @@ func (h *hessianMethod) Trial() batch.Plan {
 }
 
 func (h *hessianMethod) Result(c *batch.Contexts, lane int) []float64 { return c.Flat(h.u, lane) }
+func (h *hessianMethod) Objective(c *batch.Contexts, lane int) float64 {
+	return c.Numbers(h.value)[lane]
+}
 
 func (h *hessianMethod) Run(c *batch.Contexts, p batch.Plan) error {
 	k, w := p.Level, 1/levelProbability(p.Level, h.Epochs)
@@ -128,7 +140,7 @@ func (h *hessianMethod) Run(c *batch.Contexts, p batch.Plan) error {
 	if err := h.applyInverse(c, last, p.Iteration); err != nil {
 		return err
 	}
-	return c.DrawAndRun(h.estimate[last])
+	return c.Conclude(h.estimate[last], h.score[last], h.value)
 }
 
 // epoch takes 2ᵏ steps from Y_{k−1}, and sets Y_k to the mean of their iterates.

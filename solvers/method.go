@@ -118,6 +118,15 @@ func (s *setup) descendAfresh(loop batch.InnerLoop, p *program.Program, step *pr
 	return s.descend(minibatch, longestLoop)
 }
 
+// descendWithoutY is what every method comes to where there is no y: a step on each minibatch of ∇_x f.
+func (s *setup) descendWithoutY() (started, error) {
+	minibatch, err := s.NewSingleLevel()
+	if err != nil {
+		return started{}, err
+	}
+	return s.descend(minibatch, 0)
+}
+
 // needFreeY is for the second-order methods.
 func (s *setup) needFreeY() error {
 	if s.Model.SetY().Binds() {

@@ -23,9 +23,9 @@ type Penalty struct {
 // algorithm1 is [Penalty] at work. Line numbers are those of the paper's listing.
 type algorithm1 struct {
 	Penalty
-	lambda                *program.Scalar
-	u                     *program.Vector
-	begin, step, estimate *program.Rule
+	lambda, value                *program.Scalar
+	u                            *program.Vector
+	begin, step, estimate, score *program.Rule
 }
 
 func (m Penalty) start(s *setup) (started, error) {
@@ -33,6 +33,9 @@ func (m Penalty) start(s *setup) (started, error) {
 		return started{}, err
 	}
 	s.defaults(InverseSqrt(0.1), Harmonic(1, 10)) // α_k of line 2, and β_t of line 6
+	if !s.Model.HasY() {
+		return s.descendWithoutY()
+	}
 
 	p := program.New(s.Model)
 	x, y, z, beta, lambda := program.X, p.Chain("y"), p.Chain("z"), p.StepSize, p.Parameter("lambda")
@@ -40,12 +43,16 @@ func (m Penalty) start(s *setup) (started, error) {
 	if m.Symmetric {
 		g, l = lagrangian.Penalised(y, lambda.Inverse().Scaled(-1)), lagrangian.Symmetric(z, y, lambda)
 	}
-	a := &algorithm1{m, lambda, p.Result("u"), p.Rule("start"), p.Step("step"), p.Rule("estimate")}
+	a := &algorithm1{m, lambda, p.Scalar("value"), p.Result("u"), p.Rule("start"), p.Step("step"), p.Rule("estimate"), p.Rule("f")}
 	a.begin.Set(y, program.Start).Set(z, program.Start)                                      // line 3
 	a.step.Set(y, y.Minus(beta, program.Grad(g, y))).Fork()                                  // line 7
 	a.step.Set(z, z.Minus(beta, program.Grad(lagrangian.Penalised(z, lambda.Inverse()), z))) // line 8
 	a.estimate.Set(a.u, program.Grad(l, x))                                                  // line 12
+	a.score.SetScalar(a.value, program.F(y))
 	if err := program.Compile(a.begin, a.step, a.estimate); err != nil {
+		return started{}, err
+	}
+	if err := program.CompileApart(a.step, a.score); err != nil {
 		return started{}, err
 	}
 	return s.descendAfresh(a, p, a.step, s.settings.Iterations)
@@ -60,10 +67,11 @@ func (a *algorithm1) Run(c *batch.Contexts, p batch.Plan) error {
 	if err := c.StepUntil(k, a.step); err != nil { // lines 4 to 9, with T_k = k
 		return err
 	}
-	return c.DrawAndRun(a.estimate) // lines 11 and 12
+	return c.Conclude(a.estimate, a.score, a.value) // lines 11 and 12
 }
 
-func (a *algorithm1) Result(c *batch.Contexts, lane int) []float64 { return c.Flat(a.u, lane) }
+func (a *algorithm1) Result(c *batch.Contexts, lane int) []float64  { return c.Flat(a.u, lane) }
+func (a *algorithm1) Objective(c *batch.Contexts, lane int) float64 { return c.Numbers(a.value)[lane] }
 
 func (*algorithm1) Plan(k int, _ *rand.Rand) batch.Plan { return batch.Plan{Iteration: k, Damping: 1} }
 func (*algorithm1) Trial() batch.Plan                   { return batch.Plan{Iteration: 1 << batch.TrialLevel} }

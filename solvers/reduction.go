@@ -22,7 +22,14 @@ func (m Reduction) start(s *setup) (started, error) {
 	if m.Basis == nil {
 		return started{}, outer.Invalid(errors.New("the Reduction has no Basis"))
 	}
-	b, err := newStocBiO(s, "Reduction", StocBiO{m.Steps, m.Terms, m.HessianStep}, m.Basis)
+	solver := StocBiO{m.Steps, m.Terms, m.HessianStep}
+	if err := solver.check(s); err != nil {
+		return started{}, err
+	}
+	if !s.Model.HasY() {
+		return s.descendWithoutY()
+	}
+	b, err := newStocBiO(s, "Reduction", solver, m.Basis)
 	if err != nil {
 		return started{}, err
 	}

@@ -38,8 +38,10 @@ type algorithm2 struct {
 	y              [terms]*program.Vector
 	lambda, weight [terms]*program.Scalar
 	u              *program.Vector
+	// value estimates F by the same sum of terms.
+	value *program.Scalar
 	// Each of these has a rule for the first term, for the first two, and for all three.
-	begin, step, estimate [terms]*program.Rule
+	begin, step, estimate, score [terms]*program.Rule
 }
 
 // terms is the number in a multilevel estimate.
@@ -50,9 +52,12 @@ func (m RTMLMC) start(s *setup) (started, error) {
 		return started{}, err
 	}
 	s.defaults(Constant(0.01), Harmonic(1, 10)) // α₀, and β_t of line 7
+	if !s.Model.HasY() {
+		return s.descendWithoutY()
+	}
 
 	p := program.New(s.Model)
-	a := &algorithm2{RTMLMC: m, u: p.Result("u")}
+	a := &algorithm2{RTMLMC: m, u: p.Result("u"), value: p.Scalar("value")}
 	var z [terms]*program.Vector
 	for j := range terms {
 		a.y[j], z[j] = p.Chain(fmt.Sprint("y", j)), p.Chain(fmt.Sprint("z", j))
@@ -84,7 +89,11 @@ func (m RTMLMC) start(s *setup) (started, error) {
 		a.begin[last], a.step[last], a.estimate[last] = begin, step, p.Rule("estimate").Set(a.u, program.Grad(sum, program.X)) // line 20
 		rules = append(rules, begin, step, a.estimate[last])
 	}
+	a.score = scoreTerms(p, a.value, a.y[:], a.weight[:])
 	if err := program.Compile(rules...); err != nil {
+		return started{}, err
+	}
+	if err := program.CompileApart(a.step[0], a.score[:]...); err != nil {
 		return started{}, err
 	}
 	return s.descendAfresh(a, p, a.step[0], 1<<m.MaxLevel)
@@ -123,12 +132,23 @@ func (a *algorithm2) Run(c *batch.Contexts, p batch.Plan) error {
 			c.Copy(a.y[j], a.y[0])
 		}
 	}
-	return c.DrawAndRun(a.estimate[last]) // line 14
+	return c.Conclude(a.estimate[last], a.score[last], a.value) // line 14
 }
 
-func (a *algorithm2) Result(c *batch.Contexts, lane int) []float64 { return c.Flat(a.u, lane) }
+func (a *algorithm2) Result(c *batch.Contexts, lane int) []float64  { return c.Flat(a.u, lane) }
+func (a *algorithm2) Objective(c *batch.Contexts, lane int) float64 { return c.Numbers(a.value)[lane] }
 
 func (a *algorithm2) Trial() batch.Plan { return batch.Plan{Level: min(a.MaxLevel, batch.TrialLevel)} }
+
+// scoreTerms gives the rules for value = Σ weightⱼ·f(yⱼ), over the first term, the first two, and so on.
+func scoreTerms(p *program.Program, value *program.Scalar, y []*program.Vector, weight []*program.Scalar) (rules [terms]*program.Rule) {
+	sum := program.Number(0)
+	for j := range y {
+		sum = sum.Plus(weight[j].Times(program.F(y[j])))
+		rules[j] = p.Rule("f").SetScalar(value, sum)
+	}
+	return rules
+}
 
 // drawLevel has P(n) = 2⁻ⁿ/(1 − 2⁻ᴺ) for n = 1 … N: toss a coin until heads, and start again past N.
 func drawLevel(top int, rng *rand.Rand) int {

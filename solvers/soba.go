@@ -37,10 +37,13 @@ type soba struct {
 }
 
 func (SOBA) start(s *setup) (started, error) {
+	s.defaults(InverseSqrt(0.1), InverseSqrt(0.5))
+	if !s.Model.HasY() {
+		return s.descendWithoutY()
+	}
 	if err := cmp.Or(s.needFreeY(), s.needOneProcess("SOBA"), s.needOneContext("SOBA")); err != nil {
 		return started{}, err
 	}
-	s.defaults(InverseSqrt(0.1), InverseSqrt(0.5))
 
 	p := program.New(s.Model)
 	y, v, beta := p.SharedLikeY("y"), p.SharedLikeY("v"), p.StepSize
@@ -98,7 +101,8 @@ func (b *soba) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
 	b.lanes.Mean(b.gradient, b.u)
 	b.lanes.Mean(b.movedY, b.nextY)
 	b.lanes.Mean(b.movedV, b.nextV)
-	return outer.Estimate{Gradient: b.gradient, Damping: 1, Accept: b.accept}, nil
+	// A pass for f's value would be a large part of so short an iteration.
+	return outer.Estimate{Gradient: b.gradient, Objective: math.NaN(), Damping: 1, Accept: b.accept}, nil
 }
 
 // CheckInnerStep follows y and v for many iterations at one x, since growth carries over between them.

@@ -35,10 +35,10 @@ type stocBiO struct {
 	*expansion
 	innerStep batch.StepTable
 
-	u     *program.Vector
-	scale *program.Scalar
+	u            *program.Vector
+	scale, value *program.Scalar
 	// The gradients of g and of f, and the product with the Hessian, go to z.
-	begin, ofG, ofF, product, estimate *program.Rule
+	begin, ofG, ofF, product, estimate, score *program.Rule
 
 	// kept is W as the last accepted iteration left it, and v the sum of the series.
 	kept, v  weights
@@ -47,6 +47,12 @@ type stocBiO struct {
 }
 
 func (m StocBiO) start(s *setup) (started, error) {
+	if err := m.check(s); err != nil {
+		return started{}, err
+	}
+	if !s.Model.HasY() {
+		return s.descendWithoutY()
+	}
 	if err := s.needOneContext("StocBiO"); err != nil {
 		return started{}, err
 	}
@@ -66,26 +72,33 @@ func (m StocBiO) start(s *setup) (started, error) {
 	return s.descend(b, 0)
 }
 
+// check also fills in the defaults, of the method and of the settings.
+func (m *StocBiO) check(s *setup) error {
+	s.defaults(Constant(0.01), Constant(0.05))
+	return cmp.Or(orDefault("Steps", &m.Steps, 10), orDefault("Terms", &m.Terms, 10), orDefault("HessianStep", &m.HessianStep, 0.1))
+}
+
 func newStocBiO(s *setup, name string, m StocBiO, basis Basis) (*stocBiO, error) {
-	err := cmp.Or(orDefault("Steps", &m.Steps, 10), orDefault("Terms", &m.Terms, 10), orDefault("HessianStep", &m.HessianStep, 0.1),
-		s.needOneProcess(name), s.needFreeY())
-	if err != nil {
+	if err := cmp.Or(s.needOneProcess(name), s.needFreeY()); err != nil {
 		return nil, err
 	}
-	s.defaults(Constant(0.01), Constant(0.05))
 
 	p := program.New(s.Model)
 	y, z := p.Chain("y"), p.Chain("z")
 	b := &stocBiO{setup: s, StocBiO: m, innerStep: batch.StepTable{Schedule: s.InnerStep}, gradient: s.Model.X.New(),
-		u: p.LikeX("u"), scale: p.Parameter("scale")}
+		u: p.LikeX("u"), scale: p.Parameter("scale"), value: p.Scalar("value")}
 	b.begin = p.Rule("start").Set(y, program.Start)
 	b.ofG = p.Rule("gradient of g").Set(z, program.Grad(program.G(y), y))
 	b.ofF = p.Rule("gradient of f").Set(z, program.Grad(program.F(y), y))
 	b.product = p.Rule("Hessian product").Set(z, program.Grad(program.Slope(y, z), y))
 	b.estimate = p.Rule("estimate").Set(b.u, program.Grad(program.F(y).Minus(b.scale.Times(program.Slope(y, z))), program.X))
+	b.score = p.Rule("f").SetScalar(b.value, program.F(y))
 	// This step never runs. It has the compiler lay y out to suit ∇_y g.
 	step := p.Step("step").Set(y, y.Minus(p.StepSize, program.Grad(program.G(y), y)))
 	if err := program.Compile(b.begin, step, b.ofG, b.product, b.ofF, b.estimate); err != nil {
+		return nil, err
+	}
+	if err := program.CompileApart(step, b.score); err != nil {
 		return nil, err
 	}
 	lanes, err := p.NewLanes(s.Worker(s.Contexts))
@@ -133,6 +146,8 @@ func (b *stocBiO) Estimate(k int, counts *program.Work) (outer.Estimate, error) 
 	if err := b.Run(b.estimate); err != nil {
 		return outer.Estimate{}, err
 	}
+	batch.Score(b.Lanes, b.score, b.value)
+	objective := floats.Sum(b.Numbers(b.value)[:b.lanes]) / float64(b.lanes)
 	clear(b.gradient)
 	for lane := range b.lanes {
 		floats.AddScaled(b.gradient, 1/float64(b.lanes), b.Flat(b.u, lane))
@@ -140,7 +155,7 @@ func (b *stocBiO) Estimate(k int, counts *program.Work) (outer.Estimate, error) 
 
 	b.Work.InnerSteps = int64(b.lanes * b.Steps)
 	counts.Add(b.Work)
-	return outer.Estimate{Gradient: b.gradient, Damping: 1, Accept: b.accept}, nil
+	return outer.Estimate{Gradient: b.gradient, Objective: objective, Damping: 1, Accept: b.accept}, nil
 }
 
 // rewind goes back to the start of iteration k.

@@ -47,3 +47,8 @@ func (m *Model) errorAtStart(n *ir.Node) error {
 	})
 	return err
 }
+
+// LowerHasDomain reports whether g has an op that can fail with [prim.ErrDomain].
+func (m *Model) LowerHasDomain() bool {
+	return slices.ContainsFunc(ir.Sort(m.g.root), func(n *ir.Node) bool { return n.Is(prim.Solve, prim.LogDet, prim.Cholesky) })
+}

@@ -9,7 +9,6 @@ import (
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/draw"
-	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/model"
@@ -111,7 +110,10 @@ func (l *Lanes) newStore(v *variable) (s store) {
 	}
 	size := 1
 	if v.layout != nil {
-		size = laneStride(*v.layout)
+		size = laneStride(v.layout.Size)
+	}
+	if v == l.program.result {
+		size = laneStride(v.layout.Size + 1)
 	}
 	buffer := exec.Buffer{Data: kernel.Alloc(size)}
 	if !v.shared {
@@ -124,12 +126,12 @@ func (l *Lanes) newStore(v *variable) (s store) {
 }
 
 // laneStride starts each lane of a long vector on a cache line.
-func laneStride(l layout.Layout) int {
+func laneStride(size int) int {
 	const line, long = 8, 32
-	if l.Size < long {
-		return l.Size
+	if size < long {
+		return size
 	}
-	return (l.Size + line - 1) &^ (line - 1)
+	return (size + line - 1) &^ (line - 1)
 }
 
 // Data names one lane's ξ and η, for a caller that fills them without the drawers.

@@ -13,7 +13,7 @@ import (
 
 // Result declares the vector in x's layout that each context's last rule sets, and that no rule reads.
 // Those rules must be compiled together, before there are lanes. If the result is then [Program.Sparse],
-// only [Lanes.SparseResult] can read it.
+// only [Lanes.SparseResult] can read it. Otherwise each lane of it has room for one more number after its end.
 func (p *Program) Result(name string) *Vector {
 	v := p.LikeX(name)
 	p.result = v.variable

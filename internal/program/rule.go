@@ -1,6 +1,7 @@
 package program
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -67,7 +68,7 @@ func (r *Rule) Fork() *Rule {
 }
 
 // Compile compiles rules as one program, in which they share what depends only
-// on x and ξ. All the rules that use a chain must be compiled together. Any
+// on x and ξ. All the rules that use a chain must be compiled together, or by [CompileApart]. Any
 // other rule is compiled by itself at its first run, if it has not been.
 func Compile(rules ...*Rule) error {
 	p := rules[0].program
@@ -82,6 +83,17 @@ func Compile(rules ...*Rule) error {
 		rules[i].compiled.Store(&compiled[i])
 	}
 	return nil
+}
+
+// CompileApart compiles rules that only read the chains of a compiled program, whose first step it takes.
+// They share no value with that program, and so change none of its bits.
+func CompileApart(step *Rule, rules ...*Rule) error {
+	for i := range step.program.Y.Fields {
+		if step.Transposed(i) { // A copy of the step, which never runs, brings the same layout.
+			return Compile(append(slices.Clone(rules), &Rule{program: step.program, name: step.name, step: true, sets: step.sets})...)
+		}
+	}
+	return Compile(rules...)
 }
 
 func (r *Rule) compileOnce() (*compiledRule, error) {

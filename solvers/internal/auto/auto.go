@@ -10,6 +10,7 @@ import (
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/finding"
 	"github.com/csbo/csbo/solvers/internal/outer"
+	"github.com/csbo/csbo/solvers/internal/step"
 )
 
 // Way converts to solvers.Way, which documents the values.
@@ -59,6 +60,11 @@ type Report struct {
 
 func init() { gob.Register(Report{}) }
 
+func newStochastic(s *batch.Setup, o Options) *step.Stochastic {
+	return step.NewStochastic(s.X, s.Model.X, s.Model.SetX(),
+		step.StochasticOptions{OuterStep: o.OuterStep, Optimiser: o.Optimiser, Clip: o.Clip, LastIterate: o.LastIterate})
+}
+
 // Start chooses a way and compiles it. It sets the size of the setup's minibatch if it has none.
 func Start(s *batch.Setup, o Options) (outer.Method, error) {
 	inner := o.Lambda != 0 || o.Steps != 0 || o.Symmetric || o.OneSided || s.InnerStep != nil
@@ -75,7 +81,7 @@ func Start(s *batch.Setup, o Options) (outer.Method, error) {
 	case needed:
 	case o.Way == Sampled:
 		reason = "it was asked for"
-	case inner || outerSet:
+	case inner:
 		reason = "one of its choices was set"
 	case s.Model.Kinks().Elsewhere:
 		reason = "g has kinks away from y = 0"
@@ -87,9 +93,12 @@ func Start(s *batch.Setup, o Options) (outer.Method, error) {
 		if obstacle == "" || err != nil {
 			return method, err
 		}
-		if reason = obstacle; needed {
+		if reason = obstacle; needed && s.Model.HasY() {
 			return outer.Method{}, fmt.Errorf("the lower level cannot be solved exactly, as SubjectTo or Way asks: %s", obstacle)
 		}
+	}
+	if !s.Model.HasY() {
+		return startSingleLevel(s, o)
 	}
 	return startSampled(s, o, reason)
 }

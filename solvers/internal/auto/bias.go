@@ -11,13 +11,25 @@ import (
 type biasTest struct {
 	// estimate is the present u.
 	estimate []float64
-	// swamped counts the iterations in which d was half as long as u.
-	count, swamped int
-	u, d           []float64
-	uSquares       float64
-	dSquares       float64
+	// large counts the iterations in which d was half as long as u.
+	count, large int
+	u, d         []float64
+	uSquares     float64
+	dSquares     float64
 	// longest is the longest u of the whole run.
 	longest float64
+}
+
+// growthDue reports whether a context's samples, or the steps of its loop, double after the k-th estimate whatever a test
+// says, since none can see a sample that has yet to be drawn. They grow as k^¼, which
+// has a jackknife's bias of 1/m² fall as the noise of 1/√k does. Short runs are left alone.
+func growthDue(k int) bool {
+	const first, factor = 1024, 16
+	due := first
+	for due < k {
+		due *= factor
+	}
+	return k == due
 }
 
 func newBiasTest(size int) *biasTest {
@@ -34,7 +46,7 @@ func (b *biasTest) matters(k int, d []float64, share float64) bool {
 	b.uSquares += isa.SumSquares(u)
 	b.dSquares += share * share * isa.SumSquares(d)
 	if share < 1 && isa.SumSquares(d) > isa.SumSquares(u)/4 {
-		b.swamped++
+		b.large++
 	}
 
 	b.longest = max(b.longest, outer.Length(u))
@@ -43,7 +55,7 @@ func (b *biasTest) matters(k int, d []float64, share float64) bool {
 	const negligible, fewest, significance, allowedShare = 1e-5, 8, 8, 0.05
 	matters := b.count >= fewest && outer.Length(b.d) > negligible*b.longest*float64(b.count) &&
 		isa.SumSquares(b.d) > significance*b.dSquares+max(b.uSquares, allowedShare*isa.SumSquares(b.u))
-	matters = matters || b.swamped >= fewest && 2*b.swamped > b.count
+	matters = matters || b.large >= fewest && 2*b.large > b.count
 	// An old window would remember gradients from far away.
 	if matters || b.count > 32+k/2 {
 		clear(b.u)
@@ -60,7 +72,5 @@ func (b *biasTest) persist(s *checkpoint.State) {
 	s.Number("bias/u_squares", &b.uSquares)
 	s.Number("bias/d_squares", &b.dSquares)
 	s.Number("bias/longest", &b.longest)
-	if !s.Released() {
-		checkpoint.Count(s, "bias/swamped", &b.swamped)
-	}
+	checkpoint.Count(s, "bias/large", &b.large)
 }

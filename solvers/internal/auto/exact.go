@@ -97,6 +97,9 @@ func startExact(s *batch.Setup, o Options, needed, outerSet bool) (_ outer.Metho
 	}
 	contexts := len(e.reader.listing.Weights)
 	e.summed = contexts > 0 && contexts <= mostSummed && !outerSet && contexts*lower.RecordSize(m, false) <= max(mostRecords, lower.RecordSize(m, false))
+	if !e.summed && !m.HasY() {
+		return outer.Method{}, "there is no y", nil
+	}
 	var method outer.Method
 	if e.summed {
 		method = e.startSummed(o)

@@ -10,6 +10,7 @@ import (
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/curvature"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // form is how the chains y and z are paired.
@@ -41,7 +42,7 @@ type innerLoop struct {
 	stiff    [curvature.Rank]*program.Vector
 	// gradientCost is the time of one ∇_x L, in inner steps.
 	gradientCost float64
-	// results has, for each worker and lane, u, its change, and f at the end of the loop.
+	// results has, for each worker and lane, u and its change.
 	results [][]*parallel.Tracked
 	size    int
 	// sparse holds each worker's last ∇_x L, and is nil if that is dense.
@@ -83,13 +84,13 @@ func newInnerLoop(s *batch.Setup, f form, preconditioned bool) (*innerLoop, erro
 		cycles[2] += l.size / 2
 	}
 	l.gradientCost = float64(cycles[2]) / float64(cycles[1])
-	if l.Minibatch, err = s.NewMinibatch(l, p, l.step, 2*l.size+1); err != nil {
+	if l.Minibatch, err = s.NewMinibatch(l, p, l.step, 2*l.size); err != nil {
 		return nil, err
 	}
 	for _, c := range l.Workers {
 		results := make([]*parallel.Tracked, len(c.Drawers))
 		for lane := range results {
-			results[lane] = parallel.NewTracked(kernel.Alloc(2*l.size + 1))
+			results[lane] = parallel.NewTracked(kernel.Alloc(2*l.size + 1)[:2*l.size])
 		}
 		l.results = append(l.results, results)
 	}
@@ -132,18 +133,25 @@ func (l *innerLoop) Result(c *batch.Contexts, lane int) []float64 {
 	return l.results[c.Worker][lane].Dense
 }
 
+func (l *innerLoop) Objective(c *batch.Contexts, lane int) float64 { return c.Numbers(l.value)[lane] }
+
 func (l *innerLoop) SparseResult(c *batch.Contexts, lane int, term *parallel.Sparse) {
 	l.results[c.Worker][lane].CopyTo(term)
 }
 
 func (l *innerLoop) Run(c *batch.Contexts, _ batch.Plan) error {
+	return outer.DomainAsNotFinite(l.run(c))
+}
+
+func (l *innerLoop) run(c *batch.Contexts) error {
 	c.Set(l.lambda, l.penalty)
 	if err := c.Run(l.start); err != nil {
 		return err
 	}
 	results := l.results[c.Worker][:c.Used()]
 	for _, result := range results {
-		if result.Clear(); l.sparse == nil {
+		result.Clear()
+		if l.sparse == nil {
 			clear(result.Dense)
 		}
 	}
@@ -154,9 +162,7 @@ func (l *innerLoop) Run(c *batch.Contexts, _ batch.Plan) error {
 		return err
 	}
 	err := c.Run(l.score)
-	for lane, result := range results {
-		result.Touch(2*l.size, 2*l.size+1)
-		result.Dense[2*l.size] = c.Numbers(l.value)[lane]
+	for _, result := range results {
 		if change := result.Dense[l.size : 2*l.size]; l.sparse == nil {
 			kernel.Best().AddScaled(change, change, 1, result.Dense[:l.size])
 		}

@@ -44,6 +44,13 @@ func (w *worker) correct(count int) error {
 			_, gradient, _, err := hypergradient(l, *record, lower.Goal{Reduction: halfReduction, MaxSteps: mostLowerSteps, Warm: true})
 			if w.errs[l.Index] = err; err == nil {
 				floats.AddScaled(term[size:2*size], -weight/2, gradient)
+				if half == 0 {
+					w.halfU[l.Index] = append(w.halfU[l.Index][:0], gradient...)
+				} else {
+					apart, other := floats.Distance(gradient, w.halfU[l.Index], 2), w.halfU[l.Index]
+					term[w.tallyAt+withinAt] = weight * apart * apart / 4
+					term[w.tallyAt+squaresAt] = weight * (floats.Dot(gradient, gradient) + 2*floats.Dot(gradient, other) + floats.Dot(other, other)) / 4
+				}
 			}
 			return nil
 		})

@@ -1,6 +1,7 @@
 package auto
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -319,4 +320,40 @@ func (q *quasiNewton) persist(s *checkpoint.State) {
 	s.Flag("newton/based", &q.based)
 	s.Flag("newton/bounded", &q.bounded)
 	checkpoint.Count(s, "newton/contradictions", &q.contradictions)
+}
+
+// gradientWatch notes which variables of x have ever had a gradient.
+type gradientWatch struct {
+	layout layout.Layout
+	felt   []float64
+	count  int
+}
+
+func newGradientWatch(x layout.Layout) gradientWatch {
+	return gradientWatch{layout: x, felt: make([]float64, len(x.Fields))}
+}
+
+func (w *gradientWatch) observe(gradient []float64) {
+	w.count++
+	for t, felt := range w.felt {
+		if felt == 0 && slices.ContainsFunc(gradient[w.layout.Offset(t):][:w.layout.Shape(t).Size()], func(g float64) bool { return g != 0 }) {
+			w.felt[t] = 1
+		}
+	}
+}
+
+// findings has nothing to add where y rests on its limits, which is then the likelier cause.
+func (w *gradientWatch) findings(resting bool) (found []finding.Finding) {
+	for t, felt := range w.felt {
+		if felt == 0 && w.count > 0 && !resting {
+			found = append(found, finding.Finding{Kind: finding.NoEffect, Message: fmt.Sprintf("x %q never had a gradient: unless it began at its best, "+
+				"start it elsewhere, or have it enter f, or move g's minimiser while f depends on y; no gradient flows through y's start", w.layout.Fields[t].Name)})
+		}
+	}
+	return found
+}
+
+func (w *gradientWatch) persist(s *checkpoint.State) {
+	s.Array("watch/felt", []int{len(w.felt)}, w.felt)
+	checkpoint.Count(s, "watch/gradients", &w.count)
 }

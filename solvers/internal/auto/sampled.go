@@ -8,6 +8,7 @@ import (
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 	"github.com/csbo/csbo/solvers/internal/curvature"
 	"github.com/csbo/csbo/solvers/internal/outer"
+	"github.com/csbo/csbo/solvers/internal/step"
 )
 
 // sampled estimates ∇F by chains of stochastic gradient steps.
@@ -18,7 +19,7 @@ type sampled struct {
 	form   form
 	loop   *innerLoop
 	probe  *curvature.Probe
-	step   *stochastic
+	step   *step.Stochastic
 	bias   *biasTest
 	reason string
 	// applied is the tuner that the workers follow.
@@ -66,8 +67,13 @@ func (a *sampled) Estimate(k int, counts *program.Work) (outer.Estimate, error) 
 	counts.Add(a.unbilled)
 	// The step may change the estimate, and the test of its bias needs it as it is.
 	copy(a.bias.estimate, u)
-	return outer.Estimate{Gradient: u, Objective: e.Gradient[2*size], Damping: a.damping(), Accept: func() {
-		if a.unbilled = (program.Work{}); a.Steps == 0 && a.bias.matters(k, change, 1) && a.steps < stepsPerIteration*k {
+	return outer.Estimate{Gradient: u, Objective: e.Objective, Damping: a.damping(), Accept: func() {
+		a.unbilled = program.Work{}
+		if a.Steps != 0 {
+			return
+		}
+		biased := a.bias.matters(k, change, 1)
+		if (biased || growthDue(k)) && a.steps < stepsPerIteration*k {
 			a.steps, a.needed = 2*a.steps, 2*a.steps
 		}
 	}}, nil
@@ -85,12 +91,11 @@ func (a *sampled) Report() any { return Report{a.choices(), a.findings()} }
 func (a *sampled) Persist(s *checkpoint.State) {
 	a.persist(s)
 	a.bias.persist(s)
-	if !s.Released() {
-		checkpoint.Count(s, "auto/unstable", &a.unstable)
-		preconditioned := a.probe.Metric != nil
-		if s.Flag("auto/preconditioned", &preconditioned); preconditioned {
-			a.probe.Metric = cmp.Or(a.probe.Metric, curvature.NewMetric(a.setup.Model.Y.Size))
-			a.probe.Metric.Persist(s)
-		}
+	checkpoint.Count(s, "auto/unstable", &a.unstable)
+	preconditioned := a.probe.Metric != nil
+	s.Flag("auto/preconditioned", &preconditioned)
+	if preconditioned {
+		a.probe.Metric = cmp.Or(a.probe.Metric, curvature.NewMetric(a.setup.Model.Y.Size))
+		a.probe.Metric.Persist(s)
 	}
 }

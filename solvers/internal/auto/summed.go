@@ -199,7 +199,6 @@ func (s *summed) Report() any {
 
 func (s *summed) Persist(state *checkpoint.State) {
 	if state.Released() {
-		releasedAnswer(state, s.step.x)
 		copy(s.setup.X, s.step.x)
 		copy(s.step.origin, s.step.x)
 		s.stage = 0

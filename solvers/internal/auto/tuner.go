@@ -40,7 +40,7 @@ const (
 // measurement depends on x and k alone, so every rank makes the same one.
 func (a *sampled) tune(k int) error {
 	const leap = 30 // in x's radius, after which y has another scale too
-	due := k >= a.next || a.step.radius > leap*a.radius
+	due := k >= a.next || a.step.Radius() > leap*a.radius
 	if !due && a.probe.Metric != nil && k > a.measured+1 {
 		var err error
 		if due, err = a.probe.Stale(); err != nil {
@@ -59,7 +59,7 @@ func (a *sampled) tune(k int) error {
 		if k > a.measured && a.setup.InnerStep == nil {
 			a.halvings /= 4 // One wild sample must not shorten the steps for good.
 		}
-		a.Curvature, a.measured, a.next, a.radius = c, k, k+k/2+16, a.step.radius
+		a.Curvature, a.measured, a.next, a.radius = c, k, k+k/2+16, a.step.Radius()
 		a.unbilled.Add(a.probe.Work)
 		if a.Steps == 0 {
 			wanted := min(a.wantedSteps(), float64(mostFirstSteps+stepsPerIteration*k))
@@ -157,7 +157,7 @@ func (a *sampled) innerStep() outer.Schedule {
 func (a *sampled) choices() Choices {
 	c := Choices{
 		LeastCurvature: a.Least, GreatestCurvature: a.Greatest, Symmetric: a.Symmetric,
-		Steps: a.steps, Contexts: a.setup.Contexts, OuterStep: a.step.typicalRate(), Way: Sampled, Reason: a.reason, BackOffs: a.backOffs,
+		Steps: a.steps, Contexts: a.setup.Contexts, OuterStep: a.step.Rate(), Way: Sampled, Reason: a.reason, BackOffs: a.backOffs,
 		Preconditioned: a.probe.Metric != nil,
 	}
 	// A short loop must still let β fall, and a long one must not rely on μ.
@@ -183,7 +183,7 @@ func (a *sampled) Recover(divergence *outer.Divergence) bool {
 	case a.halvings >= mostHalvings:
 		return false
 	case divergence.Setting == "OuterStep":
-		if !a.step.retreat() {
+		if !a.step.Retreat() {
 			return false
 		}
 		a.next = divergence.Iteration
@@ -197,8 +197,8 @@ func (a *sampled) Recover(divergence *outer.Divergence) bool {
 }
 
 func (a *sampled) findings() []finding.Finding {
-	found := a.step.findings(false)
-	if a.step.count == 0 && a.unstable == 0 { // It never got going.
+	found := a.step.Findings(false)
+	if !a.step.Started() && a.unstable == 0 { // It never got going.
 		return found
 	}
 	found = append(a.Convexity(), found...)

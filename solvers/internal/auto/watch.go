@@ -2,90 +2,15 @@ package auto
 
 import (
 	"fmt"
-	"math"
-	"slices"
 
-	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 	"github.com/csbo/csbo/solvers/internal/finding"
 )
 
-// gradientWatch notes which variables of x have ever had a gradient.
-type gradientWatch struct {
-	layout layout.Layout
-	felt   []float64
-	count  int
-}
-
-func newGradientWatch(x layout.Layout) gradientWatch {
-	return gradientWatch{layout: x, felt: make([]float64, len(x.Fields))}
-}
-
-func (w *gradientWatch) observe(gradient []float64) {
-	w.count++
-	for t, felt := range w.felt {
-		if felt == 0 && slices.ContainsFunc(gradient[w.layout.Offset(t):][:w.layout.Shape(t).Size()], func(g float64) bool { return g != 0 }) {
-			w.felt[t] = 1
-		}
-	}
-}
-
-// findings has nothing to add where y rests on its limits, which is then the likelier cause.
-func (w *gradientWatch) findings(resting bool) (found []finding.Finding) {
-	for t, felt := range w.felt {
-		if felt == 0 && w.count > 0 && !resting {
-			found = append(found, finding.Finding{Kind: finding.NoEffect, Message: fmt.Sprintf("x %q never had a gradient: unless it began at its best, "+
-				"start it elsewhere, or have it enter f, or move g's minimiser while f depends on y; no gradient flows through y's start", w.layout.Fields[t].Name)})
-		}
-	}
-	return found
-}
-
-func (w *gradientWatch) persist(s *checkpoint.State) {
-	s.Array("watch/felt", []int{len(w.felt)}, w.felt)
-	checkpoint.Count(s, "watch/gradients", &w.count)
-}
-
-// trend compares the estimates of F in the first iterations, whose steps are short, with the recent ones.
-type trend struct {
-	count int
-	// Each is a mean and a variance.
-	early, late [2]float64
-}
-
-const earlyIterations = 4
-
-func (t *trend) observe(value float64) {
-	if math.IsNaN(value) || math.IsInf(value, 0) {
-		return
-	}
-	blend := func(m *[2]float64, weight float64) {
-		off := value - m[0]
-		m[0], m[1] = m[0]+weight*off, (1-weight)*(m[1]+weight*off*off)
-	}
-	if t.count++; t.count <= earlyIterations {
-		blend(&t.early, 1/float64(t.count))
-	}
-	blend(&t.late, min(1/(recentShare*float64(t.count)), 1))
-}
-
-func (t *trend) findings() []finding.Finding {
-	const deviations = 3
-	noise := math.Sqrt(max(t.early[1], t.late[1]/float64(max(t.count/earlyIterations, 1))) + t.late[1]/earlyIterations)
-	if t.count < 2*earlyIterations || !(t.late[0]-t.early[0] > deviations*noise/math.Sqrt(earlyIterations)+rounding*math.Abs(t.early[0])) {
-		return nil
-	}
-	return []finding.Finding{{Kind: finding.Worse, Message: fmt.Sprintf("the run ended worse than it began: f's mean rose from about %.4g to %.4g; "+
-		"the estimates may be biased or the steps too long, so remove any overrides, check the other findings, or use a Monitor", t.early[0], t.late[0])}}
-}
-
-func (t *trend) persist(s *checkpoint.State) {
-	checkpoint.Count(s, "trend/count", &t.count)
-	s.Array("trend/early", []int{2}, t.early[:])
-	s.Array("trend/late", []int{2}, t.late[:])
-}
+// recentShare is the part of a run that stands for its present state.
+const recentShare = 0.25
 
 // exactWatch keeps what befell the contexts of the last iteration, or for drawn ones of about the last quarter of the run.
 type exactWatch struct {
@@ -115,8 +40,9 @@ func (w *exactWatch) observe(found evaluation, contexts int, whole bool) {
 	for i := range w.degenerate {
 		blend(&w.degenerate[i], found.tally[tallies+i])
 	}
-	for i, felt := range found.tally[tallies+len(w.degenerate):] {
-		if w.silentFor[i]++; felt > 0 {
+	for i, contexts := range found.tally[tallies+len(w.degenerate):] {
+		w.silentFor[i]++
+		if contexts > 0 {
 			w.silentFor[i] = 0
 		}
 	}

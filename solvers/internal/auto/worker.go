@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/internal/program"
@@ -21,6 +22,8 @@ import (
 const (
 	objectiveAt = iota
 	leftOverAt
+	withinAt
+	squaresAt
 	cyclesAt
 	stalledAt
 	flatAt
@@ -47,6 +50,7 @@ type worker struct {
 	rows       parallel.Sparse
 	errs       [program.MostLanes]error
 	halves     [program.MostLanes][2]lower.Record
+	halfU      [program.MostLanes][]float64
 	job        func(*lower.Lane) error
 	work       program.Work
 	// trouble is why the context of the lowest index had no solution, if any had none.
@@ -250,7 +254,7 @@ func (w *worker) finish(l *lower.Lane) error {
 	case errors.As(err, &infeasible):
 		clear(term)
 		term[size+infeasibleAt] = 1
-	case errors.Is(err, lower.ErrNotFinite), errors.Is(err, lower.ErrUnbounded), errors.Is(err, errUpperNotFinite):
+	case errors.Is(err, lower.ErrNotFinite), errors.Is(err, lower.ErrUnbounded), errors.Is(err, errUpperNotFinite), errors.Is(err, prim.ErrDomain):
 		clear(term)
 		term[size+failedAt] = 1
 	default:

@@ -1,8 +1,10 @@
 package batch
 
 import (
+	"errors"
 	"math"
 
+	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/outer"
@@ -16,6 +18,8 @@ type Contexts struct {
 
 	// replay, if set, makes this a run that looks for instability.
 	replay *Replay
+	// lowerHasDomain says that a matrix outside its domain may be g's, and so the fault of a long step. One of f's is that of x.
+	lowerHasDomain bool
 	// first and end are the range of the minibatch that is loaded.
 	first, end int
 	steps      int
@@ -57,7 +61,10 @@ func (c *Contexts) StepUntil(end int, step *program.Rule) error {
 		if c.replay != nil {
 			sizes = c.replay.Scaled(sizes[0])
 		}
-		if err := c.Steps(step, sizes); err != nil {
+		err = c.Steps(step, sizes)
+		if c.replay != nil && c.lowerHasDomain && errors.Is(err, prim.ErrDomain) {
+			return c.replay.Observe(math.Inf(1), c.steps)
+		} else if err != nil {
 			return err
 		}
 		if c.steps += count; c.replay != nil {
@@ -79,6 +86,24 @@ func (c *Contexts) checkFinite(step *program.Rule) error {
 		}
 	}
 	return nil
+}
+
+// Score runs a rule that only estimates F, on the η last drawn. The paper's methods never need f's value, so where it fails that is NaN.
+func Score(l *program.Lanes, r *program.Rule, value *program.Scalar) {
+	if err := l.Run(r); err != nil {
+		for lane := range l.Used() {
+			l.Numbers(value)[lane] = math.NaN()
+		}
+	}
+}
+
+// Conclude runs the rules for the estimates of F and of ∇F, on one fresh η.
+func (c *Contexts) Conclude(estimate, score *program.Rule, value *program.Scalar) error {
+	if err := c.Draw(); err != nil {
+		return err
+	}
+	Score(c.Lanes, score, value) // It comes first, since a sparse result is that of the last rule.
+	return c.Run(estimate)
 }
 
 // DrawAndRun applies a rule on a fresh η.

@@ -20,8 +20,11 @@ type InnerLoop interface {
 	Trial() Plan
 	// Run works on contexts that have been drawn.
 	Run(c *Contexts, p Plan) error
-	// Result is a lane's vector, once Run has returned. It is not asked for if the program is [program.Program.Sparse].
+	// Result is a lane's vector, once Run has returned. It must have the capacity for one more number, as
+	// a [program.Program.Result] has. It is not asked for if the program is [program.Program.Sparse].
 	Result(c *Contexts, lane int) []float64
+	// Objective is a lane's estimate of F, once Run has returned.
+	Objective(c *Contexts, lane int) float64
 }
 
 // SparseLoop is an [InnerLoop] whose vector is not its program's result itself.
@@ -53,11 +56,13 @@ type Minibatch struct {
 	done       func() program.Work
 	levels     draw.Stream
 	current    Plan
+	// size is that of a context's vector, which its objective follows in the sum.
+	size int
 }
 
 // NewMinibatch takes a compiled program, its usual step, and the size of a context's result.
 func (s *Setup) NewMinibatch(loop InnerLoop, p *program.Program, step *program.Rule, size int) (_ *Minibatch, err error) {
-	b := &Minibatch{setup: s, loop: loop, team: s.divide(s.Contexts)}
+	b := &Minibatch{setup: s, loop: loop, team: s.divide(s.Contexts), size: size}
 	b.term, b.done = b.estimateOne, b.work
 	if p.Sparse() {
 		b.sparseTerm = b.estimateSparse
@@ -71,9 +76,9 @@ func (s *Setup) NewMinibatch(loop InnerLoop, p *program.Program, step *program.R
 	if p.Check(3*b.team.Workers, w.Lanes, sums) == nil {
 		w.SpareCores = b.team.SpareCores()
 	}
-	b.team.allocate(s.Contexts, size)
+	b.team.allocate(s.Contexts, size+1)
 	for i := range b.team.Workers {
-		c := &Contexts{Worker: i, InnerStep: StepTable{Schedule: s.InnerStep}}
+		c := &Contexts{Worker: i, InnerStep: StepTable{Schedule: s.InnerStep}, lowerHasDomain: s.Model.LowerHasDomain()}
 		if c.Lanes, err = p.NewLanes(w); err != nil {
 			return nil, err
 		}
@@ -101,7 +106,7 @@ func (b *Minibatch) Estimate(k int, counts *program.Work) (outer.Estimate, error
 	if b.setup.Contexts > 1 {
 		floats.Scale(1/float64(b.setup.Contexts), sum)
 	}
-	return outer.Estimate{Gradient: sum, Level: b.current.Level, Damping: b.current.Damping}, nil
+	return outer.Estimate{Gradient: sum[:b.size], Objective: sum[b.size], Level: b.current.Level, Damping: b.current.Damping}, nil
 }
 
 func (b *Minibatch) sum(k int, counts *program.Work) ([]float64, error) {
@@ -123,7 +128,7 @@ func (b *Minibatch) estimateOne(worker, index, end int) ([]float64, error) {
 	if err := b.reach(c, index, end); err != nil {
 		return nil, err
 	}
-	return b.loop.Result(c, index-c.first), nil
+	return append(b.loop.Result(c, index-c.first), b.loop.Objective(c, index-c.first)), nil
 }
 
 func (b *Minibatch) estimateSparse(worker, index, end int, term *parallel.Sparse) error {
@@ -131,11 +136,14 @@ func (b *Minibatch) estimateSparse(worker, index, end int, term *parallel.Sparse
 	if err := b.reach(c, index, end); err != nil {
 		return err
 	}
+	lane := index - c.first
 	if loop, is := b.loop.(SparseLoop); is {
-		loop.SparseResult(c, index-c.first, term)
-		return nil
+		loop.SparseResult(c, lane, term)
+	} else if err := c.SparseResult(lane, term); err != nil {
+		return err
 	}
-	return c.SparseResult(index-c.first, term)
+	term.Add(b.size, []float64{b.loop.Objective(c, lane)})
+	return nil
 }
 
 // reach runs a context together with those that follow it, unless it has run already.

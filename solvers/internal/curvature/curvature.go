@@ -86,8 +86,13 @@ func (p *Probe) raiseAlongSteps(c *Curvature) error {
 			break
 		}
 		floats.Sub(last, p.y)
-		if moved := p.Metric.length(last); step > 0 && moved > 1e-6*p.Metric.length(p.y) {
-			c.Greatest = max(c.Greatest, floats.Distance(after, before, 2)/moved)
+		moved := p.Metric.length(last)
+		if secant := floats.Distance(after, before, 2) / moved; step > 0 && moved > 1e-6*p.Metric.length(p.y) && secant > c.Greatest {
+			// A secant across the jump is only a mean of the curvatures on its two sides.
+			c.Greatest = secant
+			if err := p.raiseGreatest(c, 1); err != nil {
+				return err
+			}
 		}
 		copy(before, after)
 		copy(last, p.y)

@@ -1,6 +1,7 @@
 package curvature
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/compiler/proof"
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/program"
@@ -47,11 +49,21 @@ func (p *Probe) enter(k, index int) error {
 	}
 	copy(p.X, p.setup.X)
 	p.Moved()
-	if err := p.Run(program.StartY); err != nil {
+	if err := p.run(program.StartY); err != nil {
 		return err
 	}
 	copy(p.y, p.GradY)
 	return p.Model.SetY().Project(p.Model.Y.View(p.y))
+}
+
+// run gives NaN outside a matrix op's domain, as the other ops do outside theirs.
+func (p *Probe) run(q program.Query) error {
+	err := p.Run(q)
+	if errors.Is(err, prim.ErrDomain) {
+		floats.AddConst(math.NaN(), p.GradY)
+		return nil
+	}
+	return err
 }
 
 // draw gives one sample if there is no η to vary.
@@ -74,7 +86,7 @@ func (p *Probe) gradient(out []float64, q program.Query, samples [][]float64, st
 			return program.ErrHalted
 		}
 		copy(p.Eta, eta)
-		if err := p.Run(q); err != nil {
+		if err := p.run(q); err != nil {
 			return err
 		}
 		isa.AddScaled(out, out, 1/float64(len(samples)), p.GradY)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/csbo/csbo/internal/compiler/kernel"
+	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 )
 
@@ -31,13 +32,28 @@ var ErrNotFinite = errors.New("a chain is not finite")
 var ErrNotFiniteHere = errors.New("the gradients of f or g are not finite at this x: look for a logarithm, root or division " +
 	"outside its domain, or an exponential that overflows, and check where x and y start")
 
-// ExplainNotFinite finds the cause of a NaN or an overflow in iteration k.
-func ExplainNotFinite(e Estimator, k int, xHasMoved bool) error {
+// DomainAsNotFinite lets a matrix outside its op's domain be answered as a NaN is. Other errors stay as they are.
+func DomainAsNotFinite(err error) error {
+	if errors.Is(err, prim.ErrDomain) {
+		return notFinite{err}
+	}
+	return err
+}
+
+type notFinite struct{ error }
+
+func (e notFinite) Unwrap() []error { return []error{e.error, ErrNotFinite} }
+
+// ExplainNotFinite finds the cause of a NaN or an overflow in iteration k, given the estimator's error if it had one.
+func ExplainNotFinite(e Estimator, k int, xHasMoved bool, met error) error {
 	if err := e.CheckInnerStep(k); err != nil {
 		return err
 	}
 	if xHasMoved {
 		return &Divergence{Iteration: k, Setting: "OuterStep", Cause: "the gradients of f or g are not finite where x has moved"}
+	}
+	if errors.Is(met, prim.ErrDomain) {
+		return met
 	}
 	return ErrNotFiniteHere
 }

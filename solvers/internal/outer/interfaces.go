@@ -32,7 +32,7 @@ type Estimator interface {
 type Estimate struct {
 	// Gradient may be changed by the caller, until the next estimate.
 	Gradient []float64
-	// Objective estimates F, for the step rules that use it.
+	// Objective estimates F. It is NaN for a method that has no estimate.
 	Objective float64
 	Level     int
 	// Idle says that there is no estimate and no step: an earlier iteration did this one's work.

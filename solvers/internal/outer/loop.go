@@ -120,7 +120,7 @@ func (r *Run) iterate(k int) error {
 	e, err := r.Estimator.Estimate(k, &counts)
 	switch length := Length(e.Gradient); {
 	case errors.Is(err, ErrNotFinite), !(length <= math.MaxFloat64):
-		return ExplainNotFinite(r.Estimator, k, k > 1)
+		return ExplainNotFinite(r.Estimator, k, k > 1, err)
 	case err != nil:
 		return InIteration(k, err)
 	case length > Surprise*r.checked:

@@ -12,8 +12,12 @@ import (
 type Optimiser interface {
 	// Direction takes the estimate g at x.
 	Direction(g, x []float64) []float64
+	// Split gives a new optimiser that is this one without its momentum, and that momentum's β, or 0.
+	Split() (Optimiser, float64)
 	// Forget drops the momentum.
 	Forget()
+	// Restart drops all that it has learned.
+	Restart()
 	checkpoint.Persister
 }
 
@@ -23,7 +27,9 @@ func NewSGD() Optimiser { return sgd{} }
 type sgd struct{}
 
 func (sgd) Direction(g, _ []float64) []float64 { return g }
+func (sgd) Split() (Optimiser, float64)        { return sgd{}, 0 }
 func (sgd) Forget()                            {}
+func (sgd) Restart()                           {}
 func (sgd) Persist(*checkpoint.State)          {}
 
 // NewMomentum steps along d ← β·d + estimate.
@@ -39,7 +45,9 @@ func (m *momentum) Direction(g, _ []float64) []float64 {
 	return m.d
 }
 
+func (m *momentum) Split() (Optimiser, float64) { return sgd{}, m.beta }
 func (m *momentum) Forget()                     { clear(m.d) }
+func (m *momentum) Restart()                    { m.Forget() }
 func (m *momentum) Persist(s *checkpoint.State) { s.LikeX("momentum", m.d) }
 
 // Adam holds the constants of Adam's method.
@@ -47,6 +55,8 @@ type Adam struct {
 	Beta1, Beta2, Epsilon, WeightDecay float64
 	// Relative measures Epsilon in the root of the mean of v, so that the units of f do not matter.
 	Relative bool
+	// MostWeight, if set, bounds the weight of the k-th estimate in v, so that v comes to remember a rare large one.
+	MostWeight func(k float64) float64
 }
 
 type adam struct {
@@ -84,6 +94,9 @@ func (a *adam) Direction(g, x []float64) []float64 {
 	a.steps++
 	for i, beta := range [...]float64{a.Beta1, a.Beta2} {
 		weight := (1 - beta) / (1 - math.Pow(beta, float64(a.steps)))
+		if i == 1 && a.MostWeight != nil {
+			weight = min(weight, a.MostWeight(float64(a.steps)))
+		}
 		a.numbers[i], a.numbers[i+2] = weight, 1-weight
 	}
 	copy(a.g, g)
@@ -98,7 +111,16 @@ func (a *adam) Direction(g, x []float64) []float64 {
 	return a.d
 }
 
+func (a *adam) Split() (Optimiser, float64) {
+	plain := a.Adam
+	plain.Beta1 = 0
+	return NewAdam(len(a.g), plain), a.Beta1
+}
+
 func (a *adam) Forget() { clear(a.m) }
+
+// Restart has the next estimate replace m and v, as the first does.
+func (a *adam) Restart() { a.steps = 0 }
 
 func (a *adam) Persist(s *checkpoint.State) {
 	checkpoint.Count(s, "adam/steps", &a.steps)

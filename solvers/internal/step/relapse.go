@@ -1,4 +1,4 @@
-package auto
+package step
 
 import (
 	"math"
@@ -17,16 +17,25 @@ type relapseWatch struct {
 	best          []float64
 	// count is the number of estimates, and high that of those in a row which have lost half of the gain.
 	count, high int
+	// relapses is the number found so far.
+	relapses int
 }
+
+const (
+	// mostRelapses is low, since estimates of F may also rise because they have lost a bias.
+	mostRelapses = 2
+	// A relapse is relapsePatience estimates in a row, each relapseJitters above the lowest level, which noise all but never gives.
+	relapsePatience, relapseJitters = 8, 5
+)
 
 // observe takes the estimate of F at x, and reports whether x should go back to the best.
 func (w *relapseWatch) observe(value float64, x []float64) bool {
-	const jitterWeight, deviations, patience = 0.1, 5, 8
-	if math.IsNaN(value) || math.IsInf(value, 0) {
+	if w.relapses >= mostRelapses {
 		return false
 	}
-	if w.count++; w.count > 1 {
-		w.jitter += max(jitterWeight, 1/float64(w.count-1)) * (math.Abs(value-w.recent[0]) - w.jitter)
+	w.count++
+	if w.count > 1 { // The memory is long, so that a rare cost counts as noise.
+		w.jitter += newClip(float64(w.count-1)).weight * (math.Abs(value-w.recent[0]) - w.jitter)
 	}
 	copy(w.recent[1:], w.recent[:])
 	w.recent[0] = value
@@ -38,13 +47,14 @@ func (w *relapseWatch) observe(value float64, x []float64) bool {
 		w.lowest = level
 		copy(w.best, x)
 	}
-	if w.high++; value <= w.lowest+max((w.first-w.lowest)/2, deviations*w.jitter, rounding*math.Abs(value)) {
+	w.high++
+	if value <= w.lowest+max((w.first-w.lowest)/2, relapseJitters*w.jitter, negligibleRise*math.Abs(value)) {
 		w.high = 0
 	}
-	if w.high < patience {
+	if w.high < relapsePatience {
 		return false
 	}
-	w.count, w.high = 0, 0
+	w.count, w.high, w.relapses = 0, 0, w.relapses+1
 	return true
 }
 
@@ -56,4 +66,5 @@ func (w *relapseWatch) persist(s *checkpoint.State) {
 	s.LikeX("relapse/best", w.best)
 	checkpoint.Count(s, "relapse/count", &w.count)
 	checkpoint.Count(s, "relapse/high", &w.high)
+	checkpoint.Count(s, "relapse/found", &w.relapses)
 }

@@ -1,4 +1,4 @@
-package auto
+package step
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/model"
-	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
@@ -24,8 +23,10 @@ type learnedSizes struct {
 	// size is the length of a typical step, scale the root mean square of the gradient, and seen the number of
 	// gradients that were not 0. reach is the farthest that x has been from origin. A whole tensor uses its first of each.
 	size, scale, seen, reach []float64
-	// momentum is m, and heading a longer mean of the gradient's sign.
-	momentum, heading, origin []float64
+	// momentum is m. drift is a long mean of the scaled gradient, and magnitude the same of its length.
+	momentum, drift, magnitude, origin []float64
+	// beta is the share of m that each step keeps.
+	beta float64
 
 	// rates are the last ones used, which most elements share.
 	rates     rates
@@ -40,52 +41,42 @@ const (
 	firstSize, firstReach = 0.01, 0.1
 	// At each step a size is multiplied by exp(sizeRate·(sizeDrift ± 1)), which balances where a third of the steps agree.
 	sizeRate, sizeDrift = 0.4, 0.3
-	// noisyLimit·reach/√k limits a size where the gradient has no steady heading.
+	// noisyLimit·reach/√k limits a size where the gradient has no steady drift.
 	noisyLimit = 0.7
 	// Those three fall by a further 1/√k once k passes calmAfter, so that x settles where F is not quadratic.
 	calmAfter = 300
 	// longestStep is a share of the reach. More lets a logarithm run off to where F is flat.
 	longestStep = 0.5
-	// These are the weights of the newest gradient in the momentum and in the heading.
-	momentumWeight, headingWeight = 0.5, 0.1
-	// recentShare is the part of a run that stands for its present state.
-	recentShare = 0.25
-	// wild is the most that an estimate counts for, in root mean squares.
-	wild = 10
+	// usualBeta is the momentum unless an optimiser has its own.
+	usualBeta = 0.5
 )
 
 // newLearnedSizes may be told to keep the proportions of each tensor's step. It must where a projection
 // ties the elements together, since its fixed points are F's only if they share one rate.
-func newLearnedSizes(s *batch.Setup, keepProportions bool) *learnedSizes {
-	e := &learnedSizes{layout: s.Model.X, within: s.Model.SetX()}
-	for _, v := range e.within.Vars {
-		e.whole = append(e.whole, keepProportions || ties(v))
-	}
+func newLearnedSizes(x []float64, l layout.Layout, within layout.Set, keepProportions bool) *learnedSizes {
+	e := &learnedSizes{layout: l, within: within, beta: usualBeta}
 	for _, v := range append(e.state(), &e.direction) {
-		*v = s.Model.X.New()
+		*v = l.New()
 	}
-	e.begin(s.X, s.X)
-	return e
-}
-
-func ties(v model.Var) bool { return layout.Describe(v.Within).Kind != layout.Box }
-
-func (e *learnedSizes) state() []*[]float64 {
-	return []*[]float64{&e.size, &e.scale, &e.momentum, &e.heading, &e.seen, &e.origin, &e.reach}
-}
-
-func (e *learnedSizes) begin(x, origin []float64) {
-	copy(e.origin, origin)
-	for t, whole := range e.whole {
+	copy(e.origin, x)
+	for t, v := range within.Vars {
+		e.whole = append(e.whole, keepProportions || ties(v))
 		first, end := e.extent(t)
 		typical := cmp.Or(rootMeanSquare(x[first:end]), 1)
-		if whole {
+		if e.whole[t] {
 			end = first + 1
 		}
 		for i := first; i < end; i++ {
 			e.size[i], e.reach[i] = firstSize*typical, firstReach*typical
 		}
 	}
+	return e
+}
+
+func ties(v model.Var) bool { return layout.Describe(v.Within).Kind != layout.Box }
+
+func (e *learnedSizes) state() []*[]float64 {
+	return []*[]float64{&e.size, &e.scale, &e.momentum, &e.drift, &e.magnitude, &e.seen, &e.origin, &e.reach}
 }
 
 func (e *learnedSizes) extent(tensor int) (first, end int) {
@@ -119,41 +110,42 @@ func (e *learnedSizes) step(x, gradient []float64, caution float64) ([]float64, 
 }
 
 // rates are what an element learns with at its k-th gradient.
-type rates struct{ k, agreeing, disagreeing, noisyLimit, scaleWeight, headingWeight float64 }
+type rates struct {
+	clip
+	agreeing, disagreeing, noisyLimit, driftWeight float64
+}
 
 func newRates(k float64) rates {
-	const fewest = 10
-	calm := math.Sqrt(calmAfter / (calmAfter + k))
-	return rates{k, math.Exp(sizeRate * calm * (sizeDrift*calm + 1)), math.Exp(sizeRate * calm * (sizeDrift*calm - 1)),
-		noisyLimit * calm / math.Sqrt(k), 1 / min(k, max(recentShare*k, fewest)), max(headingWeight, 1/(k+1))}
+	calm, c := math.Sqrt(calmAfter/(calmAfter+k)), newClip(k)
+	// A size that follows the last few gradients weighs them unequally, so its rate must fall faster than the noise does.
+	rate := sizeRate * calm * calm
+	return rates{c, math.Exp(rate * (sizeDrift*calm + 1)), math.Exp(rate * (sizeDrift*calm - 1)),
+		noisyLimit * calm / math.Sqrt(k), c.weight * k / (k + 1)}
 }
 
 // learn turns the gradient of elements i to end − 1, whose root mean square is length, into their step.
 func (e *learnedSizes) learn(i, end int, length, reach float64) {
-	const unsettled = 4
 	if length == 0 {
 		return
 	}
-	r, scale := &e.rates, e.scale[i]
-	if e.seen[i]++; e.seen[i] != r.k {
+	r := &e.rates
+	e.seen[i]++
+	if e.seen[i] != r.k {
 		*r = newRates(e.seen[i])
 	}
-	if r.k == 1 {
-		scale = length
-	} else if r.k <= unsettled { // The first estimate may have been the wild one.
-		scale = min(scale, wild*length)
+	u := r.apply(length, &e.scale[i])
+	if r.k == 1 { // One gradient is no evidence of a drift.
+		e.magnitude[i] = u
 	}
-	u := min(length/scale, wild)
-	change := math.Sqrt(1 + r.scaleWeight*(u*u-1))
-	e.scale[i], u = scale*change, u/change
+	e.magnitude[i] += r.driftWeight * (u - e.magnitude[i])
 
 	var agreement, before, after, steadiness float64
 	for j := i; j < end; j++ {
 		sign := e.direction[j] / length
 		agreement, before = agreement+sign*e.momentum[j], before+e.momentum[j]*e.momentum[j]
-		e.momentum[j] += momentumWeight * (u*sign - e.momentum[j])
-		e.heading[j] += r.headingWeight * (sign - e.heading[j])
-		after, steadiness = after+e.momentum[j]*e.momentum[j], steadiness+e.heading[j]*e.heading[j]
+		e.momentum[j] += (1 - e.beta) * (u*sign - e.momentum[j])
+		e.drift[j] += r.driftWeight * (u*sign - e.drift[j])
+		after, steadiness = after+e.momentum[j]*e.momentum[j], steadiness+e.drift[j]*e.drift[j]
 	}
 	switch {
 	case end-i > 1 && before > 0: // The cosine takes the place of ±1.
@@ -163,8 +155,8 @@ func (e *learnedSizes) learn(i, end int, length, reach float64) {
 	case agreement < 0:
 		e.size[i] *= r.disagreeing
 	}
-	// The cube is near 0 unless nearly all of the recent signs were alike.
-	steadiness /= float64(end - i)
+	// The cube is near 0 unless the recent gradients hardly cancel. Their signs alone would overlook a rare large one.
+	steadiness /= float64(end-i) * e.magnitude[i] * e.magnitude[i]
 	e.size[i] = min(e.size[i], reach*min(r.noisyLimit+steadiness*steadiness*steadiness, 1))
 	size := e.size[i]
 	if most := longestStep * reach; size*size*after > most*most*float64(end-i) {
@@ -204,11 +196,11 @@ func (e *learnedSizes) projectGradient(t int, x, gradient []float64) error {
 func (e *learnedSizes) shrink() {
 	floats.Scale(0.25, e.size)
 	clear(e.momentum)
-	clear(e.heading)
+	clear(e.drift)
 }
 
 func (e *learnedSizes) persist(s *checkpoint.State) {
-	for i, name := range []string{"size", "scale", "momentum", "heading", "seen", "origin", "reach"} {
+	for i, name := range []string{"size", "scale", "momentum", "drift", "magnitude", "seen", "origin", "reach"} {
 		s.LikeX("sizes/"+name, *e.state()[i])
 	}
 }
