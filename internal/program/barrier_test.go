@@ -47,7 +47,7 @@ func TestLeavingTheDomainIsAnErrorThatLeavesNoTrace(t *testing.T) {
 			before, _ := at(c.start)
 			_, err = at(c.trial)
 			for _, err := range []error{err, e.Run(program.Upper)} {
-				if (c.words == "") != (err == nil) || err != nil && !(errors.Is(err, prim.ErrDomain) && strings.Contains(err.Error(), c.words)) {
+				if (c.words == "") != (err == nil) || err != nil && (!errors.Is(err, prim.ErrDomain) || !strings.Contains(err.Error(), c.words)) {
 					t.Errorf("%s, on the tape %v: got the error %v", name, tape, err)
 				}
 			}
