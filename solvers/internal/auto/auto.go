@@ -9,6 +9,7 @@ import (
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/finding"
 	"github.com/csbo/csbo/solvers/internal/outer"
+	"github.com/csbo/csbo/solvers/internal/step"
 )
 
 // stateVersion is that of all the private state in this package.
@@ -63,6 +64,11 @@ type Report struct {
 
 func init() { gob.Register(Report{}) }
 
+func newStochastic(s *batch.Setup, o Options) *step.Stochastic {
+	return step.NewStochastic(s.X, s.Model.X, s.Model.SetX(),
+		step.StochasticOptions{OuterStep: o.OuterStep, Optimiser: o.Optimiser, Clip: o.Clip, LastIterate: o.LastIterate})
+}
+
 // Start chooses a way and compiles it. It sets the size of the setup's minibatch if it has none.
 func Start(s *batch.Setup, o Options) (outer.Method, error) {
 	inner := o.Lambda != 0 || o.Steps != 0 || o.Symmetric || o.OneSided || s.InnerStep != nil
@@ -90,6 +96,9 @@ func Start(s *batch.Setup, o Options) (outer.Method, error) {
 		if reason = obstacle; reason == "" || err != nil {
 			return method, err
 		}
+	}
+	if !s.Model.HasY() {
+		return startSingleLevel(s, o)
 	}
 	return startSampled(s, o, reason)
 }

@@ -29,6 +29,8 @@ type Run struct {
 	Saver    *Saver
 
 	progress Progress
+	// audited has no X unless an [Auditor] chose it.
+	audited Answer
 	// checked is the longest estimate for which the inner step was checked.
 	checked float64
 	// torn says that a step changed its rule's state and then failed.
@@ -70,7 +72,7 @@ func (r *Run) loop(ctx context.Context) error {
 			}
 		}
 		if err := r.checkBudgets(ctx); err != nil {
-			return err
+			return r.audit(err)
 		}
 		err := r.iterate(r.progress.Iteration + 1)
 		if err != nil && r.recovers(err) {
@@ -115,7 +117,7 @@ func (r *Run) iterate(k int) error {
 	e, err := r.Estimator.Estimate(k, &counts)
 	switch length := Length(e.Gradient); {
 	case errors.Is(err, ErrNotFinite), !(length <= math.MaxFloat64):
-		return ExplainNotFinite(r.Estimator, k, k > 1)
+		return ExplainNotFinite(r.Estimator, k, k > 1, err)
 	case err != nil:
 		return InIteration(k, err)
 	case length > Surprise*r.checked:
@@ -166,7 +168,7 @@ func (r *Run) report(context.Context) error {
 }
 
 func (r *Run) measure(ctx context.Context) error {
-	return r.Monitor.measure(ctx, r.progress.Iteration, r.StepRule.Answer())
+	return r.Monitor.measure(ctx, r.progress.Iteration, r.StepRule)
 }
 
 // Persist covers everything that the next iteration depends on.
