@@ -53,9 +53,10 @@ func (w Way) String() string {
 type Choices struct {
 	// LeastCurvature and GreatestCurvature are as in [Diagnosis], but after any preconditioning.
 	LeastCurvature, GreatestCurvature float64
-	Lambda                            float64
-	Symmetric                         bool
-	Steps, Contexts                   int
+	// Lambda is 0 where f + g is free of y, so that no penalty is needed.
+	Lambda          float64
+	Symmetric       bool
+	Steps, Contexts int
 	// Unless InnerStep was set, β_t was FirstInnerStep·min(1, SteadySteps/t).
 	FirstInnerStep, SteadySteps float64
 	// OuterStep is the last α, or a mean over the elements of x where each has its own.

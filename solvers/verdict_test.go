@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"gorgonia.org/gorgonia"
+
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/losses"
 	"github.com/csbo/csbo/model"
@@ -236,5 +238,40 @@ func TestCrossValidationFindsALassosWeight(t *testing.T) {
 		if got := must(yardstick.Score(t.Context(), result.X)).Objective; got > 1.02*best || result.Status != solvers.Converged {
 			t.Errorf("trial %d: %v at F = %v, where a grid finds %v", trial, result.Status, got, best)
 		}
+	}
+}
+
+// y* = 2x and f = ½(y − 6)², so F = 2(x − 3)², whose least value in [0, 1] is 8.
+func TestResultsSayHowGoodTheyAre(t *testing.T) {
+	problem := model.Problem{
+		X: []model.Var{{Name: "x", Init: model.Constant(0.5), Within: model.Box(0, 1)}}, Y: []model.Var{{Name: "y"}},
+		F: func(_, y, _, _ model.Inputs) *gorgonia.Node { return losses.L2(ops.Shift(-6, y.Get("y"))) },
+		G: func(x, y, _, _ model.Inputs) *gorgonia.Node {
+			return losses.Proximal(y.Get("y"), ops.Scale(2, x.Get("x")))
+		},
+	}
+	for name, settings := range map[string]solvers.Settings{
+		"quasi-Newton": {},
+		"stochastic":   {Optimiser: solvers.Adam{}},
+		"sampled":      {Method: solvers.Auto{Way: solvers.Sampled}},
+		"penalty":      {Method: solvers.Penalty{}, InnerStep: solvers.Constant(0.5)},
+		"soba":         {Method: solvers.SOBA{}},
+		"monitored":    {Monitor: solvers.Monitor{Metric: func(_ context.Context, x model.Values) (float64, error) { return -x.Get("x")[0], nil }}},
+	} {
+		var last float64
+		settings.Iterations, settings.Callback = 400, func(p solvers.Progress) error { last = p.Objective; return nil }
+		r, err := solvers.Minimize(t.Context(), problem, nil, settings)
+		if err != nil || r.Y == nil {
+			t.Fatalf("%s: %v, and y is %v", name, err, r.Y)
+		}
+		if !(math.Abs(r.Objective-8) < 0.02 && math.Abs(last-8) < 0.02 && r.Stationarity < 1e-3 && math.Abs(r.Y.Get("y")[0]-2*r.X.Get("x")[0]) < 1e-7) {
+			t.Errorf("%s: F is %v and was %v, its projected gradient %v and y %v", name, r.Objective, last, r.Stationarity, r.Y)
+		}
+	}
+
+	problem.X[0].Within = nil
+	r, err := solvers.Minimize(t.Context(), problem, nil, solvers.Settings{Iterations: 2})
+	if off := r.X.Get("x")[0] - 3; err != nil || math.Abs(r.Objective-2*off*off) > 1e-5 || math.Abs(r.Stationarity+4*off) > 1e-5 {
+		t.Errorf("at %v, F is %v and its gradient %v: %v", r.X, r.Objective, r.Stationarity, err)
 	}
 }

@@ -22,8 +22,9 @@ func Example() {
 	problem := model.Problem{
 		X: []model.Var{{Name: "w", Shape: []int{digits.Pixels, digits.Classes}}},
 		Y: []model.Var{{Name: "w", Init: model.FromX("w")}},
-		F: func(_, y, eta, _ model.Inputs) *gorgonia.Node {
-			return losses.CrossEntropy(ops.MatMul(eta.Get("val_features"), y.Get("w")), eta.Get("val_labels"))
+		F: func(x, y, eta, _ model.Inputs) *gorgonia.Node {
+			fit := losses.CrossEntropy(ops.MatMul(eta.Get("val_features"), y.Get("w")), eta.Get("val_labels"))
+			return ops.Add(fit, ops.Scale(1e-4, losses.L2(x.Get("w")))) // With no decay, x overfits so few rows.
 		},
 		G: func(x, y, eta, _ model.Inputs) *gorgonia.Node {
 			fit := losses.CrossEntropy(ops.MatMul(eta.Get("features"), y.Get("w")), eta.Get("labels"))

@@ -91,7 +91,12 @@ func (o *options) prepare(in cli.Input) (*cli.Experiment, error) {
 		if err != nil {
 			return nil, err
 		}
-		e.Overfits = true
+		if in.OnlyAuto && len(data.stopping.test) == 0 {
+			// With no tasks to say when to stop, Auto would reach F's minimiser, which overfits so few rows.
+			const weightDecay = 5e-5
+			e.Problem = withWeightDecay(problem, weightDecay)
+			e.Title += fmt.Sprintf("; x has a weight decay of %g", weightDecay)
+		}
 		e.Conclude = func(ctx context.Context, x model.Values) (cli.Conclusion, error) {
 			return conclude(ctx, held, count, x)
 		}

@@ -25,3 +25,13 @@ func newProblem(features, classes int, gamma float64) model.Problem {
 		},
 	}
 }
+
+
+// withWeightDecay adds ½·decay·‖x‖² to f.
+func withWeightDecay(problem model.Problem, decay float64) model.Problem {
+	f := problem.F
+	problem.F = func(x, y, eta, xi model.Inputs) *gorgonia.Node {
+		return ops.Add(f(x, y, eta, xi), ops.Scale(decay, losses.L2(x.Get("w"))))
+	}
+	return problem
+}

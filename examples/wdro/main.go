@@ -11,6 +11,7 @@ import (
 
 	"github.com/csbo/csbo/examples/internal/cli"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/solvers"
 )
 
 func main() { newProgram().Main() }
@@ -90,12 +91,15 @@ func (o *options) train(e *cli.Experiment, data *demandData, in cli.Input) error
 	}
 	if in.OnlyAuto { // The other methods keep the start from which their steps were searched.
 		startLinear(e.Problem.X)
+		// This regularises: with one step size for a whole layer, the weights of rare features stay near their start.
+		e.Presets.AutoOptimiser = solvers.SGD{}
+		e.Title += "; plain SGD steps regularise the network"
 	}
 	var err error
 	if e.Checkpoint == "" { // A migrated network has seen every row, so none can validate it.
 		e.Folds, err = crossValidate(data, o.costs, s.orderer)
 	}
-	e.Presets.AutoSteps, e.Overfits = stepsOfFold(len(data.training.demands)), true
+	e.Presets.AutoSteps = stepsOfFold(len(data.training.demands))
 	return err
 }
 

@@ -141,7 +141,7 @@ func TestWithoutOutOnlyTheEndsAreScored(t *testing.T) {
 	if !strings.Contains(stdout, "-out DIR") || !strings.Contains(stdout, "auto: ") || !strings.Contains(stdout, "the exact way") || !strings.Contains(stderr, "2 of 7 lower solves stalled") {
 		t.Errorf("got %q and %q", stdout, stderr)
 	}
-	if _, stdout, _ := clitest.Run(t, toy(func(*cli.Score) {}), "-contexts", "2"); !strings.Contains(stdout, "λ = ") {
+	if _, stdout, _ := clitest.Run(t, toy(func(*cli.Score) {}), "-inner-step", "0.5"); !strings.Contains(stdout, "λ = ") {
 		t.Errorf("the sampled way printed %q", stdout)
 	}
 }
@@ -171,7 +171,7 @@ func TestBudgets(t *testing.T) {
 	if history := checkFiles(t, folder, timed); timed.Iterations <= defaultIterations || len(history) < 4 || len(history) > 52 {
 		t.Errorf("-time alone gave %d iterations and %d lines of history", timed.Iterations, len(history))
 	}
-	if both := clitest.Solve(t, toy(nil), "-time", "1h", "-iterations", "7"); both.Iterations != 7 {
+	if both := clitest.Solve(t, toy(nil), "-method", "rtmlmc", "-time", "1h", "-iterations", "7"); both.Iterations != 7 {
 		t.Errorf("got %d iterations, want 7", both.Iterations)
 	}
 }

@@ -41,9 +41,6 @@ type Experiment struct {
 	// Folds, if set, replace Source and Monitor. A single run then solves each from
 	// the same start, and its x is the mean of theirs. A comparison takes the first.
 	Folds []Fold
-	// Overfits says that F's exact minimiser does badly on held-out data. A single
-	// run of Auto then takes plain stochastic steps, whose noise holds x back from it.
-	Overfits bool
 
 	// Score measures any x. Its metrics include "objective", which a search lowers.
 	Score func(ctx context.Context, x model.Values) (Score, error)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
@@ -80,9 +79,6 @@ func (c *call) solve(ctx context.Context, data Fold, checkpoint string) (*outcom
 	settings, err := c.settings(c.Presets, run.method)
 	settings.Cluster, settings.Monitor, settings.Checkpoint = c.cluster, data.Monitor, solvers.Checkpoint{Path: checkpoint, Preset: c.choices()}
 	settings.Time = (settings.Time + time.Duration(runs-1)) / time.Duration(runs)
-	if c.Overfits && run.method == presets.Auto && settings.OuterStep == nil {
-		settings.Optimiser = solvers.SGD{}
-	}
 	if c.hasBudget() {
 		settings.Monitor.Patience = 0
 	}

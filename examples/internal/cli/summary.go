@@ -38,14 +38,20 @@ func (run *outcome) writeChoices(w io.Writer) {
 		fmt.Fprintf(w, "It took the %v way, since %s.\n", c.Way, c.Reason)
 	}
 	if c.Steps > 0 {
-		form := map[bool]string{false: "one-sided", true: "symmetric"}[c.Symmetric]
+		penalty := "no penalty, since f + g is free of y"
+		if c.Lambda > 0 {
+			penalty = fmt.Sprintf("a %s penalty with λ = %.3g", map[bool]string{false: "one-sided", true: "symmetric"}[c.Symmetric], c.Lambda)
+		}
 		fmt.Fprintf(w, "It found g's curvature between %.3g and %.3g, and chose %d contexts of %d inner steps,\n",
 			c.LeastCurvature, c.GreatestCurvature, c.Contexts, c.Steps)
-		fmt.Fprintf(w, "β = %.3g for %.0f steps and then falling, a %s penalty with λ = %.3g, and a last α of %.3g, with %d back-offs.\n",
-			c.FirstInnerStep, c.SteadySteps, form, c.Lambda, c.OuterStep, c.BackOffs)
+		fmt.Fprintf(w, "β = %.3g for %.0f steps and then falling, %s, and a last α of %.3g, with %d back-offs.\n",
+			c.FirstInnerStep, c.SteadySteps, penalty, c.OuterStep, c.BackOffs)
 	}
 	if c.Preconditioned {
 		fmt.Fprintln(w, "Those are after it rescaled y.")
+	}
+	if c.SecondOrder {
+		fmt.Fprintln(w, "Differences of gradients failed their check, so it used exact products with g's Hessian.")
 	}
 	if run.monitored {
 		fmt.Fprintf(w, "The x of iteration %d is kept, as the best on the data set aside for stopping.\n", run.BestIteration)

@@ -43,7 +43,9 @@ type Presets struct {
 	Searches map[string]Search
 	// AutoSteps is the default budget of [Auto] in inner steps, since it lengthens its own loop.
 	AutoSteps int64
-	Paper     Paper
+	// AutoOptimiser, if set, is that of [Auto].
+	AutoOptimiser solvers.Optimiser
+	Paper         Paper
 }
 
 // Steps are the first outer and inner steps, in units that follow the problem's scale.
@@ -60,7 +62,7 @@ type Search struct {
 // Default returns a method's default settings.
 func (p Presets) Default(method string) (solvers.Settings, error) {
 	if method == Auto {
-		return solvers.Settings{InnerSteps: p.AutoSteps}, nil
+		return solvers.Settings{InnerSteps: p.AutoSteps, Optimiser: p.AutoOptimiser}, nil
 	}
 	return p.At(method, p.SearchOf(method).Best)
 }

@@ -86,7 +86,13 @@ func (a *sampled) CheckInnerStep(k int) error {
 	return a.loop.CheckInnerStep(k)
 }
 
-func (a *sampled) Report() any { return Report{a.choices(), a.findings()} }
+func (a *sampled) Report() any {
+	c := a.choices()
+	if a.form == envelope {
+		c.Lambda = 0
+	}
+	return Report{c, a.findings()}
+}
 
 func (a *sampled) Persist(s *checkpoint.State) {
 	s.Private("sampled", stateVersion, func(s *checkpoint.State) {
