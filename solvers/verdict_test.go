@@ -245,7 +245,7 @@ func TestCrossValidationFindsALassosWeight(t *testing.T) {
 func TestResultsSayHowGoodTheyAre(t *testing.T) {
 	problem := model.Problem{
 		X: []model.Var{{Name: "x", Init: model.Constant(0.5), Within: model.Box(0, 1)}}, Y: []model.Var{{Name: "y"}},
-		F: func(_, y, _, _ model.Inputs) *gorgonia.Node { return losses.L2(ops.Shift(-6, y.Get("y"))) },
+		F: func(_, y, _, _ model.Inputs) *gorgonia.Node { return losses.L2(ops.Sub(y.Get("y"), ops.Scalar(6))) },
 		G: func(x, y, _, _ model.Inputs) *gorgonia.Node {
 			return losses.Proximal(y.Get("y"), ops.Scale(2, x.Get("x")))
 		},
