@@ -28,6 +28,9 @@ func MatMul(a, b *gorgonia.Node) *gorgonia.Node {
 	if err != nil || rows != k {
 		panic(fmt.Errorf(mismatch, shapeA, shapeB))
 	}
+	if product := sparseProduct(a, b); product != nil {
+		return product
+	}
 
 	if len(right) == 2 { // one matrix serves the whole stack, so it is one product
 		a, b = nodes.Reshape(a, prim.Shape{left.Size() / k, k}), nodes.Reshape(b, right)

@@ -147,6 +147,23 @@ func (m *Matrix) AddProduct(out, x []float64) {
 	}
 }
 
+// AddBlockProduct adds m·x to out, where both are row-major matrices of that width.
+func (m *Matrix) AddBlockProduct(out, x []float64, width int) {
+	if width == 1 {
+		m.AddProduct(out, x)
+		return
+	}
+	for i := range m.Rows() {
+		index, value := m.Row(i)
+		row := out[i*width:][:width]
+		for e, j := range index {
+			for k, v := range x[int(j)*width:][:width] {
+				row[k] += value[e] * v
+			}
+		}
+	}
+}
+
 // AddTransposedProduct adds mᵀ·x to out. A row whose x is 0 adds nothing, even if it is not finite.
 func (m *Matrix) AddTransposedProduct(out, x []float64) {
 	for i, factor := range x[:m.Rows()] {

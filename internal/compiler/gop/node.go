@@ -30,7 +30,14 @@ func (builder) Shape(node *gorgonia.Node) prim.Shape {
 }
 
 func (b builder) Apply(primitive prim.Op, args ...*gorgonia.Node) *gorgonia.Node {
-	op, shapes := &Op{Prim: primitive, operands: slices.Clone(args)}, make([]prim.Shape, len(args))
+	if s := SparseOf(args[0]); s != nil && primitive.Kind == prim.Transpose && slices.Equal(primitive.Dims, prim.LastAxesSwapped(2)) {
+		return SparseConstant(s.Matrix(true))
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		args[i] = dense(arg)
+	}
+	op, shapes := &Op{Prim: primitive, operands: args}, make([]prim.Shape, len(args))
 	var g *gorgonia.ExprGraph
 	for i, arg := range args {
 		shapes[i] = b.Shape(arg)

@@ -27,6 +27,9 @@ func Floats(value gorgonia.Value, shape prim.Shape) ([]float64, error) {
 	if value == nil {
 		return nil, fmt.Errorf("a tensor of shape %v has no value", shape)
 	}
+	if _, ok := value.(sparseValue); ok {
+		return nil, errSparseValue
+	}
 	if t, ok := value.(tensor.Tensor); ok && !IsRowMajor(t) {
 		var err error
 		if value, err = rowMajor(t); err != nil {

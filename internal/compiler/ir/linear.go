@@ -5,7 +5,7 @@ import "github.com/csbo/csbo/internal/compiler/prim"
 // LinearIn reports whether n is affine in the arguments that vary, with the others held fixed.
 func (n *Node) LinearIn(varies func(i int) bool) bool {
 	switch {
-	case n.Is(prim.Add, prim.Sub, prim.Neg, prim.Sum, prim.Cumsum, prim.Reshape, prim.Broadcast, prim.Transpose, prim.Slice, prim.Unslice, prim.Concat):
+	case n.Is(prim.Add, prim.Sub, prim.Neg, prim.Sum, prim.Cumsum, prim.Reshape, prim.Broadcast, prim.Transpose, prim.Slice, prim.Unslice, prim.Concat, prim.SparseProduct):
 		return true
 	case n.Is(prim.Mul, prim.MatMul, prim.Conv):
 		return !varies(0) || !varies(1)

@@ -80,6 +80,8 @@ const (
 	LogDet // of a and its LU
 	Cholesky
 
+	SparseProduct // a constant matrix, or its transpose, times each line along the axis
+
 	kindCount
 )
 

@@ -19,7 +19,7 @@ type Op struct {
 	// Dims is the shape for Reshape and Broadcast, the shape of ConvImages' result,
 	// and the order of axes for Transpose.
 	Dims []int
-	// TransA and TransB swap the last two axes of MatMul's operands, and TransA of Solve's matrix.
+	// TransA and TransB swap the last two axes of MatMul's operands, and TransA those of Solve's or a sparse matrix.
 	TransA, TransB bool
 	// Reverse runs a Cumsum from the end.
 	Reverse bool
@@ -28,6 +28,8 @@ type Op struct {
 	// Function and the Order of its derivative define a Custom or a Whole op.
 	Function *Function
 	Order    int
+	// Sparse is the matrix of a SparseProduct.
+	Sparse *Sparse
 }
 
 // attributes is a set of Op's fields: bit i stands for field i.
@@ -42,6 +44,7 @@ var (
 	hasTransB   = attribute("TransB")
 	hasReverse  = attribute("Reverse")
 	hasWindow   = attribute("Window")
+	hasSparse   = attribute("Sparse")
 	hasFunction = attribute("Function") | attribute("Order")
 )
 

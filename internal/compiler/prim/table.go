@@ -101,6 +101,8 @@ func init() {
 		Solve:    general("solve", hasTransA, secondShape, solveValue, smooth, PlainKernel, solveMatrixRule, solveRule, none),
 		LogDet:   general("logdet", 0, logDetShape, logDetValue, smooth, PlainKernel, logDetRule, none),
 		Cholesky: general("cholesky", 0, sameShape, choleskyValue, smooth, PlainKernel, choleskyRule),
+
+		SparseProduct: general("sparseproduct", hasAxis|hasTransA|hasSparse, sparseProductShape, sparseProductValue, linear, PlainKernel, sparseProductRule),
 	}
 }
 

@@ -172,5 +172,5 @@ var (
 	mapsEachElement = []prim.Kind{prim.Probability, prim.StopGradient, prim.Custom}
 	mapsEachImage   = []prim.Kind{prim.Conv, prim.MaxPool}
 	mapsEachLine    = []prim.Kind{prim.Sum, prim.Max, prim.Softmax, prim.LogSoftmax, prim.LogSumExp,
-		prim.Slice, prim.Unslice, prim.Concat, prim.Gather, prim.Cumsum}
+		prim.Slice, prim.Unslice, prim.Concat, prim.Gather, prim.Cumsum, prim.SparseProduct}
 )
