@@ -41,6 +41,14 @@ func Logistic(logits, labels *gorgonia.Node, options ...Option) *gorgonia.Node {
 	return meanOverRows(name, ops.Add(positive, negative), options)
 }
 
+// Hinge is max(0, 1 − score) for a label of 1, and max(0, 1 + score) for a label of 0 or −1: that of a support vector machine.
+// Any label above 0 counts as 1.
+func Hinge(scores, labels *gorgonia.Node, options ...Option) *gorgonia.Node {
+	const name = "hinge loss"
+	signs := ops.Sub(ops.Scale(2, ops.Less(ops.Scalar(0), matched(name, scores, labels))), ops.Scalar(1))
+	return meanOverRows(name, ops.ReLU(ops.Sub(ops.Scalar(1), ops.Mul(signs, scores))), options)
+}
+
 // classRows returns the logits and the labels, both as (rows, classes).
 func classRows(name string, logits, labels *gorgonia.Node) (_, _ *gorgonia.Node) {
 	shape := nodes.Shape(logits)

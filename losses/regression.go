@@ -27,6 +27,17 @@ func Huber(prediction, target *gorgonia.Node, delta float64, options ...Option) 
 	return meanOverRows(name, ops.Mul(clipped, ops.Sub(r, ops.Scale(0.5, clipped))), options)
 }
 
+// Pinball is q·(target − prediction) where the prediction is too low, and (1 − q)·(prediction − target)
+// elsewhere. It is least at the target's quantile q, which lies between 0 and 1.
+func Pinball(prediction, target *gorgonia.Node, quantile float64, options ...Option) *gorgonia.Node {
+	const name = "pinball loss"
+	if !(quantile > 0 && quantile < 1) {
+		panic(fmt.Errorf("%s: the quantile is %v, and must be between 0 and 1", name, quantile))
+	}
+	r := residual(name, prediction, target)
+	return meanOverRows(name, ops.Maximum(ops.Scale(1-quantile, r), ops.Scale(-quantile, r)), options)
+}
+
 // Costs are the parameters of [Newsvendor].
 type Costs struct {
 	// Holding (h) is the cost of each unit left over, and Shortage (b) that of

@@ -26,8 +26,8 @@ type Option struct {
 	weights *gorgonia.Node
 }
 
-// Weights multiplies each row's loss by its weight; for [L1], [L2] and [Proximal],
-// each element's. The mean still divides by the number of rows, not by the sum
+// Weights multiplies each row's loss by its weight; for a regulariser such as
+// [L1] or [L2], each of its terms. The mean still divides by the number of rows, not by the sum
 // of the weights, so that a minibatch estimates it without bias.
 func Weights(weights *gorgonia.Node) Option {
 	if weights == nil {

@@ -38,6 +38,9 @@ type Solution struct {
 	Y model.Values
 	// G is g at Y, and Residual is ‖∇_y g‖ there over its value at y's start.
 	G, Residual float64
+	// Gap is the duality gap at Y and its multipliers, in g's units. Where the other residuals vanish,
+	// G is within it of the least g. It is 0 if no constraint, bound or kink has a multiplier.
+	Gap float64
 	// Stalled says that Y does not meet the tolerance: g stopped falling, as it
 	// does on a kink, the steps ran out, or the solve was cancelled.
 	Stalled bool
@@ -79,7 +82,7 @@ func (a *Adapter) Adapt(ctx context.Context, x, xi model.Values, eta ...model.Va
 	var s Solution
 	err := a.given.Solve(ctx, x, xi, eta, a.settings.goal(), func(solver *lower.Solver) {
 		outcome := solver.Outcome()
-		s = Solution{Y: solver.Solution(), G: outcome.G, Residual: outcome.Residual, Stalled: outcome.Stalled}
+		s = Solution{Y: solver.Solution(), G: outcome.G, Residual: outcome.Residual, Gap: outcome.Gap, Stalled: outcome.Stalled}
 		s.Multipliers, s.Violation = solver.Multipliers()
 	})
 	return s, err

@@ -4,11 +4,19 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/csbo/csbo/solvers/internal/lower"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // ErrStop is what a callback returns to end a run without an error.
 var ErrStop = errors.New("stopped by the callback")
+
+// InfeasibleError reports a context in which no y meets the constraints. It is returned only
+// with a certificate: a weighted sum of the constraints that no y can meet. It has two fields:
+//
+//	Context     int      // its index in the table, or in the minibatch if it was drawn; −1 from an [Adapter]
+//	Constraints []string // the elements that cannot hold together, as in "element 2 of constraint 0 (AtMost)"
+type InfeasibleError = lower.Infeasible
 
 // DivergenceError reports iterates that grew without bound or stopped being finite.
 type DivergenceError struct {

@@ -1,18 +1,28 @@
 package layout
 
 import (
+	"errors"
 	"math"
 	"reflect"
 
+	"github.com/csbo/csbo/internal/relation"
 	"github.com/csbo/csbo/model"
 )
 
 // Known describes a projection of package model, so that a solver can use its faces.
 type Known struct {
 	Kind KnownKind
-	// Low and High bound every element, and Size is a ball's radius or a simplex's sum.
-	Low, High, Size float64
+	// Size is a ball's radius or a simplex's sum.
+	Size float64
+	// low and high have one limit for all elements, or one for each.
+	low, high []float64
 }
+
+// Low is the least value of element i.
+func (k Known) Low(i int) float64 { return k.low[min(i, len(k.low)-1)] }
+
+// High is the greatest value of element i.
+func (k Known) High(i int) float64 { return k.high[min(i, len(k.high)-1)] }
 
 // KnownKind is the function that made a projection.
 type KnownKind int
@@ -27,7 +37,7 @@ const (
 
 // Describe knows a projection by its code, and reads its numbers from what it does to far points.
 func Describe(p model.Projection) Known {
-	k := Known{Low: math.Inf(-1), High: math.Inf(1)}
+	k := Known{low: []float64{math.Inf(-1)}, high: []float64{math.Inf(1)}}
 	is := func(other model.Projection) bool {
 		return reflect.ValueOf(p).Pointer() == reflect.ValueOf(other).Pointer()
 	}
@@ -41,12 +51,17 @@ func Describe(p model.Projection) Known {
 	switch {
 	case p == nil:
 	case is(model.Box(0, 0)):
-		k.Low, k.High = image(k.Low), image(k.High)
+		k.low[0], k.high[0] = image(k.low[0]), image(k.high[0])
+	case is(model.Bounds(nil, nil)):
+		var limits *relation.Limits
+		if k.Kind = Unknown; errors.As(p(model.Tensor{}), &limits) {
+			k.Kind, k.low, k.high = Box, limits.Low, limits.High
+		}
 	case is(model.Ball(1)):
 		k.Kind = Ball
 		k.Size = image(0x1p500)
 	case is(model.Simplex(1)):
-		k.Kind, k.Low = Simplex, 0
+		k.Kind, k.low[0] = Simplex, 0
 		k.Size = image(0)
 	default:
 		k.Kind = Unknown
@@ -60,7 +75,7 @@ func (s Set) Bounds(l Layout) (low, high []float64) {
 	for i, v := range s.Vars {
 		k := Describe(v.Within)
 		for j := range l.Shape(i).Size() {
-			low[l.Offset(i)+j], high[l.Offset(i)+j] = k.Low, k.High
+			low[l.Offset(i)+j], high[l.Offset(i)+j] = k.Low(j), k.High(j)
 		}
 	}
 	return low, high

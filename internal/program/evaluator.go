@@ -1,6 +1,9 @@
 package program
 
-import "sync/atomic"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // Query is something that an [Evaluator] computes, from and into its fields.
 type Query int
@@ -31,6 +34,8 @@ type Queries struct {
 	Value, Lambda         *Scalar
 
 	rules [queryCount]*Rule
+	// lifted is here because each model that is derived from another has queries of its own.
+	lifted func() *Lifted
 }
 
 func newQueries(m *Model) *Queries {
@@ -45,7 +50,7 @@ func newQueries(m *Model) *Queries {
 		HessianInY:  p.Rule("Hessian in y").Set(gradY, Grad(Slope(y, z), y)),
 		HessianInX:  p.Rule("Hessian in x").Set(gradX, Grad(Slope(y, z), X)),
 		Constraints: p.Rule("constraints").Set(c, C(y)),
-	}}
+	}, sync.OnceValue(m.newLifted)}
 }
 
 // Evaluator answers queries at one point, on one goroutine. Its vectors follow

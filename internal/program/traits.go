@@ -34,14 +34,16 @@ func (m *Model) ZeroSum() bool {
 
 // HasSecondOrder reports whether g and the constraints have second derivatives that are known to be right.
 // The tape's are not, and the SymDiff of a user's op promises only first ones.
-func (m *Model) HasSecondOrder() bool {
+func (m *Model) HasSecondOrder() bool { return !m.options.Tape && !m.hasForeignLower() }
+
+func (m *Model) hasForeignLower() bool {
 	p := m.point()
 	for _, f := range []*function{m.g, m.c} {
 		if f != nil && hasForeign(f.at(p), p) {
-			return false
+			return true
 		}
 	}
-	return !m.options.Tape
+	return false
 }
 
 func hasForeign(root *ir.Node, p point) bool {

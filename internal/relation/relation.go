@@ -1,4 +1,4 @@
-// Package relation holds the inside of a model.Constraint, which users do not see.
+// Package relation holds the inside of a model.Constraint and of model.Bounds, which users do not see.
 package relation
 
 import "gorgonia.org/gorgonia"

@@ -32,6 +32,12 @@ func Sort(roots ...*Node) []*Node {
 	return order
 }
 
+// Join returns a vector of all the nodes' elements, end to end.
+func Join(nodes ...*Node) *Node {
+	flat := func(n *Node) *Node { return Build.Reshape(n, prim.Shape{n.Size()}) }
+	return Build.Along(prim.Concat, 0, Mapping(flat).All(nodes)...)
+}
+
 // Mapping maps nodes to nodes.
 type Mapping func(*Node) *Node
 

@@ -44,14 +44,20 @@ func Names() []string {
 type Skip []string
 
 // Tidy simplifies one expression and shares its common parts.
-func (skip Skip) Tidy(n *ir.Node) *ir.Node {
-	program := ir.Program{{Outputs: []ir.Output{{Node: n}}}}
+func (skip Skip) Tidy(n *ir.Node) *ir.Node { return skip.TidyAll(n)[0] }
+
+// TidyAll is [Skip.Tidy] for several expressions, which share their common parts too.
+func (skip Skip) TidyAll(nodes ...*ir.Node) []*ir.Node {
+	program := ir.Program{{}}
+	for _, n := range nodes {
+		program[0].Outputs = append(program[0].Outputs, ir.Output{Node: n})
+	}
 	for _, p := range tidy {
 		if !slices.Contains(skip, p.name) {
 			program = p.run(program)
 		}
 	}
-	return program.Roots()[0]
+	return program.Roots()
 }
 
 // Optimise runs the passes, and verifies the program. Each edit

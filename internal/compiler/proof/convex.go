@@ -33,6 +33,12 @@ func StronglyConvex(root *ir.Node, inputs []*ir.Node) bool {
 // Concave reports whether every element of a node is concave in the inputs.
 func Concave(root *ir.Node, inputs []*ir.Node) bool { return shapeOf(root, inputs).concave }
 
+// Convex reports whether every element of a node is convex in the inputs.
+func Convex(root *ir.Node, inputs []*ir.Node) bool { return shapeOf(root, inputs).convex }
+
+// NonNegative reports whether no element of a node is ever below 0.
+func NonNegative(root *ir.Node) bool { return shapeOf(root, nil).nonNegative }
+
 func shapeOf(root *ir.Node, inputs []*ir.Node) shape {
 	moves, known := ir.Dependents(root, inputs...), map[*ir.Node]shape{}
 	for _, n := range ir.Sort(root) {
@@ -58,7 +64,7 @@ func sign(n *ir.Node, args []shape) (positive, nonNegative bool) {
 		return slices.Min(n.Data) > 0, slices.Min(n.Data) >= 0
 	case n.Is(prim.Exp, prim.Softplus, prim.Sigmoid, prim.Softmax):
 		return true, true
-	case n.Is(prim.Square, prim.Abs, prim.ReLU, prim.OneHot, prim.Probability),
+	case n.Is(prim.Square, prim.Abs, prim.ReLU, prim.NormRoot, prim.OneHot, prim.Probability),
 		n.Is(prim.Sub) && n.Args[0].Equals(1) && n.Args[1].Is(prim.Probability):
 		return false, true
 	case n.Is(prim.Add, prim.Mul, prim.Div, prim.Sum, prim.Reshape, prim.Broadcast, prim.Slice, prim.Transpose, prim.Gather):

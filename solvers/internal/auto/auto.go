@@ -8,6 +8,7 @@ import (
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/finding"
+	"github.com/csbo/csbo/solvers/internal/lower"
 	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
@@ -77,8 +78,8 @@ func Start(s *batch.Setup, o Options) (outer.Method, error) {
 		reason = "it was asked for"
 	case inner:
 		reason = "Lambda, Steps, the form of the penalty or InnerStep was set"
-	case s.Model.Kinks().Elsewhere:
-		reason = "g has kinks away from y = 0"
+	case s.Model.Kinks().Elsewhere && !lower.ByInterior(s.Model):
+		reason = "g has kinks that are not proved convex"
 	case s.Model.SetY().Has(layout.Unknown):
 		reason = "y has a projection of its own"
 	}

@@ -47,7 +47,7 @@ type exact struct {
 // startExact returns the method, or else what stands in its way, which nothing does if it is needed.
 func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacle string, err error) {
 	m := s.Model
-	limited := m.SetY().Binds() || len(m.Constraints) > 0 || slices.Contains(m.Kinks().AtZero, true)
+	limited := m.SetY().Binds() || len(m.Constraints) > 0 || m.Kinks().Sharp()
 	e := &exact{setup: s, estimatesOnly: o.EstimatesOnly, batch: contexts.Batch{Stream: draw.ForContext, Samples: 1}, watch: newExactWatch(s)}
 	if e.data, err = contexts.Open(m, s.Source, lower.Training); err != nil {
 		return outer.Method{}, "", err

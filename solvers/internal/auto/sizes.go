@@ -184,7 +184,7 @@ func (e *learnedSizes) projectGradient(t int, x, gradient []float64) error {
 	if !ties(v) {
 		box := layout.Describe(v.Within)
 		for i, at := range x {
-			if at <= box.Low && gradient[i] > 0 || at >= box.High && gradient[i] < 0 {
+			if at <= box.Low(i) && gradient[i] > 0 || at >= box.High(i) && gradient[i] < 0 {
 				gradient[i] = 0
 			}
 		}

@@ -59,6 +59,8 @@ type Data struct {
 	partCount     int
 	// values is about how many numbers f and g compute from one unit.
 	values int
+	// byInterior says that the solver needs all of a context's rows at once.
+	byInterior bool
 	// uneven says that contexts differ in their numbers of rows.
 	uneven bool
 
@@ -124,7 +126,7 @@ func (d *Data) describe() {
 		d.byF[p], d.byG[p] = d.byF[p] || byF[i], d.byG[p] || byG[i]
 	}
 	if d.Access != OneSample {
-		d.values = d.unit.SampleNumbers()
+		d.values, d.byInterior = d.unit.SampleNumbers(), lower.ByInterior(d.unit)
 	}
 }
 
@@ -147,7 +149,7 @@ func (d *Data) shapeOf(used [mostParts]int) shape {
 	for i, p := range d.parts {
 		numbers += used[p] * d.widths[i]
 	}
-	if numbers > MostResident || values > mostResidentValues {
+	if (numbers > MostResident || values > mostResidentValues) && !d.byInterior {
 		// A block must outweigh the passes over x and y that each one costs.
 		least := 16 * (d.unit.X.Size + d.unit.Y.Size)
 		s.blocks = min(max(ceilDiv(numbers, max(blockSize, least)), ceilDiv(values, max(blockValues, least))), longest)

@@ -220,6 +220,9 @@ func (w *worker) solveOne(s *lower.Solver) error {
 func (w *worker) finish(lane int) error {
 	p := &w.places[lane]
 	at := failedAt
+	if infeasible, ok := errors.AsType[*lower.Infeasible](p.err); ok {
+		infeasible.Context = p.id
+	}
 	switch err := p.err; {
 	case err == nil:
 		w.charge(lane)

@@ -9,21 +9,25 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Infeasible is the error of a context in which no y meets the constraints.
+// Infeasible is the error of a context in which a certificate proves that no y meets the constraints.
 type Infeasible struct {
-	// Constraint cannot hold together with Others.
-	Constraint string
-	Others     []string
+	// Context is its index in the table, or in the minibatch if it was drawn. It is −1 for one that the caller gave.
+	Context int
+	// Constraints names the elements that cannot hold together.
+	Constraints []string
 }
 
 func (e *Infeasible) Error() string {
-	const most = 4
-	text := "no y is feasible: " + e.Constraint + " cannot hold"
-	if len(e.Others) > 0 {
-		text += " together with " + strings.Join(e.Others[:min(len(e.Others), most)], ", ")
+	const most = 5
+	text := "no y is feasible"
+	if len(e.Constraints) > 0 {
+		text += ": " + e.Constraints[0] + " cannot hold"
 	}
-	if len(e.Others) > most {
-		text += fmt.Sprintf(" and %d more", len(e.Others)-most)
+	if len(e.Constraints) > 1 {
+		text += " together with " + strings.Join(e.Constraints[1:min(len(e.Constraints), most)], ", ")
+	}
+	if len(e.Constraints) > most {
+		text += fmt.Sprintf(" and %d more", len(e.Constraints)-most)
 	}
 	return text + "; keep x within a range where every context has a solution, or add a costly slack to y"
 }
@@ -81,36 +85,24 @@ func (s *sequential) restore() error {
 		return s.enter()
 	}
 	// The normals in the certificate of infeasibility are those that the last step would have paid for.
-	e := &Infeasible{Constraint: s.name(impossible)}
+	e := &Infeasible{Context: -1, Constraints: []string{s.name(impossible)}}
 	for k, a := range q.active {
 		_, length := q.scale(a.index)
 		if _, own := q.scale(impossible); math.Abs(q.pay[k])*length > touching*own {
-			e.Others = append(e.Others, s.name(a.index))
+			e.Constraints = append(e.Constraints, s.name(a.index))
 		}
 	}
 	return e
 }
 
-// evidence tells of curved constraints whose tangents always meet, though they themselves never do.
-type evidence struct {
-	// met says that some point was feasible, and exploded that the multipliers grew far beyond g's own pull.
-	met, exploded bool
-	worst         int
-}
-
-func (e evidence) hopeless() bool { return e.exploded && !e.met }
-
-// observe needs the normals and g's gradient at the point.
-func (e *evidence) observe(s *sequential, gradient []float64) {
-	const nearly, far = 1e-6, 1e4
-	size, pull, distance := floats.Norm(s.y, math.Inf(1)), 0.0, 0.0
+// nearlyFeasible reports whether the point meets the constraints to a few digits. It needs the normals there.
+func (s *sequential) nearlyFeasible() bool {
+	const nearly = 1e-6
+	size := floats.Norm(s.y, math.Inf(1))
 	for j, c := range s.c {
-		broken := s.violation(j, c)
-		if share := broken / (broken + size*floats.Norm(s.qp.normals[j], 1)); share > distance {
-			e.worst, distance = j, share
+		if broken := s.violation(j, c); broken > nearly*(broken+size*floats.Norm(s.qp.normals[j], 1)) {
+			return false
 		}
-		pull += s.stiffness[j] * broken
 	}
-	e.met = e.met || distance <= nearly
-	e.exploded = e.exploded || pull > far*size*floats.Norm(gradient, 1)
+	return true
 }

@@ -66,13 +66,20 @@ func (o *oracle) run(r rule) error {
 	return nil
 }
 
+// noLimit stands for an infinite limit, whose product with a multiplier of 0 would be NaN.
+const noLimit = 1e30
+
 // evaluate computes g, ∇_y ℓ and c at o.at, for the multipliers in prices.
 func (o *oracle) evaluate(prices []float64) error {
 	copy(o.multipliers, prices)
 	if err := o.run(lowerRule); err != nil {
 		return err
 	}
-	copy(o.constraints, o.ofGraph)
+	for j, c := range o.ofGraph {
+		if o.constraints[j] = c; math.IsInf(c, -1) && !o.equality[j] {
+			o.constraints[j] = -noLimit
+		}
+	}
 	for i, s := range o.sets {
 		j, y := o.C.Size+i, o.at[s.start:s.end]
 		if o.equality[j] {

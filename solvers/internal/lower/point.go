@@ -57,12 +57,17 @@ func (p *point) begin(warm, measureStart bool) (stayed bool, err error) {
 	return false, err
 }
 
-func (p *point) moveToStart() error {
+// placeAtStart sets y to its declared start, and evaluates nothing.
+func (p *point) placeAtStart() error {
 	if err := p.run(startRule); err != nil {
 		return err
 	}
 	copy(p.y, p.result)
-	if err := p.project(p.y); err != nil {
+	return p.project(p.y)
+}
+
+func (p *point) moveToStart() error {
+	if err := p.placeAtStart(); err != nil {
 		return err
 	}
 	err := p.enter()
@@ -81,11 +86,22 @@ func (p *point) enter() error {
 	switch {
 	case p.outside != nil:
 		return fmt.Errorf("%w: %w", ErrNotFinite, p.outside)
-	case !numeric.Finite(p.g+floats.Sum(p.c)) || kernel.Best().FirstNonFinite(p.slope) >= 0:
+	case !numeric.Finite(floats.Sum(p.c)):
+		return notFiniteError{p.constraintName(max(kernel.Best().FirstNonFinite(p.c), 0))}
+	case !numeric.Finite(p.g) || kernel.Best().FirstNonFinite(p.slope) >= 0:
 		return ErrNotFinite
 	}
 	return nil
 }
+
+// notFiniteError is an [ErrNotFinite] that blames g or a constraint by name.
+type notFiniteError struct{ name string }
+
+func (e notFiniteError) Error() string {
+	return e.name + " or its gradient is not finite at y's start: give y an Init inside its domain"
+}
+
+func (notFiniteError) Is(target error) bool { return target == ErrNotFinite }
 
 // accept moves the point to the last evaluation.
 func (p *point) accept() {

@@ -1,8 +1,9 @@
 // Package lower solves one context's lower level, and finds its hypergradient.
 //
-// A [Solver] evaluates g through an oracle, behind which lanes and blocks of rows hide. It has one method:
-// descent where y is free or in a box, sequential quadratic programming under other constraints, or projected
-// gradients in a set that is known only by its projection. Each method returns the residuals at its last point,
+// A [Solver] evaluates g through an oracle, behind which lanes and blocks of rows hide. Its method is descent where y is
+// free or in a box, sequential quadratic programming under a few other constraints, or projected gradients in a set that
+// is known only by its projection. Large and kinked programmes, and those that stall, go to the interior-point method.
+// Each method returns the residuals at its last point,
 // and those alone decide whether it is solved.
 package lower
 
@@ -14,6 +15,7 @@ import (
 	"github.com/csbo/csbo/autodiff"
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/interior"
 )
 
 // Purpose says which rules a problem needs.
@@ -46,21 +48,6 @@ const (
 	ruleCount
 )
 
-type kind int
-
-// The kinds of method.
-const (
-	byDescent kind = iota
-	bySequence
-	byProjection
-)
-
-// Sizes of y above which a dense matrix is not kept in a record, and is not formed at all.
-const (
-	mostRecorded = 400
-	mostDense    = 2000
-)
-
 // smallContext is the most numbers in the data of contexts that run side by side. They all use one rule, so that none waits.
 const smallContext = 1024
 
@@ -76,11 +63,15 @@ type Problem struct {
 	rules                               [ruleCount]*program.Rule
 	// exact compiles the second-order rules at its first call. It returns [program.ErrNoSecondOrder] if there are none.
 	exact func() error
+	// compileRest compiles what the interior-point method does without, if that comes first.
+	compileRest func() error
 	// exactFirst says that differences are not even tried.
 	exactFirst bool
 
 	purpose Purpose
-	kind    kind
+	choice
+	// shape is that of the lifted programme, which must exist.
+	shape func() *interior.Shape
 	// direct says that ∇F is ∇_x f at y*, and rough that ∇_y g may jump at places other than kinks.
 	direct, rough bool
 	// low and high are nil if y has no bounds and no kinks. kinks lists the elements with one at 0.
@@ -101,10 +92,10 @@ type set struct {
 // NewProblem compiles a model. resident says that all of a context's η is in memory at once.
 func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, error) {
 	p := &Problem{Program: program.New(m.ForSolving(resident)), purpose: purpose}
-	p.describe()
+	p.describe(resident)
 	p.y, p.z, p.gradient = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient")
 	p.whole = p.LikeX("whole")
-	if p.u = p.whole; purpose == TrainingSparsely && resident && p.kind != byProjection && p.IndexesX() {
+	if p.u = p.whole; purpose == TrainingSparsely && resident && p.kind != byProjection && !p.interiorFirst && p.IndexesX() {
 		p.u = p.ResultIfLarge("u")
 	}
 	p.value, p.lambda = p.Scalar("value"), p.Scalar("lambda")
@@ -119,8 +110,8 @@ func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, err
 }
 
 // describe chooses the method.
-func (p *Problem) describe() {
-	n, constrained := p.Y.Size, p.C.Size > 0
+func (p *Problem) describe(resident bool) {
+	constrained := p.C.Size > 0
 	kinks := p.Kinks()
 	p.rough, p.direct = kinks.Elsewhere, p.purpose != Adapting && !constrained && (!p.HasY() || p.ZeroSum())
 	for _, c := range p.Constraints {
@@ -128,12 +119,13 @@ func (p *Problem) describe() {
 		p.affine = append(p.affine, slices.Repeat([]bool{c.Affine}, c.Shape.Size())...)
 	}
 	within := p.SetY()
-	switch curved := within.Has(layout.Ball) || within.Has(layout.Simplex); {
-	case within.Has(layout.Unknown), constrained && n > mostDense, !constrained && curved && (n > mostRecorded || p.rough):
-		p.kind, p.rough = byProjection, p.rough || slices.Contains(kinks.AtZero, true)
+	p.choice, p.shape = choose(p.Model, kinks), sync.OnceValue(func() *interior.Shape { return newShape(p.Lifted()) })
+	p.interiorFirst, p.interiorNext = p.interiorFirst && resident, p.interiorNext && resident
+	if p.kind == byProjection {
+		if p.rough = kinks.Sharp(); p.interiorNext && p.Lifted() != nil {
+			p.low, p.high = within.Bounds(p.Y)
+		}
 		return
-	case constrained || curved:
-		p.kind = bySequence
 	}
 	for i, v := range within.Vars {
 		start, end := p.Y.Offset(i), p.Y.Offset(i)+p.Y.Shape(i).Size()
@@ -200,9 +192,12 @@ func (p *Problem) compile() error {
 				stated = append(stated, p.rules[r])
 			}
 		}
+		if stated == nil {
+			return nil
+		}
 		return program.Compile(stated...)
 	}
-	if p.purpose == Scoring && p.rules[implicitRule] != nil && p.HasSecondOrder() {
+	if p.purpose == Scoring && !p.interiorFirst && p.rules[implicitRule] != nil && p.HasSecondOrder() {
 		err := together(startRule, lowerRule, slopeRule, normalRule, upperRule, productRule, implicitRule)
 		if !errors.Is(err, program.ErrNoSecondOrder) {
 			p.exact, p.exactFirst = func() error { return nil }, true
@@ -215,6 +210,10 @@ func (p *Problem) compile() error {
 		}
 		return together(productRule, implicitRule)
 	})
+	if p.interiorFirst {
+		p.compileRest = sync.OnceValue(func() error { return together(slopeRule, normalRule, penaltyRule) })
+		return together(startRule, lowerRule, upperRule)
+	}
 	return together(startRule, lowerRule, slopeRule, normalRule, upperRule, penaltyRule)
 }
 
@@ -222,7 +221,7 @@ func (p *Problem) compile() error {
 func (p *Problem) Width() int {
 	const fewest = 8 // Fewer do not repay the switching between them.
 	// A matrix outside its op's domain fails every lane of a rule.
-	if lanes := p.rules[lowerRule].Lanes(); lanes >= fewest && p.rules[slopeRule] == nil && p.kind == byDescent && !p.HasDomain() {
+	if lanes := p.rules[lowerRule].Lanes(); lanes >= fewest && p.rules[slopeRule] == nil && p.kind == byDescent && !p.interiorFirst && !p.HasDomain() {
 		return lanes
 	}
 	return 1

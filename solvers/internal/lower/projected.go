@@ -124,16 +124,13 @@ func (p *projected) augment(weight, tolerance float64) (solved bool, err error) 
 	const rounds, wanted, growth = 24, 0.25, 4
 	nu, last := slices.Clone(p.prices), math.Inf(1)
 	defer copy(p.stiffness, slices.Clone(p.stiffness))
-	worst := 0
 	for range rounds {
 		if solved, err = p.descendProjected(nu, weight, tolerance); err != nil || len(nu) == 0 {
 			return solved, err
 		}
 		change := 0.0 // in g's measure
 		for j, price := range p.prices {
-			if own := (price - nu[j]) * (price - nu[j]) / p.stiffness[j]; own > change {
-				worst, change = j, own
-			}
+			change = max(change, (price-nu[j])*(price-nu[j])/p.stiffness[j])
 		}
 		if copy(nu, p.prices); change <= tolerance*tolerance*p.energy(p.diagonal) {
 			return solved, nil
@@ -142,9 +139,6 @@ func (p *projected) augment(weight, tolerance float64) (solved bool, err error) 
 			floats.Scale(growth, p.stiffness)
 		}
 		last = change
-	}
-	if last > p.energy(p.diagonal) { // The multipliers grow without bound.
-		return false, &Infeasible{Constraint: p.constraintName(worst)}
 	}
 	return false, nil
 }

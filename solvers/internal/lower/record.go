@@ -10,11 +10,13 @@ import (
 type Record []float64
 
 // A record begins with the form of its preconditioner, the cycles that a
-// better one might have saved, and a 1 if differences have failed their check.
+// better one might have saved, and a 1 if differences have failed their check. The
+// interior-point method keeps its multipliers in the preconditioner's place, and their number.
 const (
 	formAt = iota
 	wastedAt
 	exactAt
+	rowsAt
 	headerSize
 )
 
@@ -23,15 +25,21 @@ const (
 	unmeasured = iota
 	diagonalForm
 	denseForm
+	liftedForm
 )
 
-// RecordSize is the length of a record, with room for a dense preconditioner if that is wanted and y is small enough.
+// RecordSize is the length of a record, with room for a dense preconditioner if that is wanted
+// and y is small enough, or for the multipliers of the interior-point method.
 func RecordSize(m *program.Model, dense bool) int {
 	n := m.Y.Packed().Size
+	room := 0
 	if dense && n <= mostRecorded {
-		return headerSize + 3*n + numeric.CholeskySize(n)
+		room = numeric.CholeskySize(n)
 	}
-	return headerSize + 3*n
+	if dense && m.HasY() {
+		room = max(room, m.LiftedRows())
+	}
+	return headerSize + 3*n + room
 }
 
 // Solution returns the record's y, which has n elements, and g's curvature in each.

@@ -53,12 +53,12 @@ func (s *sequential) solve(goal Goal, outcome *Outcome) (r residuals, err error)
 	}
 	s.header[formAt] = unmeasured
 	curved := slices.Contains(s.affine, false)
-	var seen evidence
+	wasFeasible := false
 	// last is the squared length of the last step in this orthant, and least that of the shortest.
 	last, least, stale, damping, idle := math.Inf(1), math.Inf(1), true, firstDamping, 0
 	r = unsolved
 	for step := range min(goal.MaxSteps, mostSteps) {
-		if floats.Norm(s.y, math.Inf(1)) > vast && seen.met {
+		if floats.Norm(s.y, math.Inf(1)) > vast && wasFeasible {
 			return unsolved, ErrUnbounded
 		}
 		if step == 0 || curved {
@@ -70,7 +70,7 @@ func (s *sequential) solve(goal Goal, outcome *Outcome) (r residuals, err error)
 		for j, normal := range q.normals {
 			numeric.AddScaled(s.gradient, -s.prices[j], normal)
 		}
-		seen.observe(s, s.gradient)
+		wasFeasible = wasFeasible || s.nearlyFeasible()
 		fresh := stale
 		if stale {
 			if err := s.form(); err != nil {
@@ -127,9 +127,6 @@ func (s *sequential) solve(goal Goal, outcome *Outcome) (r residuals, err error)
 			break
 		}
 		r, stale, last, least, idle = unsolved, false, math.Inf(1), math.Inf(1), 0
-	}
-	if !r.meet(tolerance) && seen.hopeless() && !s.rough { // A solve can also fail on a kink.
-		return unsolved, &Infeasible{Constraint: s.name(seen.worst)}
 	}
 	if r == unsolved && s.firstNorm > 0 {
 		r.gradient = floats.Norm(s.slope, 2) / s.firstNorm

@@ -40,12 +40,14 @@ type Outcome struct {
 	G float64
 	// Residual is ‖∇_y g‖ over its value at y's start, where a Tolerance was given.
 	Residual float64
-	Stalled  bool
+	// Gap is the duality gap Σ|ν·c|, over the constraints, the bounds and the kinks.
+	Gap     float64
+	Stalled bool
 	// Flat says that g was seen not to be strongly convex.
 	Flat bool
 	// Resting says that a bound or an inequality holds y back.
 	Resting bool
-	// Exact says that differences failed, and the graph's own products took their place.
+	// Exact says that the graph's own second derivatives were used: differences failed, or the method is the interior-point one.
 	Exact bool
 	// Degenerate counts from 1 to a constraint that holds with equality but has no definite
 	// multiplier. One more than the last stands for y's Within, and 0 for none.
@@ -73,45 +75,104 @@ type linearised interface {
 // Solver solves one context after another, in one lane.
 type Solver struct {
 	*preconditioner
-	method  method
-	goal    Goal
-	outcome Outcome
-	// v is the record's adjoint.
-	v []float64
+	// method and lifted are made when they are first needed. byInterior says that the second made the last solve.
+	method     method
+	lifted     *lifted
+	byInterior bool
+	goal       Goal
+	outcome    Outcome
+	// v is the record's adjoint, and room is what follows its diagonal.
+	v, room []float64
 	// rows is ∇F if the problem is sparse. first and spread are for the check of ∇F.
 	rows          parallel.Sparse
 	first, spread []float64
 }
 
-func newSolver(o *oracle) (_ *Solver, err error) {
+func newSolver(o *oracle) (*Solver, error) {
 	s := &Solver{preconditioner: &preconditioner{hessian: &hessian{point: newPoint(o)}}}
-	switch o.kind {
+	if o.interiorFirst {
+		return s, nil
+	}
+	return s, s.allocateMethod()
+}
+
+// allocateMethod makes the one that works through the oracle.
+func (s *Solver) allocateMethod() error {
+	switch s.kind {
 	case byDescent:
 		s.method = newDescent(s.preconditioner)
-	case bySequence:
-		s.method, err = newSequential(s.preconditioner)
 	case byProjection:
 		s.method = newProjected(s.preconditioner)
+	case bySequence:
+		method, err := newSequential(s.preconditioner)
+		if err != nil {
+			return err
+		}
+		s.method = method
 	}
-	return s, err
+	return nil
 }
 
 // Solve minimises g in y, in the record's memory.
 func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
 	n, body := s.Y.Size, record[headerSize:]
-	s.header, s.y, s.v, s.diagonal = record[:headerSize], body[:n], body[n:2*n], body[2*n:3*n]
-	s.preconditioner.begin(numeric.Cholesky(body[3*n:]))
-	s.outcome, s.flat = Outcome{Stalled: s.HasY(), Residual: 1}, false
+	s.header, s.y, s.v, s.diagonal, s.room = record[:headerSize], body[:n], body[n:2*n], body[2*n:3*n], body[3*n:]
+	s.outcome, s.flat, s.byInterior = Outcome{Stalled: s.HasY(), Residual: 1}, false, false
 	if !s.HasY() {
 		s.outcome.Residual = 0
 		return s.outcome, nil
 	}
+	if s.interiorFirst || s.interiorNext && s.header[formAt] == liftedForm {
+		if err := s.solveLifted(goal); err != nil || s.byInterior {
+			return s.Outcome(), err
+		}
+	}
+	if s.header[formAt] == liftedForm {
+		s.header[formAt] = unmeasured
+	}
+	err := s.solveByOracle(goal)
+	if failed := errors.Is(err, ErrNotFinite) && s.C.Size > 0 || err == nil && s.outcome.Stalled; failed && s.interiorNext && !s.interiorFirst {
+		goal.Warm = false
+		if second := s.solveLifted(goal); second != nil || s.byInterior {
+			err = second
+		}
+	}
+	return s.Outcome(), err
+}
+
+// solveLifted sets byInterior, unless the graph has no smooth lifted form or a kink's weight is negative.
+func (s *Solver) solveLifted(goal Goal) (err error) {
+	if programme := s.Lifted(); programme == nil || !programme.Smooth && !s.interiorFirst {
+		return nil
+	}
+	if s.lifted == nil {
+		if s.lifted, err = newLifted(s.point); err != nil {
+			return err
+		}
+	}
+	if s.byInterior, err = s.lifted.lane.Load(); err != nil || !s.byInterior {
+		return err
+	}
+	s.lifted.header, s.lifted.recorded, s.header[exactAt], s.flat, s.goal = s.header, s.room, 0, false, goal
+	for i := range s.diagonal {
+		s.diagonal[i] = 1
+	}
+	return s.minimiseBy(s.lifted)
+}
+
+func (s *Solver) solveByOracle(goal Goal) error {
+	if s.method == nil {
+		if err := cmp.Or(s.compileRest(), s.allocateMethod()); err != nil {
+			return err
+		}
+	}
+	s.preconditioner.begin(s.denseRoom())
 	if s.exactFirst || s.kind != byProjection && (s.isExact() || goal.Exact && !s.direct) {
 		s.header[exactAt] = 0
 		if err := s.exact(); err == nil {
 			s.header[exactAt] = 1
 		} else if !errors.Is(err, program.ErrNoSecondOrder) {
-			return s.outcome, err
+			return err
 		}
 	}
 	if s.kind != byDescent && goal.Reduction > 0 {
@@ -119,21 +180,29 @@ func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
 	}
 	var err error
 	if goal.Warm, err = s.point.begin(goal.Warm && s.header[formAt] != unmeasured, goal.Reduction == 0); err != nil {
-		return s.outcome, err
+		return err
 	}
 	if s.goal = goal; !goal.Warm {
 		clear(s.v)
 	}
-	err = s.minimise()
+	err = s.minimiseBy(s.method)
 	if err == nil && s.outcome.Stalled && !s.rough {
 		_, err = s.retryExactly()
 	}
-	return s.Outcome(), err
+	return err
 }
 
-func (s *Solver) minimise() error {
+// denseRoom is the part of the record that can hold a dense preconditioner.
+func (s *Solver) denseRoom() numeric.Cholesky {
+	if size := numeric.CholeskySize(s.Y.Size); s.Y.Size <= mostRecorded && size <= len(s.room) {
+		return s.room[:size]
+	}
+	return s.room[:0]
+}
+
+func (s *Solver) minimiseBy(m method) error {
 	s.outcome = Outcome{}
-	r, err := s.method.solve(s.goal, &s.outcome)
+	r, err := m.solve(s.goal, &s.outcome)
 	s.outcome.Residual, s.outcome.Stalled = r.gradient, err != nil || !r.meet(s.goal.tolerance())
 	return err
 }
@@ -146,12 +215,18 @@ func (s *Solver) retryExactly() (retried bool, err error) {
 	if changed, err := s.becomeExact(); err != nil || !changed {
 		return false, err
 	}
-	return true, s.minimise()
+	return true, s.minimiseBy(s.method)
 }
 
 // Outcome is that of the last solve, and of any hypergradient since.
 func (s *Solver) Outcome() Outcome {
-	s.outcome.G, s.outcome.Flat, s.outcome.Exact = s.g, s.flat, s.isExact()
+	s.outcome.G, s.outcome.Flat, s.outcome.Exact = s.g, s.flat, s.isExact() || s.byInterior
+	if !s.byInterior {
+		s.outcome.Gap = 0
+		for j, price := range s.prices {
+			s.outcome.Gap += math.Abs(price * s.c[j])
+		}
+	}
 	return s.outcome
 }
 

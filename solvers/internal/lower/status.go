@@ -16,6 +16,8 @@ type residuals struct {
 	gradient float64
 	// violation is the most by which a constraint is broken, as a share of its terms.
 	violation float64
+	// gap is the duality gap, as a share of g's terms. The interior-point method measures it in the place of step.
+	gap float64
 	// rounded says that rounding keeps further steps from lowering them.
 	rounded bool
 }
@@ -35,7 +37,7 @@ func (r residuals) meet(tolerance float64) bool {
 	if r.rounded {
 		tolerance = max(tolerance, roundedTolerance)
 	}
-	return r.step <= tolerance && r.gradient <= tolerance && r.violation <= tolerance
+	return r.step <= tolerance && r.gradient <= tolerance && r.violation <= tolerance && r.gap <= tolerance
 }
 
 // gauge measures the residuals at a point.

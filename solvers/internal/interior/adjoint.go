@@ -1,0 +1,58 @@
+package interior
+
+import (
+	"gonum.org/v1/gonum/floats"
+)
+
+// adjointAccuracy is the share of ∇f that an exact adjoint may leave unexplained.
+const adjointAccuracy = 1e-6
+
+// Adjoint solves, at the last solution and on the rows that hold it,
+//
+//	∇²ℓ·v + μ·∇c = slope,  ∇c·v = 0
+//
+// It is not exact if the solution can move in a direction that changes f and not g. Where μ is not
+// unique, it stays near the multiple of −λ that is right for an f that is a multiple of g.
+func (s *Solver) Adjoint(slope, v, mu []float64) (exact bool, err error) {
+	if !s.factoredAtBest {
+		if err := s.factorBest(); err != nil {
+			return false, ignoreNumerical(err)
+		}
+	}
+	clear(s.right)
+	clear(s.step)
+	ofZ, _, _ := s.parts(s.right)
+	floats.MulTo(ofZ, s.column, slope)
+	scaledV, scaledMu, _ := s.parts(s.step)
+	if squared := floats.Dot(s.gradient, s.gradient); squared > 0 && s.best.polished && len(s.cones) == 0 {
+		floats.ScaleTo(scaledMu, -floats.Dot(ofZ, s.gradient)/squared, s.best.lambda)
+	}
+	size := largest(ofZ)
+	s.miss(s.step, s.right)
+	s.solveOnce(s.trial, s.residual)
+	floats.Sub(s.step, s.trial)
+	miss := s.refine(s.step, s.right, rounding*size, 2*polishRefinements)
+	for j, scale := range s.column {
+		v[j] = scaledV[j] * scale * s.cost
+	}
+	for i, scale := range s.row {
+		if mu[i] = scaledMu[i] * scale; s.scaling[i] >= vast {
+			mu[i] = 0
+		}
+	}
+	return miss <= adjointAccuracy*size, nil
+}
+
+func (s *Solver) factorBest() error {
+	if err := s.returnToBest(); err != nil {
+		return err
+	}
+	if s.best.polished {
+		return s.factorActive()
+	}
+	if err := s.curve(s.lambda); err != nil {
+		return err
+	}
+	s.scale()
+	return s.factor(polishRegularisation, 0)
+}

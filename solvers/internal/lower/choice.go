@@ -1,0 +1,60 @@
+package lower
+
+import (
+	"github.com/csbo/csbo/internal/compiler/proof"
+	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/internal/program"
+)
+
+type kind int
+
+// The kinds of method that work through the oracle. The interior-point method comes before or after any of them.
+const (
+	byDescent kind = iota
+	bySequence
+	byProjection
+)
+
+// Sizes of y.
+const (
+	// mostSmall is about where a sparse factor overtakes the dense active-set method.
+	mostSmall = 64
+	// Above mostRecorded a dense matrix is not kept in a record, and above mostDense it is not formed at all.
+	mostRecorded, mostDense = 400, 2000
+)
+
+// choice is how a lower level is solved.
+type choice struct {
+	kind kind
+	// interiorFirst says that kind serves only the contexts in which a kink has a negative weight.
+	// interiorNext says that the interior-point method may take over where kind fails.
+	interiorFirst, interiorNext bool
+}
+
+// choose is the one place where the graph and the sizes decide the method.
+func choose(m *program.Model, kinks proof.Kinks) choice {
+	n, constrained, within := m.Y.Packed().Size, m.C.Size > 0, m.SetY()
+	curved := within.Has(layout.Ball) || within.Has(layout.Simplex)
+	c := choice{interiorNext: constrained || curved || kinks.Sharp()}
+	switch {
+	case within.Has(layout.Unknown), constrained && n > mostDense, !constrained && curved && (n > mostRecorded || kinks.Elsewhere):
+		c.kind = byProjection
+	case constrained || curved:
+		c.kind = bySequence
+	}
+	large := constrained && n > mostSmall || curved && n > mostRecorded
+	if !large && !kinks.Elsewhere {
+		return c
+	}
+	switch l := m.Lifted(); {
+	case l == nil:
+	case !l.Smooth: // It has no more hope than the others on a kink that is not convex, but it has room for a large y.
+		c.interiorFirst = constrained && n > mostDense
+	default: // A large set is quick to project on, which matters where the Hessian must be formed at every step.
+		c.interiorFirst = constrained || kinks.Elsewhere || l.Quadratic
+	}
+	return c
+}
+
+// ByInterior reports whether a model goes to the interior-point method, which solves convex kinks exactly, and needs all of a context's rows at once.
+func ByInterior(m *program.Model) bool { return m.HasY() && choose(m, m.Kinks()).interiorFirst }
