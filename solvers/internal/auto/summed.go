@@ -213,11 +213,18 @@ func (s *summed) Report() any {
 }
 
 func (s *summed) Persist(state *checkpoint.State) {
-	s.rule.Persist(state)
-	s.growth.persist(state)
-	checkpoint.Index(state, "exact/accuracy", &s.accuracy, len(goals))
-	state.Flag("exact/second_order", &s.secondOrder)
-	s.follow()
-	s.seen.persist(state)
-	s.persist(state)
+	kept := state.Private("summed", stateVersion, func(state *checkpoint.State) {
+		s.rule.Persist(state)
+		s.growth.persist(state)
+		checkpoint.Index(state, "exact/accuracy", &s.accuracy, len(goals))
+		state.Flag("exact/second_order", &s.secondOrder)
+		s.follow()
+		s.seen.persist(state)
+		s.persist(state)
+	})
+	if !kept { // The answer may be better than any part of the table could make it.
+		s.rule.StartAnew()
+		s.growth.stage = 0
+		s.follow()
+	}
 }

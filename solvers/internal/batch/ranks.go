@@ -43,12 +43,31 @@ func (r *Ranks) Leads() bool { return ranks.Leads(r.transport) }
 
 // ShareState implements [outer.Peers].
 func (r *Ranks) ShareState(state func() model.Values, restore func(model.Values) error, err error) error {
-	if _, err := ranks.Meet(r.transport, "the checkpoint", true, err); err != nil || r.transport == nil {
+	if r.transport == nil {
 		return err
 	}
-	arrays := state().Clone()
+	// Which arrays there are, and their lengths, depend on the state itself.
+	type header struct {
+		Name   string
+		Length int
+	}
+	var arrays model.Values
+	var headers []header
+	if r.Leads() && err == nil {
+		arrays = state()
+	}
 	for _, array := range arrays {
-		if err := r.transport.Broadcast(array.Data); err != nil {
+		headers = append(headers, header{array.Name, len(array.Data)})
+	}
+	all, err := ranks.Meet(r.transport, "the checkpoint", headers, err)
+	if err != nil {
+		return err
+	}
+	for i, h := range all[0] {
+		if !r.Leads() {
+			arrays = append(arrays, model.Tensor{Name: h.Name, Data: make([]float64, h.Length)})
+		}
+		if err := r.transport.Broadcast(arrays[i].Data); err != nil {
 			return err
 		}
 	}

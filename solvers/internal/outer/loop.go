@@ -91,11 +91,6 @@ func (r *Run) waiting() bool {
 }
 
 func (r *Run) checkBudgets(ctx context.Context) error {
-	if finisher, can := r.Estimator.(Finisher); can {
-		if status, finished := finisher.Finished(); finished {
-			return End(status)
-		}
-	}
 	switch {
 	case r.Iterations > 0 && r.progress.Iteration >= r.Iterations:
 		return End(IterationLimit)
@@ -179,8 +174,12 @@ func (r *Run) Persist(s *checkpoint.State) {
 	checkpoint.Count(s, "iteration", &r.progress.Iteration)
 	checkpoint.Count(s, "nanoseconds", &r.progress.Elapsed)
 	s.Work("counts/", &r.progress.Counts)
-	s.Number("guard/checked", &r.checked)
+	if r.Monitor != nil && s.Has("monitor/last") {
+		r.Monitor.persist(s, r.StepRule.Answer())
+	} else {
+		s.LikeX("x", r.StepRule.Answer())
+	}
+	s.Private("loop", 1, func(s *checkpoint.State) { s.Number("checked", &r.checked) })
 	r.StepRule.Persist(s)
 	r.Estimator.Persist(s)
-	r.Monitor.persist(s)
 }

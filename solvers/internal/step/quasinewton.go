@@ -163,6 +163,17 @@ func (q *QuasiNewton) allowed(value float64, inverse []float64) float64 {
 	return min(q.tolerance*min(value, q.Fall), max(q.tolerance*size, numeric.Epsilon*value))
 }
 
+// isShort reports whether a step moves each element by at most a share of its size, and of the way that it has come.
+// That can end a run whose F falls to 0, of which no fall is a small share. An element that ends at 0 has only that way's rounding.
+func (q *QuasiNewton) isShort(step []float64, share float64) bool {
+	for i, v := range step {
+		if !(math.Abs(v) <= max(share*min(math.Abs(q.X[i]), q.extent[i]), max(share*share, numeric.Rounding)*q.extent[i])) {
+			return false
+		}
+	}
+	return true
+}
+
 // Propose sets the next trial point. It leaves that at X if the search has come to rest.
 func (q *QuasiNewton) Propose() error {
 	const vast = 1e100
@@ -176,7 +187,7 @@ func (q *QuasiNewton) Propose() error {
 	}
 	if !q.AtRest() {
 		floats.AddScaledTo(q.Trial, q.X, q.search.Length, q.direction)
-		if err := q.here.project(q.Trial); err != nil || !slices.Equal(q.Trial, q.X) {
+		if err := q.here.project(q.Trial); err != nil || !q.isShort(floats.SubTo(q.step, q.Trial, q.X), margin*q.tolerance) {
 			return err
 		}
 	}
@@ -282,10 +293,17 @@ func (q *QuasiNewton) Decrement(gradient []float64) (float64, error) {
 	return floats.Dot(q.step, q.change), err
 }
 
-// Persist saves or loads the rule.
+// StartAnew makes X the run's start. The rule must not have observed anything.
+func (q *QuasiNewton) StartAnew() {
+	copy(q.origin, q.X)
+	copy(q.Trial, q.X)
+	q.setUnits()
+}
+
+// Persist saves or loads all but X, which is the run's answer.
 func (q *QuasiNewton) Persist(s *checkpoint.State) {
-	for i, v := range [][]float64{q.Trial, q.X, q.gradient, q.origin, q.extent, q.direction} {
-		s.LikeX("newton/"+[]string{"trial", "x", "gradient", "origin", "extent", "direction"}[i], v)
+	for i, v := range [][]float64{q.Trial, q.gradient, q.origin, q.extent, q.direction} {
+		s.LikeX("newton/"+[]string{"trial", "gradient", "origin", "extent", "direction"}[i], v)
 	}
 	for i, v := range []*float64{&q.Value, &q.Fall, &q.reach, &q.longest, &q.search.Length, &q.search.Short, &q.search.Long, &q.last.value, &q.last.decrement} {
 		s.Number("newton/"+[]string{"value", "fall", "reach", "longest", "length", "short", "long", "checked_value", "checked_decrement"}[i], v)
@@ -295,7 +313,8 @@ func (q *QuasiNewton) Persist(s *checkpoint.State) {
 	}
 	s.Flag("newton/based", &q.based)
 	q.model.persist(s)
-	if q.setUnits(); !math.IsNaN(q.Value) {
+	if s.Loading() && !math.IsNaN(q.Value) {
+		q.setUnits()
 		_ = q.here.moveTo(q.X, q.gradient) // A projection that fails here fails the next step too.
 	}
 }
