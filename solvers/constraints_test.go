@@ -279,10 +279,14 @@ func TestAnEmptyFeasibleSetIsAnError(t *testing.T) {
 		"a 1-norm": limited(2, firstOfY, towards(1, -3), func(_, y node) limits {
 			return limits{model.AtMost(losses.L1(y), ops.Scalar(1)), model.Equal(ops.Sum(y), ops.Scalar(2))}
 		}),
-		"a Ball":         keptIn(model.Ball(1), limited(2, firstOfY, towards(0, 3), between)),
-		"own projection": keptIn(func(y model.Tensor) error { return model.Ball(1)(y) }, limited(2, firstOfY, towards(0, 3), between)),
+		"a Ball": keptIn(model.Ball(1), limited(2, firstOfY, towards(0, 3), between)),
 	} {
 		t.Run(name, func(t *testing.T) { refused(t, failure(adaptAt(t, problem, at(5))), "no y is feasible") })
+	}
+	// A set that is known only by its projection gives no certificate.
+	own := keptIn(func(y model.Tensor) error { return model.Ball(1)(y) }, limited(2, firstOfY, towards(0, 3), between))
+	if s := must(adaptAt(t, own, at(5))); !s.Stalled || s.Violation < 0.2 {
+		t.Errorf("with a projection of its own, got %+v", s)
 	}
 }
 

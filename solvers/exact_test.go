@@ -146,6 +146,10 @@ func TestAutoSaysWhichWayItTook(t *testing.T) {
 	hinged.G = func(x, y, eta, xi model.Inputs) node {
 		return ops.Add(problem.G(x, y, eta, xi), ops.Mean(ops.ReLU(ops.MatMul(eta.Get("a"), y.Get("y")))))
 	}
+	bent := problem
+	bent.G = func(x, y, eta, xi model.Inputs) node {
+		return ops.Add(problem.G(x, y, eta, xi), ops.Mean(ops.Tanh(ops.ReLU(ops.MatMul(eta.Get("a"), y.Get("y"))))))
+	}
 	for name, c := range map[string]struct {
 		problem     model.Problem
 		source      model.Source
@@ -157,7 +161,8 @@ func TestAutoSaysWhichWayItTook(t *testing.T) {
 		"many contexts":      {problem, many, solvers.Settings{}, solvers.Exact, true},
 		"a simulator":        {problem, correlated(1, 1), solvers.Settings{}, solvers.Exact, false},
 		"a large simulator":  {ridgeWeights(200), correlated(slices.Repeat([]float64{1}, 200)...), solvers.Settings{}, solvers.Sampled, false},
-		"a hinge":            {hinged, table, solvers.Settings{}, solvers.Sampled, false},
+		"a hinge":            {hinged, table, solvers.Settings{}, solvers.Exact, true},
+		"a concave kink":     {bent, table, solvers.Settings{}, solvers.Sampled, false},
 		"forced to sample":   {problem, table, solvers.Settings{Method: sampled}, solvers.Sampled, false},
 		"forced to be exact": {problem, table, solvers.Settings{Method: solvers.Auto{Way: solvers.Exact}, Contexts: 2}, solvers.Exact, false},
 		"Steps":              {problem, table, solvers.Settings{Method: solvers.Auto{Steps: 8}}, solvers.Sampled, false},

@@ -33,9 +33,9 @@ func TestYardstickOnSmallCases(t *testing.T) {
 }
 
 func TestYardstickReportsAStallOnAKink(t *testing.T) {
-	// The least g is on the kink at y = 1/3, where no gradient vanishes.
+	// The least g is on the kink at y = 1/3, where no gradient vanishes. The sine hides that it is convex.
 	g := func(x, y node) node {
-		return ops.Add(ops.Abs(ops.Sub(ops.Scale(3, y), ops.Scalar(1+1e-9))), losses.Proximal(y, x))
+		return ops.Add(ops.Abs(ops.Sin(ops.Sub(ops.Scale(3, y), ops.Scalar(1+1e-9)))), losses.Proximal(y, x))
 	}
 	score := scoreAt(t, scalars(0, halfSquareOfY, g), at(0.7))
 	if score.Stalled != 1 || !score.Approximate || score.WorstResidual < 0.01 || math.Abs(score.Objective-1.0/18) > 1e-6 {

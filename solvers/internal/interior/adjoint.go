@@ -2,6 +2,8 @@ package interior
 
 import (
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/numeric"
 )
 
 // adjointAccuracy is the share of ∇f that an exact adjoint may leave unexplained.
@@ -31,7 +33,7 @@ func (s *Solver) Adjoint(slope, v, mu []float64) (exact bool, err error) {
 	s.miss(s.step, s.right)
 	s.solveOnce(s.trial, s.residual)
 	floats.Sub(s.step, s.trial)
-	miss := s.refine(s.step, s.right, rounding*size, 2*polishRefinements)
+	miss := s.refine(s.step, s.right, numeric.Epsilon*size, 2*polishRefinements)
 	for j, scale := range s.column {
 		v[j] = scaledV[j] * scale * s.cost
 	}
@@ -44,7 +46,7 @@ func (s *Solver) Adjoint(slope, v, mu []float64) (exact bool, err error) {
 }
 
 func (s *Solver) factorBest() error {
-	if err := s.returnToBest(); err != nil {
+	if err := s.returnTo(s.best.iterate); err != nil {
 		return err
 	}
 	if s.best.polished {

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/numeric"
 )
 
 const (
@@ -17,12 +19,9 @@ const (
 
 // equilibrate chooses scales under which the KKT matrix's rows, the solution and its multipliers are
 // all about 1. Each is a power of two, so scaling rounds nothing. The model must be unscaled, and at z.
-func (m *model) equilibrate(z []float64) {
+func (m *model) equilibrate(z []float64, stretch float64) {
 	m.ruiz(0)
-	primal, dual := m.typicalSizes(z)
-	if Tune[9] > 0 {
-		println("sizes", primal, dual)
-	}
+	primal, dual := m.typicalSizes(z, stretch)
 	m.ruiz(primal / dual)
 	for j, scale := range m.column {
 		m.column[j] = powerOfTwo(scale * primal)
@@ -94,7 +93,7 @@ func divideByRoots(scales, norms []float64) {
 
 // typicalSizes guesses those of z and of ∇g at the solution, under the scales so far. The rows that 0
 // breaks say how large z must be. Without any, z goes as far as g's curvature or the nearer limits let it.
-func (m *model) typicalSizes(z []float64) (primal, dual float64) {
+func (m *model) typicalSizes(z []float64, stretch float64) (primal, dual float64) {
 	var forced, limits, slopes, curvatures magnitudes
 	for i, scale := range m.row {
 		index, value := m.jacobian.Row(i)
@@ -127,14 +126,14 @@ func (m *model) typicalSizes(z []float64) (primal, dual float64) {
 	noise := noiseShare * max(forced.quantile(1), limits.quantile(0.5))
 	forced.dropBelow(noise)
 	limits.dropBelow(noise)
-	primal = firstPositive(forced.quantile(Tune[10]), min(limits.quantile(0.25), slope/curvature), limits.quantile(0.25), slope/curvature)
+	primal = stretch * firstPositive(forced.quantile(0.75), min(limits.quantile(0.25), slope/curvature), limits.quantile(0.25), slope/curvature)
 	return primal, firstPositive(max(slope, curvature*primal))
 }
 
 // firstPositive returns the first that is positive and finite, or else 1.
 func firstPositive(guesses ...float64) float64 {
 	for _, v := range guesses {
-		if v > 0 && finite(v) {
+		if v > 0 && numeric.Finite(v) {
 			return v
 		}
 	}

@@ -13,8 +13,8 @@ import (
 const (
 	// vast stands for an infinite H, which frees a row. Its square and its inverse's are ordinary numbers.
 	vast = 1e60
-	// A regularisation that gives the wrong inertia grows by this factor, up to mostRegularisation.
-	regularisationGrowth, mostRegularisation = 100, 1e8
+	// A regularisation that gives the wrong inertia grows by this factor, up to mostRho and mostDelta.
+	regularisationGrowth, mostRho, mostDelta = 100, 1e8, 1e-6
 )
 
 var errInertia = errors.New("no regularisation gives the KKT matrix its inertia")
@@ -33,9 +33,7 @@ type kkt struct {
 	// scaling is H's diagonal.
 	scaling []float64
 	// rho and delta are those of the last factorisation.
-	rho, delta float64
-	// balance is the size of λ over that of z, which gives ρ and δ their units.
-	balance        float64
+	rho, delta     float64
 	factorisations int
 
 	// node is each row's place in the factor, and 0 for a bound. The cones' elements begin at firstArm.
@@ -84,7 +82,7 @@ func (k *kkt) factor(regularisation, elastic float64) error {
 	for i := 0; elastic > 0 && i < len(k.scaling); i++ {
 		k.scaling[i] += elastic
 	}
-	for k.rho, k.delta = regularisation*k.balance, regularisation/k.balance; k.rho <= mostRegularisation*k.balance; {
+	for k.rho, k.delta = regularisation, regularisation; k.rho <= mostRho; {
 		k.assemble()
 		if err := k.prepare(); err != nil {
 			return err
@@ -97,7 +95,7 @@ func (k *kkt) factor(regularisation, elastic float64) error {
 			return err
 		}
 		// Rounding needs little of either. Beyond that g is not convex, which only ρ mends.
-		k.rho, k.delta = k.rho*regularisationGrowth, min(k.delta*regularisationGrowth, max(regularisation, 1e-6)/k.balance)
+		k.rho, k.delta = k.rho*regularisationGrowth, min(k.delta*regularisationGrowth, mostDelta)
 	}
 	return errInertia
 }

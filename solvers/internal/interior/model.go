@@ -3,10 +3,10 @@ package interior
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/csbo/csbo/internal/numeric"
 	"github.com/csbo/csbo/internal/sparse"
 )
 
@@ -56,10 +56,9 @@ func fill(v []float64, value float64) {
 }
 
 // load reads a new context at a point in its own units, and chooses the scales. A quadratic programme is read at 0, once for all.
-func (m *model) load(at Point) error {
-	fill(m.column, 1)
-	fill(m.row, 1)
-	m.cost, m.weight = 1, 1
+// stretch corrects the guess at z's size.
+func (m *model) load(at Point, stretch float64) error {
+	m.unscale()
 	z := m.linear
 	copy(z, at.Z)
 	if m.Quadratic {
@@ -80,12 +79,18 @@ func (m *model) load(at Point) error {
 	if err := m.readHessian(at.Multipliers); err != nil {
 		return err
 	}
-	m.equilibrate(z)
+	m.equilibrate(z, stretch)
 	m.rescale()
 	m.scaleHessian()
 	copy(m.linear, m.gradient)
 	copy(m.intercept, m.constraints)
 	return nil
+}
+
+func (m *model) unscale() {
+	fill(m.column, 1)
+	fill(m.row, 1)
+	m.cost, m.weight = 1, 1
 }
 
 // read copies the programme's values, unscaled.
@@ -128,14 +133,14 @@ func (m *model) rescale() {
 
 // outsideDomain finds a row, or else g as −1, that is not finite.
 func (m *model) outsideDomain() (row int, outside bool) {
-	if !finite(floats.Sum(m.constraints) + floats.Sum(m.jacobian.Value)) {
+	if !numeric.Finite(floats.Sum(m.constraints) + floats.Sum(m.jacobian.Value)) {
 		for i, c := range m.constraints {
-			if _, value := m.jacobian.Row(i); !finite(c + floats.Sum(value)) {
+			if _, value := m.jacobian.Row(i); !numeric.Finite(c + floats.Sum(value)) {
 				return i, true
 			}
 		}
 	}
-	return -1, !finite(m.value + floats.Sum(m.gradient))
+	return -1, !numeric.Finite(m.value + floats.Sum(m.gradient))
 }
 
 // evaluate moves the model to z. It reports whether all is finite there.
@@ -196,7 +201,7 @@ func (m *model) readHessian(multipliers []float64) error {
 	m.hessian.Reset(m.Variables)
 	m.hessian.AppendRows(hessian)
 	for e, v := range m.hessian.Value {
-		if !finite(v) { // as that of z^1.5 is at 0. The line search makes up for it.
+		if !numeric.Finite(v) { // as that of z^1.5 is at 0. The line search makes up for it.
 			m.hessian.Value[e] = 0
 		}
 	}
@@ -225,9 +230,4 @@ func (m *model) bound(row int) (variable int, coefficient float64, ok bool) {
 		return int(m.jacobian.Index[at]), m.jacobian.Value[at], true
 	}
 	return 0, 0, false
-}
-
-// isLinear reports whether the programme has no curvature at all.
-func (m *model) isLinear() bool {
-	return m.Quadratic && !slices.ContainsFunc(m.hessian.Value, func(v float64) bool { return v != 0 })
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/numeric"
 )
 
 const (
@@ -15,16 +17,18 @@ const (
 	mostRounds, polished = 8, 1e-12
 	// zeroShare is the share of the largest element of z under which a polished one is rounding.
 	zeroShare = 1e-14
+	// hopeless is the residual after one Newton step that shows the active set to be far off.
+	hopeless = 0.5
 )
 
 // polish takes semismooth Newton steps on λ = Π(λ + c): each solves the programme with the rows that
-// λ + c marks as equalities, and without the others. It gives true zeros and exact prices. It stops when
-// two steps in turn fail to halve the residuals, or after one if it is impatient. The model must be at z.
-func (s *Solver) polish(tolerance float64, patience int) error {
+// λ + c marks as equalities, and without the others. It gives true zeros and exact prices. It gives up once
+// as many steps as its patience have failed to halve the residuals. The model must be at z.
+func (s *Solver) polish(patience int) error {
 	least := math.Inf(1)
 	for round := range mostRounds {
 		if err := s.factorActive(); err != nil {
-			return err
+			return ignoreNumerical(err)
 		}
 		ofZ, ofRows, _ := s.parts(s.right)
 		floats.ScaleTo(ofZ, -1, s.gradient)
@@ -34,7 +38,7 @@ func (s *Solver) polish(tolerance float64, patience int) error {
 			ofRows[i] = s.elastic*s.lambda[i] - c - s.slack[i]
 		}
 		s.solveOnce(s.step, s.right)
-		s.refine(s.step, s.right, rounding*min(largest(s.z), largest(s.lambda)), polishRefinements)
+		s.refine(s.step, s.right, numeric.Epsilon*min(largest(s.z), largest(s.lambda)), polishRefinements)
 
 		dz, dLambda, _ := s.parts(s.step)
 		floor := zeroShare * max(largest(s.z), largest(dz))
@@ -47,11 +51,11 @@ func (s *Solver) polish(tolerance float64, patience int) error {
 		if inside, err := s.evaluate(s.z); err != nil || !inside {
 			return err
 		}
-		copy(s.dSlack, s.lambda)
+		copy(s.unprojected, s.lambda)
 		s.project(s.lambda)
-		worst := s.keepIfBest(true, tolerance)
+		worst := s.keepIfBest(true)
 		s.factoredAtBest = s.factoredAtBest && s.Quadratic && len(s.cones) == 0
-		if worst <= polished || s.best.polished && s.best.Worst() <= tolerance && !(worst < least/2) {
+		if worst <= polished || s.best.polished && s.solved() && !(worst < least/2) {
 			return nil
 		}
 		if !(worst < least/2) || round == 0 && worst > hopeless {
@@ -60,16 +64,10 @@ func (s *Solver) polish(tolerance float64, patience int) error {
 		if least = min(least, worst); patience <= 0 {
 			return nil
 		}
-		copy(s.lambda, s.dSlack) // The next round drops the rows whose multipliers came out negative.
+		copy(s.lambda, s.unprojected) // The next round drops the rows whose multipliers came out negative.
 	}
 	return nil
 }
-
-const (
-	rounding = 0x1p-53
-	// hopeless is the residual after one Newton step that shows the active set to be far off.
-	hopeless = 0.5
-)
 
 // project moves multipliers into their cone.
 func (s *Solver) project(lambda []float64) {
@@ -92,7 +90,7 @@ func (s *Solver) factorActive() error {
 	clear(s.slack)
 	clear(s.scaling)
 	for i := s.Equalities; i < s.firstCone(); i++ {
-		if c := s.constraints[i] - s.elastic*s.lambda[i]; s.lambda[i]+s.balance*c <= 0 {
+		if c := s.constraints[i] - s.elastic*s.lambda[i]; s.lambda[i]+c <= 0 {
 			s.lambda[i], s.slack[i], s.scaling[i] = 0, -c, vast
 		}
 	}
@@ -105,5 +103,5 @@ func (s *Solver) factorActive() error {
 		return err
 	}
 	s.factoredAtBest = false
-	return s.factor(Tune[8], s.elastic)
+	return s.factor(polishRegularisation, s.elastic)
 }

@@ -97,8 +97,6 @@ func (e *DomainError) Error() string {
 	return e.Name + " or its gradient is not finite at the start"
 }
 
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
-
 // largest is the ∞-norm, and NaN if an element is.
 func largest(v []float64) (norm float64) {
 	for _, element := range v {

@@ -9,7 +9,7 @@ import (
 )
 
 // A sum's own terms may all vanish at the solution. So its residual is measured against them plus
-// these shares of the largest sum's terms, and of the size that the scaling expects.
+// these shares of the largest sum's terms, up to the size that the scaling expects, and of that size.
 const shareOfLargest, shareOfExpected = 1e-3, 1e-6
 
 // Multipliers or a z that drift far off have vast terms that cancel, and would hide any residual. So the
@@ -34,14 +34,14 @@ func (s *Solver) measure() (r Residuals, gap float64) {
 		}
 	}
 	ceiling := mostCancelling * (largest(s.gradientSize) + shareOfExpected + s.elastic*largest(s.lambda))
-	floor := shareOfLargest*min(largest(s.dualSize), ceiling) + shareOfExpected
+	floor := shareOfLargest*min(largest(s.dualSize), 1) + shareOfExpected
 	slope, terms := 0.0, 0.0
 	for j, residual := range s.dual {
 		r.Dual = max(r.Dual, math.Abs(residual)/(min(s.dualSize[j], ceiling)+floor))
 		slope, terms = slope+s.z[j]*s.gradient[j], terms+math.Abs(s.z[j])*s.gradientSize[j]
 	}
 
-	floor = shareOfLargest*min(held, mostCancelling*mostCancelling) + shareOfExpected
+	floor = shareOfLargest*min(held, 1) + shareOfExpected
 	for i, c := range s.constraints[:s.firstCone()] {
 		c -= s.elastic * s.lambda[i]
 		gap += math.Abs(c * s.lambda[i])

@@ -7,17 +7,23 @@ import (
 )
 
 const (
-	// boundPush is the share of its size, or of its range, by which a start is moved inside a bound (Wächter and Biegler, 2006).
-	boundPush = 0.01
 	// leastStartingMu keeps a start that is all but solved away from the cone's edge.
 	leastStartingMu = 1e-8
-	// startRegularisation suits a start's matrix, whose H is 1.
-	startRegularisation = 1e-6
+	// warmShare of a warm start's residuals is its μ.
+	warmShare = 0.1
+	// farLimit is the distance, in expected sizes of z, from which a limit has no part in a cold start.
+	farLimit = 1e3
 )
 
 // coldStart is Mehrotra's (1992): it solves with H = I, which takes each inequality for a squared penalty,
-// and then moves s and λ well inside the cone. The model must be at z.
+// and then moves s and λ well inside the cone. A curved programme starts from z.
 func (s *Solver) coldStart() error {
+	if s.Quadratic {
+		clear(s.z)
+	}
+	if _, err := s.evaluate(s.z); err != nil {
+		return err
+	}
 	clear(s.lambda)
 	fill(s.scaling, 1)
 	clear(s.scaling[:s.Equalities])
@@ -25,7 +31,7 @@ func (s *Solver) coldStart() error {
 		c := &s.cones[i]
 		c.along, c.against, c.across = 1, 1, 1
 	}
-	if err := s.factor(startRegularisation, s.elastic); err != nil {
+	if err := s.factor(mostDelta, s.elastic); err != nil {
 		return err
 	}
 	ofZ, ofRows, _ := s.parts(s.right)
@@ -42,27 +48,22 @@ func (s *Solver) coldStart() error {
 	floats.ScaleTo(s.slack, -1, lambda)
 	clear(s.slack[:s.Equalities])
 
+	if !s.Quadratic {
+		return s.enterDomain(dz)
+	}
 	shiftS, shiftLambda := max(-1.5*s.shallowest(s.slack), 0), max(-1.5*s.shallowest(s.lambda), 0)
 	mu := 0.0
 	for i := s.Equalities; i < len(lambda); i++ {
 		mu += max((s.slack[i]+shiftS)*(s.lambda[i]+shiftLambda), 0) / float64(len(lambda)-s.Equalities)
 	}
-	if !s.Quadratic {
-		return s.enterDomain(dz, max(mu, 1))
-	}
 	floats.Add(s.z, dz)
 	if _, err := s.evaluate(s.z); err != nil {
 		return err
 	}
-	for i := s.Equalities; i < len(lambda); i++ {
-		s.lambda[i] = 0
-	}
+	clear(s.lambda[s.Equalities:])
 	s.centre(max(mu, 1))
 	return nil
 }
-
-// farLimit is the distance, in expected sizes of z, from which a limit has no part in the start.
-const farLimit = 1e3
 
 // shallowest is the least depth of v in any of the cones and half-lines, or 0.
 func (s *Solver) shallowest(v []float64) (least float64) {
@@ -75,9 +76,30 @@ func (s *Solver) shallowest(v []float64) (least float64) {
 	return least
 }
 
+// leaveBounds moves the elements of a start that lie on a bound a little inside it, since g may have no
+// curvature or value there. It works in the programme's own units.
+func (s *Solver) leaveBounds(z []float64) error {
+	const push = 0.01 // as in Ipopt
+	s.unscale()
+	copy(s.z, z)
+	if err := s.read(z); err != nil {
+		return err
+	}
+	s.findBounds()
+	for j, low := range s.low {
+		switch room := (s.high[j] - low) / 2; {
+		case z[j] <= low && room > 0:
+			z[j] = low + min(push*max(1, math.Abs(low)), room)
+		case z[j] >= s.high[j] && room > 0:
+			z[j] = s.high[j] - min(push*max(1, math.Abs(s.high[j])), room)
+		}
+	}
+	return nil
+}
+
 // enterDomain starts a curved programme part of the way along dz, strictly inside the bounds, at which g's domain may end.
 // The quadratic model behind dz may be poor, so it takes the longest of the steps 1, ¼, … at which the gradient stays moderate.
-func (s *Solver) enterDomain(dz []float64, mu float64) error {
+func (s *Solver) enterDomain(dz []float64) error {
 	const tries, mostGrowth = 12, 1e3
 	copy(s.from, s.z)
 	limit := mostGrowth * max(1, largest(s.gradient), largest(s.constraints))
@@ -88,7 +110,8 @@ func (s *Solver) enterDomain(dz []float64, mu float64) error {
 			length = 0
 		}
 		floats.AddScaledTo(s.z, s.from, length, dz)
-		s.pushInside(length * math.Sqrt(mu))
+		s.pushInside(0)
+		s.pushInside(length * max(1, floats.Norm(s.z, 1)/float64(len(s.z))))
 		inside, err := s.evaluate(s.z)
 		if err != nil {
 			return err
@@ -97,13 +120,18 @@ func (s *Solver) enterDomain(dz []float64, mu float64) error {
 			break
 		}
 	}
-	clear(s.lambda[s.Equalities:])
-	s.centre(mu)
+	mu := 0.0
+	for j, z := range s.z {
+		mu += math.Abs(z*s.gradient[j]) / float64(len(s.z))
+	}
+	clear(s.lambda)
+	s.centre(max(mu, 1))
 	return nil
 }
 
 // findBounds reads z's range from the rows with one entry. The model must be at z.
-func (m *model) findBoundsAt(z, low, high []float64) {
+func (s *Solver) findBounds() {
+	m, z, low, high := s.model, s.z, s.low, s.high
 	fill(low, math.Inf(-1))
 	fill(high, math.Inf(1))
 	for i := range m.constraints {
@@ -115,8 +143,6 @@ func (m *model) findBoundsAt(z, low, high []float64) {
 		}
 	}
 }
-
-func (s *Solver) findBounds() { s.findBoundsAt(s.z, s.low, s.high) }
 
 // pushInside moves z at least a margin inside its bounds, or to their middle.
 func (s *Solver) pushInside(margin float64) {
@@ -153,7 +179,7 @@ func (s *Solver) warmStart() error {
 			miss = max(miss, min(math.Abs(c), 1))
 		}
 	}
-	mu := max(Tune[0]*math.Pow(miss, Tune[1]), leastStartingMu)
+	mu := max(warmShare*miss, leastStartingMu)
 	if !s.Quadratic {
 		s.findBounds()
 		for _, b := range s.bounds {

@@ -5,13 +5,17 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/csbo/csbo/internal/numeric"
 )
 
 const (
 	// toBoundary is the share of the way to the cone's edge that a step may go.
 	toBoundary = 0.99
-	// A step is refined to this share of its right-hand side, in at most so many solves.
-	stepAccuracy, stepRefinements = 1e-6, 3
+	// The regularisation is this share of μ, so that it fades as the path is followed (Pougkakiotis and Gondzio, 2021).
+	regularisationShare, leastRegularisation = 1e-4, 1e-12
+	// Under cones a step is refined to this share of its right-hand side, in at most so many solves.
+	stepAccuracy, stepRefinements = 1e-10, 3
 	// mostHalvings bounds a line search.
 	mostHalvings = 40
 )
@@ -23,25 +27,22 @@ func (s *Solver) advance() error {
 	if err := s.curve(s.lambda); err != nil {
 		return err
 	}
-	mu := s.meanProduct(0, 0)
+	mu := s.mu()
 	s.scale()
-	primalSize, dualSize := max(largest(s.z), 1), max(largest(s.lambda), 1)
-	if Tune[11] > 0 {
-		s.balance = dualSize / primalSize
-	}
-	if err := s.factor(min(max(Tune[2]*mu/(primalSize*dualSize), Tune[3]), Tune[4]), s.elastic); err != nil {
+	size := max(largest(s.z), 1) * max(largest(s.lambda), 1)
+	if err := s.factor(min(max(regularisationShare*mu/size, leastRegularisation), mostDelta), s.elastic); err != nil {
 		return err
 	}
 	floats.ScaleTo(s.shift, -1, s.slack)
 	s.direction(0)
 	primal, dual := s.stepLengths(1)
 	if mu > 0 {
-		sigma := min(math.Pow(s.meanProduct(primal, dual)/mu, 3), 1)
-		s.correct(sigma*mu, min(primal, dual))
+		sigma := min(math.Pow(s.muAfter(primal, dual)/mu, 3), 1)
+		s.correct(sigma * mu)
 		s.direction(stepRefinements)
 		primal, dual = s.stepLengths(toBoundary)
 	}
-	if !finite(primal + dual + floats.Sum(s.step)) {
+	if !numeric.Finite(primal + dual + floats.Sum(s.step)) {
 		return errNoStep
 	}
 	dz, dLambda, _ := s.parts(s.step)
@@ -74,18 +75,19 @@ func (s *Solver) scale() {
 	}
 }
 
-// meanProduct is μ, the mean of s·λ over the half-lines and cones, after steps of these lengths.
-func (s *Solver) meanProduct(primal, dual float64) float64 {
+// mu is the mean of s·λ over the half-lines and cones.
+func (s *Solver) mu() float64 { return floats.Dot(s.slack, s.lambda) / s.degree() }
+
+func (s *Solver) degree() float64 { return float64(max(s.Affine+s.Curved+len(s.cones), 1)) }
+
+// muAfter is μ after steps of these lengths.
+func (s *Solver) muAfter(primal, dual float64) float64 {
 	_, dLambda, _ := s.parts(s.step)
 	sum := 0.0
-	if primal == 0 && dual == 0 {
-		sum = floats.Dot(s.slack, s.lambda)
-	} else {
-		for i := s.Equalities; i < len(s.slack); i++ {
-			sum += (s.slack[i] + primal*s.dSlack[i]) * (s.lambda[i] + dual*dLambda[i])
-		}
+	for i := s.Equalities; i < len(s.slack); i++ {
+		sum += (s.slack[i] + primal*s.dSlack[i]) * (s.lambda[i] + dual*dLambda[i])
 	}
-	return sum / float64(max(s.Affine+s.Curved+len(s.cones), 1))
+	return sum / s.degree()
 }
 
 // direction solves for the step that ends both residuals, with ds = shift − H·dλ.
@@ -96,8 +98,8 @@ func (s *Solver) direction(refinements int) {
 		ofRows[i] = s.elastic*s.lambda[i] - c - s.slack[i] - s.shift[i]
 	}
 	s.solveOnce(s.step, s.right)
-	if refinements > 0 && Tune[5] > 0 {
-		s.refine(s.step, s.right, Tune[5]*largest(s.right), refinements)
+	if refinements > 0 && (len(s.cones) > 0 || s.elastic > 0) {
+		s.refine(s.step, s.right, stepAccuracy*largest(s.right), refinements)
 	}
 	_, dLambda, _ := s.parts(s.step)
 	for i := s.Equalities; i < s.firstCone(); i++ {
@@ -114,12 +116,8 @@ func (s *Solver) direction(refinements int) {
 }
 
 // correct aims the next direction at the central path's point μ, allowing for the product of the predictor's steps.
-// That product is a poor guide where the predictor soon meets the cone's edge, so it is then scaled down.
-func (s *Solver) correct(mu, reach float64) {
+func (s *Solver) correct(mu float64) {
 	_, dLambda, _ := s.parts(s.step)
-	if reach < Tune[6] {
-		floats.Scale(reach, s.dSlack)
-	}
 	for i := s.Equalities; i < s.firstCone(); i++ {
 		s.shift[i] = (mu-s.dSlack[i]*dLambda[i])/s.lambda[i] - s.slack[i]
 	}
@@ -130,11 +128,11 @@ func (s *Solver) correct(mu, reach float64) {
 	}
 }
 
-// stepLengths go a share of the way to the cone's edge, and at most the whole step. They differ only for a linear programme.
+// stepLengths go a share of the way to the cone's edge, and at most the whole step. They differ only for a quadratic programme with no cones.
 func (s *Solver) stepLengths(share float64) (primal, dual float64) {
 	_, dLambda, _ := s.parts(s.step)
 	primal, dual = share/max(s.rate(s.slack, s.dSlack), share), share/max(s.rate(s.lambda, dLambda), share)
-	if s.linearProgramme || Tune[7] > 0 && s.Quadratic && s.elastic == 0 && len(s.cones) == 0 {
+	if s.Quadratic && s.elastic == 0 && len(s.cones) == 0 {
 		return primal, dual
 	}
 	return min(primal, dual), min(primal, dual)
@@ -153,10 +151,10 @@ func (s *Solver) rate(v, d []float64) (rate float64) {
 	return rate
 }
 
-// search halves a step until the Lagrangian's rise above its tangent is less than the step should gain: its own
-// curvature, the gap and the price of the violations. With no constraints, that is Armijo's test. It leaves z and the model there.
+// search halves a step until it lowers an exact penalty function, whose prices are above the multipliers: the rise of g and c above their tangents
+// must be less than the step's curvature, the gap and the violations gain. With no constraints, that is Armijo's test. It leaves z and the model there.
 func (s *Solver) search(length float64) (float64, error) {
-	const share = 0.9
+	const share, overpriced = 0.95, 1.5
 	dz, dLambda, _ := s.parts(s.step)
 	bent, image, _ := s.parts(s.residual)
 	clear(s.residual)
@@ -164,7 +162,7 @@ func (s *Solver) search(length float64) (float64, error) {
 	s.jacobian.AddProduct(image, dz)
 	gain := math.Abs(floats.Dot(dz, bent)) + s.rho*floats.Dot(dz, dz) + floats.Dot(s.slack, s.lambda)
 	for i, c := range s.constraints {
-		gain += math.Abs((s.lambda[i] + dLambda[i]) * (c + s.slack[i] - s.elastic*s.lambda[i]))
+		gain += (overpriced - 1) * math.Abs((s.lambda[i]+dLambda[i])*(c+s.slack[i]-s.elastic*s.lambda[i]))
 	}
 	value, slope, before := s.value, floats.Dot(s.gradient, dz), s.shift
 	copy(before, s.constraints)
@@ -175,12 +173,12 @@ func (s *Solver) search(length float64) (float64, error) {
 		if err != nil {
 			return 0, err
 		}
-		rise, terms := s.value-value-length*slope, math.Abs(value)+floats.Dot(s.gradientSize, s.gradientSize)
+		rise, terms := s.value-value-length*slope, math.Abs(value)+floats.Norm(s.gradientSize, 1)*largest(s.z)
 		for i := s.Equalities + s.Affine; i < s.firstCone(); i++ {
-			lambda := s.lambda[i] + length*dLambda[i]
+			lambda := overpriced * max(s.lambda[i], s.lambda[i]+length*dLambda[i])
 			rise, terms = rise+lambda*(s.constraints[i]-before[i]-length*image[i]), terms+lambda*s.constraintSize[i]
 		}
-		if inside && rise <= share*length*gain+roundingShare*min(terms, max(math.Abs(value), 1)) {
+		if inside && rise <= share*length*gain+roundingShare*terms {
 			return length, nil
 		}
 		length /= 2

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -91,6 +92,8 @@ func (l *lifted) solve(goal Goal, outcome *Outcome) (residuals, error) {
 		err = l.solveFrom(at, false, min(goal.tolerance(), loosest), goal.MaxSteps)
 	}
 	switch {
+	case errors.Is(err, program.ErrHalted):
+		return unsolved, cmp.Or(l.acceptHalted(), err)
 	case err != nil:
 		return unsolved, err
 	case l.result.Conflict != nil:
@@ -146,6 +149,22 @@ func (l *lifted) accept() error {
 		return ErrNotFinite
 	}
 	return nil
+}
+
+// acceptHalted is accept once no rule will run. With its slacks on their kinks, the lifted programme has the user's g and c.
+func (l *lifted) acceptHalted() error {
+	y := l.lane.Z[:len(l.y)]
+	if err := cmp.Or(l.project(y), l.lane.Complete(l.lane.Z)); err != nil {
+		return err
+	}
+	copy(l.y, y)
+	g, _, rows, _, err := l.lane.Evaluate(l.lane.Z)
+	if err == nil {
+		l.g = g
+		l.programme.ToConstraints(l.c, rows)
+		l.programme.ToConstraints(l.prices, l.lane.Nu)
+	}
+	return err
 }
 
 // resting reports whether an inequality of the user's has a price.
