@@ -38,11 +38,15 @@ func Minimize(ctx context.Context, problem model.Problem, source model.Source, s
 		found, err = run.Minimize(ctx)
 	}
 	if found.X == nil {
-		if found.X = slices.Clone(s.X); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		if found.Answer = outer.Unmeasured(slices.Clone(s.X)); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			found.Status = outer.Cancelled
 		}
 	}
-	return newResult(s.Model, found), exported(err)
+	result := newResult(s.Model, found)
+	if err == nil {
+		result.Y = s.solveOnlyContext(ctx, run.Estimator, found.X)
+	}
+	return result, exported(err)
 }
 
 // prepare returns no setup only if there is no x yet, and an identity if a checkpoint or a cluster needs one.
@@ -67,7 +71,8 @@ func prepare(ctx context.Context, problem model.Problem, source model.Source, se
 	x := s.Model.X.View(method.StepRule.Answer())
 	if settings.Callback != nil {
 		run.Callback = func(p outer.Progress) error {
-			return stopping(settings.Callback(Progress{p.Iteration, p.Level, x, Counts(p.Counts), p.Elapsed}))
+			return stopping(settings.Callback(Progress{Iteration: p.Iteration, Level: p.Level, X: x,
+				Objective: method.StepRule.Objective(), Counts: Counts(p.Counts), Elapsed: p.Elapsed}))
 		}
 	}
 	if m := settings.Monitor; m.Metric != nil {

@@ -35,18 +35,19 @@ type summed struct {
 	accuracy int
 	// secondOrder says that a check has found differences wanting.
 	secondOrder bool
-	seen        gradientWatch
+	seen        step.GradientWatch
 
 	// found or else check is what the present iteration has made.
 	found contexts.Evaluation
 	check *step.Check
 	// stuck is never saved: a run that goes on checks again.
-	stuck bool
+	stuck   bool
+	audited []finding.Finding
 }
 
 func (e *exact) startSummed(o Options) outer.Method {
 	m := e.setup.Model
-	s := &summed{exact: e, rule: step.NewQuasiNewton(e.setup.X, step.NewRegion(m.X, m.SetX()), o.Tolerance), seen: newGradientWatch(m.X),
+	s := &summed{exact: e, rule: step.NewQuasiNewton(e.setup.X, step.NewRegion(m.X, m.SetX()), o.Tolerance), seen: step.NewGradientWatch(m.X),
 		growth: growth{order: shuffled(e.data.Weights, e.setup.Seed), longest: e.data.Longest, smaller: step.Point{Gradient: m.X.New()}}}
 	if !o.EstimatesOnly && !m.IndexesX() { // A part of the data would leave some elements of x unseen.
 		s.growth.stage = s.growth.stages()
@@ -187,7 +188,7 @@ func (s *summed) observe() error {
 	}
 	s.keep()
 	s.watch.observe(s.found, true)
-	s.seen.observe(s.found.Gradient)
+	s.seen.Observe(s.found.Gradient)
 	if based {
 		g.recent = (g.recent + q.Fall - fall) / 2
 	}
@@ -199,12 +200,16 @@ func (s *summed) observe() error {
 
 func (s summedRule) Answer() []float64 { return s.rule.X }
 
+func (s summedRule) Objective() float64 { return s.rule.Value }
+
+func (s summedRule) Stationarity() float64 { return s.rule.Stationarity() }
+
 func (summedRule) LastGood(*outer.Divergence) ([]float64, int) { return nil, 0 }
 
 func (s *summed) Waiting() bool { return s.credit > 0 || s.rule.Trials() > 0 }
 
 func (s *summed) Report() any {
-	found := slices.Concat(s.watch.findings(), s.seen.findings(s.watch.resting > 0))
+	found := slices.Concat(s.watch.findings(), s.seen.Findings(s.watch.resting > 0), s.audited)
 	if s.stuck {
 		found = append(found, finding.Finding{Kind: finding.NoProgress, Message: fmt.Sprintf("F stopped falling at %.6g, although its gradient has length %.3g: "+
 			"f or y* may jump there or end its domain, or the lower level is not solved well enough", s.rule.Value, s.rule.Stationarity())})
@@ -219,7 +224,7 @@ func (s *summed) Persist(state *checkpoint.State) {
 		checkpoint.Index(state, "exact/accuracy", &s.accuracy, len(goals))
 		state.Flag("exact/second_order", &s.secondOrder)
 		s.follow()
-		s.seen.persist(state)
+		s.seen.Persist(state)
 		s.persist(state)
 	})
 	if !kept { // The answer may be better than any part of the table could make it.

@@ -53,7 +53,7 @@ func TestEverySizeAndKindOfProductGivesOneAnswer(t *testing.T) {
 					t.Fatal(err)
 				}
 				err = lanes.Each(1, func(s *Solver) error {
-					if _, err := s.Solve(make(Record, RecordSize(m, true)), Goal{Tolerance: 1e-8, MaxSteps: 2000, Check: true}); err != nil {
+					if _, err := s.Solve(make(Record, RecordSize(m, true)), Goal{Tolerance: 1e-8, MaxSteps: 2000, Check: true, Strict: true}); err != nil {
 						return err
 					}
 					h, err := s.Hypergradient()

@@ -24,6 +24,20 @@ func classify(ctx context.Context, reason error) (Status, error) {
 	return Failed, reason
 }
 
+// audit passes on the reason for which the budgets end a run. A monitor chooses x by its own measure.
+func (r *Run) audit(reason error) error {
+	auditor, can := r.Estimator.(Auditor)
+	if !can || r.Monitor != nil || !errors.As(reason, new(End)) {
+		return reason
+	}
+	answer, err := auditor.Audit()
+	if err != nil {
+		return err
+	}
+	r.audited = answer
+	return reason
+}
+
 // finish saves the run, and picks the x to return.
 func (r *Run) finish(ctx context.Context, status Status, err error) (Result, error) {
 	status, err = r.Peers.AgreeToStop(ctx, r.progress.Iteration, status, err)
@@ -37,10 +51,13 @@ func (r *Run) finish(ctx context.Context, status Status, err error) (Result, err
 		}
 	}
 
-	result := Result{X: r.StepRule.Answer(), Progress: r.progress}
+	result := Result{Answer: r.audited, Progress: r.progress}
+	if result.X == nil {
+		result.Answer = answerOf(r.StepRule)
+	}
 	if divergence := new(Divergence); status == Diverged && errors.As(err, &divergence) {
 		if x, iteration := r.StepRule.LastGood(divergence); x != nil {
-			result.X, result.Iteration = x, iteration
+			result.Answer, result.Iteration = Unmeasured(x), iteration
 		}
 	}
 	// This last look comes after the save, so that a longer budget goes on as if unbroken.
@@ -50,7 +67,7 @@ func (r *Run) finish(ctx context.Context, status Status, err error) (Result, err
 		}
 	}
 	if m := r.Monitor; m.hasBest() {
-		result.X, result.BestIteration, result.BestMetric = m.best, m.bestIteration, m.bestValue
+		result.Answer, result.BestIteration, result.BestMetric = m.best, m.bestIteration, m.bestValue
 	}
 	if reporter, ok := r.Estimator.(Reporter); ok {
 		result.Report = reporter.Report()

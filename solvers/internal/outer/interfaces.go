@@ -10,7 +10,7 @@ import (
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 )
 
-// Method is a method at work. Its estimator may also be a [Recoverer], a [Reporter] and a [Waiter].
+// Method is a method at work. Its estimator may also be a [Recoverer], a [Reporter], an [Auditor] and a [Waiter].
 type Method struct {
 	Estimator Estimator
 	StepRule  StepRule
@@ -33,7 +33,7 @@ type Estimator interface {
 type Estimate struct {
 	// Gradient may be changed by the caller, until the next estimate.
 	Gradient []float64
-	// Objective estimates F, for the step rules that use it.
+	// Objective estimates F. It is NaN for a method that has no estimate.
 	Objective float64
 	Level     int
 	// Idle says that there is no estimate and no step: an earlier iteration did this one's work.
@@ -54,6 +54,11 @@ type Reporter interface {
 	Report() any
 }
 
+// Auditor measures the answer once a budget of work is spent, and may prefer another. It leaves the run's state as it was.
+type Auditor interface {
+	Audit() (Answer, error)
+}
+
 // Waiter has iterations that leave the answer as it was, which a monitor need not measure.
 type Waiter interface {
 	Waiting() bool
@@ -64,6 +69,9 @@ type StepRule interface {
 	Step(k int, e Estimate) error
 	// Answer is the x to report. It is always the same memory.
 	Answer() []float64
+	// Objective and Stationarity are what the rule knows of F and of its projected gradient at the answer, or NaN.
+	Objective() float64
+	Stationarity() float64
 	// LastGood is an x from before a divergence, with its iteration. It is nil if the answer is one.
 	LastGood(*Divergence) (x []float64, iteration int)
 	checkpoint.Persister
