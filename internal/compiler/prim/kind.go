@@ -82,6 +82,8 @@ const (
 	Cholesky
 	Definite // of a and its LU: a, but an error where it is symmetric and not positive definite
 
+	SparseProduct // a constant matrix, or its transpose, times each line along the axis
+
 	kindCount
 )
 

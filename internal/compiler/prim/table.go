@@ -103,6 +103,8 @@ func init() {
 		LogDet:   general("logdet", 0, logDetShape, logDetValue, smooth, PlainKernel, logDetRule, none),
 		Cholesky: general("cholesky", 0, sameShape, choleskyValue, smooth, PlainKernel, choleskyRule),
 		Definite: general("definite", 0, sameShape, definiteValue, smooth, PlainKernel, unchanged, none),
+
+		SparseProduct: general("sparseproduct", hasAxis|hasTransA|hasSparse, sparseProductShape, sparseProductValue, linear, PlainKernel, sparseProductRule),
 	}
 }
 
