@@ -20,6 +20,8 @@ type Lifted struct {
 	*lift.Program
 	// Size counts the variables' elements, and Rows the blocks'.
 	Size, Rows int
+	// Design is set for a [Model.Regression].
+	Design lift.Design
 
 	model *Model
 	at    point
@@ -72,6 +74,19 @@ func (m *Model) newLifted() (l *Lifted) {
 	}) != nil || l.Layered() {
 		return nil
 	}
+	return l.prepare()
+}
+
+// Regression returns g with a linear model's predictions as variables, as [lift.Regression] does, or else nil. The model must have a [Model.Lifted] form.
+func (m *Model) Regression() *Lifted {
+	l := &Lifted{model: m, at: m.point()}
+	if l.Program, l.Design = lift.Regression(m.g.at(l.at), l.at.y, l.at.x); l.Program == nil {
+		return nil
+	}
+	return l.prepare()
+}
+
+func (l *Lifted) prepare() *Lifted {
 	for _, v := range l.Variables {
 		l.Size += v.Size()
 	}
@@ -164,8 +179,14 @@ func (l *Lifted) newGraph() (_ *jacobian.Graph, err error) {
 	return jacobian.New(f), nil
 }
 
-// given lists the nodes that change with the context and not with y: the graph's parameters, and then the kinks' weights.
-func (l *Lifted) given(g *jacobian.Graph) []*ir.Node { return slices.Concat(g.Parameters, l.Weights) }
+// given lists the nodes that change with the context and not with y: the graph's parameters, the kinks' weights, and a design that must be computed.
+func (l *Lifted) given(g *jacobian.Graph) []*ir.Node {
+	nodes := slices.Concat(g.Parameters, l.Weights)
+	if matrix := l.Design.Matrix; matrix != nil && len(matrix.Unshaped().Args) > 0 {
+		nodes = append(nodes, matrix)
+	}
+	return nodes
+}
 
 func (l *Lifted) compileParameters() (*plan, error) {
 	g, _ := l.graph()

@@ -16,6 +16,8 @@ type LiftedLane struct {
 	*jacobian.Evaluator
 	// Z, Nu, V and Mu are the variables, the multipliers and their two adjoints, as [LiftedLane.Hypergradient] reads them.
 	Z, Nu, V, Mu []float64
+	// Design is the memory of a regression's matrix.
+	Design []float64
 
 	lifted                    *Lifted
 	slots                     slotMemory
@@ -53,7 +55,17 @@ func (l *Lifted) NewLane(lanes *Lanes, lane int, u []float64) (*LiftedLane, erro
 		return nil, err
 	}
 	given := e.bindNumbered("given", kernel.Alloc(size), nodes)
-	e.weights = given[len(graph.Parameters):]
+	e.weights = given[len(graph.Parameters):][:len(l.Weights)]
+	if l.Design.Matrix != nil {
+		switch matrix := l.Design.Matrix.Unshaped(); matrix.Form {
+		case ir.Input:
+			e.Design = e.slots[matrix.Slot].Data
+		case ir.Constant:
+			e.Design = matrix.Data
+		default:
+			e.Design = given[len(given)-1]
+		}
+	}
 	if e.parameters, err = e.newMachine(l.parameters); err != nil {
 		return nil, err
 	}

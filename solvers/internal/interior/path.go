@@ -19,6 +19,9 @@ func (s *Solver) run(steps int, suspicion float64) (ending, error) {
 	polishAt, least, idle := max(s.tolerance, nearEnd), math.Inf(1), 0
 	for step := 0; ; step++ {
 		worst := s.keepIfBest(false)
+		if s.best.polished && worst == 0 {
+			return exhausted, nil
+		}
 		if idle++; worst < least {
 			least, idle = worst, 0
 		}
@@ -76,6 +79,9 @@ func ignoreNumerical(err error) error {
 // keepIfBest measures the point, and returns its worst residual. Among those within the tolerance, a polished one is best.
 func (s *Solver) keepIfBest(isPolished bool) float64 {
 	r, gap := s.measure()
+	if s.elastic > 0 && r.Worst() <= nearEnd && s.infeasible(certificateShare) { // Nothing more is asked of the least violation.
+		r, isPolished = Residuals{}, true
+	}
 	if r.Worst() < s.best.Worst() || isPolished && !s.best.polished && r.Worst() <= s.tolerance {
 		s.best.Residuals, s.best.gap, s.best.polished, s.factoredAtBest = r, gap, isPolished, isPolished
 		s.best.set(s.iterate)

@@ -56,5 +56,21 @@ func choose(m *program.Model, kinks proof.Kinks) choice {
 	return c
 }
 
+// wideLasso returns the regression, if y is free and g is a quadratic with convex kinks at 0 whose linear model has few rows.
+// Descent is slow there, since the Hessian on the support is all but singular.
+func wideLasso(m *program.Model, kinks proof.Kinks) *program.Lifted {
+	n := m.Y.Packed().Size
+	if n <= mostSmall || m.C.Size > 0 || m.SetY().Binds() || !kinks.Sharp() || kinks.Elsewhere || kinks.Rounded {
+		return nil
+	}
+	if l := m.Lifted(); l == nil || !l.Smooth || !l.Quadratic {
+		return nil
+	}
+	if r := m.Regression(); r != nil && r.Size-n <= 2*n {
+		return r
+	}
+	return nil
+}
+
 // ByInterior reports whether a model goes to the interior-point method, which solves convex kinks exactly, and needs all of a context's rows at once.
 func ByInterior(m *program.Model) bool { return m.HasY() && choose(m, m.Kinks()).interiorFirst }

@@ -61,7 +61,7 @@ func (s *Solver) upperNotFinite() error {
 // If those fail their check, it takes the graph's exact products instead.
 func (s *Solver) Hypergradient() (Hypergradient, error) {
 	h, err := s.differentiateUpper()
-	if err != nil || !h.Approximate || s.rough || s.byInterior {
+	if err != nil || !h.Approximate || s.rough || s.solvedOn != nil {
 		return h, err
 	}
 	if retried, err := s.retryExactly(); err != nil || !retried {
@@ -83,8 +83,8 @@ func (s *Solver) differentiateUpper() (h Hypergradient, err error) {
 	method, isLinearised := s.method.(linearised)
 	solved := true
 	switch {
-	case s.byInterior:
-		solved, err = s.lifted.hypergradient(&h)
+	case s.solvedOn != nil:
+		solved, err = s.solvedOn.hypergradient(&h)
 		s.flat = !solved
 	case s.direct: // y also maximises f, so ∇F is ∇_x f. That holds on a kink too, where v means nothing.
 		if s.HasY() {

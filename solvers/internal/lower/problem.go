@@ -63,13 +63,15 @@ type Problem struct {
 	rules                               [ruleCount]*program.Rule
 	// exact compiles the second-order rules at its first call. It returns [program.ErrNoSecondOrder] if there are none.
 	exact func() error
-	// compileRest compiles what the interior-point method does without, if that comes first.
+	// compileRest compiles what a method on the graph does without, if one comes first.
 	compileRest func() error
 	// exactFirst says that differences are not even tried.
 	exactFirst bool
 
 	purpose Purpose
 	choice
+	// lasso is set if the active-set method comes first.
+	lasso *program.Lifted
 	// shape is that of the lifted programme, which must exist.
 	shape func() *interior.Shape
 	// direct says that ∇F is ∇_x f at y*, and rough that ∇_y g may jump at places other than kinks.
@@ -95,7 +97,7 @@ func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, err
 	p.describe(resident)
 	p.y, p.z, p.gradient = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient")
 	p.whole = p.LikeX("whole")
-	if p.u = p.whole; purpose == TrainingSparsely && resident && p.kind != byProjection && !p.interiorFirst && p.IndexesX() {
+	if p.u = p.whole; purpose == TrainingSparsely && resident && p.kind != byProjection && !p.onGraph() && p.IndexesX() {
 		p.u = p.ResultIfLarge("u")
 	}
 	p.value, p.lambda = p.Scalar("value"), p.Scalar("lambda")
@@ -121,6 +123,9 @@ func (p *Problem) describe(resident bool) {
 	within := p.SetY()
 	p.choice, p.shape = choose(p.Model, kinks), sync.OnceValue(func() *interior.Shape { return newShape(p.Lifted()) })
 	p.interiorFirst, p.interiorNext = p.interiorFirst && resident, p.interiorNext && resident
+	if resident {
+		p.lasso = wideLasso(p.Model, kinks)
+	}
 	if p.kind == byProjection {
 		if p.rough = kinks.Sharp(); p.interiorNext && p.Lifted() != nil {
 			p.low, p.high = within.Bounds(p.Y)
@@ -141,6 +146,9 @@ func (p *Problem) describe(resident bool) {
 		p.low, p.high = within.Bounds(p.Y)
 	}
 }
+
+// onGraph reports whether the first method reads g's structure from the graph, and so needs few of the rules.
+func (p *Problem) onGraph() bool { return p.interiorFirst || p.lasso != nil }
 
 // state writes the rules down.
 func (p *Problem) state() {
@@ -197,7 +205,7 @@ func (p *Problem) compile() error {
 		}
 		return program.Compile(stated...)
 	}
-	if p.purpose == Scoring && !p.interiorFirst && p.rules[implicitRule] != nil && p.HasSecondOrder() {
+	if p.purpose == Scoring && !p.onGraph() && p.rules[implicitRule] != nil && p.HasSecondOrder() {
 		err := together(startRule, lowerRule, slopeRule, normalRule, upperRule, productRule, implicitRule)
 		if !errors.Is(err, program.ErrNoSecondOrder) {
 			p.exact, p.exactFirst = func() error { return nil }, true
@@ -210,7 +218,7 @@ func (p *Problem) compile() error {
 		}
 		return together(productRule, implicitRule)
 	})
-	if p.interiorFirst {
+	if p.onGraph() {
 		p.compileRest = sync.OnceValue(func() error { return together(slopeRule, normalRule, penaltyRule) })
 		return together(startRule, lowerRule, upperRule)
 	}
@@ -221,7 +229,7 @@ func (p *Problem) compile() error {
 func (p *Problem) Width() int {
 	const fewest = 8 // Fewer do not repay the switching between them.
 	// A matrix outside its op's domain fails every lane of a rule.
-	if lanes := p.rules[lowerRule].Lanes(); lanes >= fewest && p.rules[slopeRule] == nil && p.kind == byDescent && !p.interiorFirst && !p.HasDomain() {
+	if lanes := p.rules[lowerRule].Lanes(); lanes >= fewest && p.rules[slopeRule] == nil && p.kind == byDescent && !p.onGraph() && !p.HasDomain() {
 		return lanes
 	}
 	return 1

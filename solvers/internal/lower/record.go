@@ -20,12 +20,13 @@ const (
 	headerSize
 )
 
-// The forms of a preconditioner.
+// The forms of a preconditioner, and then the marks of the interior-point and the active-set method.
 const (
 	unmeasured = iota
 	diagonalForm
 	denseForm
 	liftedForm
+	supportForm
 )
 
 // RecordSize is the length of a record, with room for a dense preconditioner if that is wanted

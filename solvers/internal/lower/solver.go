@@ -47,7 +47,7 @@ type Outcome struct {
 	Flat bool
 	// Resting says that a bound or an inequality holds y back.
 	Resting bool
-	// Exact says that the graph's own second derivatives were used: differences failed, or the method is the interior-point one.
+	// Exact says that the graph's own second derivatives were used: differences failed, or the method reads the graph.
 	Exact bool
 	// Degenerate counts from 1 to a constraint that holds with equality but has no definite
 	// multiplier. One more than the last stands for y's Within, and 0 for none.
@@ -72,13 +72,21 @@ type linearised interface {
 	adjoint(v []float64, goal Goal) (solved bool, err error)
 }
 
+// onGraph is a method that reads g's structure from the graph, and finds ∇F from its own factor.
+type onGraph interface {
+	method
+	// hypergradient sets h's gradient. The oracle's result is ∇_y f.
+	hypergradient(h *Hypergradient) (exact bool, err error)
+}
+
 // Solver solves one context after another, in one lane.
 type Solver struct {
 	*preconditioner
-	// method and lifted are made when they are first needed. byInterior says that the second made the last solve.
+	// The methods are made when they are first needed. solvedOn made the last solve, unless it is nil and method did.
 	method     method
 	lifted     *lifted
-	byInterior bool
+	regression *regression
+	solvedOn   onGraph
 	goal       Goal
 	outcome    Outcome
 	// v is the record's adjoint, and room is what follows its diagonal.
@@ -90,7 +98,7 @@ type Solver struct {
 
 func newSolver(o *oracle) (*Solver, error) {
 	s := &Solver{preconditioner: &preconditioner{hessian: &hessian{point: newPoint(o)}}}
-	if o.interiorFirst {
+	if o.onGraph() {
 		return s, nil
 	}
 	return s, s.allocateMethod()
@@ -117,30 +125,59 @@ func (s *Solver) allocateMethod() error {
 func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
 	n, body := s.Y.Size, record[headerSize:]
 	s.header, s.y, s.v, s.diagonal, s.room = record[:headerSize], body[:n], body[n:2*n], body[2*n:3*n], body[3*n:]
-	s.outcome, s.flat, s.byInterior = Outcome{Stalled: s.HasY(), Residual: 1}, false, false
+	s.outcome, s.flat, s.solvedOn = Outcome{Stalled: s.HasY(), Residual: 1}, false, nil
 	if !s.HasY() {
 		s.outcome.Residual = 0
 		return s.outcome, nil
 	}
-	if s.interiorFirst || s.interiorNext && s.header[formAt] == liftedForm {
-		if err := s.solveLifted(goal); err != nil || s.byInterior {
+	if s.lasso != nil {
+		if err := s.solveRegression(goal); err != nil || s.solvedOn != nil {
 			return s.Outcome(), err
 		}
 	}
-	if s.header[formAt] == liftedForm {
+	if s.interiorFirst || s.interiorNext && s.header[formAt] == liftedForm {
+		if err := s.solveLifted(goal); err != nil || s.solvedOn != nil {
+			return s.Outcome(), err
+		}
+	}
+	if s.header[formAt] >= liftedForm {
 		s.header[formAt] = unmeasured
 	}
 	err := s.solveByOracle(goal)
 	if failed := errors.Is(err, ErrNotFinite) && s.C.Size > 0 || err == nil && s.outcome.Stalled; failed && s.interiorNext && !s.interiorFirst {
 		goal.Warm = false
-		if second := s.solveLifted(goal); second != nil || s.byInterior {
+		if second := s.solveLifted(goal); second != nil || s.solvedOn != nil {
 			err = second
 		}
 	}
 	return s.Outcome(), err
 }
 
-// solveLifted sets byInterior, unless the graph has no smooth lifted form or a kink's weight is negative.
+// solveRegression sets solvedOn if it succeeds.
+func (s *Solver) solveRegression(goal Goal) (err error) {
+	if s.regression == nil {
+		if s.regression, err = newRegression(s.point); err != nil {
+			return err
+		}
+	}
+	goal.Warm = goal.Warm && s.header[formAt] != unmeasured
+	s.goal = goal
+	if err = s.minimiseBy(s.regression); err != nil || !s.outcome.Stalled {
+		s.adopt(s.regression)
+		s.header[formAt] = supportForm
+	}
+	return err
+}
+
+// adopt gives the record to a method on the graph, which has no preconditioner.
+func (s *Solver) adopt(m onGraph) {
+	s.solvedOn, s.header[exactAt], s.flat = m, 0, false
+	for i := range s.diagonal {
+		s.diagonal[i] = 1
+	}
+}
+
+// solveLifted sets solvedOn, unless the graph has no smooth lifted form or a kink's weight is negative.
 func (s *Solver) solveLifted(goal Goal) (err error) {
 	if programme := s.Lifted(); programme == nil || !programme.Smooth && !s.interiorFirst {
 		return nil
@@ -150,13 +187,11 @@ func (s *Solver) solveLifted(goal Goal) (err error) {
 			return err
 		}
 	}
-	if s.byInterior, err = s.lifted.lane.Load(); err != nil || !s.byInterior {
+	if equal, err := s.lifted.lane.Load(); err != nil || !equal {
 		return err
 	}
-	s.lifted.header, s.lifted.recorded, s.header[exactAt], s.flat, s.goal = s.header, s.room, 0, false, goal
-	for i := range s.diagonal {
-		s.diagonal[i] = 1
-	}
+	s.adopt(s.lifted)
+	s.lifted.header, s.lifted.recorded, s.goal = s.header, s.room, goal
 	return s.minimiseBy(s.lifted)
 }
 
@@ -220,8 +255,8 @@ func (s *Solver) retryExactly() (retried bool, err error) {
 
 // Outcome is that of the last solve, and of any hypergradient since.
 func (s *Solver) Outcome() Outcome {
-	s.outcome.G, s.outcome.Flat, s.outcome.Exact = s.g, s.flat, s.isExact() || s.byInterior
-	if !s.byInterior {
+	s.outcome.G, s.outcome.Flat, s.outcome.Exact = s.g, s.flat, s.isExact() || s.solvedOn != nil
+	if s.solvedOn == nil {
 		s.outcome.Gap = 0
 		for j, price := range s.prices {
 			s.outcome.Gap += math.Abs(price * s.c[j])
