@@ -63,14 +63,21 @@ func CheckGradients(problem model.Problem, source model.Source, options CheckOpt
 		{"∇_z L", c.lagrangian, m.ShowY(e.Z), m.ShowY(e.GradY)},
 		{"∇_x L", c.lagrangian, m.X.View(e.X), m.X.View(e.GradX)},
 	}
-	if q := m.Queries; len(m.Constraints) > 0 {
-		for j := range e.C {
-			e.C[j] = c.rng.NormFloat64()
+	// A random sum of the elements stands for them all.
+	addSum := func(name string, weights []float64, sum *program.Scalar) {
+		for j := range weights {
+			weights[j] = c.rng.NormFloat64()
 		}
-		sum := program.Dot(q.C, program.C(q.Y))
-		rule := q.Rule("c").SetScalar(q.Value, sum).Set(q.GradY, program.Grad(sum, q.Y)).Set(q.GradX, program.Grad(sum, program.X))
+		q := m.Queries
+		rule := q.Rule(name).SetScalar(q.Value, sum).Set(q.GradY, program.Grad(sum, q.Y)).Set(q.GradX, program.Grad(sum, program.X))
 		run := func() error { return e.Apply(rule) }
-		targets = append(targets, target{"∇_y c", run, m.ShowY(e.Y), m.ShowY(e.GradY)}, target{"∇_x c", run, m.X.View(e.X), m.X.View(e.GradX)})
+		targets = append(targets, target{"∇_y " + name, run, m.ShowY(e.Y), m.ShowY(e.GradY)}, target{"∇_x " + name, run, m.X.View(e.X), m.X.View(e.GradX)})
+	}
+	if q := m.Queries; len(m.Constraints) > 0 {
+		addSum("c", e.C, program.Dot(q.C, program.C(q.Y)))
+	}
+	if q := m.Queries; len(m.Requirements) > 0 {
+		addSum("r", e.R, program.Dot(q.R, program.R(q.Y)))
 	}
 	for _, target := range targets {
 		for i, variable := range target.at {

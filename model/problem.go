@@ -27,7 +27,11 @@ type Problem struct {
 	F, G Func
 	// SubjectTo, if set, builds the constraints under which y minimises g. They may
 	// depend on x and ξ in any smooth way, and hold together with each Within.
+	// x is kept where every context has a feasible y.
 	SubjectTo func(x, y, xi Inputs) []Constraint
+	// Require, if set, builds the constraints under which x minimises F. Their y is y*, which takes no
+	// notice of them. Each holds in every context, unless it is [OnAverage], and need not be convex.
+	Require func(x, y, xi Inputs) []Constraint
 }
 
 // Var declares one tensor of x or y.

@@ -228,12 +228,12 @@ func TestMultipliersAreShadowPrices(t *testing.T) {
 
 func TestBadConstraintsAreRefused(t *testing.T) {
 	for words, c := range map[string]func(x, y node) limits{
-		"constraint 1 (AtMost) does not hold y": func(x, y node) limits { return limits{model.AtMost(y, x), model.AtMost(x, ops.Scalar(1))} },
-		"constraint 0 (Equal) is not affine":    func(x, y node) limits { return limits{model.Equal(losses.L2(y), x)} },
-		"constraint 0 (AtLeast) is not convex":  func(x, y node) limits { return limits{model.AtLeast(losses.L2(y), x)} },
-		"the two sides of model.AtLeast":        func(_, y node) limits { return limits{model.AtLeast(y, vectorOf(1, 2, 3))} },
-		"the two sides of model.Equal":          func(_, y node) limits { return limits{model.Equal(y, nil)} },
-		"constraint 0 is empty":                 func(_, _ node) limits { return make(limits, 1) },
+		"constraint 1 (Equal) does not hold y": func(x, y node) limits { return limits{model.AtMost(y, x), model.Equal(x, ops.Scalar(1))} },
+		"constraint 0 (Equal) is not affine":   func(x, y node) limits { return limits{model.Equal(losses.L2(y), x)} },
+		"constraint 0 (AtLeast) is not convex": func(x, y node) limits { return limits{model.AtLeast(losses.L2(y), x)} },
+		"the two sides of model.AtLeast":       func(_, y node) limits { return limits{model.AtLeast(y, vectorOf(1, 2, 3))} },
+		"the two sides of model.Equal":         func(_, y node) limits { return limits{model.Equal(y, nil)} },
+		"constraint 0 is empty":                func(_, _ node) limits { return make(limits, 1) },
 	} {
 		problem := limited(2, firstOfY, halfSquareOfY, c)
 		refused(t, failure(solvers.Minimize(t.Context(), problem, nil, solvers.Settings{Iterations: 1})), words)

@@ -52,6 +52,8 @@ const (
 	Degenerate = FindingKind(finding.Degenerate)
 	// CheckpointNotice is a checkpoint that was migrated, that goes on under other defaults, or whose last save has another name.
 	CheckpointNotice = FindingKind(finding.CheckpointNotice)
+	// Unmet is a run that ended before x met the requirements, or was known to have a feasible y.
+	Unmet = FindingKind(finding.Unmet)
 )
 
 // Diagnosis describes a problem at one x.

@@ -11,11 +11,12 @@ import (
 // ErrStop is what a callback returns to end a run without an error.
 var ErrStop = errors.New("stopped by the callback")
 
-// InfeasibleError reports a context in which no y meets the constraints. It is returned only
-// with a certificate: a weighted sum of the constraints that no y can meet. It has two fields:
+// InfeasibleError reports a context in which no y meets the constraints, with a certificate: a weighted sum of them that no y
+// can meet. Or it reports requirements that no x near the result's meets. That x then has the least violation. It has three fields:
 //
-//	Context     int      // its index in the table, or in the minibatch if it was drawn; −1 from an [Adapter]
+//	Context     int      // its index in the table, or in the minibatch if it was drawn; −1 from an [Adapter], and for requirements
 //	Constraints []string // the elements that cannot hold together, as in "element 2 of constraint 0 (AtMost)"
+//	Required    bool     // whether they are requirements
 type InfeasibleError = lower.Infeasible
 
 // DivergenceError reports iterates that grew without bound or stopped being finite.

@@ -77,7 +77,11 @@ func newSetup(problem model.Problem, source model.Source, settings Settings, sto
 // start starts the settings' method, until ctx ends.
 func (s *setup) start(ctx context.Context) (started, error) {
 	method := reflect.Indirect(reflect.ValueOf(s.settings.Method))
-	if _, isAuto := method.Interface().(Auto); !isAuto && len(s.Model.Constraints) > 0 {
+	_, isAuto := method.Interface().(Auto)
+	if !isAuto && len(s.Model.Requirements) > 0 {
+		return started{}, fmt.Errorf("%s cannot keep %s of Require: use Auto", method.Type().Name(), s.Model.Requirements[0].Name)
+	}
+	if !isAuto && len(s.Model.Constraints) > 0 {
 		return started{}, fmt.Errorf("%s cannot take the constraints in SubjectTo: use Auto", method.Type().Name())
 	}
 	if err := ctx.Err(); err != nil {

@@ -48,7 +48,7 @@ func (s *setup) solveOnlyContext(ctx context.Context, e outer.Estimator, x []flo
 		return nil
 	}
 	copy(s.X, x)
-	if _, err := contexts.NewSum(s.Alone(), data, false, false).Evaluate(b, new(program.Work)); err != nil {
+	if _, err := contexts.NewSum(s.Alone(), data, contexts.Extras{}).Evaluate(b, new(program.Work)); err != nil {
 		return nil
 	}
 	return y

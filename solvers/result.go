@@ -36,6 +36,10 @@ type Result struct {
 	// Under stochastic steps they come from means over about the last quarter of the run: a [Yardstick]
 	// measures X itself. They are NaN where nothing is known, as before the first step or after a divergence.
 	Objective, Stationarity float64
+	// Violation is the most by which X breaks any of the problem's Require, on the table or on the last sample of a simulator.
+	// Multipliers has their shadow prices, in its order and shapes. Their signs are those of [Solution.Multipliers], with F for g.
+	Violation   float64
+	Multipliers model.Values
 	// Y is the lower level's solution at X, where there is no data or a table with one context. Unless
 	// [Auto] took the [Exact] way, g must be provably strongly convex. Otherwise, and after an error, it is nil.
 	Y model.Values
@@ -61,7 +65,15 @@ func newResult(m *program.Model, r outer.Result) Result {
 	for _, notice := range r.Notices {
 		report.Findings = append(report.Findings, finding.Finding{Kind: finding.CheckpointNotice, Message: notice})
 	}
-	return Result{X: m.X.View(r.X), Objective: r.Objective, Stationarity: r.Stationarity,
+	if r.Unmet && r.Status != outer.Failed {
+		report.Findings = append(report.Findings, finding.Finding{Kind: finding.Unmet,
+			Message: "the run ended before it had an x that meets the requirements and leaves y feasible: give it a larger budget"})
+	}
+	var multipliers model.Values
+	if len(r.Multipliers) > 0 {
+		multipliers = program.Split(m.Requirements, r.Multipliers)
+	}
+	return Result{X: m.X.View(r.X), Objective: r.Objective, Stationarity: r.Stationarity, Violation: r.Violation, Multipliers: multipliers,
 		Iterations: r.Iteration, Status: Status(r.Status), Counts: Counts(r.Counts), Elapsed: r.Elapsed,
 		BestIteration: r.BestIteration, BestMetric: r.BestMetric, Choices: newChoices(report.Choices), Findings: newFindings(report.Findings)}
 }

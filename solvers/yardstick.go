@@ -70,6 +70,8 @@ type Score struct {
 	Objective, Stationarity float64
 	Gradient                model.Values
 	Metrics                 map[string]float64
+	// Violation is the most by which x breaks any of the problem's Require, in any of these contexts or on their mean.
+	Violation float64
 
 	// Stalled counts the lower solves, out of Contexts, that missed their
 	// tolerance. WorstResidual is the largest [Solution.Residual].
@@ -152,7 +154,7 @@ func (y *Yardstick) Score(ctx context.Context, x model.Values) (Score, error) {
 		halt := &outer.Halt{}
 		s = &scorer{Setup: batch.Setup{Model: y.model, Source: y.source, X: y.model.X.New(), Seed: y.settings.Seed,
 			Workers: y.settings.Workers, Halt: halt, Ranks: batch.NewRanks(nil, halt)}}
-		s.sum = contexts.NewSum(&s.Setup, y.data, false, false)
+		s.sum = contexts.NewSum(&s.Setup, y.data, contexts.Extras{})
 	}
 	defer y.idle.Put(s)
 	if err := errors.Join(ctx.Err(), y.model.X.Pack(s.X, x)); err != nil {
@@ -160,14 +162,15 @@ func (y *Yardstick) Score(ctx context.Context, x model.Values) (Score, error) {
 	}
 	defer s.Halt.With(ctx)()
 
-	// Each context has its f, its residual and its metrics.
-	b, columns := y.batch, make([][]float64, 2+len(y.metrics))
+	// Each context has its f, its residual, its violation and its metrics.
+	b, columns := y.batch, make([][]float64, 3+len(y.metrics))
 	for i := range columns {
 		columns[i] = make([]float64, b.Count)
 	}
 	b.Visit = func(c contexts.Solved) error {
 		columns[0][c.Index], columns[1][c.Index] = c.F, c.Solver.Outcome().Residual
-		return y.measure(c, x, columns[2:])
+		columns[2][c.Index] = y.model.Violation(c.Levels, false)
+		return y.measure(c, x, columns[3:])
 	}
 	defer y.starts.Lend(ctx, s.X, &b)()
 	e, err := s.sum.Evaluate(b, new(program.Work))
@@ -207,6 +210,7 @@ func (y *Yardstick) measure(c contexts.Solved, x model.Values, columns [][]float
 func (y *Yardstick) newScore(e contexts.Evaluation, columns [][]float64) Score {
 	score := Score{Objective: e.F, Stationarity: math.NaN(), Metrics: map[string]float64{}, Contexts: max(e.Contexts, len(y.data.Weights)),
 		Stalled: e.Stalled, WorstResidual: floats.Max(columns[1]), Sampled: y.batch.Listed == nil, Approximate: e.Approximate > 0}
+	score.Violation = max(floats.Max(columns[2]), y.model.Violation(e.Levels, true))
 	if !y.settings.SkipGradient {
 		score.Gradient, score.Stationarity = y.model.X.View(slices.Clone(e.Gradient)), floats.Norm(e.Gradient, 2)
 	}
@@ -218,7 +222,7 @@ func (y *Yardstick) newScore(e contexts.Evaluation, columns [][]float64) Score {
 		weights = append(weights, y.data.Weights[id])
 	}
 	for i, name := range y.metrics {
-		score.Metrics[name] = stat.Mean(columns[2+i], weights)
+		score.Metrics[name] = stat.Mean(columns[3+i], weights)
 	}
 	return score
 }

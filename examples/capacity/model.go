@@ -18,6 +18,9 @@ var (
 	building = []float64{1.2, 0.3, 0.5}
 )
 
+// The planner may spend a budget on building. The service level is the mean import that it will put up with.
+const budget, toleratedImport = 1.5, 0.06
+
 // newProblem has a planner choose the capacities x, knowing that the market will meet
 // each demand with the outputs y that are cheapest to itself. g does not hold x at all.
 func newProblem() model.Problem {
@@ -35,6 +38,12 @@ func newProblem() model.Problem {
 			return []model.Constraint{
 				model.Equal(ops.Sum(y.Get("output")), xi.Get("demand")),
 				model.AtMost(ops.Slice(y.Get("output"), 0, 0, plants), x.Get("capacity")),
+			}
+		},
+		Require: func(x, y, _ model.Inputs) []model.Constraint {
+			return []model.Constraint{
+				model.AtMost(ops.Dot(ops.Constant(building), x.Get("capacity")), ops.Scalar(budget)),
+				model.OnAverage(model.AtMost(ops.Slice(y.Get("output"), 0, plants, plants+1), ops.Scalar(toleratedImport))),
 			}
 		},
 	}

@@ -38,6 +38,9 @@ func (p *Problem) measure(context int) (row []float64) {
 	if len(m.Constraints) > 0 {
 		ask(program.Constraints, false, m.C.View(e.C))
 	}
+	if len(m.Requirements) > 0 {
+		ask(program.Requirements, false, program.Split(m.Requirements, e.R))
+	}
 	return row
 }
 

@@ -112,6 +112,9 @@ func shapes(m *program.Model) string {
 	for _, c := range m.Constraints {
 		d.Add(c.Equality, c.Shape.Size())
 	}
+	for _, r := range m.Requirements {
+		d.Add(r.Name, r.OnAverage, r.Shape.Size())
+	}
 	return d.Sum()
 }
 

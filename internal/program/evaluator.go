@@ -24,14 +24,16 @@ const (
 	HessianInX
 	// Constraints sets C to the constraints' elements at Y, if the model has any.
 	Constraints
+	// Requirements does the same for R.
+	Requirements
 	queryCount
 )
 
 // Queries is the program behind a model's evaluators. Other rules may use its variables.
 type Queries struct {
 	*Program
-	Y, Z, GradX, GradY, C *Vector
-	Value, Lambda         *Scalar
+	Y, Z, GradX, GradY, C, R *Vector
+	Value, Lambda            *Scalar
 
 	rules [queryCount]*Rule
 	// lifted is here because each model that is derived from another has queries of its own.
@@ -41,25 +43,26 @@ type Queries struct {
 func newQueries(m *Model) *Queries {
 	p := New(m)
 	y, z, gradX, gradY, value := p.LikeY("y"), p.LikeY("z"), p.LikeX("gradX"), p.LikeY("gradY"), p.Scalar("value")
-	f, g, c := F(y), G(y), p.LikeC("c")
-	return &Queries{p, y, z, gradX, gradY, c, value, p.Parameter("lambda"), [...]*Rule{
-		StartY:      p.Rule("start").Set(gradY, Start),
-		Lower:       p.Rule("g in y").SetScalar(value, g).Set(gradY, Grad(g, y)),
-		LowerInX:    p.Rule("g in x").SetScalar(value, g).Set(gradX, Grad(g, X)),
-		Upper:       p.Rule("f").SetScalar(value, f).Set(gradY, Grad(f, y)).Set(gradX, Grad(f, X)),
-		HessianInY:  p.Rule("Hessian in y").Set(gradY, Grad(Slope(y, z), y)),
-		HessianInX:  p.Rule("Hessian in x").Set(gradX, Grad(Slope(y, z), X)),
-		Constraints: p.Rule("constraints").Set(c, C(y)),
+	f, g, c, r := F(y), G(y), p.LikeC("c"), p.LikeR("r")
+	return &Queries{p, y, z, gradX, gradY, c, r, value, p.Parameter("lambda"), [...]*Rule{
+		StartY:       p.Rule("start").Set(gradY, Start),
+		Lower:        p.Rule("g in y").SetScalar(value, g).Set(gradY, Grad(g, y)),
+		LowerInX:     p.Rule("g in x").SetScalar(value, g).Set(gradX, Grad(g, X)),
+		Upper:        p.Rule("f").SetScalar(value, f).Set(gradY, Grad(f, y)).Set(gradX, Grad(f, X)),
+		HessianInY:   p.Rule("Hessian in y").Set(gradY, Grad(Slope(y, z), y)),
+		HessianInX:   p.Rule("Hessian in x").Set(gradX, Grad(Slope(y, z), X)),
+		Constraints:  p.Rule("constraints").Set(c, C(y)),
+		Requirements: p.Rule("requirements").Set(r, R(y)),
 	}, sync.OnceValue(m.newLifted)}
 }
 
 // Evaluator answers queries at one point, on one goroutine. Its vectors follow
 // the model's layouts; write into them, and never replace them.
 type Evaluator struct {
-	Model            *Model
-	X, Y, Z, Eta, Xi []float64
-	GradX, GradY, C  []float64
-	Lambda, Value    *float64
+	Model              *Model
+	X, Y, Z, Eta, Xi   []float64
+	GradX, GradY, C, R []float64
+	Lambda, Value      *float64
 
 	lanes *Lanes
 }
@@ -72,6 +75,7 @@ func (m *Model) NewEvaluator() *Evaluator {
 	l.memory.bind(m.Xi, "xi", e.Xi, m.Xi.Size)
 	e.Y, e.Z, e.GradX, e.GradY = l.Flat(q.Y, 0), l.Flat(q.Z, 0), l.Flat(q.GradX, 0), l.Flat(q.GradY, 0)
 	e.C, e.Lambda, e.Value, e.lanes = l.Flat(q.C, 0), &l.Numbers(q.Lambda)[0], &l.Numbers(q.Value)[0], l
+	e.R = l.Flat(q.R, 0)
 	return e
 }
 

@@ -55,7 +55,7 @@ func importFunction(name string, build model.Func, s layout.Signature) (*functio
 // at instantiates the function.
 func (f *function) at(p point) *ir.Node {
 	s, bySlot := f.signature, map[string]*ir.Node{}
-	for l, nodes := range map[*layout.Layout][]*ir.Node{&s.X: p.x, &s.Y: p.y, &s.Eta: p.eta, &s.Xi: p.xi} {
+	for l, nodes := range map[*layout.Layout][]*ir.Node{&s.X: p.x, &s.Y: withPrices(s.Y, p.y), &s.Eta: p.eta, &s.Xi: p.xi} {
 		for i := range l.Fields {
 			bySlot[slot(*l, l.Role, i)] = nodes[i]
 		}

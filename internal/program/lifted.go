@@ -158,13 +158,22 @@ func (l *Lifted) nameOf(b lift.Block) string {
 
 // ToConstraints copies the numbers of the problem's own constraints out of a vector with one for each row.
 func (l *Lifted) ToConstraints(out, rows []float64) {
+	l.pair(out, rows, func(own, rows []float64) { copy(own, rows) })
+}
+
+// ToRows is the reverse, and leaves the other rows as they are.
+func (l *Lifted) ToRows(out, constraints []float64) {
+	l.pair(constraints, out, func(own, rows []float64) { copy(rows, own) })
+}
+
+func (l *Lifted) pair(constraints, rows []float64, visit func(own, rows []float64)) {
 	for _, b := range l.Blocks {
 		if !b.Added && b.Source < len(l.model.Constraints) {
 			at := 0
 			for _, c := range l.model.Constraints[:b.Source] {
 				at += c.Shape.Size()
 			}
-			copy(out[at:], rows[:b.Node.Size()])
+			visit(constraints[at:], rows[:b.Node.Size()])
 		}
 		rows = rows[b.Node.Size():]
 	}
@@ -214,13 +223,31 @@ func (l *Lifted) compileHypergradient() (*plan, error) {
 			return n
 		})
 		g, c := atZ(roots[0]), atZ.All(roots[1:])
-		slope := dot(s.gradients(build.Do(prim.Add, g, dot(standIns("nu", c), c)), z), standIns("v", z))
-		total := build.Do(prim.Sub, l.model.f.at(l.at.at(z[:len(l.at.y)])), build.Do(prim.Add, slope, dot(standIns("mu", c), c)))
+		nu := standIns("nu", c)
+		slope := dot(s.gradients(build.Do(prim.Add, g, dot(nu, c)), z), standIns("v", z))
+		total := build.Do(prim.Sub, l.upper(z, nu), build.Do(prim.Add, slope, dot(standIns("mu", c), c)))
 		for i, n := range s.gradients(total, l.at.x) {
 			outputs = append(outputs, ir.Output{Slot: slot(l.model.X, "u", i), Node: n})
 		}
 		return outputs
 	})
+}
+
+// upper is f + w·r, with the prices taken from the blocks' multipliers.
+func (l *Lifted) upper(z, multipliers []*ir.Node) *ir.Node {
+	m, y := l.model, slices.Clone(z[:len(l.at.y)])
+	for i, c := range m.Constraints {
+		if c.Price != "" {
+			block := slices.IndexFunc(l.Blocks, func(b lift.Block) bool { return !b.Added && b.Source == i })
+			y = append(y, ir.Build.Reshape(multipliers[block], c.Shape))
+		}
+	}
+	f := m.f.at(l.at.at(y))
+	if m.r == nil {
+		return f
+	}
+	r := []*ir.Node{m.r.at(l.at.at(y))}
+	return ir.Build.Do(prim.Add, f, dot(standIns("w", r), r))
 }
 
 // standIns makes numbered inputs with the shapes of some nodes.

@@ -16,6 +16,8 @@ type LiftedLane struct {
 	*jacobian.Evaluator
 	// Z, Nu, V and Mu are the variables, the multipliers and their two adjoints, as [LiftedLane.Hypergradient] reads them.
 	Z, Nu, V, Mu []float64
+	// W weighs the requirements in f.
+	W []float64
 	// Design is the memory of a regression's matrix.
 	Design []float64
 
@@ -46,6 +48,10 @@ func (l *Lifted) NewLane(lanes *Lanes, lane int, u []float64) (*LiftedLane, erro
 	e.bindNumbered("v", e.V, l.Variables)
 	e.bindNumbered("nu", e.Nu, l.Roots()[1:])
 	e.bindNumbered("mu", e.Mu, l.Roots()[1:])
+	if m.r != nil {
+		e.W = kernel.Alloc(m.R.Size)
+		e.bindNumbered("w", e.W, []*ir.Node{m.r.root})
+	}
 
 	nodes, size := l.given(graph), 0
 	for _, n := range nodes {

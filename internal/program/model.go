@@ -33,11 +33,14 @@ type Model struct {
 	// Constraints are the problem's SubjectTo, and C lays their elements out.
 	Constraints []Constraint
 	C           layout.Layout
+	// Requirements and R are the same for its Require.
+	Requirements []Constraint
+	R            layout.Layout
 
-	options Options
-	problem model.Problem
-	f, g, c *function
-	starts  []*function
+	options    Options
+	problem    model.Problem
+	f, g, c, r *function
+	starts     []*function
 
 	backend     backend
 	compiled    *Model
@@ -58,15 +61,7 @@ func NewModel(problem model.Problem, schema model.Schema, options Options) (*Mod
 	if err = m.importStarts(); err != nil {
 		return nil, err
 	}
-	if !options.LowerOnly {
-		if m.f, err = m.importObjective("f", problem.F); err != nil {
-			return nil, err
-		}
-	}
-	if m.g, err = m.importObjective("g", problem.G); err != nil {
-		return nil, err
-	}
-	if err = m.importConstraints(); err != nil {
+	if err = m.importFunctions(); err != nil {
 		return nil, err
 	}
 	if err = m.checkObjectives(); err != nil {
@@ -108,8 +103,34 @@ func declared(vars []model.Var) []model.Field {
 	return fields
 }
 
-func (m *Model) importObjective(name string, build model.Func) (*function, error) {
-	f, err := importFunction(name, build, m.Signature)
+// importFunctions begins with the constraints, which name the prices that the others may read.
+func (m *Model) importFunctions() (err error) {
+	if err = m.importConstraints(); err != nil {
+		return err
+	}
+	priced := m.Signature
+	if priced.Y, err = m.pricedY(); err != nil {
+		return err
+	}
+	if !m.options.LowerOnly {
+		if m.f, err = m.importObjective("f", m.problem.F, priced); err != nil {
+			return err
+		}
+		if err = m.importRequirements(priced.Y); err != nil {
+			return err
+		}
+	}
+	if m.g, err = m.importObjective("g", m.problem.G, priced); err != nil {
+		return err
+	}
+	if name := m.priceIn(m.g); name != "" {
+		return fmt.Errorf("g reads the price %q, which is known only once g has been minimised: read it in f or in Require", name)
+	}
+	return nil
+}
+
+func (m *Model) importObjective(name string, build model.Func, s layout.Signature) (*function, error) {
+	f, err := importFunction(name, build, s)
 	switch {
 	case err != nil:
 		return nil, err

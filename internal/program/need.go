@@ -81,7 +81,7 @@ func (m *Model) cause() (what, remedy string) {
 }
 
 func (m *Model) objectives() []*function {
-	return slices.DeleteFunc([]*function{m.g, m.f, m.c}, func(f *function) bool { return f == nil })
+	return slices.DeleteFunc([]*function{m.g, m.f, m.c, m.r}, func(f *function) bool { return f == nil })
 }
 
 func (m *Model) functions() []*function { return append(m.objectives(), m.starts...) }

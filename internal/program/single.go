@@ -22,6 +22,9 @@ func withLowerLevel(problem model.Problem) model.Problem {
 	if f := problem.F; f != nil {
 		problem.F = func(x, _, eta, xi model.Inputs) *gorgonia.Node { return f(x, model.NewInputs("y", nil), eta, xi) }
 	}
+	if require := problem.Require; require != nil {
+		problem.Require = func(x, _, xi model.Inputs) []model.Constraint { return require(x, model.NewInputs("y", nil), xi) }
+	}
 	return problem
 }
 

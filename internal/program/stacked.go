@@ -64,7 +64,9 @@ func (m *Model) derive(eta []model.Field, rewrite func(*ir.Node, layout.Layout) 
 		if root == nil {
 			return nil
 		}
-		*f = &function{name: (*f).name, signature: derived.Signature, root: ir.Build.Reshape(root, prim.Shape{})}
+		signature := (*f).signature
+		signature.Eta = derived.Eta
+		*f = &function{name: (*f).name, signature: signature, root: ir.Build.Reshape(root, prim.Shape{})}
 	}
 	if m.options.Tape {
 		derived.backend = newTaped(derived.f, derived.g)

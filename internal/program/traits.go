@@ -6,6 +6,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/compiler/proof"
+	"github.com/csbo/csbo/internal/layout"
 )
 
 // What follows is proved on the graph, and holds for every x, η and ξ.
@@ -26,10 +27,26 @@ func (m *Model) StronglyConvex() bool {
 	return proof.StronglyConvex(m.options.Skip.Tidy(m.g.at(p)), p.y)
 }
 
-// ZeroSum reports whether f + g is free of y, as in a min–max problem.
+// ZeroSum reports whether f + g is free of y, as in a min–max problem, and the requirements are too.
 func (m *Model) ZeroSum() bool {
 	p := m.point()
-	return proof.Cancels(m.options.Skip.Tidy(ir.Build.Do(prim.Add, m.f.at(p), m.g.at(p))), p.y)
+	return !slices.ContainsFunc(m.Requirements, func(r Constraint) bool { return r.HoldsY }) &&
+		proof.Cancels(m.options.Skip.Tidy(ir.Build.Do(prim.Add, m.f.at(p), m.g.at(p))), p.y)
+}
+
+// SetsLinearCosts reports whether the lower level is a linear programme whose costs x sets. y* then moves in jumps.
+func (m *Model) SetsLinearCosts() bool {
+	p, within := m.point(), m.SetY()
+	g := m.options.Skip.Tidy(m.g.at(p))
+	if !m.HasY() || !proof.Affine(g, p.y) || within.Has(layout.Ball) || within.Has(layout.Unknown) ||
+		slices.ContainsFunc(m.Constraints, func(c Constraint) bool { return !c.Affine }) {
+		return false
+	}
+	costs, err := ir.Gradients(g, p.y)
+	return err == nil && slices.ContainsFunc(costs, func(cost *ir.Node) bool {
+		cost = m.options.Skip.Tidy(cost)
+		return ir.Influenced(cost, p.x...)[cost]
+	})
 }
 
 // HasSecondOrder reports whether g and the constraints have second derivatives that are known to be right.

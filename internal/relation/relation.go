@@ -3,19 +3,22 @@ package relation
 
 import "gorgonia.org/gorgonia"
 
-// Relation says that every element of a residual is at most 0, or equal to 0.
-type Relation struct {
-	name     string
-	residual *gorgonia.Node
-	equality bool
+// Parts say that every element of a residual is at most 0, or equal to 0.
+type Parts struct {
+	// Maker is the function that made the relation, for errors.
+	Maker               string
+	Residual            *gorgonia.Node
+	Equality, OnAverage bool
+	// Price is the name of the multiplier, if it is Priced.
+	Priced bool
+	Price  string
 }
 
-// New takes the name of the function that made the relation, for errors.
-func New(name string, residual *gorgonia.Node, equality bool) Relation {
-	return Relation{name, residual, equality}
-}
+// Relation hides its parts from users.
+type Relation struct{ parts Parts }
+
+// New wraps the parts.
+func New(p Parts) Relation { return Relation{p} }
 
 // Parts returns what New took.
-func (r Relation) Parts() (name string, residual *gorgonia.Node, equality bool) {
-	return r.name, r.residual, r.equality
-}
+func (r Relation) Parts() Parts { return r.parts }

@@ -4,6 +4,7 @@ package auto
 import (
 	"encoding/gob"
 	"errors"
+	"fmt"
 
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/solvers/internal/batch"
@@ -74,9 +75,12 @@ func newStochastic(s *batch.Setup, o Options) *step.Stochastic {
 func Start(s *batch.Setup, o Options) (outer.Method, error) {
 	inner := o.Lambda != 0 || o.Steps != 0 || o.Symmetric || o.OneSided || s.InnerStep != nil
 	constrained := len(s.Model.Constraints) > 0
-	needed := o.Way == Exact || constrained
+	required := len(s.Model.Requirements) > 0 && !o.EstimatesOnly
+	needed := o.Way == Exact || constrained || required
 	reason := ""
 	switch {
+	case required && (o.Way == Sampled || inner || o.stochastic()):
+		return outer.Method{}, outer.Invalid(fmt.Errorf("stochastic steps cannot keep %s of Require: leave Auto's fields, OuterStep, InnerStep, Optimiser and Clip unset", s.Model.Requirements[0].Name))
 	case constrained && o.Way == Sampled:
 		return outer.Method{}, outer.Invalid(errors.New("the Sampled way of Auto cannot take the constraints in SubjectTo: leave Way unset"))
 	case needed && inner:

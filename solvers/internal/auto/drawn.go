@@ -31,32 +31,35 @@ func minibatchSize(m *program.Model) int {
 	return many
 }
 
-func (e *exact) startDrawn(o Options) outer.Method {
+func (e *exact) startDrawn(o Options) *drawn {
+	e.sum = contexts.NewSum(e.setup, e.data, contexts.Extras{Jackknife: e.data.SamplesG(), Moved: e.limited})
 	count := minibatchSize(e.setup.Model)
 	e.batch.Goal = lower.Goal{Reduction: coldReduction, MaxSteps: mostLowerSteps}
 	if listed := e.data.Weighted(); e.setup.Contexts == 0 && listed != nil && len(listed) <= count {
 		e.batch.Listed, e.batch.Goal.Warm, count = listed, true, len(listed)
 	}
 	e.resize(cmp.Or(e.setup.Contexts, count))
-	d := &drawn{exact: e, step: newStochastic(e.setup, o), bias: newBiasTest(len(e.setup.X))}
-	return outer.Method{Estimator: d, StepRule: d.step}
+	return &drawn{exact: e, step: newStochastic(e.setup, o), bias: newBiasTest(len(e.setup.X))}
 }
 
 func (d *drawn) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
 	if d.credit > 0 {
 		return d.idle(), nil
 	}
-	found, err := d.evaluate(k, counts)
+	d.batch.Goal.Barrier = d.path.after(d.accepted)
+	found, err := d.evaluate(d.batchOf(k), counts)
 	switch {
 	case err != nil:
 		return outer.Estimate{}, err
 	case found.Infeasible > 0:
 		d.step.Undo()
-		return outer.Estimate{}, found.Trouble
+		return outer.Estimate{}, beyondEdge{found.Trouble}
 	case found.Failed > 0 && d.estimatesOnly:
 		return outer.Estimate{}, fmt.Errorf("%w: %w", outer.ErrNotFiniteHere, found.Trouble)
 	case found.Failed > 0:
 		return outer.Estimate{}, d.step.OutOfDomain(k, found.Trouble)
+	case d.path.barrier() < 0:
+		return outer.Estimate{Idle: true, Accept: func() { d.path.begin(found.Unit) }}, nil
 	}
 	copy(d.bias.estimate, found.Gradient) // The step may change it.
 	return outer.Estimate{Gradient: found.Gradient, Objective: found.F, Damping: 1, Accept: func() {
@@ -102,6 +105,7 @@ func (d *drawn) Persist(s *checkpoint.State) {
 		d.persist(s)
 		d.bias.persist(s)
 		d.noise.persist(s)
+		d.path.persist(s)
 		checkpoint.Index(s, "exact/samples", &d.batch.Samples, contexts.MostResident+d.batch.Samples)
 	})
 }

@@ -39,6 +39,10 @@ type exact struct {
 	batch contexts.Batch
 	// estimatesOnly says that the caller moves x.
 	estimatesOnly bool
+	// limited says that y has limits or kinks on which it may rest.
+	limited bool
+	// path is nil unless the follower is linear, and x sets its costs.
+	path *path
 	// accepted counts evaluations, and credit is the number of iterations that the last has yet to stand for.
 	accepted, credit int
 	watch            exactWatch
@@ -47,17 +51,19 @@ type exact struct {
 // startExact returns the method, or else what stands in its way, which nothing does if it is needed.
 func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacle string, err error) {
 	m := s.Model
-	limited := m.SetY().Binds() || len(m.Constraints) > 0 || m.Kinks().Sharp()
-	e := &exact{setup: s, estimatesOnly: o.EstimatesOnly, batch: contexts.Batch{Stream: draw.ForContext, Samples: 1}, watch: newExactWatch(s)}
+	e := &exact{setup: s, estimatesOnly: o.EstimatesOnly, limited: m.SetY().Binds() || len(m.Constraints) > 0 || m.Kinks().Sharp(), watch: newExactWatch(s)}
 	if e.data, err = contexts.Open(m, s.Source, lower.Training); err != nil {
 		return outer.Method{}, "", err
 	}
-	if e.data.Access == contexts.ManySamples {
-		e.batch.Samples = contexts.FirstSamples(m)
-	}
+	e.batch = firstBatch(e.data, m)
 	summable := e.data.Weights != nil && s.Contexts == 0 && !o.stochastic()
+	if !o.EstimatesOnly {
+		e.path = newPath(m)
+		summable = summable || e.path != nil && !o.stochastic() || len(m.Requirements) > 0
+		needed = needed || e.path != nil
+	}
 	switch {
-	case !m.HasY() && !(summable && e.data.Stacks):
+	case !m.HasY() && !(summable && e.data.Stacks) && len(m.Requirements) == 0:
 		return outer.Method{}, "there is no y to solve for", nil
 	case needed:
 	case e.data.Access == contexts.ManySamples && (m.Y.Size > mostSimulated || e.batch.Samples*m.Eta.Size > contexts.MostResident):
@@ -65,19 +71,21 @@ func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacl
 	case !e.data.Stacks:
 		return outer.Method{}, "f or g has an op that cannot take many samples at once", nil
 	}
-	if !limited && !e.data.SamplesG() { // Both make passes of their own over ∇F.
+	if !e.limited && !e.data.SamplesG() && len(m.Requirements) == 0 { // Those make passes of their own over ∇F.
 		e.data.KeepSparse()
 	}
 	if err := e.data.CheckMinibatch(s.Contexts); err != nil {
 		return outer.Method{}, "", err
 	}
-	e.sum = contexts.NewSum(s, e.data, e.data.SamplesG(), limited)
 
 	var method outer.Method
 	if summable {
-		method = e.startSummed(o)
+		summed := e.startSummed(o, nil)
+		method = outer.Method{Estimator: summed, StepRule: summedRule{summed}, MonitorEvery: 1}
+	} else if drawn := e.startDrawn(o); m.HasEdge() && !o.EstimatesOnly {
+		method = startHandover(drawn, o)
 	} else {
-		method = e.startDrawn(o)
+		method = outer.Method{Estimator: drawn, StepRule: drawn.step}
 	}
 	if s.Halt.Flag.Load() {
 		return outer.Method{}, "", program.ErrHalted
@@ -90,6 +98,14 @@ func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacl
 	return method, "", e.sum.Prepare(e.batch)
 }
 
+func firstBatch(data *contexts.Data, m *program.Model) contexts.Batch {
+	b := contexts.Batch{Stream: draw.ForContext, Samples: 1}
+	if data.Access == contexts.ManySamples {
+		b.Samples = contexts.FirstSamples(m)
+	}
+	return b
+}
+
 // stochastic reports whether the options ask for the stochastic step rule.
 func (o Options) stochastic() bool {
 	return !o.EstimatesOnly && (o.LastIterate || o.OuterStep != nil || o.Optimiser != nil || o.Clip != 0)
@@ -99,10 +115,10 @@ func (o Options) stochastic() bool {
 // y* depends on how it is sought, and a chain of steps from y's start is what the paper defines.
 func (e *exact) tryFirstContext() (obstacle string, err error) {
 	b := e.batch
-	if b.Count, b.From, b.To = 1, nil, nil; b.Listed != nil {
+	if b.Count, b.From, b.To, b.Weigh = 1, nil, nil, nil; b.Listed != nil {
 		b.Listed = b.Listed[:1]
 	}
-	sum, sure := contexts.NewSum(e.setup.Alone(), e.data, false, false), tight
+	sum, sure := contexts.NewSum(e.setup.Alone(), e.data, contexts.Extras{}), tight
 	sure.Exact = true
 	for _, b.Goal = range []lower.Goal{{Reduction: coldReduction, MaxSteps: mostLowerSteps}, sure} {
 		found, err := sum.Evaluate(b, new(program.Work))
@@ -128,11 +144,15 @@ func (e *exact) resize(count int) {
 	b.To = slices.Grow(b.To[:0], count*size)[:count*size]
 }
 
-// evaluate leaves the contexts' new records in the batch's To. It checks the differences at the start,
-// whenever the run has grown fourfold, and for every tight solve.
-func (e *exact) evaluate(k int, counts *program.Work) (contexts.Evaluation, error) {
+// batchOf is that of iteration k. It checks the differences at the start, whenever the run has grown fourfold, and for every tight solve.
+func (e *exact) batchOf(k int) contexts.Batch {
 	b, n := e.batch, uint(e.accepted+1)
 	b.Iteration, b.Goal.Check = k, b.Goal.Check || n&(n-1) == 0 && bits.TrailingZeros(n)%2 == 0
+	return b
+}
+
+// evaluate leaves the contexts' new records in the batch's To.
+func (e *exact) evaluate(b contexts.Batch, counts *program.Work) (contexts.Evaluation, error) {
 	if b.To == nil && b.Goal.Reduction > 0 {
 		b.Goal.Reduction = min(b.Goal.Reduction, coldReduction)
 	}

@@ -1,7 +1,6 @@
 package auto
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -25,7 +24,7 @@ var goals = [...]lower.Goal{
 
 const tightest = len(goals) - 1
 
-// summed is the exact way where F itself can be computed, under the quasi-Newton rule.
+// summed is the exact way where F itself can be computed, on a table or on a fixed sample, under the quasi-Newton rule.
 // An iteration evaluates F at one trial point, or else checks whether x is a minimum.
 type summed struct {
 	*exact
@@ -36,55 +35,126 @@ type summed struct {
 	// secondOrder says that a check has found differences wanting.
 	secondOrder bool
 	seen        step.GradientWatch
+	// answer is the x to report, and what is known of it.
+	// here is the same for the rule's x, without it.
+	answer, here outer.Answer
+
+	// Each of these is nil unless the problem needs it.
+	augmented *step.Augmented
+	edge      *edge
+	sample    *sample
 
 	// found or else check is what the present iteration has made.
 	found contexts.Evaluation
 	check *step.Check
-	// stuck is never saved: a run that goes on checks again.
-	stuck   bool
-	audited []finding.Finding
+	// ending says how the run ended. It is never saved: a run that goes on checks again.
+	ending []finding.Finding
 }
 
-func (e *exact) startSummed(o Options) outer.Method {
+// startSummed writes its answers into the given memory, or into its own if that is nil.
+func (e *exact) startSummed(o Options, answer []float64) *summed {
 	m := e.setup.Model
-	s := &summed{exact: e, rule: step.NewQuasiNewton(e.setup.X, step.NewRegion(m.X, m.SetX()), o.Tolerance), seen: step.NewGradientWatch(m.X),
+	s := &summed{exact: e, seen: step.NewGradientWatch(m.X),
 		growth: growth{order: shuffled(e.data.Weights, e.setup.Seed), longest: e.data.Longest, smaller: step.Point{Gradient: m.X.New()}}}
-	if !o.EstimatesOnly && !m.IndexesX() { // A part of the data would leave some elements of x unseen.
+	if e.data.Weights == nil {
+		s.sample, o.Tolerance = newSample(e), max(o.Tolerance, sampleTolerance)
+	}
+	region := step.NewRegion(m.X, m.SetX())
+	s.rule = step.NewQuasiNewton(e.setup.X, region, o.Tolerance)
+	if !o.EstimatesOnly {
+		s.augmented, s.edge = newAugmented(m, o.Tolerance), newEdge(m, region)
+	}
+	if s.edge != nil && s.sample != nil {
+		s.edge.Margin = s.sample.margin()
+	}
+	switch {
+	case s.augmented != nil: // Each context has multipliers, which rough levels would mislead.
+		s.accuracy = tightest
+	case s.sample == nil && s.path == nil && !o.EstimatesOnly && !m.IndexesX(): // A part of the data would leave some elements of x unseen.
 		s.growth.stage = s.growth.stages()
 	}
+	switch {
+	case answer != nil:
+	case s.sample != nil:
+		answer = slices.Clone(s.rule.X)
+	default:
+		answer = s.rule.X
+	}
+	s.answer = outer.Unmeasured(answer)
+	s.answer.Unmet = s.augmented != nil || s.edge != nil
+	s.answer.Multipliers, s.here.Multipliers = make([]float64, m.R.Packed().Size), make([]float64, m.R.Packed().Size)
+	e.sum = contexts.NewSum(e.setup, e.data, contexts.Extras{Moved: e.limited, Normal: s.edge != nil})
 	s.follow()
-	return outer.Method{Estimator: s, StepRule: summedRule{s}, MonitorEvery: 1}
+	return s
 }
 
-// follow sets the batch to the present part of the table, and the present accuracy.
+// follow sets the batch to the present part of the data, and the present accuracy.
 func (s *summed) follow() {
-	sizes := s.growth.sizes(s.growth.stage)
-	if s.batch.Listed, s.batch.Rows = s.growth.order[:sizes[0]], sizes[1]; sizes[0] != s.batch.Count {
+	b, sizes := &s.batch, s.growth.sizes(s.growth.stage)
+	if s.sample != nil {
+		b.Fixed, b.Samples, sizes[0] = true, s.sample.samples, s.sample.contexts
+	} else {
+		b.Listed, b.Rows = s.growth.order[:sizes[0]], sizes[1]
+	}
+	if sizes[0] != b.Count {
 		s.resize(sizes[0])
 	}
-	if s.batch.Goal = goals[s.accuracy]; !s.rule.Based() && s.accuracy == 0 { // Every later value is compared with this one.
-		s.batch.Goal = goals[1]
+	b.Goal = goals[s.accuracy]
+	if !s.rule.Based() && s.accuracy == 0 { // Every later value is compared with this one.
+		b.Goal = goals[1]
 	}
-	s.batch.Goal.Exact = s.secondOrder
+	b.Goal.Exact, b.Goal.Barrier = s.secondOrder, s.path.barrier()
+	if s.augmented != nil {
+		s.augmented.Resize(b.Count)
+		b.Weigh = s.augmented.Weigh
+	}
 }
 
 func point(e contexts.Evaluation) step.Point {
 	if e.Trouble != nil {
 		return step.Point{Value: math.Inf(1)}
 	}
-	return step.Point{Value: e.F, Error: e.Error, Gradient: e.Gradient}
+	return step.Point{Value: e.F + e.Penalty, Error: e.Error, Gradient: e.Gradient}
+}
+
+// measure evaluates a batch, with any penalties for the requirements.
+func (s *summed) measure(b contexts.Batch, counts *program.Work) (found contexts.Evaluation, err error) {
+	a, cycles := s.augmented, 0.0
+	if a != nil && a.NeedsMeans() {
+		first := b
+		first.SkipGradient, first.Weigh = true, nil
+		if found, err = s.evaluate(first, counts); err != nil || found.Trouble != nil {
+			return found, err
+		}
+		a.SetMeans(found.Levels)
+		b.From, cycles = b.To, found.Cycles
+	}
+	if found, err = s.evaluate(b, counts); err == nil && found.Trouble == nil && a != nil {
+		a.SetMeans(found.Levels)
+		err = s.sum.Gather(a.Separate())
+	}
+	found.Cycles = max(found.Cycles+cycles, s.sample.leastCycles())
+	return found, err
 }
 
 func (s *summed) Estimate(k int, counts *program.Work) (_ outer.Estimate, err error) {
+	if s.sample != nil {
+		s.sample.fresh = false
+	}
 	if s.credit > 0 {
 		return s.idle(), nil
 	}
-	if s.check = nil; s.rule.Based() && s.accuracy == tightest && (s.rule.AtRest() || s.rule.Slow()) && s.growth.stage == 0 {
+	s.check = nil
+	s.edge.forgetNotes()
+	if s.rule.Based() && s.accuracy == tightest && (s.rule.AtRest() || s.rule.Slow()) && s.growth.stage == 0 && s.path.barrier() == 0 {
 		return outer.Estimate{}, s.runCheck(k, counts)
 	}
-	switch s.found, err = s.evaluate(k, counts); {
-	case err != nil:
+	if s.found, err = s.measure(s.batchOf(k), counts); err != nil {
 		return outer.Estimate{}, err
+	}
+	switch {
+	case s.edge.note(s.setup.X, s.found):
+		return outer.Estimate{}, nil
 	case s.found.Trouble == nil && s.estimatesOnly:
 		return outer.Estimate{Gradient: s.found.Gradient, Objective: s.found.F, Accept: s.keep}, nil
 	case s.found.Trouble == nil || !s.estimatesOnly && (s.rule.Based() || !slices.Equal(s.rule.X, s.rule.Origin())):
@@ -95,34 +165,44 @@ func (s *summed) Estimate(k int, counts *program.Work) (_ outer.Estimate, err er
 	return outer.Estimate{}, s.found.Trouble
 }
 
-// runCheck takes ∇F as the yardstick does, and ends the run if the check has a verdict.
+// runCheck takes ∇F as the yardstick does, and ends the run if the check has a verdict that leaves nothing to change.
 func (s *summed) runCheck(k int, counts *program.Work) (err error) {
 	defer copy(s.setup.X, slices.Clone(s.setup.X))
-	defer s.follow()
-	s.batch.Goal.Exact = true
+	b := s.batchOf(k)
+	b.Goal.Exact = true
 	var cycles float64
-	var infeasible error
 	approximate := -1 // at x itself, which comes first
-	s.check, err = s.rule.Check(func(x []float64) (step.Point, error) {
+	f := func(x []float64) (step.Point, error) {
 		copy(s.setup.X, x)
-		found, err := s.evaluate(k, counts)
-		if cycles += found.Cycles; found.Infeasible > 0 {
-			infeasible = found.Trouble
+		found, err := s.measure(b, counts)
+		cycles += found.Cycles
+		if found.Infeasible > 0 && !slices.Equal(x, s.rule.Origin()) {
+			s.edge.note(x, found)
 		}
 		if approximate < 0 {
 			approximate = found.Approximate
 		}
 		return point(found), err
-	})
+	}
+	s.check, err = s.rule.Check(f)
+	if err == nil && s.check.Verdict != step.GoOn {
+		err = s.edge.verify(s.rule.X, s.check.Verdict, f)
+	}
 	s.found = contexts.Evaluation{Cycles: cycles}
 	switch {
-	case err != nil || s.check.Verdict == step.GoOn:
+	case err != nil || s.check.Verdict == step.GoOn || s.edge.changes():
 		return err
+	case s.augmented != nil && s.augmented.Hopeless():
+		s.publish()
+		return s.unmetError()
+	case s.augmented != nil && s.augmented.Unmet() != nil || s.sample != nil:
+		return nil
 	case s.check.Verdict == step.Minimum && approximate == 0:
 		return outer.End(outer.Converged)
 	}
-	s.stuck = true
-	return cmp.Or[error](infeasible, outer.End(outer.Stuck))
+	s.ending = []finding.Finding{{Kind: finding.NoProgress, Message: fmt.Sprintf("F stopped falling at %.6g, although its gradient has length %.3g: "+
+		"f or y* may jump there or end its domain, or the lower level is not solved well enough", s.answer.Objective, s.rule.Stationarity())}}
+	return outer.End(outer.Stuck)
 }
 
 // summedRule is the step rule. The estimator saves its state.
@@ -132,6 +212,11 @@ func (summedRule) Persist(*checkpoint.State) {}
 
 func (s summedRule) Step(k int, _ outer.Estimate) error {
 	err := s.advance()
+	if errors.Is(err, step.ErrUnbounded) && s.augmented != nil && s.augmented.Stiffen() {
+		s.rule.Restart()
+		s.beginStage()
+		err = nil
+	}
 	s.charge(s.found.Cycles)
 	s.follow()
 	if errors.Is(err, step.ErrUnbounded) {
@@ -159,6 +244,8 @@ func (s *summed) advance() error {
 	case err != nil:
 	case grow:
 		g.grow(q)
+	case g.stage == 0 && s.endsStage():
+		s.beginStage()
 	case s.accuracy < tightest && (q.AtRest() || q.Slow() && g.stage == 0):
 		s.accuracy = tightest
 		q.Rebase()
@@ -172,8 +259,9 @@ func (s *summed) advance() error {
 func (s *summed) observe() error {
 	q, g := s.rule, &s.growth
 	if s.check != nil {
-		misled, err := q.Apply(s.check)
-		s.secondOrder = s.secondOrder || misled
+		return s.followCheck()
+	}
+	if met, err := s.meetEdge(); met || err != nil {
 		return err
 	}
 	if !q.Based() && s.found.Trouble != nil { // Data that has just been added rules this x out.
@@ -189,6 +277,7 @@ func (s *summed) observe() error {
 	s.keep()
 	s.watch.observe(s.found, true)
 	s.seen.Observe(s.found.Gradient)
+	s.accept()
 	if based {
 		g.recent = (g.recent + q.Fall - fall) / 2
 	}
@@ -198,37 +287,53 @@ func (s *summed) observe() error {
 	return nil
 }
 
-func (s summedRule) Answer() []float64 { return s.rule.X }
+func (s summedRule) Answer() []float64 { return s.answer.X }
 
-func (s summedRule) Objective() float64 { return s.rule.Value }
+func (s summedRule) Objective() float64 { return s.answer.Objective }
 
-func (s summedRule) Stationarity() float64 { return s.rule.Stationarity() }
+func (s summedRule) Measured() outer.Answer {
+	answer := s.answer
+	if !s.sample.solved() {
+		answer.Stationarity = s.rule.Stationarity()
+	}
+	return answer
+}
 
 func (summedRule) LastGood(*outer.Divergence) ([]float64, int) { return nil, 0 }
 
-func (s *summed) Waiting() bool { return s.credit > 0 || s.rule.Trials() > 0 }
+func (s *summed) Waiting() bool {
+	if s.sample != nil {
+		return !s.sample.fresh
+	}
+	return s.credit > 0 || s.rule.Trials() > 0
+}
 
 func (s *summed) Report() any {
-	found := slices.Concat(s.watch.findings(), s.seen.Findings(s.watch.resting > 0), s.audited)
-	if s.stuck {
-		found = append(found, finding.Finding{Kind: finding.NoProgress, Message: fmt.Sprintf("F stopped falling at %.6g, although its gradient has length %.3g: "+
-			"f or y* may jump there or end its domain, or the lower level is not solved well enough", s.rule.Value, s.rule.Stationarity())})
+	reason := "the contexts can be listed and summed"
+	if s.sample != nil {
+		reason = "limits on x and jumps of y* need a fixed sample of the contexts, which grows"
 	}
-	return Report{Choices{Way: Exact, QuasiNewton: true, Contexts: s.batch.Count, SecondOrder: s.watch.exact, Reason: "the contexts can be listed and summed"}, found}
+	return Report{Choices{Way: Exact, QuasiNewton: true, Contexts: s.batch.Count, SecondOrder: s.watch.exact, Reason: reason},
+		slices.Concat(s.watch.findings(), s.seen.Findings(s.watch.resting > 0 || s.augmented != nil), s.ending)}
 }
 
 func (s *summed) Persist(state *checkpoint.State) {
 	kept := state.Private("summed", stateVersion, func(state *checkpoint.State) {
+		s.path.persist(state)
+		s.persistStages(state)
 		s.rule.Persist(state)
 		s.growth.persist(state)
 		checkpoint.Index(state, "exact/accuracy", &s.accuracy, len(goals))
 		state.Flag("exact/second_order", &s.secondOrder)
 		s.follow()
+		if s.augmented != nil {
+			s.augmented.Persist(state)
+		}
 		s.seen.Persist(state)
 		s.persist(state)
 	})
 	if !kept { // The answer may be better than any part of the table could make it.
-		s.rule.StartAnew()
+		s.rule.StartAt(s.answer.X)
 		s.growth.stage = 0
 		s.follow()
 	}

@@ -65,6 +65,7 @@ type Data struct {
 	uneven bool
 
 	cumulative func() []float64
+	elastic    func() (*lower.Problem, error)
 	mutex      sync.Mutex
 	problems   map[shape]*lower.Problem
 }
@@ -94,7 +95,7 @@ func Open(m *program.Model, source model.Source, purpose lower.Purpose) (*Data, 
 
 func newData(m *program.Model, purpose lower.Purpose) *Data {
 	d := &Data{Access: ManySamples, sample: m, unit: m, purpose: purpose, parts: make([]int, len(m.Eta.Fields)), partCount: 1, problems: map[shape]*lower.Problem{}}
-	d.cumulative = sync.OnceValue(d.accumulate)
+	d.cumulative, d.elastic = sync.OnceValue(d.accumulate), elasticProblem(m)
 	return d
 }
 

@@ -21,6 +21,14 @@ type Evaluation struct {
 	LeftOver   float64
 	// Within and Squares are the means of ¼‖u₁ − u₂‖² and ¼‖u₁ + u₂‖², for the gradients from the halves of a context's samples.
 	Within, Squares float64
+	// Levels, Terms and Weights are the means of what [lower.Solver.Levels] gives, and Penalty that of what the batch's Weigh does.
+	Levels, Terms, Weights []float64
+	Penalty                float64
+	// Unit is the mean of the outcomes'.
+	Unit float64
+	// Where contexts are infeasible, every x′ with a feasible y in all of them has Excess + Normal·(x′ − x) ≤ 0, if the constraints are convex in x and y.
+	Excess float64
+	Normal []float64
 	// Cycles estimates the time that it took.
 	Cycles float64
 
@@ -34,13 +42,16 @@ type Evaluation struct {
 	Degenerate, Moved []float64
 }
 
-// A context's term is its weighted ∇F, any correction, this tally, and then its part of Degenerate and of Moved.
+// A context's term is its weighted ∇F, any correction, this tally, and then its part of Degenerate, Levels, Terms, Weights, Normal and Moved.
 const (
 	objectiveAt = iota
 	errorAt
 	leftOverAt
 	withinAt
 	squaresAt
+	penaltyAt
+	unitAt
+	excessAt
 	cyclesAt
 	stalledAt
 	approximateAt
@@ -52,28 +63,46 @@ const (
 	tallies
 )
 
-// terms is the layout of a context's term.
-type terms struct {
-	jackknife                            bool
-	correctionAt, tallyAt, movedAt, size int
+// Extras are what a [Sum] finds besides F and ∇F.
+type Extras struct {
+	// Jackknife corrects the bias of a context's samples. Moved and Normal ask for those of the [Evaluation].
+	Jackknife, Moved, Normal bool
 }
 
-func newTerms(m *program.Model, jackknife, watchX bool) terms {
-	t := terms{jackknife: jackknife, correctionAt: m.X.Size, tallyAt: m.X.Size}
-	if jackknife {
-		t.tallyAt *= 2
-	}
-	t.movedAt = t.tallyAt + tallies + len(m.Constraints) + 1
-	if t.size = t.movedAt; watchX {
-		t.size += m.X.Size
-	}
+// terms is the layout of a context's term.
+type terms struct {
+	Extras
+	correctionAt, tallyAt, levelsAt, normalAt, movedAt, size int
+}
+
+func newTerms(m *program.Model, extras Extras) terms {
+	ifAsked := func(asked bool) int { return int(indicator(asked)) * m.X.Size }
+	t := terms{Extras: extras, correctionAt: m.X.Size, tallyAt: m.X.Size + ifAsked(extras.Jackknife)}
+	t.levelsAt = t.tallyAt + tallies + len(m.Constraints) + 1
+	t.normalAt = t.levelsAt + 3*requirementSize(m)
+	t.movedAt = t.normalAt + ifAsked(extras.Normal)
+	t.size = t.movedAt + ifAsked(extras.Moved)
 	return t
+}
+
+func requirementSize(m *program.Model) (size int) {
+	for _, r := range m.Requirements {
+		size += r.Shape.Size()
+	}
+	return size
+}
+
+// requirements divides their part of a term.
+func (t terms) requirements(term []float64) (levels, terms, weights []float64) {
+	all := term[t.levelsAt:t.normalAt]
+	size := len(all) / 3
+	return all[:size], all[size : 2*size], all[2*size:]
 }
 
 // note enters a solved context's tally.
 func (t terms) note(term []float64, weight float64, outcome lower.Outcome, h lower.Hypergradient) {
 	tally := term[t.tallyAt:]
-	tally[objectiveAt], tally[errorAt] = weight*h.F, weight*h.Error
+	tally[objectiveAt], tally[errorAt], tally[unitAt] = weight*h.F, weight*h.Error, weight*outcome.Unit
 	tally[stalledAt], tally[approximateAt] = indicator(outcome.Stalled), indicator(h.Approximate)
 	tally[flatAt], tally[restingAt], tally[exactAt] = indicator(outcome.Flat), indicator(outcome.Resting), indicator(outcome.Exact)
 	if outcome.Degenerate > 0 {
@@ -96,8 +125,10 @@ func indicator(condition bool) float64 {
 }
 
 func (t terms) read(sum []float64, contexts int) Evaluation {
-	tally := sum[t.tallyAt:t.movedAt]
+	tally := sum[t.tallyAt:t.levelsAt]
+	levels, terms, weights := t.requirements(sum)
 	return Evaluation{
+		Levels: levels, Terms: terms, Weights: weights, Penalty: tally[penaltyAt], Unit: tally[unitAt], Excess: tally[excessAt], Normal: sum[t.normalAt:t.movedAt],
 		F: tally[objectiveAt], Error: tally[errorAt], Gradient: sum[:t.correctionAt], Correction: sum[t.correctionAt:t.tallyAt],
 		LeftOver: tally[leftOverAt], Within: tally[withinAt], Squares: tally[squaresAt], Cycles: tally[cyclesAt], Contexts: contexts,
 		Stalled: int(tally[stalledAt]), Approximate: int(tally[approximateAt]), Flat: int(tally[flatAt]), Resting: int(tally[restingAt]),
@@ -109,8 +140,10 @@ func (t terms) read(sum []float64, contexts int) Evaluation {
 // Solved is one context of a batch, while it is visited.
 type Solved struct {
 	// Index is its place in the batch, and F is f at its y.
-	Index  int
-	F      float64
+	Index int
+	F     float64
+	// Levels are those of the requirements.
+	Levels []float64
 	Solver *lower.Solver
 	view   *view
 	data   *Data

@@ -18,6 +18,8 @@ type Batch struct {
 	Count     int
 	Stream    draw.Purpose
 	Iteration int
+	// Fixed draws the same contexts in every iteration.
+	Fixed bool
 	// Rows limits those of a table's context, unless it is 0. Samples stand for any other.
 	Rows, Samples int
 
@@ -25,6 +27,9 @@ type Batch struct {
 	SkipGradient bool
 	// From holds an equal record for each context to start from, and To receives those that they leave. Both may be nil.
 	From, To []float64
+	// Weigh, if set, is told a context's levels of the requirements. It sets their weights in the hypergradient, and returns their penalty.
+	// It is called from several goroutines.
+	Weigh func(index int, levels, weights []float64) float64
 	// Visit, if set, is called for each context, from several goroutines. A context with no solution is then an error.
 	Visit func(Solved) error
 }
@@ -46,9 +51,9 @@ type Sum struct {
 	done        func() program.Work
 }
 
-// NewSum may be asked to correct the bias of a context's samples, and to tell which elements of x have a gradient.
-func NewSum(setup *batch.Setup, data *Data, jackknife, watchX bool) *Sum {
-	s := &Sum{setup: setup, data: data, terms: newTerms(data.sample, jackknife, watchX)}
+// NewSum compiles nothing yet.
+func NewSum(setup *batch.Setup, data *Data, extras Extras) *Sum {
+	s := &Sum{setup: setup, data: data, terms: newTerms(data.sample, extras)}
 	s.term, s.sparseTerm, s.done = s.termOf, s.sparseTermOf, s.work
 	return s
 }
@@ -106,6 +111,9 @@ func (s *Sum) Evaluate(b Batch, counts *program.Work) (_ Evaluation, err error) 
 	}
 	return e, err
 }
+
+// Gather gives every rank the whole of a vector that the last batch's Weigh wrote, with an equal part for each context.
+func (s *Sum) Gather(vector []float64) error { return s.team.Gather(vector) }
 
 func (s *Sum) weight(index int) float64 {
 	if s.batch.Listed == nil {

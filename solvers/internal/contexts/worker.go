@@ -17,9 +17,10 @@ import (
 // worker solves its share of a batch.
 type worker struct {
 	*Sum
-	lanes  map[shape]*lanes
-	drawer *drawer
-	stream draw.Stream
+	lanes   map[shape]*lanes
+	elastic *lower.Lanes
+	drawer  *drawer
+	stream  draw.Stream
 
 	// Contexts first to end − 1 of the batch have been solved, in the present lanes.
 	first, end int
@@ -69,7 +70,10 @@ func (w *worker) close() {
 
 // find looks up or draws the context at an index of the batch.
 func (w *worker) find(lane, index int) error {
-	p, b := &w.places[lane], &w.batch
+	p, b, iteration := &w.places[lane], &w.batch, w.batch.Iteration
+	if b.Fixed {
+		iteration = 0
+	}
 	if p.view == nil {
 		p.view, p.term = w.data.newView(), parallel.NewTracked(kernel.Alloc(w.size))
 	}
@@ -78,12 +82,12 @@ func (w *worker) find(lane, index int) error {
 		if w.drawer == nil {
 			w.drawer = newDrawer(w.data, w.setup.Halt)
 		}
-		w.drawer.Seek(w.setup.Seed, b.Stream, b.Iteration, index)
+		w.drawer.Seek(w.setup.Seed, b.Stream, iteration, index)
 		return w.drawer.draw(p.view, index, b.Samples, b.Visit != nil)
 	case b.Listed != nil:
 		return w.data.lookUp(p.view, b.Listed[index], b.Rows)
 	}
-	w.stream.Seek(w.setup.Seed, b.Stream, b.Iteration, index)
+	w.stream.Seek(w.setup.Seed, b.Stream, iteration, index)
 	return w.data.lookUp(p.view, w.data.pick(w.stream.Float64()), b.Rows)
 }
 
@@ -166,7 +170,7 @@ func (w *worker) solve(count int) error {
 	if err := w.present.Each(count, w.job); err != nil {
 		return err
 	}
-	if w.jackknife {
+	if w.Jackknife {
 		if err := w.correct(count); err != nil {
 			return err
 		}
@@ -196,7 +200,11 @@ func (w *worker) takeRecord(lane int) {
 func (w *worker) solveOne(s *lower.Solver) error {
 	p, weight := &w.places[s.Index], w.weight(w.first+s.Index)
 	var h lower.Hypergradient
-	if _, p.err = s.Solve(p.record, w.batch.Goal); p.err == nil && w.batch.SkipGradient {
+	var levels []float64
+	if _, p.err = s.Solve(p.record, w.batch.Goal); p.err == nil && len(s.Requirements) > 0 {
+		levels, p.err = w.weighRequirements(s, weight)
+	}
+	if p.err == nil && w.batch.SkipGradient {
 		h.F, p.err = s.Upper()
 	} else if p.err == nil {
 		h, p.err = s.Hypergradient()
@@ -211,9 +219,29 @@ func (w *worker) solveOne(s *lower.Solver) error {
 	}
 	w.note(p.term.Dense, weight, s.Outcome(), h)
 	if w.batch.Visit != nil {
-		p.err = w.batch.Visit(Solved{Index: w.first + s.Index, F: h.F, Solver: s, view: p.view, data: w.data})
+		p.err = w.batch.Visit(Solved{Index: w.first + s.Index, F: h.F, Levels: levels, Solver: s, view: p.view, data: w.data})
 	}
 	return nil
+}
+
+// weighRequirements enters their part of a solved lane's term.
+func (w *worker) weighRequirements(s *lower.Solver, weight float64) ([]float64, error) {
+	levels, terms, weights, err := s.Levels()
+	if err != nil {
+		return nil, err
+	}
+	term := w.places[s.Index].term.Dense
+	meanLevels, meanTerms, meanWeights := w.requirements(term)
+	size := len(meanLevels)
+	if w.batch.Weigh != nil {
+		term[w.tallyAt+penaltyAt] = weight * w.batch.Weigh(w.first+s.Index, levels[:size], weights[:size])
+	} else {
+		clear(weights)
+	}
+	floats.ScaleTo(meanLevels, weight, levels[:size])
+	floats.ScaleTo(meanTerms, weight, terms[:size])
+	floats.ScaleTo(meanWeights, weight, weights[:size])
+	return levels, nil
 }
 
 // finish counts a context that has no solution in its term, and returns any other error.
@@ -239,6 +267,9 @@ func (w *worker) finish(lane int) error {
 	w.charge(lane)
 	if w.takeRecord(lane); w.trouble == nil {
 		w.trouble = fmt.Errorf("%s: %w", w.describe(lane), p.err)
+	}
+	if at == infeasibleAt && w.Normal {
+		return w.measureEdge(lane)
 	}
 	return nil
 }

@@ -21,4 +21,5 @@ const (
 	HeldByConstraint
 	Degenerate
 	CheckpointNotice
+	Unmet
 )

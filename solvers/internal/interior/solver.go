@@ -86,11 +86,15 @@ func (s *Solver) Solve(p Point, warm bool, tolerance float64, steps int) (r Resu
 		return r, err
 	}
 	r.Residuals, r.DualityGap, r.Factorisations, r.Rounded = s.best.Residuals, s.best.gap/s.cost, s.factorisations, s.stepsLeft > 0
+	s.unscaleBest(p)
+	return r, err
+}
+
+func (s *Solver) unscaleBest(p Point) {
 	floats.MulTo(p.Z, s.column, s.best.z)
 	for i, scale := range s.row {
 		p.Multipliers[i] = s.best.lambda[i] * scale / s.cost
 	}
-	return r, err
 }
 
 func (s *Solver) solved() bool { return s.best.Worst() <= s.tolerance }

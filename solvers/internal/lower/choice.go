@@ -35,7 +35,7 @@ type choice struct {
 func choose(m *program.Model, kinks proof.Kinks) choice {
 	n, constrained, within := m.Y.Packed().Size, m.C.Size > 0, m.SetY()
 	curved := within.Has(layout.Ball) || within.Has(layout.Simplex)
-	c := choice{interiorNext: constrained || curved || kinks.Sharp()}
+	c := choice{interiorNext: constrained || curved || kinks.Sharp() || m.SetsLinearCosts()}
 	switch {
 	case within.Has(layout.Unknown), constrained && n > mostDense, !constrained && curved && (n > mostRecorded || kinks.Elsewhere):
 		c.kind = byProjection
@@ -43,7 +43,7 @@ func choose(m *program.Model, kinks proof.Kinks) choice {
 		c.kind = bySequence
 	}
 	large := constrained && n > mostSmall || curved && n > mostRecorded
-	if !large && !kinks.Elsewhere {
+	if !large && !kinks.Elsewhere && !m.ReadsPrices() { // Only its adjoint takes ∂f/∂ν.
 		return c
 	}
 	switch l := m.Lifted(); {

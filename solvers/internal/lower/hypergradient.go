@@ -37,6 +37,7 @@ func (h Hypergradient) numbers() []float64 {
 // Upper returns f at the solved y, and leaves ∇_y f in the oracle's result.
 func (s *Solver) Upper() (float64, error) {
 	copy(s.at, s.y)
+	copy(s.multipliers, s.prices)
 	if err := s.run(upperRule); err != nil {
 		return 0, err
 	}
@@ -86,6 +87,8 @@ func (s *Solver) differentiateUpper() (h Hypergradient, err error) {
 	case s.solvedOn != nil:
 		solved, err = s.solvedOn.hypergradient(&h)
 		s.flat = !solved
+	case s.priced:
+		return h, errors.New("a price in f needs a lower level of built-in ops, in a Box, Ball or Simplex, with convex kinks and rows that fit in 8 MB")
 	case s.direct: // y also maximises f, so ∇F is ∇_x f. That holds on a kink too, where v means nothing.
 		if s.HasY() {
 			h.Error = s.inverseSquare(s.slope)

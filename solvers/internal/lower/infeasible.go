@@ -15,11 +15,16 @@ type Infeasible struct {
 	Context int
 	// Constraints names the elements that cannot hold together.
 	Constraints []string
+	// Required says that they are requirements, which the run found no x to meet.
+	Required bool
 }
 
 func (e *Infeasible) Error() string {
 	const most = 5
-	text := "no y is feasible"
+	text, remedy := "no y is feasible", "keep x within a range where every context has a solution, or add a costly slack to y"
+	if e.Required {
+		text, remedy = "no x near the one returned meets the requirements", "loosen them, or if they are not convex in x, start elsewhere"
+	}
 	if len(e.Constraints) > 0 {
 		text += ": " + e.Constraints[0] + " cannot hold"
 	}
@@ -29,7 +34,7 @@ func (e *Infeasible) Error() string {
 	if len(e.Constraints) > most {
 		text += fmt.Sprintf(" and %d more", len(e.Constraints)-most)
 	}
-	return text + "; keep x within a range where every context has a solution, or add a costly slack to y"
+	return text + "; " + remedy
 }
 
 // name describes constraint j of the quadratic program.

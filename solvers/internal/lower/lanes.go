@@ -117,7 +117,7 @@ func (l *Lanes) Close() {
 }
 
 func (l *Lanes) run(r rule) error {
-	if l.Blocks > 1 && r != startRule && r != normalRule {
+	if l.Blocks > 1 && r != startRule && r != normalRule && r != levelRule {
 		return l.runBlocks(r)
 	}
 	return l.runOnce(r)

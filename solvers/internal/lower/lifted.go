@@ -22,7 +22,8 @@ type lifted struct {
 	// header and recorded are the record's, and the second holds the multipliers if it has room.
 	header, recorded []float64
 	result           interior.Result
-	slopeOfF         []float64
+	// slopeOfF is in z, and inMultipliers is nil unless f reads a price.
+	slopeOfF, inMultipliers []float64
 }
 
 // newShape describes a lifted programme to the interior-point method.
@@ -49,6 +50,9 @@ func newLifted(p *point) (_ *lifted, err error) {
 		return nil, err
 	}
 	l.solver, l.slopeOfF = interior.NewSolver(p.shape(), l), make([]float64, l.programme.Size)
+	if p.priced {
+		l.inMultipliers = make([]float64, l.programme.Rows)
+	}
 	return l, nil
 }
 
@@ -81,15 +85,13 @@ func (l *lifted) Halted() error { return l.lanes.memory.Halted() }
 
 // solve needs the lane to be loaded. It starts from the record if this method left it, and otherwise from y's declared start.
 func (l *lifted) solve(goal Goal, outcome *Outcome) (residuals, error) {
-	// The central path costs little more at the end than at the start, and only its end shows the active set.
-	const loosest = 1e-8
 	rows, at := l.programme.Rows, interior.Point{Z: l.lane.Z, Multipliers: l.lane.Nu}
 	fits := rows <= len(l.recorded)
 	warm := goal.Warm && fits && l.header[formAt] == liftedForm && l.header[rowsAt] == float64(rows)
 	l.header[formAt] = unmeasured
-	err := l.solveFrom(at, warm, min(goal.tolerance(), loosest), goal.MaxSteps)
+	err := l.solveFrom(at, warm, goal)
 	if warm && (errors.Is(err, ErrNotFinite) || err == nil && !l.programme.Quadratic && l.result.Worst() > goal.tolerance()) {
-		err = l.solveFrom(at, false, min(goal.tolerance(), loosest), goal.MaxSteps)
+		err = l.solveFrom(at, false, goal)
 	}
 	switch {
 	case errors.Is(err, program.ErrHalted):
@@ -105,12 +107,14 @@ func (l *lifted) solve(goal Goal, outcome *Outcome) (residuals, error) {
 	if fits {
 		copy(l.recorded, at.Multipliers)
 	}
-	outcome.Resting, outcome.Gap = l.resting(), l.result.DualityGap
+	outcome.Resting, outcome.Gap, outcome.Unit = l.resting(), l.result.DualityGap, l.solver.Unit()
 	r := residuals{gradient: l.result.Dual, violation: l.result.Primal, gap: l.result.Gap, rounded: l.result.Rounded}
 	return r, l.accept()
 }
 
-func (l *lifted) solveFrom(at interior.Point, warm bool, tolerance float64, steps int) (err error) {
+func (l *lifted) solveFrom(at interior.Point, warm bool, goal Goal) (err error) {
+	// The central path costs little more at the end than at the start, and only its end shows the active set.
+	const loosest = 1e-8
 	if warm {
 		copy(at.Multipliers, l.recorded)
 	} else if err := l.placeAtStart(); err != nil {
@@ -121,8 +125,14 @@ func (l *lifted) solveFrom(at interior.Point, warm bool, tolerance float64, step
 	if warm || !l.programme.Quadratic {
 		err = l.lane.Complete(at.Z)
 	}
-	if err == nil {
-		l.result, err = l.solver.Solve(at, warm, tolerance, steps)
+	centred := false
+	if err == nil && goal.Barrier > 0 {
+		l.result, centred, err = l.solver.Centre(at, warm, goal.Barrier)
+		l.Work.HessYY += int64(l.result.Factorisations)
+		warm = false
+	}
+	if err == nil && !centred {
+		l.result, err = l.solver.Solve(at, warm, min(goal.tolerance(), loosest), goal.MaxSteps)
 		l.Work.HessYY += int64(l.result.Factorisations)
 	}
 	if domain, ok := errors.AsType[*interior.DomainError](err); ok {
@@ -195,7 +205,11 @@ func (l *lifted) infeasible() error {
 // hypergradient takes ∇_y f from the oracle's result. The adjoint comes from the solve's own factor.
 func (l *lifted) hypergradient(h *Hypergradient) (exact bool, err error) {
 	copy(l.slopeOfF, l.point.result)
-	if exact, err = l.solver.Adjoint(l.slopeOfF, l.lane.V, l.lane.Mu); err != nil {
+	copy(l.lane.W, l.levelWeights)
+	if l.priced {
+		l.programme.ToRows(l.inMultipliers, l.priceSlope)
+	}
+	if exact, err = l.solver.Adjoint(l.slopeOfF, l.inMultipliers, l.lane.V, l.lane.Mu); err != nil {
 		return false, err
 	}
 	l.Work.Add(program.Work{GradXF: 1, HessXY: 1})

@@ -28,6 +28,8 @@ type oracle struct {
 	resultValue      *float64
 	// constraints is c at the last evaluation, and then the same for each set.
 	constraints, ofGraph []float64
+	// levels, levelTerms and levelWeights are r, its terms and w. priceSlope is ∂f/∂ν.
+	levels, levelTerms, levelWeights, priceSlope []float64
 	// outside is the last rule's error, if it met a matrix outside an op's domain.
 	outside error
 
@@ -41,6 +43,7 @@ func newOracle(l *Lanes, i int) *oracle {
 		at: m.Flat(p.y, i), other: m.Flat(p.z, i), multipliers: m.Flat(p.nu, i), weights: m.Flat(p.mu, i), penalty: &m.Numbers(p.lambda)[i],
 		result: m.Flat(p.gradient, i), estimate: m.Flat(p.whole, i), resultValue: &m.Numbers(p.value)[i],
 		constraints: make([]float64, len(p.equality)), ofGraph: m.Flat(p.c, i)}
+	o.levels, o.levelTerms, o.levelWeights, o.priceSlope = m.Flat(p.r, i), m.Flat(p.terms, i), m.Flat(p.w, i), m.Flat(p.inPrices, i)
 	o.Xi, o.Eta = m.Data(i)
 	return o
 }

@@ -41,7 +41,8 @@ const (
 	lowerRule                // value = g, gradient = ∇_y ℓ, and c
 	slopeRule                // gradient = ∇_y g, where g itself would add to the cost
 	normalRule               // gradient = ∇_y μ·c
-	upperRule                // value = f and gradient = ∇_y f
+	levelRule                // r and the sizes of its terms
+	upperRule                // value = f, and the gradients of f + w·r in y and in the prices
 	productRule              // gradient = ∇²_yy ℓ·z
 	penaltyRule              // u = ∇F, from the paper's ∇_x L
 	implicitRule             // whole = ∇F, from ∇²_xy ℓ·z
@@ -59,6 +60,7 @@ type Problem struct {
 
 	// u may be sparse, and is whole if it cannot be.
 	y, z, gradient, u, whole, nu, mu, c *program.Vector
+	r, terms, w, inPrices               *program.Vector
 	value, lambda                       *program.Scalar
 	rules                               [ruleCount]*program.Rule
 	// exact compiles the second-order rules at its first call. It returns [program.ErrNoSecondOrder] if there are none.
@@ -76,6 +78,8 @@ type Problem struct {
 	shape func() *interior.Shape
 	// direct says that ∇F is ∇_x f at y*, and rough that ∇_y g may jump at places other than kinks.
 	direct, rough bool
+	// priced says that f reads a multiplier.
+	priced bool
 	// low and high are nil if y has no bounds and no kinks. kinks lists the elements with one at 0.
 	low, high []float64
 	kinks     []int
@@ -94,6 +98,7 @@ type set struct {
 // NewProblem compiles a model. resident says that all of a context's η is in memory at once.
 func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, error) {
 	p := &Problem{Program: program.New(m.ForSolving(resident)), purpose: purpose}
+	p.priced = m.ReadsPrices()
 	p.describe(resident)
 	p.y, p.z, p.gradient = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient")
 	p.whole = p.LikeX("whole")
@@ -102,6 +107,7 @@ func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, err
 	}
 	p.value, p.lambda = p.Scalar("value"), p.Scalar("lambda")
 	p.nu, p.mu, p.c = p.LikeC("nu"), p.LikeC("mu"), p.LikeC("c")
+	p.r, p.terms, p.w, p.inPrices = p.LikeR("r"), p.LikeR("terms"), p.LikeR("w"), p.LikeC("in prices")
 	p.state()
 	if err := p.compile(); err != nil {
 		return nil, err
@@ -152,7 +158,7 @@ func (p *Problem) onGraph() bool { return p.interiorFirst || p.lasso != nil }
 
 // state writes the rules down.
 func (p *Problem) state() {
-	y, z, f := p.y, p.z, program.F(p.y)
+	y, z := p.y, p.z
 	// plus adds weights·c to a formula, if there are constraints.
 	plus := func(a *program.Scalar, sign float64, weights, y *program.Vector) *program.Scalar {
 		if p.C.Size == 0 {
@@ -177,7 +183,18 @@ func (p *Problem) state() {
 		return
 	}
 
-	objectives := autodiff.Objectives[*program.Vector, *program.Scalar]{F: program.F, G: ell}
+	upper := func(y *program.Vector) *program.Scalar {
+		if y = program.Priced(y, p.nu); p.R.Size > 0 {
+			return program.F(y).Plus(program.Dot(p.w, program.R(y)))
+		}
+		return program.F(y)
+	}
+	f, objectives := upper(y), autodiff.Objectives[*program.Vector, *program.Scalar]{F: upper, G: ell}
+	value := f
+	if p.R.Size > 0 {
+		r := program.R(program.Priced(y, p.nu))
+		value, p.rules[levelRule] = program.F(program.Priced(y, p.nu)), p.Rule("levels").Set(p.r, r).Set(p.terms, program.Terms(r))
+	}
 	penalty := plus(objectives.L(z, y, p.lambda), -1, p.mu, y)
 	switch {
 	case p.direct:
@@ -187,7 +204,10 @@ func (p *Problem) state() {
 	default:
 		p.rules[implicitRule] = p.Rule("implicit").Set(p.whole, program.Grad(plus(f.Minus(slope), -1, p.mu, y), program.X))
 	}
-	p.rules[upperRule] = p.Rule("upper").SetScalar(p.value, f).Set(p.gradient, program.Grad(f, y))
+	p.rules[upperRule] = p.Rule("upper").SetScalar(p.value, value).Set(p.gradient, program.Grad(f, y))
+	if p.priced {
+		p.rules[upperRule].Set(p.inPrices, program.Grad(f, p.nu))
+	}
 	p.rules[penaltyRule] = p.Rule("penalty").Set(p.u, program.Grad(penalty, program.X))
 }
 
@@ -206,7 +226,7 @@ func (p *Problem) compile() error {
 		return program.Compile(stated...)
 	}
 	if p.purpose == Scoring && !p.onGraph() && p.rules[implicitRule] != nil && p.HasSecondOrder() {
-		err := together(startRule, lowerRule, slopeRule, normalRule, upperRule, productRule, implicitRule)
+		err := together(startRule, lowerRule, slopeRule, normalRule, levelRule, upperRule, productRule, implicitRule)
 		if !errors.Is(err, program.ErrNoSecondOrder) {
 			p.exact, p.exactFirst = func() error { return nil }, true
 			return err
@@ -220,9 +240,9 @@ func (p *Problem) compile() error {
 	})
 	if p.onGraph() {
 		p.compileRest = sync.OnceValue(func() error { return together(slopeRule, normalRule, penaltyRule) })
-		return together(startRule, lowerRule, upperRule)
+		return together(startRule, lowerRule, levelRule, upperRule)
 	}
-	return together(startRule, lowerRule, slopeRule, normalRule, upperRule, penaltyRule)
+	return together(startRule, lowerRule, slopeRule, normalRule, levelRule, upperRule, penaltyRule)
 }
 
 // Width is how many contexts are worth solving side by side.

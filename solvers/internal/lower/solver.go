@@ -27,6 +27,9 @@ type Goal struct {
 	Check, Strict bool
 	// Exact takes the graph's products from the start, if it has them.
 	Exact bool
+	// Barrier, if positive, asks for that point of a linear programme's central path, where it has one.
+	// If it is negative, the solve is exact, and tells the outcome's Unit.
+	Barrier float64
 }
 
 // tolerance also serves a goal of a reduction, for the methods that cannot stop early.
@@ -43,6 +46,8 @@ type Outcome struct {
 	// Gap is the duality gap Σ|ν·c|, over the constraints, the bounds and the kinks.
 	Gap     float64
 	Stalled bool
+	// Unit is the size of g's terms, if the interior-point method found y.
+	Unit float64
 	// Flat says that g was seen not to be strongly convex.
 	Flat bool
 	// Resting says that a bound or an inequality holds y back.
@@ -135,7 +140,7 @@ func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
 			return s.Outcome(), err
 		}
 	}
-	if s.interiorFirst || s.interiorNext && s.header[formAt] == liftedForm {
+	if s.interiorFirst || s.interiorNext && (s.header[formAt] == liftedForm || goal.Barrier != 0) {
 		if err := s.solveLifted(goal); err != nil || s.solvedOn != nil {
 			return s.Outcome(), err
 		}
@@ -265,7 +270,7 @@ func (s *Solver) Outcome() Outcome {
 	return s.outcome
 }
 
-// Solution returns a copy of y, with true zeros on its kinks.
+// Solution returns a copy of y, with true zeros on its kinks, and then its prices.
 func (s *Solver) Solution() model.Values {
 	y := slices.Clone(s.y)
 	for _, i := range s.kinks {
@@ -273,16 +278,12 @@ func (s *Solver) Solution() model.Values {
 			y[i] = 0
 		}
 	}
-	return s.ShowY(y)
+	return append(s.ShowY(y), s.ShowPrices(s.prices)...)
 }
 
 // Multipliers returns a copy of those of each of the problem's constraints, and the worst violation of any.
 func (s *Solver) Multipliers() (all model.Values, violation float64) {
-	rest := slices.Clone(s.prices)
-	for _, c := range s.Constraints {
-		size := c.Shape.Size()
-		all, rest = append(all, model.Tensor{Name: c.Name, Shape: append([]int{}, c.Shape...), Data: rest[:size:size]}), rest[size:]
-	}
+	all = program.Split(s.Constraints, slices.Clone(s.prices))
 	for j, c := range s.c[:s.C.Size] {
 		violation = max(violation, s.violation(j, c))
 	}

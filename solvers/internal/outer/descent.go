@@ -68,12 +68,13 @@ func (d *Descent) Objective() float64 {
 	return d.objective
 }
 
-// Stationarity implements [StepRule].
-func (d *Descent) Stationarity() float64 {
-	if d.gradients == 0 {
-		return math.NaN()
+// Measured implements [StepRule].
+func (d *Descent) Measured() Answer {
+	answer := Answer{X: d.X, Objective: d.Objective(), Stationarity: math.NaN()}
+	if d.gradients > 0 {
+		answer.Stationarity = d.set.Stationarity(d.layout, d.X, d.gradient)
 	}
-	return d.set.Stationarity(d.layout, d.X, d.gradient)
+	return answer
 }
 
 // Answer implements [StepRule].

@@ -53,7 +53,7 @@ func (r *Run) finish(ctx context.Context, status Status, err error) (Result, err
 
 	result := Result{Answer: r.audited, Progress: r.progress}
 	if result.X == nil {
-		result.Answer = answerOf(r.StepRule)
+		result.Answer = r.StepRule.Measured()
 	}
 	if divergence := new(Divergence); status == Diverged && errors.As(err, &divergence) {
 		if x, iteration := r.StepRule.LastGood(divergence); x != nil {

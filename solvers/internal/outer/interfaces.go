@@ -69,9 +69,9 @@ type StepRule interface {
 	Step(k int, e Estimate) error
 	// Answer is the x to report. It is always the same memory.
 	Answer() []float64
-	// Objective and Stationarity are what the rule knows of F and of its projected gradient at the answer, or NaN.
+	// Objective is what the rule knows of F at the answer, or NaN. Measured has all that it knows, and may take a pass over x.
 	Objective() float64
-	Stationarity() float64
+	Measured() Answer
 	// LastGood is an x from before a divergence, with its iteration. It is nil if the answer is one.
 	LastGood(*Divergence) (x []float64, iteration int)
 	checkpoint.Persister

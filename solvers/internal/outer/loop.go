@@ -168,7 +168,7 @@ func (r *Run) report(context.Context) error {
 }
 
 func (r *Run) measure(ctx context.Context) error {
-	return r.Monitor.measure(ctx, r.progress.Iteration, r.StepRule)
+	return r.Monitor.measure(ctx, r.progress.Iteration, r.StepRule.Measured())
 }
 
 // Persist covers everything that the next iteration depends on.
@@ -177,7 +177,7 @@ func (r *Run) Persist(s *checkpoint.State) {
 	checkpoint.Count(s, "nanoseconds", &r.progress.Elapsed)
 	s.Work("counts/", &r.progress.Counts)
 	if r.Monitor != nil && s.Has("monitor/last") {
-		r.Monitor.persist(s, r.StepRule.Answer())
+		r.Monitor.persist(s, r.StepRule.Measured())
 	} else {
 		s.LikeX("x", r.StepRule.Answer())
 	}

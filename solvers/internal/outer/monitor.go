@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
@@ -40,7 +41,11 @@ func (m *Monitor) unseen(k int) bool   { return m != nil && m.last != k }
 func (m *Monitor) hasBest() bool       { return m != nil && !math.IsInf(m.bestValue, 1) }
 func (m *Monitor) outOfPatience() bool { return m != nil && m.patience > 0 && m.misses >= m.patience }
 
-func (m *Monitor) measure(ctx context.Context, k int, rule StepRule) error {
+// measure passes over an answer that may not be returned.
+func (m *Monitor) measure(ctx context.Context, k int, answer Answer) error {
+	if answer.Unmet {
+		return nil
+	}
 	var value float64
 	err := protect.Call(func() (err error) {
 		value, err = m.metric(ctx)
@@ -51,25 +56,23 @@ func (m *Monitor) measure(ctx context.Context, k int, rule StepRule) error {
 	}
 	if m.last, m.misses = k, m.misses+1; value < m.bestValue {
 		m.misses, m.bestIteration, m.bestValue = 0, k, value
-		m.best.Objective, m.best.Stationarity = rule.Objective(), rule.Stationarity()
-		copy(m.best.X, rule.Answer())
+		answer.X, answer.Multipliers = append(m.best.X[:0], answer.X...), slices.Clone(answer.Multipliers)
+		m.best = answer
 	}
 	return nil
 }
 
 // persist keeps the best as the checkpoint's x, and the step rule's latest answer apart.
-func (m *Monitor) persist(s *checkpoint.State, latest []float64) {
+func (m *Monitor) persist(s *checkpoint.State, latest Answer) {
 	if !m.hasBest() {
-		copy(m.best.X, latest)
+		copy(m.best.X, latest.X)
+		m.best.Multipliers = slices.Clone(latest.Multipliers)
 	}
 	s.LikeX("x", m.best.X)
 	checkpoint.Count(s, "monitor/last", &m.last)
 	checkpoint.Count(s, "monitor/misses", &m.misses)
-	s.LikeX("monitor/latest", latest)
+	s.LikeX("monitor/latest", latest.X)
 	checkpoint.Count(s, "monitor/best_iteration", &m.bestIteration)
 	s.Number("monitor/best_value", &m.bestValue)
-	s.Private("monitor", 1, func(s *checkpoint.State) {
-		s.Number("objective", &m.best.Objective)
-		s.Number("stationarity", &m.best.Stationarity)
-	})
+	s.Private("monitor", 1, func(s *checkpoint.State) { m.best.Persist(s, "") })
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/solvers/internal/checkpoint"
 )
 
 // Progress is the state of a run after an iteration.
@@ -18,12 +19,27 @@ type Progress struct {
 type Answer struct {
 	X                       []float64
 	Objective, Stationarity float64
+	// Violation and Multipliers are those of the requirements. Unmet says that x is not yet known to meet them, or to have a feasible y.
+	Violation   float64
+	Multipliers []float64
+	Unmet       bool
 }
 
 // Unmeasured is an x of which nothing is known.
-func Unmeasured(x []float64) Answer { return Answer{x, math.NaN(), math.NaN()} }
+func Unmeasured(x []float64) Answer {
+	return Answer{X: x, Objective: math.NaN(), Stationarity: math.NaN()}
+}
 
-func answerOf(r StepRule) Answer { return Answer{r.Answer(), r.Objective(), r.Stationarity()} }
+// Persist saves or loads all but X, under a prefix. Multipliers must have its length.
+func (a *Answer) Persist(s *checkpoint.State, prefix string) {
+	s.Number(prefix+"objective", &a.Objective)
+	s.Number(prefix+"stationarity", &a.Stationarity)
+	s.Number(prefix+"violation", &a.Violation)
+	s.Flag(prefix+"unmet", &a.Unmet)
+	if len(a.Multipliers) > 0 {
+		s.Array(prefix+"multipliers", []int{len(a.Multipliers)}, a.Multipliers)
+	}
+}
 
 // Result is the outcome of a run.
 type Result struct {

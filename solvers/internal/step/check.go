@@ -80,7 +80,7 @@ func (q *QuasiNewton) Check(f Objective) (*Check, error) {
 		return nil, err
 	}
 	c := &checker{QuasiNewton: q, f: f, size: make([]float64, len(q.X)), at: make([]float64, len(q.X)), noise: numeric.Rounding * math.Abs(q.Value)}
-	if math.IsInf(q.last.value, 1) && !slices.Equal(q.X, q.origin) { // Steps so far may have followed a rougher F.
+	if q.unchecked() && !slices.Equal(q.X, q.origin) { // Steps so far may have followed a rougher F.
 		if start, err := f(q.origin); err != nil || start.Value < q.Value-c.noise {
 			return &Check{restart: true}, err
 		}

@@ -1,12 +1,14 @@
 package step
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/numeric"
 	"github.com/csbo/csbo/solvers/internal/checkpoint"
 )
@@ -38,6 +40,7 @@ type QuasiNewton struct {
 	Steps       int
 
 	tolerance float64
+	layout    layout.Layout
 	model     *secant
 	// here is the face at X, and there that at the trial.
 	here, there face
@@ -61,7 +64,7 @@ type QuasiNewton struct {
 // NewQuasiNewton moves the trial point in place. tolerance is as in solvers.Settings.
 func NewQuasiNewton(trial []float64, region *Region, tolerance float64) *QuasiNewton {
 	l := region.layout
-	q := &QuasiNewton{Trial: trial, X: slices.Clone(trial), Value: math.NaN(), tolerance: tolerance, model: newSecant(l.Size),
+	q := &QuasiNewton{Trial: trial, X: slices.Clone(trial), Value: math.NaN(), tolerance: tolerance, layout: l, model: newSecant(l.Size),
 		here: face{Region: region}, there: face{Region: region}, origin: slices.Clone(trial), unit: l.New(), extent: l.New(),
 		gradient: l.New(), direction: l.New(), step: l.New(), change: l.New(), reach: leastReach, last: noHistory}
 	q.setUnits()
@@ -72,8 +75,8 @@ func (q *QuasiNewton) setUnits() {
 	for i := range q.unit {
 		q.unit[i] = 1
 	}
-	for t := range q.here.layout.Fields {
-		start, unit := q.here.tensor(t, q.origin), q.here.tensor(t, q.unit)
+	for t, tensor := range q.layout.View(q.origin) {
+		start, unit := tensor.Data, q.unit[q.layout.Offset(t):][:len(tensor.Data)]
 		if length := floats.Norm(start, 2); length > 0 {
 			floats.Scale(length/math.Sqrt(float64(len(start))), unit)
 		}
@@ -89,7 +92,7 @@ func (q *QuasiNewton) Observe(p Point) (accepted bool, err error) {
 	t := numeric.Trial{Rise: p.Value - q.Value, Noise: numeric.Rounding * math.Abs(q.Value), Before: floats.Dot(q.here.gradient, q.step),
 		After: math.NaN(), Limited: q.search.Length >= q.longest || q.meetsBoundary()}
 	// Before the first check, a short step that gains is kept, and the model lengthens the next. Only kinks need more.
-	t.Limited = t.Limited || q.last == noHistory && t.Rise < -t.Noise
+	t.Limited = t.Limited || q.unchecked() && t.Rise < -t.Noise
 	if numeric.Finite(p.Value) {
 		if err := q.there.moveTo(q.Trial, p.Gradient); err != nil {
 			return false, err
@@ -131,6 +134,8 @@ func (q *QuasiNewton) Observe(p Point) (accepted bool, err error) {
 	}
 	return true, q.moveTo(p)
 }
+
+func (q *QuasiNewton) unchecked() bool { return math.IsInf(q.last.value, 1) }
 
 // meetsBoundary reports whether the projection changed the trial's step.
 func (q *QuasiNewton) meetsBoundary() bool {
@@ -281,7 +286,23 @@ func (q *QuasiNewton) Stationarity() float64 {
 	if math.IsNaN(q.Value) {
 		return q.Value
 	}
-	return q.here.within.Stationarity(q.here.layout, q.X, q.gradient)
+	return q.StationarityAt(q.X, q.gradient)
+}
+
+// StationarityAt is the same for any point of the region.
+func (q *QuasiNewton) StationarityAt(x, gradient []float64) float64 {
+	return q.here.within.Stationarity(q.here.layout, x, gradient)
+}
+
+// Unit is about how much F changes as each element of x does by its own size.
+func (q *QuasiNewton) Unit() (change float64) {
+	for i, g := range q.gradient {
+		change += math.Abs(g) * max(math.Abs(q.X[i]), q.unit[i])
+	}
+	if change > math.Sqrt(numeric.Epsilon)*math.Abs(q.Value) {
+		return change
+	}
+	return cmp.Or(math.Abs(q.Value), 1)
 }
 
 // Decrement is twice the fall that the model would promise at X, were that the gradient.
@@ -293,11 +314,35 @@ func (q *QuasiNewton) Decrement(gradient []float64) (float64, error) {
 	return floats.Dot(q.step, q.change), err
 }
 
-// StartAnew makes X the run's start. The rule must not have observed anything.
-func (q *QuasiNewton) StartAnew() {
-	copy(q.origin, q.X)
-	copy(q.Trial, q.X)
+// StartAt makes x the run's start. The rule must not have observed anything.
+func (q *QuasiNewton) StartAt(x []float64) {
+	copy(q.origin, x)
+	q.Jump(x)
 	q.setUnits()
+}
+
+// Jump moves X, where F is then to be evaluated.
+func (q *QuasiNewton) Jump(x []float64) {
+	copy(q.X, x)
+	q.Rebase()
+}
+
+// Change is Rebase for another function than F, of which no check knows.
+func (q *QuasiNewton) Change() {
+	q.last = noHistory
+	q.last.steps = q.Steps
+	q.Rebase()
+}
+
+// SetRegion replaces the one that x must stay within. [QuasiNewton.Reface] or a rebase must follow.
+func (q *QuasiNewton) SetRegion(r *Region) { q.here.Region, q.there.Region = r, r }
+
+// Reface finds the face at X again, and may give up the present search for one along that.
+func (q *QuasiNewton) Reface(searchAgain bool) error {
+	if searchAgain {
+		q.search = numeric.LineSearch{}
+	}
+	return q.here.moveTo(q.X, q.gradient)
 }
 
 // Persist saves or loads all but X, which is the run's answer.

@@ -202,13 +202,13 @@ func (r *Stochastic) Objective() float64 {
 	return r.trend.late.mean
 }
 
-// Stationarity estimates the length of the projected gradient at the answer, from the mean
-// of the gradients that it averages over. It is NaN if there are none.
-func (r *Stochastic) Stationarity() float64 {
-	if r.count == 0 || r.answersWithStart() {
-		return math.NaN()
+// Measured takes the projected gradient from the mean of the gradients that the answer averages over.
+func (r *Stochastic) Measured() outer.Answer {
+	answer := outer.Answer{X: r.answer, Objective: r.Objective(), Stationarity: math.NaN()}
+	if r.count > 0 && !r.answersWithStart() {
+		answer.Stationarity = r.set.Stationarity(r.layout, r.answer, r.meanGradient)
 	}
-	return r.set.Stationarity(r.layout, r.answer, r.meanGradient)
+	return answer
 }
 
 // Radius is the farthest that x has been from its start.

@@ -82,14 +82,14 @@ func TestARareLargeGradientCountsInFullAndASingleOneDoesNot(t *testing.T) {
 
 func TestTheRuleEstimatesFAndItsProjectedGradient(t *testing.T) {
 	free, boxed := scalarRule(t, model.Var{}, StochasticOptions{}), scalarRule(t, model.Var{Within: model.Box(-1, 0.25)}, StochasticOptions{})
-	if !math.IsNaN(free.Objective()) || !math.IsNaN(free.Stationarity()) {
-		t.Errorf("before any step, it has %v and %v", free.Objective(), free.Stationarity())
+	if !math.IsNaN(free.Objective()) || !math.IsNaN(free.Measured().Stationarity) {
+		t.Errorf("before any step, it has %v and %v", free.Objective(), free.Measured().Stationarity)
 	}
 	crawling := scalarRule(t, model.Var{}, StochasticOptions{OuterStep: func(int) float64 { return 1e-9 }})
 	for r, want := range map[*Stochastic][2]float64{free: {0.03125, 0}, boxed: {0.3125, 0}, crawling: {0.53125, 1}} {
 		err := follow(r, towards(aroundOne), 1, 4000)
-		if err != nil || math.Abs(r.Objective()/want[0]-1) > 0.1 || math.Abs(r.Stationarity()-want[1]) > 0.02 {
-			t.Errorf("at %v it has %v and %v, want %v: %v", r.Answer(), r.Objective(), r.Stationarity(), want, err)
+		if err != nil || math.Abs(r.Objective()/want[0]-1) > 0.1 || math.Abs(r.Measured().Stationarity-want[1]) > 0.02 {
+			t.Errorf("at %v it has %v and %v, want %v: %v", r.Answer(), r.Objective(), r.Measured().Stationarity, want, err)
 		}
 	}
 }
@@ -129,7 +129,7 @@ func TestTheStochasticRuleResumesWithTheSameBits(t *testing.T) {
 		whole, resumed, f := scalarRule(t, model.Var{}, options), scalarRule(t, model.Var{}, fresh[name]), lateWall(0.9)
 		err := errors.Join(follow(whole, f, 1, 99), checkpoint.Restore(whole.layout, resumed, checkpoint.Collect(whole.layout, whole)),
 			follow(whole, f, 100, 150), follow(resumed, f, 100, 150))
-		if err != nil || resumed.Answer()[0] != whole.Answer()[0] || resumed.Stationarity() != whole.Stationarity() || resumed.Objective() != whole.Objective() {
+		if err != nil || resumed.Answer()[0] != whole.Answer()[0] || resumed.Measured().Stationarity != whole.Measured().Stationarity || resumed.Objective() != whole.Objective() {
 			t.Errorf("%s: got %v, want %v: %v", name, resumed.Answer(), whole.Answer(), err)
 		}
 	}
