@@ -9,9 +9,14 @@ import (
 // Residuals measures the last solution against a gradient in z that was computed afresh, with each zero of y just below its kink.
 // gradient is the shortest subgradient's length as a share of its terms', and step is Newton's as a share of y, in the Hessian's measure.
 func (s *Solver) Residuals(fresh []float64) (gradient, step float64) {
+	// Where the fit is exact and the kinks are slight, the terms are only the rounding of those at 0.
+	const ofFirst = 1e-8
+	copy(s.gradient, s.Slope)
+	s.pass()
+	first := floats.Norm(s.slopes, 2)
 	copy(s.gradient, fresh)
 	s.pass()
-	terms := floats.Norm(fresh[:s.n], 2) + floats.Distance(s.slopes, fresh[:s.n], 2)
+	terms := ofFirst*first + floats.Norm(fresh[:s.n], 2) + floats.Distance(s.slopes, fresh[:s.n], 2)
 	for j, slope := range s.slopes {
 		if s.z[j] == 0 {
 			slope = max(s.excess(j), 0)

@@ -92,13 +92,16 @@ func (s *sequential) solve(goal Goal, outcome *Outcome) (r residuals, err error)
 		decrement := q.energy(q.d)
 		near := s.gauge.measure(q.d, s.slope, s.gradient, false).step <= tolerance
 		short := s.gauge.measure(q.d, s.slope, s.gradient, true).step <= roundedTolerance
+		before := s.g
 		length, err := s.searchMerit(s.gradient, near)
 		if err != nil {
 			return unsolved, err
 		}
 		// Only after the first step are there multipliers, with which the constraints' curvature enters.
 		stale = decrement > contraction*last || length == 0 || curved && step == 0
-		if short && decrement >= least/2 {
+		// Next to a logarithm's pole the steps are short too, but g falls as the model says.
+		falling := before-s.g > decrement/4+100*numeric.Rounding*math.Abs(before) && before-s.g < 2*decrement
+		if short && decrement >= least/2 && !falling {
 			idle++
 		} else if decrement >= last/2 && length == 1 { // y is sliding along a flat direction.
 			damping = max(damping/10, leastDamping)
