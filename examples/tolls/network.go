@@ -36,7 +36,7 @@ func town() network {
 	return network{nodes: 8, firstThrough: 1,
 		links: []link{
 			road(1, 3, 2000, 4), road(2, 4, 2000, 4), road(4, 3, 800, 2), road(3, 5, 700, 4), road(4, 6, 700, 5), road(3, 6, 500, 6),
-			road(6, 5, 800, 2), road(5, 7, 2000, 4), road(6, 8, 2000, 4), road(1, 7, 2500, 19), road(2, 8, 2500, 19),
+			road(6, 5, 800, 2), road(5, 7, 2000, 4), road(6, 8, 2000, 4), road(1, 7, 900, 20), road(2, 8, 900, 20),
 		},
 		trips: []trip{{1, 7, 1500}, {1, 8, 400}, {2, 7, 400}, {2, 8, 1300}},
 	}

@@ -24,6 +24,7 @@ func (c *conic) Evaluate([]float64) (float64, []float64, []float64, *sparse.Matr
 	return 0, c.q, c.b, c.j, nil
 }
 func (c *conic) Hessian(float64, []float64) (*sparse.Matrix, error) { return c.p, nil }
+func (c *conic) Complete([]float64) error                           { return nil }
 func (c *conic) Name(int) string                                    { return "a row" }
 func (c *conic) Halted() error                                      { return c.halted }
 

@@ -82,7 +82,9 @@ func (k *kkt) factor(regularisation, elastic float64) error {
 	for i := 0; elastic > 0 && i < len(k.scaling); i++ {
 		k.scaling[i] += elastic
 	}
-	for k.rho, k.delta = regularisation, regularisation; k.rho <= mostRho; {
+	for k.rho = regularisation; k.rho <= mostRho; k.rho *= regularisationGrowth {
+		// Rounding needs little of either. Beyond that g is not convex, which only ρ mends.
+		k.delta = min(k.rho, mostDelta)
 		k.assemble()
 		if err := k.prepare(); err != nil {
 			return err
@@ -94,8 +96,6 @@ func (k *kkt) factor(regularisation, elastic float64) error {
 		} else if err != nil && !errors.Is(err, sparse.ErrPivot) {
 			return err
 		}
-		// Rounding needs little of either. Beyond that g is not convex, which only ρ mends.
-		k.rho, k.delta = k.rho*regularisationGrowth, min(k.delta*regularisationGrowth, mostDelta)
 	}
 	return errInertia
 }

@@ -168,6 +168,16 @@ func (m *model) evaluate(z []float64) (inside bool, err error) {
 	return !outside, nil
 }
 
+// completeAndEvaluate is evaluate, once the programme has set the elements of z that it defines.
+func (m *model) completeAndEvaluate(z []float64) (inside bool, err error) {
+	floats.MulTo(m.unscaledZ, m.column, z)
+	if err := m.program.Complete(m.unscaledZ); err != nil && !errors.Is(err, ErrOutside) {
+		return false, err
+	}
+	floats.DivTo(z, m.unscaledZ, m.column)
+	return m.evaluate(z)
+}
+
 // tangentSize adds up the terms of the tangent to a function with these values and this slope at z.
 func tangentSize(size, scratch, values []float64, slope *sparse.Matrix, z []float64) {
 	clear(size)

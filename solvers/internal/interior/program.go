@@ -45,6 +45,8 @@ type Program interface {
 	Evaluate(z []float64) (value float64, gradient, constraints []float64, jacobian *sparse.Matrix, err error)
 	// Hessian returns both triangles of ∇²(weight·g + multipliers·c), at the z last evaluated.
 	Hessian(weight float64, multipliers []float64) (*sparse.Matrix, error)
+	// Complete sets the elements of z that stand for functions of the others, so that a start lies in their domain too.
+	Complete(z []float64) error
 	// Name describes a row of c for an error, or g if the row is negative.
 	Name(row int) string
 	// Halted returns an error once the solve must stop.

@@ -94,7 +94,7 @@ func (s *Solver) leaveBounds(z []float64) error {
 			z[j] = s.high[j] - min(push*max(1, math.Abs(s.high[j])), room)
 		}
 	}
-	return nil
+	return s.program.Complete(z)
 }
 
 // enterDomain starts a curved programme part of the way along dz, strictly inside the bounds, at which g's domain may end.
@@ -112,7 +112,7 @@ func (s *Solver) enterDomain(dz []float64) error {
 		floats.AddScaledTo(s.z, s.from, length, dz)
 		s.pushInside(0)
 		s.pushInside(length * max(1, floats.Norm(s.z, 1)/float64(len(s.z))))
-		inside, err := s.evaluate(s.z)
+		inside, err := s.completeAndEvaluate(s.z)
 		if err != nil {
 			return err
 		}
@@ -192,7 +192,7 @@ func (s *Solver) warmStart() error {
 				s.z[j] = max(s.z[j], s.low[j]+room)
 			}
 		}
-		if _, err := s.evaluate(s.z); err != nil {
+		if _, err := s.completeAndEvaluate(s.z); err != nil {
 			return err
 		}
 	}

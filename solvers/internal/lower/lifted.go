@@ -3,6 +3,7 @@ package lower
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -56,10 +57,17 @@ func newLifted(p *point) (_ *lifted, err error) {
 func (l *lifted) Evaluate(z []float64) (value float64, gradient, constraints []float64, jacobian *sparse.Matrix, err error) {
 	l.Work.GradYG++
 	value, gradient, constraints, jacobian, err = l.lane.Evaluate(z)
+	return value, gradient, constraints, jacobian, markOutside(err)
+}
+
+// Complete implements [interior.Program].
+func (l *lifted) Complete(z []float64) error { return markOutside(l.lane.Complete(z)) }
+
+func markOutside(err error) error {
 	if errors.Is(err, prim.ErrDomain) {
-		err = errors.Join(interior.ErrOutside, err)
+		return fmt.Errorf("%w: %w", interior.ErrOutside, err)
 	}
-	return value, gradient, constraints, jacobian, err
+	return err
 }
 
 // Hessian implements [interior.Program].
@@ -118,7 +126,7 @@ func (l *lifted) solveFrom(at interior.Point, warm bool, tolerance float64, step
 	}
 	clear(at.Z)
 	copy(at.Z, l.y)
-	if warm || !l.programme.Quadratic {
+	if warm {
 		err = l.lane.Complete(at.Z)
 	}
 	if err == nil {
@@ -128,7 +136,7 @@ func (l *lifted) solveFrom(at interior.Point, warm bool, tolerance float64, step
 	if domain, ok := errors.AsType[*interior.DomainError](err); ok {
 		return notFiniteError{domain.Name}
 	} else if errors.Is(err, prim.ErrDomain) {
-		return errors.Join(ErrNotFinite, err)
+		return fmt.Errorf("%w: %w", ErrNotFinite, err)
 	}
 	return err
 }
