@@ -10,8 +10,9 @@ import (
 // Design is the matrix of a linear model, and the variable that it multiplies.
 type Design struct {
 	// Matrix has a row for each prediction.
-	Matrix   *ir.Node
-	Variable int
+	Matrix *ir.Node
+	// Its columns are for the elements of that variable from First on.
+	Variable, First int
 }
 
 // Regression rewrites g with the predictions of its largest linear model as one more variable, and leaves its kinks.
@@ -28,9 +29,13 @@ func Regression(g *ir.Node, y, fixed []*ir.Node) (*Program, Design) {
 		}
 		// Either is A·y or yᵀ·Aᵀ, with A's rows in a row in memory.
 		for i, byRows := range []bool{!n.Op.TransA && n.Shape[1] == 1, n.Op.TransB && n.Shape[0] == 1} {
-			matrix, variable := n.Args[i], slices.Index(y, n.Args[1-i].Unshaped())
+			matrix, weights, first := n.Args[i], n.Args[1-i].Unshaped(), 0
+			if weights.Is(prim.Slice) && weights.Op.Axis == 0 && weights.Op.Step == 1 {
+				weights, first = weights.Args[0].Unshaped(), weights.Op.Start*weights.Shape[1:].Size()
+			}
+			variable := slices.Index(y, weights)
 			if byRows && variable >= 0 && !moves[matrix] && (product == nil || matrix.Size() > design.Matrix.Size()) {
-				product, design = n, Design{matrix, variable}
+				product, design = n, Design{matrix, variable, first}
 			}
 		}
 	}

@@ -13,8 +13,9 @@ import (
 const (
 	// vast stands for an infinite H, which frees a row. Its square and its inverse's are ordinary numbers.
 	vast = 1e60
-	// A regularisation that gives the wrong inertia grows by this factor, up to mostRho and mostDelta.
-	regularisationGrowth, mostRho, mostDelta = 100, 1e8, 1e-6
+	// A regularisation that gives the wrong inertia grows by roundingGrowth up to mostDelta. Beyond that
+	// it shortens the steps, so ρ alone grows on, and by Ipopt's smaller factor.
+	roundingGrowth, concaveGrowth, mostDelta, mostRho = 100.0, 8, 1e-6, 1e8
 )
 
 var errInertia = errors.New("no regularisation gives the KKT matrix its inertia")
@@ -82,8 +83,8 @@ func (k *kkt) factor(regularisation, elastic float64) error {
 	for i := 0; elastic > 0 && i < len(k.scaling); i++ {
 		k.scaling[i] += elastic
 	}
-	for k.rho = regularisation; k.rho <= mostRho; k.rho *= regularisationGrowth {
-		// Rounding needs little of either. Beyond that g is not convex, which only ρ mends.
+	growth := roundingGrowth
+	for k.rho = regularisation; k.rho <= mostRho; k.rho *= growth {
 		k.delta = min(k.rho, mostDelta)
 		k.assemble()
 		if err := k.prepare(); err != nil {
@@ -95,6 +96,9 @@ func (k *kkt) factor(regularisation, elastic float64) error {
 			return nil
 		} else if err != nil && !errors.Is(err, sparse.ErrPivot) {
 			return err
+		}
+		if k.rho >= mostDelta {
+			growth = concaveGrowth
 		}
 	}
 	return errInertia

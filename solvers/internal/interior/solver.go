@@ -81,16 +81,25 @@ func (s *Solver) Solve(p Point, warm bool, tolerance float64, steps int) (r Resu
 	}
 	if err == nil && (!warm || !s.solved() && s.stepsLeft > 0) {
 		r, err = s.solveCold(p)
+		// The curvature at a cold start gave the scales, and may have been nothing like that at the end.
+		if err == nil && !s.Quadratic && r.Conflict == nil && s.stepsLeft > 0 {
+			s.unscaleBest(p)
+			err = s.solveWarm(p)
+		}
 	}
 	if err != nil && !errors.Is(err, s.program.Halted()) {
 		return r, err
 	}
 	r.Residuals, r.DualityGap, r.Factorisations, r.Rounded = s.best.Residuals, s.best.gap/s.cost, s.factorisations, s.stepsLeft > 0
+	s.unscaleBest(p)
+	return r, err
+}
+
+func (s *Solver) unscaleBest(p Point) {
 	floats.MulTo(p.Z, s.column, s.best.z)
 	for i, scale := range s.row {
 		p.Multipliers[i] = s.best.lambda[i] * scale / s.cost
 	}
-	return r, err
 }
 
 func (s *Solver) solved() bool { return s.best.Worst() <= s.tolerance }
@@ -129,6 +138,9 @@ func (s *Solver) returnTo(p iterate) error {
 func (s *Solver) solveWarm(p Point) error {
 	if err := s.begin(p, 1); err != nil {
 		return err
+	}
+	if !s.Quadratic {
+		s.keepIfBest(true)
 	}
 	if err := s.polish(1); err != nil || s.solved() {
 		return err

@@ -16,6 +16,8 @@ const (
 	regularisationShare, leastRegularisation = 1e-4, 1e-12
 	// Under cones a step is refined to this share of its right-hand side, in at most so many solves.
 	stepAccuracy, stepRefinements = 1e-10, 3
+	// laggingShare of the squared dual residual is the least μ of a curved programme.
+	laggingShare = 1e-2
 	// mostHalvings bounds a line search.
 	mostHalvings = 40
 )
@@ -38,7 +40,11 @@ func (s *Solver) advance() error {
 	primal, dual := s.stepLengths(1)
 	if mu > 0 {
 		sigma := min(math.Pow(s.muAfter(primal, dual)/mu, 3), 1)
-		s.correct(sigma * mu)
+		target := sigma * mu
+		if !s.Quadratic { // The predictor knows nothing of the curvature to come, and a μ far below the residuals would jam the steps.
+			target = max(target, min(mu, laggingShare*math.Pow(largest(s.dual), 2)))
+		}
+		s.correct(target)
 		s.direction(stepRefinements)
 		primal, dual = s.stepLengths(toBoundary)
 	}

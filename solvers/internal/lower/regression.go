@@ -29,7 +29,7 @@ func newRegression(p *point) (_ *regression, err error) {
 	}
 	r.solver, r.probe = lasso.NewSolver(n, size-n), make([]float64, size)
 	// A support beyond the number of rows needs a ridge term, which suits descent.
-	r.problem = lasso.Problem{Design: r.lane.Design, First: p.Y.Offset(p.lasso.Design.Variable), Slope: make([]float64, size), Jump: make([]float64, n),
+	r.problem = lasso.Problem{Design: r.lane.Design, First: p.Y.Offset(p.lasso.Design.Variable) + p.lasso.Design.First, Slope: make([]float64, size), Jump: make([]float64, n),
 		MostSupport: min(size-n+mostSmall, mostSupport), Halted: p.lanes.memory.Halted}
 	return r, nil
 }

@@ -136,9 +136,13 @@ func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
 		}
 	}
 	if s.interiorFirst || s.interiorNext && s.header[formAt] == liftedForm {
-		if err := s.solveLifted(goal); err != nil || s.solvedOn != nil {
+		err := s.solveLifted(goal)
+		// A g that is not convex may still yield to the dense method, which is quick for a y of this size.
+		retry := s.outcome.Stalled && s.interiorFirst && s.kind == bySequence && !s.rough && n <= mostRecorded
+		if err != nil || s.solvedOn != nil && !retry {
 			return s.Outcome(), err
 		}
+		s.solvedOn = nil
 	}
 	if s.header[formAt] >= liftedForm {
 		s.header[formAt] = unmeasured
