@@ -15,7 +15,7 @@ import (
 type LowerSettings struct {
 	// Tolerance is the share of its size within which Newton's step must leave each element of y,
 	// and of its starting value to which ‖∇_y g‖ must fall. It is 1e-8 by default. Where
-	// rounding allows no better, 1e-5 is enough.
+	// rounding allows no better, 1e-5 is enough. The interior-point method asks it of its residuals and its gap.
 	Tolerance float64
 	// MaxSteps bounds the steps of a solve, 2,000 by default.
 	MaxSteps int
@@ -37,12 +37,13 @@ func (s LowerSettings) goal() lower.Goal {
 type Solution struct {
 	Y model.Values
 	// G is g at Y, and Residual is ‖∇_y g‖ there over its value at y's start.
+	// Under the interior-point method, that is the Lagrangian's gradient as a share of its terms.
 	G, Residual float64
 	// Gap is the duality gap at Y and its multipliers, in g's units. Where the other residuals vanish,
 	// G is within it of the least g. It is 0 if no constraint, bound or kink has a multiplier.
 	Gap float64
 	// Stalled says that Y does not meet the tolerance: g stopped falling, as it
-	// does on a kink, the steps ran out, or the solve was cancelled.
+	// does on a kink that is not convex, the steps ran out, or the solve was cancelled.
 	Stalled bool
 	// Multipliers has the shadow prices of each entry of the problem's SubjectTo, in its order and shape.
 	Multipliers model.Values

@@ -103,6 +103,29 @@ func TestLassosAgreeWithCoordinateDescent(t *testing.T) {
 	}
 }
 
+// On the support, w = (AᵀA)⁻¹(Aᵀb − rows·λ·sign w), so F is smooth in x between two changes of it.
+func TestAWideLassosGradientAgreesWithDifferences(t *testing.T) {
+	const features, step = 300, 1e-6
+	rng := rand.New(rand.NewPCG(9, 10))
+	part := func(prefix string) datasets.Part {
+		a, b := sparseRows(rng, 40, features)
+		return datasets.Part{Prefix: prefix, Columns: model.Values{tensorOf("a", a), datasets.Vector("b", b)}}
+	}
+	source := must(datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{part(""), part("val_")}}))
+	for _, c := range []struct{ logLambda, ridge float64 }{{-1, 0}, {-9, 0}, {-2, 0.01}} {
+		yardstick, along := must(solvers.NewYardstick(elasticNet(features, c.ridge), source, solvers.YardstickSettings{})), normalMatrix(rng, 1, features).RawRowView(0)
+		score := func(length float64) solvers.Score {
+			x := floats.AddScaledTo(make([]float64, features), slices.Repeat([]float64{c.logLambda}, features), length, along)
+			return must(yardstick.Score(t.Context(), model.Values{datasets.Vector("x", x)}))
+		}
+		middle := score(0)
+		got, want := floats.Dot(middle.Gradient.Get("x"), along), (score(step).Objective-score(-step).Objective)/(2*step)
+		if middle.Approximate || math.Abs(got-want) > 1e-3*math.Abs(want) {
+			t.Errorf("%v: F's slope is %v, want %v; approximate: %v", c, got, want, middle.Approximate)
+		}
+	}
+}
+
 func TestAutoTunesALasso(t *testing.T) {
 	const features = 40
 	rng := rand.New(rand.NewPCG(7, 8))

@@ -62,6 +62,8 @@ func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacl
 	case needed:
 	case e.data.Access == contexts.ManySamples && (m.Y.Size > mostSimulated || e.batch.Samples*m.Eta.Size > contexts.MostResident):
 		return outer.Method{}, "the source has only samples, and y or a sample is large", nil
+	case m.Kinks().Elsewhere && !e.data.SolvesKinks():
+		return outer.Method{}, "g has kinks, and a context has too many rows to be solved at once", nil
 	case !e.data.Stacks:
 		return outer.Method{}, "f or g has an op that cannot take many samples at once", nil
 	}

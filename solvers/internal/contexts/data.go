@@ -31,6 +31,8 @@ const (
 const (
 	// MostResident numbers of η are copied into a lane once for each solve: 8 MB.
 	MostResident, mostResidentValues = 1 << 20, 1 << 22
+	// The interior-point method needs them all at once, and takes about 200 bytes for each of up to mostLifted.
+	mostLifted = 1 << 23
 	// A larger context is read in blocks that fit in a second-level cache.
 	blockSize, blockValues = 1 << 15, 1 << 17
 	// mostParts is the most sets of rows that a table may have.
@@ -133,6 +135,15 @@ func (d *Data) describe() {
 // KeepSparse has ∇F kept as the rows that gathers read. It must come before the first solve.
 func (d *Data) KeepSparse() { d.purpose = lower.TrainingSparsely }
 
+// SolvesKinks reports whether even the longest context goes to the interior-point method.
+func (d *Data) SolvesKinks() bool {
+	var used [mostParts]int
+	for p := range d.partCount {
+		used[p] = max(d.Longest, 1)
+	}
+	return d.shapeOf(used).blocks == 1 && lower.ByInterior(d.unit)
+}
+
 // SamplesG reports whether y* is found from samples, which biases it.
 func (d *Data) SamplesG() bool { return d.Access == ManySamples && d.byG[0] }
 
@@ -149,7 +160,7 @@ func (d *Data) shapeOf(used [mostParts]int) shape {
 	for i, p := range d.parts {
 		numbers += used[p] * d.widths[i]
 	}
-	if (numbers > MostResident || values > mostResidentValues) && !d.byInterior {
+	if (numbers > MostResident || values > mostResidentValues) && (!d.byInterior || numbers > mostLifted) {
 		// A block must outweigh the passes over x and y that each one costs.
 		least := 16 * (d.unit.X.Size + d.unit.Y.Size)
 		s.blocks = min(max(ceilDiv(numbers, max(blockSize, least)), ceilDiv(values, max(blockValues, least))), longest)
