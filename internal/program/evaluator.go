@@ -34,8 +34,9 @@ type Queries struct {
 	Value, Lambda         *Scalar
 
 	rules [queryCount]*Rule
-	// lifted is here because each model that is derived from another has queries of its own.
-	lifted func() *Lifted
+	// These are here because each model that is derived from another has queries of its own.
+	lifted     func() *Lifted
+	liftedRows func() int
 }
 
 func newQueries(m *Model) *Queries {
@@ -50,7 +51,7 @@ func newQueries(m *Model) *Queries {
 		HessianInY:  p.Rule("Hessian in y").Set(gradY, Grad(Slope(y, z), y)),
 		HessianInX:  p.Rule("Hessian in x").Set(gradX, Grad(Slope(y, z), X)),
 		Constraints: p.Rule("constraints").Set(c, C(y)),
-	}, sync.OnceValue(m.newLifted)}
+	}, sync.OnceValue(m.newLifted), sync.OnceValue(m.countLiftedRows)}
 }
 
 // Evaluator answers queries at one point, on one goroutine. Its vectors follow

@@ -41,8 +41,14 @@ type source struct {
 // Lifted returns nil if the lower level has an op or a set that the graph does not show, or the hidden layers of a network.
 func (m *Model) Lifted() *Lifted { return m.Queries.lifted() }
 
-// LiftedRows counts the rows of the lifted programme, or is 0 if there is none.
-func (m *Model) LiftedRows() int {
+// LiftedRows counts the rows of the lifted programme, or is 0 if there is none or the lower level is smooth and free.
+func (m *Model) LiftedRows() int { return m.Queries.liftedRows() }
+
+func (m *Model) countLiftedRows() int {
+	kinked := slices.ContainsFunc(ir.Sort(m.g.root), func(n *ir.Node) bool { return n.Form == ir.Primitive && !n.Op.Kind.Smooth() })
+	if !kinked && m.c == nil && !m.SetY().Binds() {
+		return 0
+	}
 	if l := m.Lifted(); l != nil {
 		return l.Rows
 	}
