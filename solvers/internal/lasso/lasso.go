@@ -85,7 +85,9 @@ func (s *Solver) Solve(p Problem, z []float64) error {
 		}
 	}
 	s.weighKinks(1)
-	return s.descend()
+	err := s.descend()
+	s.weighKinks(1) // The steps have left their rounding in u.
+	return err
 }
 
 // heaviest is the least factor on the kinks under which every zero of y would stay.

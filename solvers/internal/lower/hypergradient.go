@@ -81,7 +81,7 @@ func (s *Solver) differentiateUpper() (h Hypergradient, err error) {
 	s.outcome.Resting = s.outcome.Resting && floats.Norm(s.result, 1) > 0
 
 	method, isLinearised := s.method.(linearised)
-	solved := true
+	var solved bool
 	switch {
 	case s.solvedOn != nil:
 		solved, err = s.solvedOn.hypergradient(&h)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/numeric"
 	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/internal/program"
@@ -70,13 +71,6 @@ type method interface {
 type linearised interface {
 	// adjoint improves v, and sets the oracle's weights to μ. The oracle's result is ∇_y f.
 	adjoint(v []float64, goal Goal) (solved bool, err error)
-}
-
-// onGraph is a method that reads g's structure from the graph, and finds ∇F from its own factor.
-type onGraph interface {
-	method
-	// hypergradient sets h's gradient. The oracle's result is ∇_y f.
-	hypergradient(h *Hypergradient) (exact bool, err error)
 }
 
 // Solver solves one context after another, in one lane.
@@ -150,53 +144,15 @@ func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
 	err := s.solveByOracle(goal)
 	if failed := errors.Is(err, ErrNotFinite) && s.C.Size > 0 || err == nil && s.outcome.Stalled; failed && s.interiorNext && !s.interiorFirst {
 		goal.Warm = false
-		if second := s.solveLifted(goal); second != nil || s.solvedOn != nil {
+		switch second := s.solveLifted(goal); {
+		case errors.Is(second, memory.ErrLimit): // The first answer is then the best that there is.
+			s.solvedOn, s.header[formAt] = nil, unmeasured
+			err = s.solveByOracle(goal)
+		case second != nil || s.solvedOn != nil:
 			err = second
 		}
 	}
 	return s.Outcome(), err
-}
-
-// solveRegression sets solvedOn if it succeeds.
-func (s *Solver) solveRegression(goal Goal) (err error) {
-	if s.regression == nil {
-		if s.regression, err = newRegression(s.point); err != nil {
-			return err
-		}
-	}
-	goal.Warm = goal.Warm && s.header[formAt] != unmeasured
-	s.goal = goal
-	if err = s.minimiseBy(s.regression); err != nil || !s.outcome.Stalled {
-		s.adopt(s.regression)
-		s.header[formAt] = supportForm
-	}
-	return err
-}
-
-// adopt gives the record to a method on the graph, which has no preconditioner.
-func (s *Solver) adopt(m onGraph) {
-	s.solvedOn, s.header[exactAt], s.flat = m, 0, false
-	for i := range s.diagonal {
-		s.diagonal[i] = 1
-	}
-}
-
-// solveLifted sets solvedOn, unless the graph has no smooth lifted form or a kink's weight is negative.
-func (s *Solver) solveLifted(goal Goal) (err error) {
-	if programme := s.Lifted(); programme == nil || !programme.Smooth && !s.interiorFirst {
-		return nil
-	}
-	if s.lifted == nil {
-		if s.lifted, err = newLifted(s.point); err != nil {
-			return err
-		}
-	}
-	if equal, err := s.lifted.lane.Load(); err != nil || !equal {
-		return err
-	}
-	s.adopt(s.lifted)
-	s.lifted.header, s.lifted.recorded, s.goal = s.header, s.room, goal
-	return s.minimiseBy(s.lifted)
 }
 
 func (s *Solver) solveByOracle(goal Goal) error {
@@ -205,7 +161,7 @@ func (s *Solver) solveByOracle(goal Goal) error {
 			return err
 		}
 	}
-	s.preconditioner.begin(s.denseRoom())
+	s.begin(s.denseRoom())
 	if s.exactFirst || s.kind != byProjection && (s.isExact() || goal.Exact && !s.direct) {
 		s.header[exactAt] = 0
 		if err := s.exact(); err == nil {
