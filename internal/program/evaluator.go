@@ -36,8 +36,9 @@ type Queries struct {
 	Value, Lambda            *Scalar
 
 	rules [queryCount]*Rule
-	// lifted is here because each model that is derived from another has queries of its own.
-	lifted func() *Lifted
+	// These are here because each model that is derived from another has queries of its own.
+	lifted     func() *Lifted
+	liftedRows func() int
 }
 
 func newQueries(m *Model) *Queries {
@@ -53,7 +54,7 @@ func newQueries(m *Model) *Queries {
 		HessianInX:   p.Rule("Hessian in x").Set(gradX, Grad(Slope(y, z), X)),
 		Constraints:  p.Rule("constraints").Set(c, C(y)),
 		Requirements: p.Rule("requirements").Set(r, R(y)),
-	}, sync.OnceValue(m.newLifted)}
+	}, sync.OnceValue(m.newLifted), sync.OnceValue(m.countLiftedRows)}
 }
 
 // Evaluator answers queries at one point, on one goroutine. Its vectors follow

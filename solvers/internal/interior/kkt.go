@@ -4,8 +4,6 @@ import (
 	"errors"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/sparse"
 )
@@ -13,8 +11,9 @@ import (
 const (
 	// vast stands for an infinite H, which frees a row. Its square and its inverse's are ordinary numbers.
 	vast = 1e60
-	// A regularisation that gives the wrong inertia grows by this factor, up to mostRho and mostDelta.
-	regularisationGrowth, mostRho, mostDelta = 100, 1e8, 1e-6
+	// A regularisation that gives the wrong inertia grows by roundingGrowth up to mostDelta. Beyond that
+	// it shortens the steps, so ρ alone grows on, and by Ipopt's smaller factor.
+	roundingGrowth, concaveGrowth, mostDelta, mostRho = 100.0, 8, 1e-6, 1e8
 )
 
 var errInertia = errors.New("no regularisation gives the KKT matrix its inertia")
@@ -82,7 +81,9 @@ func (k *kkt) factor(regularisation, elastic float64) error {
 	for i := 0; elastic > 0 && i < len(k.scaling); i++ {
 		k.scaling[i] += elastic
 	}
-	for k.rho, k.delta = regularisation, regularisation; k.rho <= mostRho; {
+	growth := roundingGrowth
+	for k.rho = regularisation; k.rho <= mostRho; k.rho *= growth {
+		k.delta = min(k.rho, mostDelta)
 		k.assemble()
 		if err := k.prepare(); err != nil {
 			return err
@@ -94,8 +95,9 @@ func (k *kkt) factor(regularisation, elastic float64) error {
 		} else if err != nil && !errors.Is(err, sparse.ErrPivot) {
 			return err
 		}
-		// Rounding needs little of either. Beyond that g is not convex, which only ρ mends.
-		k.rho, k.delta = k.rho*regularisationGrowth, min(k.delta*regularisationGrowth, mostDelta)
+		if k.rho >= mostDelta {
+			growth = concaveGrowth
+		}
 	}
 	return errInertia
 }
@@ -233,69 +235,4 @@ func (k *kkt) densest(analysis *sparse.Symbolic) (row int) {
 		}
 	}
 	return row
-}
-
-// solveOnce sets x from the regularised factor. It may be b itself.
-func (k *kkt) solveOnce(x, b []float64) {
-	bZ, bRows, bArms := k.parts(b)
-	folded := k.folded[:len(k.diagonal)]
-	copy(folded, bZ)
-	copy(folded[k.firstArm:], bArms)
-	for i, node := range k.node {
-		if node > 0 {
-			folded[node] = bRows[i]
-		}
-	}
-	for _, bound := range k.bounds {
-		folded[bound.variable] += bound.coefficient * bound.inverse * bRows[bound.row]
-	}
-	k.ldl.Solve(folded)
-	xZ, xRows, xArms := k.parts(x)
-	copy(xZ, folded)
-	copy(xArms, folded[k.firstArm:])
-	for _, bound := range k.bounds {
-		xRows[bound.row] = (bound.coefficient*folded[bound.variable] - bRows[bound.row]) * bound.inverse
-	}
-	for i, node := range k.node {
-		if node > 0 {
-			xRows[i] = folded[node]
-		}
-	}
-}
-
-// miss sets the residual to K·x − b, with no regularisation, and returns its size.
-func (k *kkt) miss(x, b []float64) float64 {
-	floats.ScaleTo(k.residual, -1, b)
-	z, rows, arms := k.parts(x)
-	ofZ, ofRows, ofArms := k.parts(k.residual)
-	k.hessian.AddProduct(ofZ, z)
-	k.jacobian.AddTransposedProduct(ofZ, rows)
-	k.jacobian.AddProduct(ofRows, z)
-	for i, h := range k.scaling {
-		ofRows[i] -= h * rows[i]
-	}
-	k.arms.AddTransposedProduct(ofRows, arms)
-	k.arms.AddProduct(ofArms, rows)
-	for i, d := range k.armDiagonal {
-		ofArms[i] += d * arms[i]
-	}
-	return largest(k.residual)
-}
-
-// refine improves x by iterative refinement, until the residual is within the goal or stops halving. It returns the residual's size.
-func (k *kkt) refine(x, b []float64, goal float64, steps int) float64 {
-	miss := k.miss(x, b)
-	for ; steps > 0 && miss > goal; steps-- {
-		k.solveOnce(k.trial, k.residual)
-		floats.SubTo(k.trial, x, k.trial)
-		before, after := miss, k.miss(k.trial, b)
-		if after < before {
-			miss = after
-			copy(x, k.trial)
-		}
-		if !(after < before/2) {
-			break
-		}
-	}
-	return miss
 }

@@ -81,6 +81,11 @@ func (s *Solver) Solve(p Point, warm bool, tolerance float64, steps int) (r Resu
 	}
 	if err == nil && (!warm || !s.solved() && s.stepsLeft > 0) {
 		r, err = s.solveCold(p)
+		// The curvature at a cold start gave the scales, and may have been nothing like that at the end.
+		if err == nil && !s.Quadratic && r.Conflict == nil && s.stepsLeft > 0 {
+			s.unscaleBest(p)
+			err = s.solveWarm(p)
+		}
 	}
 	if err != nil && !errors.Is(err, s.program.Halted()) {
 		return r, err
@@ -133,6 +138,9 @@ func (s *Solver) returnTo(p iterate) error {
 func (s *Solver) solveWarm(p Point) error {
 	if err := s.begin(p, 1); err != nil {
 		return err
+	}
+	if !s.Quadratic {
+		s.keepIfBest(true)
 	}
 	if err := s.polish(1); err != nil || s.solved() {
 		return err
