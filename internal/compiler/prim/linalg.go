@@ -40,41 +40,35 @@ func (t Tensor) stack() (count, cols int) {
 	return t.Shape[:len(t.Shape)-2].Size(), t.Shape[len(t.Shape)-1]
 }
 
-// factors splits matrix i of an LU, whose last row holds the bits of integers.
-func (t Tensor) factors(i int) (lu []float64, pivots []int) {
-	_, n := t.stack()
-	lu = t.matrix(i)
-	return lu[:n*n], unsafe.Slice((*int)(unsafe.Pointer(&lu[n*n])), n)
+// factored is one matrix of an LU. Its last three rows hold the pivots, as the
+// bits of integers, and the scratch of [singularLU], whose first number ends as the verdict.
+type factored struct {
+	lu, scratch []float64
+	pivots      []int
 }
+
+func (t Tensor) factors(i int) factored {
+	_, n := t.stack()
+	m := t.matrix(i)
+	return factored{m[:n*n], m[n*n+n:], unsafe.Slice((*int)(unsafe.Pointer(&m[n*n])), n)}
+}
+
+func (f factored) singular() bool { return f.scratch[0] != 0 }
 
 func luShape(_ Op, args []Shape) (Shape, error) {
 	rows := len(args[0]) - 2
-	return args[0].With(rows, args[0][rows]+1), nil
+	return args[0].With(rows, args[0][rows]+3), nil
 }
 
 func luValue(_ *Op, out Tensor, args []Tensor) error {
 	count, n := out.stack()
 	for i := range count {
-		lu, pivots := out.factors(i)
-		copy(lu, args[0].matrix(i))
-		lapack.Dgetf2(n, n, lu, n, pivots)
+		f := out.factors(i)
+		copy(f.lu, args[0].matrix(i))
+		lapack.Dgetf2(n, n, f.lu, n, f.pivots)
+		f.scratch[0] = where(singularLU(f.lu, n, f.scratch), 1)
 	}
 	return nil
-}
-
-// singular reports whether a pivot uₖₖ = aₖₖ − Σ lₖⱼuⱼₖ is no larger than the
-// rounding of that sum. Unlike a condition number, this ignores the rows' units.
-func singular(lu []float64, n int) bool {
-	for k := range n {
-		subtracted := 0.0
-		for j := range k {
-			subtracted += math.Abs(lu[k*n+j] * lu[j*n+k])
-		}
-		if rounding := float64(n) * 0x1p-52 * subtracted; math.Abs(lu[k*n+k]) <= rounding && !math.IsInf(rounding, 0) {
-			return true
-		}
-	}
-	return false
 }
 
 func singularError(kind Kind, n int) error {
@@ -89,12 +83,12 @@ func solveValue(op *Op, out Tensor, args []Tensor) error {
 	copy(out.Data, args[1].Data)
 	count, cols := out.stack()
 	for i := range count {
-		lu, pivots := args[2].factors(i)
-		n := len(pivots)
-		if singular(lu, n) {
+		f := args[2].factors(i)
+		n := len(f.pivots)
+		if f.singular() {
 			return singularError(Solve, n)
 		}
-		lapack.Dgetrs(transpose, n, cols, lu, n, pivots, out.matrix(i), cols)
+		lapack.Dgetrs(transpose, n, cols, f.lu, n, f.pivots, out.matrix(i), cols)
 	}
 	return nil
 }
@@ -126,12 +120,12 @@ func logDetValue(_ *Op, out Tensor, args []Tensor) (err error) {
 	return nil
 }
 
-func logDet(lu []float64, pivots []int) (float64, error) {
-	n, sum, negative := len(pivots), 0.0, false
-	if singular(lu, n) {
+func logDet(f factored) (float64, error) {
+	lu, n, sum, negative := f.lu, len(f.pivots), 0.0, false
+	if f.singular() {
 		return 0, singularError(LogDet, n)
 	}
-	for k, pivot := range pivots { // a negative pivot and a swap of rows each change the sign
+	for k, pivot := range f.pivots { // a negative pivot and a swap of rows each change the sign
 		sum += log(math.Abs(lu[k*n+k]))
 		negative = negative != (lu[k*n+k] < 0) != (pivot != k)
 	}
@@ -197,13 +191,8 @@ func choleskyValue(_ *Op, out Tensor, args []Tensor) error {
 			floats.AddConst(math.NaN(), l)
 			continue
 		}
-		if !lapack.Dpotf2(blas.Lower, n, l, n) {
+		if !lapack.Dpotf2(blas.Lower, n, l, n) || singularCholesky(l, a, n) {
 			return errIndefinite
-		}
-		for k := range n { // as in singular
-			if l[k*n+k]*l[k*n+k] <= float64(n)*0x1p-52*a[k*n+k] {
-				return errIndefinite
-			}
 		}
 	}
 	return nil
