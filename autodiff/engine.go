@@ -18,8 +18,6 @@ const (
 	// Tape is the reference. It runs gorgonia's own gradient nodes on its tape
 	// machine. It is far slower, and refuses the ops whose gorgonia gradients
 	// are wrong, and any model on which it disagrees with the compiled engine.
-	// An op that panics on the tape ends the process, because the tape runs
-	// on a goroutine of its own.
 	Tape
 )
 

@@ -117,3 +117,29 @@ func TestFaultyOpsAreErrors(t *testing.T) {
 		refused(t, err, want)
 	}
 }
+
+// The op passes the checks at the start, and panics only at a later point.
+func TestAPanicInARunIsAnError(t *testing.T) {
+	fragile := func(f func(float64) float64) func(float64) float64 {
+		return func(v float64) float64 {
+			if v == 77 {
+				panic("out of range")
+			}
+			return f(v)
+		}
+	}
+	for _, op := range []smoothOp{
+		{mapOp{"cosh", fragile(math.Cosh)}, cosh.derivative},
+		{cosh.mapOp, mapOp{"sinh", fragile(math.Sinh)}},
+	} {
+		for _, engine := range engines {
+			oracle := must(autodiff.NewOracle(upper(2, apply(op)), model.Schema{}, engine))
+			at := func(x ...float64) autodiff.Point {
+				return autodiff.Point{X: vector("x", x...), Y: vector("y", 1), Z: vector("y", 1)}
+			}
+			_, err := oracle.Gradients(at(0, 77))
+			refused(t, err, "panic: out of range")
+			testcases.Near(t, "∇f after the panic", must(oracle.Gradients(at(0, 1))).X, vector("x", 0, math.Sinh(1)), 1e-13)
+		}
+	}
+}

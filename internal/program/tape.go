@@ -103,7 +103,7 @@ func (op *tapeOp) give(t *tape) {
 
 // tape is one gorgonia machine.
 type tape struct {
-	machine         gorgonia.VM
+	runAll          func() error
 	inputs, outputs []*gorgonia.Node
 }
 
@@ -123,21 +123,20 @@ func newTape(f *function, gives tapeResult) (*tape, error) {
 		for _, input := range p.all() {
 			t.inputs = append(t.inputs, g.node(input))
 		}
-		t.machine = gorgonia.NewTapeMachine(g.ExprGraph)
+		t.runAll = g.Tape()
 		return err
 	})
 }
 
 func (t *tape) run(out []float64, args []prim.Tensor) error {
-	t.machine.Reset()
 	for i, arg := range args {
 		arg.Data = slices.Clone(arg.Data) // gorgonia's ops may overwrite their operands.
 		if err := gorgonia.Let(t.inputs[i], gop.Value(arg)); err != nil {
 			return err
 		}
 	}
-	if err := t.machine.RunAll(); err != nil {
-		return fmt.Errorf("running the tape: %w", unwrappable(err))
+	if err := t.runAll(); err != nil {
+		return fmt.Errorf("running the tape: %w", err)
 	}
 	for _, node := range t.outputs {
 		data, err := gop.Floats(node.Value(), prim.Shape(node.Shape()))
@@ -147,13 +146,4 @@ func (t *tape) run(out []float64, args []prim.Tensor) error {
 		out = out[copy(out, data):]
 	}
 	return nil
-}
-
-// unwrappable returns the cause of an error of gorgonia's machine, which has the same words but hides it from [errors.Is].
-func unwrappable(err error) error {
-	var wrapper interface{ Err() error }
-	if errors.As(err, &wrapper) {
-		return wrapper.Err()
-	}
-	return err
 }
