@@ -130,3 +130,20 @@ func TestBadNetworksAndMatricesAreErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestTiesShareEquallyOverAnyAxes(t *testing.T) {
+	x := model.Values{{Name: "a", Shape: []int{2, 2, 2}, Data: []float64{1, 1, 0, 2, 1, 0, 0, 2}}}
+	want := []float64{1.0 / 3, 1.0 / 3, 0, 0.5, 1.0 / 3, 0, 0, 0.5}
+	for name, f := range map[string]func(a node) node{
+		"Max":  func(a node) node { return ops.Max(a, 0, 2) },
+		"Min":  func(a node) node { return ops.Neg(ops.Min(ops.Neg(a), -1, 0)) },
+		"Norm": func(a node) node { return ops.Norm(a, math.Inf(1), 2, 0) },
+	} {
+		for _, engine := range []autodiff.Engine{autodiff.Compiled, autodiff.Tape} {
+			got, err := gradientAt(x, engine, func(x model.Inputs) node { return ops.Sum(f(x.Get("a"))) })
+			if err != nil || !floats.EqualApprox(got.Get("a"), want, 1e-15) {
+				t.Errorf("%s on %v: the gradient is %v, %v; want %v", name, engine, got.Get("a"), err, want)
+			}
+		}
+	}
+}

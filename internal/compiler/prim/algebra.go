@@ -62,6 +62,12 @@ func (g Algebra[T]) Product(a T, transA bool, b T, transB bool) T {
 // Reduce applies Sum, Max or LogSumExp over the axes and drops them.
 // Neighbouring axes are reduced as one.
 func (g Algebra[T]) Reduce(kind Kind, a T, axes ...int) T {
+	if kind == Max && len(axes) > 1 && slices.Max(axes)-slices.Min(axes) >= len(axes) {
+		// A maximum of maxima would share the gradient unevenly among ties.
+		kept := slices.DeleteFunc(Axes(len(g.Shape(a))), func(axis int) bool { return slices.Contains(axes, axis) })
+		order := slices.Concat(kept, slices.Sorted(slices.Values(axes)))
+		a, axes = g.Transpose(a, order...), Axes(len(order))[len(kept):]
+	}
 	shape := g.Shape(a)
 	for end := len(shape); end > 0; end-- {
 		start := end
