@@ -39,6 +39,10 @@ func TestFiniteResultsAreFiniteOnBothEngines(t *testing.T) {
 		"a mask by Where": {func(x node) node {
 			return losses.CrossEntropy(ops.Where(ops.Constant([]float64{1, 1, 0}), x, number(math.Inf(-1))), number(0))
 		}, []float64{0, 0, 0}, math.Ln2, []float64{-0.5, 0.5, 0}},
+		"a clipped overflow": {func(x node) node { return ops.Clip(ops.Exp(x), 0, 2) }, []float64{0, 800}, 3, []float64{1, 0}},
+		"a capped overflow":  {func(x node) node { return ops.Minimum(number(2), ops.Exp(x)) }, []float64{0, 800}, 3, []float64{1, 0}},
+		"Cox's likelihood": {func(x node) node { return ops.Sub(ops.Log(ops.Cumsum(ops.Exp(x), 0)), x) },
+			[]float64{-900, 800, 800}, math.Ln2, []float64{0, 0.5, -0.5}},
 		"inside Grad":                {func(x node) node { return ops.Grad(ops.Log(ops.Sub(number(1), ops.Sigmoid(x))), x) }, []float64{800}, -1, []float64{0}},
 		"a squared norm inside Grad": {func(x node) node { return ops.Grad(ops.Square(ops.Norm(x, 2)), x) }, []float64{0, 0}, 0, []float64{2, 2}},
 		"a norm inside Grad":         {func(x node) node { return ops.Grad(ops.Norm(x, 2), x) }, []float64{3, 4}, 1.4, []float64{0.032, -0.024}},

@@ -20,13 +20,12 @@ func Where(condition, a, b *gorgonia.Node) *gorgonia.Node {
 
 // Clip limits a to the interval from low to high, either of which may be
 // infinite. The derivative is 1 in it, ends included, as in PyTorch.
+// An element outside it adds nothing to any gradient, even if it overflowed.
 func Clip(a *gorgonia.Node, low, high float64) *gorgonia.Node {
 	if !(low <= high) {
 		panic(fmt.Errorf("clip: low is %v, and must be at most high, %v", low, high))
 	}
-	bound := Minimum(Maximum(StopGradient(a), Scalar(low)), Scalar(high))
-	inside := Equal(a, bound)
-	return Add(nodes.Do(prim.Mask, a, inside), nodes.Do(prim.Mask, bound, Equal(inside, Scalar(0))))
+	return nodes.Do(prim.Clipped, a, Minimum(Maximum(StopGradient(a), Scalar(low)), Scalar(high)))
 }
 
 // Erf returns the error function.

@@ -62,8 +62,10 @@ func (b builder) Apply(primitive prim.Op, args ...*gorgonia.Node) *gorgonia.Node
 	for _, child := range op.operands {
 		g.SetEdge(simple.Edge{F: node, T: child})
 	}
-	if primitive.Kind.Selects() {
-		guard(op.operands[0], map[*gorgonia.Node]bool{})
+	for i, operand := range op.operands {
+		if primitive.Kind.Differentiable(i) && origin.Guards(primitive.Kind, operand) {
+			guard(operand, map[*gorgonia.Node]bool{})
+		}
 	}
 	return node
 }

@@ -33,7 +33,7 @@ func Gradients(scalar *Node, inputs []*Node) ([]*Node, error) {
 			}
 		}
 		for i, arg := range n.Args {
-			if guarded[n] || n.Op.Kind.Selects() {
+			if guarded[n] || active[arg] && n.differentiable(i) && origin.Guards(n.Op.Kind, arg) {
 				guarded[arg] = true
 			}
 			switch {
@@ -53,6 +53,8 @@ func Gradients(scalar *Node, inputs []*Node) ([]*Node, error) {
 	}
 	return gradients, nil
 }
+
+var origin prim.Origin[*Node] = func(n *Node) (prim.Kind, []*Node, bool) { return n.Op.Kind, n.Args, n.Form == Constant }
 
 // Influenced returns the nodes under root into which a gradient from the inputs can flow.
 func Influenced(root *Node, inputs ...*Node) map[*Node]bool { return influenced(Sort(root), inputs) }

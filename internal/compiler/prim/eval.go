@@ -165,6 +165,38 @@ func cumsumValue(op *Op, out Tensor, args []Tensor) error {
 	return nil
 }
 
+func lineCummax(out, line []float64, step int) {
+	top := line[0]
+	for j := 0; j < len(line); j += step {
+		top = max(top, line[j])
+		out[j] = top
+	}
+}
+
+// LargestExponent caps an exponent whose factor is 0, so that the product and its square stay finite.
+const LargestExponent = 300
+
+// scaledCumsumValue rescales the running sum at each step, as the online softmax does.
+func scaledCumsumValue(op *Op, out Tensor, args []Tensor) error {
+	copy(out.Data, args[0].Data)
+	_, n, inner := out.Shape.Split(op.Axis)
+	for first := 0; first < len(out.Data); first += n * inner {
+		block, level := out.Data[first:][:n*inner], args[1].Data[first:]
+		for i := inner; i < len(block); i++ {
+			to, from := i, i-inner
+			if op.Reverse {
+				to, from = len(block)-1-to, len(block)-1-from
+			}
+			if fall := level[from] - level[to]; fall == 0 {
+				block[to] += block[from]
+			} else {
+				block[to] += block[from] * math.Exp(min(fall, LargestExponent))
+			}
+		}
+	}
+	return nil
+}
+
 func probabilityValue(_ *Op, out Tensor, args []Tensor) error {
 	for i, p := range args[0].Data {
 		if p < 0 || p > 1 {

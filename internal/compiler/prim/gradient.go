@@ -3,8 +3,8 @@ package prim
 // Gradient builds the gradient in operand i of out = op(args), given the
 // gradient d in out. The operand must be one that [Kind.Differentiable] allows.
 //
-// Guarded is for an op whose result a [Kind.Selects] op may leave unused, in
-// part or whole. The part where d is 0 then adds 0, even if its derivative is not finite.
+// Guarded is for an op whose result a later op may leave unused, in part or
+// whole: see [Origin.Guards]. The part where d is 0 then adds 0, even if its derivative is not finite.
 func (g Algebra[T]) Gradient(op Op, i int, args []T, out, d T, guarded bool) T {
 	p := pullback{Algebra: Algebra[node]{untyped[T]{g.Graph}}, op: op, i: i, out: out, d: d}
 	p.args = make([]node, len(args))

@@ -44,6 +44,7 @@ const (
 	Mask    // a where b > 0, else 0
 	Select  // Mask, but what it leaves out never puts a NaN in a gradient
 	Discard // a, but 0 where b is 0 and a is not finite
+	Clipped // b, with the gradient of a where the two are equal
 
 	MatMul // operands of one rank, with equal leading axes
 	Sum
@@ -64,8 +65,10 @@ const (
 	StopGradient
 	Kink // the identity, on a result whose gradient may jump
 	Cumsum
-	Custom // a user's function of each element, or one of its derivatives
-	Whole  // the same of whole tensors
+	Cummax       // the running maximum, which has no gradient
+	ScaledCumsum // Σ aⱼ·exp(bⱼ − bᵢ) over j ≤ i, with no gradient in b
+	Custom       // a user's function of each element, or one of its derivatives
+	Whole        // the same of whole tensors
 
 	// Images are (count, channels, rows, columns). Filters are (rows, channels
 	// in, columns, channels out), which is the order that the kernels read.

@@ -23,6 +23,13 @@ func cumsumRule(g pullback) node {
 	return g.Apply(g.op, g.d)
 }
 
+func scaledCumsumRule(g pullback) node {
+	g.op.Reverse = !g.op.Reverse
+	return g.Apply(g.op, g.d, g.Do(Neg, g.b))
+}
+
+func whereUnchanged(g pullback) node { return g.Do(Select, g.d, g.Do(Equal, g.out, g.a)) }
+
 // normRootRule divides by 1 at 0, so that the second derivative is finite too.
 func normRootRule(g pullback) node {
 	nonzero := g.Do(Add, g.out, g.isZero(g.out))

@@ -11,6 +11,7 @@ func add(a, b float64) float64     { return a + b }
 func sub(a, b float64) float64     { return a - b }
 func mul(a, b float64) float64     { return a * b }
 func div(a, b float64) float64     { return a / b }
+func second(_, b float64) float64  { return b }
 func maximum(a, b float64) float64 { return max(a, b) }
 func minimum(a, b float64) float64 { return min(a, b) }
 func less(a, b float64) float64    { return where(a < b, 1) }

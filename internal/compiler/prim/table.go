@@ -67,7 +67,8 @@ func init() {
 		Equal:   binary("equal", equal, kinked, none, none),
 		Mask:    binary("mask", mask, kinked, adjoint(Mask), none),
 		Select:  binary("select", mask, linear, adjoint(Select), none),
-		Discard: binary("discard", discard, linear, func(g pullback) node { return g.Do(Select, g.d, g.Do(Equal, g.out, g.a)) }, none),
+		Discard: binary("discard", discard, linear, whereUnchanged, none),
+		Clipped: binary("clipped", second, kinked, whereUnchanged, none),
 
 		MatMul:      general("matmul", hasTransA|hasTransB, productShape, productValue, smooth, ProductKernel, leftFactorRule, rightFactorRule),
 		Sum:         general("sum", hasAxis, reducedShape, sumValue, linear, PlainKernel, sumRule),
@@ -89,6 +90,8 @@ func init() {
 		StopGradient: general("stopgradient", 0, sameShape, copyValue, smooth, ViewKernel, none),
 		Kink:         general("kink", 0, sameShape, copyValue, kinked, PlainKernel, unchanged),
 		Cumsum:       general("cumsum", hasAxis|hasReverse, sameShape, cumsumValue, linear, PlainKernel, cumsumRule),
+		Cummax:       general("cummax", hasAxis, sameShape, alongAxis(lineCummax), kinked, PlainKernel, none),
+		ScaledCumsum: general("scaledcumsum", hasAxis|hasReverse, sameShape, scaledCumsumValue, linear, PlainKernel, scaledCumsumRule, none),
 		Custom:       general("custom", hasFunction, sameShape, customValue, smooth, PlainKernel, customRule),
 		Whole:        general("whole", hasFunction, wholeShape, wholeValue, smooth, PlainKernel, wholeRule),
 

@@ -156,9 +156,9 @@ func trackOther(n *ir.Node, args []tracked, nodes []*ir.Node, rowed int) tracked
 		return t.as(build.Apply(op, nodes...), op.Axis)
 	case n.Is(prim.OneHot) && len(shape) == 1, n.Is(mapsEachElement...),
 		n.Is(mapsEachImage...) && rowed == 0 && t.axis == 0 && (alone || n.Is(prim.MaxPool) && n.Args[0] == n.Args[1]),
-		n.Is(mapsEachLine...) && op.Axis != t.axis && (alone && rowed == 0 || n.Is(prim.Concat)):
+		n.Is(mapsEachLine...) && op.Axis != t.axis && (alone && rowed == 0 || n.Is(prim.Concat, prim.ScaledCumsum)):
 		for _, arg := range args {
-			if n.Is(prim.Concat) && arg.as(nil, arg.axis) != t.as(nil, t.axis) {
+			if n.Is(prim.Concat, prim.ScaledCumsum) && arg.as(nil, arg.axis) != t.as(nil, t.axis) {
 				return tracked{}
 			}
 		}
@@ -172,5 +172,5 @@ var (
 	mapsEachElement = []prim.Kind{prim.Probability, prim.StopGradient, prim.Kink, prim.Custom}
 	mapsEachImage   = []prim.Kind{prim.Conv, prim.MaxPool}
 	mapsEachLine    = []prim.Kind{prim.Sum, prim.Max, prim.Softmax, prim.LogSoftmax, prim.LogSumExp,
-		prim.Slice, prim.Unslice, prim.Concat, prim.Gather, prim.Cumsum}
+		prim.Slice, prim.Unslice, prim.Concat, prim.Gather, prim.Cumsum, prim.Cummax, prim.ScaledCumsum}
 )

@@ -2,6 +2,7 @@ package stable
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
@@ -94,7 +95,17 @@ func (fs forms) find(n *ir.Node) form {
 		return fs.add(n)
 	case prim.MatMul:
 		return fs.matMul(n)
-	case prim.Neg, prim.Square, prim.Sqrt, prim.Pow, prim.Sum, prim.Max, prim.Reshape, prim.Broadcast, prim.Transpose, prim.Slice, prim.Gather:
+	case prim.Maximum, prim.Minimum:
+		if a, b := fs.of(a), fs.of(n.Args[1]); max(a.kind, b.kind) == growing && a.w == nil && b.w == nil {
+			return form{nil, do(n.Op.Kind, orNumber(a.l, 0), orNumber(b.l, 0)), growing}
+		}
+	case prim.Concat:
+		return fs.concat(n)
+	case prim.Select, prim.Unslice: // The zeros that these put in have the weight 0.
+		if f := fs.of(a); f.kind == growing {
+			return fs.apply(n, form{orNumber(f.w, 1), f.l, f.kind})
+		}
+	case prim.Cumsum, prim.Neg, prim.Square, prim.Sqrt, prim.Pow, prim.Sum, prim.Max, prim.Reshape, prim.Broadcast, prim.Transpose, prim.Slice, prim.Gather:
 		if f := fs.of(a); f.kind != plain {
 			return fs.apply(n, f)
 		}
@@ -109,6 +120,10 @@ func (fs forms) apply(n *ir.Node, f form) form {
 		return f.negated()
 	case n.Is(prim.Sum):
 		return fs.sum(f.filled(n.Args[0].Shape), n.Op.Axis)
+	case n.Is(prim.Cumsum) && n.Op.Reverse: // only a gradient has one
+		return form{}
+	case n.Is(prim.Cumsum):
+		return fs.cumsum(f.filled(n.Shape), n.Op.Axis)
 	case n.Is(prim.Square, prim.Sqrt, prim.Pow, prim.Max) && f.w != nil:
 		return form{}
 	case n.Is(prim.Pow):
@@ -162,12 +177,56 @@ func (fs forms) sum(f form, axis int) form {
 	if f.w == nil {
 		return form{nil, build.Along(prim.LogSumExp, axis, f.l), f.kind}
 	}
-	m := nonzero(build.Along(prim.LogSumExp, axis, do(prim.Add, f.l, do(prim.Log, do(prim.Abs, f.w)))))
-	// Where w is 0, l may be far above m, so l − m is held below 300.
+	m := f.level(prim.LogSumExp, axis)
+	return form{fs.settled(build.Along(prim.Sum, axis, f.over(m))), m, f.kind}
+}
+
+// cumsum is sum for each prefix, whose m is the running maximum.
+func (fs forms) cumsum(f form, axis int) form {
+	m := f.level(prim.Cummax, axis)
+	sums := fs.settled(build.Along(prim.ScaledCumsum, axis, f.over(m), m))
+	if f.w == nil {
+		return form{nil, do(prim.Add, m, do(prim.Log, sums)), f.kind}
+	}
+	return form{sums, m, f.kind}
+}
+
+// level applies an op along an axis to the logarithms of the terms' sizes. The result is finite, and has no gradient.
+// Where all the weights are 0 it takes them as 1, since the gradient in them still needs the exponentials.
+func (f form) level(kind prim.Kind, axis int) *ir.Node {
+	unweighted := build.Along(kind, axis, f.l)
+	if f.w == nil {
+		return nonzero(unweighted)
+	}
+	weighted := build.Along(kind, axis, do(prim.Add, f.l, do(prim.Log, do(prim.Abs, f.w))))
+	empty := do(prim.Equal, weighted, build.Scalar(math.Inf(-1)))
+	return nonzero(do(prim.Add, do(prim.Mask, unweighted, empty), do(prim.Mask, weighted, do(prim.Equal, empty, build.Scalar(0)))))
+}
+
+// over returns w·exp(l − m). Where w is 0, l may be far above m, so the exponent is capped there.
+func (f form) over(m *ir.Node) *ir.Node {
 	l := do(prim.Sub, f.l, m)
-	excess := do(prim.Mul, do(prim.Equal, f.w, build.Scalar(0)), do(prim.Softplus, do(prim.Sub, l, build.Scalar(300))))
-	l = do(prim.Sub, l, do(prim.StopGradient, excess))
-	return form{fs.settled(build.Along(prim.Sum, axis, do(prim.Mul, f.w, do(prim.Exp, l)))), m, f.kind}
+	if f.w != nil {
+		excess := do(prim.Softplus, do(prim.Sub, l, build.Scalar(prim.LargestExponent)))
+		l = do(prim.Sub, l, do(prim.StopGradient, do(prim.Mul, do(prim.Equal, f.w, build.Scalar(0)), excess)))
+	}
+	return times(f.w, do(prim.Exp, l))
+}
+
+func (fs forms) concat(n *ir.Node) form {
+	var joined form
+	var weights, exponents []*ir.Node
+	weighted := false
+	for _, arg := range n.Args {
+		f := fs.of(arg)
+		joined.kind, weighted = max(joined.kind, f.kind), weighted || f.w != nil
+		weights = append(weights, build.Broadcast(orNumber(f.w, 1), arg.Shape))
+		exponents = append(exponents, build.Broadcast(orNumber(f.l, 0), arg.Shape))
+	}
+	if joined.l = n.With(exponents...); weighted {
+		joined.w = n.With(weights...)
+	}
+	return joined
 }
 
 func (fs forms) matMul(n *ir.Node) form {

@@ -76,6 +76,50 @@ var spellings = []struct {
 		func(a node) node { return ops.Mean(log(ops.MatMul(ops.Constant(numbers{1, 1, 1, 1}, 2, 2), exp(a)))) },
 		func(a node) node { return raw(gorgonia.Log(raw(gorgonia.Sum(raw(gorgonia.Exp(a)))))) },
 	}},
+	{"a running sum", numbers{800, 800, 1}, 2400 + 2*math.Ln2, numbers{2, 1, 0}, numbers{0.5, -0.5, 0}, []func(node) node{
+		func(a node) node { return log(ops.Cumsum(exp(a), 0)) },
+		func(a node) node { return log(ops.Cumsum(mul(vector(1, 1, 0), exp(a)), -1)) },
+		func(a node) node {
+			return ops.Mean(log(ops.Cumsum(exp(ops.Broadcast(ops.Reshape(a, 3, 1), 2, 3, 2)), 1)), 0, 2)
+		},
+		func(a node) node { return ops.Scale(2, log(ops.Sqrt(ops.Cumsum(exp(a), 0)))) },
+		func(a node) node { return ops.Slice(log(ops.Cumsum(ops.Pad(exp(a), 0, 0, 1), 0)), 0, 0, 3) },
+		func(a node) node { return log(ops.Cumsum(ops.Where(vector(1, 1, 0), exp(a), number(0)), 0)) },
+		func(a node) node { return log(ops.Cumsum(ops.Maximum(exp(a), number(5)), 0)) },
+		func(a node) node { return log(ops.Cumsum(ops.Concat(0, exp(ops.Slice(a, 0, 0, 2)), element(a, 2)), 0)) },
+	}},
+	{"a running sum that starts far below its end", numbers{-2000, 1, 3000}, 1001, numbers{1, 1, 1}, numbers{0, 0, 0}, []func(node) node{
+		func(a node) node { return log(ops.Cumsum(exp(a), 0)) },
+		func(a node) node { return add(log(ops.Cumsum(softmax(a), 0)), ops.LogSumExp(a)) },
+		func(a node) node { return div(ops.Cumsum(mul(a, exp(a)), 0), ops.Cumsum(exp(a), 0)) },
+	}},
+	{"a weighted mean of zeros", numbers{0, 0}, 0, numbers{0.5, 0.5}, numbers{0.5, -0.5}, []func(node) node{
+		func(a node) node { e := exp(add(a, number(800))); return div(sum(mul(a, e)), sum(e)) },
+		func(a node) node {
+			e := exp(add(a, number(800)))
+			return element(div(ops.Cumsum(mul(a, e), 0), ops.Cumsum(e, 0)), 1)
+		},
+	}},
+	{"a clipped overflow", numbers{-1, 5, 800}, 2 + 1/math.E, numbers{1 / math.E, 0, 0}, numbers{1 / math.E, 0, 0}, []func(node) node{
+		func(a node) node { return ops.Clip(exp(a), 0, 1) },
+		func(a node) node { return ops.Clip(square(exp(ops.Scale(0.5, a))), math.Inf(-1), 1) },
+		func(a node) node { return ops.Minimum(exp(a), number(1)) },
+		func(a node) node { return ops.Neg(ops.Maximum(number(-1), ops.Neg(exp(a)))) },
+		func(a node) node { return oneMinus(ops.ReLU(oneMinus(exp(a)))) },
+		func(a node) node { return ops.Min(ops.Stack(0, exp(a), vector(1, 1, 1)), 0) },
+		func(a node) node { return ops.Neg(ops.MaxPool1D(ops.Neg(ops.Stack(1, exp(a), vector(1, 1, 1))))) },
+	}},
+	{"a clipped pole", numbers{1, 0}, -99, numbers{1, 0}, nil, []func(node) node{
+		func(a node) node { return ops.Maximum(add(log(a), number(1)), number(-100)) },
+		func(a node) node { return ops.Maximum(sub(number(2), div(number(1), a)), number(-100)) },
+		func(a node) node { return sub(ops.Maximum(ops.Scale(2, ops.Sqrt(a)), number(1)), number(51)) },
+	}},
+	{"a saturated overflow", numbers{800}, 1, numbers{0}, numbers{0}, []func(node) node{
+		func(a node) node { return ops.Tanh(exp(a)) },
+		func(a node) node { return sigmoid(mul(a, exp(a))) },
+		func(a node) node { return ops.Erf(ops.Expm1(a)) },
+		func(a node) node { return oneMinus(exp(ops.Neg(exp(a)))) },
+	}},
 	{"log softmax", numbers{0, 5000}, -5000, numbers{1, -1}, numbers{0, 0}, []func(node) node{
 		func(a node) node { return element(log(softmax(a)), 0) },
 		func(a node) node { return log(ops.Gather(softmax(a), number(0))) },
