@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -54,6 +55,26 @@ func TestSimplify(t *testing.T) {
 	pooled := build.MaxPool(build.Do(prim.ReLU, images), prim.Window{Rows: halving, Cols: halving})
 	if n := simplify(programOf(pooled)).Roots()[0]; !n.Is(prim.ReLU) || n.Args[0].Args[0] != images {
 		t.Errorf("ReLU does not follow the pooling in\n%v", programOf(n))
+	}
+}
+
+func TestConstantPowersBecomeProducts(t *testing.T) {
+	a, at := input("a", 8), []float64{0, math.Copysign(0, -1), 0.3, -1.7, 5e3, 1e200, math.Inf(1), math.NaN()}
+	for exponent := -17.0; exponent <= 17; exponent += 0.25 {
+		p := expandPowers(programOf(build.Do(prim.Pow, a, build.Scalar(exponent))))
+		if left, want := count(p, prim.Pow) > 0, math.Abs(exponent) == 17 || math.Mod(exponent, 0.5) != 0; left != want {
+			t.Errorf("the power %v is computed as\n%v", exponent, p)
+		}
+		got, err := ir.Evaluate(p.Roots()[0], func(*ir.Node) []float64 { return at })
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, base := range at {
+			want := math.Pow(base, exponent)
+			if got[i] != want && !(math.Abs(got[i]/want-1) < 1e-13) && (!math.IsNaN(got[i]) || !math.IsNaN(want)) { // math.Pow loses two digits of 1e200^1.5
+				t.Errorf("%v^%v = %v, want %v", base, exponent, got[i], want)
+			}
+		}
 	}
 }
 
