@@ -15,8 +15,7 @@ var lowerings = [prim.KernelCount]lowering{
 	prim.ViewKernel:        (*planner).lowerSlice, // the planner has left out those that are views
 	prim.ElementwiseKernel: (*planner).lowerElementwise,
 	prim.ProductKernel:     (*planner).lowerProduct,
-	prim.SoftmaxKernel:     alongLastAxis((*kernel.ISA).Softmax),
-	prim.LogSoftmaxKernel:  alongLastAxis((*kernel.ISA).LogSoftmax),
+	prim.AlongKernel:       (*planner).lowerAlong,
 	prim.TransposeKernel:   (*planner).lowerTranspose,
 	prim.ConcatKernel:      (*planner).lowerConcat,
 	prim.ConvKernel:        (*planner).lowerConv,
@@ -42,17 +41,16 @@ func (p *planner) lower(n *ir.Node, out Buffer) kernel.Call {
 	return p.lowerPlain(n, out)
 }
 
-func alongLastAxis(prepare func(isa *kernel.ISA, out, a []float64, cols int) kernel.Call) lowering {
-	return func(p *planner, n *ir.Node, out Buffer) kernel.Call {
-		if n.Shape[n.Op.Axis+1:].Size() > 1 {
-			return nil
-		}
-		isa, a, size, cols := p.config.ISA, p.buffer(n.Args[0]), n.Size(), n.Shape[n.Op.Axis]
-		if all := p.lanes(n) * size; a.Stride == size && out.Stride == size {
-			return prepare(isa, out.Data[:all], a.Data[:all], cols)
-		}
-		return p.eachLane(n, func(lane int) kernel.Call { return prepare(isa, out.Lane(lane, size), a.Lane(lane, size), cols) })
+// lowerAlong takes adjacent lanes as further lines.
+func (p *planner) lowerAlong(n *ir.Node, out Buffer) kernel.Call {
+	isa, a, size := p.config.ISA, p.buffer(n.Args[0]), n.Args[0].Size()
+	_, length, inner := n.Args[0].Shape.Split(n.Op.Axis)
+	if lanes := p.lanes(n); a.Stride == size && out.Stride == n.Size() {
+		return isa.Along(n.Op.Kind, out.Data[:lanes*n.Size()], a.Data[:lanes*size], length, inner)
 	}
+	return p.eachLane(n, func(lane int) kernel.Call {
+		return isa.Along(n.Op.Kind, out.Lane(lane, n.Size()), a.Lane(lane, size), length, inner)
+	})
 }
 
 // lowerTranspose takes an order that leaves the first axes and swaps two runs of the rest.
@@ -83,17 +81,27 @@ func (p *planner) lowerTranspose(n *ir.Node, out Buffer) kernel.Call {
 
 func (p *planner) lane(n *ir.Node, lane int) []float64 { return p.buffer(n).Lane(lane, n.Size()) }
 
+// eachLane returns nil if prepare does.
 func (p *planner) eachLane(n *ir.Node, prepare func(lane int) kernel.Call) kernel.Call {
 	calls := make([]kernel.Call, p.lanes(n))
 	for lane := range calls {
-		calls[lane] = prepare(lane)
+		if calls[lane] = prepare(lane); calls[lane] == nil {
+			return nil
+		}
 	}
 	return kernel.Sequence(calls)
 }
 
 func (p *planner) lowerConcat(n *ir.Node, out Buffer) kernel.Call {
-	if n.Shape[:n.Op.Axis].Size() > 1 {
-		return nil
+	if outer := n.Shape[:n.Op.Axis].Size(); outer > 1 {
+		return p.eachLane(n, func(lane int) kernel.Call {
+			to, calls := kernel.Dense(out.Lane(lane, n.Size()), n.Size()/outer), make([]kernel.Call, len(n.Args))
+			for i, arg := range n.Args {
+				width := arg.Size() / outer
+				calls[i], to = p.config.ISA.Move(to, kernel.Dense(p.lane(arg, lane), width), outer, width), to.From(0, width)
+			}
+			return kernel.Sequence(calls)
+		})
 	}
 	var moves [][2][]float64
 	for lane := range p.lanes(n) {

@@ -85,8 +85,10 @@ func (c *counter) countKernel(n *ir.Node) {
 	switch {
 	case (n.Form == ir.Gemm || n.Is(prim.MatMul)) && c.keepsPadded(n, n.Args[1]):
 		c.numbers += 1.5 * float64(n.Args[1].Size())
-	case n.Is(prim.LogSoftmax):
-		c.numbers += c.size(n)
+	case n.Is(prim.Softmax, prim.LogSoftmax, prim.LogSumExp, prim.Max):
+		if _, length, inner := n.Args[0].Shape.Split(n.Op.Axis); inner == 1 {
+			c.numbers += c.config.ISA.AlongScratch(n.Op.Kind, c.size(n.Args[0]), length)
+		}
 	case n.Is(prim.Conv, prim.ConvImages, prim.ConvFilters):
 		images, _, result := prim.ConvRoles(n.Op.Kind, n, n.Args[0], n.Args[1])
 		c.mostScratch = max(c.mostScratch, 2*float64(kernel.Best().Convolution(n.Op.Window, images.Shape, result.Shape).Scratch()))

@@ -52,27 +52,38 @@ func (p *planner) lowerScatterAdd(n *ir.Node, buffer Buffer) kernel.Call {
 	})
 }
 
-// lowerSlice takes a Slice that is not a view, or an Unslice, as one run from each of many rows.
+// lowerSlice takes a Slice that is not a view, or an Unslice.
 func (p *planner) lowerSlice(n *ir.Node, out Buffer) kernel.Call {
 	part, whole := n, n.Args[0]
 	if n.Is(prim.Unslice) {
 		part, whole = whole, part
 	}
 	outer, length, inner := whole.Shape.Split(n.Op.Axis)
-	if n.Op.Step != 1 || outer == 1 {
-		return nil
+	// Two of the three axes make a matrix, and the shortest is left to a loop.
+	axes := []loop{{outer, []int{part.Size() / outer, length * inner}}, {part.Shape[n.Op.Axis], []int{inner, n.Op.Step * inner}}, {inner, []int{1, 1}}}
+	if n.Op.Step == 1 {
+		axes[1].count, axes[2].count = 1, part.Size()/outer
 	}
-	isa, width, picks := p.config.ISA, part.Size()/outer, kernel.Picks{Rows: prim.Axes(outer), Stride: 1, Count: outer}
+	i := slices.IndexFunc(axes, func(l loop) bool { return l.count == min(axes[0].count, axes[1].count, axes[2].count) })
+	shortest := axes[i]
+	axes = slices.Delete(axes, i, i+1)
 	return p.eachLane(n, func(lane int) kernel.Call {
 		to, from := out.Lane(lane, n.Size()), p.lane(n.Args[0], lane)
-		if n.Is(prim.Slice) {
-			return func() {
-				isa.PickRows(to, width, kernel.Rows{Data: from[n.Op.Start*inner:], Stride: length * inner, Width: width}, picks)
+		small, large := to, from
+		var calls []kernel.Call
+		if n.Is(prim.Unslice) {
+			small, large, calls = from, to, append(calls, func() { clear(to) })
+		}
+		for i := range shortest.count {
+			view := func(data []float64, side int) kernel.Matrix {
+				return kernel.Matrix{Data: data[i*shortest.strides[side]:], RowStride: axes[0].strides[side], ColStride: axes[1].strides[side]}
 			}
+			target, source := view(small, 0), view(large[n.Op.Start*inner:], 1)
+			if n.Is(prim.Unslice) {
+				target, source = source, target
+			}
+			calls = append(calls, p.config.ISA.Move(target, source, axes[0].count, axes[1].count))
 		}
-		return func() {
-			clear(to)
-			isa.PickRows(to[n.Op.Start*inner:], length*inner, kernel.Rows{Data: from, Stride: width, Width: width}, picks)
-		}
+		return kernel.Sequence(calls)
 	})
 }

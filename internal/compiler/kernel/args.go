@@ -82,6 +82,13 @@ type mapArgs struct {
 	a, b operand
 }
 
+// linesArgs has a line for each element of the grid, whose own elements are step apart.
+type linesArgs struct {
+	grid
+	a                     *float64
+	aStride, step, length int
+}
+
 type combineArgs struct {
 	grid
 	terms []combineTerm

@@ -63,22 +63,30 @@ func avx2() *ISA {
 			{2, 5, false}: avx2Dots2x5,
 		},
 		maps: map[prim.Kind]func(*mapArgs){
-			prim.Abs:     avx2Abs,
-			prim.Sqrt:    avx2Sqrt,
-			prim.ReLU:    avx2ReLU,
-			prim.Exp:     avx2Exp,
-			prim.Log:     avx2Log,
-			prim.Tanh:    avx2Tanh,
-			prim.Sigmoid: avx2Sigmoid,
-			prim.Div:     avx2Div,
-			prim.Maximum: avx2Maximum,
-			prim.Minimum: avx2Minimum,
-			prim.Less:    avx2Less,
-			prim.LessEq:  avx2LessEq,
-			prim.Equal:   avx2Equal,
-			prim.Mask:    avx2Mask,
-			prim.Select:  avx2Select,
-			prim.Discard: avx2Discard,
+			prim.Abs:      avx2Abs,
+			prim.Sign:     avx2Sign,
+			prim.Sqrt:     avx2Sqrt,
+			prim.NormRoot: avx2NormRoot,
+			prim.ReLU:     avx2ReLU,
+			prim.Exp:      avx2Exp,
+			prim.Expm1:    avx2Expm1,
+			prim.Log:      avx2Log,
+			prim.Log1p:    avx2Log1p,
+			prim.Sin:      avx2Sin,
+			prim.Cos:      avx2Cos,
+			prim.Tanh:     avx2Tanh,
+			prim.Sigmoid:  avx2Sigmoid,
+			prim.Pow:      avx2Pow,
+			prim.Div:      avx2Div,
+			prim.Maximum:  avx2Maximum,
+			prim.Minimum:  avx2Minimum,
+			prim.Less:     avx2Less,
+			prim.LessEq:   avx2LessEq,
+			prim.Equal:    avx2Equal,
+			prim.Mask:     avx2Mask,
+			prim.Select:   avx2Select,
+			prim.Clipped:  avx2Clipped,
+			prim.Discard:  avx2Discard,
 		},
 		combine: avx2Combine,
 		mix: []func(*mixArgs){
@@ -100,6 +108,14 @@ func avx2() *ISA {
 		pickRows:   avx2PickRows,
 		addRows:    avx2AddRows,
 		short:      avx2Short,
+		lines: map[prim.Kind]func(*linesArgs){
+			prim.Sum:        avx2Sum,
+			prim.Max:        avx2Max,
+			prim.LogSumExp:  avx2LogSumExp,
+			prim.LogSoftmax: avx2LogSoftmax,
+			prim.Softmax:    avx2Softmax,
+		},
+		move: avx2Move,
 	}
 }
 
@@ -257,7 +273,13 @@ func avx2Dots2x5(args *dotsArgs)
 func avx2Abs(args *mapArgs)
 
 //go:noescape
+func avx2Sign(args *mapArgs)
+
+//go:noescape
 func avx2Sqrt(args *mapArgs)
+
+//go:noescape
+func avx2NormRoot(args *mapArgs)
 
 //go:noescape
 func avx2ReLU(args *mapArgs)
@@ -266,13 +288,28 @@ func avx2ReLU(args *mapArgs)
 func avx2Exp(args *mapArgs)
 
 //go:noescape
+func avx2Expm1(args *mapArgs)
+
+//go:noescape
 func avx2Log(args *mapArgs)
+
+//go:noescape
+func avx2Log1p(args *mapArgs)
+
+//go:noescape
+func avx2Sin(args *mapArgs)
+
+//go:noescape
+func avx2Cos(args *mapArgs)
 
 //go:noescape
 func avx2Tanh(args *mapArgs)
 
 //go:noescape
 func avx2Sigmoid(args *mapArgs)
+
+//go:noescape
+func avx2Pow(args *mapArgs)
 
 //go:noescape
 func avx2Div(args *mapArgs)
@@ -297,6 +334,9 @@ func avx2Mask(args *mapArgs)
 
 //go:noescape
 func avx2Select(args *mapArgs)
+
+//go:noescape
+func avx2Clipped(args *mapArgs)
 
 //go:noescape
 func avx2Discard(args *mapArgs)
@@ -354,3 +394,21 @@ func avx2AddRows(list *float64, listStride int, table *float64, tableStride int,
 
 //go:noescape
 func avx2Short(args *shortArgs)
+
+//go:noescape
+func avx2Sum(args *linesArgs)
+
+//go:noescape
+func avx2Max(args *linesArgs)
+
+//go:noescape
+func avx2LogSumExp(args *linesArgs)
+
+//go:noescape
+func avx2LogSoftmax(args *linesArgs)
+
+//go:noescape
+func avx2Softmax(args *linesArgs)
+
+//go:noescape
+func avx2Move(args *mapArgs)

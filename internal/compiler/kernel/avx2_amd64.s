@@ -5406,9 +5406,9 @@ DATA bits7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
 DATA bits7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
 GLOBL bits7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
-// func avx2Sqrt(args *byte)
+// func avx2Sign(args *byte)
 // Requires: AVX
-TEXT ·avx2Sqrt(SB), NOSPLIT, $0-8
+TEXT ·avx2Sign(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
@@ -5440,16 +5440,32 @@ skip347:
 	VBROADCASTSD (DI), Y3
 
 done348:
-	VSQRTPD Y0, Y0
-	VSQRTPD Y1, Y1
-	VSQRTPD Y2, Y2
-	VSQRTPD Y3, Y3
-	VMOVUPD Y0, (CX)(SI*1)
-	VMOVUPD Y1, 32(CX)(SI*1)
-	VMOVUPD Y2, 64(CX)(SI*1)
-	VMOVUPD Y3, 96(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	JMP     block345
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y0, Y8, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
+	VCMPPD    $0x11, Y8, Y0, Y14
+	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y1, Y8, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD    $0x11, Y8, Y1, Y14
+	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y1, Y1
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y2, Y8, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD    $0x11, Y8, Y2, Y14
+	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y2, Y2
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y3, Y8, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD    $0x11, Y8, Y3, Y14
+	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPD   Y0, (CX)(SI*1)
+	VMOVUPD   Y1, 32(CX)(SI*1)
+	VMOVUPD   Y2, 64(CX)(SI*1)
+	VMOVUPD   Y3, 96(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block345
 
 done346:
 block349:
@@ -5470,12 +5486,20 @@ skip351:
 	VBROADCASTSD (DI), Y1
 
 done352:
-	VSQRTPD Y0, Y0
-	VSQRTPD Y1, Y1
-	VMOVUPD Y0, (CX)(SI*1)
-	VMOVUPD Y1, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block349
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y0, Y8, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
+	VCMPPD    $0x11, Y8, Y0, Y14
+	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y1, Y8, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD    $0x11, Y8, Y1, Y14
+	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y1, Y1
+	VMOVUPD   Y0, (CX)(SI*1)
+	VMOVUPD   Y1, 32(CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block349
 
 done350:
 block353:
@@ -5494,10 +5518,14 @@ skip355:
 	VBROADCASTSD (DI), Y0
 
 done356:
-	VSQRTPD Y0, Y0
-	VMOVUPD Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	JMP     block353
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y0, Y8, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
+	VCMPPD    $0x11, Y8, Y0, Y14
+	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
+	JMP       block353
 
 done354:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -5516,9 +5544,13 @@ skip360:
 	VBROADCASTSD (DI), Y0
 
 done361:
-	VSQRTPD Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done358
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y0, Y8, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
+	VCMPPD    $0x11, Y8, Y0, Y14
+	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done358
 
 other359:
 	CMPQ    grid_mask+0(AX), $0x03
@@ -5535,9 +5567,13 @@ skip363:
 	VBROADCASTSD (DI), Y0
 
 done364:
-	VSQRTPD Y0, Y0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done358
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y0, Y8, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
+	VCMPPD    $0x11, Y8, Y0, Y14
+	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done358
 
 other362:
 	MOVQ       mapArgs_a+8(AX), DI
@@ -5552,7 +5588,11 @@ skip365:
 	VBROADCASTSD (DI), Y0
 
 done366:
-	VSQRTPD    Y0, Y0
+	VXORPD     Y8, Y8, Y8
+	VCMPPD     $0x11, Y0, Y8, Y14
+	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
+	VCMPPD     $0x11, Y8, Y0, Y14
+	VBLENDVPD  Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
 done358:
@@ -5564,9 +5604,21 @@ skip357:
 	VZEROUPPER
 	RET
 
-// func avx2ReLU(args *byte)
+DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbff0000000000000<>+0(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+8(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+16(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+24(SB)/8, $0xbff0000000000000
+GLOBL bitsbff0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2Sqrt(args *byte)
 // Requires: AVX
-TEXT ·avx2ReLU(SB), NOSPLIT, $0-8
+TEXT ·avx2Sqrt(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
@@ -5598,14 +5650,10 @@ skip370:
 	VBROADCASTSD (DI), Y3
 
 done371:
-	VXORPD  Y8, Y8, Y8
-	VMAXPD  Y0, Y8, Y0
-	VXORPD  Y8, Y8, Y8
-	VMAXPD  Y1, Y8, Y1
-	VXORPD  Y8, Y8, Y8
-	VMAXPD  Y2, Y8, Y2
-	VXORPD  Y8, Y8, Y8
-	VMAXPD  Y3, Y8, Y3
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
@@ -5632,10 +5680,8 @@ skip374:
 	VBROADCASTSD (DI), Y1
 
 done375:
-	VXORPD  Y8, Y8, Y8
-	VMAXPD  Y0, Y8, Y0
-	VXORPD  Y8, Y8, Y8
-	VMAXPD  Y1, Y8, Y1
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
@@ -5658,8 +5704,7 @@ skip378:
 	VBROADCASTSD (DI), Y0
 
 done379:
-	VXORPD  Y8, Y8, Y8
-	VMAXPD  Y0, Y8, Y0
+	VSQRTPD Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 	JMP     block376
@@ -5681,10 +5726,9 @@ skip383:
 	VBROADCASTSD (DI), Y0
 
 done384:
-	VXORPD Y8, Y8, Y8
-	VMAXPD Y0, Y8, Y0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done381
+	VSQRTPD Y0, Y0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done381
 
 other382:
 	CMPQ    grid_mask+0(AX), $0x03
@@ -5701,8 +5745,7 @@ skip386:
 	VBROADCASTSD (DI), Y0
 
 done387:
-	VXORPD  Y8, Y8, Y8
-	VMAXPD  Y0, Y8, Y0
+	VSQRTPD Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
 	JMP     done381
 
@@ -5719,8 +5762,7 @@ skip388:
 	VBROADCASTSD (DI), Y0
 
 done389:
-	VXORPD     Y8, Y8, Y8
-	VMAXPD     Y0, Y8, Y0
+	VSQRTPD    Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
 done381:
@@ -5729,6 +5771,332 @@ skip380:
 	INCQ DX
 	DECQ BX
 	JNZ  loop367
+	VZEROUPPER
+	RET
+
+// func avx2NormRoot(args *byte)
+// Requires: AVX
+TEXT ·avx2NormRoot(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop390:
+	XORQ SI, SI
+
+block391:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done392
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip393
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
+	VMOVUPD 64(DI)(SI*1), Y2
+	VMOVUPD 96(DI)(SI*1), Y3
+	JMP     done394
+
+skip393:
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
+	VBROADCASTSD (DI), Y2
+	VBROADCASTSD (DI), Y3
+
+done394:
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	VMOVUPD Y2, 64(CX)(SI*1)
+	VMOVUPD Y3, 96(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block391
+
+done392:
+block395:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done396
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip397
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
+	JMP     done398
+
+skip397:
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
+
+done398:
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block395
+
+done396:
+block399:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done400
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip401
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done402
+
+skip401:
+	VBROADCASTSD (DI), Y0
+
+done402:
+	VSQRTPD Y0, Y0
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block399
+
+done400:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip403
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other405
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip406
+	VMOVSD (DI)(SI*1), X0
+	JMP    done407
+
+skip406:
+	VBROADCASTSD (DI), Y0
+
+done407:
+	VSQRTPD Y0, Y0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done404
+
+other405:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other408
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip409
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done410
+
+skip409:
+	VBROADCASTSD (DI), Y0
+
+done410:
+	VSQRTPD Y0, Y0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done404
+
+other408:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip411
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done412
+
+skip411:
+	VBROADCASTSD (DI), Y0
+
+done412:
+	VSQRTPD    Y0, Y0
+	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+
+done404:
+skip403:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop390
+	VZEROUPPER
+	RET
+
+// func avx2ReLU(args *byte)
+// Requires: AVX
+TEXT ·avx2ReLU(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop413:
+	XORQ SI, SI
+
+block414:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done415
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip416
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
+	VMOVUPD 64(DI)(SI*1), Y2
+	VMOVUPD 96(DI)(SI*1), Y3
+	JMP     done417
+
+skip416:
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
+	VBROADCASTSD (DI), Y2
+	VBROADCASTSD (DI), Y3
+
+done417:
+	VXORPD  Y8, Y8, Y8
+	VMAXPD  Y0, Y8, Y0
+	VXORPD  Y8, Y8, Y8
+	VMAXPD  Y1, Y8, Y1
+	VXORPD  Y8, Y8, Y8
+	VMAXPD  Y2, Y8, Y2
+	VXORPD  Y8, Y8, Y8
+	VMAXPD  Y3, Y8, Y3
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	VMOVUPD Y2, 64(CX)(SI*1)
+	VMOVUPD Y3, 96(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block414
+
+done415:
+block418:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done419
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip420
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
+	JMP     done421
+
+skip420:
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
+
+done421:
+	VXORPD  Y8, Y8, Y8
+	VMAXPD  Y0, Y8, Y0
+	VXORPD  Y8, Y8, Y8
+	VMAXPD  Y1, Y8, Y1
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block418
+
+done419:
+block422:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done423
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip424
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done425
+
+skip424:
+	VBROADCASTSD (DI), Y0
+
+done425:
+	VXORPD  Y8, Y8, Y8
+	VMAXPD  Y0, Y8, Y0
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block422
+
+done423:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip426
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other428
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip429
+	VMOVSD (DI)(SI*1), X0
+	JMP    done430
+
+skip429:
+	VBROADCASTSD (DI), Y0
+
+done430:
+	VXORPD Y8, Y8, Y8
+	VMAXPD Y0, Y8, Y0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done427
+
+other428:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other431
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip432
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done433
+
+skip432:
+	VBROADCASTSD (DI), Y0
+
+done433:
+	VXORPD  Y8, Y8, Y8
+	VMAXPD  Y0, Y8, Y0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done427
+
+other431:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip434
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done435
+
+skip434:
+	VBROADCASTSD (DI), Y0
+
+done435:
+	VXORPD     Y8, Y8, Y8
+	VMAXPD     Y0, Y8, Y0
+	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+
+done427:
+skip426:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop413
 	VZEROUPPER
 	RET
 
@@ -5741,25 +6109,25 @@ TEXT ·avx2Exp(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop390:
+loop436:
 	XORQ SI, SI
 
-block391:
+block437:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done392
+	JGT     done438
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip393
+	JEQ     skip439
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done394
+	JMP     done440
 
-skip393:
+skip439:
 	VBROADCASTSD (DI), Y0
 
-done394:
+done440:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -5796,25 +6164,25 @@ done394:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block391
+	JMP          block437
 
-done392:
+done438:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip395
+	JEQ    skip441
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other397
+	JNE    other443
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip398
+	JEQ    skip444
 	VMOVSD (DI)(SI*1), X0
-	JMP    done399
+	JMP    done445
 
-skip398:
+skip444:
 	VBROADCASTSD (DI), Y0
 
-done399:
+done445:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -5850,23 +6218,23 @@ done399:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done396
+	JMP          done442
 
-other397:
+other443:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other400
+	JNE     other446
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip401
+	JEQ     skip447
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done402
+	JMP     done448
 
-skip401:
+skip447:
 	VBROADCASTSD (DI), Y0
 
-done402:
+done448:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -5902,21 +6270,21 @@ done402:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done396
+	JMP          done442
 
-other400:
+other446:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip403
+	JEQ        skip449
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done404
+	JMP        done450
 
-skip403:
+skip449:
 	VBROADCASTSD (DI), Y0
 
-done404:
+done450:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -5953,12 +6321,12 @@ done404:
 	VMULPD       Y1, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done396:
-skip395:
+done442:
+skip441:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop390
+	JNZ  loop436
 	VZEROUPPER
 	RET
 
@@ -6076,6 +6444,238 @@ DATA bits43380000000003ff<>+16(SB)/8, $0x43380000000003ff
 DATA bits43380000000003ff<>+24(SB)/8, $0x43380000000003ff
 GLOBL bits43380000000003ff<>(SB), RODATA|NOPTR, $32
 
+// func avx2Expm1(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Expm1(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop451:
+	XORQ SI, SI
+
+block452:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done453
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip454
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done455
+
+skip454:
+	VBROADCASTSD (DI), Y0
+
+done455:
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block452
+
+done453:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip456
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other458
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip459
+	VMOVSD (DI)(SI*1), X0
+	JMP    done460
+
+skip459:
+	VBROADCASTSD (DI), Y0
+
+done460:
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done457
+
+other458:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other461
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip462
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done463
+
+skip462:
+	VBROADCASTSD (DI), Y0
+
+done463:
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done457
+
+other461:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip464
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done465
+
+skip464:
+	VBROADCASTSD (DI), Y0
+
+done465:
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+
+done457:
+skip456:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop451
+	VZEROUPPER
+	RET
+
+DATA bitsc044000000000000<>+0(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+8(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+16(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+24(SB)/8, $0xc044000000000000
+GLOBL bitsc044000000000000<>(SB), RODATA|NOPTR, $32
+
 // func avx2Log(args *byte)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2Log(SB), NOSPLIT, $0-8
@@ -6085,25 +6685,25 @@ TEXT ·avx2Log(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop405:
+loop466:
 	XORQ SI, SI
 
-block406:
+block467:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done407
+	JGT     done468
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip408
+	JEQ     skip469
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done409
+	JMP     done470
 
-skip408:
+skip469:
 	VBROADCASTSD (DI), Y0
 
-done409:
+done470:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6145,25 +6745,25 @@ done409:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block406
+	JMP          block467
 
-done407:
+done468:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip410
+	JEQ    skip471
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other412
+	JNE    other473
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip413
+	JEQ    skip474
 	VMOVSD (DI)(SI*1), X0
-	JMP    done414
+	JMP    done475
 
-skip413:
+skip474:
 	VBROADCASTSD (DI), Y0
 
-done414:
+done475:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6204,23 +6804,23 @@ done414:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done411
+	JMP          done472
 
-other412:
+other473:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other415
+	JNE     other476
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip416
+	JEQ     skip477
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done417
+	JMP     done478
 
-skip416:
+skip477:
 	VBROADCASTSD (DI), Y0
 
-done417:
+done478:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6261,21 +6861,21 @@ done417:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done411
+	JMP          done472
 
-other415:
+other476:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip418
+	JEQ        skip479
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done419
+	JMP        done480
 
-skip418:
+skip479:
 	VBROADCASTSD (DI), Y0
 
-done419:
+done480:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6317,12 +6917,12 @@ done419:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done411:
-skip410:
+done472:
+skip471:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop405
+	JNZ  loop466
 	VZEROUPPER
 	RET
 
@@ -6373,12 +6973,6 @@ DATA bits3fe6a09e667f3bcd<>+8(SB)/8, $0x3fe6a09e667f3bcd
 DATA bits3fe6a09e667f3bcd<>+16(SB)/8, $0x3fe6a09e667f3bcd
 DATA bits3fe6a09e667f3bcd<>+24(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL bits3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $32
-
-DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
-GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA bits4000000000000000<>+0(SB)/8, $0x4000000000000000
 DATA bits4000000000000000<>+8(SB)/8, $0x4000000000000000
@@ -6470,6 +7064,914 @@ DATA bits7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
 DATA bits7ff0000000000000<>+24(SB)/8, $0x7ff0000000000000
 GLOBL bits7ff0000000000000<>(SB), RODATA|NOPTR, $32
 
+// func avx2Log1p(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Log1p(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop481:
+	XORQ SI, SI
+
+block482:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done483
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip484
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done485
+
+skip484:
+	VBROADCASTSD (DI), Y0
+
+done485:
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block482
+
+done483:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip486
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other488
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip489
+	VMOVSD (DI)(SI*1), X0
+	JMP    done490
+
+skip489:
+	VBROADCASTSD (DI), Y0
+
+done490:
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done487
+
+other488:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other491
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip492
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done493
+
+skip492:
+	VBROADCASTSD (DI), Y0
+
+done493:
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done487
+
+other491:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip494
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done495
+
+skip494:
+	VBROADCASTSD (DI), Y0
+
+done495:
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+
+done487:
+skip486:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop481
+	VZEROUPPER
+	RET
+
+// func avx2Sin(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Sin(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop496:
+	XORQ SI, SI
+
+block497:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done498
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip499
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done500
+
+skip499:
+	VBROADCASTSD (DI), Y0
+
+done500:
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
+	VADDPD       bits0000000000000000<>+0(SB), Y2, Y2
+	VMOVUPD      Y0, Y3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y1, Y3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y1, Y3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Y8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Y8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Y5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y5
+	VFMADD231PD  Y8, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VORPD        bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y6, Y5, Y5
+	VPSLLQ       $0x3e, Y2, Y1
+	VANDPD       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y1, Y5, Y5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y5, Y0, Y0
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block497
+
+done498:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip501
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other503
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip504
+	VMOVSD (DI)(SI*1), X0
+	JMP    done505
+
+skip504:
+	VBROADCASTSD (DI), Y0
+
+done505:
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
+	VADDPD       bits0000000000000000<>+0(SB), Y2, Y2
+	VMOVUPD      Y0, Y3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y1, Y3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y1, Y3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Y8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Y8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Y5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y5
+	VFMADD231PD  Y8, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VORPD        bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y6, Y5, Y5
+	VPSLLQ       $0x3e, Y2, Y1
+	VANDPD       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y1, Y5, Y5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y5, Y0, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done502
+
+other503:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other506
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip507
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done508
+
+skip507:
+	VBROADCASTSD (DI), Y0
+
+done508:
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
+	VADDPD       bits0000000000000000<>+0(SB), Y2, Y2
+	VMOVUPD      Y0, Y3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y1, Y3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y1, Y3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Y8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Y8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Y5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y5
+	VFMADD231PD  Y8, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VORPD        bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y6, Y5, Y5
+	VPSLLQ       $0x3e, Y2, Y1
+	VANDPD       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y1, Y5, Y5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y5, Y0, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done502
+
+other506:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip509
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done510
+
+skip509:
+	VBROADCASTSD (DI), Y0
+
+done510:
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
+	VADDPD       bits0000000000000000<>+0(SB), Y2, Y2
+	VMOVUPD      Y0, Y3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y1, Y3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y1, Y3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Y8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Y8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Y5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y5
+	VFMADD231PD  Y8, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VORPD        bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y6, Y5, Y5
+	VPSLLQ       $0x3e, Y2, Y1
+	VANDPD       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y1, Y5, Y5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y5, Y0, Y0
+	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+
+done502:
+skip501:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop496
+	VZEROUPPER
+	RET
+
+DATA bits3fe45f306dc9c883<>+0(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+8(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+16(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+24(SB)/8, $0x3fe45f306dc9c883
+GLOBL bits3fe45f306dc9c883<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ff921fb54442d18<>+0(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+8(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+16(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+24(SB)/8, $0x3ff921fb54442d18
+GLOBL bits3ff921fb54442d18<>(SB), RODATA|NOPTR, $32
+
+DATA bits3c91a62633145c07<>+0(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+8(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+16(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+24(SB)/8, $0x3c91a62633145c07
+GLOBL bits3c91a62633145c07<>(SB), RODATA|NOPTR, $32
+
+DATA bitsb91f1976b7ed8fbc<>+0(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+8(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+16(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+24(SB)/8, $0xb91f1976b7ed8fbc
+GLOBL bitsb91f1976b7ed8fbc<>(SB), RODATA|NOPTR, $32
+
+DATA bits3d2ae7f3e733b820<>+0(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+8(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+16(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+24(SB)/8, $0x3d2ae7f3e733b820
+GLOBL bits3d2ae7f3e733b820<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbda93974a8c07c9e<>+0(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+8(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+16(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+24(SB)/8, $0xbda93974a8c07c9e
+GLOBL bitsbda93974a8c07c9e<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe927e4fb7789f5d<>+0(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+8(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+16(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+24(SB)/8, $0xbe927e4fb7789f5d
+GLOBL bitsbe927e4fb7789f5d<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf56c16c16c16c17<>+0(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+8(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+16(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+24(SB)/8, $0xbf56c16c16c16c17
+GLOBL bitsbf56c16c16c16c17<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
+GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ce952c77030ad4b<>+0(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+8(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+16(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+24(SB)/8, $0x3ce952c77030ad4b
+GLOBL bits3ce952c77030ad4b<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbd6ae7f3e733b820<>+0(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+8(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+16(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+24(SB)/8, $0xbd6ae7f3e733b820
+GLOBL bitsbd6ae7f3e733b820<>(SB), RODATA|NOPTR, $32
+
+DATA bits3de6124613a86d0a<>+0(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+8(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+16(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+24(SB)/8, $0x3de6124613a86d0a
+GLOBL bits3de6124613a86d0a<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe5ae64567f544e4<>+0(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+8(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+16(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+24(SB)/8, $0xbe5ae64567f544e4
+GLOBL bitsbe5ae64567f544e4<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf2a01a01a01a01a<>+0(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+8(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+16(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+24(SB)/8, $0xbf2a01a01a01a01a
+GLOBL bitsbf2a01a01a01a01a<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbfc5555555555555<>+0(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+8(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+16(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+24(SB)/8, $0xbfc5555555555555
+GLOBL bitsbfc5555555555555<>(SB), RODATA|NOPTR, $32
+
+DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits41d0000000000000<>+0(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+8(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+16(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+24(SB)/8, $0x41d0000000000000
+GLOBL bits41d0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2Cos(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Cos(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop511:
+	XORQ SI, SI
+
+block512:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done513
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip514
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done515
+
+skip514:
+	VBROADCASTSD (DI), Y0
+
+done515:
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VMOVUPD      Y0, Y3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y1, Y3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y1, Y3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Y8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Y8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Y5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y5
+	VFMADD231PD  Y8, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VORPD        bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y6, Y5, Y5
+	VPSLLQ       $0x3e, Y2, Y1
+	VANDPD       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y1, Y5, Y5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y5, Y0, Y0
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block512
+
+done513:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip516
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other518
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip519
+	VMOVSD (DI)(SI*1), X0
+	JMP    done520
+
+skip519:
+	VBROADCASTSD (DI), Y0
+
+done520:
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VMOVUPD      Y0, Y3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y1, Y3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y1, Y3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Y8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Y8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Y5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y5
+	VFMADD231PD  Y8, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VORPD        bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y6, Y5, Y5
+	VPSLLQ       $0x3e, Y2, Y1
+	VANDPD       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y1, Y5, Y5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y5, Y0, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done517
+
+other518:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other521
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip522
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done523
+
+skip522:
+	VBROADCASTSD (DI), Y0
+
+done523:
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VMOVUPD      Y0, Y3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y1, Y3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y1, Y3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Y8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Y8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Y5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y5
+	VFMADD231PD  Y8, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VORPD        bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y6, Y5, Y5
+	VPSLLQ       $0x3e, Y2, Y1
+	VANDPD       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y1, Y5, Y5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y5, Y0, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done517
+
+other521:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip524
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done525
+
+skip524:
+	VBROADCASTSD (DI), Y0
+
+done525:
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
+	VADDPD       bits3ff0000000000000<>+0(SB), Y2, Y2
+	VMOVUPD      Y0, Y3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Y1, Y3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Y1, Y3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Y8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Y6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y4, Y6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Y4, Y6
+	VMULPD       Y4, Y4, Y7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Y8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Y5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Y7, Y5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y7, Y8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Y7, Y5
+	VFMADD231PD  Y8, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VPSLLQ       $0x3f, Y2, Y1
+	VORPD        bits3ff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y6, Y5, Y5
+	VPSLLQ       $0x3e, Y2, Y1
+	VANDPD       bits8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y1, Y5, Y5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y5, Y0, Y0
+	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+
+done517:
+skip516:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop511
+	VZEROUPPER
+	RET
+
 // func avx2Tanh(args *byte)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2Tanh(SB), NOSPLIT, $0-8
@@ -6479,25 +7981,25 @@ TEXT ·avx2Tanh(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop420:
+loop526:
 	XORQ SI, SI
 
-block421:
+block527:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done422
+	JGT     done528
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip423
+	JEQ     skip529
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done424
+	JMP     done530
 
-skip423:
+skip529:
 	VBROADCASTSD (DI), Y0
 
-done424:
+done530:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -6532,25 +8034,25 @@ done424:
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block421
+	JMP          block527
 
-done422:
+done528:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip425
+	JEQ    skip531
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other427
+	JNE    other533
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip428
+	JEQ    skip534
 	VMOVSD (DI)(SI*1), X0
-	JMP    done429
+	JMP    done535
 
-skip428:
+skip534:
 	VBROADCASTSD (DI), Y0
 
-done429:
+done535:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -6584,23 +8086,23 @@ done429:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done426
+	JMP          done532
 
-other427:
+other533:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other430
+	JNE     other536
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip431
+	JEQ     skip537
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done432
+	JMP     done538
 
-skip431:
+skip537:
 	VBROADCASTSD (DI), Y0
 
-done432:
+done538:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -6634,21 +8136,21 @@ done432:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done426
+	JMP          done532
 
-other430:
+other536:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip433
+	JEQ        skip539
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done434
+	JMP        done540
 
-skip433:
+skip539:
 	VBROADCASTSD (DI), Y0
 
-done434:
+done540:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -6683,20 +8185,14 @@ done434:
 	VORPD        Y8, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done426:
-skip425:
+done532:
+skip531:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop420
+	JNZ  loop526
 	VZEROUPPER
 	RET
-
-DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
-GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA bits4034000000000000<>+0(SB)/8, $0x4034000000000000
 DATA bits4034000000000000<>+8(SB)/8, $0x4034000000000000
@@ -6713,25 +8209,25 @@ TEXT ·avx2Sigmoid(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop435:
+loop541:
 	XORQ SI, SI
 
-block436:
+block542:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done437
+	JGT     done543
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip438
+	JEQ     skip544
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done439
+	JMP     done545
 
-skip438:
+skip544:
 	VBROADCASTSD (DI), Y0
 
-done439:
+done545:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -6774,25 +8270,25 @@ done439:
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block436
+	JMP          block542
 
-done437:
+done543:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip440
+	JEQ    skip546
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other442
+	JNE    other548
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip443
+	JEQ    skip549
 	VMOVSD (DI)(SI*1), X0
-	JMP    done444
+	JMP    done550
 
-skip443:
+skip549:
 	VBROADCASTSD (DI), Y0
 
-done444:
+done550:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -6834,23 +8330,23 @@ done444:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done441
+	JMP          done547
 
-other442:
+other548:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other445
+	JNE     other551
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip446
+	JEQ     skip552
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done447
+	JMP     done553
 
-skip446:
+skip552:
 	VBROADCASTSD (DI), Y0
 
-done447:
+done553:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -6892,21 +8388,21 @@ done447:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done441
+	JMP          done547
 
-other445:
+other551:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip448
+	JEQ        skip554
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done449
+	JMP        done555
 
-skip448:
+skip554:
 	VBROADCASTSD (DI), Y0
 
-done449:
+done555:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -6949,14 +8445,690 @@ done449:
 	VDIVPD       Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done441:
-skip440:
+done547:
+skip546:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop435
+	JNZ  loop541
 	VZEROUPPER
 	RET
+
+// func avx2Pow(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Pow(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop556:
+	XORQ SI, SI
+
+block557:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done558
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip559
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done560
+
+skip559:
+	VBROADCASTSD (DI), Y0
+
+done560:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip561
+	VMOVUPD (DI)(SI*1), Y4
+	JMP     done562
+
+skip561:
+	VBROADCASTSD (DI), Y4
+
+done562:
+	VMOVUPD      Y0, Y9
+	VMOVUPD      Y4, Y10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y8
+	VDIVPD       Y7, Y8, Y8
+	VMULPD       Y8, Y1, Y4
+	VMOVUPD      Y1, Y3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Y4, Y3
+	VFNMADD231PD Y1, Y4, Y3
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y4, Y4, Y5
+	VFMADD231PD  Y5, Y3, Y3
+	VADDPD       Y3, Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y2, Y3
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Y6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y5, Y6, Y6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Y2, Y11
+	VADDPD       Y4, Y4, Y4
+	VADDPD       Y4, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y6, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y6, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y3, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y7, Y11
+	VMULPD       Y11, Y10, Y0
+	VMOVUPD      Y0, Y12
+	VFNMADD231PD Y11, Y10, Y12
+	VFNMADD231PD Y3, Y10, Y12
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x00, Y1, Y10, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VCMPPD       $0x00, Y1, Y11, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y12, Y3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Y3, Y14
+	VBLENDVPD    Y14, Y12, Y1, Y12
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y1
+	VSUBPD       Y12, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VMOVUPD      bits4340000000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VADDPD       Y3, Y1, Y2
+	VSUBPD       Y3, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Y3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y3, Y0, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VANDPD       bits8000000000000000<>+0(SB), Y9, Y2
+	VXORPD       Y2, Y0, Y0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block557
+
+done558:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip563
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other565
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip566
+	VMOVSD (DI)(SI*1), X0
+	JMP    done567
+
+skip566:
+	VBROADCASTSD (DI), Y0
+
+done567:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip568
+	VMOVSD (DI)(SI*1), X4
+	JMP    done569
+
+skip568:
+	VBROADCASTSD (DI), Y4
+
+done569:
+	VMOVUPD      Y0, Y9
+	VMOVUPD      Y4, Y10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y8
+	VDIVPD       Y7, Y8, Y8
+	VMULPD       Y8, Y1, Y4
+	VMOVUPD      Y1, Y3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Y4, Y3
+	VFNMADD231PD Y1, Y4, Y3
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y4, Y4, Y5
+	VFMADD231PD  Y5, Y3, Y3
+	VADDPD       Y3, Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y2, Y3
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Y6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y5, Y6, Y6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Y2, Y11
+	VADDPD       Y4, Y4, Y4
+	VADDPD       Y4, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y6, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y6, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y3, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y7, Y11
+	VMULPD       Y11, Y10, Y0
+	VMOVUPD      Y0, Y12
+	VFNMADD231PD Y11, Y10, Y12
+	VFNMADD231PD Y3, Y10, Y12
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x00, Y1, Y10, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VCMPPD       $0x00, Y1, Y11, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y12, Y3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Y3, Y14
+	VBLENDVPD    Y14, Y12, Y1, Y12
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y1
+	VSUBPD       Y12, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VMOVUPD      bits4340000000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VADDPD       Y3, Y1, Y2
+	VSUBPD       Y3, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Y3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y3, Y0, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VANDPD       bits8000000000000000<>+0(SB), Y9, Y2
+	VXORPD       Y2, Y0, Y0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done564
+
+other565:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other570
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip571
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done572
+
+skip571:
+	VBROADCASTSD (DI), Y0
+
+done572:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip573
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done574
+
+skip573:
+	VBROADCASTSD (DI), Y4
+
+done574:
+	VMOVUPD      Y0, Y9
+	VMOVUPD      Y4, Y10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y8
+	VDIVPD       Y7, Y8, Y8
+	VMULPD       Y8, Y1, Y4
+	VMOVUPD      Y1, Y3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Y4, Y3
+	VFNMADD231PD Y1, Y4, Y3
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y4, Y4, Y5
+	VFMADD231PD  Y5, Y3, Y3
+	VADDPD       Y3, Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y2, Y3
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Y6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y5, Y6, Y6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Y2, Y11
+	VADDPD       Y4, Y4, Y4
+	VADDPD       Y4, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y6, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y6, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y3, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y7, Y11
+	VMULPD       Y11, Y10, Y0
+	VMOVUPD      Y0, Y12
+	VFNMADD231PD Y11, Y10, Y12
+	VFNMADD231PD Y3, Y10, Y12
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x00, Y1, Y10, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VCMPPD       $0x00, Y1, Y11, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y12, Y3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Y3, Y14
+	VBLENDVPD    Y14, Y12, Y1, Y12
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y1
+	VSUBPD       Y12, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VMOVUPD      bits4340000000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VADDPD       Y3, Y1, Y2
+	VSUBPD       Y3, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Y3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y3, Y0, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VANDPD       bits8000000000000000<>+0(SB), Y9, Y2
+	VXORPD       Y2, Y0, Y0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done564
+
+other570:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip575
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done576
+
+skip575:
+	VBROADCASTSD (DI), Y0
+
+done576:
+	MOVQ       mapArgs_b+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_b+0(AX), DI
+	CMPQ       mapArgs_b+16(AX), $0x00
+	JEQ        skip577
+	VMASKMOVPD (DI)(SI*1), Y15, Y4
+	JMP        done578
+
+skip577:
+	VBROADCASTSD (DI), Y4
+
+done578:
+	VMOVUPD      Y0, Y9
+	VMOVUPD      Y4, Y10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y8
+	VDIVPD       Y7, Y8, Y8
+	VMULPD       Y8, Y1, Y4
+	VMOVUPD      Y1, Y3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Y4, Y3
+	VFNMADD231PD Y1, Y4, Y3
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y4, Y4, Y5
+	VFMADD231PD  Y5, Y3, Y3
+	VADDPD       Y3, Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y2, Y3
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Y6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y5, Y6, Y6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Y2, Y11
+	VADDPD       Y4, Y4, Y4
+	VADDPD       Y4, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y6, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y6, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y3, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y7, Y11
+	VMULPD       Y11, Y10, Y0
+	VMOVUPD      Y0, Y12
+	VFNMADD231PD Y11, Y10, Y12
+	VFNMADD231PD Y3, Y10, Y12
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x00, Y1, Y10, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VCMPPD       $0x00, Y1, Y11, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y12, Y3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Y3, Y14
+	VBLENDVPD    Y14, Y12, Y1, Y12
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y1
+	VSUBPD       Y12, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VMOVUPD      bits4340000000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VADDPD       Y3, Y1, Y2
+	VSUBPD       Y3, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Y3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y3, Y0, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VANDPD       bits8000000000000000<>+0(SB), Y9, Y2
+	VXORPD       Y2, Y0, Y0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+
+done564:
+skip563:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop556
+	VZEROUPPER
+	RET
+
+DATA bits3fb642c8590b2164<>+0(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+8(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+16(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+24(SB)/8, $0x3fb642c8590b2164
+GLOBL bits3fb642c8590b2164<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e10000000000000<>+0(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+8(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+16(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+24(SB)/8, $0x3e10000000000000
+GLOBL bits3e10000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits4340000000000000<>+0(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+8(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+16(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+24(SB)/8, $0x4340000000000000
+GLOBL bits4340000000000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2Div(args *byte)
 // Requires: AVX
@@ -6967,49 +9139,49 @@ TEXT ·avx2Div(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop450:
+loop579:
 	XORQ SI, SI
 
-block451:
+block580:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done452
+	JGT     done581
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip453
+	JEQ     skip582
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done454
+	JMP     done583
 
-skip453:
+skip582:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done454:
+done583:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip455
+	JEQ     skip584
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done456
+	JMP     done585
 
-skip455:
+skip584:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done456:
+done585:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VDIVPD  Y6, Y2, Y2
@@ -7019,180 +9191,180 @@ done456:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block451
+	JMP     block580
 
-done452:
-block457:
+done581:
+block586:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done458
+	JGT     done587
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip459
+	JEQ     skip588
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done460
+	JMP     done589
 
-skip459:
+skip588:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done460:
+done589:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip461
+	JEQ     skip590
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done462
+	JMP     done591
 
-skip461:
+skip590:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done462:
+done591:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block457
+	JMP     block586
 
-done458:
-block463:
+done587:
+block592:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done464
+	JGT     done593
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip465
+	JEQ     skip594
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done466
+	JMP     done595
 
-skip465:
+skip594:
 	VBROADCASTSD (DI), Y0
 
-done466:
+done595:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip467
+	JEQ     skip596
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done468
+	JMP     done597
 
-skip467:
+skip596:
 	VBROADCASTSD (DI), Y4
 
-done468:
+done597:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block463
+	JMP     block592
 
-done464:
+done593:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip469
+	JEQ    skip598
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other471
+	JNE    other600
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip472
+	JEQ    skip601
 	VMOVSD (DI)(SI*1), X0
-	JMP    done473
+	JMP    done602
 
-skip472:
+skip601:
 	VBROADCASTSD (DI), Y0
 
-done473:
+done602:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip474
+	JEQ    skip603
 	VMOVSD (DI)(SI*1), X4
-	JMP    done475
+	JMP    done604
 
-skip474:
+skip603:
 	VBROADCASTSD (DI), Y4
 
-done475:
+done604:
 	VDIVPD Y4, Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done470
+	JMP    done599
 
-other471:
+other600:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other476
+	JNE     other605
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip477
+	JEQ     skip606
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done478
+	JMP     done607
 
-skip477:
+skip606:
 	VBROADCASTSD (DI), Y0
 
-done478:
+done607:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip479
+	JEQ     skip608
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done480
+	JMP     done609
 
-skip479:
+skip608:
 	VBROADCASTSD (DI), Y4
 
-done480:
+done609:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done470
+	JMP     done599
 
-other476:
+other605:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip481
+	JEQ        skip610
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done482
+	JMP        done611
 
-skip481:
+skip610:
 	VBROADCASTSD (DI), Y0
 
-done482:
+done611:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip483
+	JEQ        skip612
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done484
+	JMP        done613
 
-skip483:
+skip612:
 	VBROADCASTSD (DI), Y4
 
-done484:
+done613:
 	VDIVPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done470:
-skip469:
+done599:
+skip598:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop450
+	JNZ  loop579
 	VZEROUPPER
 	RET
 
@@ -7205,49 +9377,49 @@ TEXT ·avx2Maximum(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop485:
+loop614:
 	XORQ SI, SI
 
-block486:
+block615:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done487
+	JGT     done616
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip488
+	JEQ     skip617
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done489
+	JMP     done618
 
-skip488:
+skip617:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done489:
+done618:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip490
+	JEQ     skip619
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done491
+	JMP     done620
 
-skip490:
+skip619:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done491:
+done620:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7265,41 +9437,41 @@ done491:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block486
+	JMP       block615
 
-done487:
-block492:
+done616:
+block621:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done493
+	JGT     done622
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip494
+	JEQ     skip623
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done495
+	JMP     done624
 
-skip494:
+skip623:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done495:
+done624:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip496
+	JEQ     skip625
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done497
+	JMP     done626
 
-skip496:
+skip625:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done497:
+done626:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7309,148 +9481,148 @@ done497:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block492
+	JMP       block621
 
-done493:
-block498:
+done622:
+block627:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done499
+	JGT     done628
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip500
+	JEQ     skip629
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done501
+	JMP     done630
 
-skip500:
+skip629:
 	VBROADCASTSD (DI), Y0
 
-done501:
+done630:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip502
+	JEQ     skip631
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done503
+	JMP     done632
 
-skip502:
+skip631:
 	VBROADCASTSD (DI), Y4
 
-done503:
+done632:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block498
+	JMP       block627
 
-done499:
+done628:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip504
+	JEQ    skip633
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other506
+	JNE    other635
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip507
+	JEQ    skip636
 	VMOVSD (DI)(SI*1), X0
-	JMP    done508
+	JMP    done637
 
-skip507:
+skip636:
 	VBROADCASTSD (DI), Y0
 
-done508:
+done637:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip509
+	JEQ    skip638
 	VMOVSD (DI)(SI*1), X4
-	JMP    done510
+	JMP    done639
 
-skip509:
+skip638:
 	VBROADCASTSD (DI), Y4
 
-done510:
+done639:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done505
+	JMP       done634
 
-other506:
+other635:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other511
+	JNE     other640
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip512
+	JEQ     skip641
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done513
+	JMP     done642
 
-skip512:
+skip641:
 	VBROADCASTSD (DI), Y0
 
-done513:
+done642:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip514
+	JEQ     skip643
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done515
+	JMP     done644
 
-skip514:
+skip643:
 	VBROADCASTSD (DI), Y4
 
-done515:
+done644:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done505
+	JMP       done634
 
-other511:
+other640:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip516
+	JEQ        skip645
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done517
+	JMP        done646
 
-skip516:
+skip645:
 	VBROADCASTSD (DI), Y0
 
-done517:
+done646:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip518
+	JEQ        skip647
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done519
+	JMP        done648
 
-skip518:
+skip647:
 	VBROADCASTSD (DI), Y4
 
-done519:
+done648:
 	VMAXPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done505:
-skip504:
+done634:
+skip633:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop485
+	JNZ  loop614
 	VZEROUPPER
 	RET
 
@@ -7463,49 +9635,49 @@ TEXT ·avx2Minimum(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop520:
+loop649:
 	XORQ SI, SI
 
-block521:
+block650:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done522
+	JGT     done651
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip523
+	JEQ     skip652
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done524
+	JMP     done653
 
-skip523:
+skip652:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done524:
+done653:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip525
+	JEQ     skip654
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done526
+	JMP     done655
 
-skip525:
+skip654:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done526:
+done655:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7523,41 +9695,41 @@ done526:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block521
+	JMP       block650
 
-done522:
-block527:
+done651:
+block656:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done528
+	JGT     done657
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip529
+	JEQ     skip658
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done530
+	JMP     done659
 
-skip529:
+skip658:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done530:
+done659:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip531
+	JEQ     skip660
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done532
+	JMP     done661
 
-skip531:
+skip660:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done532:
+done661:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -7567,148 +9739,148 @@ done532:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block527
+	JMP       block656
 
-done528:
-block533:
+done657:
+block662:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done534
+	JGT     done663
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip535
+	JEQ     skip664
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done536
+	JMP     done665
 
-skip535:
+skip664:
 	VBROADCASTSD (DI), Y0
 
-done536:
+done665:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip537
+	JEQ     skip666
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done538
+	JMP     done667
 
-skip537:
+skip666:
 	VBROADCASTSD (DI), Y4
 
-done538:
+done667:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block533
+	JMP       block662
 
-done534:
+done663:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip539
+	JEQ    skip668
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other541
+	JNE    other670
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip542
+	JEQ    skip671
 	VMOVSD (DI)(SI*1), X0
-	JMP    done543
+	JMP    done672
 
-skip542:
+skip671:
 	VBROADCASTSD (DI), Y0
 
-done543:
+done672:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip544
+	JEQ    skip673
 	VMOVSD (DI)(SI*1), X4
-	JMP    done545
+	JMP    done674
 
-skip544:
+skip673:
 	VBROADCASTSD (DI), Y4
 
-done545:
+done674:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done540
+	JMP       done669
 
-other541:
+other670:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other546
+	JNE     other675
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip547
+	JEQ     skip676
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done548
+	JMP     done677
 
-skip547:
+skip676:
 	VBROADCASTSD (DI), Y0
 
-done548:
+done677:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip549
+	JEQ     skip678
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done550
+	JMP     done679
 
-skip549:
+skip678:
 	VBROADCASTSD (DI), Y4
 
-done550:
+done679:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done540
+	JMP       done669
 
-other546:
+other675:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip551
+	JEQ        skip680
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done552
+	JMP        done681
 
-skip551:
+skip680:
 	VBROADCASTSD (DI), Y0
 
-done552:
+done681:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip553
+	JEQ        skip682
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done554
+	JMP        done683
 
-skip553:
+skip682:
 	VBROADCASTSD (DI), Y4
 
-done554:
+done683:
 	VMINPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done540:
-skip539:
+done669:
+skip668:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop520
+	JNZ  loop649
 	VZEROUPPER
 	RET
 
@@ -7721,49 +9893,49 @@ TEXT ·avx2Less(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop555:
+loop684:
 	XORQ SI, SI
 
-block556:
+block685:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done557
+	JGT     done686
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip558
+	JEQ     skip687
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done559
+	JMP     done688
 
-skip558:
+skip687:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done559:
+done688:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip560
+	JEQ     skip689
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done561
+	JMP     done690
 
-skip560:
+skip689:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done561:
+done690:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -7781,41 +9953,41 @@ done561:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block556
+	JMP       block685
 
-done557:
-block562:
+done686:
+block691:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done563
+	JGT     done692
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip564
+	JEQ     skip693
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done565
+	JMP     done694
 
-skip564:
+skip693:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done565:
+done694:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip566
+	JEQ     skip695
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done567
+	JMP     done696
 
-skip566:
+skip695:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done567:
+done696:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -7825,148 +9997,148 @@ done567:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block562
+	JMP       block691
 
-done563:
-block568:
+done692:
+block697:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done569
+	JGT     done698
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip570
+	JEQ     skip699
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done571
+	JMP     done700
 
-skip570:
+skip699:
 	VBROADCASTSD (DI), Y0
 
-done571:
+done700:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip572
+	JEQ     skip701
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done573
+	JMP     done702
 
-skip572:
+skip701:
 	VBROADCASTSD (DI), Y4
 
-done573:
+done702:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block568
+	JMP       block697
 
-done569:
+done698:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip574
+	JEQ    skip703
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other576
+	JNE    other705
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip577
+	JEQ    skip706
 	VMOVSD (DI)(SI*1), X0
-	JMP    done578
+	JMP    done707
 
-skip577:
+skip706:
 	VBROADCASTSD (DI), Y0
 
-done578:
+done707:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip579
+	JEQ    skip708
 	VMOVSD (DI)(SI*1), X4
-	JMP    done580
+	JMP    done709
 
-skip579:
+skip708:
 	VBROADCASTSD (DI), Y4
 
-done580:
+done709:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done575
+	JMP       done704
 
-other576:
+other705:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other581
+	JNE     other710
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip582
+	JEQ     skip711
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done583
+	JMP     done712
 
-skip582:
+skip711:
 	VBROADCASTSD (DI), Y0
 
-done583:
+done712:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip584
+	JEQ     skip713
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done585
+	JMP     done714
 
-skip584:
+skip713:
 	VBROADCASTSD (DI), Y4
 
-done585:
+done714:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done575
+	JMP       done704
 
-other581:
+other710:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip586
+	JEQ        skip715
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done587
+	JMP        done716
 
-skip586:
+skip715:
 	VBROADCASTSD (DI), Y0
 
-done587:
+done716:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip588
+	JEQ        skip717
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done589
+	JMP        done718
 
-skip588:
+skip717:
 	VBROADCASTSD (DI), Y4
 
-done589:
+done718:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done575:
-skip574:
+done704:
+skip703:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop555
+	JNZ  loop684
 	VZEROUPPER
 	RET
 
@@ -7979,49 +10151,49 @@ TEXT ·avx2LessEq(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop590:
+loop719:
 	XORQ SI, SI
 
-block591:
+block720:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done592
+	JGT     done721
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip593
+	JEQ     skip722
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done594
+	JMP     done723
 
-skip593:
+skip722:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done594:
+done723:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip595
+	JEQ     skip724
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done596
+	JMP     done725
 
-skip595:
+skip724:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done596:
+done725:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -8039,41 +10211,41 @@ done596:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block591
+	JMP       block720
 
-done592:
-block597:
+done721:
+block726:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done598
+	JGT     done727
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip599
+	JEQ     skip728
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done600
+	JMP     done729
 
-skip599:
+skip728:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done600:
+done729:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip601
+	JEQ     skip730
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done602
+	JMP     done731
 
-skip601:
+skip730:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done602:
+done731:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -8083,148 +10255,148 @@ done602:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block597
+	JMP       block726
 
-done598:
-block603:
+done727:
+block732:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done604
+	JGT     done733
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip605
+	JEQ     skip734
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done606
+	JMP     done735
 
-skip605:
+skip734:
 	VBROADCASTSD (DI), Y0
 
-done606:
+done735:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip607
+	JEQ     skip736
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done608
+	JMP     done737
 
-skip607:
+skip736:
 	VBROADCASTSD (DI), Y4
 
-done608:
+done737:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block603
+	JMP       block732
 
-done604:
+done733:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip609
+	JEQ    skip738
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other611
+	JNE    other740
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip612
+	JEQ    skip741
 	VMOVSD (DI)(SI*1), X0
-	JMP    done613
+	JMP    done742
 
-skip612:
+skip741:
 	VBROADCASTSD (DI), Y0
 
-done613:
+done742:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip614
+	JEQ    skip743
 	VMOVSD (DI)(SI*1), X4
-	JMP    done615
+	JMP    done744
 
-skip614:
+skip743:
 	VBROADCASTSD (DI), Y4
 
-done615:
+done744:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done610
+	JMP       done739
 
-other611:
+other740:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other616
+	JNE     other745
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip617
+	JEQ     skip746
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done618
+	JMP     done747
 
-skip617:
+skip746:
 	VBROADCASTSD (DI), Y0
 
-done618:
+done747:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip619
+	JEQ     skip748
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done620
+	JMP     done749
 
-skip619:
+skip748:
 	VBROADCASTSD (DI), Y4
 
-done620:
+done749:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done610
+	JMP       done739
 
-other616:
+other745:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip621
+	JEQ        skip750
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done622
+	JMP        done751
 
-skip621:
+skip750:
 	VBROADCASTSD (DI), Y0
 
-done622:
+done751:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip623
+	JEQ        skip752
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done624
+	JMP        done753
 
-skip623:
+skip752:
 	VBROADCASTSD (DI), Y4
 
-done624:
+done753:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x12, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done610:
-skip609:
+done739:
+skip738:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop590
+	JNZ  loop719
 	VZEROUPPER
 	RET
 
@@ -8237,49 +10409,49 @@ TEXT ·avx2Equal(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop625:
+loop754:
 	XORQ SI, SI
 
-block626:
+block755:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done627
+	JGT     done756
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip628
+	JEQ     skip757
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done629
+	JMP     done758
 
-skip628:
+skip757:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done629:
+done758:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip630
+	JEQ     skip759
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done631
+	JMP     done760
 
-skip630:
+skip759:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done631:
+done760:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -8297,41 +10469,41 @@ done631:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block626
+	JMP       block755
 
-done627:
-block632:
+done756:
+block761:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done633
+	JGT     done762
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip634
+	JEQ     skip763
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done635
+	JMP     done764
 
-skip634:
+skip763:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done635:
+done764:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip636
+	JEQ     skip765
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done637
+	JMP     done766
 
-skip636:
+skip765:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done637:
+done766:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -8341,148 +10513,148 @@ done637:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block632
+	JMP       block761
 
-done633:
-block638:
+done762:
+block767:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done639
+	JGT     done768
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip640
+	JEQ     skip769
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done641
+	JMP     done770
 
-skip640:
+skip769:
 	VBROADCASTSD (DI), Y0
 
-done641:
+done770:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip642
+	JEQ     skip771
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done643
+	JMP     done772
 
-skip642:
+skip771:
 	VBROADCASTSD (DI), Y4
 
-done643:
+done772:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block638
+	JMP       block767
 
-done639:
+done768:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip644
+	JEQ    skip773
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other646
+	JNE    other775
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip647
+	JEQ    skip776
 	VMOVSD (DI)(SI*1), X0
-	JMP    done648
+	JMP    done777
 
-skip647:
+skip776:
 	VBROADCASTSD (DI), Y0
 
-done648:
+done777:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip649
+	JEQ    skip778
 	VMOVSD (DI)(SI*1), X4
-	JMP    done650
+	JMP    done779
 
-skip649:
+skip778:
 	VBROADCASTSD (DI), Y4
 
-done650:
+done779:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done645
+	JMP       done774
 
-other646:
+other775:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other651
+	JNE     other780
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip652
+	JEQ     skip781
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done653
+	JMP     done782
 
-skip652:
+skip781:
 	VBROADCASTSD (DI), Y0
 
-done653:
+done782:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip654
+	JEQ     skip783
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done655
+	JMP     done784
 
-skip654:
+skip783:
 	VBROADCASTSD (DI), Y4
 
-done655:
+done784:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done645
+	JMP       done774
 
-other651:
+other780:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip656
+	JEQ        skip785
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done657
+	JMP        done786
 
-skip656:
+skip785:
 	VBROADCASTSD (DI), Y0
 
-done657:
+done786:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip658
+	JEQ        skip787
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done659
+	JMP        done788
 
-skip658:
+skip787:
 	VBROADCASTSD (DI), Y4
 
-done659:
+done788:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x00, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done645:
-skip644:
+done774:
+skip773:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop625
+	JNZ  loop754
 	VZEROUPPER
 	RET
 
@@ -8495,49 +10667,49 @@ TEXT ·avx2Mask(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop660:
+loop789:
 	XORQ SI, SI
 
-block661:
+block790:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done662
+	JGT     done791
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip663
+	JEQ     skip792
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done664
+	JMP     done793
 
-skip663:
+skip792:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done664:
+done793:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip665
+	JEQ     skip794
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done666
+	JMP     done795
 
-skip665:
+skip794:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done666:
+done795:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -8555,41 +10727,41 @@ done666:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block661
+	JMP       block790
 
-done662:
-block667:
+done791:
+block796:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done668
+	JGT     done797
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip669
+	JEQ     skip798
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done670
+	JMP     done799
 
-skip669:
+skip798:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done670:
+done799:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip671
+	JEQ     skip800
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done672
+	JMP     done801
 
-skip671:
+skip800:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done672:
+done801:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -8599,148 +10771,148 @@ done672:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block667
+	JMP       block796
 
-done668:
-block673:
+done797:
+block802:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done674
+	JGT     done803
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip675
+	JEQ     skip804
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done676
+	JMP     done805
 
-skip675:
+skip804:
 	VBROADCASTSD (DI), Y0
 
-done676:
+done805:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip677
+	JEQ     skip806
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done678
+	JMP     done807
 
-skip677:
+skip806:
 	VBROADCASTSD (DI), Y4
 
-done678:
+done807:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block673
+	JMP       block802
 
-done674:
+done803:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip679
+	JEQ    skip808
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other681
+	JNE    other810
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip682
+	JEQ    skip811
 	VMOVSD (DI)(SI*1), X0
-	JMP    done683
+	JMP    done812
 
-skip682:
+skip811:
 	VBROADCASTSD (DI), Y0
 
-done683:
+done812:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip684
+	JEQ    skip813
 	VMOVSD (DI)(SI*1), X4
-	JMP    done685
+	JMP    done814
 
-skip684:
+skip813:
 	VBROADCASTSD (DI), Y4
 
-done685:
+done814:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done680
+	JMP       done809
 
-other681:
+other810:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other686
+	JNE     other815
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip687
+	JEQ     skip816
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done688
+	JMP     done817
 
-skip687:
+skip816:
 	VBROADCASTSD (DI), Y0
 
-done688:
+done817:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip689
+	JEQ     skip818
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done690
+	JMP     done819
 
-skip689:
+skip818:
 	VBROADCASTSD (DI), Y4
 
-done690:
+done819:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done680
+	JMP       done809
 
-other686:
+other815:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip691
+	JEQ        skip820
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done692
+	JMP        done821
 
-skip691:
+skip820:
 	VBROADCASTSD (DI), Y0
 
-done692:
+done821:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip693
+	JEQ        skip822
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done694
+	JMP        done823
 
-skip693:
+skip822:
 	VBROADCASTSD (DI), Y4
 
-done694:
+done823:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done680:
-skip679:
+done809:
+skip808:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop660
+	JNZ  loop789
 	VZEROUPPER
 	RET
 
@@ -8753,49 +10925,49 @@ TEXT ·avx2Select(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop695:
+loop824:
 	XORQ SI, SI
 
-block696:
+block825:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done697
+	JGT     done826
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip698
+	JEQ     skip827
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done699
+	JMP     done828
 
-skip698:
+skip827:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done699:
+done828:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip700
+	JEQ     skip829
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done701
+	JMP     done830
 
-skip700:
+skip829:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done701:
+done830:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -8813,41 +10985,41 @@ done701:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block696
+	JMP       block825
 
-done697:
-block702:
+done826:
+block831:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done703
+	JGT     done832
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip704
+	JEQ     skip833
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done705
+	JMP     done834
 
-skip704:
+skip833:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done705:
+done834:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip706
+	JEQ     skip835
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done707
+	JMP     done836
 
-skip706:
+skip835:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done707:
+done836:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -8857,148 +11029,386 @@ done707:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block702
+	JMP       block831
 
-done703:
-block708:
+done832:
+block837:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done709
+	JGT     done838
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip710
+	JEQ     skip839
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done711
+	JMP     done840
 
-skip710:
+skip839:
 	VBROADCASTSD (DI), Y0
 
-done711:
+done840:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip712
+	JEQ     skip841
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done713
+	JMP     done842
 
-skip712:
+skip841:
 	VBROADCASTSD (DI), Y4
 
-done713:
+done842:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block708
+	JMP       block837
 
-done709:
+done838:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip714
+	JEQ    skip843
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other716
+	JNE    other845
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip717
+	JEQ    skip846
 	VMOVSD (DI)(SI*1), X0
-	JMP    done718
+	JMP    done847
 
-skip717:
+skip846:
 	VBROADCASTSD (DI), Y0
 
-done718:
+done847:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip719
+	JEQ    skip848
 	VMOVSD (DI)(SI*1), X4
-	JMP    done720
+	JMP    done849
 
-skip719:
+skip848:
 	VBROADCASTSD (DI), Y4
 
-done720:
+done849:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done715
+	JMP       done844
 
-other716:
+other845:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other721
+	JNE     other850
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip722
+	JEQ     skip851
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done723
+	JMP     done852
 
-skip722:
+skip851:
 	VBROADCASTSD (DI), Y0
 
-done723:
+done852:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip724
+	JEQ     skip853
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done725
+	JMP     done854
 
-skip724:
+skip853:
 	VBROADCASTSD (DI), Y4
 
-done725:
+done854:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done715
+	JMP       done844
 
-other721:
+other850:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip726
+	JEQ        skip855
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done727
+	JMP        done856
 
-skip726:
+skip855:
 	VBROADCASTSD (DI), Y0
 
-done727:
+done856:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip728
+	JEQ        skip857
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done729
+	JMP        done858
 
-skip728:
+skip857:
 	VBROADCASTSD (DI), Y4
 
-done729:
+done858:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done715:
-skip714:
+done844:
+skip843:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop695
+	JNZ  loop824
+	VZEROUPPER
+	RET
+
+// func avx2Clipped(args *byte)
+// Requires: AVX
+TEXT ·avx2Clipped(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop859:
+	XORQ SI, SI
+
+block860:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done861
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip862
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
+	VMOVUPD 64(DI)(SI*1), Y2
+	VMOVUPD 96(DI)(SI*1), Y3
+	JMP     done863
+
+skip862:
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
+	VBROADCASTSD (DI), Y2
+	VBROADCASTSD (DI), Y3
+
+done863:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip864
+	VMOVUPD (DI)(SI*1), Y4
+	VMOVUPD 32(DI)(SI*1), Y5
+	VMOVUPD 64(DI)(SI*1), Y6
+	VMOVUPD 96(DI)(SI*1), Y7
+	JMP     done865
+
+skip864:
+	VBROADCASTSD (DI), Y4
+	VBROADCASTSD (DI), Y5
+	VBROADCASTSD (DI), Y6
+	VBROADCASTSD (DI), Y7
+
+done865:
+	VMOVUPD Y4, Y0
+	VMOVUPD Y5, Y1
+	VMOVUPD Y6, Y2
+	VMOVUPD Y7, Y3
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	VMOVUPD Y2, 64(CX)(SI*1)
+	VMOVUPD Y3, 96(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block860
+
+done861:
+block866:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done867
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip868
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
+	JMP     done869
+
+skip868:
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
+
+done869:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip870
+	VMOVUPD (DI)(SI*1), Y4
+	VMOVUPD 32(DI)(SI*1), Y5
+	JMP     done871
+
+skip870:
+	VBROADCASTSD (DI), Y4
+	VBROADCASTSD (DI), Y5
+
+done871:
+	VMOVUPD Y4, Y0
+	VMOVUPD Y5, Y1
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block866
+
+done867:
+block872:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done873
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip874
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done875
+
+skip874:
+	VBROADCASTSD (DI), Y0
+
+done875:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip876
+	VMOVUPD (DI)(SI*1), Y4
+	JMP     done877
+
+skip876:
+	VBROADCASTSD (DI), Y4
+
+done877:
+	VMOVUPD Y4, Y0
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block872
+
+done873:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip878
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other880
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip881
+	VMOVSD (DI)(SI*1), X0
+	JMP    done882
+
+skip881:
+	VBROADCASTSD (DI), Y0
+
+done882:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip883
+	VMOVSD (DI)(SI*1), X4
+	JMP    done884
+
+skip883:
+	VBROADCASTSD (DI), Y4
+
+done884:
+	VMOVUPD Y4, Y0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done879
+
+other880:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other885
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip886
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done887
+
+skip886:
+	VBROADCASTSD (DI), Y0
+
+done887:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip888
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done889
+
+skip888:
+	VBROADCASTSD (DI), Y4
+
+done889:
+	VMOVUPD Y4, Y0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done879
+
+other885:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip890
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done891
+
+skip890:
+	VBROADCASTSD (DI), Y0
+
+done891:
+	MOVQ       mapArgs_b+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_b+0(AX), DI
+	CMPQ       mapArgs_b+16(AX), $0x00
+	JEQ        skip892
+	VMASKMOVPD (DI)(SI*1), Y15, Y4
+	JMP        done893
+
+skip892:
+	VBROADCASTSD (DI), Y4
+
+done893:
+	VMOVUPD    Y4, Y0
+	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+
+done879:
+skip878:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop859
 	VZEROUPPER
 	RET
 
@@ -9011,49 +11421,49 @@ TEXT ·avx2Discard(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop730:
+loop894:
 	XORQ SI, SI
 
-block731:
+block895:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done732
+	JGT     done896
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip733
+	JEQ     skip897
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done734
+	JMP     done898
 
-skip733:
+skip897:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done734:
+done898:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip735
+	JEQ     skip899
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done736
+	JMP     done900
 
-skip735:
+skip899:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done736:
+done900:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -9083,41 +11493,41 @@ done736:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block731
+	JMP       block895
 
-done732:
-block737:
+done896:
+block901:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done738
+	JGT     done902
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip739
+	JEQ     skip903
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done740
+	JMP     done904
 
-skip739:
+skip903:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done740:
+done904:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip741
+	JEQ     skip905
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done742
+	JMP     done906
 
-skip741:
+skip905:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done742:
+done906:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -9133,37 +11543,37 @@ done742:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block737
+	JMP       block901
 
-done738:
-block743:
+done902:
+block907:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done744
+	JGT     done908
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip745
+	JEQ     skip909
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done746
+	JMP     done910
 
-skip745:
+skip909:
 	VBROADCASTSD (DI), Y0
 
-done746:
+done910:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip747
+	JEQ     skip911
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done748
+	JMP     done912
 
-skip747:
+skip911:
 	VBROADCASTSD (DI), Y4
 
-done748:
+done912:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -9172,37 +11582,37 @@ done748:
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block743
+	JMP       block907
 
-done744:
+done908:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip749
+	JEQ    skip913
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other751
+	JNE    other915
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip752
+	JEQ    skip916
 	VMOVSD (DI)(SI*1), X0
-	JMP    done753
+	JMP    done917
 
-skip752:
+skip916:
 	VBROADCASTSD (DI), Y0
 
-done753:
+done917:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip754
+	JEQ    skip918
 	VMOVSD (DI)(SI*1), X4
-	JMP    done755
+	JMP    done919
 
-skip754:
+skip918:
 	VBROADCASTSD (DI), Y4
 
-done755:
+done919:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -9210,35 +11620,35 @@ done755:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done750
+	JMP       done914
 
-other751:
+other915:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other756
+	JNE     other920
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip757
+	JEQ     skip921
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done758
+	JMP     done922
 
-skip757:
+skip921:
 	VBROADCASTSD (DI), Y0
 
-done758:
+done922:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip759
+	JEQ     skip923
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done760
+	JMP     done924
 
-skip759:
+skip923:
 	VBROADCASTSD (DI), Y4
 
-done760:
+done924:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -9246,33 +11656,33 @@ done760:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done750
+	JMP       done914
 
-other756:
+other920:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip761
+	JEQ        skip925
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done762
+	JMP        done926
 
-skip761:
+skip925:
 	VBROADCASTSD (DI), Y0
 
-done762:
+done926:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip763
+	JEQ        skip927
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done764
+	JMP        done928
 
-skip763:
+skip927:
 	VBROADCASTSD (DI), Y4
 
-done764:
+done928:
 	VXORPD     Y8, Y8, Y8
 	VSUBPD     Y0, Y0, Y9
 	VCMPPD     $0x00, Y8, Y9, Y14
@@ -9281,12 +11691,12 @@ done764:
 	VBLENDVPD  Y14, Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done750:
-skip749:
+done914:
+skip913:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop730
+	JNZ  loop894
 	VZEROUPPER
 	RET
 
@@ -9299,13 +11709,13 @@ TEXT ·avx2Combine(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop765:
+loop929:
 	XORQ SI, SI
 
-block766:
+block930:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done767
+	JGT    done931
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -9313,384 +11723,384 @@ block766:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop768:
+loop932:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip769
+	JEQ     skip933
 	VMOVUPD (R9)(SI*1), Y4
 	VMOVUPD 32(R9)(SI*1), Y5
 	VMOVUPD 64(R9)(SI*1), Y6
 	VMOVUPD 96(R9)(SI*1), Y7
-	JMP     done770
+	JMP     done934
 
-skip769:
+skip933:
 	VBROADCASTSD (R9), Y4
 	VBROADCASTSD (R9), Y5
 	VBROADCASTSD (R9), Y6
 	VBROADCASTSD (R9), Y7
 
-done770:
+done934:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip771
+	JEQ     skip935
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip772
+	JEQ     skip936
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
 	VMOVUPD 64(R9)(SI*1), Y10
 	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done773
+	JMP     done937
 
-skip772:
+skip936:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 	VBROADCASTSD (R9), Y10
 	VBROADCASTSD (R9), Y11
 
-done773:
+done937:
 	VMULPD Y8, Y4, Y4
 	VMULPD Y9, Y5, Y5
 	VMULPD Y10, Y6, Y6
 	VMULPD Y11, Y7, Y7
 
-skip771:
+skip935:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip774
+	JEQ     skip938
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
 	VMOVUPD 64(R9)(SI*1), Y10
 	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done775
+	JMP     done939
 
-skip774:
+skip938:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 	VBROADCASTSD (R9), Y10
 	VBROADCASTSD (R9), Y11
 
-done775:
+done939:
 	VFMADD231PD Y8, Y4, Y0
 	VFMADD231PD Y9, Y5, Y1
 	VFMADD231PD Y10, Y6, Y2
 	VFMADD231PD Y11, Y7, Y3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop768
+	JNZ         loop932
 	VMOVUPD     Y0, (CX)(SI*1)
 	VMOVUPD     Y1, 32(CX)(SI*1)
 	VMOVUPD     Y2, 64(CX)(SI*1)
 	VMOVUPD     Y3, 96(CX)(SI*1)
 	ADDQ        $0x00000080, SI
-	JMP         block766
+	JMP         block930
 
-done767:
-block776:
+done931:
+block940:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done777
+	JGT    done941
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop778:
+loop942:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip779
+	JEQ     skip943
 	VMOVUPD (R9)(SI*1), Y4
 	VMOVUPD 32(R9)(SI*1), Y5
-	JMP     done780
+	JMP     done944
 
-skip779:
+skip943:
 	VBROADCASTSD (R9), Y4
 	VBROADCASTSD (R9), Y5
 
-done780:
+done944:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip781
+	JEQ     skip945
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip782
+	JEQ     skip946
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done783
+	JMP     done947
 
-skip782:
+skip946:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 
-done783:
+done947:
 	VMULPD Y8, Y4, Y4
 	VMULPD Y9, Y5, Y5
 
-skip781:
+skip945:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip784
+	JEQ     skip948
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done785
+	JMP     done949
 
-skip784:
+skip948:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 
-done785:
+done949:
 	VFMADD231PD Y8, Y4, Y0
 	VFMADD231PD Y9, Y5, Y1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop778
+	JNZ         loop942
 	VMOVUPD     Y0, (CX)(SI*1)
 	VMOVUPD     Y1, 32(CX)(SI*1)
 	ADDQ        $0x00000040, SI
-	JMP         block776
+	JMP         block940
 
-done777:
-block786:
+done941:
+block950:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done787
+	JGT    done951
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop788:
+loop952:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip789
+	JEQ     skip953
 	VMOVUPD (R9)(SI*1), Y4
-	JMP     done790
+	JMP     done954
 
-skip789:
+skip953:
 	VBROADCASTSD (R9), Y4
 
-done790:
+done954:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip791
+	JEQ     skip955
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip792
+	JEQ     skip956
 	VMOVUPD (R9)(SI*1), Y8
-	JMP     done793
+	JMP     done957
 
-skip792:
+skip956:
 	VBROADCASTSD (R9), Y8
 
-done793:
+done957:
 	VMULPD Y8, Y4, Y4
 
-skip791:
+skip955:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip794
+	JEQ     skip958
 	VMOVUPD (R9)(SI*1), Y8
-	JMP     done795
+	JMP     done959
 
-skip794:
+skip958:
 	VBROADCASTSD (R9), Y8
 
-done795:
+done959:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop788
+	JNZ         loop952
 	VMOVUPD     Y0, (CX)(SI*1)
 	ADDQ        $0x00000020, SI
-	JMP         block786
+	JMP         block950
 
-done787:
+done951:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip796
+	JEQ    skip960
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other798
+	JNE    other962
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop799:
+loop963:
 	MOVQ   combineTerm_a+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_a+0(DI), R9
 	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip800
+	JEQ    skip964
 	VMOVSD (R9)(SI*1), X4
-	JMP    done801
+	JMP    done965
 
-skip800:
+skip964:
 	VBROADCASTSD (R9), Y4
 
-done801:
+done965:
 	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip802
+	JEQ    skip966
 	MOVQ   combineTerm_b+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_b+0(DI), R9
 	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip803
+	JEQ    skip967
 	VMOVSD (R9)(SI*1), X8
-	JMP    done804
+	JMP    done968
 
-skip803:
+skip967:
 	VBROADCASTSD (R9), Y8
 
-done804:
+done968:
 	VMULPD Y8, Y4, Y4
 
-skip802:
+skip966:
 	MOVQ   combineTerm_c+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_c+0(DI), R9
 	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip805
+	JEQ    skip969
 	VMOVSD (R9)(SI*1), X8
-	JMP    done806
+	JMP    done970
 
-skip805:
+skip969:
 	VBROADCASTSD (R9), Y8
 
-done806:
+done970:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop799
+	JNZ         loop963
 	VMOVSD      X0, (CX)(SI*1)
-	JMP         done797
+	JMP         done961
 
-other798:
+other962:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other807
+	JNE    other971
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop808:
+loop972:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip809
+	JEQ     skip973
 	VMOVUPD (R9)(SI*1), X4
-	JMP     done810
+	JMP     done974
 
-skip809:
+skip973:
 	VBROADCASTSD (R9), Y4
 
-done810:
+done974:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip811
+	JEQ     skip975
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip812
+	JEQ     skip976
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done813
+	JMP     done977
 
-skip812:
+skip976:
 	VBROADCASTSD (R9), Y8
 
-done813:
+done977:
 	VMULPD Y8, Y4, Y4
 
-skip811:
+skip975:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip814
+	JEQ     skip978
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done815
+	JMP     done979
 
-skip814:
+skip978:
 	VBROADCASTSD (R9), Y8
 
-done815:
+done979:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop808
+	JNZ         loop972
 	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done797
+	JMP         done961
 
-other807:
+other971:
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop816:
+loop980:
 	MOVQ       combineTerm_a+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_a+0(DI), R9
 	CMPQ       combineTerm_a+16(DI), $0x00
-	JEQ        skip817
+	JEQ        skip981
 	VMASKMOVPD (R9)(SI*1), Y15, Y4
-	JMP        done818
+	JMP        done982
 
-skip817:
+skip981:
 	VBROADCASTSD (R9), Y4
 
-done818:
+done982:
 	CMPQ       combineTerm_b+0(DI), $0x00
-	JEQ        skip819
+	JEQ        skip983
 	MOVQ       combineTerm_b+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_b+0(DI), R9
 	CMPQ       combineTerm_b+16(DI), $0x00
-	JEQ        skip820
+	JEQ        skip984
 	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done821
+	JMP        done985
 
-skip820:
+skip984:
 	VBROADCASTSD (R9), Y8
 
-done821:
+done985:
 	VMULPD Y8, Y4, Y4
 
-skip819:
+skip983:
 	MOVQ       combineTerm_c+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_c+0(DI), R9
 	CMPQ       combineTerm_c+16(DI), $0x00
-	JEQ        skip822
+	JEQ        skip986
 	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done823
+	JMP        done987
 
-skip822:
+skip986:
 	VBROADCASTSD (R9), Y8
 
-done823:
+done987:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop816
+	JNZ         loop980
 	VMASKMOVPD  Y0, Y15, (CX)(SI*1)
 
-done797:
-skip796:
+done961:
+skip960:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop765
+	JNZ  loop929
 	VZEROUPPER
 	RET
 
@@ -9703,7 +12113,7 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop824:
+loop988:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9713,10 +12123,10 @@ loop824:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block825:
+block989:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done826
+	JGT         done990
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -9730,13 +12140,13 @@ block825:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block825
+	JMP         block989
 
-done826:
-block827:
+done990:
+block991:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done828
+	JGT         done992
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -9744,51 +12154,51 @@ block827:
 	VMOVUPD     Y0, (CX)(DI*1)
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block827
+	JMP         block991
 
-done828:
-block829:
+done992:
+block993:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done830
+	JGT         done994
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
-	JMP         block829
+	JMP         block993
 
-done830:
+done994:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip831
+	JEQ         skip995
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other833
+	JNE         other997
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done832
+	JMP         done996
 
-other833:
+other997:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other834
+	JNE         other998
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done832
+	JMP         done996
 
-other834:
+other998:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
 
-done832:
-skip831:
+done996:
+skip995:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop824
+	JNZ  loop988
 	VZEROUPPER
 	RET
 
@@ -9801,7 +12211,7 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop835:
+loop999:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9818,10 +12228,10 @@ loop835:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block836:
+block1000:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done837
+	JGT         done1001
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -9839,13 +12249,13 @@ block836:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block836
+	JMP         block1000
 
-done837:
-block838:
+done1001:
+block1002:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done839
+	JGT         done1003
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -9855,45 +12265,45 @@ block838:
 	VMOVUPD     Y0, (CX)(R8*1)
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block838
+	JMP         block1002
 
-done839:
-block840:
+done1003:
+block1004:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done841
+	JGT         done1005
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
-	JMP         block840
+	JMP         block1004
 
-done841:
+done1005:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip842
+	JEQ         skip1006
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other844
+	JNE         other1008
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done843
+	JMP         done1007
 
-other844:
+other1008:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other845
+	JNE         other1009
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done843
+	JMP         done1007
 
-other845:
+other1009:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -9901,12 +12311,12 @@ other845:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
 
-done843:
-skip842:
+done1007:
+skip1006:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop835
+	JNZ  loop999
 	VZEROUPPER
 	RET
 
@@ -9919,7 +12329,7 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop846:
+loop1010:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -9943,10 +12353,10 @@ loop846:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block847:
+block1011:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done848
+	JGT         done1012
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -9968,13 +12378,13 @@ block847:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block847
+	JMP         block1011
 
-done848:
-block849:
+done1012:
+block1013:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done850
+	JGT         done1014
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -9986,26 +12396,26 @@ block849:
 	VMOVUPD     Y0, (CX)(R9*1)
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block849
+	JMP         block1013
 
-done850:
-block851:
+done1014:
+block1015:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done852
+	JGT         done1016
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
 	VFMADD231PD (R8)(R9*1), Y6, Y0
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
-	JMP         block851
+	JMP         block1015
 
-done852:
+done1016:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip853
+	JEQ         skip1017
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other855
+	JNE         other1019
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10014,11 +12424,11 @@ done852:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done854
+	JMP         done1018
 
-other855:
+other1019:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other856
+	JNE         other1020
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10027,9 +12437,9 @@ other855:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done854
+	JMP         done1018
 
-other856:
+other1020:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -10039,12 +12449,12 @@ other856:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
 
-done854:
-skip853:
+done1018:
+skip1017:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop846
+	JNZ  loop1010
 	VZEROUPPER
 	RET
 
@@ -10057,7 +12467,7 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop857:
+loop1021:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10088,10 +12498,10 @@ loop857:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block858:
+block1022:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done859
+	JGT         done1023
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -10117,13 +12527,13 @@ block858:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block858
+	JMP         block1022
 
-done859:
-block860:
+done1023:
+block1024:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done861
+	JGT         done1025
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -10137,13 +12547,13 @@ block860:
 	VMOVUPD     Y0, (CX)(R10*1)
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block860
+	JMP         block1024
 
-done861:
-block862:
+done1025:
+block1026:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done863
+	JGT         done1027
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -10151,13 +12561,13 @@ block862:
 	VFMADD231PD (R9)(R10*1), Y7, Y0
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
-	JMP         block862
+	JMP         block1026
 
-done863:
+done1027:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip864
+	JEQ         skip1028
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other866
+	JNE         other1030
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10168,11 +12578,11 @@ done863:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done865
+	JMP         done1029
 
-other866:
+other1030:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other867
+	JNE         other1031
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10183,9 +12593,9 @@ other866:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done865
+	JMP         done1029
 
-other867:
+other1031:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -10197,12 +12607,12 @@ other867:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
 
-done865:
-skip864:
+done1029:
+skip1028:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop857
+	JNZ  loop1021
 	VZEROUPPER
 	RET
 
@@ -10215,7 +12625,7 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop868:
+loop1032:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10253,10 +12663,10 @@ loop868:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block869:
+block1033:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done870
+	JGT         done1034
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -10286,13 +12696,13 @@ block869:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block869
+	JMP         block1033
 
-done870:
-block871:
+done1034:
+block1035:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done872
+	JGT         done1036
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -10308,13 +12718,13 @@ block871:
 	VMOVUPD     Y0, (CX)(R11*1)
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block871
+	JMP         block1035
 
-done872:
-block873:
+done1036:
+block1037:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done874
+	JGT         done1038
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -10323,13 +12733,13 @@ block873:
 	VFMADD231PD (R10)(R11*1), Y8, Y0
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
-	JMP         block873
+	JMP         block1037
 
-done874:
+done1038:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip875
+	JEQ         skip1039
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other877
+	JNE         other1041
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10342,11 +12752,11 @@ done874:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done876
+	JMP         done1040
 
-other877:
+other1041:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other878
+	JNE         other1042
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10359,9 +12769,9 @@ other877:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done876
+	JMP         done1040
 
-other878:
+other1042:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -10375,12 +12785,12 @@ other878:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
 
-done876:
-skip875:
+done1040:
+skip1039:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop868
+	JNZ  loop1032
 	VZEROUPPER
 	RET
 
@@ -10393,7 +12803,7 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop879:
+loop1043:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10438,10 +12848,10 @@ loop879:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block880:
+block1044:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done881
+	JGT         done1045
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -10475,13 +12885,13 @@ block880:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block880
+	JMP         block1044
 
-done881:
-block882:
+done1045:
+block1046:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done883
+	JGT         done1047
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -10499,13 +12909,13 @@ block882:
 	VMOVUPD     Y0, (CX)(R12*1)
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block882
+	JMP         block1046
 
-done883:
-block884:
+done1047:
+block1048:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done885
+	JGT         done1049
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -10515,13 +12925,13 @@ block884:
 	VFMADD231PD (R11)(R12*1), Y9, Y0
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
-	JMP         block884
+	JMP         block1048
 
-done885:
+done1049:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip886
+	JEQ         skip1050
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other888
+	JNE         other1052
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10536,11 +12946,11 @@ done885:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done887
+	JMP         done1051
 
-other888:
+other1052:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other889
+	JNE         other1053
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10555,9 +12965,9 @@ other888:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done887
+	JMP         done1051
 
-other889:
+other1053:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -10573,12 +12983,12 @@ other889:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
 
-done887:
-skip886:
+done1051:
+skip1050:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop879
+	JNZ  loop1043
 	VZEROUPPER
 	RET
 
@@ -10591,7 +13001,7 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop890:
+loop1054:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10643,10 +13053,10 @@ loop890:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block891:
+block1055:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done892
+	JGT         done1056
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -10684,13 +13094,13 @@ block891:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block891
+	JMP         block1055
 
-done892:
-block893:
+done1056:
+block1057:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done894
+	JGT         done1058
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -10710,13 +13120,13 @@ block893:
 	VMOVUPD     Y0, (CX)(R13*1)
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block893
+	JMP         block1057
 
-done894:
-block895:
+done1058:
+block1059:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done896
+	JGT         done1060
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -10727,13 +13137,13 @@ block895:
 	VFMADD231PD (R12)(R13*1), Y10, Y0
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
-	JMP         block895
+	JMP         block1059
 
-done896:
+done1060:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip897
+	JEQ         skip1061
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other899
+	JNE         other1063
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10750,11 +13160,11 @@ done896:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done898
+	JMP         done1062
 
-other899:
+other1063:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other900
+	JNE         other1064
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10771,9 +13181,9 @@ other899:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done898
+	JMP         done1062
 
-other900:
+other1064:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -10791,12 +13201,12 @@ other900:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
 
-done898:
-skip897:
+done1062:
+skip1061:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop890
+	JNZ  loop1054
 	VZEROUPPER
 	RET
 
@@ -10809,7 +13219,7 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop901:
+loop1065:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10868,10 +13278,10 @@ loop901:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block902:
+block1066:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done903
+	JGT         done1067
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -10913,13 +13323,13 @@ block902:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block902
+	JMP         block1066
 
-done903:
-block904:
+done1067:
+block1068:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done905
+	JGT         done1069
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -10941,13 +13351,13 @@ block904:
 	VMOVUPD     Y0, (CX)(R14*1)
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block904
+	JMP         block1068
 
-done905:
-block906:
+done1069:
+block1070:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done907
+	JGT         done1071
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -10959,13 +13369,13 @@ block906:
 	VFMADD231PD (R13)(R14*1), Y11, Y0
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
-	JMP         block906
+	JMP         block1070
 
-done907:
+done1071:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip908
+	JEQ         skip1072
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other910
+	JNE         other1074
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -10984,11 +13394,11 @@ done907:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done909
+	JMP         done1073
 
-other910:
+other1074:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other911
+	JNE         other1075
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -11007,9 +13417,9 @@ other910:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done909
+	JMP         done1073
 
-other911:
+other1075:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -11029,12 +13439,12 @@ other911:
 	VFMADD231PD Y12, Y11, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
 
-done909:
-skip908:
+done1073:
+skip1072:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop901
+	JNZ  loop1065
 	VZEROUPPER
 	RET
 
@@ -11054,7 +13464,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop912:
+loop1076:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -11073,7 +13483,7 @@ loop912:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop912
+	JNZ          loop1076
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -11099,7 +13509,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop913:
+loop1077:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -11126,7 +13536,7 @@ loop913:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop913
+	JNZ         loop1077
 	VZEROUPPER
 	RET
 
@@ -11140,7 +13550,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop914:
+loop1078:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -11163,7 +13573,7 @@ loop914:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop914
+	JNZ        loop1078
 	VZEROUPPER
 	RET
 
@@ -11179,7 +13589,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop915:
+loop1079:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -11199,7 +13609,7 @@ loop915:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop915
+	JNZ         loop1079
 	VZEROUPPER
 	RET
 
@@ -11215,14 +13625,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop916:
+loop1080:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows917:
+windows1081:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -11259,12 +13669,12 @@ windows917:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows917
+	JLT       windows1081
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop916
+	JNZ       loop1080
 	VZEROUPPER
 	RET
 
@@ -11280,14 +13690,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop918:
+loop1082:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows919:
+windows1083:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -11326,12 +13736,12 @@ windows919:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows919
+	JLT       windows1083
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop918
+	JNZ       loop1082
 	VZEROUPPER
 	RET
 
@@ -11345,7 +13755,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop920:
+loop1084:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -11353,40 +13763,40 @@ loop920:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop920
+	JNZ        loop1084
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop921:
+loop1085:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move922:
+move1086:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done923
+	JGT     done1087
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move922
+	JMP     move1086
 
-done923:
-move924:
+done1087:
+move1088:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done925
+	JGT    done1089
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move924
+	JMP    move1088
 
-done925:
+done1089:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop921
+	JNZ  loop1085
 	VZEROUPPER
 	RET
 
@@ -11400,7 +13810,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop926:
+loop1090:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -11408,44 +13818,44 @@ loop926:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop926
+	JNZ        loop1090
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop927:
+loop1091:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move928:
+move1092:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done929
+	JGT     done1093
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move928
+	JMP     move1092
 
-done929:
-move930:
+done1093:
+move1094:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done931
+	JGT    done1095
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move930
+	JMP    move1094
 
-done931:
+done1095:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop927
+	JNZ  loop1091
 	VZEROUPPER
 	RET
 
@@ -11456,17 +13866,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop932:
+loop1096:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip933
+	JEQ    skip1097
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip934
+	JEQ    skip1098
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop935:
+loop1099:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11474,17 +13884,17 @@ loop935:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop935
+	JNZ         loop1099
 
-skip934:
+skip1098:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip936
+	JEQ  skip1100
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other938
+	JNE  other1102
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop939:
+loop1103:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11492,16 +13902,16 @@ loop939:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop939
-	JMP         done937
+	JNZ         loop1103
+	JMP         done1101
 
-other938:
+other1102:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other940
+	JNE  other1104
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop941:
+loop1105:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11509,15 +13919,15 @@ loop941:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop941
-	JMP         done937
+	JNZ         loop1105
+	JMP         done1101
 
-other940:
+other1104:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop942:
+loop1106:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11525,27 +13935,27 @@ loop942:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop942
+	JNZ         loop1106
 
-done937:
-skip936:
+done1101:
+skip1100:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done943
+	JMP          done1107
 
-skip933:
+skip1097:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip944
+	JEQ  skip1108
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip945
+	JEQ  skip1109
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other947
+	JNE  other1111
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop948:
+loop1112:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11559,17 +13969,17 @@ loop948:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop948
+	JNZ          loop1112
 	VMOVSD       X6, (DX)
-	JMP          done946
+	JMP          done1110
 
-other947:
+other1111:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other949
+	JNE  other1113
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop950:
+loop1114:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11583,16 +13993,16 @@ loop950:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop950
+	JNZ          loop1114
 	VMOVUPD      X6, (DX)
-	JMP          done946
+	JMP          done1110
 
-other949:
+other1113:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop951:
+loop1115:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11606,18 +14016,18 @@ loop951:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop951
+	JNZ          loop1115
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done946:
-skip945:
-	JMP done952
+done1110:
+skip1109:
+	JMP done1116
 
-skip944:
+skip1108:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop953:
+loop1117:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11631,13 +14041,2199 @@ loop953:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop953
+	JNZ          loop1117
 	VMOVUPD      Y6, (DX)
 
-done952:
-done943:
+done1116:
+done1107:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop932
+	JNZ  loop1096
+	VZEROUPPER
+	RET
+
+// func avx2Sum(args *byte)
+// Requires: AVX
+TEXT ·avx2Sum(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop1118:
+	XORQ SI, SI
+
+block1119:
+	LEAQ   128(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done1120
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1121:
+	VMOVUPD (DI)(SI*1), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPD 32(DI)(SI*1), Y5
+	VADDPD  Y5, Y1, Y1
+	VMOVUPD 64(DI)(SI*1), Y6
+	VADDPD  Y6, Y2, Y2
+	VMOVUPD 96(DI)(SI*1), Y7
+	VADDPD  Y7, Y3, Y3
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1121
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	VMOVUPD Y2, 64(CX)(SI*1)
+	VMOVUPD Y3, 96(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block1119
+
+done1120:
+block1122:
+	LEAQ   64(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done1123
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1124:
+	VMOVUPD (DI)(SI*1), Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVUPD 32(DI)(SI*1), Y3
+	VADDPD  Y3, Y1, Y1
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1124
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block1122
+
+done1123:
+block1125:
+	LEAQ   32(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done1126
+	VXORPD Y0, Y0, Y0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1127:
+	VMOVUPD (DI)(SI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1127
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block1125
+
+done1126:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip1128
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other1130
+	VXORPD Y0, Y0, Y0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1131:
+	VMOVSD (DI)(SI*1), X1
+	VADDPD Y1, Y0, Y0
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1131
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1129
+
+other1130:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other1132
+	VXORPD Y0, Y0, Y0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1133:
+	VMOVUPD (DI)(SI*1), X1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1133
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1129
+
+other1132:
+	VXORPD Y0, Y0, Y0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1134:
+	VMASKMOVPD (DI)(SI*1), Y15, Y1
+	VADDPD     Y1, Y0, Y0
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1134
+	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+
+done1129:
+skip1128:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1118
+	VZEROUPPER
+	RET
+
+// func avx2Max(args *byte)
+// Requires: AVX
+TEXT ·avx2Max(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop1135:
+	XORQ SI, SI
+
+block1136:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1137
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
+	VXORPD  Y5, Y5, Y5
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y2
+	VXORPD  Y6, Y6, Y6
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y3
+	VXORPD  Y7, Y7, Y7
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1138:
+	VMOVUPD   (DI)(SI*1), Y8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	VMOVUPD   32(DI)(SI*1), Y8
+	VMAXPD    Y8, Y1, Y1
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y5, Y5
+	VMOVUPD   64(DI)(SI*1), Y8
+	VMAXPD    Y8, Y2, Y2
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y6, Y6
+	VMOVUPD   96(DI)(SI*1), Y8
+	VMAXPD    Y8, Y3, Y3
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y7, Y7
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1138
+	VADDPD    Y4, Y0, Y0
+	VADDPD    Y5, Y1, Y1
+	VADDPD    Y6, Y2, Y2
+	VADDPD    Y7, Y3, Y3
+	VMOVUPD   Y0, (CX)(SI*1)
+	VMOVUPD   Y1, 32(CX)(SI*1)
+	VMOVUPD   Y2, 64(CX)(SI*1)
+	VMOVUPD   Y3, 96(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block1136
+
+done1137:
+block1139:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1140
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
+	VXORPD  Y5, Y5, Y5
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1141:
+	VMOVUPD   (DI)(SI*1), Y8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	VMOVUPD   32(DI)(SI*1), Y8
+	VMAXPD    Y8, Y1, Y1
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y5, Y5
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1141
+	VADDPD    Y4, Y0, Y0
+	VADDPD    Y5, Y1, Y1
+	VMOVUPD   Y0, (CX)(SI*1)
+	VMOVUPD   Y1, 32(CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block1139
+
+done1140:
+block1142:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1143
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1144:
+	VMOVUPD   (DI)(SI*1), Y8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1144
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
+	JMP       block1142
+
+done1143:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1145
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1147
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1148:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1148
+	VADDPD    Y4, Y0, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done1146
+
+other1147:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1149
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1150:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1150
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done1146
+
+other1149:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1151:
+	VMASKMOVPD (DI)(SI*1), Y15, Y8
+	VMAXPD     Y8, Y0, Y0
+	VCMPPD     $0x03, Y8, Y8, Y14
+	VBLENDVPD  Y14, Y8, Y4, Y4
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1151
+	VADDPD     Y4, Y0, Y0
+	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+
+done1146:
+skip1145:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1135
+	VZEROUPPER
+	RET
+
+// func avx2LogSumExp(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop1152:
+	XORQ SI, SI
+
+block1153:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1154
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1155:
+	VMOVUPD   (DI)(SI*1), Y8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1155
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y11, Y11, Y11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1156:
+	VMOVUPD      (DI)(SI*1), Y0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VSUBPD       Y13, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VADDPD       Y13, Y12, Y12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1156
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
+	VADDPD       Y10, Y0, Y0
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block1153
+
+done1154:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1157
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1159
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1160:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1160
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y11, Y11, Y11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1161:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VSUBPD       Y13, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VADDPD       Y13, Y12, Y12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1161
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
+	VADDPD       Y10, Y0, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done1158
+
+other1159:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1162
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1163:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1163
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y11, Y11, Y11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1164:
+	VMOVUPD      (DI)(SI*1), X0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VSUBPD       Y13, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VADDPD       Y13, Y12, Y12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1164
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
+	VADDPD       Y10, Y0, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done1158
+
+other1162:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1165:
+	VMASKMOVPD (DI)(SI*1), Y15, Y8
+	VMAXPD     Y8, Y0, Y0
+	VCMPPD     $0x03, Y8, Y8, Y14
+	VBLENDVPD  Y14, Y8, Y4, Y4
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1165
+	VADDPD     Y4, Y0, Y0
+	VMOVUPD    Y0, Y10
+	VXORPD     Y11, Y11, Y11
+	VMOVUPD    bitsbff0000000000000<>+0(SB), Y12
+	MOVQ       linesArgs_aStride+0(AX), DI
+	IMULQ      DX, DI
+	ADDQ       linesArgs_a+0(AX), DI
+	MOVQ       grid_stride+0(AX), R8
+	IMULQ      DX, R8
+	ADDQ       grid_out+0(AX), R8
+	MOVQ       linesArgs_length+0(AX), R9
+
+loop1166:
+	VMASKMOVPD   (DI)(SI*1), Y15, Y0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VSUBPD       Y13, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VADDPD       Y13, Y12, Y12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1166
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
+	VADDPD       Y10, Y0, Y0
+	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+
+done1158:
+skip1157:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1152
+	VZEROUPPER
+	RET
+
+// func avx2LogSoftmax(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop1167:
+	XORQ SI, SI
+
+block1168:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1169
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1170:
+	VMOVUPD   (DI)(SI*1), Y8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1170
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y11, Y11, Y11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1171:
+	VMOVUPD      (DI)(SI*1), Y0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VSUBPD       Y13, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VADDPD       Y13, Y12, Y12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1171
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, Y11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1172:
+	VMOVUPD (DI)(SI*1), Y0
+	VSUBPD  Y10, Y0, Y0
+	VSUBPD  Y11, Y0, Y0
+	VMOVUPD Y0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1172
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block1168
+
+done1169:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1173
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1175
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1176:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1176
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y11, Y11, Y11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1177:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VSUBPD       Y13, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VADDPD       Y13, Y12, Y12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1177
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, Y11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1178:
+	VMOVSD (DI)(SI*1), X0
+	VSUBPD Y10, Y0, Y0
+	VSUBPD Y11, Y0, Y0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1178
+	MOVQ   grid_stride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   grid_out+0(AX), DI
+	VMOVSD (DI)(SI*1), X0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1174
+
+other1175:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1179
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1180:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1180
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y11, Y11, Y11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1181:
+	VMOVUPD      (DI)(SI*1), X0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VSUBPD       Y13, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VADDPD       Y13, Y12, Y12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1181
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, Y11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1182:
+	VMOVUPD (DI)(SI*1), X0
+	VSUBPD  Y10, Y0, Y0
+	VSUBPD  Y11, Y0, Y0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1182
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1174
+
+other1179:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1183:
+	VMASKMOVPD (DI)(SI*1), Y15, Y8
+	VMAXPD     Y8, Y0, Y0
+	VCMPPD     $0x03, Y8, Y8, Y14
+	VBLENDVPD  Y14, Y8, Y4, Y4
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1183
+	VADDPD     Y4, Y0, Y0
+	VMOVUPD    Y0, Y10
+	VXORPD     Y11, Y11, Y11
+	VMOVUPD    bitsbff0000000000000<>+0(SB), Y12
+	MOVQ       linesArgs_aStride+0(AX), DI
+	IMULQ      DX, DI
+	ADDQ       linesArgs_a+0(AX), DI
+	MOVQ       grid_stride+0(AX), R8
+	IMULQ      DX, R8
+	ADDQ       grid_out+0(AX), R8
+	MOVQ       linesArgs_length+0(AX), R9
+
+loop1184:
+	VMASKMOVPD   (DI)(SI*1), Y15, Y0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VSUBPD       Y13, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VADDPD       Y13, Y12, Y12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1184
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, Y11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1185:
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	VSUBPD     Y10, Y0, Y0
+	VSUBPD     Y11, Y0, Y0
+	VMASKMOVPD Y0, Y15, (R8)(SI*1)
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1185
+	MOVQ       grid_stride+0(AX), DI
+	IMULQ      DX, DI
+	ADDQ       grid_out+0(AX), DI
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+
+done1174:
+skip1173:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1167
+	VZEROUPPER
+	RET
+
+// func avx2Softmax(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop1186:
+	XORQ SI, SI
+
+block1187:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1188
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1189:
+	VMOVUPD   (DI)(SI*1), Y8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1189
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y11, Y11, Y11
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1190:
+	VMOVUPD      (DI)(SI*1), Y0
+	VSUBPD       Y10, Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VMOVUPD      Y0, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1190
+	MOVQ         grid_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         grid_out+0(AX), DI
+	VMOVUPD      (DI)(SI*1), Y0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y10
+	VDIVPD       Y11, Y10, Y11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1191:
+	VMOVUPD (R8)(SI*1), Y0
+	VMULPD  Y11, Y0, Y0
+	VMOVUPD Y0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1191
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block1187
+
+done1188:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1192
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1194
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1195:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1195
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y11, Y11, Y11
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1196:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Y10, Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VMOVSD       X0, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1196
+	MOVQ         grid_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         grid_out+0(AX), DI
+	VMOVSD       (DI)(SI*1), X0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y10
+	VDIVPD       Y11, Y10, Y11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1197:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Y11, Y0, Y0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1197
+	MOVQ   grid_stride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   grid_out+0(AX), DI
+	VMOVSD (DI)(SI*1), X0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1193
+
+other1194:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1198
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1199:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1199
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y11, Y11, Y11
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1200:
+	VMOVUPD      (DI)(SI*1), X0
+	VSUBPD       Y10, Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VMOVUPD      X0, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1200
+	MOVQ         grid_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         grid_out+0(AX), DI
+	VMOVUPD      (DI)(SI*1), X0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y10
+	VDIVPD       Y11, Y10, Y11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1201:
+	VMOVUPD (R8)(SI*1), X0
+	VMULPD  Y11, Y0, Y0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1201
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1193
+
+other1198:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1202:
+	VMASKMOVPD (DI)(SI*1), Y15, Y8
+	VMAXPD     Y8, Y0, Y0
+	VCMPPD     $0x03, Y8, Y8, Y14
+	VBLENDVPD  Y14, Y8, Y4, Y4
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1202
+	VADDPD     Y4, Y0, Y0
+	VMOVUPD    Y0, Y10
+	VXORPD     Y11, Y11, Y11
+	MOVQ       linesArgs_aStride+0(AX), DI
+	IMULQ      DX, DI
+	ADDQ       linesArgs_a+0(AX), DI
+	MOVQ       grid_stride+0(AX), R8
+	IMULQ      DX, R8
+	ADDQ       grid_out+0(AX), R8
+	MOVQ       linesArgs_length+0(AX), R9
+
+loop1203:
+	VMASKMOVPD   (DI)(SI*1), Y15, Y0
+	VSUBPD       Y10, Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1203
+	MOVQ         grid_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         grid_out+0(AX), DI
+	VMASKMOVPD   (DI)(SI*1), Y15, Y0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y10
+	VDIVPD       Y11, Y10, Y11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1204:
+	VMASKMOVPD (R8)(SI*1), Y15, Y0
+	VMULPD     Y11, Y0, Y0
+	VMASKMOVPD Y0, Y15, (R8)(SI*1)
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1204
+	MOVQ       grid_stride+0(AX), DI
+	IMULQ      DX, DI
+	ADDQ       grid_out+0(AX), DI
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+
+done1193:
+skip1192:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1186
+	VZEROUPPER
+	RET
+
+// func avx2Move(args *byte)
+// Requires: AVX
+TEXT ·avx2Move(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	XORQ    DX, DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop1205:
+	XORQ SI, SI
+
+block1206:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1207
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1208
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
+	VMOVUPD 64(DI)(SI*1), Y2
+	VMOVUPD 96(DI)(SI*1), Y3
+	JMP     done1209
+
+skip1208:
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
+	VBROADCASTSD (DI), Y2
+	VBROADCASTSD (DI), Y3
+
+done1209:
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	VMOVUPD Y2, 64(CX)(SI*1)
+	VMOVUPD Y3, 96(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block1206
+
+done1207:
+block1210:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1211
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1212
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
+	JMP     done1213
+
+skip1212:
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
+
+done1213:
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block1210
+
+done1211:
+block1214:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1215
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1216
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done1217
+
+skip1216:
+	VBROADCASTSD (DI), Y0
+
+done1217:
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block1214
+
+done1215:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip1218
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other1220
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip1221
+	VMOVSD (DI)(SI*1), X0
+	JMP    done1222
+
+skip1221:
+	VBROADCASTSD (DI), Y0
+
+done1222:
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1219
+
+other1220:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1223
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1224
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done1225
+
+skip1224:
+	VBROADCASTSD (DI), Y0
+
+done1225:
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1219
+
+other1223:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip1226
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done1227
+
+skip1226:
+	VBROADCASTSD (DI), Y0
+
+done1227:
+	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+
+done1219:
+skip1218:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1205
 	VZEROUPPER
 	RET

@@ -61,22 +61,30 @@ func avx512() *ISA {
 			{4, 5, false}: avx512Dots4x5,
 		},
 		maps: map[prim.Kind]func(*mapArgs){
-			prim.Abs:     avx512Abs,
-			prim.Sqrt:    avx512Sqrt,
-			prim.ReLU:    avx512ReLU,
-			prim.Exp:     avx512Exp,
-			prim.Log:     avx512Log,
-			prim.Tanh:    avx512Tanh,
-			prim.Sigmoid: avx512Sigmoid,
-			prim.Div:     avx512Div,
-			prim.Maximum: avx512Maximum,
-			prim.Minimum: avx512Minimum,
-			prim.Less:    avx512Less,
-			prim.LessEq:  avx512LessEq,
-			prim.Equal:   avx512Equal,
-			prim.Mask:    avx512Mask,
-			prim.Select:  avx512Select,
-			prim.Discard: avx512Discard,
+			prim.Abs:      avx512Abs,
+			prim.Sign:     avx512Sign,
+			prim.Sqrt:     avx512Sqrt,
+			prim.NormRoot: avx512NormRoot,
+			prim.ReLU:     avx512ReLU,
+			prim.Exp:      avx512Exp,
+			prim.Expm1:    avx512Expm1,
+			prim.Log:      avx512Log,
+			prim.Log1p:    avx512Log1p,
+			prim.Sin:      avx512Sin,
+			prim.Cos:      avx512Cos,
+			prim.Tanh:     avx512Tanh,
+			prim.Sigmoid:  avx512Sigmoid,
+			prim.Pow:      avx512Pow,
+			prim.Div:      avx512Div,
+			prim.Maximum:  avx512Maximum,
+			prim.Minimum:  avx512Minimum,
+			prim.Less:     avx512Less,
+			prim.LessEq:   avx512LessEq,
+			prim.Equal:    avx512Equal,
+			prim.Mask:     avx512Mask,
+			prim.Select:   avx512Select,
+			prim.Clipped:  avx512Clipped,
+			prim.Discard:  avx512Discard,
 		},
 		combine: avx512Combine,
 		mix: []func(*mixArgs){
@@ -98,6 +106,14 @@ func avx512() *ISA {
 		pickRows:   avx512PickRows,
 		addRows:    avx512AddRows,
 		short:      avx512Short,
+		lines: map[prim.Kind]func(*linesArgs){
+			prim.Sum:        avx512Sum,
+			prim.Max:        avx512Max,
+			prim.LogSumExp:  avx512LogSumExp,
+			prim.LogSoftmax: avx512LogSoftmax,
+			prim.Softmax:    avx512Softmax,
+		},
+		move: avx512Move,
 	}
 }
 
@@ -249,7 +265,13 @@ func avx512Dots4x5(args *dotsArgs)
 func avx512Abs(args *mapArgs)
 
 //go:noescape
+func avx512Sign(args *mapArgs)
+
+//go:noescape
 func avx512Sqrt(args *mapArgs)
+
+//go:noescape
+func avx512NormRoot(args *mapArgs)
 
 //go:noescape
 func avx512ReLU(args *mapArgs)
@@ -258,13 +280,28 @@ func avx512ReLU(args *mapArgs)
 func avx512Exp(args *mapArgs)
 
 //go:noescape
+func avx512Expm1(args *mapArgs)
+
+//go:noescape
 func avx512Log(args *mapArgs)
+
+//go:noescape
+func avx512Log1p(args *mapArgs)
+
+//go:noescape
+func avx512Sin(args *mapArgs)
+
+//go:noescape
+func avx512Cos(args *mapArgs)
 
 //go:noescape
 func avx512Tanh(args *mapArgs)
 
 //go:noescape
 func avx512Sigmoid(args *mapArgs)
+
+//go:noescape
+func avx512Pow(args *mapArgs)
 
 //go:noescape
 func avx512Div(args *mapArgs)
@@ -289,6 +326,9 @@ func avx512Mask(args *mapArgs)
 
 //go:noescape
 func avx512Select(args *mapArgs)
+
+//go:noescape
+func avx512Clipped(args *mapArgs)
 
 //go:noescape
 func avx512Discard(args *mapArgs)
@@ -346,3 +386,21 @@ func avx512AddRows(list *float64, listStride int, table *float64, tableStride in
 
 //go:noescape
 func avx512Short(args *shortArgs)
+
+//go:noescape
+func avx512Sum(args *linesArgs)
+
+//go:noescape
+func avx512Max(args *linesArgs)
+
+//go:noescape
+func avx512LogSumExp(args *linesArgs)
+
+//go:noescape
+func avx512LogSoftmax(args *linesArgs)
+
+//go:noescape
+func avx512Softmax(args *linesArgs)
+
+//go:noescape
+func avx512Move(args *mapArgs)

@@ -6037,9 +6037,9 @@ DATA bits7fffffffffffffff<>+48(SB)/8, $0x7fffffffffffffff
 DATA bits7fffffffffffffff<>+56(SB)/8, $0x7fffffffffffffff
 GLOBL bits7fffffffffffffff<>(SB), RODATA|NOPTR, $64
 
-// func avx512Sqrt(args *byte)
+// func avx512Sign(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Sqrt(SB), NOSPLIT, $0-8
+TEXT ·avx512Sign(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
@@ -6071,16 +6071,32 @@ skip303:
 	VBROADCASTSD (DI), Z3
 
 done304:
-	VSQRTPD Z0, Z0
-	VSQRTPD Z1, Z1
-	VSQRTPD Z2, Z2
-	VSQRTPD Z3, Z3
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	VMOVUPD Z2, 128(CX)(SI*1)
-	VMOVUPD Z3, 192(CX)(SI*1)
-	ADDQ    $0x00000100, SI
-	JMP     block301
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z0, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
+	VCMPPD    $0x11, Z8, Z0, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z1, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD    $0x11, Z8, Z1, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z1, K2, Z1
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z2, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z2, K2, Z2
+	VCMPPD    $0x11, Z8, Z2, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z2, K2, Z2
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z3, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z3, K2, Z3
+	VCMPPD    $0x11, Z8, Z3, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z3, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block301
 
 done302:
 block305:
@@ -6101,12 +6117,20 @@ skip307:
 	VBROADCASTSD (DI), Z1
 
 done308:
-	VSQRTPD Z0, Z0
-	VSQRTPD Z1, Z1
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	JMP     block305
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z0, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
+	VCMPPD    $0x11, Z8, Z0, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z1, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD    $0x11, Z8, Z1, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z1, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block305
 
 done306:
 block309:
@@ -6125,10 +6149,14 @@ skip311:
 	VBROADCASTSD (DI), Z0
 
 done312:
-	VSQRTPD Z0, Z0
-	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block309
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z0, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
+	VCMPPD    $0x11, Z8, Z0, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block309
 
 done310:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -6147,9 +6175,13 @@ skip316:
 	VBROADCASTSD (DI), Z0
 
 done317:
-	VSQRTPD Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done314
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z0, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
+	VCMPPD    $0x11, Z8, Z0, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done314
 
 other315:
 	CMPQ    grid_mask+0(AX), $0x03
@@ -6166,9 +6198,13 @@ skip319:
 	VBROADCASTSD (DI), Z0
 
 done320:
-	VSQRTPD Z0, Z0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done314
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z0, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
+	VCMPPD    $0x11, Z8, Z0, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done314
 
 other318:
 	MOVQ      mapArgs_a+8(AX), DI
@@ -6183,8 +6219,12 @@ skip321:
 	VBROADCASTSD (DI), Z0
 
 done322:
-	VSQRTPD Z0, Z0
-	VMOVUPD Z0, K1, (CX)(SI*1)
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z0, Z8, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
+	VCMPPD    $0x11, Z8, Z0, K2
+	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
 
 done314:
 skip313:
@@ -6195,9 +6235,29 @@ skip313:
 	VZEROUPPER
 	RET
 
-// func avx512ReLU(args *byte)
+DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+32(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+40(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+48(SB)/8, $0x3ff0000000000000
+DATA bits3ff0000000000000<>+56(SB)/8, $0x3ff0000000000000
+GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbff0000000000000<>+0(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+8(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+16(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+24(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+32(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+40(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+48(SB)/8, $0xbff0000000000000
+DATA bitsbff0000000000000<>+56(SB)/8, $0xbff0000000000000
+GLOBL bitsbff0000000000000<>(SB), RODATA|NOPTR, $64
+
+// func avx512Sqrt(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512ReLU(SB), NOSPLIT, $0-8
+TEXT ·avx512Sqrt(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
@@ -6229,14 +6289,10 @@ skip326:
 	VBROADCASTSD (DI), Z3
 
 done327:
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z0, Z8, Z0
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z1, Z8, Z1
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z2, Z8, Z2
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z3, Z8, Z3
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
@@ -6263,10 +6319,8 @@ skip330:
 	VBROADCASTSD (DI), Z1
 
 done331:
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z0, Z8, Z0
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z1, Z8, Z1
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
@@ -6289,8 +6343,7 @@ skip334:
 	VBROADCASTSD (DI), Z0
 
 done335:
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z0, Z8, Z0
+	VSQRTPD Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 	JMP     block332
@@ -6312,10 +6365,9 @@ skip339:
 	VBROADCASTSD (DI), Z0
 
 done340:
-	VXORPD Z8, Z8, Z8
-	VMAXPD Z0, Z8, Z0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done337
+	VSQRTPD Z0, Z0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done337
 
 other338:
 	CMPQ    grid_mask+0(AX), $0x03
@@ -6332,8 +6384,7 @@ skip342:
 	VBROADCASTSD (DI), Z0
 
 done343:
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z0, Z8, Z0
+	VSQRTPD Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
 	JMP     done337
 
@@ -6350,8 +6401,7 @@ skip344:
 	VBROADCASTSD (DI), Z0
 
 done345:
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z0, Z8, Z0
+	VSQRTPD Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
 done337:
@@ -6360,6 +6410,332 @@ skip336:
 	INCQ DX
 	DECQ BX
 	JNZ  loop323
+	VZEROUPPER
+	RET
+
+// func avx512NormRoot(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512NormRoot(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop346:
+	XORQ SI, SI
+
+block347:
+	LEAQ    256(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done348
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip349
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done350
+
+skip349:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
+
+done350:
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block347
+
+done348:
+block351:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done352
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip353
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done354
+
+skip353:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+
+done354:
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block351
+
+done352:
+block355:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done356
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip357
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done358
+
+skip357:
+	VBROADCASTSD (DI), Z0
+
+done358:
+	VSQRTPD Z0, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block355
+
+done356:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip359
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other361
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip362
+	VMOVSD (DI)(SI*1), X0
+	JMP    done363
+
+skip362:
+	VBROADCASTSD (DI), Z0
+
+done363:
+	VSQRTPD Z0, Z0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done360
+
+other361:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other364
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip365
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done366
+
+skip365:
+	VBROADCASTSD (DI), Z0
+
+done366:
+	VSQRTPD Z0, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done360
+
+other364:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip367
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done368
+
+skip367:
+	VBROADCASTSD (DI), Z0
+
+done368:
+	VSQRTPD Z0, Z0
+	VMOVUPD Z0, K1, (CX)(SI*1)
+
+done360:
+skip359:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop346
+	VZEROUPPER
+	RET
+
+// func avx512ReLU(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512ReLU(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop369:
+	XORQ SI, SI
+
+block370:
+	LEAQ    256(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done371
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip372
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done373
+
+skip372:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
+
+done373:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z1, Z8, Z1
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z2, Z8, Z2
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z3, Z8, Z3
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block370
+
+done371:
+block374:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done375
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip376
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done377
+
+skip376:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+
+done377:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z1, Z8, Z1
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block374
+
+done375:
+block378:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done379
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip380
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done381
+
+skip380:
+	VBROADCASTSD (DI), Z0
+
+done381:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block378
+
+done379:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip382
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other384
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip385
+	VMOVSD (DI)(SI*1), X0
+	JMP    done386
+
+skip385:
+	VBROADCASTSD (DI), Z0
+
+done386:
+	VXORPD Z8, Z8, Z8
+	VMAXPD Z0, Z8, Z0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done383
+
+other384:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other387
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip388
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done389
+
+skip388:
+	VBROADCASTSD (DI), Z0
+
+done389:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done383
+
+other387:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip390
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done391
+
+skip390:
+	VBROADCASTSD (DI), Z0
+
+done391:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
+	VMOVUPD Z0, K1, (CX)(SI*1)
+
+done383:
+skip382:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop369
 	VZEROUPPER
 	RET
 
@@ -6372,25 +6748,25 @@ TEXT ·avx512Exp(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop346:
+loop392:
 	XORQ SI, SI
 
-block347:
+block393:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done348
+	JGT     done394
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip349
+	JEQ     skip395
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done350
+	JMP     done396
 
-skip349:
+skip395:
 	VBROADCASTSD (DI), Z0
 
-done350:
+done396:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6427,25 +6803,25 @@ done350:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block347
+	JMP          block393
 
-done348:
+done394:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip351
+	JEQ    skip397
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other353
+	JNE    other399
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip354
+	JEQ    skip400
 	VMOVSD (DI)(SI*1), X0
-	JMP    done355
+	JMP    done401
 
-skip354:
+skip400:
 	VBROADCASTSD (DI), Z0
 
-done355:
+done401:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6481,23 +6857,23 @@ done355:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done352
+	JMP          done398
 
-other353:
+other399:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other356
+	JNE     other402
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip357
+	JEQ     skip403
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done358
+	JMP     done404
 
-skip357:
+skip403:
 	VBROADCASTSD (DI), Z0
 
-done358:
+done404:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6533,21 +6909,21 @@ done358:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done352
+	JMP          done398
 
-other356:
+other402:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip359
+	JEQ       skip405
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done360
+	JMP       done406
 
-skip359:
+skip405:
 	VBROADCASTSD (DI), Z0
 
-done360:
+done406:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6584,12 +6960,12 @@ done360:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done352:
-skip351:
+done398:
+skip397:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop346
+	JNZ  loop392
 	VZEROUPPER
 	RET
 
@@ -6783,6 +7159,242 @@ DATA bits43380000000003ff<>+48(SB)/8, $0x43380000000003ff
 DATA bits43380000000003ff<>+56(SB)/8, $0x43380000000003ff
 GLOBL bits43380000000003ff<>(SB), RODATA|NOPTR, $64
 
+// func avx512Expm1(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Expm1(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop407:
+	XORQ SI, SI
+
+block408:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done409
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip410
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done411
+
+skip410:
+	VBROADCASTSD (DI), Z0
+
+done411:
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVUPD      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	JMP          block408
+
+done409:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip412
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other414
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip415
+	VMOVSD (DI)(SI*1), X0
+	JMP    done416
+
+skip415:
+	VBROADCASTSD (DI), Z0
+
+done416:
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done413
+
+other414:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other417
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip418
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done419
+
+skip418:
+	VBROADCASTSD (DI), Z0
+
+done419:
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done413
+
+other417:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip420
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done421
+
+skip420:
+	VBROADCASTSD (DI), Z0
+
+done421:
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVUPD      Z0, K1, (CX)(SI*1)
+
+done413:
+skip412:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop407
+	VZEROUPPER
+	RET
+
+DATA bitsc044000000000000<>+0(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+8(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+16(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+24(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+32(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+40(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+48(SB)/8, $0xc044000000000000
+DATA bitsc044000000000000<>+56(SB)/8, $0xc044000000000000
+GLOBL bitsc044000000000000<>(SB), RODATA|NOPTR, $64
+
 // func avx512Log(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512Log(SB), NOSPLIT, $0-8
@@ -6792,25 +7404,25 @@ TEXT ·avx512Log(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop361:
+loop422:
 	XORQ SI, SI
 
-block362:
+block423:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done363
+	JGT     done424
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip364
+	JEQ     skip425
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done365
+	JMP     done426
 
-skip364:
+skip425:
 	VBROADCASTSD (DI), Z0
 
-done365:
+done426:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -6852,25 +7464,25 @@ done365:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block362
+	JMP          block423
 
-done363:
+done424:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip366
+	JEQ    skip427
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other368
+	JNE    other429
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip369
+	JEQ    skip430
 	VMOVSD (DI)(SI*1), X0
-	JMP    done370
+	JMP    done431
 
-skip369:
+skip430:
 	VBROADCASTSD (DI), Z0
 
-done370:
+done431:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -6911,23 +7523,23 @@ done370:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done367
+	JMP          done428
 
-other368:
+other429:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other371
+	JNE     other432
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip372
+	JEQ     skip433
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done373
+	JMP     done434
 
-skip372:
+skip433:
 	VBROADCASTSD (DI), Z0
 
-done373:
+done434:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -6968,21 +7580,21 @@ done373:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done367
+	JMP          done428
 
-other371:
+other432:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip374
+	JEQ       skip435
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done375
+	JMP       done436
 
-skip374:
+skip435:
 	VBROADCASTSD (DI), Z0
 
-done375:
+done436:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -7024,12 +7636,12 @@ done375:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done367:
-skip366:
+done428:
+skip427:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop361
+	JNZ  loop422
 	VZEROUPPER
 	RET
 
@@ -7112,16 +7724,6 @@ DATA bits3fe6a09e667f3bcd<>+40(SB)/8, $0x3fe6a09e667f3bcd
 DATA bits3fe6a09e667f3bcd<>+48(SB)/8, $0x3fe6a09e667f3bcd
 DATA bits3fe6a09e667f3bcd<>+56(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL bits3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $64
-
-DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+32(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+40(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+48(SB)/8, $0x3ff0000000000000
-DATA bits3ff0000000000000<>+56(SB)/8, $0x3ff0000000000000
-GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $64
 
 DATA bits4000000000000000<>+0(SB)/8, $0x4000000000000000
 DATA bits4000000000000000<>+8(SB)/8, $0x4000000000000000
@@ -7273,6 +7875,982 @@ DATA bits7ff0000000000000<>+48(SB)/8, $0x7ff0000000000000
 DATA bits7ff0000000000000<>+56(SB)/8, $0x7ff0000000000000
 GLOBL bits7ff0000000000000<>(SB), RODATA|NOPTR, $64
 
+// func avx512Log1p(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Log1p(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop437:
+	XORQ SI, SI
+
+block438:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done439
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip440
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done441
+
+skip440:
+	VBROADCASTSD (DI), Z0
+
+done441:
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	JMP          block438
+
+done439:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip442
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other444
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip445
+	VMOVSD (DI)(SI*1), X0
+	JMP    done446
+
+skip445:
+	VBROADCASTSD (DI), Z0
+
+done446:
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done443
+
+other444:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other447
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip448
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done449
+
+skip448:
+	VBROADCASTSD (DI), Z0
+
+done449:
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done443
+
+other447:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip450
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done451
+
+skip450:
+	VBROADCASTSD (DI), Z0
+
+done451:
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, K1, (CX)(SI*1)
+
+done443:
+skip442:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop437
+	VZEROUPPER
+	RET
+
+// func avx512Sin(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Sin(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop452:
+	XORQ SI, SI
+
+block453:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done454
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip455
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done456
+
+skip455:
+	VBROADCASTSD (DI), Z0
+
+done456:
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
+	VADDPD       bits0000000000000000<>+0(SB), Z2, Z2
+	VMOVUPD      Z0, Z3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Z1, Z3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Z1, Z3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Z1, Z3
+	VMULPD       Z3, Z3, Z4
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Z8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Z6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z4, Z6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Z4, Z6
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Z8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Z5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Z7, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z3, Z4, Z4
+	VFMADD213PD  Z3, Z4, Z5
+	VPSLLQ       $0x3f, Z2, Z1
+	VORPD        bits3ff0000000000000<>+0(SB), Z1, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z6, Z5, K2, Z5
+	VPSLLQ       $0x3e, Z2, Z1
+	VANDPD       bits8000000000000000<>+0(SB), Z1, Z1
+	VXORPD       Z1, Z5, Z5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z5, Z0, K2, Z0
+	VMOVUPD      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	JMP          block453
+
+done454:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip457
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other459
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip460
+	VMOVSD (DI)(SI*1), X0
+	JMP    done461
+
+skip460:
+	VBROADCASTSD (DI), Z0
+
+done461:
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
+	VADDPD       bits0000000000000000<>+0(SB), Z2, Z2
+	VMOVUPD      Z0, Z3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Z1, Z3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Z1, Z3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Z1, Z3
+	VMULPD       Z3, Z3, Z4
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Z8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Z6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z4, Z6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Z4, Z6
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Z8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Z5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Z7, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z3, Z4, Z4
+	VFMADD213PD  Z3, Z4, Z5
+	VPSLLQ       $0x3f, Z2, Z1
+	VORPD        bits3ff0000000000000<>+0(SB), Z1, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z6, Z5, K2, Z5
+	VPSLLQ       $0x3e, Z2, Z1
+	VANDPD       bits8000000000000000<>+0(SB), Z1, Z1
+	VXORPD       Z1, Z5, Z5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z5, Z0, K2, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done458
+
+other459:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other462
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip463
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done464
+
+skip463:
+	VBROADCASTSD (DI), Z0
+
+done464:
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
+	VADDPD       bits0000000000000000<>+0(SB), Z2, Z2
+	VMOVUPD      Z0, Z3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Z1, Z3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Z1, Z3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Z1, Z3
+	VMULPD       Z3, Z3, Z4
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Z8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Z6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z4, Z6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Z4, Z6
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Z8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Z5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Z7, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z3, Z4, Z4
+	VFMADD213PD  Z3, Z4, Z5
+	VPSLLQ       $0x3f, Z2, Z1
+	VORPD        bits3ff0000000000000<>+0(SB), Z1, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z6, Z5, K2, Z5
+	VPSLLQ       $0x3e, Z2, Z1
+	VANDPD       bits8000000000000000<>+0(SB), Z1, Z1
+	VXORPD       Z1, Z5, Z5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z5, Z0, K2, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done458
+
+other462:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip465
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done466
+
+skip465:
+	VBROADCASTSD (DI), Z0
+
+done466:
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
+	VADDPD       bits0000000000000000<>+0(SB), Z2, Z2
+	VMOVUPD      Z0, Z3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Z1, Z3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Z1, Z3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Z1, Z3
+	VMULPD       Z3, Z3, Z4
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Z8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Z6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z4, Z6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Z4, Z6
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Z8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Z5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Z7, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z3, Z4, Z4
+	VFMADD213PD  Z3, Z4, Z5
+	VPSLLQ       $0x3f, Z2, Z1
+	VORPD        bits3ff0000000000000<>+0(SB), Z1, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z6, Z5, K2, Z5
+	VPSLLQ       $0x3e, Z2, Z1
+	VANDPD       bits8000000000000000<>+0(SB), Z1, Z1
+	VXORPD       Z1, Z5, Z5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z5, Z0, K2, Z0
+	VMOVUPD      Z0, K1, (CX)(SI*1)
+
+done458:
+skip457:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop452
+	VZEROUPPER
+	RET
+
+DATA bits3fe45f306dc9c883<>+0(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+8(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+16(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+24(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+32(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+40(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+48(SB)/8, $0x3fe45f306dc9c883
+DATA bits3fe45f306dc9c883<>+56(SB)/8, $0x3fe45f306dc9c883
+GLOBL bits3fe45f306dc9c883<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ff921fb54442d18<>+0(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+8(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+16(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+24(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+32(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+40(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+48(SB)/8, $0x3ff921fb54442d18
+DATA bits3ff921fb54442d18<>+56(SB)/8, $0x3ff921fb54442d18
+GLOBL bits3ff921fb54442d18<>(SB), RODATA|NOPTR, $64
+
+DATA bits3c91a62633145c07<>+0(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+8(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+16(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+24(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+32(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+40(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+48(SB)/8, $0x3c91a62633145c07
+DATA bits3c91a62633145c07<>+56(SB)/8, $0x3c91a62633145c07
+GLOBL bits3c91a62633145c07<>(SB), RODATA|NOPTR, $64
+
+DATA bitsb91f1976b7ed8fbc<>+0(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+8(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+16(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+24(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+32(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+40(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+48(SB)/8, $0xb91f1976b7ed8fbc
+DATA bitsb91f1976b7ed8fbc<>+56(SB)/8, $0xb91f1976b7ed8fbc
+GLOBL bitsb91f1976b7ed8fbc<>(SB), RODATA|NOPTR, $64
+
+DATA bits3d2ae7f3e733b820<>+0(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+8(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+16(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+24(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+32(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+40(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+48(SB)/8, $0x3d2ae7f3e733b820
+DATA bits3d2ae7f3e733b820<>+56(SB)/8, $0x3d2ae7f3e733b820
+GLOBL bits3d2ae7f3e733b820<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbda93974a8c07c9e<>+0(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+8(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+16(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+24(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+32(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+40(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+48(SB)/8, $0xbda93974a8c07c9e
+DATA bitsbda93974a8c07c9e<>+56(SB)/8, $0xbda93974a8c07c9e
+GLOBL bitsbda93974a8c07c9e<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbe927e4fb7789f5d<>+0(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+8(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+16(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+24(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+32(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+40(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+48(SB)/8, $0xbe927e4fb7789f5d
+DATA bitsbe927e4fb7789f5d<>+56(SB)/8, $0xbe927e4fb7789f5d
+GLOBL bitsbe927e4fb7789f5d<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbf56c16c16c16c17<>+0(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+8(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+16(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+24(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+32(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+40(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+48(SB)/8, $0xbf56c16c16c16c17
+DATA bitsbf56c16c16c16c17<>+56(SB)/8, $0xbf56c16c16c16c17
+GLOBL bitsbf56c16c16c16c17<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+32(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+40(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+48(SB)/8, $0xbfe0000000000000
+DATA bitsbfe0000000000000<>+56(SB)/8, $0xbfe0000000000000
+GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ce952c77030ad4b<>+0(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+8(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+16(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+24(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+32(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+40(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+48(SB)/8, $0x3ce952c77030ad4b
+DATA bits3ce952c77030ad4b<>+56(SB)/8, $0x3ce952c77030ad4b
+GLOBL bits3ce952c77030ad4b<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbd6ae7f3e733b820<>+0(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+8(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+16(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+24(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+32(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+40(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+48(SB)/8, $0xbd6ae7f3e733b820
+DATA bitsbd6ae7f3e733b820<>+56(SB)/8, $0xbd6ae7f3e733b820
+GLOBL bitsbd6ae7f3e733b820<>(SB), RODATA|NOPTR, $64
+
+DATA bits3de6124613a86d0a<>+0(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+8(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+16(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+24(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+32(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+40(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+48(SB)/8, $0x3de6124613a86d0a
+DATA bits3de6124613a86d0a<>+56(SB)/8, $0x3de6124613a86d0a
+GLOBL bits3de6124613a86d0a<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbe5ae64567f544e4<>+0(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+8(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+16(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+24(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+32(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+40(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+48(SB)/8, $0xbe5ae64567f544e4
+DATA bitsbe5ae64567f544e4<>+56(SB)/8, $0xbe5ae64567f544e4
+GLOBL bitsbe5ae64567f544e4<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbf2a01a01a01a01a<>+0(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+8(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+16(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+24(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+32(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+40(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+48(SB)/8, $0xbf2a01a01a01a01a
+DATA bitsbf2a01a01a01a01a<>+56(SB)/8, $0xbf2a01a01a01a01a
+GLOBL bitsbf2a01a01a01a01a<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbfc5555555555555<>+0(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+8(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+16(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+24(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+32(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+40(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+48(SB)/8, $0xbfc5555555555555
+DATA bitsbfc5555555555555<>+56(SB)/8, $0xbfc5555555555555
+GLOBL bitsbfc5555555555555<>(SB), RODATA|NOPTR, $64
+
+DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+32(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+40(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+48(SB)/8, $0x8000000000000000
+DATA bits8000000000000000<>+56(SB)/8, $0x8000000000000000
+GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA bits41d0000000000000<>+0(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+8(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+16(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+24(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+32(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+40(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+48(SB)/8, $0x41d0000000000000
+DATA bits41d0000000000000<>+56(SB)/8, $0x41d0000000000000
+GLOBL bits41d0000000000000<>(SB), RODATA|NOPTR, $64
+
+// func avx512Cos(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Cos(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop467:
+	XORQ SI, SI
+
+block468:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done469
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip470
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done471
+
+skip470:
+	VBROADCASTSD (DI), Z0
+
+done471:
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
+	VADDPD       bits3ff0000000000000<>+0(SB), Z2, Z2
+	VMOVUPD      Z0, Z3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Z1, Z3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Z1, Z3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Z1, Z3
+	VMULPD       Z3, Z3, Z4
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Z8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Z6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z4, Z6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Z4, Z6
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Z8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Z5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Z7, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z3, Z4, Z4
+	VFMADD213PD  Z3, Z4, Z5
+	VPSLLQ       $0x3f, Z2, Z1
+	VORPD        bits3ff0000000000000<>+0(SB), Z1, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z6, Z5, K2, Z5
+	VPSLLQ       $0x3e, Z2, Z1
+	VANDPD       bits8000000000000000<>+0(SB), Z1, Z1
+	VXORPD       Z1, Z5, Z5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z5, Z0, K2, Z0
+	VMOVUPD      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	JMP          block468
+
+done469:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip472
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other474
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip475
+	VMOVSD (DI)(SI*1), X0
+	JMP    done476
+
+skip475:
+	VBROADCASTSD (DI), Z0
+
+done476:
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
+	VADDPD       bits3ff0000000000000<>+0(SB), Z2, Z2
+	VMOVUPD      Z0, Z3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Z1, Z3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Z1, Z3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Z1, Z3
+	VMULPD       Z3, Z3, Z4
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Z8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Z6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z4, Z6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Z4, Z6
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Z8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Z5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Z7, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z3, Z4, Z4
+	VFMADD213PD  Z3, Z4, Z5
+	VPSLLQ       $0x3f, Z2, Z1
+	VORPD        bits3ff0000000000000<>+0(SB), Z1, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z6, Z5, K2, Z5
+	VPSLLQ       $0x3e, Z2, Z1
+	VANDPD       bits8000000000000000<>+0(SB), Z1, Z1
+	VXORPD       Z1, Z5, Z5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z5, Z0, K2, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done473
+
+other474:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other477
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip478
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done479
+
+skip478:
+	VBROADCASTSD (DI), Z0
+
+done479:
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
+	VADDPD       bits3ff0000000000000<>+0(SB), Z2, Z2
+	VMOVUPD      Z0, Z3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Z1, Z3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Z1, Z3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Z1, Z3
+	VMULPD       Z3, Z3, Z4
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Z8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Z6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z4, Z6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Z4, Z6
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Z8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Z5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Z7, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z3, Z4, Z4
+	VFMADD213PD  Z3, Z4, Z5
+	VPSLLQ       $0x3f, Z2, Z1
+	VORPD        bits3ff0000000000000<>+0(SB), Z1, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z6, Z5, K2, Z5
+	VPSLLQ       $0x3e, Z2, Z1
+	VANDPD       bits8000000000000000<>+0(SB), Z1, Z1
+	VXORPD       Z1, Z5, Z5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z5, Z0, K2, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done473
+
+other477:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip480
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done481
+
+skip480:
+	VBROADCASTSD (DI), Z0
+
+done481:
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
+	VADDPD       bits3ff0000000000000<>+0(SB), Z2, Z2
+	VMOVUPD      Z0, Z3
+	VFNMADD231PD bits3ff921fb54442d18<>+0(SB), Z1, Z3
+	VFNMADD231PD bits3c91a62633145c07<>+0(SB), Z1, Z3
+	VFNMADD231PD bitsb91f1976b7ed8fbc<>+0(SB), Z1, Z3
+	VMULPD       Z3, Z3, Z4
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3d2ae7f3e733b820<>+0(SB), Z8
+	VMOVUPD      bitsbda93974a8c07c9e<>+0(SB), Z6
+	VFMADD213PD  bits3e21eed8eff8d898<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe927e4fb7789f5d<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf56c16c16c16c17<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfe0000000000000<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z4, Z6
+	VFMADD213PD  bits3ff0000000000000<>+0(SB), Z4, Z6
+	VMULPD       Z4, Z4, Z7
+	VMOVUPD      bits3ce952c77030ad4b<>+0(SB), Z8
+	VMOVUPD      bitsbd6ae7f3e733b820<>+0(SB), Z5
+	VFMADD213PD  bits3de6124613a86d0a<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbe5ae64567f544e4<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbf2a01a01a01a01a<>+0(SB), Z7, Z5
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z7, Z8
+	VFMADD213PD  bitsbfc5555555555555<>+0(SB), Z7, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z3, Z4, Z4
+	VFMADD213PD  Z3, Z4, Z5
+	VPSLLQ       $0x3f, Z2, Z1
+	VORPD        bits3ff0000000000000<>+0(SB), Z1, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z6, Z5, K2, Z5
+	VPSLLQ       $0x3e, Z2, Z1
+	VANDPD       bits8000000000000000<>+0(SB), Z1, Z1
+	VXORPD       Z1, Z5, Z5
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z5, Z0, K2, Z0
+	VMOVUPD      Z0, K1, (CX)(SI*1)
+
+done473:
+skip472:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop467
+	VZEROUPPER
+	RET
+
 // func avx512Tanh(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512Tanh(SB), NOSPLIT, $0-8
@@ -7282,25 +8860,25 @@ TEXT ·avx512Tanh(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop376:
+loop482:
 	XORQ SI, SI
 
-block377:
+block483:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done378
+	JGT     done484
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip379
+	JEQ     skip485
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done380
+	JMP     done486
 
-skip379:
+skip485:
 	VBROADCASTSD (DI), Z0
 
-done380:
+done486:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -7335,25 +8913,25 @@ done380:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block377
+	JMP          block483
 
-done378:
+done484:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip381
+	JEQ    skip487
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other383
+	JNE    other489
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip384
+	JEQ    skip490
 	VMOVSD (DI)(SI*1), X0
-	JMP    done385
+	JMP    done491
 
-skip384:
+skip490:
 	VBROADCASTSD (DI), Z0
 
-done385:
+done491:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -7387,23 +8965,23 @@ done385:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done382
+	JMP          done488
 
-other383:
+other489:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other386
+	JNE     other492
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip387
+	JEQ     skip493
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done388
+	JMP     done494
 
-skip387:
+skip493:
 	VBROADCASTSD (DI), Z0
 
-done388:
+done494:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -7437,21 +9015,21 @@ done388:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done382
+	JMP          done488
 
-other386:
+other492:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip389
+	JEQ       skip495
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done390
+	JMP       done496
 
-skip389:
+skip495:
 	VBROADCASTSD (DI), Z0
 
-done390:
+done496:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -7486,24 +9064,14 @@ done390:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done382:
-skip381:
+done488:
+skip487:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop376
+	JNZ  loop482
 	VZEROUPPER
 	RET
-
-DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+24(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+32(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+40(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+48(SB)/8, $0x8000000000000000
-DATA bits8000000000000000<>+56(SB)/8, $0x8000000000000000
-GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $64
 
 DATA bits4034000000000000<>+0(SB)/8, $0x4034000000000000
 DATA bits4034000000000000<>+8(SB)/8, $0x4034000000000000
@@ -7524,25 +9092,25 @@ TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop391:
+loop497:
 	XORQ SI, SI
 
-block392:
+block498:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done393
+	JGT     done499
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip394
+	JEQ     skip500
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done395
+	JMP     done501
 
-skip394:
+skip500:
 	VBROADCASTSD (DI), Z0
 
-done395:
+done501:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -7585,25 +9153,25 @@ done395:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block392
+	JMP          block498
 
-done393:
+done499:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip396
+	JEQ    skip502
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other398
+	JNE    other504
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip399
+	JEQ    skip505
 	VMOVSD (DI)(SI*1), X0
-	JMP    done400
+	JMP    done506
 
-skip399:
+skip505:
 	VBROADCASTSD (DI), Z0
 
-done400:
+done506:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -7645,23 +9213,23 @@ done400:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done397
+	JMP          done503
 
-other398:
+other504:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other401
+	JNE     other507
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip402
+	JEQ     skip508
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done403
+	JMP     done509
 
-skip402:
+skip508:
 	VBROADCASTSD (DI), Z0
 
-done403:
+done509:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -7703,21 +9271,21 @@ done403:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done397
+	JMP          done503
 
-other401:
+other507:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip404
+	JEQ       skip510
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done405
+	JMP       done511
 
-skip404:
+skip510:
 	VBROADCASTSD (DI), Z0
 
-done405:
+done511:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -7760,14 +9328,702 @@ done405:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done397:
-skip396:
+done503:
+skip502:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop391
+	JNZ  loop497
 	VZEROUPPER
 	RET
+
+// func avx512Pow(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Pow(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop512:
+	XORQ SI, SI
+
+block513:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done514
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip515
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done516
+
+skip515:
+	VBROADCASTSD (DI), Z0
+
+done516:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip517
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done518
+
+skip517:
+	VBROADCASTSD (DI), Z4
+
+done518:
+	VMOVUPD      Z0, Z9
+	VMOVUPD      Z4, Z10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z8
+	VMULPD       Z8, Z1, Z4
+	VMOVUPD      Z1, Z3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
+	VFNMADD231PD Z1, Z4, Z3
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z4, Z4, Z5
+	VFMADD231PD  Z5, Z3, Z3
+	VADDPD       Z3, Z3, Z3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VMULPD       Z4, Z5, Z5
+	VMULPD       Z5, Z6, Z6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
+	VADDPD       Z4, Z4, Z4
+	VADDPD       Z4, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z4, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z6, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z6, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z3, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z7, K2, Z11
+	VMULPD       Z11, Z10, Z0
+	VMOVUPD      Z0, Z12
+	VFNMADD231PD Z11, Z10, Z12
+	VFNMADD231PD Z3, Z10, Z12
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x00, Z1, Z10, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VCMPPD       $0x00, Z1, Z11, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
+	VBLENDMPD    Z12, Z1, K2, Z12
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
+	VSUBPD       Z12, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VMOVUPD      bits4340000000000000<>+0(SB), Z3
+	VMINPD       Z1, Z3, Z1
+	VADDPD       Z3, Z1, Z2
+	VSUBPD       Z3, Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z3, Z0, K2, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
+	VXORPD       Z2, Z0, Z0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVUPD      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	JMP          block513
+
+done514:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip519
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other521
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip522
+	VMOVSD (DI)(SI*1), X0
+	JMP    done523
+
+skip522:
+	VBROADCASTSD (DI), Z0
+
+done523:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip524
+	VMOVSD (DI)(SI*1), X4
+	JMP    done525
+
+skip524:
+	VBROADCASTSD (DI), Z4
+
+done525:
+	VMOVUPD      Z0, Z9
+	VMOVUPD      Z4, Z10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z8
+	VMULPD       Z8, Z1, Z4
+	VMOVUPD      Z1, Z3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
+	VFNMADD231PD Z1, Z4, Z3
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z4, Z4, Z5
+	VFMADD231PD  Z5, Z3, Z3
+	VADDPD       Z3, Z3, Z3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VMULPD       Z4, Z5, Z5
+	VMULPD       Z5, Z6, Z6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
+	VADDPD       Z4, Z4, Z4
+	VADDPD       Z4, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z4, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z6, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z6, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z3, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z7, K2, Z11
+	VMULPD       Z11, Z10, Z0
+	VMOVUPD      Z0, Z12
+	VFNMADD231PD Z11, Z10, Z12
+	VFNMADD231PD Z3, Z10, Z12
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x00, Z1, Z10, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VCMPPD       $0x00, Z1, Z11, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
+	VBLENDMPD    Z12, Z1, K2, Z12
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
+	VSUBPD       Z12, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VMOVUPD      bits4340000000000000<>+0(SB), Z3
+	VMINPD       Z1, Z3, Z1
+	VADDPD       Z3, Z1, Z2
+	VSUBPD       Z3, Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z3, Z0, K2, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
+	VXORPD       Z2, Z0, Z0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done520
+
+other521:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other526
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip527
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done528
+
+skip527:
+	VBROADCASTSD (DI), Z0
+
+done528:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip529
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done530
+
+skip529:
+	VBROADCASTSD (DI), Z4
+
+done530:
+	VMOVUPD      Z0, Z9
+	VMOVUPD      Z4, Z10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z8
+	VMULPD       Z8, Z1, Z4
+	VMOVUPD      Z1, Z3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
+	VFNMADD231PD Z1, Z4, Z3
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z4, Z4, Z5
+	VFMADD231PD  Z5, Z3, Z3
+	VADDPD       Z3, Z3, Z3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VMULPD       Z4, Z5, Z5
+	VMULPD       Z5, Z6, Z6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
+	VADDPD       Z4, Z4, Z4
+	VADDPD       Z4, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z4, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z6, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z6, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z3, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z7, K2, Z11
+	VMULPD       Z11, Z10, Z0
+	VMOVUPD      Z0, Z12
+	VFNMADD231PD Z11, Z10, Z12
+	VFNMADD231PD Z3, Z10, Z12
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x00, Z1, Z10, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VCMPPD       $0x00, Z1, Z11, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
+	VBLENDMPD    Z12, Z1, K2, Z12
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
+	VSUBPD       Z12, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VMOVUPD      bits4340000000000000<>+0(SB), Z3
+	VMINPD       Z1, Z3, Z1
+	VADDPD       Z3, Z1, Z2
+	VSUBPD       Z3, Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z3, Z0, K2, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
+	VXORPD       Z2, Z0, Z0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done520
+
+other526:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip531
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done532
+
+skip531:
+	VBROADCASTSD (DI), Z0
+
+done532:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip533
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done534
+
+skip533:
+	VBROADCASTSD (DI), Z4
+
+done534:
+	VMOVUPD      Z0, Z9
+	VMOVUPD      Z4, Z10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z8
+	VMULPD       Z8, Z1, Z4
+	VMOVUPD      Z1, Z3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
+	VFNMADD231PD Z1, Z4, Z3
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z4, Z4, Z5
+	VFMADD231PD  Z5, Z3, Z3
+	VADDPD       Z3, Z3, Z3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VMULPD       Z4, Z5, Z5
+	VMULPD       Z5, Z6, Z6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
+	VADDPD       Z4, Z4, Z4
+	VADDPD       Z4, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z4, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z6, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z6, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z3, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z7, K2, Z11
+	VMULPD       Z11, Z10, Z0
+	VMOVUPD      Z0, Z12
+	VFNMADD231PD Z11, Z10, Z12
+	VFNMADD231PD Z3, Z10, Z12
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x00, Z1, Z10, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VCMPPD       $0x00, Z1, Z11, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
+	VBLENDMPD    Z12, Z1, K2, Z12
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
+	VSUBPD       Z12, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VMOVUPD      bits4340000000000000<>+0(SB), Z3
+	VMINPD       Z1, Z3, Z1
+	VADDPD       Z3, Z1, Z2
+	VSUBPD       Z3, Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z3, Z0, K2, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
+	VXORPD       Z2, Z0, Z0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVUPD      Z0, K1, (CX)(SI*1)
+
+done520:
+skip519:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop512
+	VZEROUPPER
+	RET
+
+DATA bits3fb642c8590b2164<>+0(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+8(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+16(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+24(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+32(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+40(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+48(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+56(SB)/8, $0x3fb642c8590b2164
+GLOBL bits3fb642c8590b2164<>(SB), RODATA|NOPTR, $64
+
+DATA bits3e10000000000000<>+0(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+8(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+16(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+24(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+32(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+40(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+48(SB)/8, $0x3e10000000000000
+DATA bits3e10000000000000<>+56(SB)/8, $0x3e10000000000000
+GLOBL bits3e10000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA bits4340000000000000<>+0(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+8(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+16(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+24(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+32(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+40(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+48(SB)/8, $0x4340000000000000
+DATA bits4340000000000000<>+56(SB)/8, $0x4340000000000000
+GLOBL bits4340000000000000<>(SB), RODATA|NOPTR, $64
 
 // func avx512Div(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -7778,49 +10034,49 @@ TEXT ·avx512Div(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop406:
+loop535:
 	XORQ SI, SI
 
-block407:
+block536:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done408
+	JGT     done537
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip409
+	JEQ     skip538
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done410
+	JMP     done539
 
-skip409:
+skip538:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done410:
+done539:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip411
+	JEQ     skip540
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done412
+	JMP     done541
 
-skip411:
+skip540:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done412:
+done541:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VDIVPD  Z6, Z2, Z2
@@ -7830,180 +10086,180 @@ done412:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block407
+	JMP     block536
 
-done408:
-block413:
+done537:
+block542:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done414
+	JGT     done543
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip415
+	JEQ     skip544
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done416
+	JMP     done545
 
-skip415:
+skip544:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done416:
+done545:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip417
+	JEQ     skip546
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done418
+	JMP     done547
 
-skip417:
+skip546:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done418:
+done547:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block413
+	JMP     block542
 
-done414:
-block419:
+done543:
+block548:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done420
+	JGT     done549
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip421
+	JEQ     skip550
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done422
+	JMP     done551
 
-skip421:
+skip550:
 	VBROADCASTSD (DI), Z0
 
-done422:
+done551:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip423
+	JEQ     skip552
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done424
+	JMP     done553
 
-skip423:
+skip552:
 	VBROADCASTSD (DI), Z4
 
-done424:
+done553:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block419
+	JMP     block548
 
-done420:
+done549:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip425
+	JEQ    skip554
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other427
+	JNE    other556
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip428
+	JEQ    skip557
 	VMOVSD (DI)(SI*1), X0
-	JMP    done429
+	JMP    done558
 
-skip428:
+skip557:
 	VBROADCASTSD (DI), Z0
 
-done429:
+done558:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip430
+	JEQ    skip559
 	VMOVSD (DI)(SI*1), X4
-	JMP    done431
+	JMP    done560
 
-skip430:
+skip559:
 	VBROADCASTSD (DI), Z4
 
-done431:
+done560:
 	VDIVPD Z4, Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done426
+	JMP    done555
 
-other427:
+other556:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other432
+	JNE     other561
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip433
+	JEQ     skip562
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done434
+	JMP     done563
 
-skip433:
+skip562:
 	VBROADCASTSD (DI), Z0
 
-done434:
+done563:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip435
+	JEQ     skip564
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done436
+	JMP     done565
 
-skip435:
+skip564:
 	VBROADCASTSD (DI), Z4
 
-done436:
+done565:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done426
+	JMP     done555
 
-other432:
+other561:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip437
+	JEQ       skip566
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done438
+	JMP       done567
 
-skip437:
+skip566:
 	VBROADCASTSD (DI), Z0
 
-done438:
+done567:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip439
+	JEQ       skip568
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done440
+	JMP       done569
 
-skip439:
+skip568:
 	VBROADCASTSD (DI), Z4
 
-done440:
+done569:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done426:
-skip425:
+done555:
+skip554:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop406
+	JNZ  loop535
 	VZEROUPPER
 	RET
 
@@ -8016,49 +10272,49 @@ TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop441:
+loop570:
 	XORQ SI, SI
 
-block442:
+block571:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done443
+	JGT     done572
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip444
+	JEQ     skip573
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done445
+	JMP     done574
 
-skip444:
+skip573:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done445:
+done574:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip446
+	JEQ     skip575
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done447
+	JMP     done576
 
-skip446:
+skip575:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done447:
+done576:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8076,41 +10332,41 @@ done447:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block442
+	JMP       block571
 
-done443:
-block448:
+done572:
+block577:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done449
+	JGT     done578
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip450
+	JEQ     skip579
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done451
+	JMP     done580
 
-skip450:
+skip579:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done451:
+done580:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip452
+	JEQ     skip581
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done453
+	JMP     done582
 
-skip452:
+skip581:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done453:
+done582:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8120,148 +10376,148 @@ done453:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block448
+	JMP       block577
 
-done449:
-block454:
+done578:
+block583:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done455
+	JGT     done584
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip456
+	JEQ     skip585
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done457
+	JMP     done586
 
-skip456:
+skip585:
 	VBROADCASTSD (DI), Z0
 
-done457:
+done586:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip458
+	JEQ     skip587
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done459
+	JMP     done588
 
-skip458:
+skip587:
 	VBROADCASTSD (DI), Z4
 
-done459:
+done588:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block454
+	JMP       block583
 
-done455:
+done584:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip460
+	JEQ    skip589
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other462
+	JNE    other591
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip463
+	JEQ    skip592
 	VMOVSD (DI)(SI*1), X0
-	JMP    done464
+	JMP    done593
 
-skip463:
+skip592:
 	VBROADCASTSD (DI), Z0
 
-done464:
+done593:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip465
+	JEQ    skip594
 	VMOVSD (DI)(SI*1), X4
-	JMP    done466
+	JMP    done595
 
-skip465:
+skip594:
 	VBROADCASTSD (DI), Z4
 
-done466:
+done595:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done461
+	JMP       done590
 
-other462:
+other591:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other467
+	JNE     other596
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip468
+	JEQ     skip597
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done469
+	JMP     done598
 
-skip468:
+skip597:
 	VBROADCASTSD (DI), Z0
 
-done469:
+done598:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip470
+	JEQ     skip599
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done471
+	JMP     done600
 
-skip470:
+skip599:
 	VBROADCASTSD (DI), Z4
 
-done471:
+done600:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done461
+	JMP       done590
 
-other467:
+other596:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip472
+	JEQ       skip601
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done473
+	JMP       done602
 
-skip472:
+skip601:
 	VBROADCASTSD (DI), Z0
 
-done473:
+done602:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip474
+	JEQ       skip603
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done475
+	JMP       done604
 
-skip474:
+skip603:
 	VBROADCASTSD (DI), Z4
 
-done475:
+done604:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done461:
-skip460:
+done590:
+skip589:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop441
+	JNZ  loop570
 	VZEROUPPER
 	RET
 
@@ -8274,49 +10530,49 @@ TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop476:
+loop605:
 	XORQ SI, SI
 
-block477:
+block606:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done478
+	JGT     done607
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip479
+	JEQ     skip608
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done480
+	JMP     done609
 
-skip479:
+skip608:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done480:
+done609:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip481
+	JEQ     skip610
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done482
+	JMP     done611
 
-skip481:
+skip610:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done482:
+done611:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8334,41 +10590,41 @@ done482:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block477
+	JMP       block606
 
-done478:
-block483:
+done607:
+block612:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done484
+	JGT     done613
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip485
+	JEQ     skip614
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done486
+	JMP     done615
 
-skip485:
+skip614:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done486:
+done615:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip487
+	JEQ     skip616
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done488
+	JMP     done617
 
-skip487:
+skip616:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done488:
+done617:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -8378,148 +10634,148 @@ done488:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block483
+	JMP       block612
 
-done484:
-block489:
+done613:
+block618:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done490
+	JGT     done619
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip491
+	JEQ     skip620
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done492
+	JMP     done621
 
-skip491:
+skip620:
 	VBROADCASTSD (DI), Z0
 
-done492:
+done621:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip493
+	JEQ     skip622
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done494
+	JMP     done623
 
-skip493:
+skip622:
 	VBROADCASTSD (DI), Z4
 
-done494:
+done623:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block489
+	JMP       block618
 
-done490:
+done619:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip495
+	JEQ    skip624
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other497
+	JNE    other626
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip498
+	JEQ    skip627
 	VMOVSD (DI)(SI*1), X0
-	JMP    done499
+	JMP    done628
 
-skip498:
+skip627:
 	VBROADCASTSD (DI), Z0
 
-done499:
+done628:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip500
+	JEQ    skip629
 	VMOVSD (DI)(SI*1), X4
-	JMP    done501
+	JMP    done630
 
-skip500:
+skip629:
 	VBROADCASTSD (DI), Z4
 
-done501:
+done630:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done496
+	JMP       done625
 
-other497:
+other626:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other502
+	JNE     other631
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip503
+	JEQ     skip632
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done504
+	JMP     done633
 
-skip503:
+skip632:
 	VBROADCASTSD (DI), Z0
 
-done504:
+done633:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip505
+	JEQ     skip634
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done506
+	JMP     done635
 
-skip505:
+skip634:
 	VBROADCASTSD (DI), Z4
 
-done506:
+done635:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done496
+	JMP       done625
 
-other502:
+other631:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip507
+	JEQ       skip636
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done508
+	JMP       done637
 
-skip507:
+skip636:
 	VBROADCASTSD (DI), Z0
 
-done508:
+done637:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip509
+	JEQ       skip638
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done510
+	JMP       done639
 
-skip509:
+skip638:
 	VBROADCASTSD (DI), Z4
 
-done510:
+done639:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done496:
-skip495:
+done625:
+skip624:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop476
+	JNZ  loop605
 	VZEROUPPER
 	RET
 
@@ -8532,49 +10788,49 @@ TEXT ·avx512Less(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop511:
+loop640:
 	XORQ SI, SI
 
-block512:
+block641:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done513
+	JGT     done642
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip514
+	JEQ     skip643
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done515
+	JMP     done644
 
-skip514:
+skip643:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done515:
+done644:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip516
+	JEQ     skip645
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done517
+	JMP     done646
 
-skip516:
+skip645:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done517:
+done646:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -8592,41 +10848,41 @@ done517:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block512
+	JMP       block641
 
-done513:
-block518:
+done642:
+block647:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done519
+	JGT     done648
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip520
+	JEQ     skip649
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done521
+	JMP     done650
 
-skip520:
+skip649:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done521:
+done650:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip522
+	JEQ     skip651
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done523
+	JMP     done652
 
-skip522:
+skip651:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done523:
+done652:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -8636,148 +10892,148 @@ done523:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block518
+	JMP       block647
 
-done519:
-block524:
+done648:
+block653:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done525
+	JGT     done654
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip526
+	JEQ     skip655
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done527
+	JMP     done656
 
-skip526:
+skip655:
 	VBROADCASTSD (DI), Z0
 
-done527:
+done656:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip528
+	JEQ     skip657
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done529
+	JMP     done658
 
-skip528:
+skip657:
 	VBROADCASTSD (DI), Z4
 
-done529:
+done658:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block524
+	JMP       block653
 
-done525:
+done654:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip530
+	JEQ    skip659
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other532
+	JNE    other661
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip533
+	JEQ    skip662
 	VMOVSD (DI)(SI*1), X0
-	JMP    done534
+	JMP    done663
 
-skip533:
+skip662:
 	VBROADCASTSD (DI), Z0
 
-done534:
+done663:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip535
+	JEQ    skip664
 	VMOVSD (DI)(SI*1), X4
-	JMP    done536
+	JMP    done665
 
-skip535:
+skip664:
 	VBROADCASTSD (DI), Z4
 
-done536:
+done665:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done531
+	JMP       done660
 
-other532:
+other661:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other537
+	JNE     other666
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip538
+	JEQ     skip667
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done539
+	JMP     done668
 
-skip538:
+skip667:
 	VBROADCASTSD (DI), Z0
 
-done539:
+done668:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip540
+	JEQ     skip669
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done541
+	JMP     done670
 
-skip540:
+skip669:
 	VBROADCASTSD (DI), Z4
 
-done541:
+done670:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done531
+	JMP       done660
 
-other537:
+other666:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip542
+	JEQ       skip671
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done543
+	JMP       done672
 
-skip542:
+skip671:
 	VBROADCASTSD (DI), Z0
 
-done543:
+done672:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip544
+	JEQ       skip673
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done545
+	JMP       done674
 
-skip544:
+skip673:
 	VBROADCASTSD (DI), Z4
 
-done545:
+done674:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done531:
-skip530:
+done660:
+skip659:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop511
+	JNZ  loop640
 	VZEROUPPER
 	RET
 
@@ -8790,49 +11046,49 @@ TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop546:
+loop675:
 	XORQ SI, SI
 
-block547:
+block676:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done548
+	JGT     done677
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip549
+	JEQ     skip678
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done550
+	JMP     done679
 
-skip549:
+skip678:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done550:
+done679:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip551
+	JEQ     skip680
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done552
+	JMP     done681
 
-skip551:
+skip680:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done552:
+done681:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -8850,41 +11106,41 @@ done552:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block547
+	JMP       block676
 
-done548:
-block553:
+done677:
+block682:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done554
+	JGT     done683
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip555
+	JEQ     skip684
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done556
+	JMP     done685
 
-skip555:
+skip684:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done556:
+done685:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip557
+	JEQ     skip686
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done558
+	JMP     done687
 
-skip557:
+skip686:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done558:
+done687:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -8894,148 +11150,148 @@ done558:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block553
+	JMP       block682
 
-done554:
-block559:
+done683:
+block688:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done560
+	JGT     done689
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip561
+	JEQ     skip690
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done562
+	JMP     done691
 
-skip561:
+skip690:
 	VBROADCASTSD (DI), Z0
 
-done562:
+done691:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip563
+	JEQ     skip692
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done564
+	JMP     done693
 
-skip563:
+skip692:
 	VBROADCASTSD (DI), Z4
 
-done564:
+done693:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block559
+	JMP       block688
 
-done560:
+done689:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip565
+	JEQ    skip694
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other567
+	JNE    other696
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip568
+	JEQ    skip697
 	VMOVSD (DI)(SI*1), X0
-	JMP    done569
+	JMP    done698
 
-skip568:
+skip697:
 	VBROADCASTSD (DI), Z0
 
-done569:
+done698:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip570
+	JEQ    skip699
 	VMOVSD (DI)(SI*1), X4
-	JMP    done571
+	JMP    done700
 
-skip570:
+skip699:
 	VBROADCASTSD (DI), Z4
 
-done571:
+done700:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done566
+	JMP       done695
 
-other567:
+other696:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other572
+	JNE     other701
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip573
+	JEQ     skip702
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done574
+	JMP     done703
 
-skip573:
+skip702:
 	VBROADCASTSD (DI), Z0
 
-done574:
+done703:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip575
+	JEQ     skip704
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done576
+	JMP     done705
 
-skip575:
+skip704:
 	VBROADCASTSD (DI), Z4
 
-done576:
+done705:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done566
+	JMP       done695
 
-other572:
+other701:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip577
+	JEQ       skip706
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done578
+	JMP       done707
 
-skip577:
+skip706:
 	VBROADCASTSD (DI), Z0
 
-done578:
+done707:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip579
+	JEQ       skip708
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done580
+	JMP       done709
 
-skip579:
+skip708:
 	VBROADCASTSD (DI), Z4
 
-done580:
+done709:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done566:
-skip565:
+done695:
+skip694:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop546
+	JNZ  loop675
 	VZEROUPPER
 	RET
 
@@ -9048,49 +11304,49 @@ TEXT ·avx512Equal(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop581:
+loop710:
 	XORQ SI, SI
 
-block582:
+block711:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done583
+	JGT     done712
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip584
+	JEQ     skip713
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done585
+	JMP     done714
 
-skip584:
+skip713:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done585:
+done714:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip586
+	JEQ     skip715
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done587
+	JMP     done716
 
-skip586:
+skip715:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done587:
+done716:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -9108,41 +11364,41 @@ done587:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block582
+	JMP       block711
 
-done583:
-block588:
+done712:
+block717:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done589
+	JGT     done718
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip590
+	JEQ     skip719
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done591
+	JMP     done720
 
-skip590:
+skip719:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done591:
+done720:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip592
+	JEQ     skip721
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done593
+	JMP     done722
 
-skip592:
+skip721:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done593:
+done722:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -9152,148 +11408,148 @@ done593:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block588
+	JMP       block717
 
-done589:
-block594:
+done718:
+block723:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done595
+	JGT     done724
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip596
+	JEQ     skip725
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done597
+	JMP     done726
 
-skip596:
+skip725:
 	VBROADCASTSD (DI), Z0
 
-done597:
+done726:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip598
+	JEQ     skip727
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done599
+	JMP     done728
 
-skip598:
+skip727:
 	VBROADCASTSD (DI), Z4
 
-done599:
+done728:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block594
+	JMP       block723
 
-done595:
+done724:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip600
+	JEQ    skip729
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other602
+	JNE    other731
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip603
+	JEQ    skip732
 	VMOVSD (DI)(SI*1), X0
-	JMP    done604
+	JMP    done733
 
-skip603:
+skip732:
 	VBROADCASTSD (DI), Z0
 
-done604:
+done733:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip605
+	JEQ    skip734
 	VMOVSD (DI)(SI*1), X4
-	JMP    done606
+	JMP    done735
 
-skip605:
+skip734:
 	VBROADCASTSD (DI), Z4
 
-done606:
+done735:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done601
+	JMP       done730
 
-other602:
+other731:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other607
+	JNE     other736
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip608
+	JEQ     skip737
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done609
+	JMP     done738
 
-skip608:
+skip737:
 	VBROADCASTSD (DI), Z0
 
-done609:
+done738:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip610
+	JEQ     skip739
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done611
+	JMP     done740
 
-skip610:
+skip739:
 	VBROADCASTSD (DI), Z4
 
-done611:
+done740:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done601
+	JMP       done730
 
-other607:
+other736:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip612
+	JEQ       skip741
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done613
+	JMP       done742
 
-skip612:
+skip741:
 	VBROADCASTSD (DI), Z0
 
-done613:
+done742:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip614
+	JEQ       skip743
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done615
+	JMP       done744
 
-skip614:
+skip743:
 	VBROADCASTSD (DI), Z4
 
-done615:
+done744:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done601:
-skip600:
+done730:
+skip729:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop581
+	JNZ  loop710
 	VZEROUPPER
 	RET
 
@@ -9306,49 +11562,49 @@ TEXT ·avx512Mask(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop616:
+loop745:
 	XORQ SI, SI
 
-block617:
+block746:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done618
+	JGT     done747
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip619
+	JEQ     skip748
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done620
+	JMP     done749
 
-skip619:
+skip748:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done620:
+done749:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip621
+	JEQ     skip750
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done622
+	JMP     done751
 
-skip621:
+skip750:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done622:
+done751:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -9366,41 +11622,41 @@ done622:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block617
+	JMP       block746
 
-done618:
-block623:
+done747:
+block752:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done624
+	JGT     done753
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip625
+	JEQ     skip754
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done626
+	JMP     done755
 
-skip625:
+skip754:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done626:
+done755:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip627
+	JEQ     skip756
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done628
+	JMP     done757
 
-skip627:
+skip756:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done628:
+done757:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -9410,148 +11666,148 @@ done628:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block623
+	JMP       block752
 
-done624:
-block629:
+done753:
+block758:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done630
+	JGT     done759
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip631
+	JEQ     skip760
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done632
+	JMP     done761
 
-skip631:
+skip760:
 	VBROADCASTSD (DI), Z0
 
-done632:
+done761:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip633
+	JEQ     skip762
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done634
+	JMP     done763
 
-skip633:
+skip762:
 	VBROADCASTSD (DI), Z4
 
-done634:
+done763:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block629
+	JMP       block758
 
-done630:
+done759:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip635
+	JEQ    skip764
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other637
+	JNE    other766
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip638
+	JEQ    skip767
 	VMOVSD (DI)(SI*1), X0
-	JMP    done639
+	JMP    done768
 
-skip638:
+skip767:
 	VBROADCASTSD (DI), Z0
 
-done639:
+done768:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip640
+	JEQ    skip769
 	VMOVSD (DI)(SI*1), X4
-	JMP    done641
+	JMP    done770
 
-skip640:
+skip769:
 	VBROADCASTSD (DI), Z4
 
-done641:
+done770:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done636
+	JMP       done765
 
-other637:
+other766:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other642
+	JNE     other771
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip643
+	JEQ     skip772
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done644
+	JMP     done773
 
-skip643:
+skip772:
 	VBROADCASTSD (DI), Z0
 
-done644:
+done773:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip645
+	JEQ     skip774
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done646
+	JMP     done775
 
-skip645:
+skip774:
 	VBROADCASTSD (DI), Z4
 
-done646:
+done775:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done636
+	JMP       done765
 
-other642:
+other771:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip647
+	JEQ       skip776
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done648
+	JMP       done777
 
-skip647:
+skip776:
 	VBROADCASTSD (DI), Z0
 
-done648:
+done777:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip649
+	JEQ       skip778
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done650
+	JMP       done779
 
-skip649:
+skip778:
 	VBROADCASTSD (DI), Z4
 
-done650:
+done779:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done636:
-skip635:
+done765:
+skip764:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop616
+	JNZ  loop745
 	VZEROUPPER
 	RET
 
@@ -9564,49 +11820,49 @@ TEXT ·avx512Select(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop651:
+loop780:
 	XORQ SI, SI
 
-block652:
+block781:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done653
+	JGT     done782
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip654
+	JEQ     skip783
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done655
+	JMP     done784
 
-skip654:
+skip783:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done655:
+done784:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip656
+	JEQ     skip785
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done657
+	JMP     done786
 
-skip656:
+skip785:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done657:
+done786:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -9624,41 +11880,41 @@ done657:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block652
+	JMP       block781
 
-done653:
-block658:
+done782:
+block787:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done659
+	JGT     done788
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip660
+	JEQ     skip789
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done661
+	JMP     done790
 
-skip660:
+skip789:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done661:
+done790:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip662
+	JEQ     skip791
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done663
+	JMP     done792
 
-skip662:
+skip791:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done663:
+done792:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -9668,148 +11924,386 @@ done663:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block658
+	JMP       block787
 
-done659:
-block664:
+done788:
+block793:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done665
+	JGT     done794
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip666
+	JEQ     skip795
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done667
+	JMP     done796
 
-skip666:
+skip795:
 	VBROADCASTSD (DI), Z0
 
-done667:
+done796:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip668
+	JEQ     skip797
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done669
+	JMP     done798
 
-skip668:
+skip797:
 	VBROADCASTSD (DI), Z4
 
-done669:
+done798:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block664
+	JMP       block793
 
-done665:
+done794:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip670
+	JEQ    skip799
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other672
+	JNE    other801
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip673
+	JEQ    skip802
 	VMOVSD (DI)(SI*1), X0
-	JMP    done674
+	JMP    done803
 
-skip673:
+skip802:
 	VBROADCASTSD (DI), Z0
 
-done674:
+done803:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip675
+	JEQ    skip804
 	VMOVSD (DI)(SI*1), X4
-	JMP    done676
+	JMP    done805
 
-skip675:
+skip804:
 	VBROADCASTSD (DI), Z4
 
-done676:
+done805:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done671
+	JMP       done800
 
-other672:
+other801:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other677
+	JNE     other806
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip678
+	JEQ     skip807
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done679
+	JMP     done808
 
-skip678:
+skip807:
 	VBROADCASTSD (DI), Z0
 
-done679:
+done808:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip680
+	JEQ     skip809
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done681
+	JMP     done810
 
-skip680:
+skip809:
 	VBROADCASTSD (DI), Z4
 
-done681:
+done810:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done671
+	JMP       done800
 
-other677:
+other806:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip682
+	JEQ       skip811
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done683
+	JMP       done812
 
-skip682:
+skip811:
 	VBROADCASTSD (DI), Z0
 
-done683:
+done812:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip684
+	JEQ       skip813
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done685
+	JMP       done814
 
-skip684:
+skip813:
 	VBROADCASTSD (DI), Z4
 
-done685:
+done814:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done671:
-skip670:
+done800:
+skip799:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop651
+	JNZ  loop780
+	VZEROUPPER
+	RET
+
+// func avx512Clipped(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Clipped(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop815:
+	XORQ SI, SI
+
+block816:
+	LEAQ    256(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done817
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip818
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done819
+
+skip818:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
+
+done819:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip820
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	VMOVUPD 128(DI)(SI*1), Z6
+	VMOVUPD 192(DI)(SI*1), Z7
+	JMP     done821
+
+skip820:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+
+done821:
+	VMOVUPD Z4, Z0
+	VMOVUPD Z5, Z1
+	VMOVUPD Z6, Z2
+	VMOVUPD Z7, Z3
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block816
+
+done817:
+block822:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done823
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip824
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done825
+
+skip824:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+
+done825:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip826
+	VMOVUPD (DI)(SI*1), Z4
+	VMOVUPD 64(DI)(SI*1), Z5
+	JMP     done827
+
+skip826:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+
+done827:
+	VMOVUPD Z4, Z0
+	VMOVUPD Z5, Z1
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block822
+
+done823:
+block828:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done829
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip830
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done831
+
+skip830:
+	VBROADCASTSD (DI), Z0
+
+done831:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip832
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done833
+
+skip832:
+	VBROADCASTSD (DI), Z4
+
+done833:
+	VMOVUPD Z4, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block828
+
+done829:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip834
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other836
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip837
+	VMOVSD (DI)(SI*1), X0
+	JMP    done838
+
+skip837:
+	VBROADCASTSD (DI), Z0
+
+done838:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip839
+	VMOVSD (DI)(SI*1), X4
+	JMP    done840
+
+skip839:
+	VBROADCASTSD (DI), Z4
+
+done840:
+	VMOVUPD Z4, Z0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done835
+
+other836:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other841
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip842
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done843
+
+skip842:
+	VBROADCASTSD (DI), Z0
+
+done843:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip844
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done845
+
+skip844:
+	VBROADCASTSD (DI), Z4
+
+done845:
+	VMOVUPD Z4, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done835
+
+other841:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip846
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done847
+
+skip846:
+	VBROADCASTSD (DI), Z0
+
+done847:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip848
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done849
+
+skip848:
+	VBROADCASTSD (DI), Z4
+
+done849:
+	VMOVUPD Z4, Z0
+	VMOVUPD Z0, K1, (CX)(SI*1)
+
+done835:
+skip834:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop815
 	VZEROUPPER
 	RET
 
@@ -9822,49 +12316,49 @@ TEXT ·avx512Discard(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop686:
+loop850:
 	XORQ SI, SI
 
-block687:
+block851:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done688
+	JGT     done852
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip689
+	JEQ     skip853
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done690
+	JMP     done854
 
-skip689:
+skip853:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done690:
+done854:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip691
+	JEQ     skip855
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done692
+	JMP     done856
 
-skip691:
+skip855:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done692:
+done856:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -9894,41 +12388,41 @@ done692:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block687
+	JMP       block851
 
-done688:
-block693:
+done852:
+block857:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done694
+	JGT     done858
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip695
+	JEQ     skip859
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done696
+	JMP     done860
 
-skip695:
+skip859:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done696:
+done860:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip697
+	JEQ     skip861
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done698
+	JMP     done862
 
-skip697:
+skip861:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done698:
+done862:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -9944,37 +12438,37 @@ done698:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block693
+	JMP       block857
 
-done694:
-block699:
+done858:
+block863:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done700
+	JGT     done864
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip701
+	JEQ     skip865
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done702
+	JMP     done866
 
-skip701:
+skip865:
 	VBROADCASTSD (DI), Z0
 
-done702:
+done866:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip703
+	JEQ     skip867
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done704
+	JMP     done868
 
-skip703:
+skip867:
 	VBROADCASTSD (DI), Z4
 
-done704:
+done868:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -9983,37 +12477,37 @@ done704:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block699
+	JMP       block863
 
-done700:
+done864:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip705
+	JEQ    skip869
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other707
+	JNE    other871
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip708
+	JEQ    skip872
 	VMOVSD (DI)(SI*1), X0
-	JMP    done709
+	JMP    done873
 
-skip708:
+skip872:
 	VBROADCASTSD (DI), Z0
 
-done709:
+done873:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip710
+	JEQ    skip874
 	VMOVSD (DI)(SI*1), X4
-	JMP    done711
+	JMP    done875
 
-skip710:
+skip874:
 	VBROADCASTSD (DI), Z4
 
-done711:
+done875:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -10021,35 +12515,35 @@ done711:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done706
+	JMP       done870
 
-other707:
+other871:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other712
+	JNE     other876
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip713
+	JEQ     skip877
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done714
+	JMP     done878
 
-skip713:
+skip877:
 	VBROADCASTSD (DI), Z0
 
-done714:
+done878:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip715
+	JEQ     skip879
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done716
+	JMP     done880
 
-skip715:
+skip879:
 	VBROADCASTSD (DI), Z4
 
-done716:
+done880:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -10057,33 +12551,33 @@ done716:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done706
+	JMP       done870
 
-other712:
+other876:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip717
+	JEQ       skip881
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done718
+	JMP       done882
 
-skip717:
+skip881:
 	VBROADCASTSD (DI), Z0
 
-done718:
+done882:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip719
+	JEQ       skip883
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done720
+	JMP       done884
 
-skip719:
+skip883:
 	VBROADCASTSD (DI), Z4
 
-done720:
+done884:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -10092,12 +12586,12 @@ done720:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done706:
-skip705:
+done870:
+skip869:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop686
+	JNZ  loop850
 	VZEROUPPER
 	RET
 
@@ -10110,13 +12604,13 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop721:
+loop885:
 	XORQ SI, SI
 
-block722:
+block886:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done723
+	JGT    done887
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -10124,384 +12618,384 @@ block722:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop724:
+loop888:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip725
+	JEQ     skip889
 	VMOVUPD (R9)(SI*1), Z4
 	VMOVUPD 64(R9)(SI*1), Z5
 	VMOVUPD 128(R9)(SI*1), Z6
 	VMOVUPD 192(R9)(SI*1), Z7
-	JMP     done726
+	JMP     done890
 
-skip725:
+skip889:
 	VBROADCASTSD (R9), Z4
 	VBROADCASTSD (R9), Z5
 	VBROADCASTSD (R9), Z6
 	VBROADCASTSD (R9), Z7
 
-done726:
+done890:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip727
+	JEQ     skip891
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip728
+	JEQ     skip892
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done729
+	JMP     done893
 
-skip728:
+skip892:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done729:
+done893:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 	VMULPD Z10, Z6, Z6
 	VMULPD Z11, Z7, Z7
 
-skip727:
+skip891:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip730
+	JEQ     skip894
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done731
+	JMP     done895
 
-skip730:
+skip894:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done731:
+done895:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	VFMADD231PD Z10, Z6, Z2
 	VFMADD231PD Z11, Z7, Z3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop724
+	JNZ         loop888
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	VMOVUPD     Z2, 128(CX)(SI*1)
 	VMOVUPD     Z3, 192(CX)(SI*1)
 	ADDQ        $0x00000100, SI
-	JMP         block722
+	JMP         block886
 
-done723:
-block732:
+done887:
+block896:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done733
+	JGT    done897
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop734:
+loop898:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip735
+	JEQ     skip899
 	VMOVUPD (R9)(SI*1), Z4
 	VMOVUPD 64(R9)(SI*1), Z5
-	JMP     done736
+	JMP     done900
 
-skip735:
+skip899:
 	VBROADCASTSD (R9), Z4
 	VBROADCASTSD (R9), Z5
 
-done736:
+done900:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip737
+	JEQ     skip901
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip738
+	JEQ     skip902
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done739
+	JMP     done903
 
-skip738:
+skip902:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 
-done739:
+done903:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 
-skip737:
+skip901:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip740
+	JEQ     skip904
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done741
+	JMP     done905
 
-skip740:
+skip904:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 
-done741:
+done905:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop734
+	JNZ         loop898
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	ADDQ        $0x00000080, SI
-	JMP         block732
+	JMP         block896
 
-done733:
-block742:
+done897:
+block906:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done743
+	JGT    done907
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop744:
+loop908:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip745
+	JEQ     skip909
 	VMOVUPD (R9)(SI*1), Z4
-	JMP     done746
+	JMP     done910
 
-skip745:
+skip909:
 	VBROADCASTSD (R9), Z4
 
-done746:
+done910:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip747
+	JEQ     skip911
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip748
+	JEQ     skip912
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done749
+	JMP     done913
 
-skip748:
+skip912:
 	VBROADCASTSD (R9), Z8
 
-done749:
+done913:
 	VMULPD Z8, Z4, Z4
 
-skip747:
+skip911:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip750
+	JEQ     skip914
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done751
+	JMP     done915
 
-skip750:
+skip914:
 	VBROADCASTSD (R9), Z8
 
-done751:
+done915:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop744
+	JNZ         loop908
 	VMOVUPD     Z0, (CX)(SI*1)
 	ADDQ        $0x00000040, SI
-	JMP         block742
+	JMP         block906
 
-done743:
+done907:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip752
+	JEQ    skip916
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other754
+	JNE    other918
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop755:
+loop919:
 	MOVQ   combineTerm_a+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_a+0(DI), R9
 	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip756
+	JEQ    skip920
 	VMOVSD (R9)(SI*1), X4
-	JMP    done757
+	JMP    done921
 
-skip756:
+skip920:
 	VBROADCASTSD (R9), Z4
 
-done757:
+done921:
 	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip758
+	JEQ    skip922
 	MOVQ   combineTerm_b+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_b+0(DI), R9
 	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip759
+	JEQ    skip923
 	VMOVSD (R9)(SI*1), X8
-	JMP    done760
+	JMP    done924
 
-skip759:
+skip923:
 	VBROADCASTSD (R9), Z8
 
-done760:
+done924:
 	VMULPD Z8, Z4, Z4
 
-skip758:
+skip922:
 	MOVQ   combineTerm_c+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_c+0(DI), R9
 	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip761
+	JEQ    skip925
 	VMOVSD (R9)(SI*1), X8
-	JMP    done762
+	JMP    done926
 
-skip761:
+skip925:
 	VBROADCASTSD (R9), Z8
 
-done762:
+done926:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop755
+	JNZ         loop919
 	VMOVSD      X0, (CX)(SI*1)
-	JMP         done753
+	JMP         done917
 
-other754:
+other918:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other763
+	JNE    other927
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop764:
+loop928:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip765
+	JEQ     skip929
 	VMOVUPD (R9)(SI*1), X4
-	JMP     done766
+	JMP     done930
 
-skip765:
+skip929:
 	VBROADCASTSD (R9), Z4
 
-done766:
+done930:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip767
+	JEQ     skip931
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip768
+	JEQ     skip932
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done769
+	JMP     done933
 
-skip768:
+skip932:
 	VBROADCASTSD (R9), Z8
 
-done769:
+done933:
 	VMULPD Z8, Z4, Z4
 
-skip767:
+skip931:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip770
+	JEQ     skip934
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done771
+	JMP     done935
 
-skip770:
+skip934:
 	VBROADCASTSD (R9), Z8
 
-done771:
+done935:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop764
+	JNZ         loop928
 	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done753
+	JMP         done917
 
-other763:
+other927:
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop772:
+loop936:
 	MOVQ      combineTerm_a+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_a+0(DI), R9
 	CMPQ      combineTerm_a+16(DI), $0x00
-	JEQ       skip773
+	JEQ       skip937
 	VMOVUPD.Z (R9)(SI*1), K1, Z4
-	JMP       done774
+	JMP       done938
 
-skip773:
+skip937:
 	VBROADCASTSD (R9), Z4
 
-done774:
+done938:
 	CMPQ      combineTerm_b+0(DI), $0x00
-	JEQ       skip775
+	JEQ       skip939
 	MOVQ      combineTerm_b+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_b+0(DI), R9
 	CMPQ      combineTerm_b+16(DI), $0x00
-	JEQ       skip776
+	JEQ       skip940
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done777
+	JMP       done941
 
-skip776:
+skip940:
 	VBROADCASTSD (R9), Z8
 
-done777:
+done941:
 	VMULPD Z8, Z4, Z4
 
-skip775:
+skip939:
 	MOVQ      combineTerm_c+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_c+0(DI), R9
 	CMPQ      combineTerm_c+16(DI), $0x00
-	JEQ       skip778
+	JEQ       skip942
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done779
+	JMP       done943
 
-skip778:
+skip942:
 	VBROADCASTSD (R9), Z8
 
-done779:
+done943:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop772
+	JNZ         loop936
 	VMOVUPD     Z0, K1, (CX)(SI*1)
 
-done753:
-skip752:
+done917:
+skip916:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop721
+	JNZ  loop885
 	VZEROUPPER
 	RET
 
@@ -10514,7 +13008,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop780:
+loop944:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10524,10 +13018,10 @@ loop780:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block781:
+block945:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done782
+	JGT         done946
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -10541,13 +13035,13 @@ block781:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block781
+	JMP         block945
 
-done782:
-block783:
+done946:
+block947:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done784
+	JGT         done948
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -10555,51 +13049,51 @@ block783:
 	VMOVUPD     Z0, (CX)(DI*1)
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block783
+	JMP         block947
 
-done784:
-block785:
+done948:
+block949:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done786
+	JGT         done950
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block785
+	JMP         block949
 
-done786:
+done950:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip787
+	JEQ         skip951
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other789
+	JNE         other953
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done788
+	JMP         done952
 
-other789:
+other953:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other790
+	JNE         other954
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done788
+	JMP         done952
 
-other790:
+other954:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done788:
-skip787:
+done952:
+skip951:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop780
+	JNZ  loop944
 	VZEROUPPER
 	RET
 
@@ -10612,7 +13106,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop791:
+loop955:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10629,10 +13123,10 @@ loop791:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block792:
+block956:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done793
+	JGT         done957
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -10650,13 +13144,13 @@ block792:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block792
+	JMP         block956
 
-done793:
-block794:
+done957:
+block958:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done795
+	JGT         done959
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -10666,45 +13160,45 @@ block794:
 	VMOVUPD     Z0, (CX)(R8*1)
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block794
+	JMP         block958
 
-done795:
-block796:
+done959:
+block960:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done797
+	JGT         done961
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block796
+	JMP         block960
 
-done797:
+done961:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip798
+	JEQ         skip962
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other800
+	JNE         other964
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done799
+	JMP         done963
 
-other800:
+other964:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other801
+	JNE         other965
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done799
+	JMP         done963
 
-other801:
+other965:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10712,12 +13206,12 @@ other801:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done799:
-skip798:
+done963:
+skip962:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop791
+	JNZ  loop955
 	VZEROUPPER
 	RET
 
@@ -10730,7 +13224,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop802:
+loop966:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10754,10 +13248,10 @@ loop802:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block803:
+block967:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done804
+	JGT         done968
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -10779,13 +13273,13 @@ block803:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block803
+	JMP         block967
 
-done804:
-block805:
+done968:
+block969:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done806
+	JGT         done970
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -10797,26 +13291,26 @@ block805:
 	VMOVUPD     Z0, (CX)(R9*1)
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block805
+	JMP         block969
 
-done806:
-block807:
+done970:
+block971:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done808
+	JGT         done972
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block807
+	JMP         block971
 
-done808:
+done972:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip809
+	JEQ         skip973
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other811
+	JNE         other975
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10825,11 +13319,11 @@ done808:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done810
+	JMP         done974
 
-other811:
+other975:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other812
+	JNE         other976
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10838,9 +13332,9 @@ other811:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done810
+	JMP         done974
 
-other812:
+other976:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -10850,12 +13344,12 @@ other812:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done810:
-skip809:
+done974:
+skip973:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop802
+	JNZ  loop966
 	VZEROUPPER
 	RET
 
@@ -10868,7 +13362,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop813:
+loop977:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -10899,10 +13393,10 @@ loop813:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block814:
+block978:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done815
+	JGT         done979
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -10928,13 +13422,13 @@ block814:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block814
+	JMP         block978
 
-done815:
-block816:
+done979:
+block980:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done817
+	JGT         done981
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -10948,13 +13442,13 @@ block816:
 	VMOVUPD     Z0, (CX)(R10*1)
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block816
+	JMP         block980
 
-done817:
-block818:
+done981:
+block982:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done819
+	JGT         done983
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -10962,13 +13456,13 @@ block818:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block818
+	JMP         block982
 
-done819:
+done983:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip820
+	JEQ         skip984
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other822
+	JNE         other986
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10979,11 +13473,11 @@ done819:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done821
+	JMP         done985
 
-other822:
+other986:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other823
+	JNE         other987
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -10994,9 +13488,9 @@ other822:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done821
+	JMP         done985
 
-other823:
+other987:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -11008,12 +13502,12 @@ other823:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done821:
-skip820:
+done985:
+skip984:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop813
+	JNZ  loop977
 	VZEROUPPER
 	RET
 
@@ -11026,7 +13520,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop824:
+loop988:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -11064,10 +13558,10 @@ loop824:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block825:
+block989:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done826
+	JGT         done990
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -11097,13 +13591,13 @@ block825:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block825
+	JMP         block989
 
-done826:
-block827:
+done990:
+block991:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done828
+	JGT         done992
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -11119,13 +13613,13 @@ block827:
 	VMOVUPD     Z0, (CX)(R11*1)
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block827
+	JMP         block991
 
-done828:
-block829:
+done992:
+block993:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done830
+	JGT         done994
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -11134,13 +13628,13 @@ block829:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block829
+	JMP         block993
 
-done830:
+done994:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip831
+	JEQ         skip995
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other833
+	JNE         other997
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11153,11 +13647,11 @@ done830:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done832
+	JMP         done996
 
-other833:
+other997:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other834
+	JNE         other998
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11170,9 +13664,9 @@ other833:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done832
+	JMP         done996
 
-other834:
+other998:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -11186,12 +13680,12 @@ other834:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done832:
-skip831:
+done996:
+skip995:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop824
+	JNZ  loop988
 	VZEROUPPER
 	RET
 
@@ -11204,7 +13698,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop835:
+loop999:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -11249,10 +13743,10 @@ loop835:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block836:
+block1000:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done837
+	JGT         done1001
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -11286,13 +13780,13 @@ block836:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block836
+	JMP         block1000
 
-done837:
-block838:
+done1001:
+block1002:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done839
+	JGT         done1003
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -11310,13 +13804,13 @@ block838:
 	VMOVUPD     Z0, (CX)(R12*1)
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block838
+	JMP         block1002
 
-done839:
-block840:
+done1003:
+block1004:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done841
+	JGT         done1005
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -11326,13 +13820,13 @@ block840:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block840
+	JMP         block1004
 
-done841:
+done1005:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip842
+	JEQ         skip1006
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other844
+	JNE         other1008
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11347,11 +13841,11 @@ done841:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done843
+	JMP         done1007
 
-other844:
+other1008:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other845
+	JNE         other1009
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11366,9 +13860,9 @@ other844:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done843
+	JMP         done1007
 
-other845:
+other1009:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -11384,12 +13878,12 @@ other845:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done843:
-skip842:
+done1007:
+skip1006:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop835
+	JNZ  loop999
 	VZEROUPPER
 	RET
 
@@ -11402,7 +13896,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop846:
+loop1010:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -11454,10 +13948,10 @@ loop846:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block847:
+block1011:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done848
+	JGT         done1012
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -11495,13 +13989,13 @@ block847:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block847
+	JMP         block1011
 
-done848:
-block849:
+done1012:
+block1013:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done850
+	JGT         done1014
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -11521,13 +14015,13 @@ block849:
 	VMOVUPD     Z0, (CX)(R13*1)
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block849
+	JMP         block1013
 
-done850:
-block851:
+done1014:
+block1015:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done852
+	JGT         done1016
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -11538,13 +14032,13 @@ block851:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block851
+	JMP         block1015
 
-done852:
+done1016:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip853
+	JEQ         skip1017
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other855
+	JNE         other1019
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11561,11 +14055,11 @@ done852:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done854
+	JMP         done1018
 
-other855:
+other1019:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other856
+	JNE         other1020
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11582,9 +14076,9 @@ other855:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done854
+	JMP         done1018
 
-other856:
+other1020:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -11602,12 +14096,12 @@ other856:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done854:
-skip853:
+done1018:
+skip1017:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop846
+	JNZ  loop1010
 	VZEROUPPER
 	RET
 
@@ -11620,7 +14114,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop857:
+loop1021:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -11679,10 +14173,10 @@ loop857:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block858:
+block1022:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done859
+	JGT         done1023
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -11724,13 +14218,13 @@ block858:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block858
+	JMP         block1022
 
-done859:
-block860:
+done1023:
+block1024:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done861
+	JGT         done1025
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -11752,13 +14246,13 @@ block860:
 	VMOVUPD     Z0, (CX)(R14*1)
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block860
+	JMP         block1024
 
-done861:
-block862:
+done1025:
+block1026:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done863
+	JGT         done1027
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -11770,13 +14264,13 @@ block862:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block862
+	JMP         block1026
 
-done863:
+done1027:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip864
+	JEQ         skip1028
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other866
+	JNE         other1030
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11795,11 +14289,11 @@ done863:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done865
+	JMP         done1029
 
-other866:
+other1030:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other867
+	JNE         other1031
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -11818,9 +14312,9 @@ other866:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done865
+	JMP         done1029
 
-other867:
+other1031:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -11840,12 +14334,12 @@ other867:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done865:
-skip864:
+done1029:
+skip1028:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop857
+	JNZ  loop1021
 	VZEROUPPER
 	RET
 
@@ -11861,7 +14355,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop868:
+loop1032:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -11872,7 +14366,7 @@ loop868:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop868
+	JNZ           loop1032
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -11896,7 +14390,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop869:
+loop1033:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -11911,7 +14405,7 @@ loop869:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop869
+	JNZ         loop1033
 	VZEROUPPER
 	RET
 
@@ -11925,7 +14419,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop870:
+loop1034:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -11940,7 +14434,7 @@ loop870:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop870
+	JNZ        loop1034
 	VZEROUPPER
 	RET
 
@@ -11956,7 +14450,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop871:
+loop1035:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -11976,7 +14470,7 @@ loop871:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop871
+	JNZ         loop1035
 	VZEROUPPER
 	RET
 
@@ -11992,14 +14486,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop872:
+loop1036:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows873:
+windows1037:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -12036,12 +14530,12 @@ windows873:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows873
+	JLT       windows1037
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop872
+	JNZ       loop1036
 	VZEROUPPER
 	RET
 
@@ -12057,14 +14551,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop874:
+loop1038:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows875:
+windows1039:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -12103,12 +14597,12 @@ windows875:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows875
+	JLT       windows1039
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop874
+	JNZ       loop1038
 	VZEROUPPER
 	RET
 
@@ -12122,7 +14616,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop876:
+loop1040:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -12130,40 +14624,40 @@ loop876:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop876
+	JNZ        loop1040
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop877:
+loop1041:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move878:
+move1042:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done879
+	JGT     done1043
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move878
+	JMP     move1042
 
-done879:
-move880:
+done1043:
+move1044:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done881
+	JGT    done1045
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move880
+	JMP    move1044
 
-done881:
+done1045:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop877
+	JNZ  loop1041
 	VZEROUPPER
 	RET
 
@@ -12177,7 +14671,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop882:
+loop1046:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -12185,44 +14679,44 @@ loop882:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop882
+	JNZ        loop1046
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop883:
+loop1047:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move884:
+move1048:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done885
+	JGT     done1049
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move884
+	JMP     move1048
 
-done885:
-move886:
+done1049:
+move1050:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done887
+	JGT    done1051
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move886
+	JMP    move1050
 
-done887:
+done1051:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop883
+	JNZ  loop1047
 	VZEROUPPER
 	RET
 
@@ -12233,17 +14727,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop888:
+loop1052:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip889
+	JEQ    skip1053
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip890
+	JEQ    skip1054
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop891:
+loop1055:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -12251,17 +14745,17 @@ loop891:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop891
+	JNZ         loop1055
 
-skip890:
+skip1054:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip892
+	JEQ  skip1056
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other894
+	JNE  other1058
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop895:
+loop1059:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -12269,16 +14763,16 @@ loop895:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop895
-	JMP         done893
+	JNZ         loop1059
+	JMP         done1057
 
-other894:
+other1058:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other896
+	JNE  other1060
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop897:
+loop1061:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -12286,15 +14780,15 @@ loop897:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop897
-	JMP         done893
+	JNZ         loop1061
+	JMP         done1057
 
-other896:
+other1060:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop898:
+loop1062:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -12302,29 +14796,29 @@ loop898:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop898
+	JNZ         loop1062
 
-done893:
-skip892:
+done1057:
+skip1056:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done899
+	JMP           done1063
 
-skip889:
+skip1053:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip900
+	JEQ  skip1064
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip901
+	JEQ  skip1065
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other903
+	JNE  other1067
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop904:
+loop1068:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -12338,17 +14832,17 @@ loop904:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop904
+	JNZ          loop1068
 	VMOVSD       X6, (DX)
-	JMP          done902
+	JMP          done1066
 
-other903:
+other1067:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other905
+	JNE  other1069
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop906:
+loop1070:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -12362,16 +14856,16 @@ loop906:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop906
+	JNZ          loop1070
 	VMOVUPD      X6, (DX)
-	JMP          done902
+	JMP          done1066
 
-other905:
+other1069:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop907:
+loop1071:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -12385,18 +14879,18 @@ loop907:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop907
+	JNZ          loop1071
 	VMOVUPD      Z6, K1, (DX)
 
-done902:
-skip901:
-	JMP done908
+done1066:
+skip1065:
+	JMP done1072
 
-skip900:
+skip1064:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop909:
+loop1073:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -12410,13 +14904,2199 @@ loop909:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop909
+	JNZ          loop1073
 	VMOVUPD      Z6, (DX)
 
-done908:
-done899:
+done1072:
+done1063:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop888
+	JNZ  loop1052
+	VZEROUPPER
+	RET
+
+// func avx512Sum(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Sum(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop1074:
+	XORQ SI, SI
+
+block1075:
+	LEAQ   256(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done1076
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1077:
+	VMOVUPD (DI)(SI*1), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(DI)(SI*1), Z5
+	VADDPD  Z5, Z1, Z1
+	VMOVUPD 128(DI)(SI*1), Z6
+	VADDPD  Z6, Z2, Z2
+	VMOVUPD 192(DI)(SI*1), Z7
+	VADDPD  Z7, Z3, Z3
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1077
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block1075
+
+done1076:
+block1078:
+	LEAQ   128(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done1079
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1080:
+	VMOVUPD (DI)(SI*1), Z2
+	VADDPD  Z2, Z0, Z0
+	VMOVUPD 64(DI)(SI*1), Z3
+	VADDPD  Z3, Z1, Z1
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1080
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block1078
+
+done1079:
+block1081:
+	LEAQ   64(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done1082
+	VXORPD Z0, Z0, Z0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1083:
+	VMOVUPD (DI)(SI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1083
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block1081
+
+done1082:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip1084
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other1086
+	VXORPD Z0, Z0, Z0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1087:
+	VMOVSD (DI)(SI*1), X1
+	VADDPD Z1, Z0, Z0
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1087
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1085
+
+other1086:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other1088
+	VXORPD Z0, Z0, Z0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1089:
+	VMOVUPD (DI)(SI*1), X1
+	VADDPD  Z1, Z0, Z0
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1089
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1085
+
+other1088:
+	VXORPD Z0, Z0, Z0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   grid_stride+0(AX), R8
+	IMULQ  DX, R8
+	ADDQ   grid_out+0(AX), R8
+	MOVQ   linesArgs_length+0(AX), R9
+
+loop1090:
+	VMOVUPD.Z (DI)(SI*1), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1090
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done1085:
+skip1084:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1074
+	VZEROUPPER
+	RET
+
+// func avx512Max(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Max(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop1091:
+	XORQ SI, SI
+
+block1092:
+	LEAQ    256(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1093
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
+	VXORPD  Z5, Z5, Z5
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z2
+	VXORPD  Z6, Z6, Z6
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z3
+	VXORPD  Z7, Z7, Z7
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1094:
+	VMOVUPD   (DI)(SI*1), Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	VMOVUPD   64(DI)(SI*1), Z8
+	VMAXPD    Z8, Z1, Z1
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z5, K2, Z5
+	VMOVUPD   128(DI)(SI*1), Z8
+	VMAXPD    Z8, Z2, Z2
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z6, K2, Z6
+	VMOVUPD   192(DI)(SI*1), Z8
+	VMAXPD    Z8, Z3, Z3
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z7, K2, Z7
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1094
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z5, Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z7, Z3, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block1092
+
+done1093:
+block1095:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1096
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
+	VXORPD  Z5, Z5, Z5
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1097:
+	VMOVUPD   (DI)(SI*1), Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	VMOVUPD   64(DI)(SI*1), Z8
+	VMAXPD    Z8, Z1, Z1
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z5, K2, Z5
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1097
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z5, Z1, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block1095
+
+done1096:
+block1098:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1099
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1100:
+	VMOVUPD   (DI)(SI*1), Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1100
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block1098
+
+done1099:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1101
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1103
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1104:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1104
+	VADDPD    Z4, Z0, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done1102
+
+other1103:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1105
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1106:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1106
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done1102
+
+other1105:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1107:
+	VMOVUPD.Z (DI)(SI*1), K1, Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1107
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done1102:
+skip1101:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1091
+	VZEROUPPER
+	RET
+
+// func avx512LogSumExp(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop1108:
+	XORQ SI, SI
+
+block1109:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1110
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1111:
+	VMOVUPD   (DI)(SI*1), Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1111
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1112:
+	VMOVUPD      (DI)(SI*1), Z0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VSUBPD       Z13, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VADDPD       Z13, Z12, Z12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1112
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
+	VADDPD       Z10, Z0, Z0
+	VMOVUPD      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	JMP          block1109
+
+done1110:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1113
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1115
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1116:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1116
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1117:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VSUBPD       Z13, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VADDPD       Z13, Z12, Z12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1117
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
+	VADDPD       Z10, Z0, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done1114
+
+other1115:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1118
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1119:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1119
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1120:
+	VMOVUPD      (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VSUBPD       Z13, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VADDPD       Z13, Z12, Z12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1120
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
+	VADDPD       Z10, Z0, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done1114
+
+other1118:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1121:
+	VMOVUPD.Z (DI)(SI*1), K1, Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1121
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1122:
+	VMOVUPD.Z    (DI)(SI*1), K1, Z0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VSUBPD       Z13, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VADDPD       Z13, Z12, Z12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1122
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
+	VADDPD       Z10, Z0, Z0
+	VMOVUPD      Z0, K1, (CX)(SI*1)
+
+done1114:
+skip1113:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1108
+	VZEROUPPER
+	RET
+
+// func avx512LogSoftmax(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop1123:
+	XORQ SI, SI
+
+block1124:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1125
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1126:
+	VMOVUPD   (DI)(SI*1), Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1126
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1127:
+	VMOVUPD      (DI)(SI*1), Z0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VSUBPD       Z13, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VADDPD       Z13, Z12, Z12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1127
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, Z11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1128:
+	VMOVUPD (DI)(SI*1), Z0
+	VSUBPD  Z10, Z0, Z0
+	VSUBPD  Z11, Z0, Z0
+	VMOVUPD Z0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1128
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block1124
+
+done1125:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1129
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1131
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1132:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1132
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1133:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VSUBPD       Z13, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VADDPD       Z13, Z12, Z12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1133
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, Z11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1134:
+	VMOVSD (DI)(SI*1), X0
+	VSUBPD Z10, Z0, Z0
+	VSUBPD Z11, Z0, Z0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1134
+	MOVQ   grid_stride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   grid_out+0(AX), DI
+	VMOVSD (DI)(SI*1), X0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1130
+
+other1131:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1135
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1136:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1136
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1137:
+	VMOVUPD      (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VSUBPD       Z13, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VADDPD       Z13, Z12, Z12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1137
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, Z11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1138:
+	VMOVUPD (DI)(SI*1), X0
+	VSUBPD  Z10, Z0, Z0
+	VSUBPD  Z11, Z0, Z0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1138
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1130
+
+other1135:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1139:
+	VMOVUPD.Z (DI)(SI*1), K1, Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1139
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1140:
+	VMOVUPD.Z    (DI)(SI*1), K1, Z0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VSUBPD       Z13, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VADDPD       Z13, Z12, Z12
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1140
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, Z11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1141:
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	VSUBPD    Z10, Z0, Z0
+	VSUBPD    Z11, Z0, Z0
+	VMOVUPD   Z0, K1, (R8)(SI*1)
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1141
+	MOVQ      grid_stride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      grid_out+0(AX), DI
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done1130:
+skip1129:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1123
+	VZEROUPPER
+	RET
+
+// func avx512Softmax(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop1142:
+	XORQ SI, SI
+
+block1143:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1144
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1145:
+	VMOVUPD   (DI)(SI*1), Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1145
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1146:
+	VMOVUPD      (DI)(SI*1), Z0
+	VSUBPD       Z10, Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VMOVUPD      Z0, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1146
+	MOVQ         grid_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         grid_out+0(AX), DI
+	VMOVUPD      (DI)(SI*1), Z0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z10
+	VDIVPD       Z11, Z10, Z11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1147:
+	VMOVUPD (R8)(SI*1), Z0
+	VMULPD  Z11, Z0, Z0
+	VMOVUPD Z0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1147
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block1143
+
+done1144:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1148
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1150
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1151:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1151
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1152:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VMOVSD       X0, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1152
+	MOVQ         grid_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         grid_out+0(AX), DI
+	VMOVSD       (DI)(SI*1), X0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z10
+	VDIVPD       Z11, Z10, Z11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1153:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Z11, Z0, Z0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1153
+	MOVQ   grid_stride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   grid_out+0(AX), DI
+	VMOVSD (DI)(SI*1), X0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1149
+
+other1150:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1154
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1155:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1155
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1156:
+	VMOVUPD      (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VMOVUPD      X0, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1156
+	MOVQ         grid_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         grid_out+0(AX), DI
+	VMOVUPD      (DI)(SI*1), X0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z10
+	VDIVPD       Z11, Z10, Z11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1157:
+	VMOVUPD (R8)(SI*1), X0
+	VMULPD  Z11, Z0, Z0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1157
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1149
+
+other1154:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    grid_stride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    grid_out+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1158:
+	VMOVUPD.Z (DI)(SI*1), K1, Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1158
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z11, Z11, Z11
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      grid_stride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1159:
+	VMOVUPD.Z    (DI)(SI*1), K1, Z0
+	VSUBPD       Z10, Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       Z0, Z11, Z11
+	VMOVUPD      Z0, K1, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1159
+	MOVQ         grid_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         grid_out+0(AX), DI
+	VMOVUPD.Z    (DI)(SI*1), K1, Z0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z10
+	VDIVPD       Z11, Z10, Z11
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         grid_stride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1160:
+	VMOVUPD.Z (R8)(SI*1), K1, Z0
+	VMULPD    Z11, Z0, Z0
+	VMOVUPD   Z0, K1, (R8)(SI*1)
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1160
+	MOVQ      grid_stride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      grid_out+0(AX), DI
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done1149:
+skip1148:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1142
+	VZEROUPPER
+	RET
+
+// func avx512Move(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Move(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	XORQ  DX, DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop1161:
+	XORQ SI, SI
+
+block1162:
+	LEAQ    256(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1163
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1164
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
+	JMP     done1165
+
+skip1164:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
+
+done1165:
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block1162
+
+done1163:
+block1166:
+	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1167
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1168
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done1169
+
+skip1168:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+
+done1169:
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block1166
+
+done1167:
+block1170:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1171
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1172
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done1173
+
+skip1172:
+	VBROADCASTSD (DI), Z0
+
+done1173:
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block1170
+
+done1171:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip1174
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other1176
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip1177
+	VMOVSD (DI)(SI*1), X0
+	JMP    done1178
+
+skip1177:
+	VBROADCASTSD (DI), Z0
+
+done1178:
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1175
+
+other1176:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1179
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1180
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done1181
+
+skip1180:
+	VBROADCASTSD (DI), Z0
+
+done1181:
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1175
+
+other1179:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip1182
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done1183
+
+skip1182:
+	VBROADCASTSD (DI), Z0
+
+done1183:
+	VMOVUPD Z0, K1, (CX)(SI*1)
+
+done1175:
+skip1174:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1161
 	VZEROUPPER
 	RET

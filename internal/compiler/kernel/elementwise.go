@@ -9,10 +9,16 @@ import (
 // Map prepares out = kind(a, b) for an elementwise kind; a unary one ignores b.
 // The operands' column strides are 0 or 1, and either may be out itself.
 //
-// The vector exp, log, tanh, sigmoid and softplus are within 4 units in the last place.
+// The vector functions are within 4 units in the last place, and aᵇ within 4 + |b|/64.
 func (isa *ISA) Map(kind prim.Kind, out Matrix, rows, cols int, a, b Matrix) Call {
 	if run := isa.maps[kind]; run != nil {
 		args := mapArgs{isa.grid(out, rows, cols), a.operand(rows, cols), b.operand(rows, cols)}
+		if kind == prim.Sin || kind == prim.Cos {
+			return func() {
+				run(&args)
+				isa.finishLargeAngles(kind, out, rows, cols)
+			}
+		}
 		return func() { run(&args) }
 	}
 	if kind == prim.Softplus && isa.width > 0 {
@@ -24,6 +30,21 @@ func (isa *ISA) Map(kind prim.Kind, out Matrix, rows, cols int, a, b Matrix) Cal
 			row, a, b := out.Data[i*out.RowStride:][:cols], a.From(i, 0), b.From(i, 0)
 			for j := range row {
 				row[j] = f(a.Data[j*a.ColStride], b.Data[j*b.ColStride])
+			}
+		}
+	}
+}
+
+// finishLargeAngles finds the angles that the assembly cannot reduce. It has left them as they were, and so far above 1.
+func (isa *ISA) finishLargeAngles(kind prim.Kind, out Matrix, rows, cols int) {
+	for i := range rows {
+		row := out.Data[i*out.RowStride:][:cols]
+		if isa.SumSquares(row) <= 2*float64(cols) {
+			continue
+		}
+		for j, v := range row {
+			if math.Abs(v) > 2 {
+				row[j] = kind.Func()(v, 0)
 			}
 		}
 	}

@@ -26,6 +26,8 @@ type ISA struct {
 	gemm              map[tileShape]func(*gemmArgs)
 	dots              map[tileShape]func(*dotsArgs)
 	maps              map[prim.Kind]func(*mapArgs)
+	lines             map[prim.Kind]func(*linesArgs)
+	move              func(*mapArgs)
 	combine           func(*combineArgs)
 	mix               []func(*mixArgs) // for one term, two, and so on
 	transpose         func(out *float64, outStride int, in *float64, inStride, blocks int)

@@ -195,7 +195,7 @@ func TestVectorFunctionsAreWithinFourUlps(t *testing.T) {
 			a = append(a, rng.NormFloat64(), 1400*rng.Float64()-700, math.Exp(100*rng.NormFloat64()), 1+1e-3*rng.NormFloat64())
 		}
 		out := make([]float64, len(a))
-		for _, kind := range []prim.Kind{prim.Exp, prim.Log, prim.Tanh, prim.Sigmoid, prim.ReLU, prim.Maximum, prim.Minimum} {
+		for _, kind := range []prim.Kind{prim.Exp, prim.Expm1, prim.Log, prim.Log1p, prim.Tanh, prim.Sigmoid, prim.ReLU, prim.Maximum, prim.Minimum} {
 			isa.Map(kind, Dense(out, 0), 1, len(a), Dense(a, 0), Matrix{Data: []float64{1}})()
 			for i, got := range out {
 				want := kind.Func()(a[i], 1)
@@ -211,11 +211,11 @@ func TestVectorFunctionsAreWithinFourUlps(t *testing.T) {
 func TestSoftmaxSurvivesLargeLogits(t *testing.T) {
 	eachISA(t, func(t *testing.T, isa *ISA, _ *rand.Rand) {
 		out := make([]float64, 6)
-		isa.Softmax(out, []float64{0, 0, 800, 0, -800, -800}, 2)()
+		isa.Along(prim.Softmax, out, []float64{0, 0, 800, 0, -800, -800}, 2, 1)()
 		if want := []float64{0.5, 0.5, 1, 0, 0.5, 0.5}; !slices.Equal(out, want) {
 			t.Errorf("got %v, want %v", out, want)
 		}
-		isa.LogSoftmax(out, []float64{0, 0, 800, 0, 50, 0}, 2)()
+		isa.Along(prim.LogSoftmax, out, []float64{0, 0, 800, 0, 50, 0}, 2, 1)()
 		for i, want := range []float64{-math.Ln2, -math.Ln2, 0, -800, -math.Exp(-50), -50} {
 			if math.Abs(out[i]-want) > 1e-15*math.Abs(want) {
 				t.Errorf("logarithm %d is %v, want %v", i, out[i], want)

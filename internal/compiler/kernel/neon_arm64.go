@@ -63,22 +63,30 @@ func neon() *ISA {
 			{2, 5, false}: neonDots2x5,
 		},
 		maps: map[prim.Kind]func(*mapArgs){
-			prim.Abs:     neonAbs,
-			prim.Sqrt:    neonSqrt,
-			prim.ReLU:    neonReLU,
-			prim.Exp:     neonExp,
-			prim.Log:     neonLog,
-			prim.Tanh:    neonTanh,
-			prim.Sigmoid: neonSigmoid,
-			prim.Div:     neonDiv,
-			prim.Maximum: neonMaximum,
-			prim.Minimum: neonMinimum,
-			prim.Less:    neonLess,
-			prim.LessEq:  neonLessEq,
-			prim.Equal:   neonEqual,
-			prim.Mask:    neonMask,
-			prim.Select:  neonSelect,
-			prim.Discard: neonDiscard,
+			prim.Abs:      neonAbs,
+			prim.Sign:     neonSign,
+			prim.Sqrt:     neonSqrt,
+			prim.NormRoot: neonNormRoot,
+			prim.ReLU:     neonReLU,
+			prim.Exp:      neonExp,
+			prim.Expm1:    neonExpm1,
+			prim.Log:      neonLog,
+			prim.Log1p:    neonLog1p,
+			prim.Sin:      neonSin,
+			prim.Cos:      neonCos,
+			prim.Tanh:     neonTanh,
+			prim.Sigmoid:  neonSigmoid,
+			prim.Pow:      neonPow,
+			prim.Div:      neonDiv,
+			prim.Maximum:  neonMaximum,
+			prim.Minimum:  neonMinimum,
+			prim.Less:     neonLess,
+			prim.LessEq:   neonLessEq,
+			prim.Equal:    neonEqual,
+			prim.Mask:     neonMask,
+			prim.Select:   neonSelect,
+			prim.Clipped:  neonClipped,
+			prim.Discard:  neonDiscard,
 		},
 		combine: neonCombine,
 		mix: []func(*mixArgs){
@@ -100,6 +108,14 @@ func neon() *ISA {
 		pickRows:   neonPickRows,
 		addRows:    neonAddRows,
 		short:      neonShort,
+		lines: map[prim.Kind]func(*linesArgs){
+			prim.Sum:        neonSum,
+			prim.Max:        neonMax,
+			prim.LogSumExp:  neonLogSumExp,
+			prim.LogSoftmax: neonLogSoftmax,
+			prim.Softmax:    neonSoftmax,
+		},
+		move: neonMove,
 	}
 }
 
@@ -257,7 +273,13 @@ func neonDots2x5(args *dotsArgs)
 func neonAbs(args *mapArgs)
 
 //go:noescape
+func neonSign(args *mapArgs)
+
+//go:noescape
 func neonSqrt(args *mapArgs)
+
+//go:noescape
+func neonNormRoot(args *mapArgs)
 
 //go:noescape
 func neonReLU(args *mapArgs)
@@ -266,13 +288,28 @@ func neonReLU(args *mapArgs)
 func neonExp(args *mapArgs)
 
 //go:noescape
+func neonExpm1(args *mapArgs)
+
+//go:noescape
 func neonLog(args *mapArgs)
+
+//go:noescape
+func neonLog1p(args *mapArgs)
+
+//go:noescape
+func neonSin(args *mapArgs)
+
+//go:noescape
+func neonCos(args *mapArgs)
 
 //go:noescape
 func neonTanh(args *mapArgs)
 
 //go:noescape
 func neonSigmoid(args *mapArgs)
+
+//go:noescape
+func neonPow(args *mapArgs)
 
 //go:noescape
 func neonDiv(args *mapArgs)
@@ -297,6 +334,9 @@ func neonMask(args *mapArgs)
 
 //go:noescape
 func neonSelect(args *mapArgs)
+
+//go:noescape
+func neonClipped(args *mapArgs)
 
 //go:noescape
 func neonDiscard(args *mapArgs)
@@ -354,3 +394,21 @@ func neonAddRows(list *float64, listStride int, table *float64, tableStride int,
 
 //go:noescape
 func neonShort(args *shortArgs)
+
+//go:noescape
+func neonSum(args *linesArgs)
+
+//go:noescape
+func neonMax(args *linesArgs)
+
+//go:noescape
+func neonLogSumExp(args *linesArgs)
+
+//go:noescape
+func neonLogSoftmax(args *linesArgs)
+
+//go:noescape
+func neonSoftmax(args *linesArgs)
+
+//go:noescape
+func neonMove(args *mapArgs)

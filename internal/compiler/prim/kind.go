@@ -114,8 +114,7 @@ const (
 	PlainKernel Kernel = iota + 1 // always Eval
 	ElementwiseKernel
 	ProductKernel
-	SoftmaxKernel
-	LogSoftmaxKernel
+	AlongKernel
 	TransposeKernel
 	ConcatKernel
 	ConvKernel

@@ -1,7 +1,5 @@
 package main
 
-import "slices"
-
 // block is a few vectors of one row of a grid.
 type block struct {
 	*generator
@@ -90,6 +88,13 @@ func (g *generator) combineKernel() {
 	g.end()
 }
 
+func (g *generator) moveKernel() {
+	name, args := g.beginWithArgs("Move", "mapArgs")
+	g.entry("move: %s,", name)
+	g.eachBlock(args, 4, nil, func(b block) { b.readOperand(field(args, "mapArgs_a"), 0) })
+	g.end()
+}
+
 // mapKernels emits one kernel for each function, which maps register a, and
 // register b if it is binary, to register a.
 func (g *generator) mapKernels() {
@@ -111,27 +116,41 @@ func (g *generator) mapKernels() {
 		g.do(zero, t)
 		g.choose(a, t, less, b, a, t)
 	}
+	// A long function works in register 0, and needs most of the others.
+	const unary, binary, long = 0, 1, 2
 	functions := []struct {
 		kind   string
-		binary bool
+		traits int
 		emit   func()
 	}{
-		{"Abs", false, func() { g.do(and, a, a, ^signBit) }},
-		{"Sqrt", false, func() { g.do(sqrt, a, a) }},
-		{"ReLU", false, func() { g.do(zero, t); g.do(maximum, a, t, a) }},
-		{"Exp", false, g.exp},
-		{"Log", false, g.log},
-		{"Tanh", false, g.tanh},
-		{"Sigmoid", false, g.sigmoid},
-		{"Div", true, func() { g.do(div, a, a, b) }},
-		{"Maximum", true, extreme(maximum)},
-		{"Minimum", true, extreme(minimum)},
-		{"Less", true, indicator(less)},
-		{"LessEq", true, indicator(lessEq)},
-		{"Equal", true, indicator(equal)},
-		{"Mask", true, wherePositive},
-		{"Select", true, wherePositive},
-		{"Discard", true, func() { // a − a is 0 only if a is finite
+		{"Abs", unary, func() { g.do(and, a, a, ^signBit) }},
+		{"Sign", unary, func() {
+			g.do(zero, t)
+			g.choose(a, t, less, a, constant(1), a)
+			g.choose(a, a, less, t, constant(-1), a)
+		}},
+		{"Sqrt", unary, func() { g.do(sqrt, a, a) }},
+		{"NormRoot", unary, func() { g.do(sqrt, a, a) }},
+		{"ReLU", unary, func() { g.do(zero, t); g.do(maximum, a, t, a) }},
+		{"Exp", long, g.exp},
+		{"Expm1", long, g.expm1},
+		{"Log", long, g.log},
+		{"Log1p", long, g.log1p},
+		{"Sin", long, func() { g.sine(0) }},
+		{"Cos", long, func() { g.sine(1) }},
+		{"Tanh", long, g.tanh},
+		{"Sigmoid", long, g.sigmoid},
+		{"Pow", binary | long, g.pow},
+		{"Div", binary, func() { g.do(div, a, a, b) }},
+		{"Maximum", binary, extreme(maximum)},
+		{"Minimum", binary, extreme(minimum)},
+		{"Less", binary, indicator(less)},
+		{"LessEq", binary, indicator(lessEq)},
+		{"Equal", binary, indicator(equal)},
+		{"Mask", binary, wherePositive},
+		{"Select", binary, wherePositive},
+		{"Clipped", binary, func() { g.do(move, a, b) }},
+		{"Discard", binary, func() { // a − a is 0 only if a is finite
 			g.do(zero, t)
 			g.do(sub, finite, a, a)
 			g.choose(finite, finite, equal, t, a, t)
@@ -143,12 +162,12 @@ func (g *generator) mapKernels() {
 		name, args := g.beginWithArgs(f.kind, "mapArgs")
 		g.entry("prim.%s: %s,", f.kind, name)
 		vectors := int(unroll)
-		if slices.Contains([]string{"Exp", "Log", "Tanh", "Sigmoid"}, f.kind) { // They work in register 0, and need most of the others.
+		if f.traits&long != 0 {
 			vectors = 1
 		}
 		g.eachBlock(args, vectors, nil, func(block block) {
 			block.readOperand(field(args, "mapArgs_a"), 0)
-			if f.binary {
+			if f.traits&binary != 0 {
 				block.readOperand(field(args, "mapArgs_b"), unroll)
 			}
 			for a = range block.vectors {

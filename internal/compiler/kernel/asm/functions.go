@@ -2,7 +2,7 @@ package main
 
 import "math"
 
-// Each function maps register 0 to itself, with registers 1 to 8 as scratch.
+// Each function maps register 0 to itself, with registers 1 to 8 as scratch unless it names more.
 
 const (
 	signBit  bits = 1 << 63
@@ -102,10 +102,24 @@ func (g *generator) tanh() {
 	g.do(or, x, x, sign)
 }
 
-// log writes x = 2ᵉ(1 + f) with 1 + f in [√½, √2). With s = f/(2 + f),
-// log(1 + f) = 2 atanh s = f − s(f − Σ 2s²ᵏ/(2k+1)).
-func (g *generator) log() {
-	const x, f, e, bias, s, z, series vec = 0, 1, 2, 3, 4, 5, 6
+// expm1 is 2ⁿ(eʳ − 1) + 2ⁿ − 1, which it halves first so that 2ⁿ is finite.
+func (g *generator) expm1() {
+	const x, n, half, t vec = 0, 1, 2, 3
+	g.clamp(minimum, 710)
+	g.clamp(maximum, -40)
+	g.reduceExp()
+	g.do(sub, half, n, constant(1))
+	g.powerOfTwo(half)
+	g.do(sub, t, half, constant(0.5))
+	g.do(mulAdd, t, x, half)
+	g.do(add, t, t, t)
+	g.do(zero, half)
+	g.choose(x, n, equal, half, x, t)
+}
+
+// reduceLog writes register 0 as 2ᵉ(1 + f) with 1 + f in [√½, √2). It leaves f in register 1 and e in register 2.
+func (g *generator) reduceLog() {
+	const x, f, e, bias vec = 0, 1, 2, 3
 	const smallestNormal, lift = 0x1p-1022, 54
 	g.do(mul, f, x, constant(1<<lift))
 	g.choose(f, x, less, constant(smallestNormal), f, x)
@@ -120,15 +134,24 @@ func (g *generator) log() {
 	g.do(and, f, f, mantissa)
 	g.do(addBits, f, f, rootHalf)
 	g.do(sub, f, f, constant(1))
+}
 
+// atanhSeries lists the coefficients of (2 atanh s − 2s)/s³ in s².
+func atanhSeries(terms float64) (c []float64) {
+	for k := 1.0; k <= terms; k++ {
+		c = append(c, 2/(2*k+1))
+	}
+	return c
+}
+
+// log takes s = f/(2 + f). Then log(1 + f) = 2 atanh s = f − s(f − Σ 2s²ᵏ/(2k+1)).
+func (g *generator) log() {
+	const x, f, e, s, z, series vec = 0, 1, 2, 4, 5, 6
+	g.reduceLog()
 	g.do(add, s, f, constant(2))
 	g.do(div, s, f, s)
 	g.do(mul, z, s, s)
-	var atanh []float64
-	for k := 1.0; k <= 10; k++ {
-		atanh = append(atanh, 2/(2*k+1))
-	}
-	g.polynomial(series, z, 7, 8, atanh)
+	g.polynomial(series, z, 7, 8, atanhSeries(10))
 	g.do(scaleSub, series, z, f)
 	g.do(mul, series, series, s)
 	g.do(mulSub, series, e, constant(ln2Low))
@@ -138,4 +161,55 @@ func (g *generator) log() {
 	g.choose(f, x, equal, constant(0), constant(math.Inf(-1)), f)
 	g.choose(f, x, less, constant(0), constant(math.NaN()), f)
 	g.choose(x, x, notLess, constant(math.Inf(1)), x, f)
+}
+
+// log1p is log u + (x − (u − 1))/u, for u = 1 + x as it rounds. It overwrites register 9 too.
+func (g *generator) log1p() {
+	const x, u, correction vec = 0, 1, 9
+	g.do(add, u, x, constant(1))
+	g.do(sub, correction, u, constant(1))
+	g.do(sub, correction, x, correction)
+	g.do(div, correction, correction, u)
+	g.choose(correction, correction, unordered, correction, constant(0), correction) // u is 0 or infinite
+	g.do(move, x, u)
+	g.log()
+	g.do(add, x, x, correction)
+}
+
+// largestAngle is the size from which the sine leaves a number as it is, for package kernel to finish.
+const largestAngle = 1 << 30
+
+// sine is sin(x + quarters·π/2). It writes x = n·π/2 + r with |r| ≤ π/4, by Cody and Waite's
+// method with π/2 in three parts, and takes ±sin r or ±cos r by the last two bits of n + quarters.
+func (g *generator) sine(quarters float64) {
+	const x, n, quadrant, r, z, sin, cos, square, odd vec = 0, 1, 2, 3, 4, 5, 6, 7, 8
+	const first, second = 0x1.921fb54442d18p0, 0x1.1a62633145c07p-54
+	g.do(move, quadrant, constant(rounder))
+	g.do(mulAdd, quadrant, x, constant(2/math.Pi))
+	g.do(sub, n, quadrant, constant(rounder))
+	g.do(add, quadrant, quadrant, constant(quarters))
+	g.do(move, r, x)
+	for _, part := range []float64{first, second, math.Pi/2 - first - second} {
+		g.do(mulSub, r, n, constant(part))
+	}
+	var taylor [2][]float64 // of (cos r − 1)/r² and (sin r − r)/r³, in r²
+	for k, term := 2, -0.5; k <= 17; k++ {
+		taylor[k%2] = append(taylor[k%2], term)
+		term /= float64((k + 1) * (1 - k%2*2))
+	}
+	g.do(mul, z, r, r)
+	g.polynomial(cos, z, square, odd, taylor[0])
+	g.do(scaleAdd, cos, z, constant(1))
+	g.polynomial(sin, z, square, odd, taylor[1])
+	g.do(mul, z, z, r)
+	g.do(scaleAdd, sin, z, r)
+
+	g.do(shiftLeft, n, quadrant, imm8(63))
+	g.do(or, n, n, oneBits)
+	g.choose(sin, n, less, constant(0), cos, sin)
+	g.do(shiftLeft, n, quadrant, imm8(62))
+	g.do(and, n, n, signBit)
+	g.do(xor, sin, sin, n)
+	g.do(and, n, x, ^signBit)
+	g.choose(x, n, less, constant(largestAngle), sin, x)
 }

@@ -50,6 +50,8 @@ func main() {
 		g.poolKernels()
 		g.rowKernels()
 		g.shortKernel()
+		g.lineKernels()
+		g.moveKernel()
 		if err := g.write(filepath.Join(*dir, g.name+"_"+g.arch)); err != nil {
 			log.Fatalf("%s: %v", g.name, err)
 		}
