@@ -23,18 +23,19 @@ type Layout struct {
 	Size   int
 
 	offsets []int
+	indices map[string]int
 }
 
 // New checks the fields' names and shapes.
 func New(role string, fields []model.Field) (Layout, error) {
 	const line = 8
-	l := Layout{Role: role}
+	l := Layout{Role: role, indices: make(map[string]int, len(fields))}
 	for _, field := range fields {
 		shape := prim.Shape(field.Shape)
 		if field.Name == "" {
 			return l, fmt.Errorf("%s has a tensor with no name", role)
 		}
-		if l.index(field.Name) >= 0 {
+		if l.Index(field.Name) >= 0 {
 			return l, fmt.Errorf("%s has two tensors named %q", role, field.Name)
 		}
 		if err := shape.Check(); err != nil {
@@ -43,6 +44,7 @@ func New(role string, fields []model.Field) (Layout, error) {
 		if shape.Size() >= 4*line {
 			l.Size += -l.Size & (line - 1)
 		}
+		l.indices[field.Name] = len(l.Fields)
 		l.Fields = append(l.Fields, model.Field{Name: field.Name, Shape: slices.Clone(field.Shape)})
 		l.offsets, l.Size = append(l.offsets, l.Size), l.Size+shape.Size()
 	}
@@ -81,8 +83,12 @@ func Fields(values model.Values) []model.Field {
 	return fields
 }
 
-func (l Layout) index(name string) int {
-	return slices.IndexFunc(l.Fields, func(f model.Field) bool { return f.Name == name })
+// Index is the position of the named tensor, or −1.
+func (l Layout) Index(name string) int {
+	if i, ok := l.indices[name]; ok {
+		return i
+	}
+	return -1
 }
 
 // Shape is that of tensor i.
@@ -122,19 +128,20 @@ func (l Layout) Pack(flat []float64, values model.Values) error {
 		return err
 	}
 	for _, t := range values {
-		copy(flat[l.offsets[l.index(t.Name)]:], t.Data)
+		copy(flat[l.offsets[l.Index(t.Name)]:], t.Data)
 	}
 	return nil
 }
 
 // Check refuses values with other names or shapes than the layout's, or that are not finite.
 func (l Layout) Check(values model.Values) error {
-	for j, t := range values {
-		i := l.index(t.Name)
+	given := make([]bool, len(l.Fields))
+	for _, t := range values {
+		i := l.Index(t.Name)
 		switch {
 		case i < 0:
 			return fmt.Errorf("%s has no tensor %q: it has %s", l.Role, t.Name, l.Names())
-		case slices.ContainsFunc(values[:j], func(other model.Tensor) bool { return other.Name == t.Name }):
+		case given[i]:
 			return fmt.Errorf("%s %q is given twice", l.Role, t.Name)
 		case !l.Shape(i).Equal(prim.Shape(t.Shape)) || len(t.Data) != l.Shape(i).Size():
 			return fmt.Errorf("%s %q: shape mismatch: got %v with %d numbers, want %v",
@@ -143,11 +150,10 @@ func (l Layout) Check(values model.Values) error {
 		if bad := kernel.Best().FirstNonFinite(t.Data); bad >= 0 {
 			return fmt.Errorf("%s %q has %v at element %d", l.Role, t.Name, t.Data[bad], bad)
 		}
+		given[i] = true
 	}
-	for _, field := range l.Fields {
-		if len(values) < len(l.Fields) && values.Get(field.Name) == nil {
-			return fmt.Errorf("%s %q is missing: %[1]s has %[3]s", l.Role, field.Name, l.Names())
-		}
+	if i := slices.Index(given, false); i >= 0 {
+		return fmt.Errorf("%s %q is missing: %[1]s has %[3]s", l.Role, l.Fields[i].Name, l.Names())
 	}
 	return nil
 }

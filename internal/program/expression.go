@@ -1,6 +1,8 @@
 package program
 
 import (
+	"sync"
+
 	"gorgonia.org/tensor"
 
 	"github.com/csbo/csbo/internal/compiler/exec"
@@ -17,7 +19,21 @@ import (
 type Expression struct {
 	function *function
 	plan     *plan
+	// inPlace says that a call prepares its kernels anew on the caller's memory, and copies nothing.
+	inPlace bool
+	// idle holds the *expressionMachine that no call is running.
+	idle sync.Pool
 }
+
+type expressionMachine struct {
+	*exec.Machine
+	slots slotMemory
+	// arguments and result are unused if the expression runs in place.
+	arguments [4][]float64
+	result    []float64
+}
+
+const resultSlot = "value"
 
 // NewExpression compiles build for one signature.
 func NewExpression(build model.Func, s layout.Signature) (_ *Expression, err error) {
@@ -26,31 +42,90 @@ func NewExpression(build model.Func, s layout.Signature) (_ *Expression, err err
 	if err != nil {
 		return nil, err
 	}
-	program, err := passes.Skip{}.Optimise(ir.Program{{Outputs: []ir.Output{{Slot: "value", Node: f.root}}}})
+	// Every argument changes at each call, so no work on one is worth keeping.
+	root := f.at(point{
+		inputs(s.X, "x", ir.Inner, true), inputs(s.Y, "y", ir.Inner, true), inputs(s.Eta, "eta", ir.Inner, true), inputs(s.Xi, "xi", ir.Inner, true),
+	})
+	program, err := passes.Skip{}.Optimise(ir.Program{{Outputs: []ir.Output{{Slot: resultSlot, Node: root}}}})
 	if err != nil {
 		return nil, err
 	}
-	return &Expression{f, newPlan(program)}, nil
+	const copiesPerNode = 2048 // Preparing a node's kernels takes about as long as copying this many numbers.
+	e := &Expression{function: f, plan: newPlan(program)}
+	e.inPlace = e.numbers() > copiesPerNode*len(ir.Sort(program.Roots()...))
+	return e, nil
+}
+
+// numbers counts those of the arguments and the result.
+func (e *Expression) numbers() int {
+	s := &e.function.signature
+	return e.function.root.Size() + s.X.Size + s.Y.Size + s.Eta.Size + s.Xi.Size
+}
+
+func (e *Expression) layouts() [4]*layout.Layout {
+	s := &e.function.signature
+	return [...]*layout.Layout{&s.X, &s.Y, &s.Eta, &s.Xi}
+}
+
+// take returns an idle machine or a new one, if there is memory for that and a result.
+func (e *Expression) take() (*expressionMachine, error) {
+	size := e.function.root.Size()
+	if m, ok := e.idle.Get().(*expressionMachine); ok {
+		return m, memory.Check(memory.Number*float64(size), e.function.cause)
+	}
+	if err := memory.Check(memory.Number*float64(e.numbers())+e.plan.bytes(1, 1), e.function.cause); err != nil {
+		return nil, err
+	}
+	m := &expressionMachine{slots: slotMemory{}}
+	if !e.inPlace {
+		for i, l := range e.layouts() {
+			m.arguments[i] = l.New()
+			m.slots.bind(*l, l.Role, m.arguments[i], 0)
+		}
+		m.result = kernel.Alloc(size)
+		m.slots[resultSlot] = exec.Buffer{Data: m.result}
+	}
+	m.Machine = exec.New(e.plan.entries, exec.Config{ISA: kernel.Best(), Lanes: 1, Slots: m.slots})
+	return m, nil
 }
 
 // Eval returns the function's value.
 func (e *Expression) Eval(x, y, eta, xi model.Values) (model.Tensor, error) {
-	root, s := e.plan.entries.Roots()[0], e.function.signature
-	numbers := root.Size() + s.X.Size + s.Y.Size + s.Eta.Size + s.Xi.Size
-	if err := memory.Check(memory.Number*float64(numbers)+e.plan.bytes(1, 1), e.function.cause); err != nil {
+	m, err := e.take()
+	if err != nil {
 		return model.Tensor{}, err
 	}
-	result := model.Tensor{Shape: append(tensor.Shape{}, root.Shape...), Data: make([]float64, root.Size())}
-	slots := slotMemory{"value": {Data: result.Data}}
-	for i, l := range []layout.Layout{s.X, s.Y, s.Eta, s.Xi} {
-		flat := l.New()
-		if err := l.Pack(flat, []model.Values{x, y, eta, xi}[i]); err != nil {
+	defer e.idle.Put(m)
+	for i, values := range [...]model.Values{x, y, eta, xi} {
+		if l := e.layouts()[i]; e.inPlace {
+			err = m.slots.borrow(l, values)
+		} else {
+			err = l.Pack(m.arguments[i], values)
+		}
+		if err != nil {
 			return model.Tensor{}, err
 		}
-		slots.bind(l, l.Role, flat, 0)
 	}
-	if err := exec.New(e.plan.entries, exec.Config{ISA: kernel.Best(), Lanes: 1, Slots: slots}).Run(0); err != nil {
+	root := e.function.root
+	result := model.Tensor{Shape: append(tensor.Shape{}, root.Shape...), Data: make([]float64, root.Size())}
+	if e.inPlace {
+		m.slots[resultSlot] = exec.Buffer{Data: result.Data}
+		m.Prepare(0)
+	}
+	if err := m.Run(0); err != nil {
 		return model.Tensor{}, err
 	}
+	copy(result.Data, m.result)
 	return result, nil
+}
+
+// borrow checks values against the layout, and points its slots at them.
+func (m slotMemory) borrow(l *layout.Layout, values model.Values) error {
+	if err := l.Check(values); err != nil {
+		return err
+	}
+	for _, t := range values {
+		m[slot(*l, l.Role, l.Index(t.Name))] = exec.Buffer{Data: t.Data}
+	}
+	return nil
 }

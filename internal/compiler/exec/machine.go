@@ -81,7 +81,8 @@ func (m *Machine) Changed(stage ir.Stage) {
 	}
 }
 
-// Prepare allocates an entry's memory now, and not at its first run.
+// Prepare allocates an entry's memory now, and not at its first run. A later call reuses that memory,
+// and follows slots of the stage Inner that have moved.
 func (m *Machine) Prepare(index int) {
 	m.plan(index)
 	m.entries[index].stamp = -1 // planned, but never run
