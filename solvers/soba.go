@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/solvers/internal/batch"
@@ -30,17 +32,21 @@ type soba struct {
 	*setup
 	lanes                 *program.Lanes
 	y, v, nextY, nextV, u *program.Vector
-	step                  *program.Rule
+	step, score           *program.Rule
+	value                 *program.Scalar
 	// These are the means over the lanes.
 	gradient, movedY, movedV []float64
 	accept                   func()
 }
 
 func (SOBA) start(s *setup) (started, error) {
+	s.defaults(SOBA{}, InverseSqrt(0.1), InverseSqrt(0.5))
+	if !s.Model.HasY() {
+		return s.descendWithoutY()
+	}
 	if err := cmp.Or(s.needFreeY(), s.needOneProcess("SOBA"), s.needOneContext("SOBA")); err != nil {
 		return started{}, err
 	}
-	s.defaults(SOBA{}, InverseSqrt(0.1), InverseSqrt(0.5))
 
 	p := program.New(s.Model)
 	y, v, beta := p.SharedLikeY("y"), p.SharedLikeY("v"), p.StepSize
@@ -52,6 +58,11 @@ func (SOBA) start(s *setup) (started, error) {
 		Set(b.nextV, v.Minus(beta, program.Grad(adjoint, y))).
 		Set(b.u, program.Grad(adjoint, program.X))
 	if err := program.Compile(b.step); err != nil {
+		return started{}, err
+	}
+	b.value = p.Scalar("value")
+	b.score = p.Rule("f").SetScalar(b.value, program.F(y))
+	if err := program.CompileApart(b.step, b.score); err != nil {
 		return started{}, err
 	}
 	var err error
@@ -98,7 +109,12 @@ func (b *soba) Estimate(k int, counts *program.Work) (outer.Estimate, error) {
 	b.lanes.Mean(b.gradient, b.u)
 	b.lanes.Mean(b.movedY, b.nextY)
 	b.lanes.Mean(b.movedV, b.nextV)
-	return outer.Estimate{Gradient: b.gradient, Damping: 1, Accept: b.accept}, nil
+	objective := math.NaN()
+	if k%16 == 1 { // A pass for f's value would be a large part of every iteration.
+		batch.Score(b.lanes, b.score, b.value)
+		objective = stat.Mean(b.lanes.Numbers(b.value)[:b.Contexts], nil)
+	}
+	return outer.Estimate{Gradient: b.gradient, Objective: objective, Damping: 1, Accept: b.accept}, nil
 }
 
 // CheckInnerStep follows y and v for many iterations at one x, since growth carries over between them.

@@ -55,7 +55,10 @@ func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacl
 	if e.data.Access == contexts.ManySamples {
 		e.batch.Samples = contexts.FirstSamples(m)
 	}
+	summable := e.data.Weights != nil && s.Contexts == 0 && !o.stochastic()
 	switch {
+	case !m.HasY() && !(summable && e.data.Stacks):
+		return outer.Method{}, "there is no y to solve for", nil
 	case needed:
 	case e.data.Access == contexts.ManySamples && (m.Y.Size > mostSimulated || e.batch.Samples*m.Eta.Size > contexts.MostResident):
 		return outer.Method{}, "the source has only samples, and y or a sample is large", nil
@@ -71,7 +74,7 @@ func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacl
 	e.sum = contexts.NewSum(s, e.data, e.data.SamplesG(), limited)
 
 	var method outer.Method
-	if e.data.Weights != nil && s.Contexts == 0 && !o.stochastic() {
+	if summable {
 		method = e.startSummed(o)
 	} else {
 		method = e.startDrawn(o)
@@ -161,6 +164,14 @@ func (e *exact) charge(cycles float64) {
 // idle is an iteration that an earlier evaluation stands for.
 func (e *exact) idle() outer.Estimate {
 	return outer.Estimate{Idle: true, Accept: func() { e.credit-- }}
+}
+
+// Contexts returns the data, and the solutions from which the next evaluation would start.
+func (e *exact) Contexts() (_ *contexts.Data, records []float64) {
+	if e.batch.Listed == nil {
+		return e.data, nil
+	}
+	return e.data, e.batch.From
 }
 
 // CheckInnerStep has nothing to check, since line searches choose the inner steps.

@@ -57,7 +57,10 @@ func (s *Solver) checkedGradient(h *Hypergradient) (agree bool, err error) {
 	if off <= floats.Norm(s.first, 2) {
 		return true, nil
 	}
-	// Near a minimum the terms of ∇F cancel. An adjoint with other signs shows their size.
+	if s.goal.Strict && s.exact() == nil {
+		return false, nil
+	}
+	// Near a minimum the terms of ∇F cancel. An adjoint with other signs shows their size, which is enough for a step.
 	s.spread = append(s.spread[:0], s.v...)
 	for i := range s.spread {
 		s.spread[i] *= -numeric.Sign(0, i) * numeric.Sign(0, 0)

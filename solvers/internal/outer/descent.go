@@ -2,6 +2,7 @@ package outer
 
 import (
 	"fmt"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,25 +15,65 @@ import (
 // Descent is the step rule x ← project(x − α_k·direction(clip(estimate))).
 type Descent struct {
 	*Iterate
-	Optimiser Optimiser
-	Size      Schedule
-	// Clip, if set, is the length of the longest estimate.
-	Clip float64
+	optimiser Optimiser
+	size      Schedule
+	clip      float64
+
+	// objective and gradient are means of about the last quarter of the estimates, of which there were so many.
+	objective             float64
+	gradient              []float64
+	objectives, gradients int
+}
+
+// NewDescent takes the optimiser, the schedule of α and the limit on an estimate's length, or 0.
+func NewDescent(it *Iterate, optimiser Optimiser, size Schedule, clip float64) *Descent {
+	return &Descent{Iterate: it, optimiser: optimiser, size: size, clip: clip, gradient: it.layout.New()}
 }
 
 // Step implements [StepRule].
 func (d *Descent) Step(k int, e Estimate) error {
-	alpha, err := d.Size.Checked("OuterStep", k)
+	alpha, err := d.size.Checked("OuterStep", k)
 	if err != nil {
 		return err
 	}
-	Clip(e.Gradient, d.Clip)
-	direction := d.Optimiser.Direction(e.Gradient, d.X)
+	d.observe(e)
+	Clip(e.Gradient, d.clip)
+	direction := d.optimiser.Direction(e.Gradient, d.X)
 	alpha *= e.Damping
 	if err := d.Allow(k, alpha*Length(direction)); err != nil {
 		return err
 	}
 	return d.Move(k, -alpha, direction)
+}
+
+func (d *Descent) observe(e Estimate) {
+	if !math.IsNaN(e.Objective) {
+		d.objectives++
+		d.objective += RecentWeight(float64(d.objectives)) * (e.Objective - d.objective)
+	}
+	d.gradients++
+	weight := RecentWeight(float64(d.gradients))
+	floats.Scale(1-weight, d.gradient)
+	kernel.Best().AddScaled(d.gradient, d.gradient, weight, e.Gradient)
+}
+
+// RecentWeight is that of the k-th term in a mean over about the last quarter of a run of any length.
+func RecentWeight(k float64) float64 { return min(4/k, 1) }
+
+// Objective implements [StepRule].
+func (d *Descent) Objective() float64 {
+	if d.objectives == 0 {
+		return math.NaN()
+	}
+	return d.objective
+}
+
+// Stationarity implements [StepRule].
+func (d *Descent) Stationarity() float64 {
+	if d.gradients == 0 {
+		return math.NaN()
+	}
+	return d.set.Stationarity(d.layout, d.X, d.gradient)
 }
 
 // Answer implements [StepRule].
@@ -41,7 +82,13 @@ func (d *Descent) Answer() []float64 { return d.X }
 // Persist implements [StepRule].
 func (d *Descent) Persist(s *checkpoint.State) {
 	d.persistGuard(s)
-	d.Optimiser.Persist(s)
+	d.optimiser.Persist(s)
+	s.Private("recent", 1, func(s *checkpoint.State) {
+		s.Number("objective", &d.objective)
+		s.LikeX("gradient", d.gradient)
+		checkpoint.Count(s, "objectives", &d.objectives)
+		checkpoint.Count(s, "gradients", &d.gradients)
+	})
 }
 
 // Clip shortens v to the limit, unless that is 0.
