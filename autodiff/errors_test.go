@@ -36,6 +36,9 @@ func TestBadModelsAreErrors(t *testing.T) {
 		{func(p *model.Problem) { p.Y[0].Init = model.FromX("x") }, []string{"shape mismatch", "(1)", "(3)"}},
 		{func(p *model.Problem) { p.Y[0].Init = model.FromXi("c") }, []string{`the start of y "y"`, `"c"`}},
 		{func(p *model.Problem) {
+			p.Y = []model.Var{{Name: "first", Init: model.FromX("x")}, {Name: "second", Init: model.FromX("w")}}
+		}, []string{`the start of y "second"`, `"w"`}},
+		{func(p *model.Problem) {
 			*p = upper(3, func(x node) node { return ops.MatMul(x, ops.Constant([]float64{1, 2})) })
 		}, []string{"building f", "shape mismatch", "(3) by (2)"}},
 		{func(p *model.Problem) {

@@ -67,13 +67,12 @@ func (m *Model) importConstraints() (err error) {
 	return err
 }
 
-// constrains reports whether some constraint depends on an input of the point.
-func (m *Model) constrains(p point, input *ir.Node) bool {
+// constrained holds the inputs of the point that some constraint depends on.
+func (m *Model) constrained(p point) map[*ir.Node]bool {
 	if m.c == nil {
-		return false
+		return nil
 	}
-	c := m.c.at(p)
-	return ir.Influenced(c, input)[c]
+	return ir.Influencing(m.c.at(p))
 }
 
 // C is the elements of all the constraints at y. The compiled engine computes them on the tape too.

@@ -54,8 +54,17 @@ func (r *Rule) Work() *Work { return &r.compiled.Load().work }
 
 // Transposed reports whether the rule's program stores tensor i of the chains transposed.
 func (r *Rule) Transposed(i int) bool {
-	name := r.program.Y.Fields[i].Name
-	return slices.ContainsFunc(r.compiled.Load().nodes(), func(n *ir.Node) bool { return n.Transposed && n.Group == name })
+	return r.compiled.Load().transposed()[r.program.Y.Fields[i].Name]
+}
+
+func (c *compiledRule) transposedGroups() map[string]bool {
+	groups := map[string]bool{}
+	for _, n := range c.nodes() {
+		if n.Transposed {
+			groups[n.Group] = true
+		}
+	}
+	return groups
 }
 
 // Listing shows the rule and all that were compiled with it.

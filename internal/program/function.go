@@ -53,12 +53,15 @@ func importFunction(name string, build model.Func, s layout.Signature) (*functio
 }
 
 // at instantiates the function.
-func (f *function) at(p point) *ir.Node {
-	s, bySlot := f.signature, map[string]*ir.Node{}
+func (f *function) at(p point) *ir.Node { return p.substitution(f.signature)(f.root) }
+
+// substitution puts the point into any function of that signature.
+func (p point) substitution(s layout.Signature) ir.Mapping {
+	bySlot := map[string]*ir.Node{}
 	for l, nodes := range map[*layout.Layout][]*ir.Node{&s.X: p.x, &s.Y: p.y, &s.Eta: p.eta, &s.Xi: p.xi} {
 		for i := range l.Fields {
 			bySlot[slot(*l, l.Role, i)] = nodes[i]
 		}
 	}
-	return ir.Substitute(bySlot)(f.root)
+	return ir.Substitute(bySlot)
 }

@@ -73,8 +73,9 @@ func (g graph) grad(cost *gorgonia.Node, inputs []*ir.Node) ([]*gorgonia.Node, e
 		return nil, err
 	}
 	var used []*gorgonia.Node
+	influencing := ir.Influencing(root)
 	for _, input := range inputs {
-		if ir.Influenced(root, input)[root] {
+		if influencing[input] {
 			used = append(used, g.node(input))
 		}
 	}

@@ -73,9 +73,9 @@ func NewModel(problem model.Problem, schema model.Schema, options Options) (*Mod
 		return nil, err
 	}
 	p := m.point()
-	g := m.g.at(p)
+	inG, constrained := ir.Influencing(m.g.at(p)), m.constrained(p)
 	for i, y := range p.y {
-		if !ir.Influenced(g, y)[g] && !m.constrains(p, y) {
+		if !inG[y] && !constrained[y] {
 			return nil, fmt.Errorf("g does not depend on y %q, so the lower level cannot determine it", m.Y.Fields[i].Name)
 		}
 	}

@@ -47,27 +47,29 @@ func (p *Program) keepRows(program ir.Program) ir.Program {
 	if p.result == nil {
 		return program
 	}
+	tensors := map[string]int{}
+	for i := range p.X.Fields {
+		tensors[slot(p.X, p.result.name, i)] = i
+	}
 	program = slices.Clone(program)
 	for e := range program {
-		for i := range p.X.Fields {
-			name, outputs := slot(p.X, p.result.name, i), slices.Clone(program[e].Outputs)
-			at := slices.IndexFunc(outputs, func(o ir.Output) bool { return o.Slot == name })
-			if at < 0 {
+		var kept, added []ir.Output
+		for _, output := range program[e].Outputs {
+			i, isResult := tensors[output.Slot]
+			n := output.Node.Unshaped()
+			if !isResult || n.Form != ir.ScatterAdd || !n.Args[0].Equals(0) || n.Shape[:n.Op.Axis].Size() > 1 {
+				kept = append(kept, output)
 				continue
 			}
-			n := outputs[at].Node.Unshaped()
-			if n.Form != ir.ScatterAdd || !n.Args[0].Equals(0) || n.Shape[:n.Op.Axis].Size() > 1 {
-				continue
-			}
-			key, outputs := resultTensor{e, i}, slices.Delete(outputs, at, at+1)
+			key := resultTensor{e, i}
 			for pair := range slices.Chunk(n.Args[1:], 2) {
 				suffix := fmt.Sprintf(" %d.%d", e, len(p.scatters[key]))
-				s := scatter{name + " rows" + suffix, name + " indices" + suffix, pair[1].Size(), n.Shape[n.Op.Axis+1:].Size()}
+				s := scatter{output.Slot + " rows" + suffix, output.Slot + " indices" + suffix, pair[1].Size(), n.Shape[n.Op.Axis+1:].Size()}
 				p.scatters[key] = append(p.scatters[key], s)
-				outputs = append(outputs, ir.Output{Slot: s.rows, Node: pair[0]}, ir.Output{Slot: s.indices, Node: pair[1]})
+				added = append(added, ir.Output{Slot: s.rows, Node: pair[0]}, ir.Output{Slot: s.indices, Node: pair[1]})
 			}
-			program[e].Outputs = outputs
 		}
+		program[e].Outputs = append(kept, added...)
 	}
 	return program
 }

@@ -36,6 +36,8 @@ type compiledRule struct {
 	// halves is the entry of the part before the fork, which that of the rest follows, or 0.
 	halves int
 	timing func() timing
+	// transposed holds the groups of inputs that are stored transposed.
+	transposed func() map[string]bool
 	// work is that of one run in one lane.
 	work Work
 	plan *plan
@@ -80,6 +82,7 @@ func Compile(rules ...*Rule) error {
 	p.addPlan(plan)
 	for i := range compiled {
 		compiled[i].plan, compiled[i].timing = plan, sync.OnceValue(compiled[i].newTiming)
+		compiled[i].transposed = sync.OnceValue(compiled[i].transposedGroups)
 		rules[i].compiled.Store(&compiled[i])
 	}
 	return nil

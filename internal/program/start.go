@@ -8,6 +8,7 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/csbo/csbo/internal/compiler/gop"
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/prim"
@@ -15,6 +16,7 @@ import (
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/protect"
 	"github.com/csbo/csbo/model"
+	"github.com/csbo/csbo/ops"
 )
 
 // importStarts also settles y's shapes, which a start may supply.
@@ -27,9 +29,12 @@ func (m *Model) importStarts() (err error) {
 	if err = checkVectors(m.Signature); err != nil {
 		return err
 	}
+	together := m.importStartsTogether()
 	for i, v := range m.problem.Y {
 		start := &function{name: fmt.Sprintf("the start of y %q", v.Name), signature: layout.Signature{X: m.X, Xi: m.Xi}}
-		if build, ok := v.Init.(model.Start); ok && build != nil {
+		if together[i] != nil {
+			start.root = together[i]
+		} else if build, ok := v.Init.(model.Start); ok && build != nil {
 			start, err = importFunction(start.name, func(x, _, _, xi model.Inputs) *gorgonia.Node { return build(x, xi) }, start.signature)
 		} else {
 			start.root, err = fixedStart(v, i)
@@ -48,6 +53,37 @@ func (m *Model) importStarts() (err error) {
 	return checkVectors(m.Signature)
 }
 
+// importStartsTogether builds the starts that are graphs on one graph, since each graph needs a node for every
+// tensor of x. It returns them by their place in y. After an error it returns none, so that each is tried alone and named.
+func (m *Model) importStartsTogether() map[int]*ir.Node {
+	var places []int
+	for i, v := range m.problem.Y {
+		if build, ok := v.Init.(model.Start); ok && build != nil {
+			places = append(places, i)
+		}
+	}
+	if len(places) < 2 {
+		return nil
+	}
+	shapes := make([]prim.Shape, len(places))
+	all, err := importFunction("the starts of y", func(x, _, _, xi model.Inputs) *gorgonia.Node {
+		var flat []*gorgonia.Node
+		for j, i := range places {
+			start := m.problem.Y[i].Init.(model.Start)(x, xi)
+			shapes[j], flat = gop.Nodes.Shape(start), append(flat, ops.Reshape(start, -1))
+		}
+		return ops.Concat(0, append(flat, ops.Reshape(x.Get(m.X.Fields[0].Name), -1))...) // x keeps the rest from being folded.
+	}, layout.Signature{X: m.X, Xi: m.Xi})
+	if err != nil {
+		return nil
+	}
+	starts := map[int]*ir.Node{}
+	for j, i := range places {
+		starts[i] = ir.Build.Reshape(all.root.Args[j].Unshaped(), shapes[j])
+	}
+	return starts
+}
+
 func fixedStart(v model.Var, index int) (*ir.Node, error) {
 	l, err := layout.New("y", declared([]model.Var{v}))
 	if err != nil {
@@ -59,9 +95,9 @@ func fixedStart(v model.Var, index int) (*ir.Node, error) {
 }
 
 func (m *Model) start(p point) []*ir.Node {
-	nodes := make([]*ir.Node, len(m.starts))
+	nodes, at := make([]*ir.Node, len(m.starts)), p.substitution(layout.Signature{X: m.X, Xi: m.Xi})
 	for i, start := range m.starts {
-		nodes[i] = start.at(p)
+		nodes[i] = at(start.root)
 	}
 	return nodes
 }

@@ -93,8 +93,11 @@ func (m *Machine) partition() {
 // outputsLast puts the outputs as late as it can, so that they may overwrite inputs.
 func outputsLast(entry ir.Entry) []*ir.Node {
 	var first []*ir.Node
+	seen := map[*ir.Node]bool{} // Many outputs may be views of one node.
 	for _, output := range entry.Outputs {
-		first = append(first, owner(output.Node).Args...)
+		if n := owner(output.Node); !seen[n] {
+			first, seen[n] = append(first, n.Args...), true
+		}
 	}
 	return ir.Sort(append(first, ir.Program{entry}.Roots()...)...)
 }

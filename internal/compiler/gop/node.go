@@ -58,7 +58,7 @@ func (b builder) Apply(primitive prim.Op, args ...*gorgonia.Node) *gorgonia.Node
 	op.hash = node.Hashcode()
 	gorgonia.WithOp(op)(node)
 	gorgonia.WithChildren(op.operands)(node)
-	g.AddNode(node)
+	add(g, node)
 	for _, child := range op.operands {
 		g.SetEdge(simple.Edge{F: node, T: child})
 	}
@@ -78,14 +78,14 @@ func place(g *gorgonia.ExprGraph, constant *gorgonia.Node) *gorgonia.Node {
 	shape := prim.Shape(constant.Shape())
 	node := unique(g, shape, tensor.Float64)
 	gorgonia.WithOp(&Literal{Op{shape: shape, hash: node.Hashcode()}, constant})(node)
-	return g.AddNode(node)
+	return add(g, node)
 }
 
 // Input adds an input that is merged with no other, whatever its name.
 func Input(g *gorgonia.ExprGraph, name string, shape prim.Shape, dtype tensor.Dtype) *gorgonia.Node {
 	node := unique(g, shape, dtype)
 	gorgonia.WithName(name)(node)
-	return g.AddNode(node)
+	return add(g, node)
 }
 
 // unique returns a node, not yet added to g, whose hash no other node of ours there has.

@@ -79,10 +79,10 @@ func (op *Op) SymDiff(args gorgonia.Nodes, out, grad *gorgonia.Node) (gorgonia.N
 		grad = Nodes.Reshape(grad, op.shape)
 	}
 	grad = Nodes.Broadcast(grad, op.shape)
-	grads := make(gorgonia.Nodes, len(args))
+	grads, gradient := make(gorgonia.Nodes, len(args)), Nodes.Gradient(op.Prim, args, out, grad, op.guarded)
 	for i := range args {
 		if op.Prim.Kind.Differentiable(i) {
-			grads[i] = Nodes.Gradient(op.Prim, i, args, out, grad, op.guarded)
+			grads[i] = gradient(i)
 		}
 	}
 	return grads, nil

@@ -1,6 +1,6 @@
 // Package importer builds users' functions on gorgonia graphs, refuses those
 // that gorgonia may have built wrongly, and reads the rest into the IR. It is
-// the only code that reflects on gorgonia.
+// the only code that reads gorgonia's private fields.
 package importer
 
 import (

@@ -16,10 +16,10 @@ func Gradients(scalar *Node, inputs []*Node) ([]*Node, error) {
 	guarded := map[*Node]bool{}
 	for _, n := range slices.Backward(order) {
 		d := adjoint[n]
-		if d == nil || !active[n] {
+		if d == nil || !active[n] || len(n.Args) == 0 {
 			continue
 		}
-		gradient := func(i int) *Node { return Build.Gradient(n.Op, i, n.Args, n, d, guarded[n]) }
+		gradient := Build.Gradient(n.Op, n.Args, n, d, guarded[n])
 		if n.Form == Foreign {
 			all, err := n.Foreign.Gradients(n, d)
 			if err != nil {
@@ -58,6 +58,19 @@ var origin prim.Origin[*Node] = func(n *Node) (prim.Kind, []*Node, bool) { retur
 
 // Influenced returns the nodes under root into which a gradient from the inputs can flow.
 func Influenced(root *Node, inputs ...*Node) map[*Node]bool { return influenced(Sort(root), inputs) }
+
+// Influencing returns the nodes from which a gradient can flow into root.
+func Influencing(root *Node) map[*Node]bool {
+	reached := map[*Node]bool{root: true}
+	for _, n := range slices.Backward(Sort(root)) {
+		for i, arg := range n.Args {
+			if reached[n] && n.differentiable(i) {
+				reached[arg] = true
+			}
+		}
+	}
+	return reached
+}
 
 func influenced(order, inputs []*Node) map[*Node]bool {
 	active := map[*Node]bool{}

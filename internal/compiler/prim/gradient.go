@@ -1,26 +1,32 @@
 package prim
 
-// Gradient builds the gradient in operand i of out = op(args), given the
-// gradient d in out. The operand must be one that [Kind.Differentiable] allows.
+// Gradient returns a function that builds the gradient in operand i of out = op(args), given
+// the gradient d in out. The operand must be one that [Kind.Differentiable] allows.
 //
 // Guarded is for an op whose result a later op may leave unused, in part or
 // whole: see [Origin.Guards]. The part where d is 0 then adds 0, even if its derivative is not finite.
-func (g Algebra[T]) Gradient(op Op, i int, args []T, out, d T, guarded bool) T {
-	p := pullback{Algebra: Algebra[node]{untyped[T]{g.Graph}}, op: op, i: i, out: out, d: d}
+func (g Algebra[T]) Gradient(op Op, args []T, out, d T, guarded bool) func(i int) T {
+	p := pullback{Algebra: Algebra[node]{untyped[T]{g.Graph}}, op: op, out: out, d: d}
 	p.args = make([]node, len(args))
 	for j, arg := range args {
 		p.args[j] = arg
 	}
 	p.a, p.b = p.args[0], p.args[min(1, len(args)-1)]
-	rule := table[op.Kind].derivative.of(i)
-	if guarded && table[op.Kind].smoothness != linear {
-		rule = guardedRule(rule)
+	if op.Kind == Concat || op.Kind == Whole {
+		p.starts = p.endToEnd()
 	}
-	gradient := rule(p).(T)
-	if op.Kind.Elementwise() {
-		return g.SumTo(gradient, g.Shape(args[i]))
+	return func(i int) T {
+		rule := table[op.Kind].derivative.of(i)
+		if guarded && table[op.Kind].smoothness != linear {
+			rule = guardedRule(rule)
+		}
+		p.i = i
+		gradient := rule(p).(T)
+		if op.Kind.Elementwise() {
+			return g.SumTo(gradient, g.Shape(args[i]))
+		}
+		return gradient
 	}
-	return gradient
 }
 
 // rule builds the gradient in one operand.
@@ -42,6 +48,20 @@ type pullback struct {
 	i            int
 	args         []node
 	a, b, out, d node
+	// starts has the place of each operand in the result of a Concat, or among the gradients of a Whole op.
+	starts []int
+}
+
+func (g pullback) endToEnd() []int {
+	starts := make([]int, len(g.args))
+	for i, arg := range g.args[:len(g.args)-1] {
+		length := g.Shape(arg).Size()
+		if g.op.Kind == Concat {
+			length = g.Shape(arg)[g.op.Axis]
+		}
+		starts[i+1] = starts[i] + length
+	}
+	return starts
 }
 
 func (g pullback) times(factor node) node { return g.Do(Mul, g.d, factor) }

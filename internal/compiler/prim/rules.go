@@ -110,11 +110,7 @@ func sliceRule(adjoint Kind) rule {
 }
 
 func concatRule(g pullback) node {
-	axis, start := g.op.Axis, 0
-	for _, before := range g.args[:g.i] {
-		start += g.Shape(before)[axis]
-	}
-	return g.Slice(g.d, axis, start, g.Shape(g.args[g.i])[axis])
+	return g.Slice(g.d, g.op.Axis, g.starts[g.i], g.Shape(g.args[g.i])[g.op.Axis])
 }
 
 func gatherRule(g pullback) node {

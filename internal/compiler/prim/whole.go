@@ -42,16 +42,13 @@ func wholeShape(op Op, args []Shape) (Shape, error) {
 }
 
 func wholeRule(g pullback) node {
-	args, start := slices.Clone(g.args), 0
-	for _, arg := range args[:g.i] {
-		start += g.Shape(arg).Size()
-	}
+	args := slices.Clip(g.args)
 	if g.op.Order == 0 { // Order 2 follows out's change by itself.
 		args = append(args, g.Do(StopGradient, g.out))
 	}
 	g.op.Order++
 	all, shape := g.Apply(g.op, append(args, g.d)...), g.Shape(args[g.i])
-	return g.Reshape(g.Apply(Op{Kind: Slice, Start: start, Step: 1, Length: shape.Size()}, all), shape)
+	return g.Reshape(g.Apply(Op{Kind: Slice, Start: g.starts[g.i], Step: 1, Length: shape.Size()}, all), shape)
 }
 
 func wholeValue(op *Op, out Tensor, args []Tensor) (err error) {
