@@ -5,10 +5,12 @@ import (
 	"github.com/csbo/csbo/internal/compiler/kernel"
 )
 
-// together reports whether two consecutive nodes are in one chain or gang.
-func (p *planner) together(a, b *ir.Node) bool { return p.joins && (chained(a, b) || p.ganged(a, b)) }
+// together reports whether two consecutive nodes are in one chain, gang or pair.
+func (p *planner) together(a, b *ir.Node) bool {
+	return p.joins && (chained(a, b) || p.ganged(a, b) || paired(a, b))
+}
 
-// emit appends the call for one node, a chain or a gang, unless that joins the short list.
+// emit appends the call for one node, a chain, a gang or a pair, unless that joins the short list.
 func (p *planner) emit(calls []kernel.Call, nodes []*ir.Node, end int) []kernel.Call {
 	before := p.short.Len()
 	if call := p.lowerAll(nodes, end); p.short.Len() == before {
@@ -41,6 +43,8 @@ func (p *planner) lowerAll(nodes []*ir.Node, end int) kernel.Call {
 	switch n := nodes[0]; {
 	case p.joins && streams(n):
 		return p.lowerChain(nodes, end)
+	case len(nodes) == 2 && paired(n, nodes[1]):
+		return p.lowerPair(n, nodes[1])
 	case len(nodes) > 1:
 		return p.lowerGang(nodes)
 	default:

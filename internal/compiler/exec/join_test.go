@@ -82,3 +82,21 @@ func TestACrewChangesNoBitOfAProduct(t *testing.T) {
 		}
 	}
 }
+
+func TestPairsChangeNoBit(t *testing.T) {
+	for _, kind := range []prim.Kind{prim.LogSumExp, prim.LogSoftmax} {
+		for axis := range 2 {
+			y := ir.NewInput("y", prim.Shape{3, 7}, ir.Inner, true)
+			next := build.Do(prim.Mul, build.Do(prim.Tanh, build.Along(prim.Softmax, axis, y)), build.Along(kind, axis, y))
+			for _, isa := range kernel.Available() {
+				for lanes := 1; lanes <= 2; lanes++ {
+					want, apart := twoSteps(t, y, next, Config{ISA: isa, Lanes: lanes, NoJoining: true})
+					got, joined := twoSteps(t, y, next, Config{ISA: isa, Lanes: lanes})
+					if !slices.Equal(got, want) || joined >= apart {
+						t.Errorf("%v along %d on %d lanes of %s: %d calls for %d, and equal is %t", kind, axis, lanes, isa.Name, joined, apart, slices.Equal(got, want))
+					}
+				}
+			}
+		}
+	}
+}

@@ -41,18 +41,6 @@ func (p *planner) lower(n *ir.Node, out Buffer) kernel.Call {
 	return p.lowerPlain(n, out)
 }
 
-// lowerAlong takes adjacent lanes as further lines.
-func (p *planner) lowerAlong(n *ir.Node, out Buffer) kernel.Call {
-	isa, a, size := p.config.ISA, p.buffer(n.Args[0]), n.Args[0].Size()
-	_, length, inner := n.Args[0].Shape.Split(n.Op.Axis)
-	if lanes := p.lanes(n); a.Stride == size && out.Stride == n.Size() {
-		return isa.Along(n.Op.Kind, out.Data[:lanes*n.Size()], a.Data[:lanes*size], length, inner)
-	}
-	return p.eachLane(n, func(lane int) kernel.Call {
-		return isa.Along(n.Op.Kind, out.Lane(lane, n.Size()), a.Lane(lane, size), length, inner)
-	})
-}
-
 // lowerTranspose takes an order that leaves the first axes and swaps two runs of the rest.
 func (p *planner) lowerTranspose(n *ir.Node, out Buffer) kernel.Call {
 	order, shape, first := n.Op.Dims, n.Args[0].Shape, 0

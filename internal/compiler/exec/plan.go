@@ -46,6 +46,7 @@ func (m *Machine) newPlanner(order []*ir.Node, outputs []ir.Output) (*planner, [
 		order = m.inRounds(order)
 	} else if p.joins = !m.config.NoJoining; p.joins {
 		order, p.rounds = m.gangsTogether(chainsTogether(order, outputsOf), outputsOf)
+		order = pairsTogether(order, outputsOf)
 		p.short = m.config.ISA.NewShort()
 	}
 	for i, n := range order {

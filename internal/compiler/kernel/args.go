@@ -82,10 +82,10 @@ type mapArgs struct {
 	a, b operand
 }
 
-// linesArgs has a line for each element of the grid, whose own elements are step apart.
+// linesArgs has a line for each element of the grid, whose own elements are step apart. softmax may be nil.
 type linesArgs struct {
 	grid
-	a                     *float64
+	a, softmax            *float64
 	aStride, step, length int
 }
 

@@ -85,7 +85,6 @@ func avx2() *ISA {
 			prim.Equal:    avx2Equal,
 			prim.Mask:     avx2Mask,
 			prim.Select:   avx2Select,
-			prim.Clipped:  avx2Clipped,
 			prim.Discard:  avx2Discard,
 		},
 		combine: avx2Combine,
@@ -334,9 +333,6 @@ func avx2Mask(args *mapArgs)
 
 //go:noescape
 func avx2Select(args *mapArgs)
-
-//go:noescape
-func avx2Clipped(args *mapArgs)
 
 //go:noescape
 func avx2Discard(args *mapArgs)

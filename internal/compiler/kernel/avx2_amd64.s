@@ -11174,9 +11174,9 @@ skip843:
 	VZEROUPPER
 	RET
 
-// func avx2Clipped(args *byte)
+// func avx2Discard(args *byte)
 // Requires: AVX
-TEXT ·avx2Clipped(SB), NOSPLIT, $0-8
+TEXT ·avx2Discard(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
@@ -11226,16 +11226,36 @@ skip864:
 	VBROADCASTSD (DI), Y7
 
 done865:
-	VMOVUPD Y4, Y0
-	VMOVUPD Y5, Y1
-	VMOVUPD Y6, Y2
-	VMOVUPD Y7, Y3
-	VMOVUPD Y0, (CX)(SI*1)
-	VMOVUPD Y1, 32(CX)(SI*1)
-	VMOVUPD Y2, 64(CX)(SI*1)
-	VMOVUPD Y3, 96(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	JMP     block860
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y0, Y0, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y0, Y8, Y9
+	VCMPPD    $0x00, Y8, Y4, Y14
+	VBLENDVPD Y14, Y9, Y0, Y0
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y1, Y1, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y1, Y8, Y9
+	VCMPPD    $0x00, Y8, Y5, Y14
+	VBLENDVPD Y14, Y9, Y1, Y1
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y2, Y2, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y2, Y8, Y9
+	VCMPPD    $0x00, Y8, Y6, Y14
+	VBLENDVPD Y14, Y9, Y2, Y2
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y3, Y3, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y3, Y8, Y9
+	VCMPPD    $0x00, Y8, Y7, Y14
+	VBLENDVPD Y14, Y9, Y3, Y3
+	VMOVUPD   Y0, (CX)(SI*1)
+	VMOVUPD   Y1, 32(CX)(SI*1)
+	VMOVUPD   Y2, 64(CX)(SI*1)
+	VMOVUPD   Y3, 96(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block860
 
 done861:
 block866:
@@ -11270,12 +11290,22 @@ skip870:
 	VBROADCASTSD (DI), Y5
 
 done871:
-	VMOVUPD Y4, Y0
-	VMOVUPD Y5, Y1
-	VMOVUPD Y0, (CX)(SI*1)
-	VMOVUPD Y1, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block866
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y0, Y0, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y0, Y8, Y9
+	VCMPPD    $0x00, Y8, Y4, Y14
+	VBLENDVPD Y14, Y9, Y0, Y0
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y1, Y1, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y1, Y8, Y9
+	VCMPPD    $0x00, Y8, Y5, Y14
+	VBLENDVPD Y14, Y9, Y1, Y1
+	VMOVUPD   Y0, (CX)(SI*1)
+	VMOVUPD   Y1, 32(CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block866
 
 done867:
 block872:
@@ -11306,10 +11336,15 @@ skip876:
 	VBROADCASTSD (DI), Y4
 
 done877:
-	VMOVUPD Y4, Y0
-	VMOVUPD Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	JMP     block872
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y0, Y0, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y0, Y8, Y9
+	VCMPPD    $0x00, Y8, Y4, Y14
+	VBLENDVPD Y14, Y9, Y0, Y0
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
+	JMP       block872
 
 done873:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -11340,9 +11375,14 @@ skip883:
 	VBROADCASTSD (DI), Y4
 
 done884:
-	VMOVUPD Y4, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done879
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y0, Y0, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y0, Y8, Y9
+	VCMPPD    $0x00, Y8, Y4, Y14
+	VBLENDVPD Y14, Y9, Y0, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done879
 
 other880:
 	CMPQ    grid_mask+0(AX), $0x03
@@ -11371,9 +11411,14 @@ skip888:
 	VBROADCASTSD (DI), Y4
 
 done889:
-	VMOVUPD Y4, Y0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done879
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y0, Y0, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y0, Y8, Y9
+	VCMPPD    $0x00, Y8, Y4, Y14
+	VBLENDVPD Y14, Y9, Y0, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done879
 
 other885:
 	MOVQ       mapArgs_a+8(AX), DI
@@ -11400,289 +11445,6 @@ skip892:
 	VBROADCASTSD (DI), Y4
 
 done893:
-	VMOVUPD    Y4, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
-
-done879:
-skip878:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop859
-	VZEROUPPER
-	RET
-
-// func avx2Discard(args *byte)
-// Requires: AVX
-TEXT ·avx2Discard(SB), NOSPLIT, $0-8
-	MOVQ    args+0(FP), AX
-	VMOVUPD grid_mask+8(AX), Y15
-	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
-	MOVQ    grid_rows+0(AX), BX
-
-loop894:
-	XORQ SI, SI
-
-block895:
-	LEAQ    128(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done896
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip897
-	VMOVUPD (DI)(SI*1), Y0
-	VMOVUPD 32(DI)(SI*1), Y1
-	VMOVUPD 64(DI)(SI*1), Y2
-	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done898
-
-skip897:
-	VBROADCASTSD (DI), Y0
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD (DI), Y2
-	VBROADCASTSD (DI), Y3
-
-done898:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip899
-	VMOVUPD (DI)(SI*1), Y4
-	VMOVUPD 32(DI)(SI*1), Y5
-	VMOVUPD 64(DI)(SI*1), Y6
-	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done900
-
-skip899:
-	VBROADCASTSD (DI), Y4
-	VBROADCASTSD (DI), Y5
-	VBROADCASTSD (DI), Y6
-	VBROADCASTSD (DI), Y7
-
-done900:
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y0, Y0, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y0, Y8, Y9
-	VCMPPD    $0x00, Y8, Y4, Y14
-	VBLENDVPD Y14, Y9, Y0, Y0
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y1, Y1, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y1, Y8, Y9
-	VCMPPD    $0x00, Y8, Y5, Y14
-	VBLENDVPD Y14, Y9, Y1, Y1
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y2, Y2, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y2, Y8, Y9
-	VCMPPD    $0x00, Y8, Y6, Y14
-	VBLENDVPD Y14, Y9, Y2, Y2
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y3, Y3, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y3, Y8, Y9
-	VCMPPD    $0x00, Y8, Y7, Y14
-	VBLENDVPD Y14, Y9, Y3, Y3
-	VMOVUPD   Y0, (CX)(SI*1)
-	VMOVUPD   Y1, 32(CX)(SI*1)
-	VMOVUPD   Y2, 64(CX)(SI*1)
-	VMOVUPD   Y3, 96(CX)(SI*1)
-	ADDQ      $0x00000080, SI
-	JMP       block895
-
-done896:
-block901:
-	LEAQ    64(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done902
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip903
-	VMOVUPD (DI)(SI*1), Y0
-	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done904
-
-skip903:
-	VBROADCASTSD (DI), Y0
-	VBROADCASTSD (DI), Y1
-
-done904:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip905
-	VMOVUPD (DI)(SI*1), Y4
-	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done906
-
-skip905:
-	VBROADCASTSD (DI), Y4
-	VBROADCASTSD (DI), Y5
-
-done906:
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y0, Y0, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y0, Y8, Y9
-	VCMPPD    $0x00, Y8, Y4, Y14
-	VBLENDVPD Y14, Y9, Y0, Y0
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y1, Y1, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y1, Y8, Y9
-	VCMPPD    $0x00, Y8, Y5, Y14
-	VBLENDVPD Y14, Y9, Y1, Y1
-	VMOVUPD   Y0, (CX)(SI*1)
-	VMOVUPD   Y1, 32(CX)(SI*1)
-	ADDQ      $0x00000040, SI
-	JMP       block901
-
-done902:
-block907:
-	LEAQ    32(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done908
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip909
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done910
-
-skip909:
-	VBROADCASTSD (DI), Y0
-
-done910:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip911
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done912
-
-skip911:
-	VBROADCASTSD (DI), Y4
-
-done912:
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y0, Y0, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y0, Y8, Y9
-	VCMPPD    $0x00, Y8, Y4, Y14
-	VBLENDVPD Y14, Y9, Y0, Y0
-	VMOVUPD   Y0, (CX)(SI*1)
-	ADDQ      $0x00000020, SI
-	JMP       block907
-
-done908:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip913
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other915
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip916
-	VMOVSD (DI)(SI*1), X0
-	JMP    done917
-
-skip916:
-	VBROADCASTSD (DI), Y0
-
-done917:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip918
-	VMOVSD (DI)(SI*1), X4
-	JMP    done919
-
-skip918:
-	VBROADCASTSD (DI), Y4
-
-done919:
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y0, Y0, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y0, Y8, Y9
-	VCMPPD    $0x00, Y8, Y4, Y14
-	VBLENDVPD Y14, Y9, Y0, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done914
-
-other915:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other920
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip921
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done922
-
-skip921:
-	VBROADCASTSD (DI), Y0
-
-done922:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip923
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done924
-
-skip923:
-	VBROADCASTSD (DI), Y4
-
-done924:
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y0, Y0, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y0, Y8, Y9
-	VCMPPD    $0x00, Y8, Y4, Y14
-	VBLENDVPD Y14, Y9, Y0, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done914
-
-other920:
-	MOVQ       mapArgs_a+8(AX), DI
-	IMULQ      DX, DI
-	ADDQ       mapArgs_a+0(AX), DI
-	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip925
-	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done926
-
-skip925:
-	VBROADCASTSD (DI), Y0
-
-done926:
-	MOVQ       mapArgs_b+8(AX), DI
-	IMULQ      DX, DI
-	ADDQ       mapArgs_b+0(AX), DI
-	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip927
-	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done928
-
-skip927:
-	VBROADCASTSD (DI), Y4
-
-done928:
 	VXORPD     Y8, Y8, Y8
 	VSUBPD     Y0, Y0, Y9
 	VCMPPD     $0x00, Y8, Y9, Y14
@@ -11691,12 +11453,12 @@ done928:
 	VBLENDVPD  Y14, Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done914:
-skip913:
+done879:
+skip878:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop894
+	JNZ  loop859
 	VZEROUPPER
 	RET
 
@@ -11709,13 +11471,13 @@ TEXT ·avx2Combine(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop929:
+loop894:
 	XORQ SI, SI
 
-block930:
+block895:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done931
+	JGT    done896
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11723,384 +11485,384 @@ block930:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop932:
+loop897:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip933
+	JEQ     skip898
 	VMOVUPD (R9)(SI*1), Y4
 	VMOVUPD 32(R9)(SI*1), Y5
 	VMOVUPD 64(R9)(SI*1), Y6
 	VMOVUPD 96(R9)(SI*1), Y7
-	JMP     done934
+	JMP     done899
 
-skip933:
+skip898:
 	VBROADCASTSD (R9), Y4
 	VBROADCASTSD (R9), Y5
 	VBROADCASTSD (R9), Y6
 	VBROADCASTSD (R9), Y7
 
-done934:
+done899:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip935
+	JEQ     skip900
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip936
+	JEQ     skip901
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
 	VMOVUPD 64(R9)(SI*1), Y10
 	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done937
+	JMP     done902
 
-skip936:
+skip901:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 	VBROADCASTSD (R9), Y10
 	VBROADCASTSD (R9), Y11
 
-done937:
+done902:
 	VMULPD Y8, Y4, Y4
 	VMULPD Y9, Y5, Y5
 	VMULPD Y10, Y6, Y6
 	VMULPD Y11, Y7, Y7
 
-skip935:
+skip900:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip938
+	JEQ     skip903
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
 	VMOVUPD 64(R9)(SI*1), Y10
 	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done939
+	JMP     done904
 
-skip938:
+skip903:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 	VBROADCASTSD (R9), Y10
 	VBROADCASTSD (R9), Y11
 
-done939:
+done904:
 	VFMADD231PD Y8, Y4, Y0
 	VFMADD231PD Y9, Y5, Y1
 	VFMADD231PD Y10, Y6, Y2
 	VFMADD231PD Y11, Y7, Y3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop932
+	JNZ         loop897
 	VMOVUPD     Y0, (CX)(SI*1)
 	VMOVUPD     Y1, 32(CX)(SI*1)
 	VMOVUPD     Y2, 64(CX)(SI*1)
 	VMOVUPD     Y3, 96(CX)(SI*1)
 	ADDQ        $0x00000080, SI
-	JMP         block930
+	JMP         block895
 
-done931:
-block940:
+done896:
+block905:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done941
+	JGT    done906
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop942:
+loop907:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip943
+	JEQ     skip908
 	VMOVUPD (R9)(SI*1), Y4
 	VMOVUPD 32(R9)(SI*1), Y5
-	JMP     done944
+	JMP     done909
 
-skip943:
+skip908:
 	VBROADCASTSD (R9), Y4
 	VBROADCASTSD (R9), Y5
 
-done944:
+done909:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip945
+	JEQ     skip910
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip946
+	JEQ     skip911
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done947
+	JMP     done912
 
-skip946:
+skip911:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 
-done947:
+done912:
 	VMULPD Y8, Y4, Y4
 	VMULPD Y9, Y5, Y5
 
-skip945:
+skip910:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip948
+	JEQ     skip913
 	VMOVUPD (R9)(SI*1), Y8
 	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done949
+	JMP     done914
 
-skip948:
+skip913:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9), Y9
 
-done949:
+done914:
 	VFMADD231PD Y8, Y4, Y0
 	VFMADD231PD Y9, Y5, Y1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop942
+	JNZ         loop907
 	VMOVUPD     Y0, (CX)(SI*1)
 	VMOVUPD     Y1, 32(CX)(SI*1)
 	ADDQ        $0x00000040, SI
-	JMP         block940
+	JMP         block905
 
-done941:
-block950:
+done906:
+block915:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done951
+	JGT    done916
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop952:
+loop917:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip953
+	JEQ     skip918
 	VMOVUPD (R9)(SI*1), Y4
-	JMP     done954
+	JMP     done919
 
-skip953:
+skip918:
 	VBROADCASTSD (R9), Y4
 
-done954:
+done919:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip955
+	JEQ     skip920
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip956
+	JEQ     skip921
 	VMOVUPD (R9)(SI*1), Y8
-	JMP     done957
+	JMP     done922
 
-skip956:
+skip921:
 	VBROADCASTSD (R9), Y8
 
-done957:
+done922:
 	VMULPD Y8, Y4, Y4
 
-skip955:
+skip920:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip958
+	JEQ     skip923
 	VMOVUPD (R9)(SI*1), Y8
-	JMP     done959
+	JMP     done924
 
-skip958:
+skip923:
 	VBROADCASTSD (R9), Y8
 
-done959:
+done924:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop952
+	JNZ         loop917
 	VMOVUPD     Y0, (CX)(SI*1)
 	ADDQ        $0x00000020, SI
-	JMP         block950
+	JMP         block915
 
-done951:
+done916:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip960
+	JEQ    skip925
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other962
+	JNE    other927
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop963:
+loop928:
 	MOVQ   combineTerm_a+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_a+0(DI), R9
 	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip964
+	JEQ    skip929
 	VMOVSD (R9)(SI*1), X4
-	JMP    done965
+	JMP    done930
 
-skip964:
+skip929:
 	VBROADCASTSD (R9), Y4
 
-done965:
+done930:
 	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip966
+	JEQ    skip931
 	MOVQ   combineTerm_b+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_b+0(DI), R9
 	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip967
+	JEQ    skip932
 	VMOVSD (R9)(SI*1), X8
-	JMP    done968
+	JMP    done933
 
-skip967:
+skip932:
 	VBROADCASTSD (R9), Y8
 
-done968:
+done933:
 	VMULPD Y8, Y4, Y4
 
-skip966:
+skip931:
 	MOVQ   combineTerm_c+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_c+0(DI), R9
 	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip969
+	JEQ    skip934
 	VMOVSD (R9)(SI*1), X8
-	JMP    done970
+	JMP    done935
 
-skip969:
+skip934:
 	VBROADCASTSD (R9), Y8
 
-done970:
+done935:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop963
+	JNZ         loop928
 	VMOVSD      X0, (CX)(SI*1)
-	JMP         done961
+	JMP         done926
 
-other962:
+other927:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other971
+	JNE    other936
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop972:
+loop937:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip973
+	JEQ     skip938
 	VMOVUPD (R9)(SI*1), X4
-	JMP     done974
+	JMP     done939
 
-skip973:
+skip938:
 	VBROADCASTSD (R9), Y4
 
-done974:
+done939:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip975
+	JEQ     skip940
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip976
+	JEQ     skip941
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done977
+	JMP     done942
 
-skip976:
+skip941:
 	VBROADCASTSD (R9), Y8
 
-done977:
+done942:
 	VMULPD Y8, Y4, Y4
 
-skip975:
+skip940:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip978
+	JEQ     skip943
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done979
+	JMP     done944
 
-skip978:
+skip943:
 	VBROADCASTSD (R9), Y8
 
-done979:
+done944:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop972
+	JNZ         loop937
 	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done961
+	JMP         done926
 
-other971:
+other936:
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop980:
+loop945:
 	MOVQ       combineTerm_a+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_a+0(DI), R9
 	CMPQ       combineTerm_a+16(DI), $0x00
-	JEQ        skip981
+	JEQ        skip946
 	VMASKMOVPD (R9)(SI*1), Y15, Y4
-	JMP        done982
+	JMP        done947
 
-skip981:
+skip946:
 	VBROADCASTSD (R9), Y4
 
-done982:
+done947:
 	CMPQ       combineTerm_b+0(DI), $0x00
-	JEQ        skip983
+	JEQ        skip948
 	MOVQ       combineTerm_b+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_b+0(DI), R9
 	CMPQ       combineTerm_b+16(DI), $0x00
-	JEQ        skip984
+	JEQ        skip949
 	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done985
+	JMP        done950
 
-skip984:
+skip949:
 	VBROADCASTSD (R9), Y8
 
-done985:
+done950:
 	VMULPD Y8, Y4, Y4
 
-skip983:
+skip948:
 	MOVQ       combineTerm_c+8(DI), R9
 	IMULQ      DX, R9
 	ADDQ       combineTerm_c+0(DI), R9
 	CMPQ       combineTerm_c+16(DI), $0x00
-	JEQ        skip986
+	JEQ        skip951
 	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done987
+	JMP        done952
 
-skip986:
+skip951:
 	VBROADCASTSD (R9), Y8
 
-done987:
+done952:
 	VFMADD231PD Y8, Y4, Y0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop980
+	JNZ         loop945
 	VMASKMOVPD  Y0, Y15, (CX)(SI*1)
 
-done961:
-skip960:
+done926:
+skip925:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop929
+	JNZ  loop894
 	VZEROUPPER
 	RET
 
@@ -12113,7 +11875,7 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop988:
+loop953:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12123,10 +11885,10 @@ loop988:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block989:
+block954:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done990
+	JGT         done955
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -12140,13 +11902,13 @@ block989:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block989
+	JMP         block954
 
-done990:
-block991:
+done955:
+block956:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done992
+	JGT         done957
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -12154,51 +11916,51 @@ block991:
 	VMOVUPD     Y0, (CX)(DI*1)
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block991
+	JMP         block956
 
-done992:
-block993:
+done957:
+block958:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done994
+	JGT         done959
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
-	JMP         block993
+	JMP         block958
 
-done994:
+done959:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip995
+	JEQ         skip960
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other997
+	JNE         other962
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done996
+	JMP         done961
 
-other997:
+other962:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other998
+	JNE         other963
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done996
+	JMP         done961
 
-other998:
+other963:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
 
-done996:
-skip995:
+done961:
+skip960:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop988
+	JNZ  loop953
 	VZEROUPPER
 	RET
 
@@ -12211,7 +11973,7 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop999:
+loop964:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12228,10 +11990,10 @@ loop999:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block1000:
+block965:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1001
+	JGT         done966
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -12249,13 +12011,13 @@ block1000:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block1000
+	JMP         block965
 
-done1001:
-block1002:
+done966:
+block967:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1003
+	JGT         done968
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -12265,45 +12027,45 @@ block1002:
 	VMOVUPD     Y0, (CX)(R8*1)
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block1002
+	JMP         block967
 
-done1003:
-block1004:
+done968:
+block969:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1005
+	JGT         done970
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
-	JMP         block1004
+	JMP         block969
 
-done1005:
+done970:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1006
+	JEQ         skip971
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1008
+	JNE         other973
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done1007
+	JMP         done972
 
-other1008:
+other973:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1009
+	JNE         other974
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done1007
+	JMP         done972
 
-other1009:
+other974:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12311,12 +12073,12 @@ other1009:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
 
-done1007:
-skip1006:
+done972:
+skip971:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop999
+	JNZ  loop964
 	VZEROUPPER
 	RET
 
@@ -12329,7 +12091,7 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1010:
+loop975:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12353,10 +12115,10 @@ loop1010:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block1011:
+block976:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1012
+	JGT         done977
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -12378,13 +12140,13 @@ block1011:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block1011
+	JMP         block976
 
-done1012:
-block1013:
+done977:
+block978:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1014
+	JGT         done979
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -12396,26 +12158,26 @@ block1013:
 	VMOVUPD     Y0, (CX)(R9*1)
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block1013
+	JMP         block978
 
-done1014:
-block1015:
+done979:
+block980:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1016
+	JGT         done981
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
 	VFMADD231PD (R8)(R9*1), Y6, Y0
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
-	JMP         block1015
+	JMP         block980
 
-done1016:
+done981:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1017
+	JEQ         skip982
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1019
+	JNE         other984
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12424,11 +12186,11 @@ done1016:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done1018
+	JMP         done983
 
-other1019:
+other984:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1020
+	JNE         other985
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12437,9 +12199,9 @@ other1019:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done1018
+	JMP         done983
 
-other1020:
+other985:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12449,12 +12211,12 @@ other1020:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
 
-done1018:
-skip1017:
+done983:
+skip982:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1010
+	JNZ  loop975
 	VZEROUPPER
 	RET
 
@@ -12467,7 +12229,7 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1021:
+loop986:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12498,10 +12260,10 @@ loop1021:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block1022:
+block987:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1023
+	JGT         done988
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -12527,13 +12289,13 @@ block1022:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block1022
+	JMP         block987
 
-done1023:
-block1024:
+done988:
+block989:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1025
+	JGT         done990
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -12547,13 +12309,13 @@ block1024:
 	VMOVUPD     Y0, (CX)(R10*1)
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block1024
+	JMP         block989
 
-done1025:
-block1026:
+done990:
+block991:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1027
+	JGT         done992
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -12561,13 +12323,13 @@ block1026:
 	VFMADD231PD (R9)(R10*1), Y7, Y0
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
-	JMP         block1026
+	JMP         block991
 
-done1027:
+done992:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1028
+	JEQ         skip993
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1030
+	JNE         other995
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12578,11 +12340,11 @@ done1027:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done1029
+	JMP         done994
 
-other1030:
+other995:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1031
+	JNE         other996
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12593,9 +12355,9 @@ other1030:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done1029
+	JMP         done994
 
-other1031:
+other996:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12607,12 +12369,12 @@ other1031:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
 
-done1029:
-skip1028:
+done994:
+skip993:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1021
+	JNZ  loop986
 	VZEROUPPER
 	RET
 
@@ -12625,7 +12387,7 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1032:
+loop997:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12663,10 +12425,10 @@ loop1032:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block1033:
+block998:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1034
+	JGT         done999
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -12696,13 +12458,13 @@ block1033:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block1033
+	JMP         block998
 
-done1034:
-block1035:
+done999:
+block1000:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1036
+	JGT         done1001
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -12718,13 +12480,13 @@ block1035:
 	VMOVUPD     Y0, (CX)(R11*1)
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block1035
+	JMP         block1000
 
-done1036:
-block1037:
+done1001:
+block1002:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1038
+	JGT         done1003
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -12733,13 +12495,13 @@ block1037:
 	VFMADD231PD (R10)(R11*1), Y8, Y0
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
-	JMP         block1037
+	JMP         block1002
 
-done1038:
+done1003:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1039
+	JEQ         skip1004
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1041
+	JNE         other1006
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12752,11 +12514,11 @@ done1038:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1040
+	JMP         done1005
 
-other1041:
+other1006:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1042
+	JNE         other1007
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12769,9 +12531,9 @@ other1041:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1040
+	JMP         done1005
 
-other1042:
+other1007:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12785,12 +12547,12 @@ other1042:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
 
-done1040:
-skip1039:
+done1005:
+skip1004:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1032
+	JNZ  loop997
 	VZEROUPPER
 	RET
 
@@ -12803,7 +12565,7 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1043:
+loop1008:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12848,10 +12610,10 @@ loop1043:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1044:
+block1009:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1045
+	JGT         done1010
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -12885,13 +12647,13 @@ block1044:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1044
+	JMP         block1009
 
-done1045:
-block1046:
+done1010:
+block1011:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1047
+	JGT         done1012
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -12909,13 +12671,13 @@ block1046:
 	VMOVUPD     Y0, (CX)(R12*1)
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block1046
+	JMP         block1011
 
-done1047:
-block1048:
+done1012:
+block1013:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1049
+	JGT         done1014
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -12925,13 +12687,13 @@ block1048:
 	VFMADD231PD (R11)(R12*1), Y9, Y0
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
-	JMP         block1048
+	JMP         block1013
 
-done1049:
+done1014:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1050
+	JEQ         skip1015
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1052
+	JNE         other1017
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12946,11 +12708,11 @@ done1049:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1051
+	JMP         done1016
 
-other1052:
+other1017:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1053
+	JNE         other1018
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12965,9 +12727,9 @@ other1052:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1051
+	JMP         done1016
 
-other1053:
+other1018:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12983,12 +12745,12 @@ other1053:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
 
-done1051:
-skip1050:
+done1016:
+skip1015:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1043
+	JNZ  loop1008
 	VZEROUPPER
 	RET
 
@@ -13001,7 +12763,7 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1054:
+loop1019:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13053,10 +12815,10 @@ loop1054:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1055:
+block1020:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1056
+	JGT         done1021
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -13094,13 +12856,13 @@ block1055:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1055
+	JMP         block1020
 
-done1056:
-block1057:
+done1021:
+block1022:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1058
+	JGT         done1023
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -13120,13 +12882,13 @@ block1057:
 	VMOVUPD     Y0, (CX)(R13*1)
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block1057
+	JMP         block1022
 
-done1058:
-block1059:
+done1023:
+block1024:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1060
+	JGT         done1025
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -13137,13 +12899,13 @@ block1059:
 	VFMADD231PD (R12)(R13*1), Y10, Y0
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
-	JMP         block1059
+	JMP         block1024
 
-done1060:
+done1025:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1061
+	JEQ         skip1026
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1063
+	JNE         other1028
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13160,11 +12922,11 @@ done1060:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1062
+	JMP         done1027
 
-other1063:
+other1028:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1064
+	JNE         other1029
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13181,9 +12943,9 @@ other1063:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1062
+	JMP         done1027
 
-other1064:
+other1029:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13201,12 +12963,12 @@ other1064:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
 
-done1062:
-skip1061:
+done1027:
+skip1026:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1054
+	JNZ  loop1019
 	VZEROUPPER
 	RET
 
@@ -13219,7 +12981,7 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1065:
+loop1030:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13278,10 +13040,10 @@ loop1065:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1066:
+block1031:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1067
+	JGT         done1032
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -13323,13 +13085,13 @@ block1066:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1066
+	JMP         block1031
 
-done1067:
-block1068:
+done1032:
+block1033:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1069
+	JGT         done1034
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -13351,13 +13113,13 @@ block1068:
 	VMOVUPD     Y0, (CX)(R14*1)
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block1068
+	JMP         block1033
 
-done1069:
-block1070:
+done1034:
+block1035:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1071
+	JGT         done1036
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -13369,13 +13131,13 @@ block1070:
 	VFMADD231PD (R13)(R14*1), Y11, Y0
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
-	JMP         block1070
+	JMP         block1035
 
-done1071:
+done1036:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1072
+	JEQ         skip1037
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1074
+	JNE         other1039
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13394,11 +13156,11 @@ done1071:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1073
+	JMP         done1038
 
-other1074:
+other1039:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1075
+	JNE         other1040
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13417,9 +13179,9 @@ other1074:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1073
+	JMP         done1038
 
-other1075:
+other1040:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13439,12 +13201,12 @@ other1075:
 	VFMADD231PD Y12, Y11, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
 
-done1073:
-skip1072:
+done1038:
+skip1037:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1065
+	JNZ  loop1030
 	VZEROUPPER
 	RET
 
@@ -13464,7 +13226,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1076:
+loop1041:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -13483,7 +13245,7 @@ loop1076:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop1076
+	JNZ          loop1041
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -13509,7 +13271,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1077:
+loop1042:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -13536,7 +13298,7 @@ loop1077:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1077
+	JNZ         loop1042
 	VZEROUPPER
 	RET
 
@@ -13550,7 +13312,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1078:
+loop1043:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -13573,7 +13335,7 @@ loop1078:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1078
+	JNZ        loop1043
 	VZEROUPPER
 	RET
 
@@ -13589,7 +13351,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1079:
+loop1044:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -13609,7 +13371,7 @@ loop1079:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1079
+	JNZ         loop1044
 	VZEROUPPER
 	RET
 
@@ -13625,14 +13387,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1080:
+loop1045:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1081:
+windows1046:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -13669,12 +13431,12 @@ windows1081:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1081
+	JLT       windows1046
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1080
+	JNZ       loop1045
 	VZEROUPPER
 	RET
 
@@ -13690,14 +13452,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1082:
+loop1047:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1083:
+windows1048:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -13736,12 +13498,12 @@ windows1083:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1083
+	JLT       windows1048
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1082
+	JNZ       loop1047
 	VZEROUPPER
 	RET
 
@@ -13755,7 +13517,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1084:
+loop1049:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -13763,40 +13525,40 @@ loop1084:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1084
+	JNZ        loop1049
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1085:
+loop1050:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1086:
+move1051:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1087
+	JGT     done1052
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1086
+	JMP     move1051
 
-done1087:
-move1088:
+done1052:
+move1053:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1089
+	JGT    done1054
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1088
+	JMP    move1053
 
-done1089:
+done1054:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1085
+	JNZ  loop1050
 	VZEROUPPER
 	RET
 
@@ -13810,7 +13572,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1090:
+loop1055:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -13818,44 +13580,44 @@ loop1090:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1090
+	JNZ        loop1055
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1091:
+loop1056:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1092:
+move1057:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1093
+	JGT     done1058
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1092
+	JMP     move1057
 
-done1093:
-move1094:
+done1058:
+move1059:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1095
+	JGT    done1060
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1094
+	JMP    move1059
 
-done1095:
+done1060:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1091
+	JNZ  loop1056
 	VZEROUPPER
 	RET
 
@@ -13866,17 +13628,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1096:
+loop1061:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1097
+	JEQ    skip1062
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1098
+	JEQ    skip1063
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1099:
+loop1064:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -13884,17 +13646,17 @@ loop1099:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1099
+	JNZ         loop1064
 
-skip1098:
+skip1063:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1100
+	JEQ  skip1065
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1102
+	JNE  other1067
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1103:
+loop1068:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -13902,16 +13664,16 @@ loop1103:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1103
-	JMP         done1101
+	JNZ         loop1068
+	JMP         done1066
 
-other1102:
+other1067:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1104
+	JNE  other1069
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1105:
+loop1070:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -13919,15 +13681,15 @@ loop1105:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1105
-	JMP         done1101
+	JNZ         loop1070
+	JMP         done1066
 
-other1104:
+other1069:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1106:
+loop1071:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -13935,27 +13697,27 @@ loop1106:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1106
+	JNZ         loop1071
 
-done1101:
-skip1100:
+done1066:
+skip1065:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done1107
+	JMP          done1072
 
-skip1097:
+skip1062:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1108
+	JEQ  skip1073
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1109
+	JEQ  skip1074
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1111
+	JNE  other1076
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1112:
+loop1077:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -13969,17 +13731,17 @@ loop1112:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1112
+	JNZ          loop1077
 	VMOVSD       X6, (DX)
-	JMP          done1110
+	JMP          done1075
 
-other1111:
+other1076:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1113
+	JNE  other1078
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1114:
+loop1079:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -13993,16 +13755,16 @@ loop1114:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1114
+	JNZ          loop1079
 	VMOVUPD      X6, (DX)
-	JMP          done1110
+	JMP          done1075
 
-other1113:
+other1078:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1115:
+loop1080:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14016,18 +13778,18 @@ loop1115:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1115
+	JNZ          loop1080
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done1110:
-skip1109:
-	JMP done1116
+done1075:
+skip1074:
+	JMP done1081
 
-skip1108:
+skip1073:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1117:
+loop1082:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14041,14 +13803,14 @@ loop1117:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1117
+	JNZ          loop1082
 	VMOVUPD      Y6, (DX)
 
-done1116:
-done1107:
+done1081:
+done1072:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1096
+	JNZ  loop1061
 	VZEROUPPER
 	RET
 
@@ -14061,13 +13823,13 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1118:
+loop1083:
 	XORQ SI, SI
 
-block1119:
+block1084:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1120
+	JGT    done1085
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14075,12 +13837,9 @@ block1119:
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1121:
+loop1086:
 	VMOVUPD (DI)(SI*1), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y5
@@ -14090,141 +13849,120 @@ loop1121:
 	VMOVUPD 96(DI)(SI*1), Y7
 	VADDPD  Y7, Y3, Y3
 	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1121
+	DECQ    R8
+	JNZ     loop1086
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1119
+	JMP     block1084
 
-done1120:
-block1122:
+done1085:
+block1087:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1123
+	JGT    done1088
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1124:
+loop1089:
 	VMOVUPD (DI)(SI*1), Y2
 	VADDPD  Y2, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y3
 	VADDPD  Y3, Y1, Y1
 	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1124
+	DECQ    R8
+	JNZ     loop1089
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1122
+	JMP     block1087
 
-done1123:
-block1125:
+done1088:
+block1090:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1126
+	JGT    done1091
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1127:
+loop1092:
 	VMOVUPD (DI)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1127
+	DECQ    R8
+	JNZ     loop1092
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1125
+	JMP     block1090
 
-done1126:
+done1091:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1128
+	JEQ    skip1093
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1130
+	JNE    other1095
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1131:
+loop1096:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Y1, Y0, Y0
 	ADDQ   linesArgs_step+0(AX), DI
-	ADDQ   linesArgs_step+0(AX), R8
-	DECQ   R9
-	JNZ    loop1131
+	DECQ   R8
+	JNZ    loop1096
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1129
+	JMP    done1094
 
-other1130:
+other1095:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1132
+	JNE    other1097
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1133:
+loop1098:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1133
+	DECQ    R8
+	JNZ     loop1098
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1129
+	JMP     done1094
 
-other1132:
+other1097:
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1134:
+loop1099:
 	VMASKMOVPD (DI)(SI*1), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
-	ADDQ       linesArgs_step+0(AX), R8
-	DECQ       R9
-	JNZ        loop1134
+	DECQ       R8
+	JNZ        loop1099
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1129:
-skip1128:
+done1094:
+skip1093:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1118
+	JNZ  loop1083
 	VZEROUPPER
 	RET
 
@@ -14237,13 +13975,13 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1135:
+loop1100:
 	XORQ SI, SI
 
-block1136:
+block1101:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1137
+	JGT     done1102
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -14255,12 +13993,9 @@ block1136:
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1138:
+loop1103:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -14278,9 +14013,8 @@ loop1138:
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y7, Y7
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1138
+	DECQ      R8
+	JNZ       loop1103
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VADDPD    Y6, Y2, Y2
@@ -14290,13 +14024,13 @@ loop1138:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1136
+	JMP       block1101
 
-done1137:
-block1139:
+done1102:
+block1104:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1140
+	JGT     done1105
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -14304,12 +14038,9 @@ block1139:
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1141:
+loop1106:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -14319,128 +14050,111 @@ loop1141:
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y5, Y5
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1141
+	DECQ      R8
+	JNZ       loop1106
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1139
+	JMP       block1104
 
-done1140:
-block1142:
+done1105:
+block1107:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1143
+	JGT     done1108
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1144:
+loop1109:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1144
+	DECQ      R8
+	JNZ       loop1109
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block1142
+	JMP       block1107
 
-done1143:
+done1108:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1145
+	JEQ     skip1110
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1147
+	JNE     other1112
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1148:
+loop1113:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1148
+	DECQ      R8
+	JNZ       loop1113
 	VADDPD    Y4, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1146
+	JMP       done1111
 
-other1147:
+other1112:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1149
+	JNE     other1114
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1150:
+loop1115:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1150
+	DECQ      R8
+	JNZ       loop1115
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1146
+	JMP       done1111
 
-other1149:
+other1114:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1151:
+loop1116:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
-	ADDQ       linesArgs_step+0(AX), R8
-	DECQ       R9
-	JNZ        loop1151
+	DECQ       R8
+	JNZ        loop1116
 	VADDPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1146:
-skip1145:
+done1111:
+skip1110:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1135
+	JNZ  loop1100
 	VZEROUPPER
 	RET
 
@@ -14453,45 +14167,42 @@ TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1152:
+loop1117:
 	XORQ SI, SI
 
-block1153:
+block1118:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1154
+	JGT     done1119
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1155:
+loop1120:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1155
+	DECQ      R8
+	JNZ       loop1120
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
+	VXORPD    Y9, Y9, Y9
 	VXORPD    Y11, Y11, Y11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1156:
+loop1121:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -14531,13 +14242,41 @@ loop1156:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VSUBPD       Y13, Y0, Y0
-	VADDPD       Y0, Y11, Y11
-	VADDPD       Y13, Y12, Y12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1156
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1122
+	VADDPD       Y0, Y9, Y9
+	VMOVUPD      Y0, (R8)(SI*1)
+
+skip1122:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1121
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1123
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1124:
+	VMOVUPD (R8)(SI*1), Y0
+	VMULPD  Y9, Y0, Y0
+	VMOVUPD Y0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1124
+
+skip1123:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -14592,45 +14331,42 @@ loop1156:
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block1153
+	JMP          block1118
 
-done1154:
+done1119:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1157
+	JEQ     skip1125
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1159
+	JNE     other1127
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1160:
+loop1128:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1160
+	DECQ      R8
+	JNZ       loop1128
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
+	VXORPD    Y9, Y9, Y9
 	VXORPD    Y11, Y11, Y11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1161:
+loop1129:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -14670,13 +14406,41 @@ loop1161:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VSUBPD       Y13, Y0, Y0
-	VADDPD       Y0, Y11, Y11
-	VADDPD       Y13, Y12, Y12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1161
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1130
+	VADDPD       Y0, Y9, Y9
+	VMOVSD       X0, (R8)(SI*1)
+
+skip1130:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1129
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1131
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1132:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Y9, Y0, Y0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1132
+
+skip1131:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -14730,43 +14494,40 @@ loop1161:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1158
+	JMP          done1126
 
-other1159:
+other1127:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1162
+	JNE     other1133
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1163:
+loop1134:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1163
+	DECQ      R8
+	JNZ       loop1134
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
+	VXORPD    Y9, Y9, Y9
 	VXORPD    Y11, Y11, Y11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1164:
+loop1135:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -14806,13 +14567,41 @@ loop1164:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VSUBPD       Y13, Y0, Y0
-	VADDPD       Y0, Y11, Y11
-	VADDPD       Y13, Y12, Y12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1164
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1136
+	VADDPD       Y0, Y9, Y9
+	VMOVUPD      X0, (R8)(SI*1)
+
+skip1136:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1135
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1137
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1138:
+	VMOVUPD (R8)(SI*1), X0
+	VMULPD  Y9, Y0, Y0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1138
+
+skip1137:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -14866,41 +14655,38 @@ loop1164:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1158
+	JMP          done1126
 
-other1162:
+other1133:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1165:
+loop1139:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
-	ADDQ       linesArgs_step+0(AX), R8
-	DECQ       R9
-	JNZ        loop1165
+	DECQ       R8
+	JNZ        loop1139
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
+	VXORPD     Y9, Y9, Y9
 	VXORPD     Y11, Y11, Y11
 	VMOVUPD    bitsbff0000000000000<>+0(SB), Y12
 	MOVQ       linesArgs_aStride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       linesArgs_a+0(AX), DI
-	MOVQ       grid_stride+0(AX), R8
+	MOVQ       linesArgs_aStride+0(AX), R8
 	IMULQ      DX, R8
-	ADDQ       grid_out+0(AX), R8
+	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1166:
+loop1140:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -14940,13 +14726,41 @@ loop1166:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VSUBPD       Y13, Y0, Y0
-	VADDPD       Y0, Y11, Y11
-	VADDPD       Y13, Y12, Y12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1166
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1141
+	VADDPD       Y0, Y9, Y9
+	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
+
+skip1141:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1140
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1142
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1143:
+	VMASKMOVPD (R8)(SI*1), Y15, Y0
+	VMULPD     Y9, Y0, Y0
+	VMASKMOVPD Y0, Y15, (R8)(SI*1)
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1143
+
+skip1142:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15001,12 +14815,12 @@ loop1166:
 	VADDPD       Y10, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done1158:
-skip1157:
+done1126:
+skip1125:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1152
+	JNZ  loop1117
 	VZEROUPPER
 	RET
 
@@ -15019,45 +14833,42 @@ TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1167:
+loop1144:
 	XORQ SI, SI
 
-block1168:
+block1145:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1169
+	JGT     done1146
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1170:
+loop1147:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1170
+	DECQ      R8
+	JNZ       loop1147
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
+	VXORPD    Y9, Y9, Y9
 	VXORPD    Y11, Y11, Y11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1171:
+loop1148:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15097,13 +14908,41 @@ loop1171:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VSUBPD       Y13, Y0, Y0
-	VADDPD       Y0, Y11, Y11
-	VADDPD       Y13, Y12, Y12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1171
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1149
+	VADDPD       Y0, Y9, Y9
+	VMOVUPD      Y0, (R8)(SI*1)
+
+skip1149:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1148
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1150
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1151:
+	VMOVUPD (R8)(SI*1), Y0
+	VMULPD  Y9, Y0, Y0
+	VMOVUPD Y0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1151
+
+skip1150:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15152,69 +14991,66 @@ loop1171:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
-	VMOVUPD      Y0, Y11
+	VMOVUPD      Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1172:
+loop1152:
 	VMOVUPD (DI)(SI*1), Y0
 	VSUBPD  Y10, Y0, Y0
-	VSUBPD  Y11, Y0, Y0
+	VSUBPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1172
+	JNZ     loop1152
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1168
+	JMP     block1145
 
-done1169:
+done1146:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1173
+	JEQ     skip1153
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1175
+	JNE     other1155
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1176:
+loop1156:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1176
+	DECQ      R8
+	JNZ       loop1156
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
+	VXORPD    Y9, Y9, Y9
 	VXORPD    Y11, Y11, Y11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1177:
+loop1157:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15254,13 +15090,41 @@ loop1177:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VSUBPD       Y13, Y0, Y0
-	VADDPD       Y0, Y11, Y11
-	VADDPD       Y13, Y12, Y12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1177
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1158
+	VADDPD       Y0, Y9, Y9
+	VMOVSD       X0, (R8)(SI*1)
+
+skip1158:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1157
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1159
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1160:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Y9, Y0, Y0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1160
+
+skip1159:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15309,66 +15173,63 @@ loop1177:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
-	VMOVUPD      Y0, Y11
+	VMOVUPD      Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1178:
+loop1161:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Y10, Y0, Y0
-	VSUBPD Y11, Y0, Y0
+	VSUBPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1178
+	JNZ    loop1161
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1174
+	JMP    done1154
 
-other1175:
+other1155:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1179
+	JNE     other1162
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1180:
+loop1163:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1180
+	DECQ      R8
+	JNZ       loop1163
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
+	VXORPD    Y9, Y9, Y9
 	VXORPD    Y11, Y11, Y11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1181:
+loop1164:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15408,13 +15269,41 @@ loop1181:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VSUBPD       Y13, Y0, Y0
-	VADDPD       Y0, Y11, Y11
-	VADDPD       Y13, Y12, Y12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1181
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1165
+	VADDPD       Y0, Y9, Y9
+	VMOVUPD      X0, (R8)(SI*1)
+
+skip1165:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1164
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1166
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1167:
+	VMOVUPD (R8)(SI*1), X0
+	VMULPD  Y9, Y0, Y0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1167
+
+skip1166:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15463,64 +15352,61 @@ loop1181:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
-	VMOVUPD      Y0, Y11
+	VMOVUPD      Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1182:
+loop1168:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Y10, Y0, Y0
-	VSUBPD  Y11, Y0, Y0
+	VSUBPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1182
+	JNZ     loop1168
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1174
+	JMP     done1154
 
-other1179:
+other1162:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1183:
+loop1169:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
-	ADDQ       linesArgs_step+0(AX), R8
-	DECQ       R9
-	JNZ        loop1183
+	DECQ       R8
+	JNZ        loop1169
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
+	VXORPD     Y9, Y9, Y9
 	VXORPD     Y11, Y11, Y11
 	VMOVUPD    bitsbff0000000000000<>+0(SB), Y12
 	MOVQ       linesArgs_aStride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       linesArgs_a+0(AX), DI
-	MOVQ       grid_stride+0(AX), R8
+	MOVQ       linesArgs_aStride+0(AX), R8
 	IMULQ      DX, R8
-	ADDQ       grid_out+0(AX), R8
+	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1184:
+loop1170:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15560,13 +15446,41 @@ loop1184:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VSUBPD       Y13, Y0, Y0
-	VADDPD       Y0, Y11, Y11
-	VADDPD       Y13, Y12, Y12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1184
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1171
+	VADDPD       Y0, Y9, Y9
+	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
+
+skip1171:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1170
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1172
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1173:
+	VMASKMOVPD (R8)(SI*1), Y15, Y0
+	VMULPD     Y9, Y0, Y0
+	VMASKMOVPD Y0, Y15, (R8)(SI*1)
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1173
+
+skip1172:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15615,36 +15529,36 @@ loop1184:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
-	VMOVUPD      Y0, Y11
+	VMOVUPD      Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1185:
+loop1174:
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VSUBPD     Y10, Y0, Y0
-	VSUBPD     Y11, Y0, Y0
+	VSUBPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1185
+	JNZ        loop1174
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1174:
-skip1173:
+done1154:
+skip1153:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1167
+	JNZ  loop1144
 	VZEROUPPER
 	RET
 
@@ -15657,44 +15571,40 @@ TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1186:
+loop1175:
 	XORQ SI, SI
 
-block1187:
+block1176:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1188
+	JGT     done1177
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1189:
+loop1178:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1189
+	DECQ      R8
+	JNZ       loop1178
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
-	VXORPD    Y11, Y11, Y11
+	VXORPD    Y9, Y9, Y9
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1190:
+loop1179:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -15731,78 +15641,70 @@ loop1190:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VADDPD       Y0, Y11, Y11
+	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1190
-	MOVQ         grid_stride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         grid_out+0(AX), DI
-	VMOVUPD      (DI)(SI*1), Y0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Y10
-	VDIVPD       Y11, Y10, Y11
+	JNZ          loop1179
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1191:
+loop1180:
 	VMOVUPD (R8)(SI*1), Y0
-	VMULPD  Y11, Y0, Y0
+	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1191
+	JNZ     loop1180
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1187
+	JMP     block1176
 
-done1188:
+done1177:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1192
+	JEQ     skip1181
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1194
+	JNE     other1183
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1195:
+loop1184:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1195
+	DECQ      R8
+	JNZ       loop1184
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
-	VXORPD    Y11, Y11, Y11
+	VXORPD    Y9, Y9, Y9
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1196:
+loop1185:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -15839,75 +15741,67 @@ loop1196:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VADDPD       Y0, Y11, Y11
+	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1196
-	MOVQ         grid_stride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         grid_out+0(AX), DI
-	VMOVSD       (DI)(SI*1), X0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Y10
-	VDIVPD       Y11, Y10, Y11
+	JNZ          loop1185
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1197:
+loop1186:
 	VMOVSD (R8)(SI*1), X0
-	VMULPD Y11, Y0, Y0
+	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1197
+	JNZ    loop1186
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1193
+	JMP    done1182
 
-other1194:
+other1183:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1198
+	JNE     other1187
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1199:
+loop1188:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1199
+	DECQ      R8
+	JNZ       loop1188
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
-	VXORPD    Y11, Y11, Y11
+	VXORPD    Y9, Y9, Y9
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1200:
+loop1189:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -15944,73 +15838,65 @@ loop1200:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VADDPD       Y0, Y11, Y11
+	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1200
-	MOVQ         grid_stride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         grid_out+0(AX), DI
-	VMOVUPD      (DI)(SI*1), X0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Y10
-	VDIVPD       Y11, Y10, Y11
+	JNZ          loop1189
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1201:
+loop1190:
 	VMOVUPD (R8)(SI*1), X0
-	VMULPD  Y11, Y0, Y0
+	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1201
+	JNZ     loop1190
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1193
+	JMP     done1182
 
-other1198:
+other1187:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1202:
+loop1191:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
-	ADDQ       linesArgs_step+0(AX), R8
-	DECQ       R9
-	JNZ        loop1202
+	DECQ       R8
+	JNZ        loop1191
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
-	VXORPD     Y11, Y11, Y11
+	VXORPD     Y9, Y9, Y9
 	MOVQ       linesArgs_aStride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       linesArgs_a+0(AX), DI
-	MOVQ       grid_stride+0(AX), R8
+	MOVQ       linesArgs_aStride+0(AX), R8
 	IMULQ      DX, R8
 	ADDQ       grid_out+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1203:
+loop1192:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -16047,46 +15933,42 @@ loop1203:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VADDPD       Y0, Y11, Y11
+	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1203
-	MOVQ         grid_stride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         grid_out+0(AX), DI
-	VMASKMOVPD   (DI)(SI*1), Y15, Y0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Y10
-	VDIVPD       Y11, Y10, Y11
+	JNZ          loop1192
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1204:
+loop1193:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
-	VMULPD     Y11, Y0, Y0
+	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1204
+	JNZ        loop1193
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1193:
-skip1192:
+done1182:
+skip1181:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1186
+	JNZ  loop1175
 	VZEROUPPER
 	RET
 
@@ -16099,141 +15981,141 @@ TEXT ·avx2Move(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1205:
+loop1194:
 	XORQ SI, SI
 
-block1206:
+block1195:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1207
+	JGT     done1196
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1208
+	JEQ     skip1197
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done1209
+	JMP     done1198
 
-skip1208:
+skip1197:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done1209:
+done1198:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1206
+	JMP     block1195
 
-done1207:
-block1210:
+done1196:
+block1199:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1211
+	JGT     done1200
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1212
+	JEQ     skip1201
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done1213
+	JMP     done1202
 
-skip1212:
+skip1201:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done1213:
+done1202:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1210
+	JMP     block1199
 
-done1211:
-block1214:
+done1200:
+block1203:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1215
+	JGT     done1204
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1216
+	JEQ     skip1205
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done1217
+	JMP     done1206
 
-skip1216:
+skip1205:
 	VBROADCASTSD (DI), Y0
 
-done1217:
+done1206:
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1214
+	JMP     block1203
 
-done1215:
+done1204:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1218
+	JEQ    skip1207
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1220
+	JNE    other1209
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1221
+	JEQ    skip1210
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1222
+	JMP    done1211
 
-skip1221:
+skip1210:
 	VBROADCASTSD (DI), Y0
 
-done1222:
+done1211:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1219
+	JMP    done1208
 
-other1220:
+other1209:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1223
+	JNE     other1212
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1224
+	JEQ     skip1213
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1225
+	JMP     done1214
 
-skip1224:
+skip1213:
 	VBROADCASTSD (DI), Y0
 
-done1225:
+done1214:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1219
+	JMP     done1208
 
-other1223:
+other1212:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip1226
+	JEQ        skip1215
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done1227
+	JMP        done1216
 
-skip1226:
+skip1215:
 	VBROADCASTSD (DI), Y0
 
-done1227:
+done1216:
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1219:
-skip1218:
+done1208:
+skip1207:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1205
+	JNZ  loop1194
 	VZEROUPPER
 	RET

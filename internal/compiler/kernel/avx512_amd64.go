@@ -83,7 +83,6 @@ func avx512() *ISA {
 			prim.Equal:    avx512Equal,
 			prim.Mask:     avx512Mask,
 			prim.Select:   avx512Select,
-			prim.Clipped:  avx512Clipped,
 			prim.Discard:  avx512Discard,
 		},
 		combine: avx512Combine,
@@ -326,9 +325,6 @@ func avx512Mask(args *mapArgs)
 
 //go:noescape
 func avx512Select(args *mapArgs)
-
-//go:noescape
-func avx512Clipped(args *mapArgs)
 
 //go:noescape
 func avx512Discard(args *mapArgs)

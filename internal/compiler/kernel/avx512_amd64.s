@@ -12069,9 +12069,9 @@ skip799:
 	VZEROUPPER
 	RET
 
-// func avx512Clipped(args *byte)
+// func avx512Discard(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Clipped(SB), NOSPLIT, $0-8
+TEXT ·avx512Discard(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
@@ -12121,16 +12121,36 @@ skip820:
 	VBROADCASTSD (DI), Z7
 
 done821:
-	VMOVUPD Z4, Z0
-	VMOVUPD Z5, Z1
-	VMOVUPD Z6, Z2
-	VMOVUPD Z7, Z3
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	VMOVUPD Z2, 128(CX)(SI*1)
-	VMOVUPD Z3, 192(CX)(SI*1)
-	ADDQ    $0x00000100, SI
-	JMP     block816
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z1, Z1, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z1, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z5, K2
+	VBLENDMPD Z9, Z1, K2, Z1
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z2, Z2, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z2, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z6, K2
+	VBLENDMPD Z9, Z2, K2, Z2
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z3, Z3, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z3, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z7, K2
+	VBLENDMPD Z9, Z3, K2, Z3
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	VMOVUPD   Z2, 128(CX)(SI*1)
+	VMOVUPD   Z3, 192(CX)(SI*1)
+	ADDQ      $0x00000100, SI
+	JMP       block816
 
 done817:
 block822:
@@ -12165,12 +12185,22 @@ skip826:
 	VBROADCASTSD (DI), Z5
 
 done827:
-	VMOVUPD Z4, Z0
-	VMOVUPD Z5, Z1
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	JMP     block822
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z1, Z1, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z1, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z5, K2
+	VBLENDMPD Z9, Z1, K2, Z1
+	VMOVUPD   Z0, (CX)(SI*1)
+	VMOVUPD   Z1, 64(CX)(SI*1)
+	ADDQ      $0x00000080, SI
+	JMP       block822
 
 done823:
 block828:
@@ -12201,10 +12231,15 @@ skip832:
 	VBROADCASTSD (DI), Z4
 
 done833:
-	VMOVUPD Z4, Z0
-	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block828
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
+	JMP       block828
 
 done829:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -12235,9 +12270,14 @@ skip839:
 	VBROADCASTSD (DI), Z4
 
 done840:
-	VMOVUPD Z4, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done835
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done835
 
 other836:
 	CMPQ    grid_mask+0(AX), $0x03
@@ -12266,9 +12306,14 @@ skip844:
 	VBROADCASTSD (DI), Z4
 
 done845:
-	VMOVUPD Z4, Z0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done835
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done835
 
 other841:
 	MOVQ      mapArgs_a+8(AX), DI
@@ -12295,289 +12340,6 @@ skip848:
 	VBROADCASTSD (DI), Z4
 
 done849:
-	VMOVUPD Z4, Z0
-	VMOVUPD Z0, K1, (CX)(SI*1)
-
-done835:
-skip834:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop815
-	VZEROUPPER
-	RET
-
-// func avx512Discard(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Discard(SB), NOSPLIT, $0-8
-	MOVQ  args+0(FP), AX
-	KMOVB grid_mask+0(AX), K1
-	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
-	MOVQ  grid_rows+0(AX), BX
-
-loop850:
-	XORQ SI, SI
-
-block851:
-	LEAQ    256(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done852
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip853
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	VMOVUPD 128(DI)(SI*1), Z2
-	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done854
-
-skip853:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD (DI), Z2
-	VBROADCASTSD (DI), Z3
-
-done854:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip855
-	VMOVUPD (DI)(SI*1), Z4
-	VMOVUPD 64(DI)(SI*1), Z5
-	VMOVUPD 128(DI)(SI*1), Z6
-	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done856
-
-skip855:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI), Z5
-	VBROADCASTSD (DI), Z6
-	VBROADCASTSD (DI), Z7
-
-done856:
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z0, Z0, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z0, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z4, K2
-	VBLENDMPD Z9, Z0, K2, Z0
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z1, Z1, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z1, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z5, K2
-	VBLENDMPD Z9, Z1, K2, Z1
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z2, Z2, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z2, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z6, K2
-	VBLENDMPD Z9, Z2, K2, Z2
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z3, Z3, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z3, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z7, K2
-	VBLENDMPD Z9, Z3, K2, Z3
-	VMOVUPD   Z0, (CX)(SI*1)
-	VMOVUPD   Z1, 64(CX)(SI*1)
-	VMOVUPD   Z2, 128(CX)(SI*1)
-	VMOVUPD   Z3, 192(CX)(SI*1)
-	ADDQ      $0x00000100, SI
-	JMP       block851
-
-done852:
-block857:
-	LEAQ    128(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done858
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip859
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done860
-
-skip859:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-
-done860:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip861
-	VMOVUPD (DI)(SI*1), Z4
-	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done862
-
-skip861:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI), Z5
-
-done862:
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z0, Z0, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z0, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z4, K2
-	VBLENDMPD Z9, Z0, K2, Z0
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z1, Z1, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z1, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z5, K2
-	VBLENDMPD Z9, Z1, K2, Z1
-	VMOVUPD   Z0, (CX)(SI*1)
-	VMOVUPD   Z1, 64(CX)(SI*1)
-	ADDQ      $0x00000080, SI
-	JMP       block857
-
-done858:
-block863:
-	LEAQ    64(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done864
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip865
-	VMOVUPD (DI)(SI*1), Z0
-	JMP     done866
-
-skip865:
-	VBROADCASTSD (DI), Z0
-
-done866:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip867
-	VMOVUPD (DI)(SI*1), Z4
-	JMP     done868
-
-skip867:
-	VBROADCASTSD (DI), Z4
-
-done868:
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z0, Z0, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z0, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z4, K2
-	VBLENDMPD Z9, Z0, K2, Z0
-	VMOVUPD   Z0, (CX)(SI*1)
-	ADDQ      $0x00000040, SI
-	JMP       block863
-
-done864:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip869
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other871
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip872
-	VMOVSD (DI)(SI*1), X0
-	JMP    done873
-
-skip872:
-	VBROADCASTSD (DI), Z0
-
-done873:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip874
-	VMOVSD (DI)(SI*1), X4
-	JMP    done875
-
-skip874:
-	VBROADCASTSD (DI), Z4
-
-done875:
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z0, Z0, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z0, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z4, K2
-	VBLENDMPD Z9, Z0, K2, Z0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done870
-
-other871:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other876
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip877
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done878
-
-skip877:
-	VBROADCASTSD (DI), Z0
-
-done878:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip879
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done880
-
-skip879:
-	VBROADCASTSD (DI), Z4
-
-done880:
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z0, Z0, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z0, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z4, K2
-	VBLENDMPD Z9, Z0, K2, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done870
-
-other876:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip881
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done882
-
-skip881:
-	VBROADCASTSD (DI), Z0
-
-done882:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip883
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done884
-
-skip883:
-	VBROADCASTSD (DI), Z4
-
-done884:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12586,12 +12348,12 @@ done884:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done870:
-skip869:
+done835:
+skip834:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop850
+	JNZ  loop815
 	VZEROUPPER
 	RET
 
@@ -12604,13 +12366,13 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop885:
+loop850:
 	XORQ SI, SI
 
-block886:
+block851:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done887
+	JGT    done852
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -12618,384 +12380,384 @@ block886:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop888:
+loop853:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip889
+	JEQ     skip854
 	VMOVUPD (R9)(SI*1), Z4
 	VMOVUPD 64(R9)(SI*1), Z5
 	VMOVUPD 128(R9)(SI*1), Z6
 	VMOVUPD 192(R9)(SI*1), Z7
-	JMP     done890
+	JMP     done855
 
-skip889:
+skip854:
 	VBROADCASTSD (R9), Z4
 	VBROADCASTSD (R9), Z5
 	VBROADCASTSD (R9), Z6
 	VBROADCASTSD (R9), Z7
 
-done890:
+done855:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip891
+	JEQ     skip856
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip892
+	JEQ     skip857
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done893
+	JMP     done858
 
-skip892:
+skip857:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done893:
+done858:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 	VMULPD Z10, Z6, Z6
 	VMULPD Z11, Z7, Z7
 
-skip891:
+skip856:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip894
+	JEQ     skip859
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
 	VMOVUPD 128(R9)(SI*1), Z10
 	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done895
+	JMP     done860
 
-skip894:
+skip859:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 	VBROADCASTSD (R9), Z10
 	VBROADCASTSD (R9), Z11
 
-done895:
+done860:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	VFMADD231PD Z10, Z6, Z2
 	VFMADD231PD Z11, Z7, Z3
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop888
+	JNZ         loop853
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	VMOVUPD     Z2, 128(CX)(SI*1)
 	VMOVUPD     Z3, 192(CX)(SI*1)
 	ADDQ        $0x00000100, SI
-	JMP         block886
+	JMP         block851
 
-done887:
-block896:
+done852:
+block861:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done897
+	JGT    done862
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop898:
+loop863:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip899
+	JEQ     skip864
 	VMOVUPD (R9)(SI*1), Z4
 	VMOVUPD 64(R9)(SI*1), Z5
-	JMP     done900
+	JMP     done865
 
-skip899:
+skip864:
 	VBROADCASTSD (R9), Z4
 	VBROADCASTSD (R9), Z5
 
-done900:
+done865:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip901
+	JEQ     skip866
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip902
+	JEQ     skip867
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done903
+	JMP     done868
 
-skip902:
+skip867:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 
-done903:
+done868:
 	VMULPD Z8, Z4, Z4
 	VMULPD Z9, Z5, Z5
 
-skip901:
+skip866:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip904
+	JEQ     skip869
 	VMOVUPD (R9)(SI*1), Z8
 	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done905
+	JMP     done870
 
-skip904:
+skip869:
 	VBROADCASTSD (R9), Z8
 	VBROADCASTSD (R9), Z9
 
-done905:
+done870:
 	VFMADD231PD Z8, Z4, Z0
 	VFMADD231PD Z9, Z5, Z1
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop898
+	JNZ         loop863
 	VMOVUPD     Z0, (CX)(SI*1)
 	VMOVUPD     Z1, 64(CX)(SI*1)
 	ADDQ        $0x00000080, SI
-	JMP         block896
+	JMP         block861
 
-done897:
-block906:
+done862:
+block871:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done907
+	JGT    done872
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop908:
+loop873:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip909
+	JEQ     skip874
 	VMOVUPD (R9)(SI*1), Z4
-	JMP     done910
+	JMP     done875
 
-skip909:
+skip874:
 	VBROADCASTSD (R9), Z4
 
-done910:
+done875:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip911
+	JEQ     skip876
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip912
+	JEQ     skip877
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done913
+	JMP     done878
 
-skip912:
+skip877:
 	VBROADCASTSD (R9), Z8
 
-done913:
+done878:
 	VMULPD Z8, Z4, Z4
 
-skip911:
+skip876:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip914
+	JEQ     skip879
 	VMOVUPD (R9)(SI*1), Z8
-	JMP     done915
+	JMP     done880
 
-skip914:
+skip879:
 	VBROADCASTSD (R9), Z8
 
-done915:
+done880:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop908
+	JNZ         loop873
 	VMOVUPD     Z0, (CX)(SI*1)
 	ADDQ        $0x00000040, SI
-	JMP         block906
+	JMP         block871
 
-done907:
+done872:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip916
+	JEQ    skip881
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other918
+	JNE    other883
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop919:
+loop884:
 	MOVQ   combineTerm_a+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_a+0(DI), R9
 	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip920
+	JEQ    skip885
 	VMOVSD (R9)(SI*1), X4
-	JMP    done921
+	JMP    done886
 
-skip920:
+skip885:
 	VBROADCASTSD (R9), Z4
 
-done921:
+done886:
 	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip922
+	JEQ    skip887
 	MOVQ   combineTerm_b+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_b+0(DI), R9
 	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip923
+	JEQ    skip888
 	VMOVSD (R9)(SI*1), X8
-	JMP    done924
+	JMP    done889
 
-skip923:
+skip888:
 	VBROADCASTSD (R9), Z8
 
-done924:
+done889:
 	VMULPD Z8, Z4, Z4
 
-skip922:
+skip887:
 	MOVQ   combineTerm_c+8(DI), R9
 	IMULQ  DX, R9
 	ADDQ   combineTerm_c+0(DI), R9
 	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip925
+	JEQ    skip890
 	VMOVSD (R9)(SI*1), X8
-	JMP    done926
+	JMP    done891
 
-skip925:
+skip890:
 	VBROADCASTSD (R9), Z8
 
-done926:
+done891:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop919
+	JNZ         loop884
 	VMOVSD      X0, (CX)(SI*1)
-	JMP         done917
+	JMP         done882
 
-other918:
+other883:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other927
+	JNE    other892
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop928:
+loop893:
 	MOVQ    combineTerm_a+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_a+0(DI), R9
 	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip929
+	JEQ     skip894
 	VMOVUPD (R9)(SI*1), X4
-	JMP     done930
+	JMP     done895
 
-skip929:
+skip894:
 	VBROADCASTSD (R9), Z4
 
-done930:
+done895:
 	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip931
+	JEQ     skip896
 	MOVQ    combineTerm_b+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_b+0(DI), R9
 	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip932
+	JEQ     skip897
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done933
+	JMP     done898
 
-skip932:
+skip897:
 	VBROADCASTSD (R9), Z8
 
-done933:
+done898:
 	VMULPD Z8, Z4, Z4
 
-skip931:
+skip896:
 	MOVQ    combineTerm_c+8(DI), R9
 	IMULQ   DX, R9
 	ADDQ    combineTerm_c+0(DI), R9
 	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip934
+	JEQ     skip899
 	VMOVUPD (R9)(SI*1), X8
-	JMP     done935
+	JMP     done900
 
-skip934:
+skip899:
 	VBROADCASTSD (R9), Z8
 
-done935:
+done900:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop928
+	JNZ         loop893
 	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done917
+	JMP         done882
 
-other927:
+other892:
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop936:
+loop901:
 	MOVQ      combineTerm_a+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_a+0(DI), R9
 	CMPQ      combineTerm_a+16(DI), $0x00
-	JEQ       skip937
+	JEQ       skip902
 	VMOVUPD.Z (R9)(SI*1), K1, Z4
-	JMP       done938
+	JMP       done903
 
-skip937:
+skip902:
 	VBROADCASTSD (R9), Z4
 
-done938:
+done903:
 	CMPQ      combineTerm_b+0(DI), $0x00
-	JEQ       skip939
+	JEQ       skip904
 	MOVQ      combineTerm_b+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_b+0(DI), R9
 	CMPQ      combineTerm_b+16(DI), $0x00
-	JEQ       skip940
+	JEQ       skip905
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done941
+	JMP       done906
 
-skip940:
+skip905:
 	VBROADCASTSD (R9), Z8
 
-done941:
+done906:
 	VMULPD Z8, Z4, Z4
 
-skip939:
+skip904:
 	MOVQ      combineTerm_c+8(DI), R9
 	IMULQ     DX, R9
 	ADDQ      combineTerm_c+0(DI), R9
 	CMPQ      combineTerm_c+16(DI), $0x00
-	JEQ       skip942
+	JEQ       skip907
 	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done943
+	JMP       done908
 
-skip942:
+skip907:
 	VBROADCASTSD (R9), Z8
 
-done943:
+done908:
 	VFMADD231PD Z8, Z4, Z0
 	LEAQ        combineTerm__size+0(DI), DI
 	DECQ        R8
-	JNZ         loop936
+	JNZ         loop901
 	VMOVUPD     Z0, K1, (CX)(SI*1)
 
-done917:
-skip916:
+done882:
+skip881:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop885
+	JNZ  loop850
 	VZEROUPPER
 	RET
 
@@ -13008,7 +12770,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop944:
+loop909:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13018,10 +12780,10 @@ loop944:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block945:
+block910:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done946
+	JGT         done911
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -13035,13 +12797,13 @@ block945:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block945
+	JMP         block910
 
-done946:
-block947:
+done911:
+block912:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done948
+	JGT         done913
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -13049,51 +12811,51 @@ block947:
 	VMOVUPD     Z0, (CX)(DI*1)
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block947
+	JMP         block912
 
-done948:
-block949:
+done913:
+block914:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done950
+	JGT         done915
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block949
+	JMP         block914
 
-done950:
+done915:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip951
+	JEQ         skip916
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other953
+	JNE         other918
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done952
+	JMP         done917
 
-other953:
+other918:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other954
+	JNE         other919
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done952
+	JMP         done917
 
-other954:
+other919:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done952:
-skip951:
+done917:
+skip916:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop944
+	JNZ  loop909
 	VZEROUPPER
 	RET
 
@@ -13106,7 +12868,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop955:
+loop920:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13123,10 +12885,10 @@ loop955:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block956:
+block921:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done957
+	JGT         done922
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -13144,13 +12906,13 @@ block956:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block956
+	JMP         block921
 
-done957:
-block958:
+done922:
+block923:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done959
+	JGT         done924
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -13160,45 +12922,45 @@ block958:
 	VMOVUPD     Z0, (CX)(R8*1)
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block958
+	JMP         block923
 
-done959:
-block960:
+done924:
+block925:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done961
+	JGT         done926
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block960
+	JMP         block925
 
-done961:
+done926:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip962
+	JEQ         skip927
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other964
+	JNE         other929
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done963
+	JMP         done928
 
-other964:
+other929:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other965
+	JNE         other930
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done963
+	JMP         done928
 
-other965:
+other930:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13206,12 +12968,12 @@ other965:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done963:
-skip962:
+done928:
+skip927:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop955
+	JNZ  loop920
 	VZEROUPPER
 	RET
 
@@ -13224,7 +12986,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop966:
+loop931:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13248,10 +13010,10 @@ loop966:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block967:
+block932:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done968
+	JGT         done933
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -13273,13 +13035,13 @@ block967:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block967
+	JMP         block932
 
-done968:
-block969:
+done933:
+block934:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done970
+	JGT         done935
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -13291,26 +13053,26 @@ block969:
 	VMOVUPD     Z0, (CX)(R9*1)
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block969
+	JMP         block934
 
-done970:
-block971:
+done935:
+block936:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done972
+	JGT         done937
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block971
+	JMP         block936
 
-done972:
+done937:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip973
+	JEQ         skip938
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other975
+	JNE         other940
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13319,11 +13081,11 @@ done972:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done974
+	JMP         done939
 
-other975:
+other940:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other976
+	JNE         other941
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13332,9 +13094,9 @@ other975:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done974
+	JMP         done939
 
-other976:
+other941:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13344,12 +13106,12 @@ other976:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done974:
-skip973:
+done939:
+skip938:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop966
+	JNZ  loop931
 	VZEROUPPER
 	RET
 
@@ -13362,7 +13124,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop977:
+loop942:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13393,10 +13155,10 @@ loop977:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block978:
+block943:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done979
+	JGT         done944
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -13422,13 +13184,13 @@ block978:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block978
+	JMP         block943
 
-done979:
-block980:
+done944:
+block945:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done981
+	JGT         done946
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -13442,13 +13204,13 @@ block980:
 	VMOVUPD     Z0, (CX)(R10*1)
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block980
+	JMP         block945
 
-done981:
-block982:
+done946:
+block947:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done983
+	JGT         done948
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -13456,13 +13218,13 @@ block982:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block982
+	JMP         block947
 
-done983:
+done948:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip984
+	JEQ         skip949
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other986
+	JNE         other951
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13473,11 +13235,11 @@ done983:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done985
+	JMP         done950
 
-other986:
+other951:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other987
+	JNE         other952
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13488,9 +13250,9 @@ other986:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done985
+	JMP         done950
 
-other987:
+other952:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13502,12 +13264,12 @@ other987:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done985:
-skip984:
+done950:
+skip949:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop977
+	JNZ  loop942
 	VZEROUPPER
 	RET
 
@@ -13520,7 +13282,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop988:
+loop953:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13558,10 +13320,10 @@ loop988:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block989:
+block954:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done990
+	JGT         done955
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -13591,13 +13353,13 @@ block989:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block989
+	JMP         block954
 
-done990:
-block991:
+done955:
+block956:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done992
+	JGT         done957
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -13613,13 +13375,13 @@ block991:
 	VMOVUPD     Z0, (CX)(R11*1)
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block991
+	JMP         block956
 
-done992:
-block993:
+done957:
+block958:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done994
+	JGT         done959
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -13628,13 +13390,13 @@ block993:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block993
+	JMP         block958
 
-done994:
+done959:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip995
+	JEQ         skip960
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other997
+	JNE         other962
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13647,11 +13409,11 @@ done994:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done996
+	JMP         done961
 
-other997:
+other962:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other998
+	JNE         other963
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13664,9 +13426,9 @@ other997:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done996
+	JMP         done961
 
-other998:
+other963:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13680,12 +13442,12 @@ other998:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done996:
-skip995:
+done961:
+skip960:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop988
+	JNZ  loop953
 	VZEROUPPER
 	RET
 
@@ -13698,7 +13460,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop999:
+loop964:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13743,10 +13505,10 @@ loop999:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1000:
+block965:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1001
+	JGT         done966
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -13780,13 +13542,13 @@ block1000:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block1000
+	JMP         block965
 
-done1001:
-block1002:
+done966:
+block967:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1003
+	JGT         done968
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -13804,13 +13566,13 @@ block1002:
 	VMOVUPD     Z0, (CX)(R12*1)
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1002
+	JMP         block967
 
-done1003:
-block1004:
+done968:
+block969:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1005
+	JGT         done970
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -13820,13 +13582,13 @@ block1004:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block1004
+	JMP         block969
 
-done1005:
+done970:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1006
+	JEQ         skip971
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1008
+	JNE         other973
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13841,11 +13603,11 @@ done1005:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1007
+	JMP         done972
 
-other1008:
+other973:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1009
+	JNE         other974
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13860,9 +13622,9 @@ other1008:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1007
+	JMP         done972
 
-other1009:
+other974:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13878,12 +13640,12 @@ other1009:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done1007:
-skip1006:
+done972:
+skip971:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop999
+	JNZ  loop964
 	VZEROUPPER
 	RET
 
@@ -13896,7 +13658,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1010:
+loop975:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13948,10 +13710,10 @@ loop1010:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1011:
+block976:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1012
+	JGT         done977
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -13989,13 +13751,13 @@ block1011:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block1011
+	JMP         block976
 
-done1012:
-block1013:
+done977:
+block978:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1014
+	JGT         done979
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -14015,13 +13777,13 @@ block1013:
 	VMOVUPD     Z0, (CX)(R13*1)
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1013
+	JMP         block978
 
-done1014:
-block1015:
+done979:
+block980:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1016
+	JGT         done981
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -14032,13 +13794,13 @@ block1015:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block1015
+	JMP         block980
 
-done1016:
+done981:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1017
+	JEQ         skip982
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1019
+	JNE         other984
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14055,11 +13817,11 @@ done1016:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1018
+	JMP         done983
 
-other1019:
+other984:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1020
+	JNE         other985
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14076,9 +13838,9 @@ other1019:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1018
+	JMP         done983
 
-other1020:
+other985:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14096,12 +13858,12 @@ other1020:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done1018:
-skip1017:
+done983:
+skip982:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1010
+	JNZ  loop975
 	VZEROUPPER
 	RET
 
@@ -14114,7 +13876,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1021:
+loop986:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14173,10 +13935,10 @@ loop1021:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1022:
+block987:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1023
+	JGT         done988
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14218,13 +13980,13 @@ block1022:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block1022
+	JMP         block987
 
-done1023:
-block1024:
+done988:
+block989:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1025
+	JGT         done990
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14246,13 +14008,13 @@ block1024:
 	VMOVUPD     Z0, (CX)(R14*1)
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1024
+	JMP         block989
 
-done1025:
-block1026:
+done990:
+block991:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1027
+	JGT         done992
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14264,13 +14026,13 @@ block1026:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block1026
+	JMP         block991
 
-done1027:
+done992:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1028
+	JEQ         skip993
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1030
+	JNE         other995
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14289,11 +14051,11 @@ done1027:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1029
+	JMP         done994
 
-other1030:
+other995:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1031
+	JNE         other996
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14312,9 +14074,9 @@ other1030:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1029
+	JMP         done994
 
-other1031:
+other996:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14334,12 +14096,12 @@ other1031:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done1029:
-skip1028:
+done994:
+skip993:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1021
+	JNZ  loop986
 	VZEROUPPER
 	RET
 
@@ -14355,7 +14117,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1032:
+loop997:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -14366,7 +14128,7 @@ loop1032:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop1032
+	JNZ           loop997
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -14390,7 +14152,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1033:
+loop998:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -14405,7 +14167,7 @@ loop1033:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1033
+	JNZ         loop998
 	VZEROUPPER
 	RET
 
@@ -14419,7 +14181,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1034:
+loop999:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -14434,7 +14196,7 @@ loop1034:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1034
+	JNZ        loop999
 	VZEROUPPER
 	RET
 
@@ -14450,7 +14212,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1035:
+loop1000:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -14470,7 +14232,7 @@ loop1035:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1035
+	JNZ         loop1000
 	VZEROUPPER
 	RET
 
@@ -14486,14 +14248,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1036:
+loop1001:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1037:
+windows1002:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14530,12 +14292,12 @@ windows1037:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1037
+	JLT       windows1002
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1036
+	JNZ       loop1001
 	VZEROUPPER
 	RET
 
@@ -14551,14 +14313,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1038:
+loop1003:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1039:
+windows1004:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14597,12 +14359,12 @@ windows1039:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1039
+	JLT       windows1004
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1038
+	JNZ       loop1003
 	VZEROUPPER
 	RET
 
@@ -14616,7 +14378,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1040:
+loop1005:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14624,40 +14386,40 @@ loop1040:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1040
+	JNZ        loop1005
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1041:
+loop1006:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1042:
+move1007:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1043
+	JGT     done1008
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1042
+	JMP     move1007
 
-done1043:
-move1044:
+done1008:
+move1009:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1045
+	JGT    done1010
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1044
+	JMP    move1009
 
-done1045:
+done1010:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1041
+	JNZ  loop1006
 	VZEROUPPER
 	RET
 
@@ -14671,7 +14433,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1046:
+loop1011:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14679,44 +14441,44 @@ loop1046:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1046
+	JNZ        loop1011
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1047:
+loop1012:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1048:
+move1013:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1049
+	JGT     done1014
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1048
+	JMP     move1013
 
-done1049:
-move1050:
+done1014:
+move1015:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1051
+	JGT    done1016
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1050
+	JMP    move1015
 
-done1051:
+done1016:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1047
+	JNZ  loop1012
 	VZEROUPPER
 	RET
 
@@ -14727,17 +14489,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1052:
+loop1017:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1053
+	JEQ    skip1018
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1054
+	JEQ    skip1019
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1055:
+loop1020:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14745,17 +14507,17 @@ loop1055:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1055
+	JNZ         loop1020
 
-skip1054:
+skip1019:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1056
+	JEQ  skip1021
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1058
+	JNE  other1023
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1059:
+loop1024:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14763,16 +14525,16 @@ loop1059:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1059
-	JMP         done1057
+	JNZ         loop1024
+	JMP         done1022
 
-other1058:
+other1023:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1060
+	JNE  other1025
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1061:
+loop1026:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14780,15 +14542,15 @@ loop1061:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1061
-	JMP         done1057
+	JNZ         loop1026
+	JMP         done1022
 
-other1060:
+other1025:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1062:
+loop1027:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14796,29 +14558,29 @@ loop1062:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1062
+	JNZ         loop1027
 
-done1057:
-skip1056:
+done1022:
+skip1021:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done1063
+	JMP           done1028
 
-skip1053:
+skip1018:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1064
+	JEQ  skip1029
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1065
+	JEQ  skip1030
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1067
+	JNE  other1032
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1068:
+loop1033:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14832,17 +14594,17 @@ loop1068:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1068
+	JNZ          loop1033
 	VMOVSD       X6, (DX)
-	JMP          done1066
+	JMP          done1031
 
-other1067:
+other1032:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1069
+	JNE  other1034
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1070:
+loop1035:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14856,16 +14618,16 @@ loop1070:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1070
+	JNZ          loop1035
 	VMOVUPD      X6, (DX)
-	JMP          done1066
+	JMP          done1031
 
-other1069:
+other1034:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1071:
+loop1036:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14879,18 +14641,18 @@ loop1071:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1071
+	JNZ          loop1036
 	VMOVUPD      Z6, K1, (DX)
 
-done1066:
-skip1065:
-	JMP done1072
+done1031:
+skip1030:
+	JMP done1037
 
-skip1064:
+skip1029:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1073:
+loop1038:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14904,14 +14666,14 @@ loop1073:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1073
+	JNZ          loop1038
 	VMOVUPD      Z6, (DX)
 
-done1072:
-done1063:
+done1037:
+done1028:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1052
+	JNZ  loop1017
 	VZEROUPPER
 	RET
 
@@ -14924,13 +14686,13 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1074:
+loop1039:
 	XORQ SI, SI
 
-block1075:
+block1040:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1076
+	JGT    done1041
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -14938,12 +14700,9 @@ block1075:
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1077:
+loop1042:
 	VMOVUPD (DI)(SI*1), Z4
 	VADDPD  Z4, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z5
@@ -14953,141 +14712,120 @@ loop1077:
 	VMOVUPD 192(DI)(SI*1), Z7
 	VADDPD  Z7, Z3, Z3
 	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1077
+	DECQ    R8
+	JNZ     loop1042
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1075
+	JMP     block1040
 
-done1076:
-block1078:
+done1041:
+block1043:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1079
+	JGT    done1044
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1080:
+loop1045:
 	VMOVUPD (DI)(SI*1), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z3
 	VADDPD  Z3, Z1, Z1
 	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1080
+	DECQ    R8
+	JNZ     loop1045
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1078
+	JMP     block1043
 
-done1079:
-block1081:
+done1044:
+block1046:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1082
+	JGT    done1047
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1083:
+loop1048:
 	VMOVUPD (DI)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1083
+	DECQ    R8
+	JNZ     loop1048
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1081
+	JMP     block1046
 
-done1082:
+done1047:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1084
+	JEQ    skip1049
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1086
+	JNE    other1051
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1087:
+loop1052:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Z1, Z0, Z0
 	ADDQ   linesArgs_step+0(AX), DI
-	ADDQ   linesArgs_step+0(AX), R8
-	DECQ   R9
-	JNZ    loop1087
+	DECQ   R8
+	JNZ    loop1052
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1085
+	JMP    done1050
 
-other1086:
+other1051:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1088
+	JNE    other1053
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1089:
+loop1054:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1089
+	DECQ    R8
+	JNZ     loop1054
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1085
+	JMP     done1050
 
-other1088:
+other1053:
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   grid_stride+0(AX), R8
-	IMULQ  DX, R8
-	ADDQ   grid_out+0(AX), R8
-	MOVQ   linesArgs_length+0(AX), R9
+	MOVQ   linesArgs_length+0(AX), R8
 
-loop1090:
+loop1055:
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1090
+	DECQ      R8
+	JNZ       loop1055
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1085:
-skip1084:
+done1050:
+skip1049:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1074
+	JNZ  loop1039
 	VZEROUPPER
 	RET
 
@@ -15100,13 +14838,13 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1091:
+loop1056:
 	XORQ SI, SI
 
-block1092:
+block1057:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1093
+	JGT     done1058
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -15118,12 +14856,9 @@ block1092:
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1094:
+loop1059:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -15141,9 +14876,8 @@ loop1094:
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z7, K2, Z7
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1094
+	DECQ      R8
+	JNZ       loop1059
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VADDPD    Z6, Z2, Z2
@@ -15153,13 +14887,13 @@ loop1094:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block1092
+	JMP       block1057
 
-done1093:
-block1095:
+done1058:
+block1060:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1096
+	JGT     done1061
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -15167,12 +14901,9 @@ block1095:
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1097:
+loop1062:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -15182,128 +14913,111 @@ loop1097:
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z5, K2, Z5
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1097
+	DECQ      R8
+	JNZ       loop1062
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1095
+	JMP       block1060
 
-done1096:
-block1098:
+done1061:
+block1063:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1099
+	JGT     done1064
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1100:
+loop1065:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1100
+	DECQ      R8
+	JNZ       loop1065
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1098
+	JMP       block1063
 
-done1099:
+done1064:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1101
+	JEQ     skip1066
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1103
+	JNE     other1068
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1104:
+loop1069:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1104
+	DECQ      R8
+	JNZ       loop1069
 	VADDPD    Z4, Z0, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1102
+	JMP       done1067
 
-other1103:
+other1068:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1105
+	JNE     other1070
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1106:
+loop1071:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1106
+	DECQ      R8
+	JNZ       loop1071
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1102
+	JMP       done1067
 
-other1105:
+other1070:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1107:
+loop1072:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1107
+	DECQ      R8
+	JNZ       loop1072
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1102:
-skip1101:
+done1067:
+skip1066:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1091
+	JNZ  loop1056
 	VZEROUPPER
 	RET
 
@@ -15316,45 +15030,42 @@ TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1108:
+loop1073:
 	XORQ SI, SI
 
-block1109:
+block1074:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1110
+	JGT     done1075
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1111:
+loop1076:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1111
+	DECQ      R8
+	JNZ       loop1076
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
 	VXORPD    Z11, Z11, Z11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1112:
+loop1077:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15394,13 +15105,41 @@ loop1112:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VSUBPD       Z13, Z0, Z0
-	VADDPD       Z0, Z11, Z11
-	VADDPD       Z13, Z12, Z12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1112
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1078
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      Z0, (R8)(SI*1)
+
+skip1078:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1077
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1079
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1080:
+	VMOVUPD (R8)(SI*1), Z0
+	VMULPD  Z9, Z0, Z0
+	VMOVUPD Z0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1080
+
+skip1079:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -15455,45 +15194,42 @@ loop1112:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block1109
+	JMP          block1074
 
-done1110:
+done1075:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1113
+	JEQ     skip1081
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1115
+	JNE     other1083
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1116:
+loop1084:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1116
+	DECQ      R8
+	JNZ       loop1084
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
 	VXORPD    Z11, Z11, Z11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1117:
+loop1085:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15533,13 +15269,41 @@ loop1117:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VSUBPD       Z13, Z0, Z0
-	VADDPD       Z0, Z11, Z11
-	VADDPD       Z13, Z12, Z12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1117
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1086
+	VADDPD       Z0, Z9, Z9
+	VMOVSD       X0, (R8)(SI*1)
+
+skip1086:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1085
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1087
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1088:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Z9, Z0, Z0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1088
+
+skip1087:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -15593,43 +15357,40 @@ loop1117:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1114
+	JMP          done1082
 
-other1115:
+other1083:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1118
+	JNE     other1089
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1119:
+loop1090:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1119
+	DECQ      R8
+	JNZ       loop1090
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
 	VXORPD    Z11, Z11, Z11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1120:
+loop1091:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15669,13 +15430,41 @@ loop1120:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VSUBPD       Z13, Z0, Z0
-	VADDPD       Z0, Z11, Z11
-	VADDPD       Z13, Z12, Z12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1120
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1092
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      X0, (R8)(SI*1)
+
+skip1092:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1091
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1093
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1094:
+	VMOVUPD (R8)(SI*1), X0
+	VMULPD  Z9, Z0, Z0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1094
+
+skip1093:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -15729,41 +15518,38 @@ loop1120:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1114
+	JMP          done1082
 
-other1118:
+other1089:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1121:
+loop1095:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1121
+	DECQ      R8
+	JNZ       loop1095
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
 	VXORPD    Z11, Z11, Z11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1122:
+loop1096:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15803,13 +15589,41 @@ loop1122:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VSUBPD       Z13, Z0, Z0
-	VADDPD       Z0, Z11, Z11
-	VADDPD       Z13, Z12, Z12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1122
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1097
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      Z0, K1, (R8)(SI*1)
+
+skip1097:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1096
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1098
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1099:
+	VMOVUPD.Z (R8)(SI*1), K1, Z0
+	VMULPD    Z9, Z0, Z0
+	VMOVUPD   Z0, K1, (R8)(SI*1)
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1099
+
+skip1098:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -15864,12 +15678,12 @@ loop1122:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done1114:
-skip1113:
+done1082:
+skip1081:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1108
+	JNZ  loop1073
 	VZEROUPPER
 	RET
 
@@ -15882,45 +15696,42 @@ TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1123:
+loop1100:
 	XORQ SI, SI
 
-block1124:
+block1101:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1125
+	JGT     done1102
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1126:
+loop1103:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1126
+	DECQ      R8
+	JNZ       loop1103
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
 	VXORPD    Z11, Z11, Z11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1127:
+loop1104:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15960,13 +15771,41 @@ loop1127:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VSUBPD       Z13, Z0, Z0
-	VADDPD       Z0, Z11, Z11
-	VADDPD       Z13, Z12, Z12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1127
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1105
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      Z0, (R8)(SI*1)
+
+skip1105:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1104
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1106
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1107:
+	VMOVUPD (R8)(SI*1), Z0
+	VMULPD  Z9, Z0, Z0
+	VMOVUPD Z0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1107
+
+skip1106:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16015,69 +15854,66 @@ loop1127:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VADDPD       Z9, Z0, Z0
-	VMOVUPD      Z0, Z11
+	VMOVUPD      Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1128:
+loop1108:
 	VMOVUPD (DI)(SI*1), Z0
 	VSUBPD  Z10, Z0, Z0
-	VSUBPD  Z11, Z0, Z0
+	VSUBPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1128
+	JNZ     loop1108
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1124
+	JMP     block1101
 
-done1125:
+done1102:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1129
+	JEQ     skip1109
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1131
+	JNE     other1111
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1132:
+loop1112:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1132
+	DECQ      R8
+	JNZ       loop1112
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
 	VXORPD    Z11, Z11, Z11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1133:
+loop1113:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16117,13 +15953,41 @@ loop1133:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VSUBPD       Z13, Z0, Z0
-	VADDPD       Z0, Z11, Z11
-	VADDPD       Z13, Z12, Z12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1133
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1114
+	VADDPD       Z0, Z9, Z9
+	VMOVSD       X0, (R8)(SI*1)
+
+skip1114:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1113
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1115
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1116:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Z9, Z0, Z0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1116
+
+skip1115:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16172,66 +16036,63 @@ loop1133:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VADDPD       Z9, Z0, Z0
-	VMOVUPD      Z0, Z11
+	VMOVUPD      Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1134:
+loop1117:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Z10, Z0, Z0
-	VSUBPD Z11, Z0, Z0
+	VSUBPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1134
+	JNZ    loop1117
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1130
+	JMP    done1110
 
-other1131:
+other1111:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1135
+	JNE     other1118
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1136:
+loop1119:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1136
+	DECQ      R8
+	JNZ       loop1119
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
 	VXORPD    Z11, Z11, Z11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1137:
+loop1120:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16271,13 +16132,41 @@ loop1137:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VSUBPD       Z13, Z0, Z0
-	VADDPD       Z0, Z11, Z11
-	VADDPD       Z13, Z12, Z12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1137
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1121
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      X0, (R8)(SI*1)
+
+skip1121:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1120
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1122
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1123:
+	VMOVUPD (R8)(SI*1), X0
+	VMULPD  Z9, Z0, Z0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1123
+
+skip1122:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16326,64 +16215,61 @@ loop1137:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VADDPD       Z9, Z0, Z0
-	VMOVUPD      Z0, Z11
+	VMOVUPD      Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1138:
+loop1124:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Z10, Z0, Z0
-	VSUBPD  Z11, Z0, Z0
+	VSUBPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1138
+	JNZ     loop1124
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1130
+	JMP     done1110
 
-other1135:
+other1118:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1139:
+loop1125:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1139
+	DECQ      R8
+	JNZ       loop1125
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
 	VXORPD    Z11, Z11, Z11
 	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
+	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1140:
+loop1126:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16423,13 +16309,41 @@ loop1140:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VSUBPD       Z13, Z0, Z0
-	VADDPD       Z0, Z11, Z11
-	VADDPD       Z13, Z12, Z12
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1140
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1127
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      Z0, K1, (R8)(SI*1)
+
+skip1127:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1126
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1128
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1129:
+	VMOVUPD.Z (R8)(SI*1), K1, Z0
+	VMULPD    Z9, Z0, Z0
+	VMOVUPD   Z0, K1, (R8)(SI*1)
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1129
+
+skip1128:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16478,36 +16392,36 @@ loop1140:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VADDPD       Z9, Z0, Z0
-	VMOVUPD      Z0, Z11
+	VMOVUPD      Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1141:
+loop1130:
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VSUBPD    Z10, Z0, Z0
-	VSUBPD    Z11, Z0, Z0
+	VSUBPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1141
+	JNZ       loop1130
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1130:
-skip1129:
+done1110:
+skip1109:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1123
+	JNZ  loop1100
 	VZEROUPPER
 	RET
 
@@ -16520,44 +16434,40 @@ TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1142:
+loop1131:
 	XORQ SI, SI
 
-block1143:
+block1132:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1144
+	JGT     done1133
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1145:
+loop1134:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1145
+	DECQ      R8
+	JNZ       loop1134
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
-	VXORPD    Z11, Z11, Z11
+	VXORPD    Z9, Z9, Z9
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1146:
+loop1135:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -16594,78 +16504,70 @@ loop1146:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VADDPD       Z0, Z11, Z11
+	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1146
-	MOVQ         grid_stride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         grid_out+0(AX), DI
-	VMOVUPD      (DI)(SI*1), Z0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z10
-	VDIVPD       Z11, Z10, Z11
+	JNZ          loop1135
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1147:
+loop1136:
 	VMOVUPD (R8)(SI*1), Z0
-	VMULPD  Z11, Z0, Z0
+	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1147
+	JNZ     loop1136
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1143
+	JMP     block1132
 
-done1144:
+done1133:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1148
+	JEQ     skip1137
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1150
+	JNE     other1139
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1151:
+loop1140:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1151
+	DECQ      R8
+	JNZ       loop1140
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
-	VXORPD    Z11, Z11, Z11
+	VXORPD    Z9, Z9, Z9
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1152:
+loop1141:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -16702,75 +16604,67 @@ loop1152:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VADDPD       Z0, Z11, Z11
+	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1152
-	MOVQ         grid_stride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         grid_out+0(AX), DI
-	VMOVSD       (DI)(SI*1), X0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z10
-	VDIVPD       Z11, Z10, Z11
+	JNZ          loop1141
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1153:
+loop1142:
 	VMOVSD (R8)(SI*1), X0
-	VMULPD Z11, Z0, Z0
+	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1153
+	JNZ    loop1142
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1149
+	JMP    done1138
 
-other1150:
+other1139:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1154
+	JNE     other1143
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1155:
+loop1144:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1155
+	DECQ      R8
+	JNZ       loop1144
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
-	VXORPD    Z11, Z11, Z11
+	VXORPD    Z9, Z9, Z9
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1156:
+loop1145:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -16807,73 +16701,65 @@ loop1156:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VADDPD       Z0, Z11, Z11
+	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1156
-	MOVQ         grid_stride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         grid_out+0(AX), DI
-	VMOVUPD      (DI)(SI*1), X0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z10
-	VDIVPD       Z11, Z10, Z11
+	JNZ          loop1145
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1157:
+loop1146:
 	VMOVUPD (R8)(SI*1), X0
-	VMULPD  Z11, Z0, Z0
+	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1157
+	JNZ     loop1146
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1149
+	JMP     done1138
 
-other1154:
+other1143:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    grid_stride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    grid_out+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
+	MOVQ    linesArgs_length+0(AX), R8
 
-loop1158:
+loop1147:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1158
+	DECQ      R8
+	JNZ       loop1147
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
-	VXORPD    Z11, Z11, Z11
+	VXORPD    Z9, Z9, Z9
 	MOVQ      linesArgs_aStride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      grid_stride+0(AX), R8
+	MOVQ      linesArgs_aStride+0(AX), R8
 	IMULQ     DX, R8
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1159:
+loop1148:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -16910,46 +16796,42 @@ loop1159:
 	VPSLLQ       $0x34, Z1, Z1
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
-	VADDPD       Z0, Z11, Z11
+	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1159
-	MOVQ         grid_stride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         grid_out+0(AX), DI
-	VMOVUPD.Z    (DI)(SI*1), K1, Z0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z10
-	VDIVPD       Z11, Z10, Z11
+	JNZ          loop1148
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         grid_stride+0(AX), R8
+	MOVQ         linesArgs_aStride+0(AX), R8
 	IMULQ        DX, R8
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1160:
+loop1149:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
-	VMULPD    Z11, Z0, Z0
+	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1160
+	JNZ       loop1149
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1149:
-skip1148:
+done1138:
+skip1137:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1142
+	JNZ  loop1131
 	VZEROUPPER
 	RET
 
@@ -16962,141 +16844,141 @@ TEXT ·avx512Move(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1161:
+loop1150:
 	XORQ SI, SI
 
-block1162:
+block1151:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1163
+	JGT     done1152
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1164
+	JEQ     skip1153
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done1165
+	JMP     done1154
 
-skip1164:
+skip1153:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done1165:
+done1154:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1162
+	JMP     block1151
 
-done1163:
-block1166:
+done1152:
+block1155:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1167
+	JGT     done1156
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1168
+	JEQ     skip1157
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done1169
+	JMP     done1158
 
-skip1168:
+skip1157:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done1169:
+done1158:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1166
+	JMP     block1155
 
-done1167:
-block1170:
+done1156:
+block1159:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1171
+	JGT     done1160
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1172
+	JEQ     skip1161
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done1173
+	JMP     done1162
 
-skip1172:
+skip1161:
 	VBROADCASTSD (DI), Z0
 
-done1173:
+done1162:
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1170
+	JMP     block1159
 
-done1171:
+done1160:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1174
+	JEQ    skip1163
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1176
+	JNE    other1165
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1177
+	JEQ    skip1166
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1178
+	JMP    done1167
 
-skip1177:
+skip1166:
 	VBROADCASTSD (DI), Z0
 
-done1178:
+done1167:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1175
+	JMP    done1164
 
-other1176:
+other1165:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1179
+	JNE     other1168
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1180
+	JEQ     skip1169
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1181
+	JMP     done1170
 
-skip1180:
+skip1169:
 	VBROADCASTSD (DI), Z0
 
-done1181:
+done1170:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1175
+	JMP     done1164
 
-other1179:
+other1168:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip1182
+	JEQ       skip1171
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done1183
+	JMP       done1172
 
-skip1182:
+skip1171:
 	VBROADCASTSD (DI), Z0
 
-done1183:
+done1172:
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done1175:
-skip1174:
+done1164:
+skip1163:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1161
+	JNZ  loop1150
 	VZEROUPPER
 	RET

@@ -15,17 +15,29 @@ func (isa *ISA) Along(kind prim.Kind, out, a []float64, length, inner int) Call 
 	outer := len(a) / (length * inner)
 	switch {
 	case inner > 1 && isa.width > 0:
-		return isa.columns(kind, out, a, outer, length, inner)
+		return isa.columns(kind, out, nil, a, outer, length, inner)
 	case inner > 1, kind == prim.Sum:
 		return nil
 	case kind == prim.Max && length >= longLine && isa.width > 0:
 		return isa.longMaxima(out, a, length)
 	case isa.transposes(outer, length):
-		return isa.transposedRows(kind, out, a, length)
+		return isa.transposedRows(kind, out, nil, a, length)
 	case kind == prim.Max:
 		return nil
 	}
 	return isa.rowByRow(kind, out, a, length)
+}
+
+// AlongWithSoftmax is [ISA.Along] of a LogSumExp or a LogSoftmax and of the Softmax, with
+// the same bits and each exponential taken once. It returns nil where it cannot share them.
+func (isa *ISA) AlongWithSoftmax(kind prim.Kind, out, softmax, a []float64, length, inner int) Call {
+	switch outer := len(a) / (length * inner); {
+	case inner > 1 && isa.width > 0:
+		return isa.columns(kind, out, softmax, a, outer, length, inner)
+	case isa.transposes(outer, length):
+		return isa.transposedRows(kind, out, softmax, a, length)
+	}
+	return nil
 }
 
 // AlongScratch is about how many numbers [ISA.Along] keeps for rows of that length, and of that size in all.
@@ -56,19 +68,28 @@ const (
 )
 
 // columns gives each lane a line, in matrices of length rows.
-func (isa *ISA) columns(kind prim.Kind, out, a []float64, matrices, length, cols int) Call {
-	size := len(out) / matrices
-	args := linesArgs{isa.grid(Dense(out, size), matrices, cols), Dense(a, cols).pointer(matrices*length, cols), length * cols * word, cols * word, length}
+func (isa *ISA) columns(kind prim.Kind, out, softmax, a []float64, matrices, length, cols int) Call {
+	args := linesArgs{
+		grid: isa.grid(Dense(out, len(out)/matrices), matrices, cols),
+		a:    Dense(a, cols).pointer(matrices*length, cols), aStride: length * cols * word, step: cols * word, length: length,
+	}
+	if softmax != nil {
+		args.softmax = Dense(softmax, cols).pointer(matrices*length, cols)
+	}
 	run := isa.lines[kind]
 	return func() { run(&args) }
 }
 
 // transposedRows turns a block of rows into columns, and the result back.
-func (isa *ISA) transposedRows(kind prim.Kind, out, a []float64, length int) Call {
+func (isa *ISA) transposedRows(kind prim.Kind, out, softmax, a []float64, length int) Call {
 	rows := len(a) / length
 	size, block := len(out)/rows, min(rows, max(1, blockSize/length/isa.width)*isa.width)
 	in, results := Alloc(block*length), Alloc(block*size)
-	run := isa.columns(kind, results, in, 1, length, block)
+	var probabilities []float64
+	if softmax != nil {
+		probabilities = Alloc(len(in))
+	}
+	run := isa.columns(kind, results, probabilities, in, 1, length, block)
 	return func() {
 		for first := 0; first < rows; first += block {
 			first := min(first, rows-block) // The last block overlaps the one before.
@@ -77,6 +98,9 @@ func (isa *ISA) transposedRows(kind prim.Kind, out, a []float64, length int) Cal
 				copy(out[first:], results)
 			} else {
 				isa.Transpose(out[first*length:], results, length, block)
+			}
+			if softmax != nil {
+				isa.Transpose(softmax[first*length:], probabilities, length, block)
 			}
 		}
 	}

@@ -72,6 +72,31 @@ func TestALinesBitsDoNotDependOnItsNeighbours(t *testing.T) {
 	})
 }
 
+func TestSharingTheExponentialsChangesNoBit(t *testing.T) {
+	eachVectorISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
+		shared := 0
+		for range 100 {
+			a := randomLines(rng, max(1, size(rng)*rng.IntN(2)/2))
+			_, softmax := along(isa, prim.Softmax, a)
+			for _, kind := range []prim.Kind{prim.LogSumExp, prim.LogSoftmax} {
+				_, logs := along(isa, kind, a)
+				gotLogs, gotSoftmax := make([]float64, len(logs)), make([]float64, len(softmax))
+				call := isa.AlongWithSoftmax(kind, gotLogs, gotSoftmax, a.Data, a.Shape[1], a.Shape[2])
+				if call == nil {
+					continue
+				}
+				shared++
+				if call(); !floats.Same(gotLogs, logs) || !floats.Same(gotSoftmax, softmax) {
+					t.Fatalf("%v and softmax of shape %v differ when computed together", kind, a.Shape)
+				}
+			}
+		}
+		if shared == 0 {
+			t.Error("no shape shared its exponentials")
+		}
+	})
+}
+
 func TestMoveTakesAnyStrides(t *testing.T) {
 	eachISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
 		for range 300 {

@@ -85,7 +85,6 @@ func neon() *ISA {
 			prim.Equal:    neonEqual,
 			prim.Mask:     neonMask,
 			prim.Select:   neonSelect,
-			prim.Clipped:  neonClipped,
 			prim.Discard:  neonDiscard,
 		},
 		combine: neonCombine,
@@ -334,9 +333,6 @@ func neonMask(args *mapArgs)
 
 //go:noescape
 func neonSelect(args *mapArgs)
-
-//go:noescape
-func neonClipped(args *mapArgs)
 
 //go:noescape
 func neonDiscard(args *mapArgs)

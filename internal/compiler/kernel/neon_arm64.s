@@ -18810,8 +18810,8 @@ skip843:
 	BNE loop824
 	RET
 
-// func neonClipped(args *mapArgs)
-TEXT ·neonClipped(SB), NOSPLIT, $0-8
+// func neonDiscard(args *mapArgs)
+TEXT ·neonDiscard(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
@@ -18880,339 +18880,6 @@ skip864:
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
 done865:
-	WORD $0x4ea81d00 // mov v0.16b, v8.16b
-	WORD $0x4ea91d21 // mov v1.16b, v9.16b
-	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
-	WORD $0x4eab1d63 // mov v3.16b, v11.16b
-	WORD $0x4eac1d84 // mov v4.16b, v12.16b
-	WORD $0x4ead1da5 // mov v5.16b, v13.16b
-	WORD $0x4eae1dc6 // mov v6.16b, v14.16b
-	WORD $0x4eaf1de7 // mov v7.16b, v15.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD R6, R2, R25
-	FSTPQ (F2, F3), 32(R25)
-	ADD R6, R2, R25
-	FSTPQ (F4, F5), 64(R25)
-	ADD R6, R2, R25
-	FSTPQ (F6, F7), 96(R25)
-	ADD $128, R6
-	B block860
-
-done861:
-
-block866:
-	ADD $(64), R6, R10
-	CMP R4, R10
-	BGT done867
-	MOVD mapArgs_a+8(R0), R11
-	MUL R3, R11
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R11
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip868
-	ADD R6, R11, R25
-	FLDPQ 0(R25), (F0, F1)
-	ADD R6, R11, R25
-	FLDPQ 32(R25), (F2, F3)
-	B done869
-
-skip868:
-	VLD1R 0(R11), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-	VLD1R 0(R11), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
-
-done869:
-	MOVD mapArgs_b+8(R0), R12
-	MUL R3, R12
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip870
-	ADD R6, R12, R25
-	FLDPQ 0(R25), (F8, F9)
-	ADD R6, R12, R25
-	FLDPQ 32(R25), (F10, F11)
-	B done871
-
-skip870:
-	VLD1R 0(R12), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-	VLD1R 0(R12), [V10.D2]
-	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
-
-done871:
-	WORD $0x4ea81d00 // mov v0.16b, v8.16b
-	WORD $0x4ea91d21 // mov v1.16b, v9.16b
-	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
-	WORD $0x4eab1d63 // mov v3.16b, v11.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD R6, R2, R25
-	FSTPQ (F2, F3), 32(R25)
-	ADD $64, R6
-	B block866
-
-done867:
-
-block872:
-	ADD $(32), R6, R13
-	CMP R4, R13
-	BGT done873
-	MOVD mapArgs_a+8(R0), R14
-	MUL R3, R14
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R14
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip874
-	ADD R6, R14, R25
-	FLDPQ 0(R25), (F0, F1)
-	B done875
-
-skip874:
-	VLD1R 0(R14), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done875:
-	MOVD mapArgs_b+8(R0), R15
-	MUL R3, R15
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R15
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip876
-	ADD R6, R15, R25
-	FLDPQ 0(R25), (F8, F9)
-	B done877
-
-skip876:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done877:
-	WORD $0x4ea81d00 // mov v0.16b, v8.16b
-	WORD $0x4ea91d21 // mov v1.16b, v9.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block872
-
-done873:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip878
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other880
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip881
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done882
-
-skip881:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done882:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip883
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done884
-
-skip883:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done884:
-	WORD $0x4ea81d00 // mov v0.16b, v8.16b
-	WORD $0x4ea91d21 // mov v1.16b, v9.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done879
-
-other880:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other885
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip886
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done887
-
-skip886:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done887:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip888
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
-	B done889
-
-skip888:
-	VLD1R 0(R20), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done889:
-	WORD $0x4ea81d00 // mov v0.16b, v8.16b
-	WORD $0x4ea91d21 // mov v1.16b, v9.16b
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done879
-
-other885:
-	MOVD mapArgs_a+8(R0), R21
-	MUL R3, R21
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R21
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip890
-	ADD R6, R21, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	B done891
-
-skip890:
-	VLD1R 0(R21), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done891:
-	MOVD mapArgs_b+8(R0), R22
-	MUL R3, R22
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R22
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip892
-	ADD R6, R22, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F9
-	B done893
-
-skip892:
-	VLD1R 0(R22), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done893:
-	WORD $0x4ea81d00 // mov v0.16b, v8.16b
-	WORD $0x4ea91d21 // mov v1.16b, v9.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-
-done879:
-
-skip878:
-	MOVD grid_stride+0(R0), R25
-	ADD R25, R2
-	ADD $1, R3
-	SUBS $1, R5
-	BNE loop859
-	RET
-
-// func neonDiscard(args *mapArgs)
-TEXT ·neonDiscard(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD grid_mask+0(R0), R1
-	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
-	MOVD grid_whole+0(R0), R4
-	MOVD grid_rows+0(R0), R5
-
-loop894:
-	MOVD $0, R6
-
-block895:
-	ADD $(128), R6, R7
-	CMP R4, R7
-	BGT done896
-	MOVD mapArgs_a+8(R0), R8
-	MUL R3, R8
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip897
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	ADD R6, R8, R25
-	FLDPQ 32(R25), (F2, F3)
-	ADD R6, R8, R25
-	FLDPQ 64(R25), (F4, F5)
-	ADD R6, R8, R25
-	FLDPQ 96(R25), (F6, F7)
-	B done898
-
-skip897:
-	VLD1R 0(R8), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-	VLD1R 0(R8), [V2.D2]
-	WORD $0x4ea21c43 // mov v3.16b, v2.16b
-	VLD1R 0(R8), [V4.D2]
-	WORD $0x4ea41c85 // mov v5.16b, v4.16b
-	VLD1R 0(R8), [V6.D2]
-	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
-
-done898:
-	MOVD mapArgs_b+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip899
-	ADD R6, R9, R25
-	FLDPQ 0(R25), (F8, F9)
-	ADD R6, R9, R25
-	FLDPQ 32(R25), (F10, F11)
-	ADD R6, R9, R25
-	FLDPQ 64(R25), (F12, F13)
-	ADD R6, R9, R25
-	FLDPQ 96(R25), (F14, F15)
-	B done900
-
-skip899:
-	VLD1R 0(R9), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-	VLD1R 0(R9), [V10.D2]
-	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
-	VLD1R 0(R9), [V12.D2]
-	WORD $0x4eac1d8d // mov v13.16b, v12.16b
-	VLD1R 0(R9), [V14.D2]
-	WORD $0x4eae1dcf // mov v15.16b, v14.16b
-
-done900:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19278,52 +18945,52 @@ done900:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block895
+	B block860
 
-done896:
+done861:
 
-block901:
+block866:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done902
+	BGT done867
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip903
+	CBZ R25, skip868
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done904
+	B done869
 
-skip903:
+skip868:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done904:
+done869:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip905
+	CBZ R25, skip870
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done906
+	B done871
 
-skip905:
+skip870:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done906:
+done871:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19357,44 +19024,44 @@ done906:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block901
+	B block866
 
-done902:
+done867:
 
-block907:
+block872:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done908
+	BGT done873
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip909
+	CBZ R25, skip874
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done910
+	B done875
 
-skip909:
+skip874:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done910:
+done875:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip911
+	CBZ R25, skip876
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done912
+	B done877
 
-skip911:
+skip876:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done912:
+done877:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19412,46 +19079,46 @@ done912:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block907
+	B block872
 
-done908:
+done873:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip913
+	CBZ R25, skip878
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other915
+	BNE other880
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip916
+	CBZ R25, skip881
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done917
+	B done882
 
-skip916:
+skip881:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done917:
+done882:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip918
+	CBZ R25, skip883
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done919
+	B done884
 
-skip918:
+skip883:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done919:
+done884:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19468,44 +19135,44 @@ done919:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done914
+	B done879
 
-other915:
+other880:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other920
+	BNE other885
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip921
+	CBZ R25, skip886
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done922
+	B done887
 
-skip921:
+skip886:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done922:
+done887:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip923
+	CBZ R25, skip888
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done924
+	B done889
 
-skip923:
+skip888:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done924:
+done889:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19522,15 +19189,15 @@ done924:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done914
+	B done879
 
-other920:
+other885:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip925
+	CBZ R25, skip890
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -19538,19 +19205,19 @@ other920:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done926
+	B done891
 
-skip925:
+skip890:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done926:
+done891:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip927
+	CBZ R25, skip892
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -19558,13 +19225,13 @@ done926:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done928
+	B done893
 
-skip927:
+skip892:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done928:
+done893:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19586,14 +19253,14 @@ done928:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done914:
+done879:
 
-skip913:
+skip878:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop894
+	BNE loop859
 	RET
 
 // func neonCombine(args *combineArgs)
@@ -19605,13 +19272,13 @@ TEXT ·neonCombine(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop929:
+loop894:
 	MOVD $0, R6
 
-block930:
+block895:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done931
+	BGT done896
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -19623,13 +19290,13 @@ block930:
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
-loop932:
+loop897:
 	MOVD combineTerm_a+8(R8), R10
 	MUL R3, R10
 	MOVD combineTerm_a+0(R8), R25
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
-	CBZ R25, skip933
+	CBZ R25, skip898
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R10, R25
@@ -19638,9 +19305,9 @@ loop932:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R10, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done934
+	B done899
 
-skip933:
+skip898:
 	VLD1R 0(R10), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R10), [V10.D2]
@@ -19650,15 +19317,15 @@ skip933:
 	VLD1R 0(R10), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done934:
+done899:
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip935
+	CBZ R25, skip900
 	MOVD combineTerm_b+8(R8), R11
 	MUL R3, R11
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip936
+	CBZ R25, skip901
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R11, R25
@@ -19667,9 +19334,9 @@ done934:
 	FLDPQ 64(R25), (F20, F21)
 	ADD R6, R11, R25
 	FLDPQ 96(R25), (F22, F23)
-	B done937
+	B done902
 
-skip936:
+skip901:
 	VLD1R 0(R11), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R11), [V18.D2]
@@ -19679,7 +19346,7 @@ skip936:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 
-done937:
+done902:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
@@ -19689,13 +19356,13 @@ done937:
 	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
 	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
 
-skip935:
+skip900:
 	MOVD combineTerm_c+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip938
+	CBZ R25, skip903
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -19704,9 +19371,9 @@ skip935:
 	FLDPQ 64(R25), (F20, F21)
 	ADD R6, R12, R25
 	FLDPQ 96(R25), (F22, F23)
-	B done939
+	B done904
 
-skip938:
+skip903:
 	VLD1R 0(R12), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R12), [V18.D2]
@@ -19716,7 +19383,7 @@ skip938:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 
-done939:
+done904:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
@@ -19727,7 +19394,7 @@ done939:
 	WORD $0x4e77cde7 // fmla v7.2d, v15.2d, v23.2d
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
-	BNE loop932
+	BNE loop897
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -19737,14 +19404,14 @@ done939:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block930
+	B block895
 
-done931:
+done896:
 
-block940:
+block905:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done941
+	BGT done906
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -19752,320 +19419,320 @@ block940:
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop942:
+loop907:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip943
+	CBZ R25, skip908
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done944
+	B done909
 
-skip943:
+skip908:
 	VLD1R 0(R11), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R11), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done944:
+done909:
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip945
+	CBZ R25, skip910
 	MOVD combineTerm_b+8(R9), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip946
+	CBZ R25, skip911
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F18, F19)
-	B done947
+	B done912
 
-skip946:
+skip911:
 	VLD1R 0(R12), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R12), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
-done947:
+done912:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
 	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
 
-skip945:
+skip910:
 	MOVD combineTerm_c+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip948
+	CBZ R25, skip913
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
 	FLDPQ 32(R25), (F18, F19)
-	B done949
+	B done914
 
-skip948:
+skip913:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 
-done949:
+done914:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
 	WORD $0x4e73cd63 // fmla v3.2d, v11.2d, v19.2d
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop942
+	BNE loop907
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block940
+	B block905
 
-done941:
+done906:
 
-block950:
+block915:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done951
+	BGT done916
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop952:
+loop917:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip953
+	CBZ R25, skip918
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done954
+	B done919
 
-skip953:
+skip918:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done954:
+done919:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip955
+	CBZ R25, skip920
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip956
+	CBZ R25, skip921
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done957
+	B done922
 
-skip956:
+skip921:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done957:
+done922:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip955:
+skip920:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip958
+	CBZ R25, skip923
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done959
+	B done924
 
-skip958:
+skip923:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done959:
+done924:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop952
+	BNE loop917
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block950
+	B block915
 
-done951:
+done916:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip960
+	CBZ R25, skip925
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other962
+	BNE other927
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop963:
+loop928:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip964
+	CBZ R25, skip929
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done965
+	B done930
 
-skip964:
+skip929:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done965:
+done930:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip966
+	CBZ R25, skip931
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip967
+	CBZ R25, skip932
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
-	B done968
+	B done933
 
-skip967:
+skip932:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done968:
+done933:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip966:
+skip931:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip969
+	CBZ R25, skip934
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
-	B done970
+	B done935
 
-skip969:
+skip934:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done970:
+done935:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop963
+	BNE loop928
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done961
+	B done926
 
-other962:
+other927:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other971
+	BNE other936
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop972:
+loop937:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip973
+	CBZ R25, skip938
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done974
+	B done939
 
-skip973:
+skip938:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done974:
+done939:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip975
+	CBZ R25, skip940
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip976
+	CBZ R25, skip941
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
-	B done977
+	B done942
 
-skip976:
+skip941:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done977:
+done942:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip975:
+skip940:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip978
+	CBZ R25, skip943
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
-	B done979
+	B done944
 
-skip978:
+skip943:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done979:
+done944:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop972
+	BNE loop937
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done961
+	B done926
 
-other971:
+other936:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop980:
+loop945:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip981
+	CBZ R25, skip946
 	ADD R6, R12, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -20073,21 +19740,21 @@ loop980:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done982
+	B done947
 
-skip981:
+skip946:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done982:
+done947:
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip983
+	CBZ R25, skip948
 	MOVD combineTerm_b+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip984
+	CBZ R25, skip949
 	ADD R6, R13, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -20095,23 +19762,23 @@ done982:
 	FMOVQ 0(R25), F16
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
-	B done985
+	B done950
 
-skip984:
+skip949:
 	VLD1R 0(R13), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done985:
+done950:
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
 	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 
-skip983:
+skip948:
 	MOVD combineTerm_c+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip986
+	CBZ R25, skip951
 	ADD R6, R14, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -20119,18 +19786,18 @@ skip983:
 	FMOVQ 0(R25), F16
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
-	B done987
+	B done952
 
-skip986:
+skip951:
 	VLD1R 0(R14), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 
-done987:
+done952:
 	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
 	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop980
+	BNE loop945
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -20138,14 +19805,14 @@ done987:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done961:
+done926:
 
-skip960:
+skip925:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop929
+	BNE loop894
 	RET
 
 // func neonMix1(args *mixArgs)
@@ -20157,7 +19824,7 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop988:
+loop953:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -20169,10 +19836,10 @@ loop988:
 	ADD R25, R6
 	MOVD $0, R7
 
-block989:
+block954:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done990
+	BGT done955
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -20206,14 +19873,14 @@ block989:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block989
+	B block954
 
-done990:
+done955:
 
-block991:
+block956:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done992
+	BGT done957
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -20231,14 +19898,14 @@ block991:
 	ADD R7, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
-	B block991
+	B block956
 
-done992:
+done957:
 
-block993:
+block958:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done994
+	BGT done959
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -20248,14 +19915,14 @@ block993:
 	ADD R7, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
-	B block993
+	B block958
 
-done994:
+done959:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip995
+	CBZ R25, skip960
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other997
+	BNE other962
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -20265,12 +19932,12 @@ done994:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done996
+	B done961
 
-other997:
+other962:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other998
+	BNE other963
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -20280,9 +19947,9 @@ other997:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done996
+	B done961
 
-other998:
+other963:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -20301,14 +19968,14 @@ other998:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done996:
+done961:
 
-skip995:
+skip960:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop988
+	BNE loop953
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -20320,7 +19987,7 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop999:
+loop964:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -20341,10 +20008,10 @@ loop999:
 	ADD R25, R7
 	MOVD $0, R8
 
-block1000:
+block965:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done1001
+	BGT done966
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20394,14 +20061,14 @@ block1000:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block1000
+	B block965
 
-done1001:
+done966:
 
-block1002:
+block967:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done1003
+	BGT done968
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20427,14 +20094,14 @@ block1002:
 	ADD R8, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
-	B block1002
+	B block967
 
-done1003:
+done968:
 
-block1004:
+block969:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done1005
+	BGT done970
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20448,14 +20115,14 @@ block1004:
 	ADD R8, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
-	B block1004
+	B block969
 
-done1005:
+done970:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1006
+	CBZ R25, skip971
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1008
+	BNE other973
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20470,12 +20137,12 @@ done1005:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done1007
+	B done972
 
-other1008:
+other973:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1009
+	BNE other974
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20490,9 +20157,9 @@ other1008:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1007
+	B done972
 
-other1009:
+other974:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20520,14 +20187,14 @@ other1009:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1007:
+done972:
 
-skip1006:
+skip971:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop999
+	BNE loop964
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -20539,7 +20206,7 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1010:
+loop975:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -20569,10 +20236,10 @@ loop1010:
 	ADD R25, R8
 	MOVD $0, R9
 
-block1011:
+block976:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done1012
+	BGT done977
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20638,14 +20305,14 @@ block1011:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block1011
+	B block976
 
-done1012:
+done977:
 
-block1013:
+block978:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done1014
+	BGT done979
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20679,14 +20346,14 @@ block1013:
 	ADD R9, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
-	B block1013
+	B block978
 
-done1014:
+done979:
 
-block1015:
+block980:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done1016
+	BGT done981
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20704,14 +20371,14 @@ block1015:
 	ADD R9, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
-	B block1015
+	B block980
 
-done1016:
+done981:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1017
+	CBZ R25, skip982
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1019
+	BNE other984
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20731,12 +20398,12 @@ done1016:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done1018
+	B done983
 
-other1019:
+other984:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1020
+	BNE other985
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20756,9 +20423,9 @@ other1019:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1018
+	B done983
 
-other1020:
+other985:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20795,14 +20462,14 @@ other1020:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1018:
+done983:
 
-skip1017:
+skip982:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1010
+	BNE loop975
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -20814,7 +20481,7 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1021:
+loop986:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -20853,10 +20520,10 @@ loop1021:
 	ADD R25, R9
 	MOVD $0, R10
 
-block1022:
+block987:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done1023
+	BGT done988
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -20938,14 +20605,14 @@ block1022:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block1022
+	B block987
 
-done1023:
+done988:
 
-block1024:
+block989:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done1025
+	BGT done990
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -20987,14 +20654,14 @@ block1024:
 	ADD R10, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
-	B block1024
+	B block989
 
-done1025:
+done990:
 
-block1026:
+block991:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done1027
+	BGT done992
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -21016,14 +20683,14 @@ block1026:
 	ADD R10, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
-	B block1026
+	B block991
 
-done1027:
+done992:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1028
+	CBZ R25, skip993
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1030
+	BNE other995
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -21048,12 +20715,12 @@ done1027:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done1029
+	B done994
 
-other1030:
+other995:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1031
+	BNE other996
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -21078,9 +20745,9 @@ other1030:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1029
+	B done994
 
-other1031:
+other996:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -21126,14 +20793,14 @@ other1031:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1029:
+done994:
 
-skip1028:
+skip993:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1021
+	BNE loop986
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -21145,7 +20812,7 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1032:
+loop997:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -21193,10 +20860,10 @@ loop1032:
 	ADD R25, R10
 	MOVD $0, R11
 
-block1033:
+block998:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done1034
+	BGT done999
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21294,14 +20961,14 @@ block1033:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block1033
+	B block998
 
-done1034:
+done999:
 
-block1035:
+block1000:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done1036
+	BGT done1001
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21351,14 +21018,14 @@ block1035:
 	ADD R11, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
-	B block1035
+	B block1000
 
-done1036:
+done1001:
 
-block1037:
+block1002:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done1038
+	BGT done1003
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21384,14 +21051,14 @@ block1037:
 	ADD R11, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
-	B block1037
+	B block1002
 
-done1038:
+done1003:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1039
+	CBZ R25, skip1004
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1041
+	BNE other1006
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21421,12 +21088,12 @@ done1038:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done1040
+	B done1005
 
-other1041:
+other1006:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1042
+	BNE other1007
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21456,9 +21123,9 @@ other1041:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1040
+	B done1005
 
-other1042:
+other1007:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21513,14 +21180,14 @@ other1042:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1040:
+done1005:
 
-skip1039:
+skip1004:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1032
+	BNE loop997
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -21532,7 +21199,7 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1043:
+loop1008:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -21589,10 +21256,10 @@ loop1043:
 	ADD R25, R11
 	MOVD $0, R12
 
-block1044:
+block1009:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done1045
+	BGT done1010
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21706,14 +21373,14 @@ block1044:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block1044
+	B block1009
 
-done1045:
+done1010:
 
-block1046:
+block1011:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done1047
+	BGT done1012
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21771,14 +21438,14 @@ block1046:
 	ADD R12, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
-	B block1046
+	B block1011
 
-done1047:
+done1012:
 
-block1048:
+block1013:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done1049
+	BGT done1014
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21808,14 +21475,14 @@ block1048:
 	ADD R12, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
-	B block1048
+	B block1013
 
-done1049:
+done1014:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1050
+	CBZ R25, skip1015
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1052
+	BNE other1017
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21850,12 +21517,12 @@ done1049:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done1051
+	B done1016
 
-other1052:
+other1017:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1053
+	BNE other1018
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21890,9 +21557,9 @@ other1052:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1051
+	B done1016
 
-other1053:
+other1018:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21956,14 +21623,14 @@ other1053:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1051:
+done1016:
 
-skip1050:
+skip1015:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1043
+	BNE loop1008
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -21975,7 +21642,7 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1054:
+loop1019:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22041,10 +21708,10 @@ loop1054:
 	ADD R25, R12
 	MOVD $0, R13
 
-block1055:
+block1020:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done1056
+	BGT done1021
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -22174,14 +21841,14 @@ block1055:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block1055
+	B block1020
 
-done1056:
+done1021:
 
-block1057:
+block1022:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done1058
+	BGT done1023
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -22247,14 +21914,14 @@ block1057:
 	ADD R13, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
-	B block1057
+	B block1022
 
-done1058:
+done1023:
 
-block1059:
+block1024:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done1060
+	BGT done1025
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -22288,14 +21955,14 @@ block1059:
 	ADD R13, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
-	B block1059
+	B block1024
 
-done1060:
+done1025:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1061
+	CBZ R25, skip1026
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1063
+	BNE other1028
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -22335,12 +22002,12 @@ done1060:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done1062
+	B done1027
 
-other1063:
+other1028:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1064
+	BNE other1029
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -22380,9 +22047,9 @@ other1063:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1062
+	B done1027
 
-other1064:
+other1029:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -22455,14 +22122,14 @@ other1064:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1062:
+done1027:
 
-skip1061:
+skip1026:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1054
+	BNE loop1019
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -22474,7 +22141,7 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1065:
+loop1030:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22549,10 +22216,10 @@ loop1065:
 	ADD R25, R13
 	MOVD $0, R14
 
-block1066:
+block1031:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done1067
+	BGT done1032
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22698,14 +22365,14 @@ block1066:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block1066
+	B block1031
 
-done1067:
+done1032:
 
-block1068:
+block1033:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done1069
+	BGT done1034
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22779,14 +22446,14 @@ block1068:
 	ADD R14, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
-	B block1068
+	B block1033
 
-done1069:
+done1034:
 
-block1070:
+block1035:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done1071
+	BGT done1036
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22824,14 +22491,14 @@ block1070:
 	ADD R14, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
-	B block1070
+	B block1035
 
-done1071:
+done1036:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1072
+	CBZ R25, skip1037
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1074
+	BNE other1039
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22876,12 +22543,12 @@ done1071:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done1073
+	B done1038
 
-other1074:
+other1039:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1075
+	BNE other1040
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22926,9 +22593,9 @@ other1074:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1073
+	B done1038
 
-other1075:
+other1040:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -23010,14 +22677,14 @@ other1075:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1073:
+done1038:
 
-skip1072:
+skip1037:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1065
+	BNE loop1030
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -23043,7 +22710,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R2
 	LSR $5, R1
 
-loop1076:
+loop1041:
 	ADD R2, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -23078,7 +22745,7 @@ loop1076:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R2
 	SUBS $1, R1
-	BNE loop1076
+	BNE loop1041
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -23109,7 +22776,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1077:
+loop1042:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -23176,7 +22843,7 @@ loop1077:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1077
+	BNE loop1042
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -23188,7 +22855,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1078:
+loop1043:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -23231,7 +22898,7 @@ loop1078:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1078
+	BNE loop1043
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -23248,7 +22915,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop1079:
+loop1044:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -23281,7 +22948,7 @@ loop1079:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop1079
+	BNE loop1044
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -23295,14 +22962,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1080:
+loop1045:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1081:
+windows1046:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -23379,12 +23046,12 @@ windows1081:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1081
+	BLT windows1046
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1080
+	BNE loop1045
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -23398,14 +23065,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1082:
+loop1047:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1083:
+windows1048:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -23486,12 +23153,12 @@ windows1083:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1083
+	BLT windows1048
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1082
+	BNE loop1047
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -23503,7 +23170,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1084:
+loop1049:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -23515,11 +23182,11 @@ loop1084:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1084
+	BNE loop1049
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1085:
+loop1050:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -23527,38 +23194,38 @@ loop1085:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1086:
+move1051:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1087
+	BGT done1052
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1086
+	B move1051
 
-done1087:
+done1052:
 
-move1088:
+move1053:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1089
+	BGT done1054
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1088
+	B move1053
 
-done1089:
+done1054:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1085
+	BNE loop1050
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -23570,7 +23237,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1090:
+loop1055:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -23582,11 +23249,11 @@ loop1090:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1090
+	BNE loop1055
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1091:
+loop1056:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -23594,10 +23261,10 @@ loop1091:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1092:
+move1057:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1093
+	BGT done1058
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -23607,14 +23274,14 @@ move1092:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1092
+	B move1057
 
-done1093:
+done1058:
 
-move1094:
+move1059:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1095
+	BGT done1060
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -23626,15 +23293,15 @@ move1094:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1094
+	B move1059
 
-done1095:
+done1060:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1091
+	BNE loop1056
 	RET
 
 // func neonShort(args *shortArgs)
@@ -23643,18 +23310,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop1096:
+loop1061:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip1097
+	CBZ R25, skip1062
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip1098
+	CBZ R25, skip1063
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop1099:
+loop1064:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -23663,18 +23330,18 @@ loop1099:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1099
+	BNE loop1064
 
-skip1098:
+skip1063:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1100
+	CBZ R25, skip1065
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1102
+	BNE other1067
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1103:
+loop1068:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -23685,17 +23352,17 @@ loop1103:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1103
-	B done1101
+	BNE loop1068
+	B done1066
 
-other1102:
+other1067:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1104
+	BNE other1069
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1105:
+loop1070:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -23706,15 +23373,15 @@ loop1105:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1105
-	B done1101
+	BNE loop1070
+	B done1066
 
-other1104:
+other1069:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1106:
+loop1071:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -23733,29 +23400,29 @@ loop1106:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1106
+	BNE loop1071
 
-done1101:
+done1066:
 
-skip1100:
+skip1065:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done1107
+	B done1072
 
-skip1097:
+skip1062:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1108
+	CBZ R25, skip1073
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1109
+	CBZ R25, skip1074
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1111
+	BNE other1076
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1112:
+loop1077:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -23776,18 +23443,18 @@ loop1112:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1112
+	BNE loop1077
 	FMOVD F12, 0(R3)
-	B done1110
+	B done1075
 
-other1111:
+other1076:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1113
+	BNE other1078
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1114:
+loop1079:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -23808,16 +23475,16 @@ loop1114:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1114
+	BNE loop1079
 	FMOVQ F12, 0(R3)
-	B done1110
+	B done1075
 
-other1113:
+other1078:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop1115:
+loop1080:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R8), F2
@@ -23846,23 +23513,23 @@ loop1115:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1115
+	BNE loop1080
 	FMOVD F12, 0(R3)
 	TBZ $1, R5, 4(PC)
 	FMOVQ F12, 0(R3)
 	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done1110:
+done1075:
 
-skip1109:
-	B done1116
+skip1074:
+	B done1081
 
-skip1108:
+skip1073:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop1117:
+loop1082:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -23881,15 +23548,15 @@ loop1117:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1117
+	BNE loop1082
 	FSTPQ (F12, F13), 0(R3)
 
-done1116:
+done1081:
 
-done1107:
+done1072:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop1096
+	BNE loop1061
 	RET
 
 // func neonSum(args *linesArgs)
@@ -23901,13 +23568,13 @@ TEXT ·neonSum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1118:
+loop1083:
 	MOVD $0, R6
 
-block1119:
+block1084:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1120
+	BGT done1085
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -23920,13 +23587,9 @@ block1119:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
-loop1121:
+loop1086:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F8, F9)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -23945,10 +23608,8 @@ loop1121:
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1121
+	SUBS $1, R9
+	BNE loop1086
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -23958,14 +23619,14 @@ loop1121:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1119
+	B block1084
 
-done1120:
+done1085:
 
-block1122:
+block1087:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1123
+	BGT done1088
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -23974,13 +23635,9 @@ block1122:
 	MUL R3, R9
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R9
-	MOVD grid_stride+0(R0), R10
-	MUL R3, R10
-	MOVD grid_out+0(R0), R25
-	ADD R25, R10
-	MOVD linesArgs_length+0(R0), R11
+	MOVD linesArgs_length+0(R0), R10
 
-loop1124:
+loop1089:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F4, F5)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -23991,70 +23648,58 @@ loop1124:
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R10
-	SUBS $1, R11
-	BNE loop1124
+	SUBS $1, R10
+	BNE loop1089
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1122
+	B block1087
 
-done1123:
+done1088:
 
-block1125:
+block1090:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1126
+	BGT done1091
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
 	MUL R3, R10
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R10
-	MOVD grid_stride+0(R0), R11
-	MUL R3, R11
-	MOVD grid_out+0(R0), R25
-	ADD R25, R11
-	MOVD linesArgs_length+0(R0), R12
+	MOVD linesArgs_length+0(R0), R11
 
-loop1127:
+loop1092:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R11
-	SUBS $1, R12
-	BNE loop1127
+	SUBS $1, R11
+	BNE loop1092
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1125
+	B block1090
 
-done1126:
+done1091:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1128
+	CBZ R25, skip1093
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1130
+	BNE other1095
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
 	MUL R3, R10
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R10
-	MOVD grid_stride+0(R0), R11
-	MUL R3, R11
-	MOVD grid_out+0(R0), R25
-	ADD R25, R11
-	MOVD linesArgs_length+0(R0), R12
+	MOVD linesArgs_length+0(R0), R11
 
-loop1131:
+loop1096:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -24062,31 +23707,25 @@ loop1131:
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R11
-	SUBS $1, R12
-	BNE loop1131
+	SUBS $1, R11
+	BNE loop1096
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1129
+	B done1094
 
-other1130:
+other1095:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1132
+	BNE other1097
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
 	MUL R3, R10
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R10
-	MOVD grid_stride+0(R0), R11
-	MUL R3, R11
-	MOVD grid_out+0(R0), R25
-	ADD R25, R11
-	MOVD linesArgs_length+0(R0), R12
+	MOVD linesArgs_length+0(R0), R11
 
-loop1133:
+loop1098:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R25), F2
@@ -24094,28 +23733,22 @@ loop1133:
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R11
-	SUBS $1, R12
-	BNE loop1133
+	SUBS $1, R11
+	BNE loop1098
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1129
+	B done1094
 
-other1132:
+other1097:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
 	MUL R3, R10
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R10
-	MOVD grid_stride+0(R0), R11
-	MUL R3, R11
-	MOVD grid_out+0(R0), R25
-	ADD R25, R11
-	MOVD linesArgs_length+0(R0), R12
+	MOVD linesArgs_length+0(R0), R11
 
-loop1134:
+loop1099:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -24127,10 +23760,8 @@ loop1134:
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R11
-	SUBS $1, R12
-	BNE loop1134
+	SUBS $1, R11
+	BNE loop1099
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -24138,14 +23769,14 @@ loop1134:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1129:
+done1094:
 
-skip1128:
+skip1093:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1118
+	BNE loop1083
 	RET
 
 // func neonMax(args *linesArgs)
@@ -24158,13 +23789,13 @@ TEXT ·neonMax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1135:
+loop1100:
 	MOVD $0, R6
 
-block1136:
+block1101:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1137
+	BGT done1102
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24185,13 +23816,9 @@ block1136:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
-loop1138:
+loop1103:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -24226,10 +23853,8 @@ loop1138:
 	WORD $0x6efd1e2f // bif v15.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1138
+	SUBS $1, R9
+	BNE loop1103
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -24247,14 +23872,14 @@ loop1138:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1136
+	B block1101
 
-done1137:
+done1102:
 
-block1139:
+block1104:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1140
+	BGT done1105
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24267,13 +23892,9 @@ block1139:
 	MUL R3, R9
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R9
-	MOVD grid_stride+0(R0), R10
-	MUL R3, R10
-	MOVD grid_out+0(R0), R25
-	ADD R25, R10
-	MOVD linesArgs_length+0(R0), R11
+	MOVD linesArgs_length+0(R0), R10
 
-loop1141:
+loop1106:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -24292,10 +23913,8 @@ loop1141:
 	WORD $0x6efd1e2b // bif v11.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R10
-	SUBS $1, R11
-	BNE loop1141
+	SUBS $1, R10
+	BNE loop1106
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -24305,14 +23924,14 @@ loop1141:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1139
+	B block1104
 
-done1140:
+done1105:
 
-block1142:
+block1107:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1143
+	BGT done1108
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24321,13 +23940,9 @@ block1142:
 	MUL R3, R10
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R10
-	MOVD grid_stride+0(R0), R11
-	MUL R3, R11
-	MOVD grid_out+0(R0), R25
-	ADD R25, R11
-	MOVD linesArgs_length+0(R0), R12
+	MOVD linesArgs_length+0(R0), R11
 
-loop1144:
+loop1109:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -24338,23 +23953,21 @@ loop1144:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R11
-	SUBS $1, R12
-	BNE loop1144
+	SUBS $1, R11
+	BNE loop1109
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1142
+	B block1107
 
-done1143:
+done1108:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1145
+	CBZ R25, skip1110
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1147
+	BNE other1112
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24363,13 +23976,9 @@ done1143:
 	MUL R3, R10
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R10
-	MOVD grid_stride+0(R0), R11
-	MUL R3, R11
-	MOVD grid_out+0(R0), R25
-	ADD R25, R11
-	MOVD linesArgs_length+0(R0), R12
+	MOVD linesArgs_length+0(R0), R11
 
-loop1148:
+loop1113:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -24381,20 +23990,18 @@ loop1148:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R11
-	SUBS $1, R12
-	BNE loop1148
+	SUBS $1, R11
+	BNE loop1113
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1146
+	B done1111
 
-other1147:
+other1112:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1149
+	BNE other1114
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24403,13 +24010,9 @@ other1147:
 	MUL R3, R10
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R10
-	MOVD grid_stride+0(R0), R11
-	MUL R3, R11
-	MOVD grid_out+0(R0), R25
-	ADD R25, R11
-	MOVD linesArgs_length+0(R0), R12
+	MOVD linesArgs_length+0(R0), R11
 
-loop1150:
+loop1115:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -24421,17 +24024,15 @@ loop1150:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R11
-	SUBS $1, R12
-	BNE loop1150
+	SUBS $1, R11
+	BNE loop1115
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1146
+	B done1111
 
-other1149:
+other1114:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24440,13 +24041,9 @@ other1149:
 	MUL R3, R10
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R10
-	MOVD grid_stride+0(R0), R11
-	MUL R3, R11
-	MOVD grid_out+0(R0), R25
-	ADD R25, R11
-	MOVD linesArgs_length+0(R0), R12
+	MOVD linesArgs_length+0(R0), R11
 
-loop1151:
+loop1116:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -24462,10 +24059,8 @@ loop1151:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R11
-	SUBS $1, R12
-	BNE loop1151
+	SUBS $1, R11
+	BNE loop1116
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -24475,14 +24070,14 @@ loop1151:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1146:
+done1111:
 
-skip1145:
+skip1110:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1135
+	BNE loop1100
 	RET
 
 // func neonLogSumExp(args *linesArgs)
@@ -24495,13 +24090,13 @@ TEXT ·neonLogSumExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1152:
+loop1117:
 	MOVD $0, R6
 
-block1153:
+block1118:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1154
+	BGT done1119
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24510,13 +24105,9 @@ block1153:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
-loop1155:
+loop1120:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -24527,14 +24118,14 @@ loop1155:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1155
+	SUBS $1, R9
+	BNE loop1120
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 32(R26), F24
@@ -24543,13 +24134,13 @@ loop1155:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1156:
+loop1121:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -24681,6 +24272,14 @@ loop1156:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1122
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+
+skip1122:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -24692,7 +24291,38 @@ loop1156:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1156
+	BNE loop1121
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1123
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1124:
+	ADD R6, R9, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1124
+
+skip1123:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -24859,14 +24489,14 @@ loop1156:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1153
+	B block1118
 
-done1154:
+done1119:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1157
+	CBZ R25, skip1125
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1159
+	BNE other1127
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24875,13 +24505,9 @@ done1154:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
-loop1160:
+loop1128:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -24893,14 +24519,14 @@ loop1160:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1160
+	SUBS $1, R9
+	BNE loop1128
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 32(R26), F24
@@ -24909,13 +24535,13 @@ loop1160:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1161:
+loop1129:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -25048,6 +24674,14 @@ loop1161:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1130
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+
+skip1130:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -25059,7 +24693,39 @@ loop1161:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1161
+	BNE loop1129
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1131
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1132:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1132
+
+skip1131:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -25225,9 +24891,1698 @@ loop1161:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1158
+	B done1126
 
-other1159:
+other1127:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1133
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1134:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1134
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1135:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1136
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+
+skip1136:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1135
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1137
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1138:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1138
+
+skip1137:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1126
+
+other1133:
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1139:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F16
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F17
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1139
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1140:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1141
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+
+skip1141:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1140
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1142
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1143:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1143
+
+skip1142:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+
+done1126:
+
+skip1125:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop1117
+	RET
+
+// func neonLogSoftmax(args *linesArgs)
+TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD $0, R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop1144:
+	MOVD $0, R6
+
+block1145:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done1146
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1147:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1147
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1148:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1149
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+
+skip1149:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1148
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1150
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1151:
+	ADD R6, R9, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1151
+
+skip1150:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1152:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1152
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block1145
+
+done1146:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip1153
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other1155
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1156:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1156
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1157:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1158
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+
+skip1158:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1157
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1159
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1160:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1160
+
+skip1159:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1161:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1161
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done1154
+
+other1155:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
 	BNE other1162
@@ -25239,11 +26594,7 @@ other1159:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
 loop1163:
 	ADD R6, R8, R25
@@ -25257,14 +26608,14 @@ loop1163:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
+	SUBS $1, R9
 	BNE loop1163
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 32(R26), F24
@@ -25273,9 +26624,9 @@ loop1163:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
@@ -25412,6 +26763,14 @@ loop1164:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1165
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+
+skip1165:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -25424,6 +26783,38 @@ loop1164:
 	ADD R25, R9
 	SUBS $1, R10
 	BNE loop1164
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1166
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1167:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1167
+
+skip1166:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -25576,20 +26967,44 @@ loop1164:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1168:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1168
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1158
+	B done1154
 
 other1162:
 	FMOVQ 688(R26), F0
@@ -25600,13 +27015,9 @@ other1162:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
-loop1165:
+loop1169:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -25622,14 +27033,14 @@ loop1165:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1165
+	SUBS $1, R9
+	BNE loop1169
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 32(R26), F24
@@ -25638,13 +27049,13 @@ loop1165:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1166:
+loop1170:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -25781,1752 +27192,56 @@ loop1166:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1166
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	ADD R6, R2, R25
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1171
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1158:
-
-skip1157:
-	MOVD grid_stride+0(R0), R25
-	ADD R25, R2
-	ADD $1, R3
-	SUBS $1, R5
-	BNE loop1152
-	RET
-
-// func neonLogSoftmax(args *linesArgs)
-TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
-	MOVD $constants<>(SB), R26
-	MOVD args+0(FP), R0
-	MOVD grid_mask+0(R0), R1
-	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
-	MOVD grid_whole+0(R0), R4
-	MOVD grid_rows+0(R0), R5
-
-loop1167:
-	MOVD $0, R6
-
-block1168:
-	ADD $(32), R6, R7
-	CMP R4, R7
-	BGT done1169
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1170:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F16, F17)
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+skip1171:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
 	BNE loop1170
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1172
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1171:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1171
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c16 // mov v22.16b, v0.16b
-	WORD $0x4ea11c37 // mov v23.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1172:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef6d400 // fsub v0.2d, v0.2d, v22.2d
-	WORD $0x4ef7d421 // fsub v1.2d, v1.2d, v23.2d
+loop1173:
 	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1172
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block1168
-
-done1169:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1173
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other1175
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1176:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1176
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1177:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1177
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c16 // mov v22.16b, v0.16b
-	WORD $0x4ea11c37 // mov v23.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1178:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef6d400 // fsub v0.2d, v0.2d, v22.2d
-	WORD $0x4ef7d421 // fsub v1.2d, v1.2d, v23.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1178
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done1174
-
-other1175:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other1179
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1180:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1180
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1181:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1181
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c16 // mov v22.16b, v0.16b
-	WORD $0x4ea11c37 // mov v23.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1182:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef6d400 // fsub v0.2d, v0.2d, v22.2d
-	WORD $0x4ef7d421 // fsub v1.2d, v1.2d, v23.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1182
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1174
-
-other1179:
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1183:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F17
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1183
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1184:
-	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1184
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c16 // mov v22.16b, v0.16b
-	WORD $0x4ea11c37 // mov v23.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1185:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef6d400 // fsub v0.2d, v0.2d, v22.2d
-	WORD $0x4ef7d421 // fsub v1.2d, v1.2d, v23.2d
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -27538,7 +27253,197 @@ loop1185:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1185
+	BNE loop1173
+
+skip1172:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1174:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1174
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -27557,14 +27462,14 @@ loop1185:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1174:
+done1154:
 
-skip1173:
+skip1153:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1167
+	BNE loop1144
 	RET
 
 // func neonSoftmax(args *linesArgs)
@@ -27577,13 +27482,13 @@ TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1186:
+loop1175:
 	MOVD $0, R6
 
-block1187:
+block1176:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1188
+	BGT done1177
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27592,13 +27497,9 @@ block1187:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
-loop1189:
+loop1178:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -27609,27 +27510,25 @@ loop1189:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1189
+	SUBS $1, R9
+	BNE loop1178
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
 	MOVD grid_out+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1190:
+loop1179:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -27754,8 +27653,8 @@ loop1190:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD linesArgs_step+0(R0), R25
@@ -27763,32 +27662,26 @@ loop1190:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1190
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	FMOVQ 16(R26), F20
-	FMOVQ 16(R26), F21
-	WORD $0x6e76fe96 // fdiv v22.2d, v20.2d, v22.2d
-	WORD $0x6e77feb7 // fdiv v23.2d, v21.2d, v23.2d
+	BNE loop1179
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
 	MOVD grid_out+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1191:
+loop1180:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
-	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
-	WORD $0x6e77dc21 // fmul v1.2d, v1.2d, v23.2d
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD linesArgs_step+0(R0), R25
@@ -27796,7 +27689,7 @@ loop1191:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1191
+	BNE loop1180
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -27806,14 +27699,14 @@ loop1191:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1187
+	B block1176
 
-done1188:
+done1177:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1192
+	CBZ R25, skip1181
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1194
+	BNE other1183
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27822,13 +27715,9 @@ done1188:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
-loop1195:
+loop1184:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -27840,27 +27729,25 @@ loop1195:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1195
+	SUBS $1, R9
+	BNE loop1184
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
 	MOVD grid_out+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1196:
+loop1185:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -27986,8 +27873,8 @@ loop1196:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 	MOVD linesArgs_step+0(R0), R25
@@ -27995,34 +27882,27 @@ loop1196:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1196
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	FMOVQ 16(R26), F20
-	FMOVQ 16(R26), F21
-	WORD $0x6e76fe96 // fdiv v22.2d, v20.2d, v22.2d
-	WORD $0x6e77feb7 // fdiv v23.2d, v21.2d, v23.2d
+	BNE loop1185
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
 	MOVD grid_out+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1197:
+loop1186:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
-	WORD $0x6e77dc21 // fmul v1.2d, v1.2d, v23.2d
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 	MOVD linesArgs_step+0(R0), R25
@@ -28030,7 +27910,7 @@ loop1197:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1197
+	BNE loop1186
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -28040,12 +27920,12 @@ loop1197:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1193
+	B done1182
 
-other1194:
+other1183:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1198
+	BNE other1187
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28054,13 +27934,9 @@ other1194:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
-loop1199:
+loop1188:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -28072,27 +27948,25 @@ loop1199:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1199
+	SUBS $1, R9
+	BNE loop1188
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
 	MOVD grid_out+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1200:
+loop1189:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -28218,8 +28092,8 @@ loop1200:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 	MOVD linesArgs_step+0(R0), R25
@@ -28227,34 +28101,27 @@ loop1200:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1200
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVQ 16(R26), F20
-	FMOVQ 16(R26), F21
-	WORD $0x6e76fe96 // fdiv v22.2d, v20.2d, v22.2d
-	WORD $0x6e77feb7 // fdiv v23.2d, v21.2d, v23.2d
+	BNE loop1189
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
 	MOVD grid_out+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1201:
+loop1190:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
-	WORD $0x6e77dc21 // fmul v1.2d, v1.2d, v23.2d
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 	MOVD linesArgs_step+0(R0), R25
@@ -28262,7 +28129,7 @@ loop1201:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1201
+	BNE loop1190
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -28272,9 +28139,9 @@ loop1201:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1193
+	B done1182
 
-other1198:
+other1187:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28283,13 +28150,9 @@ other1198:
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
+	MOVD linesArgs_length+0(R0), R9
 
-loop1202:
+loop1191:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -28305,27 +28168,25 @@ loop1202:
 	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1202
+	SUBS $1, R9
+	BNE loop1191
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
 	MOVD grid_out+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1203:
+loop1192:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -28455,8 +28316,8 @@ loop1203:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -28468,33 +28329,22 @@ loop1203:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1203
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	FMOVQ 16(R26), F20
-	FMOVQ 16(R26), F21
-	WORD $0x6e76fe96 // fdiv v22.2d, v20.2d, v22.2d
-	WORD $0x6e77feb7 // fdiv v23.2d, v21.2d, v23.2d
+	BNE loop1192
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	MOVD grid_stride+0(R0), R9
+	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
 	MOVD grid_out+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1204:
+loop1193:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -28502,8 +28352,8 @@ loop1204:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
-	WORD $0x6e77dc21 // fmul v1.2d, v1.2d, v23.2d
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -28515,7 +28365,7 @@ loop1204:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1204
+	BNE loop1193
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -28534,14 +28384,14 @@ loop1204:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1193:
+done1182:
 
-skip1192:
+skip1181:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1186
+	BNE loop1175
 	RET
 
 // func neonMove(args *mapArgs)
@@ -28553,19 +28403,19 @@ TEXT ·neonMove(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1205:
+loop1194:
 	MOVD $0, R6
 
-block1206:
+block1195:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1207
+	BGT done1196
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1208
+	CBZ R25, skip1197
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -28574,9 +28424,9 @@ block1206:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done1209
+	B done1198
 
-skip1208:
+skip1197:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -28586,7 +28436,7 @@ skip1208:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done1209:
+done1198:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -28596,123 +28446,123 @@ done1209:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1206
+	B block1195
 
-done1207:
+done1196:
 
-block1210:
+block1199:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1211
+	BGT done1200
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1212
+	CBZ R25, skip1201
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done1213
+	B done1202
 
-skip1212:
+skip1201:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done1213:
+done1202:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1210
+	B block1199
 
-done1211:
+done1200:
 
-block1214:
+block1203:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done1215
+	BGT done1204
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1216
+	CBZ R25, skip1205
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done1217
+	B done1206
 
-skip1216:
+skip1205:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1217:
+done1206:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1214
+	B block1203
 
-done1215:
+done1204:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1218
+	CBZ R25, skip1207
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1220
+	BNE other1209
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1221
+	CBZ R25, skip1210
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1222
+	B done1211
 
-skip1221:
+skip1210:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1222:
+done1211:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1219
+	B done1208
 
-other1220:
+other1209:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1223
+	BNE other1212
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1224
+	CBZ R25, skip1213
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1225
+	B done1214
 
-skip1224:
+skip1213:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1225:
+done1214:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1219
+	B done1208
 
-other1223:
+other1212:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1226
+	CBZ R25, skip1215
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -28720,13 +28570,13 @@ other1223:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done1227
+	B done1216
 
-skip1226:
+skip1215:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1227:
+done1216:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -28734,14 +28584,14 @@ done1227:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1219:
+done1208:
 
-skip1218:
+skip1207:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1205
+	BNE loop1194
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

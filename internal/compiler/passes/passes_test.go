@@ -61,7 +61,7 @@ func TestSimplify(t *testing.T) {
 func TestConstantPowersBecomeProducts(t *testing.T) {
 	a, at := input("a", 8), []float64{0, math.Copysign(0, -1), 0.3, -1.7, 5e3, 1e200, math.Inf(1), math.NaN()}
 	for exponent := -17.0; exponent <= 17; exponent += 0.25 {
-		p := expandPowers(programOf(build.Do(prim.Pow, a, build.Scalar(exponent))))
+		p := expand(programOf(build.Do(prim.Pow, a, build.Scalar(exponent))))
 		if left, want := count(p, prim.Pow) > 0, math.Abs(exponent) == 17 || math.Mod(exponent, 0.5) != 0; left != want {
 			t.Errorf("the power %v is computed as\n%v", exponent, p)
 		}

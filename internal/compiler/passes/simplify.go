@@ -119,11 +119,16 @@ func simplifiedElementwise(n *ir.Node) *ir.Node {
 		return simple.Reshape(b, n.Shape)
 	case n.Is(prim.Add, prim.Sub) && b.Equals(0), n.Is(prim.Mul, prim.Div, prim.Pow) && b.Equals(1):
 		return simple.Reshape(a, n.Shape)
+	case isNot(n) && isNot(a) && a.Args[0].Is(prim.Less, prim.LessEq, prim.Equal):
+		return simple.Reshape(a.Args[0], n.Shape)
 	case n.Is(prim.Pow) && b.Equals(2):
 		return simple.Reshape(simple.Do(prim.Square, a), n.Shape)
 	}
 	return n
 }
+
+// isNot matches the logical not of a condition.
+func isNot(n *ir.Node) bool { return n.Is(prim.Equal) && n.Args[1].Equals(0) }
 
 func simplifiedTranspose(n *ir.Node) *ir.Node {
 	a := n.Args[0]

@@ -149,7 +149,6 @@ func (g *generator) mapKernels() {
 		{"Equal", binary, indicator(equal)},
 		{"Mask", binary, wherePositive},
 		{"Select", binary, wherePositive},
-		{"Clipped", binary, func() { g.do(move, a, b) }},
 		{"Discard", binary, func() { // a − a is 0 only if a is finite
 			g.do(zero, t)
 			g.do(sub, finite, a, a)

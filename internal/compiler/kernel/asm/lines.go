@@ -10,7 +10,7 @@ func (g *generator) lineKernels() {
 		for i := range l.vectors {
 			g.do(zero, i)
 		}
-		l.each(func(a, _ gpr) {
+		l.each("", func(a, _ gpr) {
 			for i := range l.vectors {
 				g.load(l.vectors+i, l.at(a, i), l.mask)
 				g.do(add, i, i, l.vectors+i)
@@ -27,30 +27,28 @@ func (g *generator) lineKernels() {
 	g.lineKernel("LogSoftmax", 1, func(l lines) {
 		l.logSumExp()
 		g.do(move, total, vec(0))
-		l.rewrite(func(a, _ gpr) {
+		l.each("grid_out", func(a, out gpr) {
 			l.loadShifted(a)
 			g.do(sub, vec(0), vec(0), total)
+			g.store(l.at(out, 0), vec(0), l.mask)
 		})
+		l.loadFirstResult()
 	})
 	g.lineKernel("Softmax", 1, func(l lines) {
 		l.findTop()
-		l.rewrite(func(a, _ gpr) {
+		l.each("grid_out", func(a, out gpr) {
 			l.loadShifted(a)
 			g.exp()
-			g.do(add, total, total, vec(0))
+			l.keepPower(out)
 		})
-		g.do(move, top, constant(1))
-		g.do(div, total, top, total)
-		l.rewrite(func(_, out gpr) {
-			g.load(vec(0), l.at(out, 0), l.mask)
-			g.do(mul, vec(0), vec(0), total)
-		})
+		l.normalise("grid_out")
+		l.loadFirstResult()
 	})
 	g.entry("},")
 }
 
-// The functions leave these registers alone.
-const top, total, ties, isTop vec = 10, 11, 12, 13
+// The exponential leaves all of these registers alone, and log1p all but the first.
+const total, top, rest, ties, isTop vec = 9, 10, 11, 12, 13
 
 // lines is a block of a grid, each of whose elements is the start of a line.
 type lines struct {
@@ -66,27 +64,43 @@ func (g *generator) lineKernel(kind string, unroll int, body func(lines)) {
 	g.end()
 }
 
-// each visits the elements of the lines in order, with their row of the operand and of the result.
-func (l lines) each(body func(a, out gpr)) {
+// each visits the elements of the lines in order. It gives their row in the
+// operand, and in the array of the operand's shape that the field out names, if any.
+func (l lines) each(out string, body func(a, out gpr)) {
 	l.scope(func() {
-		a := l.rowAddress(field(l.args, "linesArgs_a"), l.row, field(l.args, "linesArgs_aStride"))
-		out := l.rowAddress(field(l.args, "grid_out"), l.row, field(l.args, "grid_stride"))
+		rows := []gpr{l.rowAddress(field(l.args, "linesArgs_a"), l.row, field(l.args, "linesArgs_aStride"))}
+		if out != "" {
+			rows = append(rows, l.rowAddress(field(l.args, out), l.row, field(l.args, "linesArgs_aStride")))
+		}
 		l.repeat(l.read(field(l.args, "linesArgs_length")), func() {
-			body(a, out)
-			l.update(add, a, field(l.args, "linesArgs_step"))
-			l.update(add, out, field(l.args, "linesArgs_step"))
+			body(rows[0], rows[len(rows)-1])
+			for _, row := range rows {
+				l.update(add, row, field(l.args, "linesArgs_step"))
+			}
 		})
 	})
 }
 
-// rewrite stores what body leaves in register 0 as each element of the result. It ends with the first in that register.
-func (l lines) rewrite(body func(a, out gpr)) {
-	l.each(func(a, out gpr) {
-		body(a, out)
-		l.store(l.at(out, 0), vec(0), l.mask)
-	})
+// loadFirstResult ends a kernel that has stored its results itself.
+func (l lines) loadFirstResult() {
 	l.scope(func() {
 		l.load(vec(0), l.at(l.rowAddress(field(l.args, "grid_out"), l.row, field(l.args, "grid_stride")), 0), l.mask)
+	})
+}
+
+// keepPower stores register 0 as an element of a softmax that is not yet normalised.
+func (l lines) keepPower(out gpr) {
+	l.do(add, total, total, vec(0))
+	l.store(l.at(out, 0), vec(0), l.mask)
+}
+
+func (l lines) normalise(array string) {
+	l.do(move, vec(0), constant(1))
+	l.do(div, total, vec(0), total)
+	l.each(array, func(_, out gpr) {
+		l.load(vec(0), l.at(out, 0), l.mask)
+		l.do(mul, vec(0), vec(0), total)
+		l.store(l.at(out, 0), vec(0), l.mask)
 	})
 }
 
@@ -97,7 +111,7 @@ func (l lines) largest() {
 		l.do(move, i, constant(math.Inf(-1)))
 		l.do(zero, nan+i)
 	}
-	l.each(func(a, _ gpr) {
+	l.each("", func(a, _ gpr) {
 		for i := range l.vectors {
 			l.load(x, l.at(a, i), l.mask)
 			l.do(maximum, i, i, x)
@@ -121,19 +135,24 @@ func (l lines) loadShifted(a gpr) {
 	l.do(sub, vec(0), vec(0), top)
 }
 
-// logSumExp leaves log Σ exp(a − top) in register 0. The top's own 1 is left out of the sum, so that a tiny result keeps its digits.
+// logSumExp leaves log Σ exp(a − top) in register 0, and stores the softmax too if that is wanted.
+// The top's own 1 is left out of the sum, so that a tiny result keeps its digits.
 func (l lines) logSumExp() {
+	const softmax = "linesArgs_softmax"
 	l.findTop()
+	l.do(zero, rest)
 	l.do(move, ties, constant(-1))
-	l.each(func(a, _ gpr) {
+	l.each(softmax, func(a, out gpr) {
 		l.loadShifted(a)
 		l.do(zero, isTop)
 		l.choose(isTop, 0, equal, isTop, constant(1), isTop)
 		l.exp()
+		l.ifNonZero(field(l.args, softmax), func() { l.keepPower(out) }, nil)
 		l.do(sub, vec(0), vec(0), isTop)
-		l.do(add, total, total, vec(0))
+		l.do(add, rest, rest, vec(0))
 		l.do(add, ties, ties, isTop)
 	})
-	l.do(add, vec(0), total, ties)
+	l.ifNonZero(field(l.args, softmax), func() { l.normalise(softmax) }, nil)
+	l.do(add, vec(0), rest, ties)
 	l.log1p()
 }
