@@ -50,9 +50,9 @@ func NewExpression(build model.Func, s layout.Signature) (_ *Expression, err err
 	if err != nil {
 		return nil, err
 	}
-	const copiesPerNode = 2048 // Preparing a node's kernels takes about as long as copying this many numbers.
+	const copiesPerCall = 2048 // Preparing a kernel call takes about as long as copying this many numbers.
 	e := &Expression{function: f, plan: newPlan(program)}
-	e.inPlace = e.numbers() > copiesPerNode*len(ir.Sort(program.Roots()...))
+	e.inPlace = e.numbers() > copiesPerCall*exec.Calls(program)
 	return e, nil
 }
 

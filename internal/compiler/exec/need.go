@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/prim"
@@ -37,6 +39,18 @@ func MostNeed(program ir.Program) (numbers float64) {
 		}
 	}
 	return numbers
+}
+
+// Calls is about how many kernel calls a machine of one lane prepares. A product, or an op that broadcasts, has one for each matrix of a stack.
+func Calls(program ir.Program) (calls int) {
+	for _, n := range ir.Sort(program.Roots()...) {
+		broadcasts := (n.Form == ir.Combine || n.Elementwise()) &&
+			slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return 1 < arg.Size() && arg.Size() < n.Size() })
+		if calls++; len(n.Shape) > 2 && (broadcasts || n.Is(prim.MatMul)) {
+			calls += n.Shape[:len(n.Shape)-2].Size()
+		}
+	}
+	return calls
 }
 
 // counter is a planner that allocates nothing.
