@@ -11475,9 +11475,350 @@ loop894:
 	XORQ SI, SI
 
 block895:
-	LEAQ   128(SI), DI
+	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done896
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop897:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip898
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip899
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip900
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip901
+	VMOVUPD     (R9)(SI*1), Y8
+	VMULPD      (R11)(SI*1), Y8, Y8
+	VFMADD231PD (R10)(SI*1), Y8, Y0
+	VMOVUPD     32(R9)(SI*1), Y8
+	VMULPD      32(R11)(SI*1), Y8, Y8
+	VFMADD231PD 32(R10)(SI*1), Y8, Y1
+	VMOVUPD     64(R9)(SI*1), Y8
+	VMULPD      64(R11)(SI*1), Y8, Y8
+	VFMADD231PD 64(R10)(SI*1), Y8, Y2
+	VMOVUPD     96(R9)(SI*1), Y8
+	VMULPD      96(R11)(SI*1), Y8, Y8
+	VFMADD231PD 96(R10)(SI*1), Y8, Y3
+	VMOVUPD     128(R9)(SI*1), Y8
+	VMULPD      128(R11)(SI*1), Y8, Y8
+	VFMADD231PD 128(R10)(SI*1), Y8, Y4
+	VMOVUPD     160(R9)(SI*1), Y8
+	VMULPD      160(R11)(SI*1), Y8, Y8
+	VFMADD231PD 160(R10)(SI*1), Y8, Y5
+	VMOVUPD     192(R9)(SI*1), Y8
+	VMULPD      192(R11)(SI*1), Y8, Y8
+	VFMADD231PD 192(R10)(SI*1), Y8, Y6
+	VMOVUPD     224(R9)(SI*1), Y8
+	VMULPD      224(R11)(SI*1), Y8, Y8
+	VFMADD231PD 224(R10)(SI*1), Y8, Y7
+	JMP         done902
+
+skip901:
+	VBROADCASTSD (R11), Y10
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  (R10)(SI*1), Y8, Y0
+	VMOVUPD      32(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  32(R10)(SI*1), Y8, Y1
+	VMOVUPD      64(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  64(R10)(SI*1), Y8, Y2
+	VMOVUPD      96(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  96(R10)(SI*1), Y8, Y3
+	VMOVUPD      128(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  128(R10)(SI*1), Y8, Y4
+	VMOVUPD      160(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  160(R10)(SI*1), Y8, Y5
+	VMOVUPD      192(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  192(R10)(SI*1), Y8, Y6
+	VMOVUPD      224(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  224(R10)(SI*1), Y8, Y7
+
+done902:
+	JMP done903
+
+skip900:
+	VMOVUPD     (R9)(SI*1), Y8
+	VFMADD231PD (R10)(SI*1), Y8, Y0
+	VMOVUPD     32(R9)(SI*1), Y8
+	VFMADD231PD 32(R10)(SI*1), Y8, Y1
+	VMOVUPD     64(R9)(SI*1), Y8
+	VFMADD231PD 64(R10)(SI*1), Y8, Y2
+	VMOVUPD     96(R9)(SI*1), Y8
+	VFMADD231PD 96(R10)(SI*1), Y8, Y3
+	VMOVUPD     128(R9)(SI*1), Y8
+	VFMADD231PD 128(R10)(SI*1), Y8, Y4
+	VMOVUPD     160(R9)(SI*1), Y8
+	VFMADD231PD 160(R10)(SI*1), Y8, Y5
+	VMOVUPD     192(R9)(SI*1), Y8
+	VFMADD231PD 192(R10)(SI*1), Y8, Y6
+	VMOVUPD     224(R9)(SI*1), Y8
+	VFMADD231PD 224(R10)(SI*1), Y8, Y7
+
+done903:
+	JMP done904
+
+skip899:
+	VBROADCASTSD (R10), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip905
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip906
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       (R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMOVUPD      32(R9)(SI*1), Y8
+	VMULPD       32(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      64(R9)(SI*1), Y8
+	VMULPD       64(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y2
+	VMOVUPD      96(R9)(SI*1), Y8
+	VMULPD       96(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y3
+	VMOVUPD      128(R9)(SI*1), Y8
+	VMULPD       128(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y4
+	VMOVUPD      160(R9)(SI*1), Y8
+	VMULPD       160(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y5
+	VMOVUPD      192(R9)(SI*1), Y8
+	VMULPD       192(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y6
+	VMOVUPD      224(R9)(SI*1), Y8
+	VMULPD       224(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y7
+	JMP          done907
+
+skip906:
+	VBROADCASTSD (R10), Y10
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMOVUPD      32(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      64(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y2
+	VMOVUPD      96(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y3
+	VMOVUPD      128(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y4
+	VMOVUPD      160(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y5
+	VMOVUPD      192(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y6
+	VMOVUPD      224(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y7
+
+done907:
+	JMP done908
+
+skip905:
+	VMOVUPD     (R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y0
+	VMOVUPD     32(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y1
+	VMOVUPD     64(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y2
+	VMOVUPD     96(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y3
+	VMOVUPD     128(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y4
+	VMOVUPD     160(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y5
+	VMOVUPD     192(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y6
+	VMOVUPD     224(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y7
+
+done908:
+done904:
+	JMP done909
+
+skip898:
+	VBROADCASTSD (R9), Y9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip910
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip911
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip912
+	VMULPD       (R10)(SI*1), Y9, Y8
+	VFMADD231PD  (R9)(SI*1), Y8, Y0
+	VMULPD       32(R10)(SI*1), Y9, Y8
+	VFMADD231PD  32(R9)(SI*1), Y8, Y1
+	VMULPD       64(R10)(SI*1), Y9, Y8
+	VFMADD231PD  64(R9)(SI*1), Y8, Y2
+	VMULPD       96(R10)(SI*1), Y9, Y8
+	VFMADD231PD  96(R9)(SI*1), Y8, Y3
+	VMULPD       128(R10)(SI*1), Y9, Y8
+	VFMADD231PD  128(R9)(SI*1), Y8, Y4
+	VMULPD       160(R10)(SI*1), Y9, Y8
+	VFMADD231PD  160(R9)(SI*1), Y8, Y5
+	VMULPD       192(R10)(SI*1), Y9, Y8
+	VFMADD231PD  192(R9)(SI*1), Y8, Y6
+	VMULPD       224(R10)(SI*1), Y9, Y8
+	VFMADD231PD  224(R9)(SI*1), Y8, Y7
+	JMP          done913
+
+skip912:
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  (R9)(SI*1), Y8, Y0
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  32(R9)(SI*1), Y8, Y1
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  64(R9)(SI*1), Y8, Y2
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  96(R9)(SI*1), Y8, Y3
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  128(R9)(SI*1), Y8, Y4
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  160(R9)(SI*1), Y8, Y5
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  192(R9)(SI*1), Y8, Y6
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  224(R9)(SI*1), Y8, Y7
+
+done913:
+	JMP done914
+
+skip911:
+	VFMADD231PD (R9)(SI*1), Y9, Y0
+	VFMADD231PD 32(R9)(SI*1), Y9, Y1
+	VFMADD231PD 64(R9)(SI*1), Y9, Y2
+	VFMADD231PD 96(R9)(SI*1), Y9, Y3
+	VFMADD231PD 128(R9)(SI*1), Y9, Y4
+	VFMADD231PD 160(R9)(SI*1), Y9, Y5
+	VFMADD231PD 192(R9)(SI*1), Y9, Y6
+	VFMADD231PD 224(R9)(SI*1), Y9, Y7
+
+done914:
+	JMP done915
+
+skip910:
+	VBROADCASTSD (R9), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip916
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip917
+	VMULPD       (R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMULPD       32(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	VMULPD       64(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y2
+	VMULPD       96(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y3
+	VMULPD       128(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y4
+	VMULPD       160(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y5
+	VMULPD       192(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y6
+	VMULPD       224(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y7
+	JMP          done918
+
+skip917:
+	VBROADCASTSD (R9), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y2
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y3
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y4
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y5
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y6
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y7
+
+done918:
+	JMP done919
+
+skip916:
+	VFMADD231PD Y11, Y9, Y0
+	VFMADD231PD Y11, Y9, Y1
+	VFMADD231PD Y11, Y9, Y2
+	VFMADD231PD Y11, Y9, Y3
+	VFMADD231PD Y11, Y9, Y4
+	VFMADD231PD Y11, Y9, Y5
+	VFMADD231PD Y11, Y9, Y6
+	VFMADD231PD Y11, Y9, Y7
+
+done919:
+done915:
+done909:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop897
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	VMOVUPD Y2, 64(CX)(SI*1)
+	VMOVUPD Y3, 96(CX)(SI*1)
+	VMOVUPD Y4, 128(CX)(SI*1)
+	VMOVUPD Y5, 160(CX)(SI*1)
+	VMOVUPD Y6, 192(CX)(SI*1)
+	VMOVUPD Y7, 224(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block895
+
+done896:
+block920:
+	LEAQ   128(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done921
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11485,380 +11826,998 @@ block895:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop897:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip898
-	VMOVUPD (R9)(SI*1), Y4
-	VMOVUPD 32(R9)(SI*1), Y5
-	VMOVUPD 64(R9)(SI*1), Y6
-	VMOVUPD 96(R9)(SI*1), Y7
-	JMP     done899
+loop922:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip923
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip924
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip925
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip926
+	VMOVUPD     (R9)(SI*1), Y8
+	VMULPD      (R11)(SI*1), Y8, Y8
+	VFMADD231PD (R10)(SI*1), Y8, Y0
+	VMOVUPD     32(R9)(SI*1), Y8
+	VMULPD      32(R11)(SI*1), Y8, Y8
+	VFMADD231PD 32(R10)(SI*1), Y8, Y1
+	VMOVUPD     64(R9)(SI*1), Y8
+	VMULPD      64(R11)(SI*1), Y8, Y8
+	VFMADD231PD 64(R10)(SI*1), Y8, Y2
+	VMOVUPD     96(R9)(SI*1), Y8
+	VMULPD      96(R11)(SI*1), Y8, Y8
+	VFMADD231PD 96(R10)(SI*1), Y8, Y3
+	JMP         done927
 
-skip898:
-	VBROADCASTSD (R9), Y4
-	VBROADCASTSD (R9), Y5
-	VBROADCASTSD (R9), Y6
-	VBROADCASTSD (R9), Y7
+skip926:
+	VBROADCASTSD (R11), Y10
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  (R10)(SI*1), Y8, Y0
+	VMOVUPD      32(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  32(R10)(SI*1), Y8, Y1
+	VMOVUPD      64(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  64(R10)(SI*1), Y8, Y2
+	VMOVUPD      96(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  96(R10)(SI*1), Y8, Y3
 
-done899:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip900
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip901
-	VMOVUPD (R9)(SI*1), Y8
-	VMOVUPD 32(R9)(SI*1), Y9
-	VMOVUPD 64(R9)(SI*1), Y10
-	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done902
+done927:
+	JMP done928
 
-skip901:
-	VBROADCASTSD (R9), Y8
+skip925:
+	VMOVUPD     (R9)(SI*1), Y8
+	VFMADD231PD (R10)(SI*1), Y8, Y0
+	VMOVUPD     32(R9)(SI*1), Y8
+	VFMADD231PD 32(R10)(SI*1), Y8, Y1
+	VMOVUPD     64(R9)(SI*1), Y8
+	VFMADD231PD 64(R10)(SI*1), Y8, Y2
+	VMOVUPD     96(R9)(SI*1), Y8
+	VFMADD231PD 96(R10)(SI*1), Y8, Y3
+
+done928:
+	JMP done929
+
+skip924:
+	VBROADCASTSD (R10), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip930
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip931
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       (R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMOVUPD      32(R9)(SI*1), Y8
+	VMULPD       32(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      64(R9)(SI*1), Y8
+	VMULPD       64(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y2
+	VMOVUPD      96(R9)(SI*1), Y8
+	VMULPD       96(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y3
+	JMP          done932
+
+skip931:
+	VBROADCASTSD (R10), Y10
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMOVUPD      32(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      64(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y2
+	VMOVUPD      96(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y3
+
+done932:
+	JMP done933
+
+skip930:
+	VMOVUPD     (R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y0
+	VMOVUPD     32(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y1
+	VMOVUPD     64(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y2
+	VMOVUPD     96(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y3
+
+done933:
+done929:
+	JMP done934
+
+skip923:
 	VBROADCASTSD (R9), Y9
-	VBROADCASTSD (R9), Y10
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip935
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip936
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip937
+	VMULPD       (R10)(SI*1), Y9, Y8
+	VFMADD231PD  (R9)(SI*1), Y8, Y0
+	VMULPD       32(R10)(SI*1), Y9, Y8
+	VFMADD231PD  32(R9)(SI*1), Y8, Y1
+	VMULPD       64(R10)(SI*1), Y9, Y8
+	VFMADD231PD  64(R9)(SI*1), Y8, Y2
+	VMULPD       96(R10)(SI*1), Y9, Y8
+	VFMADD231PD  96(R9)(SI*1), Y8, Y3
+	JMP          done938
+
+skip937:
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  (R9)(SI*1), Y8, Y0
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  32(R9)(SI*1), Y8, Y1
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  64(R9)(SI*1), Y8, Y2
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  96(R9)(SI*1), Y8, Y3
+
+done938:
+	JMP done939
+
+skip936:
+	VFMADD231PD (R9)(SI*1), Y9, Y0
+	VFMADD231PD 32(R9)(SI*1), Y9, Y1
+	VFMADD231PD 64(R9)(SI*1), Y9, Y2
+	VFMADD231PD 96(R9)(SI*1), Y9, Y3
+
+done939:
+	JMP done940
+
+skip935:
 	VBROADCASTSD (R9), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip941
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip942
+	VMULPD       (R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMULPD       32(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	VMULPD       64(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y2
+	VMULPD       96(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y3
+	JMP          done943
 
-done902:
-	VMULPD Y8, Y4, Y4
-	VMULPD Y9, Y5, Y5
-	VMULPD Y10, Y6, Y6
-	VMULPD Y11, Y7, Y7
-
-skip900:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip903
-	VMOVUPD (R9)(SI*1), Y8
-	VMOVUPD 32(R9)(SI*1), Y9
-	VMOVUPD 64(R9)(SI*1), Y10
-	VMOVUPD 96(R9)(SI*1), Y11
-	JMP     done904
-
-skip903:
-	VBROADCASTSD (R9), Y8
-	VBROADCASTSD (R9), Y9
+skip942:
 	VBROADCASTSD (R9), Y10
-	VBROADCASTSD (R9), Y11
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y2
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y3
 
-done904:
-	VFMADD231PD Y8, Y4, Y0
-	VFMADD231PD Y9, Y5, Y1
-	VFMADD231PD Y10, Y6, Y2
-	VFMADD231PD Y11, Y7, Y3
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop897
-	VMOVUPD     Y0, (CX)(SI*1)
-	VMOVUPD     Y1, 32(CX)(SI*1)
-	VMOVUPD     Y2, 64(CX)(SI*1)
-	VMOVUPD     Y3, 96(CX)(SI*1)
-	ADDQ        $0x00000080, SI
-	JMP         block895
+done943:
+	JMP done944
 
-done896:
-block905:
+skip941:
+	VFMADD231PD Y11, Y9, Y0
+	VFMADD231PD Y11, Y9, Y1
+	VFMADD231PD Y11, Y9, Y2
+	VFMADD231PD Y11, Y9, Y3
+
+done944:
+done940:
+done934:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop922
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	VMOVUPD Y2, 64(CX)(SI*1)
+	VMOVUPD Y3, 96(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block920
+
+done921:
+block945:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done906
+	JGT    done946
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop907:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip908
-	VMOVUPD (R9)(SI*1), Y4
-	VMOVUPD 32(R9)(SI*1), Y5
-	JMP     done909
-
-skip908:
-	VBROADCASTSD (R9), Y4
-	VBROADCASTSD (R9), Y5
-
-done909:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip910
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip911
-	VMOVUPD (R9)(SI*1), Y8
-	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done912
-
-skip911:
-	VBROADCASTSD (R9), Y8
-	VBROADCASTSD (R9), Y9
-
-done912:
-	VMULPD Y8, Y4, Y4
-	VMULPD Y9, Y5, Y5
-
-skip910:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip913
-	VMOVUPD (R9)(SI*1), Y8
-	VMOVUPD 32(R9)(SI*1), Y9
-	JMP     done914
-
-skip913:
-	VBROADCASTSD (R9), Y8
-	VBROADCASTSD (R9), Y9
-
-done914:
-	VFMADD231PD Y8, Y4, Y0
-	VFMADD231PD Y9, Y5, Y1
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop907
-	VMOVUPD     Y0, (CX)(SI*1)
-	VMOVUPD     Y1, 32(CX)(SI*1)
-	ADDQ        $0x00000040, SI
-	JMP         block905
-
-done906:
-block915:
-	LEAQ   32(SI), DI
-	CMPQ   DI, grid_whole+0(AX)
-	JGT    done916
-	VXORPD Y0, Y0, Y0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop917:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip918
-	VMOVUPD (R9)(SI*1), Y4
-	JMP     done919
-
-skip918:
-	VBROADCASTSD (R9), Y4
-
-done919:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip920
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip921
-	VMOVUPD (R9)(SI*1), Y8
-	JMP     done922
-
-skip921:
-	VBROADCASTSD (R9), Y8
-
-done922:
-	VMULPD Y8, Y4, Y4
-
-skip920:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip923
-	VMOVUPD (R9)(SI*1), Y8
-	JMP     done924
-
-skip923:
-	VBROADCASTSD (R9), Y8
-
-done924:
-	VFMADD231PD Y8, Y4, Y0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop917
-	VMOVUPD     Y0, (CX)(SI*1)
-	ADDQ        $0x00000020, SI
-	JMP         block915
-
-done916:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip925
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other927
-	VXORPD Y0, Y0, Y0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop928:
-	MOVQ   combineTerm_a+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_a+0(DI), R9
-	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip929
-	VMOVSD (R9)(SI*1), X4
-	JMP    done930
-
-skip929:
-	VBROADCASTSD (R9), Y4
-
-done930:
-	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip931
-	MOVQ   combineTerm_b+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_b+0(DI), R9
-	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip932
-	VMOVSD (R9)(SI*1), X8
-	JMP    done933
-
-skip932:
-	VBROADCASTSD (R9), Y8
-
-done933:
-	VMULPD Y8, Y4, Y4
-
-skip931:
-	MOVQ   combineTerm_c+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_c+0(DI), R9
-	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip934
-	VMOVSD (R9)(SI*1), X8
-	JMP    done935
-
-skip934:
-	VBROADCASTSD (R9), Y8
-
-done935:
-	VFMADD231PD Y8, Y4, Y0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop928
-	VMOVSD      X0, (CX)(SI*1)
-	JMP         done926
-
-other927:
-	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other936
-	VXORPD Y0, Y0, Y0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop937:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip938
-	VMOVUPD (R9)(SI*1), X4
-	JMP     done939
-
-skip938:
-	VBROADCASTSD (R9), Y4
-
-done939:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip940
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip941
-	VMOVUPD (R9)(SI*1), X8
-	JMP     done942
-
-skip941:
-	VBROADCASTSD (R9), Y8
-
-done942:
-	VMULPD Y8, Y4, Y4
-
-skip940:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip943
-	VMOVUPD (R9)(SI*1), X8
-	JMP     done944
-
-skip943:
-	VBROADCASTSD (R9), Y8
-
-done944:
-	VFMADD231PD Y8, Y4, Y0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop937
-	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done926
-
-other936:
-	VXORPD Y0, Y0, Y0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop945:
-	MOVQ       combineTerm_a+8(DI), R9
-	IMULQ      DX, R9
-	ADDQ       combineTerm_a+0(DI), R9
-	CMPQ       combineTerm_a+16(DI), $0x00
-	JEQ        skip946
-	VMASKMOVPD (R9)(SI*1), Y15, Y4
-	JMP        done947
-
-skip946:
-	VBROADCASTSD (R9), Y4
-
-done947:
-	CMPQ       combineTerm_b+0(DI), $0x00
-	JEQ        skip948
-	MOVQ       combineTerm_b+8(DI), R9
-	IMULQ      DX, R9
-	ADDQ       combineTerm_b+0(DI), R9
-	CMPQ       combineTerm_b+16(DI), $0x00
-	JEQ        skip949
-	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done950
-
-skip949:
-	VBROADCASTSD (R9), Y8
-
-done950:
-	VMULPD Y8, Y4, Y4
-
-skip948:
-	MOVQ       combineTerm_c+8(DI), R9
-	IMULQ      DX, R9
-	ADDQ       combineTerm_c+0(DI), R9
-	CMPQ       combineTerm_c+16(DI), $0x00
-	JEQ        skip951
-	VMASKMOVPD (R9)(SI*1), Y15, Y8
-	JMP        done952
+loop947:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip948
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip949
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip950
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip951
+	VMOVUPD     (R9)(SI*1), Y8
+	VMULPD      (R11)(SI*1), Y8, Y8
+	VFMADD231PD (R10)(SI*1), Y8, Y0
+	VMOVUPD     32(R9)(SI*1), Y8
+	VMULPD      32(R11)(SI*1), Y8, Y8
+	VFMADD231PD 32(R10)(SI*1), Y8, Y1
+	JMP         done952
 
 skip951:
-	VBROADCASTSD (R9), Y8
+	VBROADCASTSD (R11), Y10
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  (R10)(SI*1), Y8, Y0
+	VMOVUPD      32(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  32(R10)(SI*1), Y8, Y1
 
 done952:
-	VFMADD231PD Y8, Y4, Y0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop945
-	VMASKMOVPD  Y0, Y15, (CX)(SI*1)
+	JMP done953
 
-done926:
-skip925:
+skip950:
+	VMOVUPD     (R9)(SI*1), Y8
+	VFMADD231PD (R10)(SI*1), Y8, Y0
+	VMOVUPD     32(R9)(SI*1), Y8
+	VFMADD231PD 32(R10)(SI*1), Y8, Y1
+
+done953:
+	JMP done954
+
+skip949:
+	VBROADCASTSD (R10), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip955
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip956
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       (R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMOVUPD      32(R9)(SI*1), Y8
+	VMULPD       32(R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	JMP          done957
+
+skip956:
+	VBROADCASTSD (R10), Y10
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMOVUPD      32(R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y1
+
+done957:
+	JMP done958
+
+skip955:
+	VMOVUPD     (R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y0
+	VMOVUPD     32(R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y1
+
+done958:
+done954:
+	JMP done959
+
+skip948:
+	VBROADCASTSD (R9), Y9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip960
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip961
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip962
+	VMULPD       (R10)(SI*1), Y9, Y8
+	VFMADD231PD  (R9)(SI*1), Y8, Y0
+	VMULPD       32(R10)(SI*1), Y9, Y8
+	VFMADD231PD  32(R9)(SI*1), Y8, Y1
+	JMP          done963
+
+skip962:
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  (R9)(SI*1), Y8, Y0
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  32(R9)(SI*1), Y8, Y1
+
+done963:
+	JMP done964
+
+skip961:
+	VFMADD231PD (R9)(SI*1), Y9, Y0
+	VFMADD231PD 32(R9)(SI*1), Y9, Y1
+
+done964:
+	JMP done965
+
+skip960:
+	VBROADCASTSD (R9), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip966
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip967
+	VMULPD       (R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMULPD       32(R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y1
+	JMP          done968
+
+skip967:
+	VBROADCASTSD (R9), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y1
+
+done968:
+	JMP done969
+
+skip966:
+	VFMADD231PD Y11, Y9, Y0
+	VFMADD231PD Y11, Y9, Y1
+
+done969:
+done965:
+done959:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop947
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block945
+
+done946:
+block970:
+	LEAQ   32(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done971
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop972:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip973
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip974
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip975
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip976
+	VMOVUPD     (R9)(SI*1), Y8
+	VMULPD      (R11)(SI*1), Y8, Y8
+	VFMADD231PD (R10)(SI*1), Y8, Y0
+	JMP         done977
+
+skip976:
+	VBROADCASTSD (R11), Y10
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  (R10)(SI*1), Y8, Y0
+
+done977:
+	JMP done978
+
+skip975:
+	VMOVUPD     (R9)(SI*1), Y8
+	VFMADD231PD (R10)(SI*1), Y8, Y0
+
+done978:
+	JMP done979
+
+skip974:
+	VBROADCASTSD (R10), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip980
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip981
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       (R10)(SI*1), Y8, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done982
+
+skip981:
+	VBROADCASTSD (R10), Y10
+	VMOVUPD      (R9)(SI*1), Y8
+	VMULPD       Y10, Y8, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done982:
+	JMP done983
+
+skip980:
+	VMOVUPD     (R9)(SI*1), Y8
+	VFMADD231PD Y11, Y8, Y0
+
+done983:
+done979:
+	JMP done984
+
+skip973:
+	VBROADCASTSD (R9), Y9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip985
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip986
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip987
+	VMULPD       (R10)(SI*1), Y9, Y8
+	VFMADD231PD  (R9)(SI*1), Y8, Y0
+	JMP          done988
+
+skip987:
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  (R9)(SI*1), Y8, Y0
+
+done988:
+	JMP done989
+
+skip986:
+	VFMADD231PD (R9)(SI*1), Y9, Y0
+
+done989:
+	JMP done990
+
+skip985:
+	VBROADCASTSD (R9), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip991
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip992
+	VMULPD       (R9)(SI*1), Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done993
+
+skip992:
+	VBROADCASTSD (R9), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done993:
+	JMP done994
+
+skip991:
+	VFMADD231PD Y11, Y9, Y0
+
+done994:
+done990:
+done984:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop972
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block970
+
+done971:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip995
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other997
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop998:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip999
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip1000
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip1001
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip1002
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R11)(SI*1), X10
+	VMULPD      Y10, Y9, Y8
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Y11, Y8, Y0
+	JMP         done1003
+
+skip1002:
+	VBROADCASTSD (R11), Y10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Y10, Y9, Y8
+	VMOVSD       (R10)(SI*1), X11
+	VFMADD231PD  Y11, Y8, Y0
+
+done1003:
+	JMP done1004
+
+skip1001:
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Y11, Y9, Y0
+
+done1004:
+	JMP done1005
+
+skip1000:
+	VBROADCASTSD (R10), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1006
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1007
+	VMOVSD       (R9)(SI*1), X9
+	VMOVSD       (R10)(SI*1), X10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1008
+
+skip1007:
+	VBROADCASTSD (R10), Y10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done1008:
+	JMP done1009
+
+skip1006:
+	VMOVSD      (R9)(SI*1), X9
+	VFMADD231PD Y11, Y9, Y0
+
+done1009:
+done1005:
+	JMP done1010
+
+skip999:
+	VBROADCASTSD (R9), Y9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip1011
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1012
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1013
+	VMOVSD       (R10)(SI*1), X10
+	VMULPD       Y10, Y9, Y8
+	VMOVSD       (R9)(SI*1), X11
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1014
+
+skip1013:
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y10, Y9, Y8
+	VMOVSD       (R9)(SI*1), X11
+	VFMADD231PD  Y11, Y8, Y0
+
+done1014:
+	JMP done1015
+
+skip1012:
+	VMOVSD      (R9)(SI*1), X11
+	VFMADD231PD Y11, Y9, Y0
+
+done1015:
+	JMP done1016
+
+skip1011:
+	VBROADCASTSD (R9), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1017
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1018
+	VMOVSD       (R9)(SI*1), X10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1019
+
+skip1018:
+	VBROADCASTSD (R9), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done1019:
+	JMP done1020
+
+skip1017:
+	VFMADD231PD Y11, Y9, Y0
+
+done1020:
+done1016:
+done1010:
+	LEAQ   combineTerm__size+0(DI), DI
+	DECQ   R8
+	JNZ    loop998
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done996
+
+other997:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other1021
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop1022:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip1023
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip1024
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip1025
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip1026
+	VMOVUPD     (R9)(SI*1), X9
+	VMOVUPD     (R11)(SI*1), X10
+	VMULPD      Y10, Y9, Y8
+	VMOVUPD     (R10)(SI*1), X11
+	VFMADD231PD Y11, Y8, Y0
+	JMP         done1027
+
+skip1026:
+	VBROADCASTSD (R11), Y10
+	VMOVUPD      (R9)(SI*1), X9
+	VMULPD       Y10, Y9, Y8
+	VMOVUPD      (R10)(SI*1), X11
+	VFMADD231PD  Y11, Y8, Y0
+
+done1027:
+	JMP done1028
+
+skip1025:
+	VMOVUPD     (R9)(SI*1), X9
+	VMOVUPD     (R10)(SI*1), X11
+	VFMADD231PD Y11, Y9, Y0
+
+done1028:
+	JMP done1029
+
+skip1024:
+	VBROADCASTSD (R10), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1030
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1031
+	VMOVUPD      (R9)(SI*1), X9
+	VMOVUPD      (R10)(SI*1), X10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1032
+
+skip1031:
+	VBROADCASTSD (R10), Y10
+	VMOVUPD      (R9)(SI*1), X9
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done1032:
+	JMP done1033
+
+skip1030:
+	VMOVUPD     (R9)(SI*1), X9
+	VFMADD231PD Y11, Y9, Y0
+
+done1033:
+done1029:
+	JMP done1034
+
+skip1023:
+	VBROADCASTSD (R9), Y9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip1035
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1036
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1037
+	VMOVUPD      (R10)(SI*1), X10
+	VMULPD       Y10, Y9, Y8
+	VMOVUPD      (R9)(SI*1), X11
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1038
+
+skip1037:
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y10, Y9, Y8
+	VMOVUPD      (R9)(SI*1), X11
+	VFMADD231PD  Y11, Y8, Y0
+
+done1038:
+	JMP done1039
+
+skip1036:
+	VMOVUPD     (R9)(SI*1), X11
+	VFMADD231PD Y11, Y9, Y0
+
+done1039:
+	JMP done1040
+
+skip1035:
+	VBROADCASTSD (R9), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1041
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1042
+	VMOVUPD      (R9)(SI*1), X10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1043
+
+skip1042:
+	VBROADCASTSD (R9), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done1043:
+	JMP done1044
+
+skip1041:
+	VFMADD231PD Y11, Y9, Y0
+
+done1044:
+done1040:
+done1034:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop1022
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done996
+
+other1021:
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop1045:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip1046
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip1047
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip1048
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip1049
+	VMASKMOVPD  (R9)(SI*1), Y15, Y9
+	VMASKMOVPD  (R11)(SI*1), Y15, Y10
+	VMULPD      Y10, Y9, Y8
+	VMASKMOVPD  (R10)(SI*1), Y15, Y11
+	VFMADD231PD Y11, Y8, Y0
+	JMP         done1050
+
+skip1049:
+	VBROADCASTSD (R11), Y10
+	VMASKMOVPD   (R9)(SI*1), Y15, Y9
+	VMULPD       Y10, Y9, Y8
+	VMASKMOVPD   (R10)(SI*1), Y15, Y11
+	VFMADD231PD  Y11, Y8, Y0
+
+done1050:
+	JMP done1051
+
+skip1048:
+	VMASKMOVPD  (R9)(SI*1), Y15, Y9
+	VMASKMOVPD  (R10)(SI*1), Y15, Y11
+	VFMADD231PD Y11, Y9, Y0
+
+done1051:
+	JMP done1052
+
+skip1047:
+	VBROADCASTSD (R10), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1053
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1054
+	VMASKMOVPD   (R9)(SI*1), Y15, Y9
+	VMASKMOVPD   (R10)(SI*1), Y15, Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1055
+
+skip1054:
+	VBROADCASTSD (R10), Y10
+	VMASKMOVPD   (R9)(SI*1), Y15, Y9
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done1055:
+	JMP done1056
+
+skip1053:
+	VMASKMOVPD  (R9)(SI*1), Y15, Y9
+	VFMADD231PD Y11, Y9, Y0
+
+done1056:
+done1052:
+	JMP done1057
+
+skip1046:
+	VBROADCASTSD (R9), Y9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip1058
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1059
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1060
+	VMASKMOVPD   (R10)(SI*1), Y15, Y10
+	VMULPD       Y10, Y9, Y8
+	VMASKMOVPD   (R9)(SI*1), Y15, Y11
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1061
+
+skip1060:
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y10, Y9, Y8
+	VMASKMOVPD   (R9)(SI*1), Y15, Y11
+	VFMADD231PD  Y11, Y8, Y0
+
+done1061:
+	JMP done1062
+
+skip1059:
+	VMASKMOVPD  (R9)(SI*1), Y15, Y11
+	VFMADD231PD Y11, Y9, Y0
+
+done1062:
+	JMP done1063
+
+skip1058:
+	VBROADCASTSD (R9), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1064
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1065
+	VMASKMOVPD   (R9)(SI*1), Y15, Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1066
+
+skip1065:
+	VBROADCASTSD (R9), Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done1066:
+	JMP done1067
+
+skip1064:
+	VFMADD231PD Y11, Y9, Y0
+
+done1067:
+done1063:
+done1057:
+	LEAQ       combineTerm__size+0(DI), DI
+	DECQ       R8
+	JNZ        loop1045
+	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+
+done996:
+skip995:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
@@ -11875,7 +12834,7 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop953:
+loop1068:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -11885,10 +12844,10 @@ loop953:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block954:
+block1069:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done955
+	JGT         done1070
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -11902,13 +12861,13 @@ block954:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block954
+	JMP         block1069
 
-done955:
-block956:
+done1070:
+block1071:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done957
+	JGT         done1072
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -11916,51 +12875,51 @@ block956:
 	VMOVUPD     Y0, (CX)(DI*1)
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block956
+	JMP         block1071
 
-done957:
-block958:
+done1072:
+block1073:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done959
+	JGT         done1074
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
-	JMP         block958
+	JMP         block1073
 
-done959:
+done1074:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip960
+	JEQ         skip1075
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other962
+	JNE         other1077
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done961
+	JMP         done1076
 
-other962:
+other1077:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other963
+	JNE         other1078
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done961
+	JMP         done1076
 
-other963:
+other1078:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
 
-done961:
-skip960:
+done1076:
+skip1075:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop953
+	JNZ  loop1068
 	VZEROUPPER
 	RET
 
@@ -11973,7 +12932,7 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop964:
+loop1079:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -11990,10 +12949,10 @@ loop964:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block965:
+block1080:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done966
+	JGT         done1081
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -12011,13 +12970,13 @@ block965:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block965
+	JMP         block1080
 
-done966:
-block967:
+done1081:
+block1082:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done968
+	JGT         done1083
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -12027,45 +12986,45 @@ block967:
 	VMOVUPD     Y0, (CX)(R8*1)
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block967
+	JMP         block1082
 
-done968:
-block969:
+done1083:
+block1084:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done970
+	JGT         done1085
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
-	JMP         block969
+	JMP         block1084
 
-done970:
+done1085:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip971
+	JEQ         skip1086
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other973
+	JNE         other1088
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done972
+	JMP         done1087
 
-other973:
+other1088:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other974
+	JNE         other1089
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done972
+	JMP         done1087
 
-other974:
+other1089:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12073,12 +13032,12 @@ other974:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
 
-done972:
-skip971:
+done1087:
+skip1086:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop964
+	JNZ  loop1079
 	VZEROUPPER
 	RET
 
@@ -12091,7 +13050,7 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop975:
+loop1090:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12115,10 +13074,10 @@ loop975:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block976:
+block1091:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done977
+	JGT         done1092
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -12140,13 +13099,13 @@ block976:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block976
+	JMP         block1091
 
-done977:
-block978:
+done1092:
+block1093:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done979
+	JGT         done1094
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -12158,26 +13117,26 @@ block978:
 	VMOVUPD     Y0, (CX)(R9*1)
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block978
+	JMP         block1093
 
-done979:
-block980:
+done1094:
+block1095:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done981
+	JGT         done1096
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
 	VFMADD231PD (R8)(R9*1), Y6, Y0
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
-	JMP         block980
+	JMP         block1095
 
-done981:
+done1096:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip982
+	JEQ         skip1097
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other984
+	JNE         other1099
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12186,11 +13145,11 @@ done981:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done983
+	JMP         done1098
 
-other984:
+other1099:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other985
+	JNE         other1100
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12199,9 +13158,9 @@ other984:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done983
+	JMP         done1098
 
-other985:
+other1100:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12211,12 +13170,12 @@ other985:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
 
-done983:
-skip982:
+done1098:
+skip1097:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop975
+	JNZ  loop1090
 	VZEROUPPER
 	RET
 
@@ -12229,7 +13188,7 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop986:
+loop1101:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12260,10 +13219,10 @@ loop986:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block987:
+block1102:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done988
+	JGT         done1103
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -12289,13 +13248,13 @@ block987:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block987
+	JMP         block1102
 
-done988:
-block989:
+done1103:
+block1104:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done990
+	JGT         done1105
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -12309,13 +13268,13 @@ block989:
 	VMOVUPD     Y0, (CX)(R10*1)
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block989
+	JMP         block1104
 
-done990:
-block991:
+done1105:
+block1106:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done992
+	JGT         done1107
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -12323,13 +13282,13 @@ block991:
 	VFMADD231PD (R9)(R10*1), Y7, Y0
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
-	JMP         block991
+	JMP         block1106
 
-done992:
+done1107:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip993
+	JEQ         skip1108
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other995
+	JNE         other1110
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12340,11 +13299,11 @@ done992:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done994
+	JMP         done1109
 
-other995:
+other1110:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other996
+	JNE         other1111
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12355,9 +13314,9 @@ other995:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done994
+	JMP         done1109
 
-other996:
+other1111:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12369,12 +13328,12 @@ other996:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
 
-done994:
-skip993:
+done1109:
+skip1108:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop986
+	JNZ  loop1101
 	VZEROUPPER
 	RET
 
@@ -12387,7 +13346,7 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop997:
+loop1112:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12425,10 +13384,10 @@ loop997:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block998:
+block1113:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done999
+	JGT         done1114
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -12458,13 +13417,13 @@ block998:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block998
+	JMP         block1113
 
-done999:
-block1000:
+done1114:
+block1115:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1001
+	JGT         done1116
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -12480,13 +13439,13 @@ block1000:
 	VMOVUPD     Y0, (CX)(R11*1)
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block1000
+	JMP         block1115
 
-done1001:
-block1002:
+done1116:
+block1117:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1003
+	JGT         done1118
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -12495,13 +13454,13 @@ block1002:
 	VFMADD231PD (R10)(R11*1), Y8, Y0
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
-	JMP         block1002
+	JMP         block1117
 
-done1003:
+done1118:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1004
+	JEQ         skip1119
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1006
+	JNE         other1121
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12514,11 +13473,11 @@ done1003:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1005
+	JMP         done1120
 
-other1006:
+other1121:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1007
+	JNE         other1122
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12531,9 +13490,9 @@ other1006:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1005
+	JMP         done1120
 
-other1007:
+other1122:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12547,12 +13506,12 @@ other1007:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
 
-done1005:
-skip1004:
+done1120:
+skip1119:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop997
+	JNZ  loop1112
 	VZEROUPPER
 	RET
 
@@ -12565,7 +13524,7 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1008:
+loop1123:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12610,10 +13569,10 @@ loop1008:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1009:
+block1124:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1010
+	JGT         done1125
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -12647,13 +13606,13 @@ block1009:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1009
+	JMP         block1124
 
-done1010:
-block1011:
+done1125:
+block1126:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1012
+	JGT         done1127
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -12671,13 +13630,13 @@ block1011:
 	VMOVUPD     Y0, (CX)(R12*1)
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block1011
+	JMP         block1126
 
-done1012:
-block1013:
+done1127:
+block1128:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1014
+	JGT         done1129
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -12687,13 +13646,13 @@ block1013:
 	VFMADD231PD (R11)(R12*1), Y9, Y0
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
-	JMP         block1013
+	JMP         block1128
 
-done1014:
+done1129:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1015
+	JEQ         skip1130
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1017
+	JNE         other1132
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12708,11 +13667,11 @@ done1014:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1016
+	JMP         done1131
 
-other1017:
+other1132:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1018
+	JNE         other1133
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12727,9 +13686,9 @@ other1017:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1016
+	JMP         done1131
 
-other1018:
+other1133:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12745,12 +13704,12 @@ other1018:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
 
-done1016:
-skip1015:
+done1131:
+skip1130:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1008
+	JNZ  loop1123
 	VZEROUPPER
 	RET
 
@@ -12763,7 +13722,7 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1019:
+loop1134:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12815,10 +13774,10 @@ loop1019:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1020:
+block1135:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1021
+	JGT         done1136
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -12856,13 +13815,13 @@ block1020:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1020
+	JMP         block1135
 
-done1021:
-block1022:
+done1136:
+block1137:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1023
+	JGT         done1138
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -12882,13 +13841,13 @@ block1022:
 	VMOVUPD     Y0, (CX)(R13*1)
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block1022
+	JMP         block1137
 
-done1023:
-block1024:
+done1138:
+block1139:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1025
+	JGT         done1140
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -12899,13 +13858,13 @@ block1024:
 	VFMADD231PD (R12)(R13*1), Y10, Y0
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
-	JMP         block1024
+	JMP         block1139
 
-done1025:
+done1140:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1026
+	JEQ         skip1141
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1028
+	JNE         other1143
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12922,11 +13881,11 @@ done1025:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1027
+	JMP         done1142
 
-other1028:
+other1143:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1029
+	JNE         other1144
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -12943,9 +13902,9 @@ other1028:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1027
+	JMP         done1142
 
-other1029:
+other1144:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -12963,12 +13922,12 @@ other1029:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
 
-done1027:
-skip1026:
+done1142:
+skip1141:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1019
+	JNZ  loop1134
 	VZEROUPPER
 	RET
 
@@ -12981,7 +13940,7 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1030:
+loop1145:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13040,10 +13999,10 @@ loop1030:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1031:
+block1146:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1032
+	JGT         done1147
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -13085,13 +14044,13 @@ block1031:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1031
+	JMP         block1146
 
-done1032:
-block1033:
+done1147:
+block1148:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1034
+	JGT         done1149
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -13113,13 +14072,13 @@ block1033:
 	VMOVUPD     Y0, (CX)(R14*1)
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block1033
+	JMP         block1148
 
-done1034:
-block1035:
+done1149:
+block1150:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1036
+	JGT         done1151
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -13131,13 +14090,13 @@ block1035:
 	VFMADD231PD (R13)(R14*1), Y11, Y0
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
-	JMP         block1035
+	JMP         block1150
 
-done1036:
+done1151:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1037
+	JEQ         skip1152
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1039
+	JNE         other1154
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13156,11 +14115,11 @@ done1036:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1038
+	JMP         done1153
 
-other1039:
+other1154:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1040
+	JNE         other1155
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13179,9 +14138,9 @@ other1039:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1038
+	JMP         done1153
 
-other1040:
+other1155:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13201,12 +14160,12 @@ other1040:
 	VFMADD231PD Y12, Y11, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
 
-done1038:
-skip1037:
+done1153:
+skip1152:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1030
+	JNZ  loop1145
 	VZEROUPPER
 	RET
 
@@ -13226,7 +14185,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1041:
+loop1156:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -13245,7 +14204,7 @@ loop1041:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop1041
+	JNZ          loop1156
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -13271,7 +14230,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1042:
+loop1157:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -13298,7 +14257,7 @@ loop1042:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1042
+	JNZ         loop1157
 	VZEROUPPER
 	RET
 
@@ -13312,7 +14271,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1043:
+loop1158:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -13335,7 +14294,7 @@ loop1043:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1043
+	JNZ        loop1158
 	VZEROUPPER
 	RET
 
@@ -13351,7 +14310,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1044:
+loop1159:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -13371,7 +14330,7 @@ loop1044:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1044
+	JNZ         loop1159
 	VZEROUPPER
 	RET
 
@@ -13387,14 +14346,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1045:
+loop1160:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1046:
+windows1161:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -13431,12 +14390,12 @@ windows1046:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1046
+	JLT       windows1161
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1045
+	JNZ       loop1160
 	VZEROUPPER
 	RET
 
@@ -13452,14 +14411,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1047:
+loop1162:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1048:
+windows1163:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -13498,12 +14457,12 @@ windows1048:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1048
+	JLT       windows1163
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1047
+	JNZ       loop1162
 	VZEROUPPER
 	RET
 
@@ -13517,7 +14476,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1049:
+loop1164:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -13525,40 +14484,40 @@ loop1049:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1049
+	JNZ        loop1164
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1050:
+loop1165:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1051:
+move1166:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1052
+	JGT     done1167
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1051
+	JMP     move1166
 
-done1052:
-move1053:
+done1167:
+move1168:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1054
+	JGT    done1169
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1053
+	JMP    move1168
 
-done1054:
+done1169:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1050
+	JNZ  loop1165
 	VZEROUPPER
 	RET
 
@@ -13572,7 +14531,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1055:
+loop1170:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -13580,44 +14539,44 @@ loop1055:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1055
+	JNZ        loop1170
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1056:
+loop1171:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1057:
+move1172:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1058
+	JGT     done1173
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1057
+	JMP     move1172
 
-done1058:
-move1059:
+done1173:
+move1174:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1060
+	JGT    done1175
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1059
+	JMP    move1174
 
-done1060:
+done1175:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1056
+	JNZ  loop1171
 	VZEROUPPER
 	RET
 
@@ -13628,17 +14587,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1061:
+loop1176:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1062
+	JEQ    skip1177
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1063
+	JEQ    skip1178
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1064:
+loop1179:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -13646,17 +14605,17 @@ loop1064:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1064
+	JNZ         loop1179
 
-skip1063:
+skip1178:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1065
+	JEQ  skip1180
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1067
+	JNE  other1182
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1068:
+loop1183:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -13664,16 +14623,16 @@ loop1068:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1068
-	JMP         done1066
+	JNZ         loop1183
+	JMP         done1181
 
-other1067:
+other1182:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1069
+	JNE  other1184
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1070:
+loop1185:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -13681,15 +14640,15 @@ loop1070:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1070
-	JMP         done1066
+	JNZ         loop1185
+	JMP         done1181
 
-other1069:
+other1184:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1071:
+loop1186:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -13697,27 +14656,27 @@ loop1071:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1071
+	JNZ         loop1186
 
-done1066:
-skip1065:
+done1181:
+skip1180:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done1072
+	JMP          done1187
 
-skip1062:
+skip1177:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1073
+	JEQ  skip1188
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1074
+	JEQ  skip1189
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1076
+	JNE  other1191
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1077:
+loop1192:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -13731,17 +14690,17 @@ loop1077:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1077
+	JNZ          loop1192
 	VMOVSD       X6, (DX)
-	JMP          done1075
+	JMP          done1190
 
-other1076:
+other1191:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1078
+	JNE  other1193
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1079:
+loop1194:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -13755,16 +14714,16 @@ loop1079:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1079
+	JNZ          loop1194
 	VMOVUPD      X6, (DX)
-	JMP          done1075
+	JMP          done1190
 
-other1078:
+other1193:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1080:
+loop1195:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -13778,18 +14737,18 @@ loop1080:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1080
+	JNZ          loop1195
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done1075:
-skip1074:
-	JMP done1081
+done1190:
+skip1189:
+	JMP done1196
 
-skip1073:
+skip1188:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1082:
+loop1197:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -13803,14 +14762,14 @@ loop1082:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1082
+	JNZ          loop1197
 	VMOVUPD      Y6, (DX)
 
-done1081:
-done1072:
+done1196:
+done1187:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1061
+	JNZ  loop1176
 	VZEROUPPER
 	RET
 
@@ -13823,13 +14782,13 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1083:
+loop1198:
 	XORQ SI, SI
 
-block1084:
+block1199:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1085
+	JGT    done1200
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -13839,7 +14798,7 @@ block1084:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1086:
+loop1201:
 	VMOVUPD (DI)(SI*1), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y5
@@ -13850,19 +14809,19 @@ loop1086:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1086
+	JNZ     loop1201
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1084
+	JMP     block1199
 
-done1085:
-block1087:
+done1200:
+block1202:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1088
+	JGT    done1203
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -13870,99 +14829,99 @@ block1087:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1089:
+loop1204:
 	VMOVUPD (DI)(SI*1), Y2
 	VADDPD  Y2, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y3
 	VADDPD  Y3, Y1, Y1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1089
+	JNZ     loop1204
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1087
+	JMP     block1202
 
-done1088:
-block1090:
+done1203:
+block1205:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1091
+	JGT    done1206
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1092:
+loop1207:
 	VMOVUPD (DI)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1092
+	JNZ     loop1207
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1090
+	JMP     block1205
 
-done1091:
+done1206:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1093
+	JEQ    skip1208
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1095
+	JNE    other1210
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1096:
+loop1211:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Y1, Y0, Y0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1096
+	JNZ    loop1211
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1094
+	JMP    done1209
 
-other1095:
+other1210:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1097
+	JNE    other1212
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1098:
+loop1213:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1098
+	JNZ     loop1213
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1094
+	JMP     done1209
 
-other1097:
+other1212:
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1099:
+loop1214:
 	VMASKMOVPD (DI)(SI*1), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1099
+	JNZ        loop1214
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1094:
-skip1093:
+done1209:
+skip1208:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1083
+	JNZ  loop1198
 	VZEROUPPER
 	RET
 
@@ -13975,13 +14934,13 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1100:
+loop1215:
 	XORQ SI, SI
 
-block1101:
+block1216:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1102
+	JGT     done1217
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -13995,7 +14954,7 @@ block1101:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1103:
+loop1218:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -14014,7 +14973,7 @@ loop1103:
 	VBLENDVPD Y14, Y8, Y7, Y7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1103
+	JNZ       loop1218
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VADDPD    Y6, Y2, Y2
@@ -14024,13 +14983,13 @@ loop1103:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1101
+	JMP       block1216
 
-done1102:
-block1104:
+done1217:
+block1219:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1105
+	JGT     done1220
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -14040,7 +14999,7 @@ block1104:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1106:
+loop1221:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -14051,19 +15010,19 @@ loop1106:
 	VBLENDVPD Y14, Y8, Y5, Y5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1106
+	JNZ       loop1221
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1104
+	JMP       block1219
 
-done1105:
-block1107:
+done1220:
+block1222:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1108
+	JGT     done1223
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14071,24 +15030,24 @@ block1107:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1109:
+loop1224:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1109
+	JNZ       loop1224
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block1107
+	JMP       block1222
 
-done1108:
+done1223:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1110
+	JEQ     skip1225
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1112
+	JNE     other1227
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14096,21 +15055,21 @@ done1108:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1113:
+loop1228:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1113
+	JNZ       loop1228
 	VADDPD    Y4, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1111
+	JMP       done1226
 
-other1112:
+other1227:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1114
+	JNE     other1229
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14118,19 +15077,19 @@ other1112:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1115:
+loop1230:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1115
+	JNZ       loop1230
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1111
+	JMP       done1226
 
-other1114:
+other1229:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14138,23 +15097,23 @@ other1114:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1116:
+loop1231:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1116
+	JNZ        loop1231
 	VADDPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1111:
-skip1110:
+done1226:
+skip1225:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1100
+	JNZ  loop1215
 	VZEROUPPER
 	RET
 
@@ -14167,13 +15126,13 @@ TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1117:
+loop1232:
 	XORQ SI, SI
 
-block1118:
+block1233:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1119
+	JGT     done1234
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14181,14 +15140,14 @@ block1118:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1120:
+loop1235:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1120
+	JNZ       loop1235
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -14202,7 +15161,7 @@ loop1120:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1121:
+loop1236:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -14243,20 +15202,20 @@ loop1121:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1122
+	JEQ          skip1237
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1122:
+skip1237:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1121
+	JNZ     loop1236
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1123
+	JEQ     skip1238
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14267,16 +15226,16 @@ skip1122:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1124:
+loop1239:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1124
+	JNZ     loop1239
 
-skip1123:
+skip1238:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -14331,13 +15290,13 @@ skip1123:
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block1118
+	JMP          block1233
 
-done1119:
+done1234:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1125
+	JEQ     skip1240
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1127
+	JNE     other1242
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14345,14 +15304,14 @@ done1119:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1128:
+loop1243:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1128
+	JNZ       loop1243
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -14366,7 +15325,7 @@ loop1128:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1129:
+loop1244:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -14407,20 +15366,20 @@ loop1129:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1130
+	JEQ          skip1245
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1130:
+skip1245:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1129
+	JNZ     loop1244
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1131
+	JEQ     skip1246
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14431,16 +15390,16 @@ skip1130:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1132:
+loop1247:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1132
+	JNZ    loop1247
 
-skip1131:
+skip1246:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -14494,11 +15453,11 @@ skip1131:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1126
+	JMP          done1241
 
-other1127:
+other1242:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1133
+	JNE     other1248
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14506,14 +15465,14 @@ other1127:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1134:
+loop1249:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1134
+	JNZ       loop1249
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -14527,7 +15486,7 @@ loop1134:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1135:
+loop1250:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -14568,20 +15527,20 @@ loop1135:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1136
+	JEQ          skip1251
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1136:
+skip1251:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1135
+	JNZ     loop1250
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1137
+	JEQ     skip1252
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14592,16 +15551,16 @@ skip1136:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1138:
+loop1253:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1138
+	JNZ     loop1253
 
-skip1137:
+skip1252:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -14655,9 +15614,9 @@ skip1137:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1126
+	JMP          done1241
 
-other1133:
+other1248:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14665,14 +15624,14 @@ other1133:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1139:
+loop1254:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1139
+	JNZ        loop1254
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -14686,7 +15645,7 @@ loop1139:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1140:
+loop1255:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -14727,20 +15686,20 @@ loop1140:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1141
+	JEQ          skip1256
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1141:
+skip1256:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1140
+	JNZ     loop1255
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1142
+	JEQ     skip1257
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14751,16 +15710,16 @@ skip1141:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1143:
+loop1258:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1143
+	JNZ        loop1258
 
-skip1142:
+skip1257:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -14815,12 +15774,12 @@ skip1142:
 	VADDPD       Y10, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done1126:
-skip1125:
+done1241:
+skip1240:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1117
+	JNZ  loop1232
 	VZEROUPPER
 	RET
 
@@ -14833,13 +15792,13 @@ TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1144:
+loop1259:
 	XORQ SI, SI
 
-block1145:
+block1260:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1146
+	JGT     done1261
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14847,14 +15806,14 @@ block1145:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1147:
+loop1262:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1147
+	JNZ       loop1262
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -14868,7 +15827,7 @@ loop1147:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1148:
+loop1263:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -14909,20 +15868,20 @@ loop1148:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1149
+	JEQ          skip1264
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1149:
+skip1264:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1148
+	JNZ     loop1263
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1150
+	JEQ     skip1265
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14933,16 +15892,16 @@ skip1149:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1151:
+loop1266:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1151
+	JNZ     loop1266
 
-skip1150:
+skip1265:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15000,7 +15959,7 @@ skip1150:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1152:
+loop1267:
 	VMOVUPD (DI)(SI*1), Y0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -15008,20 +15967,20 @@ loop1152:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1152
+	JNZ     loop1267
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1145
+	JMP     block1260
 
-done1146:
+done1261:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1153
+	JEQ     skip1268
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1155
+	JNE     other1270
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15029,14 +15988,14 @@ done1146:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1156:
+loop1271:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1156
+	JNZ       loop1271
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -15050,7 +16009,7 @@ loop1156:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1157:
+loop1272:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15091,20 +16050,20 @@ loop1157:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1158
+	JEQ          skip1273
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1158:
+skip1273:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1157
+	JNZ     loop1272
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1159
+	JEQ     skip1274
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15115,16 +16074,16 @@ skip1158:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1160:
+loop1275:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1160
+	JNZ    loop1275
 
-skip1159:
+skip1274:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15182,7 +16141,7 @@ skip1159:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1161:
+loop1276:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Y10, Y0, Y0
 	VSUBPD Y9, Y0, Y0
@@ -15190,17 +16149,17 @@ loop1161:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1161
+	JNZ    loop1276
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1154
+	JMP    done1269
 
-other1155:
+other1270:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1162
+	JNE     other1277
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15208,14 +16167,14 @@ other1155:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1163:
+loop1278:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1163
+	JNZ       loop1278
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -15229,7 +16188,7 @@ loop1163:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1164:
+loop1279:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15270,20 +16229,20 @@ loop1164:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1165
+	JEQ          skip1280
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1165:
+skip1280:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1164
+	JNZ     loop1279
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1166
+	JEQ     skip1281
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15294,16 +16253,16 @@ skip1165:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1167:
+loop1282:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1167
+	JNZ     loop1282
 
-skip1166:
+skip1281:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15361,7 +16320,7 @@ skip1166:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1168:
+loop1283:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -15369,15 +16328,15 @@ loop1168:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1168
+	JNZ     loop1283
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1154
+	JMP     done1269
 
-other1162:
+other1277:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15385,14 +16344,14 @@ other1162:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1169:
+loop1284:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1169
+	JNZ        loop1284
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -15406,7 +16365,7 @@ loop1169:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1170:
+loop1285:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15447,20 +16406,20 @@ loop1170:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1171
+	JEQ          skip1286
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1171:
+skip1286:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1170
+	JNZ     loop1285
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1172
+	JEQ     skip1287
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15471,16 +16430,16 @@ skip1171:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1173:
+loop1288:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1173
+	JNZ        loop1288
 
-skip1172:
+skip1287:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15538,7 +16497,7 @@ skip1172:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1174:
+loop1289:
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VSUBPD     Y10, Y0, Y0
 	VSUBPD     Y9, Y0, Y0
@@ -15546,19 +16505,19 @@ loop1174:
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1174
+	JNZ        loop1289
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1154:
-skip1153:
+done1269:
+skip1268:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1144
+	JNZ  loop1259
 	VZEROUPPER
 	RET
 
@@ -15571,13 +16530,13 @@ TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1175:
+loop1290:
 	XORQ SI, SI
 
-block1176:
+block1291:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1177
+	JGT     done1292
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15585,14 +16544,14 @@ block1176:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1178:
+loop1293:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1178
+	JNZ       loop1293
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -15604,7 +16563,7 @@ loop1178:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1179:
+loop1294:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -15646,7 +16605,7 @@ loop1179:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1179
+	JNZ          loop1294
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -15657,27 +16616,27 @@ loop1179:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1180:
+loop1295:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1180
+	JNZ     loop1295
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1176
+	JMP     block1291
 
-done1177:
+done1292:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1181
+	JEQ     skip1296
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1183
+	JNE     other1298
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15685,14 +16644,14 @@ done1177:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1184:
+loop1299:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1184
+	JNZ       loop1299
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -15704,7 +16663,7 @@ loop1184:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1185:
+loop1300:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -15746,7 +16705,7 @@ loop1185:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1185
+	JNZ          loop1300
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -15757,24 +16716,24 @@ loop1185:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1186:
+loop1301:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1186
+	JNZ    loop1301
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1182
+	JMP    done1297
 
-other1183:
+other1298:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1187
+	JNE     other1302
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15782,14 +16741,14 @@ other1183:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1188:
+loop1303:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1188
+	JNZ       loop1303
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -15801,7 +16760,7 @@ loop1188:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1189:
+loop1304:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -15843,7 +16802,7 @@ loop1189:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1189
+	JNZ          loop1304
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -15854,22 +16813,22 @@ loop1189:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1190:
+loop1305:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1190
+	JNZ     loop1305
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1182
+	JMP     done1297
 
-other1187:
+other1302:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15877,14 +16836,14 @@ other1187:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1191:
+loop1306:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1191
+	JNZ        loop1306
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -15896,7 +16855,7 @@ loop1191:
 	ADDQ       grid_out+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1192:
+loop1307:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -15938,7 +16897,7 @@ loop1192:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1192
+	JNZ          loop1307
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -15949,26 +16908,26 @@ loop1192:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1193:
+loop1308:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1193
+	JNZ        loop1308
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1182:
-skip1181:
+done1297:
+skip1296:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1175
+	JNZ  loop1290
 	VZEROUPPER
 	RET
 
@@ -15981,141 +16940,141 @@ TEXT ·avx2Move(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1194:
+loop1309:
 	XORQ SI, SI
 
-block1195:
+block1310:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1196
+	JGT     done1311
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1197
+	JEQ     skip1312
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done1198
+	JMP     done1313
 
-skip1197:
+skip1312:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done1198:
+done1313:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1195
+	JMP     block1310
 
-done1196:
-block1199:
+done1311:
+block1314:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1200
+	JGT     done1315
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1201
+	JEQ     skip1316
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done1202
+	JMP     done1317
 
-skip1201:
+skip1316:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done1202:
+done1317:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1199
+	JMP     block1314
 
-done1200:
-block1203:
+done1315:
+block1318:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1204
+	JGT     done1319
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1205
+	JEQ     skip1320
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done1206
+	JMP     done1321
 
-skip1205:
+skip1320:
 	VBROADCASTSD (DI), Y0
 
-done1206:
+done1321:
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1203
+	JMP     block1318
 
-done1204:
+done1319:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1207
+	JEQ    skip1322
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1209
+	JNE    other1324
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1210
+	JEQ    skip1325
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1211
+	JMP    done1326
 
-skip1210:
+skip1325:
 	VBROADCASTSD (DI), Y0
 
-done1211:
+done1326:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1208
+	JMP    done1323
 
-other1209:
+other1324:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1212
+	JNE     other1327
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1213
+	JEQ     skip1328
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1214
+	JMP     done1329
 
-skip1213:
+skip1328:
 	VBROADCASTSD (DI), Y0
 
-done1214:
+done1329:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1208
+	JMP     done1323
 
-other1212:
+other1327:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip1215
+	JEQ        skip1330
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done1216
+	JMP        done1331
 
-skip1215:
+skip1330:
 	VBROADCASTSD (DI), Y0
 
-done1216:
+done1331:
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1208:
-skip1207:
+done1323:
+skip1322:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1194
+	JNZ  loop1309
 	VZEROUPPER
 	RET

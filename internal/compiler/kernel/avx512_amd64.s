@@ -12370,9 +12370,350 @@ loop850:
 	XORQ SI, SI
 
 block851:
-	LEAQ   256(SI), DI
+	LEAQ   512(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done852
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop853:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip854
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip855
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip856
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip857
+	VMOVUPD     (R9)(SI*1), Z8
+	VMULPD      (R11)(SI*1), Z8, Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+	VMOVUPD     64(R9)(SI*1), Z8
+	VMULPD      64(R11)(SI*1), Z8, Z8
+	VFMADD231PD 64(R10)(SI*1), Z8, Z1
+	VMOVUPD     128(R9)(SI*1), Z8
+	VMULPD      128(R11)(SI*1), Z8, Z8
+	VFMADD231PD 128(R10)(SI*1), Z8, Z2
+	VMOVUPD     192(R9)(SI*1), Z8
+	VMULPD      192(R11)(SI*1), Z8, Z8
+	VFMADD231PD 192(R10)(SI*1), Z8, Z3
+	VMOVUPD     256(R9)(SI*1), Z8
+	VMULPD      256(R11)(SI*1), Z8, Z8
+	VFMADD231PD 256(R10)(SI*1), Z8, Z4
+	VMOVUPD     320(R9)(SI*1), Z8
+	VMULPD      320(R11)(SI*1), Z8, Z8
+	VFMADD231PD 320(R10)(SI*1), Z8, Z5
+	VMOVUPD     384(R9)(SI*1), Z8
+	VMULPD      384(R11)(SI*1), Z8, Z8
+	VFMADD231PD 384(R10)(SI*1), Z8, Z6
+	VMOVUPD     448(R9)(SI*1), Z8
+	VMULPD      448(R11)(SI*1), Z8, Z8
+	VFMADD231PD 448(R10)(SI*1), Z8, Z7
+	JMP         done858
+
+skip857:
+	VBROADCASTSD (R11), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  (R10)(SI*1), Z8, Z0
+	VMOVUPD      64(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  64(R10)(SI*1), Z8, Z1
+	VMOVUPD      128(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  128(R10)(SI*1), Z8, Z2
+	VMOVUPD      192(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  192(R10)(SI*1), Z8, Z3
+	VMOVUPD      256(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  256(R10)(SI*1), Z8, Z4
+	VMOVUPD      320(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  320(R10)(SI*1), Z8, Z5
+	VMOVUPD      384(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  384(R10)(SI*1), Z8, Z6
+	VMOVUPD      448(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  448(R10)(SI*1), Z8, Z7
+
+done858:
+	JMP done859
+
+skip856:
+	VMOVUPD     (R9)(SI*1), Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+	VMOVUPD     64(R9)(SI*1), Z8
+	VFMADD231PD 64(R10)(SI*1), Z8, Z1
+	VMOVUPD     128(R9)(SI*1), Z8
+	VFMADD231PD 128(R10)(SI*1), Z8, Z2
+	VMOVUPD     192(R9)(SI*1), Z8
+	VFMADD231PD 192(R10)(SI*1), Z8, Z3
+	VMOVUPD     256(R9)(SI*1), Z8
+	VFMADD231PD 256(R10)(SI*1), Z8, Z4
+	VMOVUPD     320(R9)(SI*1), Z8
+	VFMADD231PD 320(R10)(SI*1), Z8, Z5
+	VMOVUPD     384(R9)(SI*1), Z8
+	VFMADD231PD 384(R10)(SI*1), Z8, Z6
+	VMOVUPD     448(R9)(SI*1), Z8
+	VFMADD231PD 448(R10)(SI*1), Z8, Z7
+
+done859:
+	JMP done860
+
+skip855:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip861
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip862
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       (R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMOVUPD      64(R9)(SI*1), Z8
+	VMULPD       64(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      128(R9)(SI*1), Z8
+	VMULPD       128(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z2
+	VMOVUPD      192(R9)(SI*1), Z8
+	VMULPD       192(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z3
+	VMOVUPD      256(R9)(SI*1), Z8
+	VMULPD       256(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z4
+	VMOVUPD      320(R9)(SI*1), Z8
+	VMULPD       320(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z5
+	VMOVUPD      384(R9)(SI*1), Z8
+	VMULPD       384(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z6
+	VMOVUPD      448(R9)(SI*1), Z8
+	VMULPD       448(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z7
+	JMP          done863
+
+skip862:
+	VBROADCASTSD (R10), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMOVUPD      64(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      128(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z2
+	VMOVUPD      192(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z3
+	VMOVUPD      256(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z4
+	VMOVUPD      320(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z5
+	VMOVUPD      384(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z6
+	VMOVUPD      448(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z7
+
+done863:
+	JMP done864
+
+skip861:
+	VMOVUPD     (R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z0
+	VMOVUPD     64(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z1
+	VMOVUPD     128(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z2
+	VMOVUPD     192(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z3
+	VMOVUPD     256(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z4
+	VMOVUPD     320(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z5
+	VMOVUPD     384(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z6
+	VMOVUPD     448(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z7
+
+done864:
+done860:
+	JMP done865
+
+skip854:
+	VBROADCASTSD (R9), Z9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip866
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip867
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip868
+	VMULPD       (R10)(SI*1), Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+	VMULPD       64(R10)(SI*1), Z9, Z8
+	VFMADD231PD  64(R9)(SI*1), Z8, Z1
+	VMULPD       128(R10)(SI*1), Z9, Z8
+	VFMADD231PD  128(R9)(SI*1), Z8, Z2
+	VMULPD       192(R10)(SI*1), Z9, Z8
+	VFMADD231PD  192(R9)(SI*1), Z8, Z3
+	VMULPD       256(R10)(SI*1), Z9, Z8
+	VFMADD231PD  256(R9)(SI*1), Z8, Z4
+	VMULPD       320(R10)(SI*1), Z9, Z8
+	VFMADD231PD  320(R9)(SI*1), Z8, Z5
+	VMULPD       384(R10)(SI*1), Z9, Z8
+	VFMADD231PD  384(R9)(SI*1), Z8, Z6
+	VMULPD       448(R10)(SI*1), Z9, Z8
+	VFMADD231PD  448(R9)(SI*1), Z8, Z7
+	JMP          done869
+
+skip868:
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  64(R9)(SI*1), Z8, Z1
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  128(R9)(SI*1), Z8, Z2
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  192(R9)(SI*1), Z8, Z3
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  256(R9)(SI*1), Z8, Z4
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  320(R9)(SI*1), Z8, Z5
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  384(R9)(SI*1), Z8, Z6
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  448(R9)(SI*1), Z8, Z7
+
+done869:
+	JMP done870
+
+skip867:
+	VFMADD231PD (R9)(SI*1), Z9, Z0
+	VFMADD231PD 64(R9)(SI*1), Z9, Z1
+	VFMADD231PD 128(R9)(SI*1), Z9, Z2
+	VFMADD231PD 192(R9)(SI*1), Z9, Z3
+	VFMADD231PD 256(R9)(SI*1), Z9, Z4
+	VFMADD231PD 320(R9)(SI*1), Z9, Z5
+	VFMADD231PD 384(R9)(SI*1), Z9, Z6
+	VFMADD231PD 448(R9)(SI*1), Z9, Z7
+
+done870:
+	JMP done871
+
+skip866:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip872
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip873
+	VMULPD       (R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       64(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	VMULPD       128(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z2
+	VMULPD       192(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z3
+	VMULPD       256(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z4
+	VMULPD       320(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z5
+	VMULPD       384(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z6
+	VMULPD       448(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z7
+	JMP          done874
+
+skip873:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z2
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z3
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z4
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z5
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z6
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z7
+
+done874:
+	JMP done875
+
+skip872:
+	VFMADD231PD Z11, Z9, Z0
+	VFMADD231PD Z11, Z9, Z1
+	VFMADD231PD Z11, Z9, Z2
+	VFMADD231PD Z11, Z9, Z3
+	VFMADD231PD Z11, Z9, Z4
+	VFMADD231PD Z11, Z9, Z5
+	VFMADD231PD Z11, Z9, Z6
+	VFMADD231PD Z11, Z9, Z7
+
+done875:
+done871:
+done865:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop853
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	VMOVUPD Z4, 256(CX)(SI*1)
+	VMOVUPD Z5, 320(CX)(SI*1)
+	VMOVUPD Z6, 384(CX)(SI*1)
+	VMOVUPD Z7, 448(CX)(SI*1)
+	ADDQ    $0x00000200, SI
+	JMP     block851
+
+done852:
+block876:
+	LEAQ   256(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done877
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -12380,380 +12721,998 @@ block851:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop853:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip854
-	VMOVUPD (R9)(SI*1), Z4
-	VMOVUPD 64(R9)(SI*1), Z5
-	VMOVUPD 128(R9)(SI*1), Z6
-	VMOVUPD 192(R9)(SI*1), Z7
-	JMP     done855
+loop878:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip879
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip880
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip881
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip882
+	VMOVUPD     (R9)(SI*1), Z8
+	VMULPD      (R11)(SI*1), Z8, Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+	VMOVUPD     64(R9)(SI*1), Z8
+	VMULPD      64(R11)(SI*1), Z8, Z8
+	VFMADD231PD 64(R10)(SI*1), Z8, Z1
+	VMOVUPD     128(R9)(SI*1), Z8
+	VMULPD      128(R11)(SI*1), Z8, Z8
+	VFMADD231PD 128(R10)(SI*1), Z8, Z2
+	VMOVUPD     192(R9)(SI*1), Z8
+	VMULPD      192(R11)(SI*1), Z8, Z8
+	VFMADD231PD 192(R10)(SI*1), Z8, Z3
+	JMP         done883
 
-skip854:
-	VBROADCASTSD (R9), Z4
-	VBROADCASTSD (R9), Z5
-	VBROADCASTSD (R9), Z6
-	VBROADCASTSD (R9), Z7
+skip882:
+	VBROADCASTSD (R11), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  (R10)(SI*1), Z8, Z0
+	VMOVUPD      64(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  64(R10)(SI*1), Z8, Z1
+	VMOVUPD      128(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  128(R10)(SI*1), Z8, Z2
+	VMOVUPD      192(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  192(R10)(SI*1), Z8, Z3
 
-done855:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip856
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip857
-	VMOVUPD (R9)(SI*1), Z8
-	VMOVUPD 64(R9)(SI*1), Z9
-	VMOVUPD 128(R9)(SI*1), Z10
-	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done858
+done883:
+	JMP done884
 
-skip857:
-	VBROADCASTSD (R9), Z8
+skip881:
+	VMOVUPD     (R9)(SI*1), Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+	VMOVUPD     64(R9)(SI*1), Z8
+	VFMADD231PD 64(R10)(SI*1), Z8, Z1
+	VMOVUPD     128(R9)(SI*1), Z8
+	VFMADD231PD 128(R10)(SI*1), Z8, Z2
+	VMOVUPD     192(R9)(SI*1), Z8
+	VFMADD231PD 192(R10)(SI*1), Z8, Z3
+
+done884:
+	JMP done885
+
+skip880:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip886
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip887
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       (R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMOVUPD      64(R9)(SI*1), Z8
+	VMULPD       64(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      128(R9)(SI*1), Z8
+	VMULPD       128(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z2
+	VMOVUPD      192(R9)(SI*1), Z8
+	VMULPD       192(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z3
+	JMP          done888
+
+skip887:
+	VBROADCASTSD (R10), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMOVUPD      64(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      128(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z2
+	VMOVUPD      192(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z3
+
+done888:
+	JMP done889
+
+skip886:
+	VMOVUPD     (R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z0
+	VMOVUPD     64(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z1
+	VMOVUPD     128(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z2
+	VMOVUPD     192(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z3
+
+done889:
+done885:
+	JMP done890
+
+skip879:
 	VBROADCASTSD (R9), Z9
-	VBROADCASTSD (R9), Z10
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip891
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip892
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip893
+	VMULPD       (R10)(SI*1), Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+	VMULPD       64(R10)(SI*1), Z9, Z8
+	VFMADD231PD  64(R9)(SI*1), Z8, Z1
+	VMULPD       128(R10)(SI*1), Z9, Z8
+	VFMADD231PD  128(R9)(SI*1), Z8, Z2
+	VMULPD       192(R10)(SI*1), Z9, Z8
+	VFMADD231PD  192(R9)(SI*1), Z8, Z3
+	JMP          done894
+
+skip893:
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  64(R9)(SI*1), Z8, Z1
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  128(R9)(SI*1), Z8, Z2
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  192(R9)(SI*1), Z8, Z3
+
+done894:
+	JMP done895
+
+skip892:
+	VFMADD231PD (R9)(SI*1), Z9, Z0
+	VFMADD231PD 64(R9)(SI*1), Z9, Z1
+	VFMADD231PD 128(R9)(SI*1), Z9, Z2
+	VFMADD231PD 192(R9)(SI*1), Z9, Z3
+
+done895:
+	JMP done896
+
+skip891:
 	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip897
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip898
+	VMULPD       (R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       64(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	VMULPD       128(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z2
+	VMULPD       192(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z3
+	JMP          done899
 
-done858:
-	VMULPD Z8, Z4, Z4
-	VMULPD Z9, Z5, Z5
-	VMULPD Z10, Z6, Z6
-	VMULPD Z11, Z7, Z7
-
-skip856:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip859
-	VMOVUPD (R9)(SI*1), Z8
-	VMOVUPD 64(R9)(SI*1), Z9
-	VMOVUPD 128(R9)(SI*1), Z10
-	VMOVUPD 192(R9)(SI*1), Z11
-	JMP     done860
-
-skip859:
-	VBROADCASTSD (R9), Z8
-	VBROADCASTSD (R9), Z9
+skip898:
 	VBROADCASTSD (R9), Z10
-	VBROADCASTSD (R9), Z11
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z2
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z3
 
-done860:
-	VFMADD231PD Z8, Z4, Z0
-	VFMADD231PD Z9, Z5, Z1
-	VFMADD231PD Z10, Z6, Z2
-	VFMADD231PD Z11, Z7, Z3
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop853
-	VMOVUPD     Z0, (CX)(SI*1)
-	VMOVUPD     Z1, 64(CX)(SI*1)
-	VMOVUPD     Z2, 128(CX)(SI*1)
-	VMOVUPD     Z3, 192(CX)(SI*1)
-	ADDQ        $0x00000100, SI
-	JMP         block851
+done899:
+	JMP done900
 
-done852:
-block861:
+skip897:
+	VFMADD231PD Z11, Z9, Z0
+	VFMADD231PD Z11, Z9, Z1
+	VFMADD231PD Z11, Z9, Z2
+	VFMADD231PD Z11, Z9, Z3
+
+done900:
+done896:
+done890:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop878
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block876
+
+done877:
+block901:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done862
+	JGT    done902
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop863:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip864
-	VMOVUPD (R9)(SI*1), Z4
-	VMOVUPD 64(R9)(SI*1), Z5
-	JMP     done865
-
-skip864:
-	VBROADCASTSD (R9), Z4
-	VBROADCASTSD (R9), Z5
-
-done865:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip866
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip867
-	VMOVUPD (R9)(SI*1), Z8
-	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done868
-
-skip867:
-	VBROADCASTSD (R9), Z8
-	VBROADCASTSD (R9), Z9
-
-done868:
-	VMULPD Z8, Z4, Z4
-	VMULPD Z9, Z5, Z5
-
-skip866:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip869
-	VMOVUPD (R9)(SI*1), Z8
-	VMOVUPD 64(R9)(SI*1), Z9
-	JMP     done870
-
-skip869:
-	VBROADCASTSD (R9), Z8
-	VBROADCASTSD (R9), Z9
-
-done870:
-	VFMADD231PD Z8, Z4, Z0
-	VFMADD231PD Z9, Z5, Z1
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop863
-	VMOVUPD     Z0, (CX)(SI*1)
-	VMOVUPD     Z1, 64(CX)(SI*1)
-	ADDQ        $0x00000080, SI
-	JMP         block861
-
-done862:
-block871:
-	LEAQ   64(SI), DI
-	CMPQ   DI, grid_whole+0(AX)
-	JGT    done872
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop873:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip874
-	VMOVUPD (R9)(SI*1), Z4
-	JMP     done875
-
-skip874:
-	VBROADCASTSD (R9), Z4
-
-done875:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip876
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip877
-	VMOVUPD (R9)(SI*1), Z8
-	JMP     done878
-
-skip877:
-	VBROADCASTSD (R9), Z8
-
-done878:
-	VMULPD Z8, Z4, Z4
-
-skip876:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip879
-	VMOVUPD (R9)(SI*1), Z8
-	JMP     done880
-
-skip879:
-	VBROADCASTSD (R9), Z8
-
-done880:
-	VFMADD231PD Z8, Z4, Z0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop873
-	VMOVUPD     Z0, (CX)(SI*1)
-	ADDQ        $0x00000040, SI
-	JMP         block871
-
-done872:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip881
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other883
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop884:
-	MOVQ   combineTerm_a+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_a+0(DI), R9
-	CMPQ   combineTerm_a+16(DI), $0x00
-	JEQ    skip885
-	VMOVSD (R9)(SI*1), X4
-	JMP    done886
-
-skip885:
-	VBROADCASTSD (R9), Z4
-
-done886:
-	CMPQ   combineTerm_b+0(DI), $0x00
-	JEQ    skip887
-	MOVQ   combineTerm_b+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_b+0(DI), R9
-	CMPQ   combineTerm_b+16(DI), $0x00
-	JEQ    skip888
-	VMOVSD (R9)(SI*1), X8
-	JMP    done889
-
-skip888:
-	VBROADCASTSD (R9), Z8
-
-done889:
-	VMULPD Z8, Z4, Z4
-
-skip887:
-	MOVQ   combineTerm_c+8(DI), R9
-	IMULQ  DX, R9
-	ADDQ   combineTerm_c+0(DI), R9
-	CMPQ   combineTerm_c+16(DI), $0x00
-	JEQ    skip890
-	VMOVSD (R9)(SI*1), X8
-	JMP    done891
-
-skip890:
-	VBROADCASTSD (R9), Z8
-
-done891:
-	VFMADD231PD Z8, Z4, Z0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop884
-	VMOVSD      X0, (CX)(SI*1)
-	JMP         done882
-
-other883:
-	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other892
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop893:
-	MOVQ    combineTerm_a+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_a+0(DI), R9
-	CMPQ    combineTerm_a+16(DI), $0x00
-	JEQ     skip894
-	VMOVUPD (R9)(SI*1), X4
-	JMP     done895
-
-skip894:
-	VBROADCASTSD (R9), Z4
-
-done895:
-	CMPQ    combineTerm_b+0(DI), $0x00
-	JEQ     skip896
-	MOVQ    combineTerm_b+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_b+0(DI), R9
-	CMPQ    combineTerm_b+16(DI), $0x00
-	JEQ     skip897
-	VMOVUPD (R9)(SI*1), X8
-	JMP     done898
-
-skip897:
-	VBROADCASTSD (R9), Z8
-
-done898:
-	VMULPD Z8, Z4, Z4
-
-skip896:
-	MOVQ    combineTerm_c+8(DI), R9
-	IMULQ   DX, R9
-	ADDQ    combineTerm_c+0(DI), R9
-	CMPQ    combineTerm_c+16(DI), $0x00
-	JEQ     skip899
-	VMOVUPD (R9)(SI*1), X8
-	JMP     done900
-
-skip899:
-	VBROADCASTSD (R9), Z8
-
-done900:
-	VFMADD231PD Z8, Z4, Z0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop893
-	VMOVUPD     X0, (CX)(SI*1)
-	JMP         done882
-
-other892:
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop901:
-	MOVQ      combineTerm_a+8(DI), R9
-	IMULQ     DX, R9
-	ADDQ      combineTerm_a+0(DI), R9
-	CMPQ      combineTerm_a+16(DI), $0x00
-	JEQ       skip902
-	VMOVUPD.Z (R9)(SI*1), K1, Z4
-	JMP       done903
-
-skip902:
-	VBROADCASTSD (R9), Z4
-
-done903:
-	CMPQ      combineTerm_b+0(DI), $0x00
-	JEQ       skip904
-	MOVQ      combineTerm_b+8(DI), R9
-	IMULQ     DX, R9
-	ADDQ      combineTerm_b+0(DI), R9
-	CMPQ      combineTerm_b+16(DI), $0x00
-	JEQ       skip905
-	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done906
-
-skip905:
-	VBROADCASTSD (R9), Z8
-
-done906:
-	VMULPD Z8, Z4, Z4
-
-skip904:
-	MOVQ      combineTerm_c+8(DI), R9
-	IMULQ     DX, R9
-	ADDQ      combineTerm_c+0(DI), R9
-	CMPQ      combineTerm_c+16(DI), $0x00
-	JEQ       skip907
-	VMOVUPD.Z (R9)(SI*1), K1, Z8
-	JMP       done908
+loop903:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip904
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip905
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip906
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip907
+	VMOVUPD     (R9)(SI*1), Z8
+	VMULPD      (R11)(SI*1), Z8, Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+	VMOVUPD     64(R9)(SI*1), Z8
+	VMULPD      64(R11)(SI*1), Z8, Z8
+	VFMADD231PD 64(R10)(SI*1), Z8, Z1
+	JMP         done908
 
 skip907:
-	VBROADCASTSD (R9), Z8
+	VBROADCASTSD (R11), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  (R10)(SI*1), Z8, Z0
+	VMOVUPD      64(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  64(R10)(SI*1), Z8, Z1
 
 done908:
-	VFMADD231PD Z8, Z4, Z0
-	LEAQ        combineTerm__size+0(DI), DI
-	DECQ        R8
-	JNZ         loop901
-	VMOVUPD     Z0, K1, (CX)(SI*1)
+	JMP done909
 
-done882:
-skip881:
+skip906:
+	VMOVUPD     (R9)(SI*1), Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+	VMOVUPD     64(R9)(SI*1), Z8
+	VFMADD231PD 64(R10)(SI*1), Z8, Z1
+
+done909:
+	JMP done910
+
+skip905:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip911
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip912
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       (R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMOVUPD      64(R9)(SI*1), Z8
+	VMULPD       64(R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	JMP          done913
+
+skip912:
+	VBROADCASTSD (R10), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMOVUPD      64(R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z1
+
+done913:
+	JMP done914
+
+skip911:
+	VMOVUPD     (R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z0
+	VMOVUPD     64(R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z1
+
+done914:
+done910:
+	JMP done915
+
+skip904:
+	VBROADCASTSD (R9), Z9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip916
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip917
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip918
+	VMULPD       (R10)(SI*1), Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+	VMULPD       64(R10)(SI*1), Z9, Z8
+	VFMADD231PD  64(R9)(SI*1), Z8, Z1
+	JMP          done919
+
+skip918:
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  64(R9)(SI*1), Z8, Z1
+
+done919:
+	JMP done920
+
+skip917:
+	VFMADD231PD (R9)(SI*1), Z9, Z0
+	VFMADD231PD 64(R9)(SI*1), Z9, Z1
+
+done920:
+	JMP done921
+
+skip916:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip922
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip923
+	VMULPD       (R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       64(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	JMP          done924
+
+skip923:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z1
+
+done924:
+	JMP done925
+
+skip922:
+	VFMADD231PD Z11, Z9, Z0
+	VFMADD231PD Z11, Z9, Z1
+
+done925:
+done921:
+done915:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop903
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	JMP     block901
+
+done902:
+block926:
+	LEAQ   64(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done927
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop928:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip929
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip930
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip931
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip932
+	VMOVUPD     (R9)(SI*1), Z8
+	VMULPD      (R11)(SI*1), Z8, Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+	JMP         done933
+
+skip932:
+	VBROADCASTSD (R11), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  (R10)(SI*1), Z8, Z0
+
+done933:
+	JMP done934
+
+skip931:
+	VMOVUPD     (R9)(SI*1), Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+
+done934:
+	JMP done935
+
+skip930:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip936
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip937
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       (R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done938
+
+skip937:
+	VBROADCASTSD (R10), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done938:
+	JMP done939
+
+skip936:
+	VMOVUPD     (R9)(SI*1), Z8
+	VFMADD231PD Z11, Z8, Z0
+
+done939:
+done935:
+	JMP done940
+
+skip929:
+	VBROADCASTSD (R9), Z9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip941
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip942
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip943
+	VMULPD       (R10)(SI*1), Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+	JMP          done944
+
+skip943:
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+
+done944:
+	JMP done945
+
+skip942:
+	VFMADD231PD (R9)(SI*1), Z9, Z0
+
+done945:
+	JMP done946
+
+skip941:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip947
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip948
+	VMULPD       (R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done949
+
+skip948:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done949:
+	JMP done950
+
+skip947:
+	VFMADD231PD Z11, Z9, Z0
+
+done950:
+done946:
+done940:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop928
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block926
+
+done927:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip951
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other953
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop954:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip955
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip956
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip957
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip958
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R11)(SI*1), X10
+	VMULPD      Z10, Z9, Z8
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Z11, Z8, Z0
+	JMP         done959
+
+skip958:
+	VBROADCASTSD (R11), Z10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VMOVSD       (R10)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+
+done959:
+	JMP done960
+
+skip957:
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Z11, Z9, Z0
+
+done960:
+	JMP done961
+
+skip956:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip962
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip963
+	VMOVSD       (R9)(SI*1), X9
+	VMOVSD       (R10)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done964
+
+skip963:
+	VBROADCASTSD (R10), Z10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done964:
+	JMP done965
+
+skip962:
+	VMOVSD      (R9)(SI*1), X9
+	VFMADD231PD Z11, Z9, Z0
+
+done965:
+done961:
+	JMP done966
+
+skip955:
+	VBROADCASTSD (R9), Z9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip967
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip968
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip969
+	VMOVSD       (R10)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VMOVSD       (R9)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done970
+
+skip969:
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z10, Z9, Z8
+	VMOVSD       (R9)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+
+done970:
+	JMP done971
+
+skip968:
+	VMOVSD      (R9)(SI*1), X11
+	VFMADD231PD Z11, Z9, Z0
+
+done971:
+	JMP done972
+
+skip967:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip973
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip974
+	VMOVSD       (R9)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done975
+
+skip974:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done975:
+	JMP done976
+
+skip973:
+	VFMADD231PD Z11, Z9, Z0
+
+done976:
+done972:
+done966:
+	LEAQ   combineTerm__size+0(DI), DI
+	DECQ   R8
+	JNZ    loop954
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done952
+
+other953:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other977
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop978:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip979
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip980
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip981
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip982
+	VMOVUPD     (R9)(SI*1), X9
+	VMOVUPD     (R11)(SI*1), X10
+	VMULPD      Z10, Z9, Z8
+	VMOVUPD     (R10)(SI*1), X11
+	VFMADD231PD Z11, Z8, Z0
+	JMP         done983
+
+skip982:
+	VBROADCASTSD (R11), Z10
+	VMOVUPD      (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VMOVUPD      (R10)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+
+done983:
+	JMP done984
+
+skip981:
+	VMOVUPD     (R9)(SI*1), X9
+	VMOVUPD     (R10)(SI*1), X11
+	VFMADD231PD Z11, Z9, Z0
+
+done984:
+	JMP done985
+
+skip980:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip986
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip987
+	VMOVUPD      (R9)(SI*1), X9
+	VMOVUPD      (R10)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done988
+
+skip987:
+	VBROADCASTSD (R10), Z10
+	VMOVUPD      (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done988:
+	JMP done989
+
+skip986:
+	VMOVUPD     (R9)(SI*1), X9
+	VFMADD231PD Z11, Z9, Z0
+
+done989:
+done985:
+	JMP done990
+
+skip979:
+	VBROADCASTSD (R9), Z9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip991
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip992
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip993
+	VMOVUPD      (R10)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VMOVUPD      (R9)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done994
+
+skip993:
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z10, Z9, Z8
+	VMOVUPD      (R9)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+
+done994:
+	JMP done995
+
+skip992:
+	VMOVUPD     (R9)(SI*1), X11
+	VFMADD231PD Z11, Z9, Z0
+
+done995:
+	JMP done996
+
+skip991:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip997
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip998
+	VMOVUPD      (R9)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done999
+
+skip998:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done999:
+	JMP done1000
+
+skip997:
+	VFMADD231PD Z11, Z9, Z0
+
+done1000:
+done996:
+done990:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop978
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done952
+
+other977:
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop1001:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip1002
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip1003
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip1004
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip1005
+	VMOVUPD.Z   (R9)(SI*1), K1, Z9
+	VMOVUPD.Z   (R11)(SI*1), K1, Z10
+	VMULPD      Z10, Z9, Z8
+	VMOVUPD.Z   (R10)(SI*1), K1, Z11
+	VFMADD231PD Z11, Z8, Z0
+	JMP         done1006
+
+skip1005:
+	VBROADCASTSD (R11), Z10
+	VMOVUPD.Z    (R9)(SI*1), K1, Z9
+	VMULPD       Z10, Z9, Z8
+	VMOVUPD.Z    (R10)(SI*1), K1, Z11
+	VFMADD231PD  Z11, Z8, Z0
+
+done1006:
+	JMP done1007
+
+skip1004:
+	VMOVUPD.Z   (R9)(SI*1), K1, Z9
+	VMOVUPD.Z   (R10)(SI*1), K1, Z11
+	VFMADD231PD Z11, Z9, Z0
+
+done1007:
+	JMP done1008
+
+skip1003:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1009
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1010
+	VMOVUPD.Z    (R9)(SI*1), K1, Z9
+	VMOVUPD.Z    (R10)(SI*1), K1, Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done1011
+
+skip1010:
+	VBROADCASTSD (R10), Z10
+	VMOVUPD.Z    (R9)(SI*1), K1, Z9
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done1011:
+	JMP done1012
+
+skip1009:
+	VMOVUPD.Z   (R9)(SI*1), K1, Z9
+	VFMADD231PD Z11, Z9, Z0
+
+done1012:
+done1008:
+	JMP done1013
+
+skip1002:
+	VBROADCASTSD (R9), Z9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip1014
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1015
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1016
+	VMOVUPD.Z    (R10)(SI*1), K1, Z10
+	VMULPD       Z10, Z9, Z8
+	VMOVUPD.Z    (R9)(SI*1), K1, Z11
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done1017
+
+skip1016:
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z10, Z9, Z8
+	VMOVUPD.Z    (R9)(SI*1), K1, Z11
+	VFMADD231PD  Z11, Z8, Z0
+
+done1017:
+	JMP done1018
+
+skip1015:
+	VMOVUPD.Z   (R9)(SI*1), K1, Z11
+	VFMADD231PD Z11, Z9, Z0
+
+done1018:
+	JMP done1019
+
+skip1014:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1020
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1021
+	VMOVUPD.Z    (R9)(SI*1), K1, Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done1022
+
+skip1021:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done1022:
+	JMP done1023
+
+skip1020:
+	VFMADD231PD Z11, Z9, Z0
+
+done1023:
+done1019:
+done1013:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop1001
+	VMOVUPD Z0, K1, (CX)(SI*1)
+
+done952:
+skip951:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
@@ -12770,7 +13729,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop909:
+loop1024:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12780,10 +13739,10 @@ loop909:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block910:
+block1025:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done911
+	JGT         done1026
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -12797,13 +13756,13 @@ block910:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block910
+	JMP         block1025
 
-done911:
-block912:
+done1026:
+block1027:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done913
+	JGT         done1028
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -12811,51 +13770,51 @@ block912:
 	VMOVUPD     Z0, (CX)(DI*1)
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block912
+	JMP         block1027
 
-done913:
-block914:
+done1028:
+block1029:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done915
+	JGT         done1030
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block914
+	JMP         block1029
 
-done915:
+done1030:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip916
+	JEQ         skip1031
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other918
+	JNE         other1033
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done917
+	JMP         done1032
 
-other918:
+other1033:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other919
+	JNE         other1034
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done917
+	JMP         done1032
 
-other919:
+other1034:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done917:
-skip916:
+done1032:
+skip1031:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop909
+	JNZ  loop1024
 	VZEROUPPER
 	RET
 
@@ -12868,7 +13827,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop920:
+loop1035:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12885,10 +13844,10 @@ loop920:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block921:
+block1036:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done922
+	JGT         done1037
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -12906,13 +13865,13 @@ block921:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block921
+	JMP         block1036
 
-done922:
-block923:
+done1037:
+block1038:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done924
+	JGT         done1039
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -12922,45 +13881,45 @@ block923:
 	VMOVUPD     Z0, (CX)(R8*1)
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block923
+	JMP         block1038
 
-done924:
-block925:
+done1039:
+block1040:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done926
+	JGT         done1041
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block925
+	JMP         block1040
 
-done926:
+done1041:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip927
+	JEQ         skip1042
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other929
+	JNE         other1044
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done928
+	JMP         done1043
 
-other929:
+other1044:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other930
+	JNE         other1045
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done928
+	JMP         done1043
 
-other930:
+other1045:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -12968,12 +13927,12 @@ other930:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done928:
-skip927:
+done1043:
+skip1042:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop920
+	JNZ  loop1035
 	VZEROUPPER
 	RET
 
@@ -12986,7 +13945,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop931:
+loop1046:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13010,10 +13969,10 @@ loop931:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block932:
+block1047:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done933
+	JGT         done1048
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -13035,13 +13994,13 @@ block932:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block932
+	JMP         block1047
 
-done933:
-block934:
+done1048:
+block1049:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done935
+	JGT         done1050
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -13053,26 +14012,26 @@ block934:
 	VMOVUPD     Z0, (CX)(R9*1)
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block934
+	JMP         block1049
 
-done935:
-block936:
+done1050:
+block1051:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done937
+	JGT         done1052
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block936
+	JMP         block1051
 
-done937:
+done1052:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip938
+	JEQ         skip1053
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other940
+	JNE         other1055
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13081,11 +14040,11 @@ done937:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done939
+	JMP         done1054
 
-other940:
+other1055:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other941
+	JNE         other1056
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13094,9 +14053,9 @@ other940:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done939
+	JMP         done1054
 
-other941:
+other1056:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13106,12 +14065,12 @@ other941:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done939:
-skip938:
+done1054:
+skip1053:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop931
+	JNZ  loop1046
 	VZEROUPPER
 	RET
 
@@ -13124,7 +14083,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop942:
+loop1057:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13155,10 +14114,10 @@ loop942:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block943:
+block1058:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done944
+	JGT         done1059
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -13184,13 +14143,13 @@ block943:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block943
+	JMP         block1058
 
-done944:
-block945:
+done1059:
+block1060:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done946
+	JGT         done1061
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -13204,13 +14163,13 @@ block945:
 	VMOVUPD     Z0, (CX)(R10*1)
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block945
+	JMP         block1060
 
-done946:
-block947:
+done1061:
+block1062:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done948
+	JGT         done1063
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -13218,13 +14177,13 @@ block947:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block947
+	JMP         block1062
 
-done948:
+done1063:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip949
+	JEQ         skip1064
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other951
+	JNE         other1066
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13235,11 +14194,11 @@ done948:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done950
+	JMP         done1065
 
-other951:
+other1066:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other952
+	JNE         other1067
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13250,9 +14209,9 @@ other951:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done950
+	JMP         done1065
 
-other952:
+other1067:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13264,12 +14223,12 @@ other952:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done950:
-skip949:
+done1065:
+skip1064:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop942
+	JNZ  loop1057
 	VZEROUPPER
 	RET
 
@@ -13282,7 +14241,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop953:
+loop1068:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13320,10 +14279,10 @@ loop953:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block954:
+block1069:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done955
+	JGT         done1070
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -13353,13 +14312,13 @@ block954:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block954
+	JMP         block1069
 
-done955:
-block956:
+done1070:
+block1071:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done957
+	JGT         done1072
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -13375,13 +14334,13 @@ block956:
 	VMOVUPD     Z0, (CX)(R11*1)
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block956
+	JMP         block1071
 
-done957:
-block958:
+done1072:
+block1073:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done959
+	JGT         done1074
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -13390,13 +14349,13 @@ block958:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block958
+	JMP         block1073
 
-done959:
+done1074:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip960
+	JEQ         skip1075
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other962
+	JNE         other1077
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13409,11 +14368,11 @@ done959:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done961
+	JMP         done1076
 
-other962:
+other1077:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other963
+	JNE         other1078
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13426,9 +14385,9 @@ other962:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done961
+	JMP         done1076
 
-other963:
+other1078:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13442,12 +14401,12 @@ other963:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done961:
-skip960:
+done1076:
+skip1075:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop953
+	JNZ  loop1068
 	VZEROUPPER
 	RET
 
@@ -13460,7 +14419,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop964:
+loop1079:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13505,10 +14464,10 @@ loop964:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block965:
+block1080:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done966
+	JGT         done1081
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -13542,13 +14501,13 @@ block965:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block965
+	JMP         block1080
 
-done966:
-block967:
+done1081:
+block1082:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done968
+	JGT         done1083
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -13566,13 +14525,13 @@ block967:
 	VMOVUPD     Z0, (CX)(R12*1)
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block967
+	JMP         block1082
 
-done968:
-block969:
+done1083:
+block1084:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done970
+	JGT         done1085
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -13582,13 +14541,13 @@ block969:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block969
+	JMP         block1084
 
-done970:
+done1085:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip971
+	JEQ         skip1086
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other973
+	JNE         other1088
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13603,11 +14562,11 @@ done970:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done972
+	JMP         done1087
 
-other973:
+other1088:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other974
+	JNE         other1089
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13622,9 +14581,9 @@ other973:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done972
+	JMP         done1087
 
-other974:
+other1089:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13640,12 +14599,12 @@ other974:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done972:
-skip971:
+done1087:
+skip1086:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop964
+	JNZ  loop1079
 	VZEROUPPER
 	RET
 
@@ -13658,7 +14617,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop975:
+loop1090:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13710,10 +14669,10 @@ loop975:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block976:
+block1091:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done977
+	JGT         done1092
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -13751,13 +14710,13 @@ block976:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block976
+	JMP         block1091
 
-done977:
-block978:
+done1092:
+block1093:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done979
+	JGT         done1094
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -13777,13 +14736,13 @@ block978:
 	VMOVUPD     Z0, (CX)(R13*1)
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block978
+	JMP         block1093
 
-done979:
-block980:
+done1094:
+block1095:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done981
+	JGT         done1096
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -13794,13 +14753,13 @@ block980:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block980
+	JMP         block1095
 
-done981:
+done1096:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip982
+	JEQ         skip1097
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other984
+	JNE         other1099
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13817,11 +14776,11 @@ done981:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done983
+	JMP         done1098
 
-other984:
+other1099:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other985
+	JNE         other1100
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -13838,9 +14797,9 @@ other984:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done983
+	JMP         done1098
 
-other985:
+other1100:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13858,12 +14817,12 @@ other985:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done983:
-skip982:
+done1098:
+skip1097:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop975
+	JNZ  loop1090
 	VZEROUPPER
 	RET
 
@@ -13876,7 +14835,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop986:
+loop1101:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13935,10 +14894,10 @@ loop986:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block987:
+block1102:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done988
+	JGT         done1103
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -13980,13 +14939,13 @@ block987:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block987
+	JMP         block1102
 
-done988:
-block989:
+done1103:
+block1104:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done990
+	JGT         done1105
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14008,13 +14967,13 @@ block989:
 	VMOVUPD     Z0, (CX)(R14*1)
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block989
+	JMP         block1104
 
-done990:
-block991:
+done1105:
+block1106:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done992
+	JGT         done1107
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14026,13 +14985,13 @@ block991:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block991
+	JMP         block1106
 
-done992:
+done1107:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip993
+	JEQ         skip1108
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other995
+	JNE         other1110
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14051,11 +15010,11 @@ done992:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done994
+	JMP         done1109
 
-other995:
+other1110:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other996
+	JNE         other1111
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14074,9 +15033,9 @@ other995:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done994
+	JMP         done1109
 
-other996:
+other1111:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14096,12 +15055,12 @@ other996:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done994:
-skip993:
+done1109:
+skip1108:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop986
+	JNZ  loop1101
 	VZEROUPPER
 	RET
 
@@ -14117,7 +15076,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop997:
+loop1112:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -14128,7 +15087,7 @@ loop997:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop997
+	JNZ           loop1112
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -14152,7 +15111,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop998:
+loop1113:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -14167,7 +15126,7 @@ loop998:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop998
+	JNZ         loop1113
 	VZEROUPPER
 	RET
 
@@ -14181,7 +15140,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop999:
+loop1114:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -14196,7 +15155,7 @@ loop999:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop999
+	JNZ        loop1114
 	VZEROUPPER
 	RET
 
@@ -14212,7 +15171,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1000:
+loop1115:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -14232,7 +15191,7 @@ loop1000:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1000
+	JNZ         loop1115
 	VZEROUPPER
 	RET
 
@@ -14248,14 +15207,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1001:
+loop1116:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1002:
+windows1117:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14292,12 +15251,12 @@ windows1002:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1002
+	JLT       windows1117
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1001
+	JNZ       loop1116
 	VZEROUPPER
 	RET
 
@@ -14313,14 +15272,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1003:
+loop1118:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1004:
+windows1119:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14359,12 +15318,12 @@ windows1004:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1004
+	JLT       windows1119
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1003
+	JNZ       loop1118
 	VZEROUPPER
 	RET
 
@@ -14378,7 +15337,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1005:
+loop1120:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14386,40 +15345,40 @@ loop1005:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1005
+	JNZ        loop1120
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1006:
+loop1121:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1007:
+move1122:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1008
+	JGT     done1123
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1007
+	JMP     move1122
 
-done1008:
-move1009:
+done1123:
+move1124:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1010
+	JGT    done1125
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1009
+	JMP    move1124
 
-done1010:
+done1125:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1006
+	JNZ  loop1121
 	VZEROUPPER
 	RET
 
@@ -14433,7 +15392,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1011:
+loop1126:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14441,44 +15400,44 @@ loop1011:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1011
+	JNZ        loop1126
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1012:
+loop1127:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1013:
+move1128:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1014
+	JGT     done1129
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1013
+	JMP     move1128
 
-done1014:
-move1015:
+done1129:
+move1130:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1016
+	JGT    done1131
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1015
+	JMP    move1130
 
-done1016:
+done1131:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1012
+	JNZ  loop1127
 	VZEROUPPER
 	RET
 
@@ -14489,17 +15448,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1017:
+loop1132:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1018
+	JEQ    skip1133
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1019
+	JEQ    skip1134
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1020:
+loop1135:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14507,17 +15466,17 @@ loop1020:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1020
+	JNZ         loop1135
 
-skip1019:
+skip1134:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1021
+	JEQ  skip1136
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1023
+	JNE  other1138
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1024:
+loop1139:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14525,16 +15484,16 @@ loop1024:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1024
-	JMP         done1022
+	JNZ         loop1139
+	JMP         done1137
 
-other1023:
+other1138:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1025
+	JNE  other1140
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1026:
+loop1141:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14542,15 +15501,15 @@ loop1026:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1026
-	JMP         done1022
+	JNZ         loop1141
+	JMP         done1137
 
-other1025:
+other1140:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1027:
+loop1142:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14558,29 +15517,29 @@ loop1027:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1027
+	JNZ         loop1142
 
-done1022:
-skip1021:
+done1137:
+skip1136:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done1028
+	JMP           done1143
 
-skip1018:
+skip1133:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1029
+	JEQ  skip1144
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1030
+	JEQ  skip1145
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1032
+	JNE  other1147
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1033:
+loop1148:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14594,17 +15553,17 @@ loop1033:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1033
+	JNZ          loop1148
 	VMOVSD       X6, (DX)
-	JMP          done1031
+	JMP          done1146
 
-other1032:
+other1147:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1034
+	JNE  other1149
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1035:
+loop1150:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14618,16 +15577,16 @@ loop1035:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1035
+	JNZ          loop1150
 	VMOVUPD      X6, (DX)
-	JMP          done1031
+	JMP          done1146
 
-other1034:
+other1149:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1036:
+loop1151:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14641,18 +15600,18 @@ loop1036:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1036
+	JNZ          loop1151
 	VMOVUPD      Z6, K1, (DX)
 
-done1031:
-skip1030:
-	JMP done1037
+done1146:
+skip1145:
+	JMP done1152
 
-skip1029:
+skip1144:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1038:
+loop1153:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14666,14 +15625,14 @@ loop1038:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1038
+	JNZ          loop1153
 	VMOVUPD      Z6, (DX)
 
-done1037:
-done1028:
+done1152:
+done1143:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1017
+	JNZ  loop1132
 	VZEROUPPER
 	RET
 
@@ -14686,13 +15645,13 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1039:
+loop1154:
 	XORQ SI, SI
 
-block1040:
+block1155:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1041
+	JGT    done1156
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -14702,7 +15661,7 @@ block1040:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1042:
+loop1157:
 	VMOVUPD (DI)(SI*1), Z4
 	VADDPD  Z4, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z5
@@ -14713,19 +15672,19 @@ loop1042:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1042
+	JNZ     loop1157
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1040
+	JMP     block1155
 
-done1041:
-block1043:
+done1156:
+block1158:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1044
+	JGT    done1159
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -14733,99 +15692,99 @@ block1043:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1045:
+loop1160:
 	VMOVUPD (DI)(SI*1), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z3
 	VADDPD  Z3, Z1, Z1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1045
+	JNZ     loop1160
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1043
+	JMP     block1158
 
-done1044:
-block1046:
+done1159:
+block1161:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1047
+	JGT    done1162
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1048:
+loop1163:
 	VMOVUPD (DI)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1048
+	JNZ     loop1163
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1046
+	JMP     block1161
 
-done1047:
+done1162:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1049
+	JEQ    skip1164
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1051
+	JNE    other1166
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1052:
+loop1167:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Z1, Z0, Z0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1052
+	JNZ    loop1167
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1050
+	JMP    done1165
 
-other1051:
+other1166:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1053
+	JNE    other1168
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1054:
+loop1169:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1054
+	JNZ     loop1169
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1050
+	JMP     done1165
 
-other1053:
+other1168:
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1055:
+loop1170:
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1055
+	JNZ       loop1170
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1050:
-skip1049:
+done1165:
+skip1164:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1039
+	JNZ  loop1154
 	VZEROUPPER
 	RET
 
@@ -14838,13 +15797,13 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1056:
+loop1171:
 	XORQ SI, SI
 
-block1057:
+block1172:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1058
+	JGT     done1173
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -14858,7 +15817,7 @@ block1057:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1059:
+loop1174:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -14877,7 +15836,7 @@ loop1059:
 	VBLENDMPD Z8, Z7, K2, Z7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1059
+	JNZ       loop1174
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VADDPD    Z6, Z2, Z2
@@ -14887,13 +15846,13 @@ loop1059:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block1057
+	JMP       block1172
 
-done1058:
-block1060:
+done1173:
+block1175:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1061
+	JGT     done1176
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -14903,7 +15862,7 @@ block1060:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1062:
+loop1177:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -14914,19 +15873,19 @@ loop1062:
 	VBLENDMPD Z8, Z5, K2, Z5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1062
+	JNZ       loop1177
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1060
+	JMP       block1175
 
-done1061:
-block1063:
+done1176:
+block1178:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1064
+	JGT     done1179
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14934,24 +15893,24 @@ block1063:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1065:
+loop1180:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1065
+	JNZ       loop1180
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1063
+	JMP       block1178
 
-done1064:
+done1179:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1066
+	JEQ     skip1181
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1068
+	JNE     other1183
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14959,21 +15918,21 @@ done1064:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1069:
+loop1184:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1069
+	JNZ       loop1184
 	VADDPD    Z4, Z0, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1067
+	JMP       done1182
 
-other1068:
+other1183:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1070
+	JNE     other1185
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -14981,19 +15940,19 @@ other1068:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1071:
+loop1186:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1071
+	JNZ       loop1186
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1067
+	JMP       done1182
 
-other1070:
+other1185:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15001,23 +15960,23 @@ other1070:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1072:
+loop1187:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1072
+	JNZ       loop1187
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1067:
-skip1066:
+done1182:
+skip1181:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1056
+	JNZ  loop1171
 	VZEROUPPER
 	RET
 
@@ -15030,13 +15989,13 @@ TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1073:
+loop1188:
 	XORQ SI, SI
 
-block1074:
+block1189:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1075
+	JGT     done1190
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15044,14 +16003,14 @@ block1074:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1076:
+loop1191:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1076
+	JNZ       loop1191
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -15065,7 +16024,7 @@ loop1076:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1077:
+loop1192:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15106,20 +16065,20 @@ loop1077:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1078
+	JEQ          skip1193
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1078:
+skip1193:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1077
+	JNZ     loop1192
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1079
+	JEQ     skip1194
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15130,16 +16089,16 @@ skip1078:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1080:
+loop1195:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1080
+	JNZ     loop1195
 
-skip1079:
+skip1194:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -15194,13 +16153,13 @@ skip1079:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block1074
+	JMP          block1189
 
-done1075:
+done1190:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1081
+	JEQ     skip1196
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1083
+	JNE     other1198
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15208,14 +16167,14 @@ done1075:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1084:
+loop1199:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1084
+	JNZ       loop1199
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -15229,7 +16188,7 @@ loop1084:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1085:
+loop1200:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15270,20 +16229,20 @@ loop1085:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1086
+	JEQ          skip1201
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1086:
+skip1201:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1085
+	JNZ     loop1200
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1087
+	JEQ     skip1202
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15294,16 +16253,16 @@ skip1086:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1088:
+loop1203:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1088
+	JNZ    loop1203
 
-skip1087:
+skip1202:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -15357,11 +16316,11 @@ skip1087:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1082
+	JMP          done1197
 
-other1083:
+other1198:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1089
+	JNE     other1204
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15369,14 +16328,14 @@ other1083:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1090:
+loop1205:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1090
+	JNZ       loop1205
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -15390,7 +16349,7 @@ loop1090:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1091:
+loop1206:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15431,20 +16390,20 @@ loop1091:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1092
+	JEQ          skip1207
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1092:
+skip1207:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1091
+	JNZ     loop1206
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1093
+	JEQ     skip1208
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15455,16 +16414,16 @@ skip1092:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1094:
+loop1209:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1094
+	JNZ     loop1209
 
-skip1093:
+skip1208:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -15518,9 +16477,9 @@ skip1093:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1082
+	JMP          done1197
 
-other1089:
+other1204:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15528,14 +16487,14 @@ other1089:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1095:
+loop1210:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1095
+	JNZ       loop1210
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -15549,7 +16508,7 @@ loop1095:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1096:
+loop1211:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15590,20 +16549,20 @@ loop1096:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1097
+	JEQ          skip1212
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1097:
+skip1212:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1096
+	JNZ     loop1211
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1098
+	JEQ     skip1213
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15614,16 +16573,16 @@ skip1097:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1099:
+loop1214:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1099
+	JNZ       loop1214
 
-skip1098:
+skip1213:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -15678,12 +16637,12 @@ skip1098:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done1082:
-skip1081:
+done1197:
+skip1196:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1073
+	JNZ  loop1188
 	VZEROUPPER
 	RET
 
@@ -15696,13 +16655,13 @@ TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1100:
+loop1215:
 	XORQ SI, SI
 
-block1101:
+block1216:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1102
+	JGT     done1217
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15710,14 +16669,14 @@ block1101:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1103:
+loop1218:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1103
+	JNZ       loop1218
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -15731,7 +16690,7 @@ loop1103:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1104:
+loop1219:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15772,20 +16731,20 @@ loop1104:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1105
+	JEQ          skip1220
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1105:
+skip1220:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1104
+	JNZ     loop1219
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1106
+	JEQ     skip1221
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15796,16 +16755,16 @@ skip1105:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1107:
+loop1222:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1107
+	JNZ     loop1222
 
-skip1106:
+skip1221:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -15863,7 +16822,7 @@ skip1106:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1108:
+loop1223:
 	VMOVUPD (DI)(SI*1), Z0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -15871,20 +16830,20 @@ loop1108:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1108
+	JNZ     loop1223
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1101
+	JMP     block1216
 
-done1102:
+done1217:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1109
+	JEQ     skip1224
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1111
+	JNE     other1226
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15892,14 +16851,14 @@ done1102:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1112:
+loop1227:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1112
+	JNZ       loop1227
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -15913,7 +16872,7 @@ loop1112:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1113:
+loop1228:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -15954,20 +16913,20 @@ loop1113:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1114
+	JEQ          skip1229
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1114:
+skip1229:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1113
+	JNZ     loop1228
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1115
+	JEQ     skip1230
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15978,16 +16937,16 @@ skip1114:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1116:
+loop1231:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1116
+	JNZ    loop1231
 
-skip1115:
+skip1230:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16045,7 +17004,7 @@ skip1115:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1117:
+loop1232:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Z10, Z0, Z0
 	VSUBPD Z9, Z0, Z0
@@ -16053,17 +17012,17 @@ loop1117:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1117
+	JNZ    loop1232
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1110
+	JMP    done1225
 
-other1111:
+other1226:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1118
+	JNE     other1233
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16071,14 +17030,14 @@ other1111:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1119:
+loop1234:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1119
+	JNZ       loop1234
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16092,7 +17051,7 @@ loop1119:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1120:
+loop1235:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16133,20 +17092,20 @@ loop1120:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1121
+	JEQ          skip1236
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1121:
+skip1236:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1120
+	JNZ     loop1235
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1122
+	JEQ     skip1237
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16157,16 +17116,16 @@ skip1121:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1123:
+loop1238:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1123
+	JNZ     loop1238
 
-skip1122:
+skip1237:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16224,7 +17183,7 @@ skip1122:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1124:
+loop1239:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -16232,15 +17191,15 @@ loop1124:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1124
+	JNZ     loop1239
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1110
+	JMP     done1225
 
-other1118:
+other1233:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16248,14 +17207,14 @@ other1118:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1125:
+loop1240:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1125
+	JNZ       loop1240
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16269,7 +17228,7 @@ loop1125:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1126:
+loop1241:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16310,20 +17269,20 @@ loop1126:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1127
+	JEQ          skip1242
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1127:
+skip1242:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1126
+	JNZ     loop1241
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1128
+	JEQ     skip1243
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16334,16 +17293,16 @@ skip1127:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1129:
+loop1244:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1129
+	JNZ       loop1244
 
-skip1128:
+skip1243:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16401,7 +17360,7 @@ skip1128:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1130:
+loop1245:
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VSUBPD    Z10, Z0, Z0
 	VSUBPD    Z9, Z0, Z0
@@ -16409,19 +17368,19 @@ loop1130:
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1130
+	JNZ       loop1245
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1110:
-skip1109:
+done1225:
+skip1224:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1100
+	JNZ  loop1215
 	VZEROUPPER
 	RET
 
@@ -16434,13 +17393,13 @@ TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1131:
+loop1246:
 	XORQ SI, SI
 
-block1132:
+block1247:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1133
+	JGT     done1248
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16448,14 +17407,14 @@ block1132:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1134:
+loop1249:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1134
+	JNZ       loop1249
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16467,7 +17426,7 @@ loop1134:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1135:
+loop1250:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -16509,7 +17468,7 @@ loop1135:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1135
+	JNZ          loop1250
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -16520,27 +17479,27 @@ loop1135:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1136:
+loop1251:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1136
+	JNZ     loop1251
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1132
+	JMP     block1247
 
-done1133:
+done1248:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1137
+	JEQ     skip1252
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1139
+	JNE     other1254
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16548,14 +17507,14 @@ done1133:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1140:
+loop1255:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1140
+	JNZ       loop1255
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16567,7 +17526,7 @@ loop1140:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1141:
+loop1256:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -16609,7 +17568,7 @@ loop1141:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1141
+	JNZ          loop1256
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -16620,24 +17579,24 @@ loop1141:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1142:
+loop1257:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1142
+	JNZ    loop1257
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1138
+	JMP    done1253
 
-other1139:
+other1254:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1143
+	JNE     other1258
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16645,14 +17604,14 @@ other1139:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1144:
+loop1259:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1144
+	JNZ       loop1259
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16664,7 +17623,7 @@ loop1144:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1145:
+loop1260:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -16706,7 +17665,7 @@ loop1145:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1145
+	JNZ          loop1260
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -16717,22 +17676,22 @@ loop1145:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1146:
+loop1261:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1146
+	JNZ     loop1261
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1138
+	JMP     done1253
 
-other1143:
+other1258:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16740,14 +17699,14 @@ other1143:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1147:
+loop1262:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1147
+	JNZ       loop1262
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16759,7 +17718,7 @@ loop1147:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1148:
+loop1263:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -16801,7 +17760,7 @@ loop1148:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1148
+	JNZ          loop1263
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -16812,26 +17771,26 @@ loop1148:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1149:
+loop1264:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1149
+	JNZ       loop1264
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1138:
-skip1137:
+done1253:
+skip1252:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1131
+	JNZ  loop1246
 	VZEROUPPER
 	RET
 
@@ -16844,141 +17803,141 @@ TEXT ·avx512Move(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1150:
+loop1265:
 	XORQ SI, SI
 
-block1151:
+block1266:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1152
+	JGT     done1267
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1153
+	JEQ     skip1268
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done1154
+	JMP     done1269
 
-skip1153:
+skip1268:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done1154:
+done1269:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1151
+	JMP     block1266
 
-done1152:
-block1155:
+done1267:
+block1270:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1156
+	JGT     done1271
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1157
+	JEQ     skip1272
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done1158
+	JMP     done1273
 
-skip1157:
+skip1272:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done1158:
+done1273:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1155
+	JMP     block1270
 
-done1156:
-block1159:
+done1271:
+block1274:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1160
+	JGT     done1275
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1161
+	JEQ     skip1276
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done1162
+	JMP     done1277
 
-skip1161:
+skip1276:
 	VBROADCASTSD (DI), Z0
 
-done1162:
+done1277:
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1159
+	JMP     block1274
 
-done1160:
+done1275:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1163
+	JEQ    skip1278
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1165
+	JNE    other1280
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1166
+	JEQ    skip1281
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1167
+	JMP    done1282
 
-skip1166:
+skip1281:
 	VBROADCASTSD (DI), Z0
 
-done1167:
+done1282:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1164
+	JMP    done1279
 
-other1165:
+other1280:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1168
+	JNE     other1283
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1169
+	JEQ     skip1284
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1170
+	JMP     done1285
 
-skip1169:
+skip1284:
 	VBROADCASTSD (DI), Z0
 
-done1170:
+done1285:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1164
+	JMP     done1279
 
-other1168:
+other1283:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip1171
+	JEQ       skip1286
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done1172
+	JMP       done1287
 
-skip1171:
+skip1286:
 	VBROADCASTSD (DI), Z0
 
-done1172:
+done1287:
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done1164:
-skip1163:
+done1279:
+skip1278:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1150
+	JNZ  loop1265
 	VZEROUPPER
 	RET

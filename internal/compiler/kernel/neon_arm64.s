@@ -19276,7 +19276,7 @@ loop894:
 	MOVD $0, R6
 
 block895:
-	ADD $(128), R6, R7
+	ADD $(256), R6, R7
 	CMP R4, R7
 	BGT done896
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
@@ -19287,6 +19287,14 @@ block895:
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
@@ -19297,101 +19305,695 @@ loop897:
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
 	CBZ R25, skip898
-	ADD R6, R10, R25
-	FLDPQ 0(R25), (F8, F9)
-	ADD R6, R10, R25
-	FLDPQ 32(R25), (F10, F11)
-	ADD R6, R10, R25
-	FLDPQ 64(R25), (F12, F13)
-	ADD R6, R10, R25
-	FLDPQ 96(R25), (F14, F15)
-	B done899
-
-skip898:
-	VLD1R 0(R10), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-	VLD1R 0(R10), [V10.D2]
-	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
-	VLD1R 0(R10), [V12.D2]
-	WORD $0x4eac1d8d // mov v13.16b, v12.16b
-	VLD1R 0(R10), [V14.D2]
-	WORD $0x4eae1dcf // mov v15.16b, v14.16b
-
-done899:
+	MOVD combineTerm_c+8(R8), R11
+	MUL R3, R11
+	MOVD combineTerm_c+0(R8), R25
+	ADD R25, R11
+	MOVD combineTerm_c+16(R8), R25
+	CBZ R25, skip899
 	MOVD combineTerm_b+0(R8), R25
 	CBZ R25, skip900
-	MOVD combineTerm_b+8(R8), R11
-	MUL R3, R11
+	MOVD combineTerm_b+8(R8), R12
+	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
-	ADD R25, R11
+	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
 	CBZ R25, skip901
-	ADD R6, R11, R25
+	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	ADD R6, R11, R25
-	FLDPQ 32(R25), (F18, F19)
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 32(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	ADD R6, R11, R25
-	FLDPQ 64(R25), (F20, F21)
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 64(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	ADD R6, R11, R25
-	FLDPQ 96(R25), (F22, F23)
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 96(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 128(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x4e7ece08 // fmla v8.2d, v16.2d, v30.2d
+	WORD $0x4e7fce29 // fmla v9.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 160(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x4e7ece0a // fmla v10.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2b // fmla v11.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 192(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x4e7ece0c // fmla v12.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2d // fmla v13.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 224(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 	B done902
 
 skip901:
-	VLD1R 0(R11), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-	VLD1R 0(R11), [V18.D2]
-	WORD $0x4eb21e53 // mov v19.16b, v18.16b
-	VLD1R 0(R11), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	VLD1R 0(R11), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-
-done902:
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
-	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
-	WORD $0x6e74dd8c // fmul v12.2d, v12.2d, v20.2d
-	WORD $0x6e75ddad // fmul v13.2d, v13.2d, v21.2d
-	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
-	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
-
-skip900:
-	MOVD combineTerm_c+8(R8), R12
-	MUL R3, R12
-	MOVD combineTerm_c+0(R8), R25
-	ADD R25, R12
-	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip903
-	ADD R6, R12, R25
-	FLDPQ 0(R25), (F16, F17)
-	ADD R6, R12, R25
-	FLDPQ 32(R25), (F18, F19)
-	ADD R6, R12, R25
-	FLDPQ 64(R25), (F20, F21)
-	ADD R6, R12, R25
-	FLDPQ 96(R25), (F22, F23)
-	B done904
-
-skip903:
-	VLD1R 0(R12), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-	VLD1R 0(R12), [V18.D2]
-	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	VLD1R 0(R12), [V22.D2]
+	ADD R6, R10, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 32(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 64(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 96(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 128(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x4e7ece08 // fmla v8.2d, v16.2d, v30.2d
+	WORD $0x4e7fce29 // fmla v9.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 160(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x4e7ece0a // fmla v10.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2b // fmla v11.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 192(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x4e7ece0c // fmla v12.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2d // fmla v13.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 224(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
+
+done902:
+	B done903
+
+skip900:
+	ADD R6, R10, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 32(R25), (F16, F17)
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 64(R25), (F16, F17)
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 96(R25), (F16, F17)
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 128(R25), (F16, F17)
+	ADD R6, R11, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x4e7ece08 // fmla v8.2d, v16.2d, v30.2d
+	WORD $0x4e7fce29 // fmla v9.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 160(R25), (F16, F17)
+	ADD R6, R11, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x4e7ece0a // fmla v10.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2b // fmla v11.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 192(R25), (F16, F17)
+	ADD R6, R11, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x4e7ece0c // fmla v12.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2d // fmla v13.2d, v17.2d, v31.2d
+	ADD R6, R10, R25
+	FLDPQ 224(R25), (F16, F17)
+	ADD R6, R11, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
+
+done903:
+	B done904
+
+skip899:
+	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R8), R25
+	CBZ R25, skip905
+	MOVD combineTerm_b+8(R8), R12
+	MUL R3, R12
+	MOVD combineTerm_b+0(R8), R25
+	ADD R25, R12
+	MOVD combineTerm_b+16(R8), R25
+	CBZ R25, skip906
+	ADD R6, R10, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 32(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 64(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 96(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 128(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce08 // fmla v8.2d, v16.2d, v22.2d
+	WORD $0x4e77ce29 // fmla v9.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 160(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce0a // fmla v10.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2b // fmla v11.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 192(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce0c // fmla v12.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2d // fmla v13.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 224(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
+	B done907
+
+skip906:
+	VLD1R 0(R12), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R10, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 32(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 64(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 96(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 128(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce08 // fmla v8.2d, v16.2d, v22.2d
+	WORD $0x4e77ce29 // fmla v9.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 160(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce0a // fmla v10.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2b // fmla v11.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 192(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce0c // fmla v12.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2d // fmla v13.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 224(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
+
+done907:
+	B done908
+
+skip905:
+	ADD R6, R10, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 32(R25), (F16, F17)
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 64(R25), (F16, F17)
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 96(R25), (F16, F17)
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 128(R25), (F16, F17)
+	WORD $0x4e76ce08 // fmla v8.2d, v16.2d, v22.2d
+	WORD $0x4e77ce29 // fmla v9.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 160(R25), (F16, F17)
+	WORD $0x4e76ce0a // fmla v10.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2b // fmla v11.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 192(R25), (F16, F17)
+	WORD $0x4e76ce0c // fmla v12.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2d // fmla v13.2d, v17.2d, v23.2d
+	ADD R6, R10, R25
+	FLDPQ 224(R25), (F16, F17)
+	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
+
+done908:
 
 done904:
-	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
-	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
-	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
-	WORD $0x4e73cd63 // fmla v3.2d, v11.2d, v19.2d
-	WORD $0x4e74cd84 // fmla v4.2d, v12.2d, v20.2d
-	WORD $0x4e75cda5 // fmla v5.2d, v13.2d, v21.2d
-	WORD $0x4e76cdc6 // fmla v6.2d, v14.2d, v22.2d
-	WORD $0x4e77cde7 // fmla v7.2d, v15.2d, v23.2d
+	B done909
+
+skip898:
+	VLD1R 0(R10), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R8), R11
+	MUL R3, R11
+	MOVD combineTerm_c+0(R8), R25
+	ADD R25, R11
+	MOVD combineTerm_c+16(R8), R25
+	CBZ R25, skip910
+	MOVD combineTerm_b+0(R8), R25
+	CBZ R25, skip911
+	MOVD combineTerm_b+8(R8), R12
+	MUL R3, R12
+	MOVD combineTerm_b+0(R8), R25
+	ADD R25, R12
+	MOVD combineTerm_b+16(R8), R25
+	CBZ R25, skip912
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x4e7ece08 // fmla v8.2d, v16.2d, v30.2d
+	WORD $0x4e7fce29 // fmla v9.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x4e7ece0a // fmla v10.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2b // fmla v11.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x4e7ece0c // fmla v12.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2d // fmla v13.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
+	B done913
+
+skip912:
+	VLD1R 0(R12), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x4e7ece08 // fmla v8.2d, v16.2d, v30.2d
+	WORD $0x4e7fce29 // fmla v9.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x4e7ece0a // fmla v10.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2b // fmla v11.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x4e7ece0c // fmla v12.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2d // fmla v13.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R11, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
+	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
+
+done913:
+	B done914
+
+skip911:
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
+	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece42 // fmla v2.2d, v18.2d, v30.2d
+	WORD $0x4e7fce63 // fmla v3.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece44 // fmla v4.2d, v18.2d, v30.2d
+	WORD $0x4e7fce65 // fmla v5.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece46 // fmla v6.2d, v18.2d, v30.2d
+	WORD $0x4e7fce67 // fmla v7.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x4e7ece48 // fmla v8.2d, v18.2d, v30.2d
+	WORD $0x4e7fce69 // fmla v9.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x4e7ece4a // fmla v10.2d, v18.2d, v30.2d
+	WORD $0x4e7fce6b // fmla v11.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x4e7ece4c // fmla v12.2d, v18.2d, v30.2d
+	WORD $0x4e7fce6d // fmla v13.2d, v19.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x4e7ece4e // fmla v14.2d, v18.2d, v30.2d
+	WORD $0x4e7fce6f // fmla v15.2d, v19.2d, v31.2d
+
+done914:
+	B done915
+
+skip910:
+	VLD1R 0(R11), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R8), R25
+	CBZ R25, skip916
+	MOVD combineTerm_b+8(R8), R12
+	MUL R3, R12
+	MOVD combineTerm_b+0(R8), R25
+	ADD R25, R12
+	MOVD combineTerm_b+16(R8), R25
+	CBZ R25, skip917
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce08 // fmla v8.2d, v16.2d, v22.2d
+	WORD $0x4e77ce29 // fmla v9.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce0a // fmla v10.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2b // fmla v11.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce0c // fmla v12.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2d // fmla v13.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
+	B done918
+
+skip917:
+	VLD1R 0(R12), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce08 // fmla v8.2d, v16.2d, v22.2d
+	WORD $0x4e77ce29 // fmla v9.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce0a // fmla v10.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2b // fmla v11.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce0c // fmla v12.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2d // fmla v13.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
+	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
+
+done918:
+	B done919
+
+skip916:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
+	WORD $0x4e77ce63 // fmla v3.2d, v19.2d, v23.2d
+	WORD $0x4e76ce44 // fmla v4.2d, v18.2d, v22.2d
+	WORD $0x4e77ce65 // fmla v5.2d, v19.2d, v23.2d
+	WORD $0x4e76ce46 // fmla v6.2d, v18.2d, v22.2d
+	WORD $0x4e77ce67 // fmla v7.2d, v19.2d, v23.2d
+	WORD $0x4e76ce48 // fmla v8.2d, v18.2d, v22.2d
+	WORD $0x4e77ce69 // fmla v9.2d, v19.2d, v23.2d
+	WORD $0x4e76ce4a // fmla v10.2d, v18.2d, v22.2d
+	WORD $0x4e77ce6b // fmla v11.2d, v19.2d, v23.2d
+	WORD $0x4e76ce4c // fmla v12.2d, v18.2d, v22.2d
+	WORD $0x4e77ce6d // fmla v13.2d, v19.2d, v23.2d
+	WORD $0x4e76ce4e // fmla v14.2d, v18.2d, v22.2d
+	WORD $0x4e77ce6f // fmla v15.2d, v19.2d, v23.2d
+
+done919:
+
+done915:
+
+done909:
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
 	BNE loop897
@@ -19403,401 +20005,1685 @@ done904:
 	FSTPQ (F4, F5), 64(R25)
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
-	ADD $128, R6
+	ADD R6, R2, R25
+	FSTPQ (F8, F9), 128(R25)
+	ADD R6, R2, R25
+	FSTPQ (F10, F11), 160(R25)
+	ADD R6, R2, R25
+	FSTPQ (F12, F13), 192(R25)
+	ADD R6, R2, R25
+	FSTPQ (F14, F15), 224(R25)
+	ADD $256, R6
 	B block895
 
 done896:
 
-block905:
-	ADD $(64), R6, R8
+block920:
+	ADD $(128), R6, R8
 	CMP R4, R8
-	BGT done906
+	BGT done921
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop907:
+loop922:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip908
-	ADD R6, R11, R25
-	FLDPQ 0(R25), (F8, F9)
-	ADD R6, R11, R25
-	FLDPQ 32(R25), (F10, F11)
-	B done909
-
-skip908:
-	VLD1R 0(R11), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-	VLD1R 0(R11), [V10.D2]
-	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
-
-done909:
-	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip910
-	MOVD combineTerm_b+8(R9), R12
+	CBZ R25, skip923
+	MOVD combineTerm_c+8(R9), R12
 	MUL R3, R12
-	MOVD combineTerm_b+0(R9), R25
-	ADD R25, R12
-	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip911
-	ADD R6, R12, R25
-	FLDPQ 0(R25), (F16, F17)
-	ADD R6, R12, R25
-	FLDPQ 32(R25), (F18, F19)
-	B done912
-
-skip911:
-	VLD1R 0(R12), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-	VLD1R 0(R12), [V18.D2]
-	WORD $0x4eb21e53 // mov v19.16b, v18.16b
-
-done912:
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
-	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
-
-skip910:
-	MOVD combineTerm_c+8(R9), R13
-	MUL R3, R13
 	MOVD combineTerm_c+0(R9), R25
-	ADD R25, R13
+	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip913
-	ADD R6, R13, R25
+	CBZ R25, skip924
+	MOVD combineTerm_b+0(R9), R25
+	CBZ R25, skip925
+	MOVD combineTerm_b+8(R9), R13
+	MUL R3, R13
+	MOVD combineTerm_b+0(R9), R25
+	ADD R25, R13
+	MOVD combineTerm_b+16(R9), R25
+	CBZ R25, skip926
+	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
-	FLDPQ 32(R25), (F18, F19)
-	B done914
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+	B done927
 
-skip913:
-	VLD1R 0(R13), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-	VLD1R 0(R13), [V18.D2]
+skip926:
+	VLD1R 0(R13), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+
+done927:
+	B done928
+
+skip925:
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F16, F17)
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+
+done928:
+	B done929
+
+skip924:
+	VLD1R 0(R12), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R9), R25
+	CBZ R25, skip930
+	MOVD combineTerm_b+8(R9), R13
+	MUL R3, R13
+	MOVD combineTerm_b+0(R9), R25
+	ADD R25, R13
+	MOVD combineTerm_b+16(R9), R25
+	CBZ R25, skip931
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+	B done932
+
+skip931:
+	VLD1R 0(R13), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+
+done932:
+	B done933
+
+skip930:
+	ADD R6, R11, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R11, R25
+	FLDPQ 32(R25), (F16, F17)
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	ADD R6, R11, R25
+	FLDPQ 64(R25), (F16, F17)
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	ADD R6, R11, R25
+	FLDPQ 96(R25), (F16, F17)
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+
+done933:
+
+done929:
+	B done934
+
+skip923:
+	VLD1R 0(R11), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R9), R12
+	MUL R3, R12
+	MOVD combineTerm_c+0(R9), R25
+	ADD R25, R12
+	MOVD combineTerm_c+16(R9), R25
+	CBZ R25, skip935
+	MOVD combineTerm_b+0(R9), R25
+	CBZ R25, skip936
+	MOVD combineTerm_b+8(R9), R13
+	MUL R3, R13
+	MOVD combineTerm_b+0(R9), R25
+	ADD R25, R13
+	MOVD combineTerm_b+16(R9), R25
+	CBZ R25, skip937
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	ADD R6, R13, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	ADD R6, R13, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+	B done938
 
-done914:
-	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
-	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
-	WORD $0x4e72cd42 // fmla v2.2d, v10.2d, v18.2d
-	WORD $0x4e73cd63 // fmla v3.2d, v11.2d, v19.2d
+skip937:
+	VLD1R 0(R13), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece04 // fmla v4.2d, v16.2d, v30.2d
+	WORD $0x4e7fce25 // fmla v5.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
+	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
+
+done938:
+	B done939
+
+skip936:
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
+	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece42 // fmla v2.2d, v18.2d, v30.2d
+	WORD $0x4e7fce63 // fmla v3.2d, v19.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ece44 // fmla v4.2d, v18.2d, v30.2d
+	WORD $0x4e7fce65 // fmla v5.2d, v19.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ece46 // fmla v6.2d, v18.2d, v30.2d
+	WORD $0x4e7fce67 // fmla v7.2d, v19.2d, v31.2d
+
+done939:
+	B done940
+
+skip935:
+	VLD1R 0(R12), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R9), R25
+	CBZ R25, skip941
+	MOVD combineTerm_b+8(R9), R13
+	MUL R3, R13
+	MOVD combineTerm_b+0(R9), R25
+	ADD R25, R13
+	MOVD combineTerm_b+16(R9), R25
+	CBZ R25, skip942
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	ADD R6, R13, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	ADD R6, R13, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+	B done943
+
+skip942:
+	VLD1R 0(R13), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce04 // fmla v4.2d, v16.2d, v22.2d
+	WORD $0x4e77ce25 // fmla v5.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
+	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
+
+done943:
+	B done944
+
+skip941:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
+	WORD $0x4e77ce63 // fmla v3.2d, v19.2d, v23.2d
+	WORD $0x4e76ce44 // fmla v4.2d, v18.2d, v22.2d
+	WORD $0x4e77ce65 // fmla v5.2d, v19.2d, v23.2d
+	WORD $0x4e76ce46 // fmla v6.2d, v18.2d, v22.2d
+	WORD $0x4e77ce67 // fmla v7.2d, v19.2d, v23.2d
+
+done944:
+
+done940:
+
+done934:
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop907
+	BNE loop922
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD R6, R2, R25
+	FSTPQ (F4, F5), 64(R25)
+	ADD R6, R2, R25
+	FSTPQ (F6, F7), 96(R25)
+	ADD $128, R6
+	B block920
+
+done921:
+
+block945:
+	ADD $(64), R6, R9
+	CMP R4, R9
+	BGT done946
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	MOVD combineArgs_terms+0(R0), R10
+	MOVD combineArgs_terms+8(R0), R11
+
+loop947:
+	MOVD combineTerm_a+8(R10), R12
+	MUL R3, R12
+	MOVD combineTerm_a+0(R10), R25
+	ADD R25, R12
+	MOVD combineTerm_a+16(R10), R25
+	CBZ R25, skip948
+	MOVD combineTerm_c+8(R10), R13
+	MUL R3, R13
+	MOVD combineTerm_c+0(R10), R25
+	ADD R25, R13
+	MOVD combineTerm_c+16(R10), R25
+	CBZ R25, skip949
+	MOVD combineTerm_b+0(R10), R25
+	CBZ R25, skip950
+	MOVD combineTerm_b+8(R10), R14
+	MUL R3, R14
+	MOVD combineTerm_b+0(R10), R25
+	ADD R25, R14
+	MOVD combineTerm_b+16(R10), R25
+	CBZ R25, skip951
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F16, F17)
+	ADD R6, R14, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	B done952
+
+skip951:
+	VLD1R 0(R14), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+
+done952:
+	B done953
+
+skip950:
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F16, F17)
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+
+done953:
+	B done954
+
+skip949:
+	VLD1R 0(R13), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R10), R25
+	CBZ R25, skip955
+	MOVD combineTerm_b+8(R10), R14
+	MUL R3, R14
+	MOVD combineTerm_b+0(R10), R25
+	ADD R25, R14
+	MOVD combineTerm_b+16(R10), R25
+	CBZ R25, skip956
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F16, F17)
+	ADD R6, R14, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	B done957
+
+skip956:
+	VLD1R 0(R14), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+
+done957:
+	B done958
+
+skip955:
+	ADD R6, R12, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R12, R25
+	FLDPQ 32(R25), (F16, F17)
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+
+done958:
+
+done954:
+	B done959
+
+skip948:
+	VLD1R 0(R12), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R10), R13
+	MUL R3, R13
+	MOVD combineTerm_c+0(R10), R25
+	ADD R25, R13
+	MOVD combineTerm_c+16(R10), R25
+	CBZ R25, skip960
+	MOVD combineTerm_b+0(R10), R25
+	CBZ R25, skip961
+	MOVD combineTerm_b+8(R10), R14
+	MUL R3, R14
+	MOVD combineTerm_b+0(R10), R25
+	ADD R25, R14
+	MOVD combineTerm_b+16(R10), R25
+	CBZ R25, skip962
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	ADD R6, R14, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+	B done963
+
+skip962:
+	VLD1R 0(R14), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
+	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
+
+done963:
+	B done964
+
+skip961:
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
+	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
+	ADD R6, R13, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ece42 // fmla v2.2d, v18.2d, v30.2d
+	WORD $0x4e7fce63 // fmla v3.2d, v19.2d, v31.2d
+
+done964:
+	B done965
+
+skip960:
+	VLD1R 0(R13), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R10), R25
+	CBZ R25, skip966
+	MOVD combineTerm_b+8(R10), R14
+	MUL R3, R14
+	MOVD combineTerm_b+0(R10), R25
+	ADD R25, R14
+	MOVD combineTerm_b+16(R10), R25
+	CBZ R25, skip967
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R14, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+	B done968
+
+skip967:
+	VLD1R 0(R14), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
+	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
+
+done968:
+	B done969
+
+skip966:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
+	WORD $0x4e77ce63 // fmla v3.2d, v19.2d, v23.2d
+
+done969:
+
+done965:
+
+done959:
+	ADD $(combineTerm__size+0), R10, R10
+	SUBS $1, R11
+	BNE loop947
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block905
+	B block945
 
-done906:
+done946:
 
-block915:
-	ADD $(32), R6, R9
-	CMP R4, R9
-	BGT done916
+block970:
+	ADD $(32), R6, R10
+	CMP R4, R10
+	BGT done971
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R10
-	MOVD combineArgs_terms+8(R0), R11
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
 
-loop917:
-	MOVD combineTerm_a+8(R10), R12
-	MUL R3, R12
-	MOVD combineTerm_a+0(R10), R25
-	ADD R25, R12
-	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip918
-	ADD R6, R12, R25
-	FLDPQ 0(R25), (F8, F9)
-	B done919
-
-skip918:
-	VLD1R 0(R12), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done919:
-	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip920
-	MOVD combineTerm_b+8(R10), R13
+loop972:
+	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
-	MOVD combineTerm_b+0(R10), R25
+	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
-	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip921
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip973
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip974
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip975
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip976
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done922
-
-skip921:
-	VLD1R 0(R13), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-
-done922:
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-
-skip920:
-	MOVD combineTerm_c+8(R10), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R10), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip923
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	B done977
+
+skip976:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
-	B done924
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-skip923:
-	VLD1R 0(R14), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+done977:
+	B done978
 
-done924:
-	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
-	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
-	ADD $(combineTerm__size+0), R10, R10
-	SUBS $1, R11
-	BNE loop917
+skip975:
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+
+done978:
+	B done979
+
+skip974:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip980
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip981
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done982
+
+skip981:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done982:
+	B done983
+
+skip980:
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done983:
+
+done979:
+	B done984
+
+skip973:
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip985
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip986
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip987
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	B done988
+
+skip987:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+
+done988:
+	B done989
+
+skip986:
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
+	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
+
+done989:
+	B done990
+
+skip985:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip991
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip992
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done993
+
+skip992:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done993:
+	B done994
+
+skip991:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done994:
+
+done990:
+
+done984:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop972
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block915
+	B block970
 
-done916:
+done971:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip925
+	CBZ R25, skip995
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other927
+	BNE other997
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R10
-	MOVD combineArgs_terms+8(R0), R11
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
 
-loop928:
-	MOVD combineTerm_a+8(R10), R12
-	MUL R3, R12
-	MOVD combineTerm_a+0(R10), R25
-	ADD R25, R12
-	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip929
-	ADD R6, R12, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done930
-
-skip929:
-	VLD1R 0(R12), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done930:
-	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip931
-	MOVD combineTerm_b+8(R10), R13
+loop998:
+	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
-	MOVD combineTerm_b+0(R10), R25
+	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
-	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip932
-	ADD R6, R13, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	B done933
-
-skip932:
-	VLD1R 0(R13), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-
-done933:
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-
-skip931:
-	MOVD combineTerm_c+8(R10), R14
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip999
+	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
-	MOVD combineTerm_c+0(R10), R25
+	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
-	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip934
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1000
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1001
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1002
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	B done935
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1003
 
-skip934:
-	VLD1R 0(R14), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+skip1002:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done935:
-	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
-	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
-	ADD $(combineTerm__size+0), R10, R10
-	SUBS $1, R11
-	BNE loop928
+done1003:
+	B done1004
+
+skip1001:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1004:
+	B done1005
+
+skip1000:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1006
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1007
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1008
+
+skip1007:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1008:
+	B done1009
+
+skip1006:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1009:
+
+done1005:
+	B done1010
+
+skip999:
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1011
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1012
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1013
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1014
+
+skip1013:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1014:
+	B done1015
+
+skip1012:
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1015:
+	B done1016
+
+skip1011:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1017
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1018
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1019
+
+skip1018:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1019:
+	B done1020
+
+skip1017:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1020:
+
+done1016:
+
+done1010:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop998
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done926
+	B done996
 
-other927:
+other997:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other936
+	BNE other1021
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R10
-	MOVD combineArgs_terms+8(R0), R11
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
 
-loop937:
-	MOVD combineTerm_a+8(R10), R12
-	MUL R3, R12
-	MOVD combineTerm_a+0(R10), R25
-	ADD R25, R12
-	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip938
-	ADD R6, R12, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
-	B done939
-
-skip938:
-	VLD1R 0(R12), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done939:
-	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip940
-	MOVD combineTerm_b+8(R10), R13
+loop1022:
+	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
-	MOVD combineTerm_b+0(R10), R25
+	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
-	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip941
-	ADD R6, R13, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	B done942
-
-skip941:
-	VLD1R 0(R13), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-
-done942:
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-
-skip940:
-	MOVD combineTerm_c+8(R10), R14
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip1023
+	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
-	MOVD combineTerm_c+0(R10), R25
+	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
-	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip943
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1024
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1025
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1026
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	B done944
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1027
 
-skip943:
-	VLD1R 0(R14), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+skip1026:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done944:
-	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
-	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
-	ADD $(combineTerm__size+0), R10, R10
-	SUBS $1, R11
-	BNE loop937
+done1027:
+	B done1028
+
+skip1025:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1028:
+	B done1029
+
+skip1024:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1030
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1031
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1032
+
+skip1031:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1032:
+	B done1033
+
+skip1030:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1033:
+
+done1029:
+	B done1034
+
+skip1023:
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1035
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1036
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1037
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1038
+
+skip1037:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1038:
+	B done1039
+
+skip1036:
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1039:
+	B done1040
+
+skip1035:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1041
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1042
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1043
+
+skip1042:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1043:
+	B done1044
+
+skip1041:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1044:
+
+done1040:
+
+done1034:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop1022
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done926
+	B done996
 
-other936:
+other1021:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R10
-	MOVD combineArgs_terms+8(R0), R11
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
 
-loop945:
-	MOVD combineTerm_a+8(R10), R12
-	MUL R3, R12
-	MOVD combineTerm_a+0(R10), R25
-	ADD R25, R12
-	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip946
-	ADD R6, R12, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F9
-	B done947
-
-skip946:
-	VLD1R 0(R12), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done947:
-	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip948
-	MOVD combineTerm_b+8(R10), R13
+loop1045:
+	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
-	MOVD combineTerm_b+0(R10), R25
+	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
-	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip949
-	ADD R6, R13, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F17
-	B done950
-
-skip949:
-	VLD1R 0(R13), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
-
-done950:
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-
-skip948:
-	MOVD combineTerm_c+8(R10), R14
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip1046
+	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
-	MOVD combineTerm_c+0(R10), R25
+	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
-	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip951
-	ADD R6, R14, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1047
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1048
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1049
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
 	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F16
+	FMOVQ 0(R25), F18
 	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F17
-	B done952
+	FMOVD 16(R25), F19
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1050
 
-skip951:
-	VLD1R 0(R14), [V16.D2]
-	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+skip1049:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done952:
-	WORD $0x4e70cd00 // fmla v0.2d, v8.2d, v16.2d
-	WORD $0x4e71cd21 // fmla v1.2d, v9.2d, v17.2d
-	ADD $(combineTerm__size+0), R10, R10
-	SUBS $1, R11
-	BNE loop945
+done1050:
+	B done1051
+
+skip1048:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1051:
+	B done1052
+
+skip1047:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1053
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1054
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1055
+
+skip1054:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1055:
+	B done1056
+
+skip1053:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1056:
+
+done1052:
+	B done1057
+
+skip1046:
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1058
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1059
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1060
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1061
+
+skip1060:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1061:
+	B done1062
+
+skip1059:
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1062:
+	B done1063
+
+skip1058:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1064
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1065
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1066
+
+skip1065:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1066:
+	B done1067
+
+skip1064:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1067:
+
+done1063:
+
+done1057:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop1045
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -19805,9 +21691,9 @@ done952:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done926:
+done996:
 
-skip925:
+skip995:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
@@ -19824,7 +21710,7 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop953:
+loop1068:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -19836,10 +21722,10 @@ loop953:
 	ADD R25, R6
 	MOVD $0, R7
 
-block954:
+block1069:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done955
+	BGT done1070
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -19873,14 +21759,14 @@ block954:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block954
+	B block1069
 
-done955:
+done1070:
 
-block956:
+block1071:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done957
+	BGT done1072
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -19898,14 +21784,14 @@ block956:
 	ADD R7, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
-	B block956
+	B block1071
 
-done957:
+done1072:
 
-block958:
+block1073:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done959
+	BGT done1074
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -19915,14 +21801,14 @@ block958:
 	ADD R7, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
-	B block958
+	B block1073
 
-done959:
+done1074:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip960
+	CBZ R25, skip1075
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other962
+	BNE other1077
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -19932,12 +21818,12 @@ done959:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done961
+	B done1076
 
-other962:
+other1077:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other963
+	BNE other1078
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -19947,9 +21833,9 @@ other962:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done961
+	B done1076
 
-other963:
+other1078:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -19968,14 +21854,14 @@ other963:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done961:
+done1076:
 
-skip960:
+skip1075:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop953
+	BNE loop1068
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -19987,7 +21873,7 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop964:
+loop1079:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -20008,10 +21894,10 @@ loop964:
 	ADD R25, R7
 	MOVD $0, R8
 
-block965:
+block1080:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done966
+	BGT done1081
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20061,14 +21947,14 @@ block965:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block965
+	B block1080
 
-done966:
+done1081:
 
-block967:
+block1082:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done968
+	BGT done1083
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20094,14 +21980,14 @@ block967:
 	ADD R8, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
-	B block967
+	B block1082
 
-done968:
+done1083:
 
-block969:
+block1084:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done970
+	BGT done1085
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20115,14 +22001,14 @@ block969:
 	ADD R8, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
-	B block969
+	B block1084
 
-done970:
+done1085:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip971
+	CBZ R25, skip1086
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other973
+	BNE other1088
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20137,12 +22023,12 @@ done970:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done972
+	B done1087
 
-other973:
+other1088:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other974
+	BNE other1089
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20157,9 +22043,9 @@ other973:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done972
+	B done1087
 
-other974:
+other1089:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -20187,14 +22073,14 @@ other974:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done972:
+done1087:
 
-skip971:
+skip1086:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop964
+	BNE loop1079
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -20206,7 +22092,7 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop975:
+loop1090:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -20236,10 +22122,10 @@ loop975:
 	ADD R25, R8
 	MOVD $0, R9
 
-block976:
+block1091:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done977
+	BGT done1092
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20305,14 +22191,14 @@ block976:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block976
+	B block1091
 
-done977:
+done1092:
 
-block978:
+block1093:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done979
+	BGT done1094
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20346,14 +22232,14 @@ block978:
 	ADD R9, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
-	B block978
+	B block1093
 
-done979:
+done1094:
 
-block980:
+block1095:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done981
+	BGT done1096
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20371,14 +22257,14 @@ block980:
 	ADD R9, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
-	B block980
+	B block1095
 
-done981:
+done1096:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip982
+	CBZ R25, skip1097
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other984
+	BNE other1099
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20398,12 +22284,12 @@ done981:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done983
+	B done1098
 
-other984:
+other1099:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other985
+	BNE other1100
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20423,9 +22309,9 @@ other984:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done983
+	B done1098
 
-other985:
+other1100:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -20462,14 +22348,14 @@ other985:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done983:
+done1098:
 
-skip982:
+skip1097:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop975
+	BNE loop1090
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -20481,7 +22367,7 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop986:
+loop1101:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -20520,10 +22406,10 @@ loop986:
 	ADD R25, R9
 	MOVD $0, R10
 
-block987:
+block1102:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done988
+	BGT done1103
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -20605,14 +22491,14 @@ block987:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block987
+	B block1102
 
-done988:
+done1103:
 
-block989:
+block1104:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done990
+	BGT done1105
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -20654,14 +22540,14 @@ block989:
 	ADD R10, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
-	B block989
+	B block1104
 
-done990:
+done1105:
 
-block991:
+block1106:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done992
+	BGT done1107
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -20683,14 +22569,14 @@ block991:
 	ADD R10, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
-	B block991
+	B block1106
 
-done992:
+done1107:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip993
+	CBZ R25, skip1108
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other995
+	BNE other1110
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -20715,12 +22601,12 @@ done992:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done994
+	B done1109
 
-other995:
+other1110:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other996
+	BNE other1111
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -20745,9 +22631,9 @@ other995:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done994
+	B done1109
 
-other996:
+other1111:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -20793,14 +22679,14 @@ other996:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done994:
+done1109:
 
-skip993:
+skip1108:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop986
+	BNE loop1101
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -20812,7 +22698,7 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop997:
+loop1112:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -20860,10 +22746,10 @@ loop997:
 	ADD R25, R10
 	MOVD $0, R11
 
-block998:
+block1113:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done999
+	BGT done1114
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -20961,14 +22847,14 @@ block998:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block998
+	B block1113
 
-done999:
+done1114:
 
-block1000:
+block1115:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done1001
+	BGT done1116
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21018,14 +22904,14 @@ block1000:
 	ADD R11, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
-	B block1000
+	B block1115
 
-done1001:
+done1116:
 
-block1002:
+block1117:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done1003
+	BGT done1118
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21051,14 +22937,14 @@ block1002:
 	ADD R11, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
-	B block1002
+	B block1117
 
-done1003:
+done1118:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1004
+	CBZ R25, skip1119
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1006
+	BNE other1121
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21088,12 +22974,12 @@ done1003:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done1005
+	B done1120
 
-other1006:
+other1121:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1007
+	BNE other1122
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21123,9 +23009,9 @@ other1006:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1005
+	B done1120
 
-other1007:
+other1122:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -21180,14 +23066,14 @@ other1007:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1005:
+done1120:
 
-skip1004:
+skip1119:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop997
+	BNE loop1112
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -21199,7 +23085,7 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1008:
+loop1123:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -21256,10 +23142,10 @@ loop1008:
 	ADD R25, R11
 	MOVD $0, R12
 
-block1009:
+block1124:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done1010
+	BGT done1125
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21373,14 +23259,14 @@ block1009:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block1009
+	B block1124
 
-done1010:
+done1125:
 
-block1011:
+block1126:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done1012
+	BGT done1127
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21438,14 +23324,14 @@ block1011:
 	ADD R12, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
-	B block1011
+	B block1126
 
-done1012:
+done1127:
 
-block1013:
+block1128:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done1014
+	BGT done1129
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21475,14 +23361,14 @@ block1013:
 	ADD R12, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
-	B block1013
+	B block1128
 
-done1014:
+done1129:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1015
+	CBZ R25, skip1130
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1017
+	BNE other1132
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21517,12 +23403,12 @@ done1014:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done1016
+	B done1131
 
-other1017:
+other1132:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1018
+	BNE other1133
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21557,9 +23443,9 @@ other1017:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1016
+	B done1131
 
-other1018:
+other1133:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -21623,14 +23509,14 @@ other1018:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1016:
+done1131:
 
-skip1015:
+skip1130:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1008
+	BNE loop1123
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -21642,7 +23528,7 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1019:
+loop1134:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -21708,10 +23594,10 @@ loop1019:
 	ADD R25, R12
 	MOVD $0, R13
 
-block1020:
+block1135:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done1021
+	BGT done1136
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -21841,14 +23727,14 @@ block1020:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block1020
+	B block1135
 
-done1021:
+done1136:
 
-block1022:
+block1137:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done1023
+	BGT done1138
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -21914,14 +23800,14 @@ block1022:
 	ADD R13, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
-	B block1022
+	B block1137
 
-done1023:
+done1138:
 
-block1024:
+block1139:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done1025
+	BGT done1140
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -21955,14 +23841,14 @@ block1024:
 	ADD R13, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
-	B block1024
+	B block1139
 
-done1025:
+done1140:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1026
+	CBZ R25, skip1141
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1028
+	BNE other1143
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -22002,12 +23888,12 @@ done1025:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done1027
+	B done1142
 
-other1028:
+other1143:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1029
+	BNE other1144
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -22047,9 +23933,9 @@ other1028:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1027
+	B done1142
 
-other1029:
+other1144:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -22122,14 +24008,14 @@ other1029:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1027:
+done1142:
 
-skip1026:
+skip1141:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1019
+	BNE loop1134
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -22141,7 +24027,7 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1030:
+loop1145:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22216,10 +24102,10 @@ loop1030:
 	ADD R25, R13
 	MOVD $0, R14
 
-block1031:
+block1146:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done1032
+	BGT done1147
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22365,14 +24251,14 @@ block1031:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block1031
+	B block1146
 
-done1032:
+done1147:
 
-block1033:
+block1148:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done1034
+	BGT done1149
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22446,14 +24332,14 @@ block1033:
 	ADD R14, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
-	B block1033
+	B block1148
 
-done1034:
+done1149:
 
-block1035:
+block1150:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done1036
+	BGT done1151
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22491,14 +24377,14 @@ block1035:
 	ADD R14, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
-	B block1035
+	B block1150
 
-done1036:
+done1151:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1037
+	CBZ R25, skip1152
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1039
+	BNE other1154
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22543,12 +24429,12 @@ done1036:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done1038
+	B done1153
 
-other1039:
+other1154:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1040
+	BNE other1155
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22593,9 +24479,9 @@ other1039:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1038
+	B done1153
 
-other1040:
+other1155:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -22677,14 +24563,14 @@ other1040:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1038:
+done1153:
 
-skip1037:
+skip1152:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1030
+	BNE loop1145
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -22710,7 +24596,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R2
 	LSR $5, R1
 
-loop1041:
+loop1156:
 	ADD R2, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -22745,7 +24631,7 @@ loop1041:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R2
 	SUBS $1, R1
-	BNE loop1041
+	BNE loop1156
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -22776,7 +24662,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1042:
+loop1157:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -22843,7 +24729,7 @@ loop1042:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1042
+	BNE loop1157
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -22855,7 +24741,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1043:
+loop1158:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -22898,7 +24784,7 @@ loop1043:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1043
+	BNE loop1158
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -22915,7 +24801,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop1044:
+loop1159:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -22948,7 +24834,7 @@ loop1044:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop1044
+	BNE loop1159
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -22962,14 +24848,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1045:
+loop1160:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1046:
+windows1161:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -23046,12 +24932,12 @@ windows1046:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1046
+	BLT windows1161
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1045
+	BNE loop1160
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -23065,14 +24951,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1047:
+loop1162:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1048:
+windows1163:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -23153,12 +25039,12 @@ windows1048:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1048
+	BLT windows1163
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1047
+	BNE loop1162
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -23170,7 +25056,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1049:
+loop1164:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -23182,11 +25068,11 @@ loop1049:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1049
+	BNE loop1164
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1050:
+loop1165:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -23194,38 +25080,38 @@ loop1050:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1051:
+move1166:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1052
+	BGT done1167
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1051
+	B move1166
 
-done1052:
+done1167:
 
-move1053:
+move1168:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1054
+	BGT done1169
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1053
+	B move1168
 
-done1054:
+done1169:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1050
+	BNE loop1165
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -23237,7 +25123,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1055:
+loop1170:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -23249,11 +25135,11 @@ loop1055:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1055
+	BNE loop1170
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1056:
+loop1171:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -23261,10 +25147,10 @@ loop1056:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1057:
+move1172:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1058
+	BGT done1173
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -23274,14 +25160,14 @@ move1057:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1057
+	B move1172
 
-done1058:
+done1173:
 
-move1059:
+move1174:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1060
+	BGT done1175
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -23293,15 +25179,15 @@ move1059:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1059
+	B move1174
 
-done1060:
+done1175:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1056
+	BNE loop1171
 	RET
 
 // func neonShort(args *shortArgs)
@@ -23310,18 +25196,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop1061:
+loop1176:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip1062
+	CBZ R25, skip1177
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip1063
+	CBZ R25, skip1178
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop1064:
+loop1179:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -23330,18 +25216,18 @@ loop1064:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1064
+	BNE loop1179
 
-skip1063:
+skip1178:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1065
+	CBZ R25, skip1180
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1067
+	BNE other1182
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1068:
+loop1183:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -23352,17 +25238,17 @@ loop1068:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1068
-	B done1066
+	BNE loop1183
+	B done1181
 
-other1067:
+other1182:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1069
+	BNE other1184
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1070:
+loop1185:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -23373,15 +25259,15 @@ loop1070:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1070
-	B done1066
+	BNE loop1185
+	B done1181
 
-other1069:
+other1184:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1071:
+loop1186:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -23400,29 +25286,29 @@ loop1071:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1071
+	BNE loop1186
 
-done1066:
+done1181:
 
-skip1065:
+skip1180:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done1072
+	B done1187
 
-skip1062:
+skip1177:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1073
+	CBZ R25, skip1188
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1074
+	CBZ R25, skip1189
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1076
+	BNE other1191
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1077:
+loop1192:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -23443,18 +25329,18 @@ loop1077:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1077
+	BNE loop1192
 	FMOVD F12, 0(R3)
-	B done1075
+	B done1190
 
-other1076:
+other1191:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1078
+	BNE other1193
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1079:
+loop1194:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -23475,16 +25361,16 @@ loop1079:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1079
+	BNE loop1194
 	FMOVQ F12, 0(R3)
-	B done1075
+	B done1190
 
-other1078:
+other1193:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop1080:
+loop1195:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R8), F2
@@ -23513,23 +25399,23 @@ loop1080:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1080
+	BNE loop1195
 	FMOVD F12, 0(R3)
 	TBZ $1, R5, 4(PC)
 	FMOVQ F12, 0(R3)
 	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done1075:
+done1190:
 
-skip1074:
-	B done1081
+skip1189:
+	B done1196
 
-skip1073:
+skip1188:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop1082:
+loop1197:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -23548,15 +25434,15 @@ loop1082:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1082
+	BNE loop1197
 	FSTPQ (F12, F13), 0(R3)
 
-done1081:
+done1196:
 
-done1072:
+done1187:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop1061
+	BNE loop1176
 	RET
 
 // func neonSum(args *linesArgs)
@@ -23568,13 +25454,13 @@ TEXT ·neonSum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1083:
+loop1198:
 	MOVD $0, R6
 
-block1084:
+block1199:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1085
+	BGT done1200
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -23589,7 +25475,7 @@ block1084:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1086:
+loop1201:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F8, F9)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -23609,7 +25495,7 @@ loop1086:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1086
+	BNE loop1201
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -23619,14 +25505,14 @@ loop1086:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1084
+	B block1199
 
-done1085:
+done1200:
 
-block1087:
+block1202:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1088
+	BGT done1203
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -23637,7 +25523,7 @@ block1087:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1089:
+loop1204:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F4, F5)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -23649,20 +25535,20 @@ loop1089:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1089
+	BNE loop1204
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1087
+	B block1202
 
-done1088:
+done1203:
 
-block1090:
+block1205:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1091
+	BGT done1206
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -23671,7 +25557,7 @@ block1090:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1092:
+loop1207:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
@@ -23679,18 +25565,18 @@ loop1092:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1092
+	BNE loop1207
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1090
+	B block1205
 
-done1091:
+done1206:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1093
+	CBZ R25, skip1208
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1095
+	BNE other1210
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -23699,7 +25585,7 @@ done1091:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1096:
+loop1211:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -23708,15 +25594,15 @@ loop1096:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1096
+	BNE loop1211
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1094
+	B done1209
 
-other1095:
+other1210:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1097
+	BNE other1212
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -23725,7 +25611,7 @@ other1095:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1098:
+loop1213:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R25), F2
@@ -23734,12 +25620,12 @@ loop1098:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1098
+	BNE loop1213
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1094
+	B done1209
 
-other1097:
+other1212:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -23748,7 +25634,7 @@ other1097:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1099:
+loop1214:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -23761,7 +25647,7 @@ loop1099:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1099
+	BNE loop1214
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -23769,14 +25655,14 @@ loop1099:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1094:
+done1209:
 
-skip1093:
+skip1208:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1083
+	BNE loop1198
 	RET
 
 // func neonMax(args *linesArgs)
@@ -23789,13 +25675,13 @@ TEXT ·neonMax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1100:
+loop1215:
 	MOVD $0, R6
 
-block1101:
+block1216:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1102
+	BGT done1217
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -23818,7 +25704,7 @@ block1101:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1103:
+loop1218:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -23854,7 +25740,7 @@ loop1103:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1103
+	BNE loop1218
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -23872,14 +25758,14 @@ loop1103:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1101
+	B block1216
 
-done1102:
+done1217:
 
-block1104:
+block1219:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1105
+	BGT done1220
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -23894,7 +25780,7 @@ block1104:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1106:
+loop1221:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -23914,7 +25800,7 @@ loop1106:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1106
+	BNE loop1221
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -23924,14 +25810,14 @@ loop1106:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1104
+	B block1219
 
-done1105:
+done1220:
 
-block1107:
+block1222:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1108
+	BGT done1223
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -23942,7 +25828,7 @@ block1107:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1109:
+loop1224:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -23954,20 +25840,20 @@ loop1109:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1109
+	BNE loop1224
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1107
+	B block1222
 
-done1108:
+done1223:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1110
+	CBZ R25, skip1225
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1112
+	BNE other1227
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -23978,7 +25864,7 @@ done1108:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1113:
+loop1228:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -23991,17 +25877,17 @@ loop1113:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1113
+	BNE loop1228
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1111
+	B done1226
 
-other1112:
+other1227:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1114
+	BNE other1229
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24012,7 +25898,7 @@ other1112:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1115:
+loop1230:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -24025,14 +25911,14 @@ loop1115:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1115
+	BNE loop1230
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1111
+	B done1226
 
-other1114:
+other1229:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24043,7 +25929,7 @@ other1114:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1116:
+loop1231:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -24060,7 +25946,7 @@ loop1116:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1116
+	BNE loop1231
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -24070,14 +25956,14 @@ loop1116:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1111:
+done1226:
 
-skip1110:
+skip1225:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1100
+	BNE loop1215
 	RET
 
 // func neonLogSumExp(args *linesArgs)
@@ -24090,13 +25976,13 @@ TEXT ·neonLogSumExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1117:
+loop1232:
 	MOVD $0, R6
 
-block1118:
+block1233:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1119
+	BGT done1234
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24107,7 +25993,7 @@ block1118:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1120:
+loop1235:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -24119,7 +26005,7 @@ loop1120:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1120
+	BNE loop1235
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -24140,7 +26026,7 @@ loop1120:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1121:
+loop1236:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -24273,13 +26159,13 @@ loop1121:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1122
+	CBZ R25, skip1237
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1122:
+skip1237:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -24291,9 +26177,9 @@ skip1122:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1121
+	BNE loop1236
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1123
+	CBZ R25, skip1238
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -24308,7 +26194,7 @@ skip1122:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1124:
+loop1239:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -24320,9 +26206,9 @@ loop1124:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1124
+	BNE loop1239
 
-skip1123:
+skip1238:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -24489,14 +26375,14 @@ skip1123:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1118
+	B block1233
 
-done1119:
+done1234:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1125
+	CBZ R25, skip1240
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1127
+	BNE other1242
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24507,7 +26393,7 @@ done1119:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1128:
+loop1243:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -24520,7 +26406,7 @@ loop1128:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1128
+	BNE loop1243
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -24541,7 +26427,7 @@ loop1128:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1129:
+loop1244:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -24675,13 +26561,13 @@ loop1129:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1130
+	CBZ R25, skip1245
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1130:
+skip1245:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -24693,9 +26579,9 @@ skip1130:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1129
+	BNE loop1244
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1131
+	CBZ R25, skip1246
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -24710,7 +26596,7 @@ skip1130:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1132:
+loop1247:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -24723,9 +26609,9 @@ loop1132:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1132
+	BNE loop1247
 
-skip1131:
+skip1246:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -24891,12 +26777,12 @@ skip1131:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1126
+	B done1241
 
-other1127:
+other1242:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1133
+	BNE other1248
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -24907,7 +26793,7 @@ other1127:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1134:
+loop1249:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -24920,7 +26806,7 @@ loop1134:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1134
+	BNE loop1249
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -24941,7 +26827,7 @@ loop1134:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1135:
+loop1250:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -25075,13 +26961,13 @@ loop1135:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1136
+	CBZ R25, skip1251
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1136:
+skip1251:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -25093,9 +26979,9 @@ skip1136:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1135
+	BNE loop1250
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1137
+	CBZ R25, skip1252
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -25110,7 +26996,7 @@ skip1136:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1138:
+loop1253:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -25123,9 +27009,9 @@ loop1138:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1138
+	BNE loop1253
 
-skip1137:
+skip1252:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -25291,9 +27177,9 @@ skip1137:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1126
+	B done1241
 
-other1133:
+other1248:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -25304,7 +27190,7 @@ other1133:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1139:
+loop1254:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -25321,7 +27207,7 @@ loop1139:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1139
+	BNE loop1254
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -25342,7 +27228,7 @@ loop1139:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1140:
+loop1255:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -25480,7 +27366,7 @@ loop1140:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1141
+	CBZ R25, skip1256
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
@@ -25490,7 +27376,7 @@ loop1140:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1141:
+skip1256:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -25502,9 +27388,9 @@ skip1141:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1140
+	BNE loop1255
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1142
+	CBZ R25, skip1257
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -25519,7 +27405,7 @@ skip1141:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1143:
+loop1258:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -25540,9 +27426,9 @@ loop1143:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1143
+	BNE loop1258
 
-skip1142:
+skip1257:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -25713,14 +27599,14 @@ skip1142:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1126:
+done1241:
 
-skip1125:
+skip1240:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1117
+	BNE loop1232
 	RET
 
 // func neonLogSoftmax(args *linesArgs)
@@ -25733,13 +27619,13 @@ TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1144:
+loop1259:
 	MOVD $0, R6
 
-block1145:
+block1260:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1146
+	BGT done1261
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -25750,7 +27636,7 @@ block1145:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1147:
+loop1262:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -25762,7 +27648,7 @@ loop1147:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1147
+	BNE loop1262
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -25783,7 +27669,7 @@ loop1147:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1148:
+loop1263:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -25916,13 +27802,13 @@ loop1148:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1149
+	CBZ R25, skip1264
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1149:
+skip1264:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -25934,9 +27820,9 @@ skip1149:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1148
+	BNE loop1263
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1150
+	CBZ R25, skip1265
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -25951,7 +27837,7 @@ skip1149:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1151:
+loop1266:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -25963,9 +27849,9 @@ loop1151:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1151
+	BNE loop1266
 
-skip1150:
+skip1265:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -26130,7 +28016,7 @@ skip1150:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1152:
+loop1267:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -26144,7 +28030,7 @@ loop1152:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1152
+	BNE loop1267
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -26154,14 +28040,14 @@ loop1152:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1145
+	B block1260
 
-done1146:
+done1261:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1153
+	CBZ R25, skip1268
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1155
+	BNE other1270
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -26172,7 +28058,7 @@ done1146:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1156:
+loop1271:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -26185,7 +28071,7 @@ loop1156:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1156
+	BNE loop1271
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -26206,7 +28092,7 @@ loop1156:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1157:
+loop1272:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -26340,13 +28226,13 @@ loop1157:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1158
+	CBZ R25, skip1273
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1158:
+skip1273:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -26358,9 +28244,9 @@ skip1158:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1157
+	BNE loop1272
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1159
+	CBZ R25, skip1274
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -26375,7 +28261,7 @@ skip1158:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1160:
+loop1275:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -26388,9 +28274,9 @@ loop1160:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1160
+	BNE loop1275
 
-skip1159:
+skip1274:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -26555,7 +28441,7 @@ skip1159:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1161:
+loop1276:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -26570,7 +28456,7 @@ loop1161:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1161
+	BNE loop1276
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -26580,12 +28466,12 @@ loop1161:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1154
+	B done1269
 
-other1155:
+other1270:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1162
+	BNE other1277
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -26596,7 +28482,7 @@ other1155:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1163:
+loop1278:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -26609,7 +28495,7 @@ loop1163:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1163
+	BNE loop1278
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -26630,7 +28516,7 @@ loop1163:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1164:
+loop1279:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -26764,13 +28650,13 @@ loop1164:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1165
+	CBZ R25, skip1280
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1165:
+skip1280:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -26782,9 +28668,9 @@ skip1165:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1164
+	BNE loop1279
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1166
+	CBZ R25, skip1281
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -26799,7 +28685,7 @@ skip1165:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1167:
+loop1282:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -26812,9 +28698,9 @@ loop1167:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1167
+	BNE loop1282
 
-skip1166:
+skip1281:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -26979,7 +28865,7 @@ skip1166:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1168:
+loop1283:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -26994,7 +28880,7 @@ loop1168:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1168
+	BNE loop1283
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -27004,9 +28890,9 @@ loop1168:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1154
+	B done1269
 
-other1162:
+other1277:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27017,7 +28903,7 @@ other1162:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1169:
+loop1284:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -27034,7 +28920,7 @@ loop1169:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1169
+	BNE loop1284
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -27055,7 +28941,7 @@ loop1169:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1170:
+loop1285:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -27193,7 +29079,7 @@ loop1170:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1171
+	CBZ R25, skip1286
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
@@ -27203,7 +29089,7 @@ loop1170:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1171:
+skip1286:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -27215,9 +29101,9 @@ skip1171:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1170
+	BNE loop1285
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1172
+	CBZ R25, skip1287
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -27232,7 +29118,7 @@ skip1171:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1173:
+loop1288:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -27253,9 +29139,9 @@ loop1173:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1173
+	BNE loop1288
 
-skip1172:
+skip1287:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -27420,7 +29306,7 @@ skip1172:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1174:
+loop1289:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -27443,7 +29329,7 @@ loop1174:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1174
+	BNE loop1289
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -27462,14 +29348,14 @@ loop1174:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1154:
+done1269:
 
-skip1153:
+skip1268:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1144
+	BNE loop1259
 	RET
 
 // func neonSoftmax(args *linesArgs)
@@ -27482,13 +29368,13 @@ TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1175:
+loop1290:
 	MOVD $0, R6
 
-block1176:
+block1291:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1177
+	BGT done1292
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27499,7 +29385,7 @@ block1176:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1178:
+loop1293:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -27511,7 +29397,7 @@ loop1178:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1178
+	BNE loop1293
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -27528,7 +29414,7 @@ loop1178:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1179:
+loop1294:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -27662,7 +29548,7 @@ loop1179:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1179
+	BNE loop1294
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -27677,7 +29563,7 @@ loop1179:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1180:
+loop1295:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -27689,7 +29575,7 @@ loop1180:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1180
+	BNE loop1295
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -27699,14 +29585,14 @@ loop1180:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1176
+	B block1291
 
-done1177:
+done1292:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1181
+	CBZ R25, skip1296
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1183
+	BNE other1298
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27717,7 +29603,7 @@ done1177:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1184:
+loop1299:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -27730,7 +29616,7 @@ loop1184:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1184
+	BNE loop1299
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -27747,7 +29633,7 @@ loop1184:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1185:
+loop1300:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -27882,7 +29768,7 @@ loop1185:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1185
+	BNE loop1300
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -27897,7 +29783,7 @@ loop1185:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1186:
+loop1301:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -27910,7 +29796,7 @@ loop1186:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1186
+	BNE loop1301
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -27920,12 +29806,12 @@ loop1186:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1182
+	B done1297
 
-other1183:
+other1298:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1187
+	BNE other1302
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27936,7 +29822,7 @@ other1183:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1188:
+loop1303:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -27949,7 +29835,7 @@ loop1188:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1188
+	BNE loop1303
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -27966,7 +29852,7 @@ loop1188:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1189:
+loop1304:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -28101,7 +29987,7 @@ loop1189:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1189
+	BNE loop1304
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -28116,7 +30002,7 @@ loop1189:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1190:
+loop1305:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -28129,7 +30015,7 @@ loop1190:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1190
+	BNE loop1305
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -28139,9 +30025,9 @@ loop1190:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1182
+	B done1297
 
-other1187:
+other1302:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28152,7 +30038,7 @@ other1187:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1191:
+loop1306:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -28169,7 +30055,7 @@ loop1191:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1191
+	BNE loop1306
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -28186,7 +30072,7 @@ loop1191:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1192:
+loop1307:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -28329,7 +30215,7 @@ loop1192:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1192
+	BNE loop1307
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -28344,7 +30230,7 @@ loop1192:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1193:
+loop1308:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -28365,7 +30251,7 @@ loop1193:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1193
+	BNE loop1308
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -28384,14 +30270,14 @@ loop1193:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1182:
+done1297:
 
-skip1181:
+skip1296:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1175
+	BNE loop1290
 	RET
 
 // func neonMove(args *mapArgs)
@@ -28403,19 +30289,19 @@ TEXT ·neonMove(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1194:
+loop1309:
 	MOVD $0, R6
 
-block1195:
+block1310:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1196
+	BGT done1311
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1197
+	CBZ R25, skip1312
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -28424,9 +30310,9 @@ block1195:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done1198
+	B done1313
 
-skip1197:
+skip1312:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -28436,7 +30322,7 @@ skip1197:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done1198:
+done1313:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -28446,123 +30332,123 @@ done1198:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1195
+	B block1310
 
-done1196:
+done1311:
 
-block1199:
+block1314:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1200
+	BGT done1315
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1201
+	CBZ R25, skip1316
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done1202
+	B done1317
 
-skip1201:
+skip1316:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done1202:
+done1317:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1199
+	B block1314
 
-done1200:
+done1315:
 
-block1203:
+block1318:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done1204
+	BGT done1319
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1205
+	CBZ R25, skip1320
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done1206
+	B done1321
 
-skip1205:
+skip1320:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1206:
+done1321:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1203
+	B block1318
 
-done1204:
+done1319:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1207
+	CBZ R25, skip1322
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1209
+	BNE other1324
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1210
+	CBZ R25, skip1325
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1211
+	B done1326
 
-skip1210:
+skip1325:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1211:
+done1326:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1208
+	B done1323
 
-other1209:
+other1324:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1212
+	BNE other1327
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1213
+	CBZ R25, skip1328
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1214
+	B done1329
 
-skip1213:
+skip1328:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1214:
+done1329:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1208
+	B done1323
 
-other1212:
+other1327:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1215
+	CBZ R25, skip1330
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -28570,13 +30456,13 @@ other1212:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done1216
+	B done1331
 
-skip1215:
+skip1330:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1216:
+done1331:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -28584,14 +30470,14 @@ done1216:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1208:
+done1323:
 
-skip1207:
+skip1322:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1194
+	BNE loop1309
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

@@ -63,26 +63,60 @@ func (b block) readOperand(at mem, first vec) {
 	})
 }
 
+// factor gives vector i of a block of an operand, as the last argument of an operation.
+type factor func(i vec) value
+
+// withFactor emits body twice: for an operand struct that is contiguous, and for one that repeats a number. It may overwrite spare.
+func (b block) withFactor(at mem, spare vec, body func(factor)) {
+	data, stride, contiguous := at, at.offset(8), at.offset(16)
+	b.scope(func() {
+		address := b.rowAddress(data, b.row, stride)
+		b.ifNonZero(contiguous, func() {
+			body(func(i vec) value {
+				if b.mask == allLanes {
+					return b.at(address, i)
+				}
+				b.load(spare, b.at(address, i), b.mask)
+				return spare
+			})
+		}, func() {
+			b.do(broadcast, spare, mem{base: address})
+			body(func(vec) value { return spare })
+		})
+	})
+}
+
+// combineKernel branches on the forms of a term's factors once for each block, and then reads each number once.
 func (g *generator) combineKernel() {
-	const unroll, left, right = 4, 4, 8
+	const unroll, product, first, second, third = 8, vec(8), 9, 10, 11
 	name, args := g.beginWithArgs("Combine", "combineArgs")
 	g.entry("combine: %s,", name)
-	g.eachBlock(args, unroll, nil, func(b block) {
-		for i := range b.vectors {
+	g.eachBlock(args, unroll, nil, func(block block) {
+		for i := range block.vectors {
 			g.do(zero, i)
 		}
-		g.each(field(args, "combineArgs_terms"), "combineTerm", func(term gpr) {
-			b.readOperand(field(term, "combineTerm_a"), left)
-			g.ifNonZero(field(term, "combineTerm_b"), func() {
-				b.readOperand(field(term, "combineTerm_b"), right)
-				for i := range b.vectors {
-					g.do(mul, left+i, left+i, right+i)
+		addTerm := func(a, b, c factor) {
+			for i := range block.vectors {
+				left := a(i)
+				if at, inMemory := left.(mem); inMemory {
+					g.load(product, at, allLanes)
+					left = product
 				}
-			}, nil)
-			b.readOperand(field(term, "combineTerm_c"), right)
-			for i := range b.vectors {
-				g.do(mulAdd, i, left+i, right+i)
+				if b != nil {
+					g.do(mul, product, left, b(i))
+					left = product
+				}
+				g.do(mulAdd, i, left, c(i))
 			}
+		}
+		g.each(field(args, "combineArgs_terms"), "combineTerm", func(term gpr) {
+			block.withFactor(field(term, "combineTerm_a"), first, func(a factor) {
+				block.withFactor(field(term, "combineTerm_c"), third, func(c factor) {
+					g.ifNonZero(field(term, "combineTerm_b"), func() {
+						block.withFactor(field(term, "combineTerm_b"), second, func(b factor) { addTerm(a, b, c) })
+					}, func() { addTerm(a, nil, c) })
+				})
+			})
 		})
 	})
 	g.end()
