@@ -33,7 +33,8 @@ func TestMapMatchesPlainGoOnSpecialValues(t *testing.T) {
 // AVX2 and NEON do the same arithmetic on four lanes. The checksums are from an
 // x86 processor, so they tie an emulated NEON to real hardware.
 func TestAVX2AndNEONGiveTheSameBits(t *testing.T) {
-	want := map[string]uint32{"gemm": 0x313fa3eb, "dots": 0xf9323e03, "combine": 0x83c78b92, "map": 0x5552f679, "vector": 0x362f90a7}
+	want := map[string]uint32{"gemm": 0x313fa3eb, "dots": 0xf9323e03, "combine": 0x83c78b92, "map": 0x5552f679, "vector": 0x362f90a7,
+		"functions": 0xacc848df, "lines": 0x5a8c20bb}
 	eachISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
 		if isa.width != 4 {
 			t.Skip("its sums have another order")
@@ -67,6 +68,12 @@ func TestAVX2AndNEONGiveTheSameBits(t *testing.T) {
 			}
 			whole := isa.whole(m * n) // Go does the rest, and fuses a·b + c on arm64
 			record("vector", func() { isa.AddScaled(out.Data[:whole], c.Data, isa.SumSquares(c.Data[:whole]), out.Data) })
+			for _, kind := range []prim.Kind{prim.Expm1, prim.Log1p, prim.Sin, prim.Cos, prim.Pow} {
+				record("functions", isa.Map(kind, out, m, n, c, Matrix{Data: b.Data, ColStride: 1}))
+			}
+			for _, kind := range []prim.Kind{prim.Softmax, prim.LogSoftmax} {
+				record("lines", isa.Along(kind, out.Data, c.Data, m, n))
+			}
 		}
 		for name := range want {
 			if got[name] != want[name] {
