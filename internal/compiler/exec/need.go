@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/prim"
@@ -37,6 +39,18 @@ func MostNeed(program ir.Program) (numbers float64) {
 		}
 	}
 	return numbers
+}
+
+// Calls is about how many kernel calls a machine of one lane prepares. A product, or an op that broadcasts, has one for each matrix of a stack.
+func Calls(program ir.Program) (calls int) {
+	for _, n := range ir.Sort(program.Roots()...) {
+		broadcasts := (n.Form == ir.Combine || n.Elementwise()) &&
+			slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return 1 < arg.Size() && arg.Size() < n.Size() })
+		if calls++; len(n.Shape) > 2 && (broadcasts || n.Is(prim.MatMul)) {
+			calls += n.Shape[:len(n.Shape)-2].Size()
+		}
+	}
+	return calls
 }
 
 // counter is a planner that allocates nothing.
@@ -85,8 +99,10 @@ func (c *counter) countKernel(n *ir.Node) {
 	switch {
 	case (n.Form == ir.Gemm || n.Is(prim.MatMul)) && c.keepsPadded(n, n.Args[1]):
 		c.numbers += 1.5 * float64(n.Args[1].Size())
-	case n.Is(prim.LogSoftmax):
-		c.numbers += c.size(n)
+	case n.Is(prim.Softmax, prim.LogSoftmax, prim.LogSumExp, prim.Max):
+		if _, length, inner := n.Args[0].Shape.Split(n.Op.Axis); inner == 1 {
+			c.numbers += c.config.ISA.AlongScratch(n.Op.Kind, c.size(n.Args[0]), length)
+		}
 	case n.Is(prim.Conv, prim.ConvImages, prim.ConvFilters):
 		images, _, result := prim.ConvRoles(n.Op.Kind, n, n.Args[0], n.Args[1])
 		c.mostScratch = max(c.mostScratch, 2*float64(kernel.Best().Convolution(n.Op.Window, images.Shape, result.Shape).Scratch()))

@@ -23,6 +23,13 @@ func cumsumRule(g pullback) node {
 	return g.Apply(g.op, g.d)
 }
 
+func scaledCumsumRule(g pullback) node {
+	g.op.Reverse = !g.op.Reverse
+	return g.Apply(g.op, g.d, g.Do(Neg, g.b))
+}
+
+func whereUnchanged(g pullback) node { return g.Do(Select, g.d, g.Do(Equal, g.out, g.a)) }
+
 // normRootRule divides by 1 at 0, so that the second derivative is finite too.
 func normRootRule(g pullback) node {
 	nonzero := g.Do(Add, g.out, g.isZero(g.out))
@@ -103,11 +110,7 @@ func sliceRule(adjoint Kind) rule {
 }
 
 func concatRule(g pullback) node {
-	axis, start := g.op.Axis, 0
-	for _, before := range g.args[:g.i] {
-		start += g.Shape(before)[axis]
-	}
-	return g.Slice(g.d, axis, start, g.Shape(g.args[g.i])[axis])
+	return g.Slice(g.d, g.op.Axis, g.starts[g.i], g.Shape(g.args[g.i])[g.op.Axis])
 }
 
 func gatherRule(g pullback) node {

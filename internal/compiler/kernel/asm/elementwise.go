@@ -1,7 +1,5 @@
 package main
 
-import "slices"
-
 // block is a few vectors of one row of a grid.
 type block struct {
 	*generator
@@ -65,28 +63,69 @@ func (b block) readOperand(at mem, first vec) {
 	})
 }
 
-func (g *generator) combineKernel() {
-	const unroll, left, right = 4, 4, 8
-	name, args := g.beginWithArgs("Combine", "combineArgs")
-	g.entry("combine: %s,", name)
-	g.eachBlock(args, unroll, nil, func(b block) {
-		for i := range b.vectors {
-			g.do(zero, i)
-		}
-		g.each(field(args, "combineArgs_terms"), "combineTerm", func(term gpr) {
-			b.readOperand(field(term, "combineTerm_a"), left)
-			g.ifNonZero(field(term, "combineTerm_b"), func() {
-				b.readOperand(field(term, "combineTerm_b"), right)
-				for i := range b.vectors {
-					g.do(mul, left+i, left+i, right+i)
+// factor gives vector i of a block of an operand, as the last argument of an operation.
+type factor func(i vec) value
+
+// withFactor emits body twice: for an operand struct that is contiguous, and for one that repeats a number. It may overwrite spare.
+func (b block) withFactor(at mem, spare vec, body func(factor)) {
+	data, stride, contiguous := at, at.offset(8), at.offset(16)
+	b.scope(func() {
+		address := b.rowAddress(data, b.row, stride)
+		b.ifNonZero(contiguous, func() {
+			body(func(i vec) value {
+				if b.mask == allLanes {
+					return b.at(address, i)
 				}
-			}, nil)
-			b.readOperand(field(term, "combineTerm_c"), right)
-			for i := range b.vectors {
-				g.do(mulAdd, i, left+i, right+i)
-			}
+				b.load(spare, b.at(address, i), b.mask)
+				return spare
+			})
+		}, func() {
+			b.do(broadcast, spare, mem{base: address})
+			body(func(vec) value { return spare })
 		})
 	})
+}
+
+// combineKernel branches on the forms of a term's factors once for each block, and then reads each number once.
+func (g *generator) combineKernel() {
+	const unroll, product, first, second, third = 8, vec(8), 9, 10, 11
+	name, args := g.beginWithArgs("Combine", "combineArgs")
+	g.entry("combine: %s,", name)
+	g.eachBlock(args, unroll, nil, func(block block) {
+		for i := range block.vectors {
+			g.do(zero, i)
+		}
+		addTerm := func(a, b, c factor) {
+			for i := range block.vectors {
+				left := a(i)
+				if at, inMemory := left.(mem); inMemory {
+					g.load(product, at, allLanes)
+					left = product
+				}
+				if b != nil {
+					g.do(mul, product, left, b(i))
+					left = product
+				}
+				g.do(mulAdd, i, left, c(i))
+			}
+		}
+		g.each(field(args, "combineArgs_terms"), "combineTerm", func(term gpr) {
+			block.withFactor(field(term, "combineTerm_a"), first, func(a factor) {
+				block.withFactor(field(term, "combineTerm_c"), third, func(c factor) {
+					g.ifNonZero(field(term, "combineTerm_b"), func() {
+						block.withFactor(field(term, "combineTerm_b"), second, func(b factor) { addTerm(a, b, c) })
+					}, func() { addTerm(a, nil, c) })
+				})
+			})
+		})
+	})
+	g.end()
+}
+
+func (g *generator) moveKernel() {
+	name, args := g.beginWithArgs("Move", "mapArgs")
+	g.entry("move: %s,", name)
+	g.eachBlock(args, 4, nil, func(b block) { b.readOperand(field(args, "mapArgs_a"), 0) })
 	g.end()
 }
 
@@ -111,27 +150,40 @@ func (g *generator) mapKernels() {
 		g.do(zero, t)
 		g.choose(a, t, less, b, a, t)
 	}
+	// A long function works in register 0, and needs most of the others.
+	const unary, binary, long = 0, 1, 2
 	functions := []struct {
 		kind   string
-		binary bool
+		traits int
 		emit   func()
 	}{
-		{"Abs", false, func() { g.do(and, a, a, ^signBit) }},
-		{"Sqrt", false, func() { g.do(sqrt, a, a) }},
-		{"ReLU", false, func() { g.do(zero, t); g.do(maximum, a, t, a) }},
-		{"Exp", false, g.exp},
-		{"Log", false, g.log},
-		{"Tanh", false, g.tanh},
-		{"Sigmoid", false, g.sigmoid},
-		{"Div", true, func() { g.do(div, a, a, b) }},
-		{"Maximum", true, extreme(maximum)},
-		{"Minimum", true, extreme(minimum)},
-		{"Less", true, indicator(less)},
-		{"LessEq", true, indicator(lessEq)},
-		{"Equal", true, indicator(equal)},
-		{"Mask", true, wherePositive},
-		{"Select", true, wherePositive},
-		{"Discard", true, func() { // a − a is 0 only if a is finite
+		{"Abs", unary, func() { g.do(and, a, a, ^signBit) }},
+		{"Sign", unary, func() {
+			g.do(zero, t)
+			g.choose(a, t, less, a, constant(1), a)
+			g.choose(a, a, less, t, constant(-1), a)
+		}},
+		{"Sqrt", unary, func() { g.do(sqrt, a, a) }},
+		{"NormRoot", unary, func() { g.do(sqrt, a, a) }},
+		{"ReLU", unary, func() { g.do(zero, t); g.do(maximum, a, t, a) }},
+		{"Exp", long, g.exp},
+		{"Expm1", long, g.expm1},
+		{"Log", long, g.log},
+		{"Log1p", long, g.log1p},
+		{"Sin", long, func() { g.sine(0) }},
+		{"Cos", long, func() { g.sine(1) }},
+		{"Tanh", long, g.tanh},
+		{"Sigmoid", long, g.sigmoid},
+		{"Pow", binary | long, g.pow},
+		{"Div", binary, func() { g.do(div, a, a, b) }},
+		{"Maximum", binary, extreme(maximum)},
+		{"Minimum", binary, extreme(minimum)},
+		{"Less", binary, indicator(less)},
+		{"LessEq", binary, indicator(lessEq)},
+		{"Equal", binary, indicator(equal)},
+		{"Mask", binary, wherePositive},
+		{"Select", binary, wherePositive},
+		{"Discard", binary, func() { // a − a is 0 only if a is finite
 			g.do(zero, t)
 			g.do(sub, finite, a, a)
 			g.choose(finite, finite, equal, t, a, t)
@@ -143,12 +195,12 @@ func (g *generator) mapKernels() {
 		name, args := g.beginWithArgs(f.kind, "mapArgs")
 		g.entry("prim.%s: %s,", f.kind, name)
 		vectors := int(unroll)
-		if slices.Contains([]string{"Exp", "Log", "Tanh", "Sigmoid"}, f.kind) { // They work in register 0, and need most of the others.
+		if f.traits&long != 0 {
 			vectors = 1
 		}
 		g.eachBlock(args, vectors, nil, func(block block) {
 			block.readOperand(field(args, "mapArgs_a"), 0)
-			if f.binary {
+			if f.traits&binary != 0 {
 				block.readOperand(field(args, "mapArgs_b"), unroll)
 			}
 			for a = range block.vectors {
