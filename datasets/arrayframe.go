@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/csbo/csbo/datasets/internal/cell"
 	"github.com/csbo/csbo/model"
 )
 
@@ -28,7 +29,7 @@ func NewFrame(arrays ...model.Tensor) (*Frame, error) {
 				c.name += strconv.Itoa(i + 1)
 			}
 			for row := range f.rows {
-				text = appendNumber(text[:0], array.Data[row*width+i])
+				text = append(text[:0], cell.OfNumber(array.Data[row*width+i])...)
 				c.cells.Append(text)
 			}
 			f.columns = append(f.columns, c)
@@ -38,12 +39,4 @@ func NewFrame(arrays ...model.Tensor) (*Frame, error) {
 		return nil, fmt.Errorf("datasets: two columns of the frame are named %q: rename an array", name)
 	}
 	return f, nil
-}
-
-// appendNumber spells whole numbers, which may be labels, without an exponent.
-func appendNumber(text []byte, v float64) []byte {
-	if v >= 1 && v < 1e18 {
-		return strconv.AppendFloat(text, v, 'f', -1, 64)
-	}
-	return strconv.AppendFloat(text, v, 'g', -1, 64)
 }

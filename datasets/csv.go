@@ -50,18 +50,20 @@ type CSVOptions struct {
 // LoadCSV reads a text table, such as a CSV or TSV file, plain or gzipped. Cells
 // are checked only when their column is used, so a column that is dropped may
 // hold anything.
-func LoadCSV(path string, options CSVOptions) (*Frame, error) { return load(path, options, ReadCSV) }
+func LoadCSV(path string, options CSVOptions) (*Frame, error) {
+	return input.Load(path, options, ReadCSV)
+}
 
 // ReadCSV is [LoadCSV] for a reader.
 func ReadCSV(r io.Reader, options CSVOptions) (*Frame, error) {
 	if err := options.check(); err != nil {
 		return nil, fmt.Errorf("datasets: %w", err)
 	}
-	frame, err := parse(r, options.MaxBytes, options.read)
+	frame, err := input.Parse(r, options.MaxBytes, options.read)
 	if err != nil {
 		return nil, err
 	}
-	frame.path = nameOf(r)
+	frame.path = input.NameOf(r)
 	return frame, nil
 }
 
@@ -103,24 +105,20 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	room := file.Limit - int64(layout.Width)*columnBytes
-	if room < 0 {
-		return nil, file.ErrLimit(fmt.Sprintf("its %d columns are", layout.Width))
-	}
-	frame := &Frame{path: "it"} // Errors from here are given the path later.
-	if err := frame.nameColumns(layout, o.Names); err != nil {
-		return nil, fmt.Errorf("line %d: %w", layout.Line, err)
-	}
-	rows := &delimited.Rows{Next: sample.Next, Separator: separator, MostBytes: file.MostLine(), OneColumn: layout.Width == 1}
-	if err := frame.readRows(rows, layout, room, file); err != nil {
+	frame := &Frame{path: "it", unit: "line"} // Errors from here are given the path later.
+	if err := frame.fill(sample.Next, layout, separator, o.Names, file); err != nil {
 		return nil, err
 	}
 	frame.guessed, frame.decoded = file.Guessed, file.Guessed || given != nil
 	frame.chooseMarks(o.Decimal, separator)
+	return frame, o.finish(frame)
+}
+
+func (o CSVOptions) finish(frame *Frame) error {
 	if err := o.markColumns(frame); err != nil {
-		return nil, err
+		return err
 	}
-	return frame, frame.checkTotals()
+	return frame.checkTotals()
 }
 
 // markColumns tells the columns which of the options list them.

@@ -16,6 +16,19 @@ import (
 // pandasIndex matches the name that pandas gives to a column that had none.
 var pandasIndex = regexp.MustCompile(`^Unnamed: \d+$`).MatchString
 
+// fill reads the table that the layout finds among the lines.
+func (f *Frame) fill(next func() ([]byte, error), layout delimited.Layout, separator string, names []string, file *input.File) error {
+	room := file.Limit - int64(layout.Width)*columnBytes
+	if room < 0 {
+		return file.ErrLimit(fmt.Sprintf("its %d columns are", layout.Width))
+	}
+	if err := f.nameColumns(layout, names); err != nil {
+		return fmt.Errorf("%s %d: %w", f.unit, layout.Line, err)
+	}
+	rows := &delimited.Rows{Next: next, Separator: separator, MostBytes: file.MostLine(), OneColumn: layout.Width == 1}
+	return f.readRows(rows, layout, room, file)
+}
+
 func (f *Frame) nameColumns(layout delimited.Layout, names []string) error {
 	switch {
 	case names == nil && layout.Header == nil:
@@ -40,7 +53,7 @@ func (f *Frame) nameColumns(layout delimited.Layout, names []string) error {
 
 func (f *Frame) readRows(rows *delimited.Rows, layout delimited.Layout, room int64, file *input.File) error {
 	err := rows.SkipTo(layout.Line)
-	if err == nil && layout.Header != nil {
+	if err == nil && layout.Header != nil && !layout.Named {
 		_, err = rows.Read()
 	}
 	for err == nil {
@@ -48,14 +61,14 @@ func (f *Frame) readRows(rows *delimited.Rows, layout delimited.Layout, room int
 		if cells, err = rows.Read(); err != nil {
 			break
 		}
-		if err := checkWidth(cells, rows, layout); err != nil {
+		if err := f.checkWidth(cells, rows, layout); err != nil {
 			return err
 		}
 		for i, c := range f.columns {
 			room -= int64(c.cells.Append(cells[i]))
 		}
 		if room -= int64(f.addRow(rows.Line)); room < 0 {
-			return file.ErrLimit(fmt.Sprintf("at line %d the table is", rows.Line))
+			return file.ErrLimit(fmt.Sprintf("at %s %d the table is", f.unit, rows.Line))
 		}
 	}
 	if !errors.Is(err, io.EOF) {
@@ -70,7 +83,7 @@ func (f *Frame) readRows(rows *delimited.Rows, layout delimited.Layout, room int
 	return nil
 }
 
-func checkWidth(cells [][]byte, rows *delimited.Rows, layout delimited.Layout) error {
+func (f *Frame) checkWidth(cells [][]byte, rows *delimited.Rows, layout delimited.Layout) error {
 	var remedy string
 	switch {
 	case len(cells) < layout.Width:
@@ -80,8 +93,8 @@ func checkWidth(cells [][]byte, rows *delimited.Rows, layout delimited.Layout) e
 	default:
 		return nil
 	}
-	return fmt.Errorf("line %d, column %d: the row has %d cells, but line %d has %d: %s",
-		rows.Line, min(len(cells), layout.Width)+1, len(cells), layout.Line, layout.Width, remedy)
+	return fmt.Errorf("%s %d, column %d: the row has %d cells, but %s %d has %d: %s",
+		f.unit, rows.Line, min(len(cells), layout.Width)+1, len(cells), f.unit, layout.Line, layout.Width, remedy)
 }
 
 var saysTotal = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|mean|average):?$`).MatchString
@@ -107,7 +120,7 @@ func (f *Frame) checkTotals() error {
 	if !f.lastRowSummarises() {
 		return nil
 	}
-	return fmt.Errorf("line %d, column %q: the last row starts with %q, so it looks like a summary of the others: delete it or, if it is data, list the column in CSVOptions.Text", f.line(last), c.name, label)
+	return fmt.Errorf("%s, column %q: the last row starts with %q, so it looks like a summary of the others: delete it or, if it is data, list the column in CSVOptions.Text", f.place(last), c.name, label)
 }
 
 // lastRowSummarises reports whether the last row has the only gap in a column, or

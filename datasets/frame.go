@@ -21,6 +21,8 @@ type Frame struct {
 	columns []*frameColumn
 	// positions is the number of columns in a file with no names, and otherwise 0.
 	positions int
+	// unit is the word for what jumps count: "line" or "row".
+	unit string
 	// jumps lists the rows that do not start on the line after the last one did.
 	jumps []jump
 	// decoded says that the file was not read as Unicode, and guessed that no option named its encoding.
@@ -126,7 +128,7 @@ func (f *Frame) column(name string) (*frameColumn, error) {
 		names = append(names[:49], "…", names[len(names)-1])
 	}
 	if f.positions > 0 {
-		hint = fmt.Sprintf(", since line %d was read as data: add a header, or set CSVOptions.HeaderLine or Names", f.line(0))
+		hint = fmt.Sprintf(", since %s was read as data: add a header, or set CSVOptions.HeaderLine or Names", f.place(0))
 	}
 	return nil, fmt.Errorf("%s has no column %q: it has %.60q%s", f.path, name, names, hint)
 }
@@ -161,7 +163,7 @@ func (f *Frame) place(row int) string {
 	if f.jumps == nil {
 		return fmt.Sprintf("row %d", row)
 	}
-	return fmt.Sprintf("line %d", f.line(row))
+	return fmt.Sprintf("%s %d", f.unit, f.line(row))
 }
 
 func (f *Frame) errAt(c *frameColumn, row int, format string, args ...any) error {

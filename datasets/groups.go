@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/csbo/csbo/datasets/internal/cell"
 	"github.com/csbo/csbo/model"
 )
 
@@ -44,7 +45,7 @@ func GroupBy[Label int | float64](labels []Label) Groups {
 		groups[i].Rows = append(groups[i].Rows, row)
 	}
 	for i, label := range values {
-		groups[i].Name = string(appendNumber(nil, float64(label)))
+		groups[i].Name = cell.OfNumber(float64(label))
 		if whole, ok := any(label).(int); ok && math.Abs(float64(whole)) >= exactIntegers {
 			groups[i].Name = strconv.Itoa(whole)
 		}

@@ -31,7 +31,7 @@ type LIBSVMOptions struct {
 // gzipped. It returns "features" of shape (n, d), with 0 where a line has no
 // entry, "labels" as written, and "qid" if the lines have one.
 func LoadLIBSVM(path string, options LIBSVMOptions) (model.Values, error) {
-	return load(path, options, ReadLIBSVM)
+	return input.Load(path, options, ReadLIBSVM)
 }
 
 // ReadLIBSVM is [LoadLIBSVM] for a reader.
@@ -39,7 +39,7 @@ func ReadLIBSVM(r io.Reader, options LIBSVMOptions) (model.Values, error) {
 	if options.Features < 0 {
 		return nil, fmt.Errorf("datasets: LIBSVMOptions.Features is %d: use a positive number, or 0 to count them", options.Features)
 	}
-	return parse(r, options.MaxBytes, options.read)
+	return input.Parse(r, options.MaxBytes, options.read)
 }
 
 // sparseRows holds a file until its width is known.

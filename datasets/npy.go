@@ -24,17 +24,17 @@ type NPYOptions struct {
 // LoadNPY reads the array that numpy.save wrote, plain or gzipped. It takes the
 // same types as [LoadNPZ].
 func LoadNPY(path string, options NPYOptions) (model.Tensor, error) {
-	return load(path, options, ReadNPY)
+	return input.Load(path, options, ReadNPY)
 }
 
 // ReadNPY is [LoadNPY] for a reader.
 func ReadNPY(r io.Reader, options NPYOptions) (model.Tensor, error) {
-	if name := nameOf(r); options.Name == "" && name == nameOf(nil) {
+	if name := input.NameOf(r); options.Name == "" && name == input.NameOf(nil) {
 		options.Name = "array"
 	} else if options.Name == "" {
 		options.Name = trimExtension(trimExtension(filepath.Base(name), ".gz"), ".npy")
 	}
-	return parse(r, options.MaxBytes, func(file *input.File) (model.Tensor, error) {
+	return input.Parse(r, options.MaxBytes, func(file *input.File) (model.Tensor, error) {
 		if start, _ := file.Peek(2); string(start) == "PK" {
 			return model.Tensor{}, errors.New("it is an archive, not one array: read it with LoadNPZ")
 		}

@@ -31,12 +31,12 @@ type NPZOptions struct {
 // the array, and so are two integers beyond 2⁵³ that float64 cannot tell apart.
 // NaN and infinities are kept; [NewTable] refuses them.
 func LoadNPZ(path string, options NPZOptions) (model.Values, error) {
-	return load(path, options, ReadNPZ)
+	return input.Load(path, options, ReadNPZ)
 }
 
 // ReadNPZ is [LoadNPZ] for a reader.
 func ReadNPZ(r io.Reader, options NPZOptions) (model.Values, error) {
-	return parse(r, options.MaxBytes, options.read)
+	return input.Parse(r, options.MaxBytes, options.read)
 }
 
 func (o NPZOptions) read(file *input.File) (model.Values, error) {

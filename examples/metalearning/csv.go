@@ -15,7 +15,7 @@ import (
 // loadCSV splits each task's rows, standardises the features by the rows that
 // train x, and appends a constant 1 as the classifier's bias.
 func (o *options) loadCSV(in cli.Input) (*tasks, error) {
-	frame, err := datasets.LoadCSV(in.Path, in.CSV)
+	frame, err := in.LoadFrame()
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ const mostProbed = 1000
 // loadCSV makes each row a context with one demand. The last quarter is held out:
 // the encoding, the units and every choice come from the rows before it.
 func loadCSV(in cli.Input, target string) (*demandData, error) {
-	frame, err := datasets.LoadCSV(in.Path, in.CSV)
+	frame, err := in.LoadFrame()
 	if err != nil {
 		return nil, err
 	}

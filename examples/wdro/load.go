@@ -18,7 +18,7 @@ func (o *options) orderFrom(saved string, in cli.Input, stdout, stderr io.Writer
 	if err != nil {
 		return err
 	}
-	frame, err := datasets.LoadCSV(in.Path, in.CSV)
+	frame, err := in.LoadFrame()
 	if err != nil {
 		return err
 	}

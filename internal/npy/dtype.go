@@ -19,7 +19,7 @@ func decoder(dtype string, order binary.ByteOrder) func([]byte) float64 {
 		"i2": func(b []byte) float64 { return float64(int16(order.Uint16(b))) },
 		"i4": func(b []byte) float64 { return float64(int32(order.Uint32(b))) },
 		"i8": func(b []byte) float64 { return float64(int64(order.Uint64(b))) },
-		"f2": func(b []byte) float64 { return halfToFloat(order.Uint16(b)) },
+		"f2": func(b []byte) float64 { return HalfToFloat(order.Uint16(b)) },
 		"f4": func(b []byte) float64 { return float64(math.Float32frombits(order.Uint32(b))) },
 		"f8": func(b []byte) float64 { return math.Float64frombits(order.Uint64(b)) },
 	}[dtype]
@@ -53,7 +53,8 @@ func errTooLong(a, b any) error {
 	return fmt.Errorf("%d and %d are too long to tell apart as float64: number identifiers from 0, as numpy.unique's return_inverse does, or save quantities as floats", a, b)
 }
 
-func halfToFloat(bits uint16) float64 {
+// HalfToFloat reads a float16.
+func HalfToFloat(bits uint16) float64 {
 	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
 	switch {
 	case exponent == 0:

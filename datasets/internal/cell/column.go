@@ -25,8 +25,9 @@ const (
 	blockSize = 4096
 	// spare is the form of a cell whose pattern came after the forms were used up.
 	spare = math.MaxUint16
-	// These are about what a cell and a form take, beside their text.
-	cellBytes, formBytes = 10, 160
+	// Bytes and formBytes are about what a cell and a form take, beside their text.
+	Bytes     = 10
+	formBytes = 160
 )
 
 // Column holds cells in ten bytes each: the significant digits as an integer,
@@ -56,7 +57,7 @@ func (c *Column) Append(text []byte) int {
 	var digits uint64
 	c.scratch, digits = split(c.scratch[:0], text)
 	id, known := c.formOf[string(c.scratch)]
-	taken := cellBytes
+	taken := Bytes
 	var kind Kind
 	switch {
 	case known:

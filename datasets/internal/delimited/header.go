@@ -18,6 +18,8 @@ type Layout struct {
 	Line int
 	// Header is nil if there is none.
 	Header []string
+	// Named says that the header came apart from the lines, so that Line is the first row's.
+	Named bool
 	// Width is the number of columns, without empty ones at the end.
 	Width int
 }

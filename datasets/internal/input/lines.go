@@ -38,7 +38,7 @@ func (f *File) Lines(given encoding.Encoding) (func() ([]byte, error), error) {
 	if given != nil {
 		text = given.NewDecoder().Reader(f)
 	} else if notText.Match(start) {
-		return nil, errors.New("it is not text, but perhaps an Excel workbook, an archive or an array: save the table as text, plain or gzipped")
+		return nil, errors.New("it is not text, but perhaps an archive, an array, an Excel workbook (see package datasets/excel) or a Parquet file (datasets/parquet): save the table as text, plain or gzipped")
 	}
 	scanner := bufio.NewScanner(text)
 	scanner.Buffer(make([]byte, 1<<16), f.MostLine())

@@ -5,10 +5,13 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/datasets/excel"
+	"github.com/csbo/csbo/datasets/parquet"
 )
 
 // Input is what the shared flags say about the data.
@@ -18,6 +21,8 @@ type Input struct {
 	// Drop lists the columns to leave out, and Categorical those to one-hot encode.
 	Drop, Categorical []string
 	CSV               datasets.CSVOptions
+	// Sheet is the one to read, if the file is a workbook.
+	Sheet string
 	// ColumnFlag is a flag that was given and suits only a CSV file, or empty.
 	ColumnFlag string
 
@@ -32,10 +37,11 @@ type Input struct {
 	Checkpoint string
 }
 
-var columnFlags = []string{"drop", "categorical", "text", "distinct", "merge", "names", "encoding", "separator", "decimal", "header-line", "no-header"}
+var columnFlags = []string{"sheet", "drop", "categorical", "text", "distinct", "merge", "names", "encoding", "separator", "decimal", "header-line", "no-header"}
 
 func (in *Input) declare(flags *flag.FlagSet) {
-	flags.StringVar(&in.Path, "data", "", "a `file` to use instead of the built-in data")
+	flags.StringVar(&in.Path, "data", "", "a `file` to use instead of the built-in data. A table may be CSV, .xlsx or .parquet")
+	flags.StringVar(&in.Sheet, "sheet", "", "the `name` of the sheet to read, if a workbook has several")
 	flags.Var(names{&in.Drop}, "drop", "CSV: the `columns` to leave out, such as date,year")
 	flags.Var(names{&in.Categorical}, "categorical", "CSV: the `columns` to one-hot encode whatever they hold")
 	flags.Var(names{&in.CSV.Text}, "text", "CSV: the `columns` whose cells are words, even NA or 007")
@@ -61,6 +67,19 @@ func character(value *rune) func(string) error {
 		*value, _ = utf8.DecodeRuneInString(text)
 		return nil
 	}
+}
+
+// LoadFrame reads the table in the format that its name ends with, and otherwise as text.
+func (in Input) LoadFrame() (*datasets.Frame, error) {
+	switch extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(in.Path), ".gz")); {
+	case extension == ".xlsx", extension == ".xlsm", extension == ".xls":
+		return excel.Load(in.Path, excel.Options{Sheet: in.Sheet, CSVOptions: in.CSV})
+	case in.Sheet != "":
+		return nil, WrongCall("-sheet is for a workbook, whose name ends in .xlsx: leave it out")
+	case extension == ".parquet", extension == ".parq", extension == ".pq":
+		return parquet.Load(in.Path, in.CSV)
+	}
+	return datasets.LoadCSV(in.Path, in.CSV)
 }
 
 // FitEncoder fits an encoder on some rows, to every column but those used and dropped.
@@ -123,6 +142,7 @@ var inFlags = strings.NewReplacer(
 	"CSVOptions.HeaderLine", "-header-line", "CSVOptions.Names", "-names", "CSVOptions.Text", "-text",
 	"CSVOptions.Distinct", "-distinct", "CSVOptions.Merge", "-merge", "CSVOptions.Encoding", "-encoding",
 	"CSVOptions.Separator", "-separator", "CSVOptions.Decimal", "-decimal", "EncoderOptions.Categorical", "-categorical",
+	"excel.Options.Sheet", "-sheet", "see package datasets/excel", "name it .xlsx", "(datasets/parquet)", "(.parquet)",
 	"MaxBytes in the options", "-max-bytes", "MaxBytes", "-max-bytes",
 	"another Preset", "another -method, -preset, -contexts or step",
 	", and to go on from its x, set Start to what solvers.LoadX returns", ", or the flags that wrote it",

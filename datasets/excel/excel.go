@@ -1,0 +1,150 @@
+// Package excel reads a sheet of an Excel workbook (.xlsx or .xlsm) as a frame. It is
+// apart from package datasets so that other programs do not link excelize.
+package excel
+
+import (
+	"archive/zip"
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/datasets/internal/input"
+	"github.com/csbo/csbo/internal/protect"
+)
+
+// Options adjusts [Load].
+type Options struct {
+	// Sheet names the sheet to read. It may be empty if only one has cells.
+	Sheet string
+	// CSVOptions are as for [datasets.ReadRecords]. MaxBytes also limits the workbook's expanded size.
+	datasets.CSVOptions
+}
+
+// Load reads one sheet. A number is read as it is stored, whatever its format shows; a
+// date as text, such as 2024-01-31; and a formula as the result that was last saved.
+func Load(path string, options Options) (*datasets.Frame, error) {
+	return input.Load(path, options, Read)
+}
+
+// Read is [Load] for a reader.
+func Read(r io.Reader, options Options) (*datasets.Frame, error) {
+	book, err := input.Parse(r, options.MaxBytes, open)
+	if err != nil {
+		return nil, err
+	}
+	defer book.Close()
+	sheet, err := book.choose(options.Sheet)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", input.NameOf(r), err)
+	}
+	name := fmt.Sprintf("%s, sheet %q", input.NameOf(r), sheet)
+	return datasets.ReadRecords(datasets.Records{Name: name, Rows: book.rows(sheet)}, options.CSVOptions)
+}
+
+type workbook struct {
+	*excelize.File
+	// from1904 says that dates count from 1904, as on old Macs.
+	from1904 bool
+}
+
+func open(file *input.File) (*workbook, error) {
+	content, err := file.Whole()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkArchive(content, file); err != nil {
+		return nil, err
+	}
+	book := &workbook{}
+	err = protect.Call(func() (err error) {
+		if book.File, err = excelize.OpenReader(io.NewSectionReader(content, 0, content.Size()), excelize.Options{UnzipSizeLimit: file.Limit}); err != nil {
+			return err
+		}
+		properties, err := book.GetWorkbookProps()
+		book.from1904 = properties.Date1904 != nil && *properties.Date1904
+		book.keepOnlyDateFormats()
+		return err
+	})
+	if err == nil {
+		return book, nil
+	}
+	if book.File != nil {
+		_ = book.Close() // It removes temporary files.
+	}
+	return nil, fmt.Errorf("the workbook is damaged (%w): save it again", err)
+}
+
+// checkArchive refuses a workbook that expands past the limit, or that has a broken sheet,
+// since excelize takes the place where a sheet's XML breaks for its end.
+func checkArchive(content *io.SectionReader, file *input.File) error {
+	archive, err := zip.NewReader(content, content.Size())
+	if err != nil {
+		return errors.New("it is no .xlsx workbook, or is cut short: save it as .xlsx, with no password")
+	}
+	room := uint64(file.Limit)
+	for _, member := range archive.File {
+		if member.UncompressedSize64 > room {
+			return file.ErrLimit(fmt.Sprintf("with %.60q it expands", member.Name))
+		}
+		room -= member.UncompressedSize64
+	}
+	for _, member := range archive.File {
+		if name := strings.ToLower(member.Name); !strings.Contains(name, "worksheets") || !strings.HasSuffix(name, ".xml") {
+			continue
+		}
+		if err := checkXML(member); err != nil {
+			return fmt.Errorf("its part %.60q is damaged (%w): save the workbook again", member.Name, err)
+		}
+	}
+	return nil
+}
+
+func checkXML(member *zip.File) error {
+	r, err := member.Open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	for decoder := xml.NewDecoder(r); err == nil; {
+		_, err = decoder.Token()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// choose returns the sheet with the wanted name in any letter case, or else the only one with cells.
+func (b *workbook) choose(wanted string) (string, error) {
+	sheets := b.GetSheetList()
+	if len(sheets) == 0 {
+		return "", errors.New("it has no sheets: save it as an .xlsx workbook")
+	}
+	if i := slices.IndexFunc(sheets, func(name string) bool { return strings.EqualFold(name, wanted) }); i >= 0 {
+		return sheets[i], nil
+	}
+	if wanted != "" {
+		return "", fmt.Errorf("it has no sheet %q: it has %q", wanted, sheets)
+	}
+	filled := slices.DeleteFunc(slices.Clone(sheets), b.isEmpty)
+	if len(filled) > 1 {
+		return "", fmt.Errorf("it has the sheets %q: name one in excel.Options.Sheet", filled)
+	}
+	return cmp.Or(append(filled, sheets[0])...), nil
+}
+
+func (b *workbook) isEmpty(sheet string) bool {
+	for row, err := range b.rows(sheet) {
+		if err != nil || len(row) > 0 {
+			return false
+		}
+	}
+	return true
+}
