@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -16,7 +17,7 @@ func NewFrame(arrays ...model.Tensor) (*Frame, error) {
 	if len(arrays) == 0 {
 		return nil, errors.New("datasets: the frame has no arrays: give at least one")
 	}
-	if err := checkRows(arrays); err != nil {
+	if err := cmp.Or(refuseSparse("NewFrame", arrays...), checkRows(arrays)); err != nil {
 		return nil, fmt.Errorf("datasets: %w", err)
 	}
 	f := &Frame{path: "the frame", rows: arrays[0].Shape[0]}

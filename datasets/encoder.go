@@ -14,6 +14,7 @@ import (
 // numbers gives one feature, and a column of text one for each category. Every
 // feature has mean 0 and deviation 1 on the training rows; one that is constant
 // on them is 0 on every row. A category that they lack matches no feature.
+// With [EncoderOptions].Sparse, the features of categories are plain 0 and 1.
 //
 // Make one with [FitEncoder] or [LoadEncoder], or decode it from JSON.
 type Encoder struct {
@@ -22,6 +23,7 @@ type Encoder struct {
 	target *encodedColumn
 	// positions is that of the frame that was fitted.
 	positions int
+	sparse    bool
 }
 
 // encodedColumn is part of the saved format.
@@ -79,9 +81,12 @@ func (e *Encoder) Encode(frame *Frame, name string) (model.Tensor, error) {
 	if err != nil {
 		return model.Tensor{}, err
 	}
+	if e.sparse {
+		return e.encodeSparse(frame, columns, name)
+	}
 	width := len(e.Names())
 	err = memory.Check(memory.Number*float64(frame.rows)*float64(width), func() (string, string) {
-		return fmt.Sprintf("Encode on %d rows of %d features", frame.rows, width), "drop the columns with the most categories"
+		return fmt.Sprintf("Encode on %d rows of %d features", frame.rows, width), "set EncoderOptions.Sparse, or drop the columns with the most categories"
 	})
 	if err != nil {
 		return model.Tensor{}, fmt.Errorf("%s: %w", frame.path, err)

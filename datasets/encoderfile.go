@@ -13,8 +13,8 @@ import (
 
 const (
 	encoderFormat = "csbo-encoder"
-	// Version 2 adds the target, and columns whose spellings are distinct.
-	encoderVersion = 2
+	// Version 2 adds the target, and columns whose spellings are distinct. Version 3 adds sparse features.
+	encoderVersion = 3
 )
 
 type formatStamp struct {
@@ -27,6 +27,7 @@ type savedEncoder struct {
 	Positions int             `json:"headerless_columns,omitempty"`
 	Columns   []encodedColumn `json:"columns"`
 	Target    *encodedColumn  `json:"target,omitempty"`
+	Sparse    bool            `json:"sparse,omitempty"`
 }
 
 // Save writes the encoder as JSON, to keep beside the x that was trained on its
@@ -66,7 +67,10 @@ func (e Encoder) MarshalJSON() ([]byte, error) {
 	if e.target != nil || slices.ContainsFunc(e.columns, func(c encodedColumn) bool { return c.Distinct }) {
 		version = 2
 	}
-	return json.Marshal(savedEncoder{formatStamp{encoderFormat, version}, e.positions, e.columns, e.target})
+	if e.sparse {
+		version = 3
+	}
+	return json.Marshal(savedEncoder{formatStamp{encoderFormat, version}, e.positions, e.columns, e.target, e.sparse})
 }
 
 // UnmarshalJSON reads what [Encoder.MarshalJSON] wrote, in this version of the
@@ -87,7 +91,7 @@ func (e *Encoder) UnmarshalJSON(content []byte) error {
 	if err != nil {
 		return fmt.Errorf("the saved encoder is damaged (%w): fit and save it again", err)
 	}
-	*e = Encoder{saved.Columns, saved.Target, saved.Positions}
+	*e = Encoder{saved.Columns, saved.Target, saved.Positions, saved.Sparse}
 	return nil
 }
 
@@ -103,7 +107,7 @@ func (s savedEncoder) check() error {
 			return fmt.Errorf("column %q has %d features, not %d", c.Name, len(c.Features), want)
 		}
 		if slices.ContainsFunc(c.Features, func(f standardiser) bool {
-			return f.Deviation < 0 || len(c.Categories) > 0 && (notFinite(f.apply(0)) || notFinite(f.apply(1)))
+			return f.Deviation < 0 || len(c.Categories) > 0 && (notFinite(f.apply(0)) || notFinite(f.apply(1)) || s.Sparse && f.Mean != 0)
 		}) {
 			return fmt.Errorf("column %q has an impossible deviation", c.Name)
 		}

@@ -112,7 +112,7 @@ func (e *episodes) prepare(spec EpisodeSpec, field, noun string) (err error) {
 	for side, prefix := range []string{"", "val_"} {
 		rows := e.ways * e.each[side]
 		for i, c := range spec.Columns {
-			e.schema.Eta = append(e.schema.Eta, model.Field{Name: prefix + c.Name, Shape: append(tensor.Shape{rows}, c.Shape[1:]...)})
+			e.schema.Eta = append(e.schema.Eta, model.Field{Name: prefix + c.Name, Shape: append(tensor.Shape{rows}, c.Shape[1:]...), Sparse: c.Sparse})
 			e.sizes = append(e.sizes, rows*e.columns[i].Width)
 		}
 		if e.labelled {

@@ -12,7 +12,7 @@ import (
 )
 
 // A text column is taken for dates or identifiers if it has more than
-// maxCategories values, or more than fewCategories with under two rows each.
+// maxCategories values as dense features, or more than fewCategories with under two rows each.
 const (
 	maxCategories = 64
 	fewCategories = 12
@@ -29,6 +29,9 @@ type EncoderOptions struct {
 	// Target names a column of numbers that is no feature, but is standardised
 	// apart, for [Encoder.EncodeTarget] and [Encoder.DecodeTarget].
 	Target string
+	// Sparse has Encode give a [Sparse] column, and allows text with any number of values that recur.
+	// A category's feature is then 0 or 1, since centring would leave no zeros.
+	Sparse bool
 }
 
 // FitEncoder learns how to encode every column of frame. A feature that mixes
@@ -53,8 +56,8 @@ func FitEncoder(frame *Frame, options EncoderOptions) (*Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	fit := fitter{frame, rows, make([]float64, frame.rows), make([]float64, len(rows))}
-	encoder := &Encoder{positions: frame.positions}
+	fit := fitter{frame, rows, make([]float64, frame.rows), make([]float64, len(rows)), options.Sparse}
+	encoder := &Encoder{positions: frame.positions, sparse: options.Sparse}
 	if options.Target != "" {
 		if encoder.target, err = fit.target(options.Target, forced); err != nil {
 			return nil, fmt.Errorf("EncoderOptions.Target: %w", err)
@@ -89,6 +92,7 @@ type fitter struct {
 	training []int
 	// all and picked are room for one column's numbers.
 	all, picked []float64
+	sparse      bool
 }
 
 func (f fitter) numbers(c *frameColumn, e *encodedColumn) error {
@@ -127,7 +131,11 @@ func (f fitter) categories(c *frameColumn, e *encodedColumn, forced bool) error 
 	for code, count := range counts {
 		if share := count / float64(len(f.training)); share > 0 {
 			e.Categories = append(e.Categories, names[code])
-			e.Features = append(e.Features, standardiser{share, math.Sqrt(share * (1 - share))})
+			scale := standardiser{share, math.Sqrt(share * (1 - share))}
+			if f.sparse {
+				scale = standardiser{0, 1}
+			}
+			e.Features = append(e.Features, scale)
 		}
 	}
 	return nil
@@ -137,7 +145,7 @@ func (f fitter) categories(c *frameColumn, e *encodedColumn, forced bool) error 
 var saysDate = regexp.MustCompile(`(?i)^((mon|tue|wed|thu|fri|sat|sun)\w*,? .*\d{4}|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\.? \d\d?\w*,? \d{4})\b`).MatchString
 
 // checkCategorical refuses text that one-hot features would misrepresent.
-func (f *Frame) checkCategorical(c *frameColumn, codes []int, names []string) error {
+func (f fitter) checkCategorical(c *frameColumn, codes []int, names []string) error {
 	if !c.words {
 		checked := make([]bool, len(names))
 		for row, code := range codes {
@@ -157,9 +165,14 @@ func (f *Frame) checkCategorical(c *frameColumn, codes []int, names []string) er
 				c.cells.Text(row), c.cells.Text(word), f.place(word))
 		}
 	}
-	if n := len(names); n > maxCategories || n > fewCategories && 2*n > f.rows {
-		return f.errAt(c, 0, "%.60q is one of %d different values in %d rows, so the column looks like dates or identifiers: drop it, or list it in EncoderOptions.Categorical",
-			c.cells.Text(0), n, f.rows)
+	n := len(names)
+	if identifies := n > fewCategories && 2*n > f.rows; identifies || n > maxCategories && !f.sparse {
+		remedy := ", or set EncoderOptions.Sparse"
+		if identifies {
+			remedy = ""
+		}
+		return f.errAt(c, 0, "%.60q is one of %d different values in %d rows, so the column looks like dates or identifiers: drop it, or list it in EncoderOptions.Categorical%s",
+			c.cells.Text(0), n, f.rows, remedy)
 	}
 	return nil
 }

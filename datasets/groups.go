@@ -78,7 +78,7 @@ func (g Groups) EachRow() Groups {
 	return groups
 }
 
-// Take returns a copy of the given rows of each column, in the order given.
+// Take returns a copy of the given rows of each column, in the order given. A sparse column shares its matrix.
 func Take(rows []int, columns ...model.Tensor) (model.Values, error) {
 	if err := checkRows(columns); err != nil {
 		return nil, fmt.Errorf("datasets: %w", err)
@@ -86,7 +86,7 @@ func Take(rows []int, columns ...model.Tensor) (model.Values, error) {
 	taken := make(model.Values, len(columns))
 	for i, c := range columns {
 		from := columnOf(c)
-		taken[i] = model.Tensor{Name: c.Name, Shape: slices.Clone(c.Shape), Data: make([]float64, 0, len(rows)*from.Width)}
+		taken[i] = model.Tensor{Name: c.Name, Shape: slices.Clone(c.Shape), Data: make([]float64, 0, len(rows)*from.Width), Sparse: c.Sparse}
 		taken[i].Shape[0] = len(rows)
 		for _, row := range rows {
 			if row < 0 || row >= c.Shape[0] {

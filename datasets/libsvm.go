@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"gorgonia.org/tensor"
@@ -12,6 +13,7 @@ import (
 	"github.com/csbo/csbo/datasets/internal/cell"
 	"github.com/csbo/csbo/datasets/internal/input"
 	"github.com/csbo/csbo/internal/memory"
+	"github.com/csbo/csbo/internal/sparse"
 	"github.com/csbo/csbo/model"
 )
 
@@ -22,8 +24,10 @@ type LIBSVMOptions struct {
 	Features int
 	// ZeroBased says that indices start at 0, as scikit-learn writes them, and not at 1.
 	ZeroBased bool
-	// MaxBytes limits the file's expanded size and the memory of the dense
-	// arrays, at 8 bytes a number. Zero means 4 GiB.
+	// Sparse keeps "features" compressed, as [Sparse] makes it.
+	Sparse bool
+	// MaxBytes limits the file's expanded size and the memory of the arrays, at 8
+	// bytes a dense number or 12 a sparse entry. Zero means 4 GiB.
 	MaxBytes int64
 }
 
@@ -36,8 +40,8 @@ func LoadLIBSVM(path string, options LIBSVMOptions) (model.Values, error) {
 
 // ReadLIBSVM is [LoadLIBSVM] for a reader.
 func ReadLIBSVM(r io.Reader, options LIBSVMOptions) (model.Values, error) {
-	if options.Features < 0 {
-		return nil, fmt.Errorf("datasets: LIBSVMOptions.Features is %d: use a positive number, or 0 to count them", options.Features)
+	if options.Features < 0 || options.Features > maxFeatureCells {
+		return nil, fmt.Errorf("datasets: LIBSVMOptions.Features is %d: use a positive number up to %d, or 0 to count them", options.Features, maxFeatureCells)
 	}
 	return input.Parse(r, options.MaxBytes, options.read)
 }
@@ -45,11 +49,10 @@ func ReadLIBSVM(r io.Reader, options LIBSVMOptions) (model.Values, error) {
 // sparseRows holds a file until its width is known.
 type sparseRows struct {
 	LIBSVMOptions
-	width                   int
 	labels, queries         []float64
-	rows                    [][]entry
+	rows                    sparse.Matrix
 	longLabels, longQueries longIdentifiers
-	// row and used are room for one line.
+	// row is room for one line. used is nil while its indices ascend, as they nearly always do.
 	row  []entry
 	used map[int]bool
 }
@@ -64,11 +67,12 @@ func (o LIBSVMOptions) read(file *input.File) (model.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sparseRows{LIBSVMOptions: o, width: o.Features, used: map[int]bool{}}
+	s := &sparseRows{LIBSVMOptions: o}
+	s.rows.Reset(o.Features)
 	for number := 1; ; number++ {
 		line, err := next()
 		if errors.Is(err, io.EOF) {
-			return s.dense()
+			return s.columns()
 		}
 		if err != nil {
 			return nil, err
@@ -80,8 +84,8 @@ func (o LIBSVMOptions) read(file *input.File) (model.Values, error) {
 		if err := s.add(bytes.Fields(line)); err != nil {
 			return nil, fmt.Errorf("line %d, %w", number, err)
 		}
-		if int64(s.width) >= file.Limit/8/int64(len(s.rows)) {
-			return nil, file.ErrLimit(fmt.Sprintf("line %d: %d rows of %d features are", number, len(s.rows), s.width))
+		if err := s.checkLimit(file, number); err != nil {
+			return nil, err
 		}
 	}
 }
@@ -95,7 +99,7 @@ func (s *sparseRows) add(fields [][]byte) error {
 		return fmt.Errorf("column 1: %w: number the labels from 0", err)
 	}
 	s.labels, s.row = append(s.labels, label), s.row[:0]
-	clear(s.used)
+	s.used = nil
 	for i, field := range fields[1:] {
 		if err := s.addPair(field, i == 0); err != nil {
 			return fmt.Errorf("column %d: %w", i+2, err)
@@ -104,7 +108,19 @@ func (s *sparseRows) add(fields [][]byte) error {
 	if len(s.queries) > 0 && len(s.queries) != len(s.labels) {
 		return errors.New("column 2: some lines have a qid and some do not: give one on all of them, or none")
 	}
-	s.rows = append(s.rows, append([]entry(nil), s.row...))
+	if s.used != nil {
+		slices.SortFunc(s.row, func(a, b entry) int { return a.index - b.index })
+	}
+	if entries := len(s.rows.Index); entries+len(s.row) > cap(s.rows.Index) {
+		if err := reserveSparse(0, 2*entries); err != nil {
+			return err
+		}
+		s.rows.Grow(entries + len(s.row))
+	}
+	for _, e := range s.row {
+		s.rows.Append(e.index, e.value)
+	}
+	s.rows.EndRow()
 	return nil
 }
 
@@ -124,17 +140,34 @@ func (s *sparseRows) addPair(field []byte, first bool) error {
 		return fmt.Errorf("%.40q is not an index and a finite number: write it like 3:-0.5", field)
 	case index == 0 && !s.ZeroBased:
 		return fmt.Errorf("%.40q has index 0: number features from 1, or set LIBSVMOptions.ZeroBased", field)
-	case s.used[index]:
-		return fmt.Errorf("index %d comes twice: keep one", index)
 	}
-	if s.used[index] = true; !s.ZeroBased {
+	if !s.ZeroBased {
 		index--
+	}
+	if s.repeats(index) {
+		return fmt.Errorf("index %s comes twice: keep one", key)
 	}
 	if s.Features > 0 && index >= s.Features {
 		return fmt.Errorf("%.40q is past the %d features of LIBSVMOptions.Features: raise it, or delete the entry", field, s.Features)
 	}
-	s.width, s.row = max(s.width, index+1), append(s.row, entry{index, value})
+	s.rows.Columns, s.row = max(s.rows.Columns, index+1), append(s.row, entry{index, value})
 	return nil
+}
+
+// repeats reports whether the line has had an index before.
+func (s *sparseRows) repeats(index int) bool {
+	if s.used == nil {
+		if len(s.row) == 0 || index > s.row[len(s.row)-1].index {
+			return false
+		}
+		s.used = map[int]bool{}
+		for _, e := range s.row {
+			s.used[e.index] = true
+		}
+	}
+	used := s.used[index]
+	s.used[index] = true
+	return used
 }
 
 func finiteNumber(text []byte) (float64, bool) {
@@ -143,29 +176,40 @@ func finiteNumber(text []byte) (float64, bool) {
 	return v, err == nil && !notFinite(v) && !bytes.ContainsAny(text, "xX_")
 }
 
-func (s *sparseRows) dense() (model.Values, error) {
-	n := len(s.rows)
-	if n == 0 || s.width == 0 {
+// checkLimit refuses the rows so far if their final form would pass the file's limit.
+func (s *sparseRows) checkLimit(file *input.File, line int) error {
+	n := s.rows.Rows()
+	switch {
+	case s.Sparse && sparseBytes(n, len(s.rows.Index)) > float64(file.Limit):
+		return file.ErrLimit(fmt.Sprintf("line %d: %d entries are", line, len(s.rows.Index)))
+	case !s.Sparse && int64(s.rows.Columns) >= file.Limit/8/int64(n):
+		return fmt.Errorf("%w, or set LIBSVMOptions.Sparse", file.ErrLimit(fmt.Sprintf("line %d: %d rows of %d features are", line, n, s.rows.Columns)))
+	}
+	return nil
+}
+
+func (s *sparseRows) columns() (model.Values, error) {
+	n, width := s.rows.Rows(), s.rows.Columns
+	if n == 0 || width == 0 {
 		return nil, errors.New(`the file has no features: it needs lines like "+1 1:0.5 3:-2"`)
 	}
-	err := memory.Check(memory.Number*float64(n)*float64(s.width), func() (string, string) {
-		return fmt.Sprintf("%d dense rows of %d features", n, s.width), "keep fewer rows or features"
+	values := model.Values{{}, Vector("labels", s.labels)}
+	if s.queries != nil {
+		values = append(values, Vector("qid", s.queries))
+	}
+	if s.Sparse {
+		values[0] = sparseColumn("features", &s.rows)
+		return values, nil
+	}
+	err := memory.Check(memory.Number*float64(n)*float64(width), func() (string, string) {
+		return fmt.Sprintf("%d dense rows of %d features", n, width), "set LIBSVMOptions.Sparse"
 	})
 	if err != nil {
 		return nil, err
 	}
-	features := model.Tensor{Name: "features", Shape: tensor.Shape{n, s.width}, Data: make([]float64, n*s.width)}
-	for i, row := range s.rows {
-		for _, e := range row {
-			features.Data[i*s.width+e.index] = e.value
-		}
-	}
-	values := model.Values{features, Vector("labels", s.labels)}
-	if s.queries != nil {
-		values = append(values, Vector("qid", s.queries))
-	}
+	values[0] = model.Tensor{Name: "features", Shape: tensor.Shape{n, width}, Data: s.rows.Dense()}
 	return values, nil
 }
 
-// maxFeatureCells keeps the size of the dense matrix within any int.
+// maxFeatureCells is the widest that a matrix can be.
 const maxFeatureCells = 1<<31 - 1

@@ -9,7 +9,7 @@ import (
 	"github.com/csbo/csbo/model"
 )
 
-const sparse = "+1 1:0.5 3:-2\n-1\n2.5 2:1e2\n"
+const svmText = "+1 1:0.5 3:-2\n-1\n2.5 2:1e2\n"
 
 func TestLIBSVM(t *testing.T) {
 	read := func(text string, options LIBSVMOptions) (model.Values, error) {
@@ -17,7 +17,7 @@ func TestLIBSVM(t *testing.T) {
 	}
 	want := model.Values{matrix("features", 3, 0.5, 0, -2, 0, 0, 0, 0, 100, 0), vector("labels", 1, -1, 2.5)}
 	for _, text := range []string{
-		sparse, string(gzipped([]byte(sparse))), "\uFEFF# made by hand\r\n1\t3:-2  1:.5 # note\r\r-1 \r2.5 2:100",
+		svmText, string(gzipped([]byte(svmText))), "\uFEFF# made by hand\r\n1\t3:-2  1:.5 # note\r\r-1 \r2.5 2:100",
 	} {
 		wantEqual(t, must(read(text, LIBSVMOptions{})), want)
 	}
@@ -42,7 +42,7 @@ func TestLIBSVMReadsHeartScale(t *testing.T) {
 }
 
 func FuzzLIBSVM(f *testing.F) {
-	f.Add(sparse)
+	f.Add(svmText)
 	f.Add("1 qid:2 7:1 # note\r\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		values, _ := ReadLIBSVM(strings.NewReader(text), LIBSVMOptions{MaxBytes: 1 << 16})

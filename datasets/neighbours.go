@@ -19,7 +19,7 @@ import (
 // shape (n) or (n, d), and distance is Euclidean, so standardise columns that
 // differ in scale. Ties are broken the same way on every call.
 func Neighbours(points model.Tensor, k int) (Groups, error) {
-	if err := checkColumns(model.Values{points}); err != nil {
+	if err := cmp.Or(refuseSparse("Neighbours", points), checkColumns(model.Values{points})); err != nil {
 		return nil, fmt.Errorf("datasets: %w", err)
 	}
 	n := points.Shape[0]

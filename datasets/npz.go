@@ -3,6 +3,7 @@ package datasets
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type NPZOptions struct {
 // either layout become row-major float64. Any other type is an error that names
 // the array, and so are two integers beyond 2⁵³ that float64 cannot tell apart.
 // NaN and infinities are kept; [NewTable] refuses them.
+//
+// What scipy.sparse.save_npz wrote becomes one [Sparse] column, named "features".
 func LoadNPZ(path string, options NPZOptions) (model.Values, error) {
 	return input.Load(path, options, ReadNPZ)
 }
@@ -44,9 +47,25 @@ func (o NPZOptions) read(file *input.File) (model.Values, error) {
 	if err != nil {
 		return nil, err
 	}
+	format, at := sparseFormat(members)
+	if format == "" {
+		return readArrays(members, file)
+	}
+	arrays, err := readArrays(slices.Delete(members, at, at+1), file)
+	if err != nil {
+		return nil, err
+	}
+	features, err := fromSciPy(format, arrays, file)
+	if err != nil {
+		return nil, fmt.Errorf("the SciPy sparse matrix (%.10q): %w", format, err)
+	}
+	return model.Values{features}, nil
+}
+
+func readArrays(members []*zip.File, file *input.File) (model.Values, error) {
 	// Every header is checked against the limit before any array is allocated.
 	room := file.Limit / 8
-	err = eachArray(members, func(_ string, header npy.Header, _ io.Reader) error {
+	err := eachArray(members, func(_ string, header npy.Header, _ io.Reader) error {
 		if room -= int64(header.Count); room < 0 {
 			return file.ErrLimit(fmt.Sprintf("its shape %v takes the archive", header.Shape))
 		}
@@ -97,22 +116,12 @@ func (o NPZOptions) members(file *input.File) ([]*zip.File, error) {
 	if name, twice := repeated(names); twice {
 		return nil, fmt.Errorf("two arrays are named %q: rename one", name)
 	}
-	if slices.Contains(names, "data") && slices.Contains(names, "shape") && isSparse(members) {
-		return nil, errors.New("it is a SciPy sparse matrix: save matrix.toarray() with numpy.savez, or write a LIBSVM file")
-	}
 	for _, name := range o.Arrays {
 		if !slices.Contains(names, name) {
 			return nil, fmt.Errorf("there is no array %q: it has %q", name, names)
 		}
 	}
 	return members, nil
-}
-
-// isSparse reports whether an array named format holds no numbers. There
-// scipy.sparse.save_npz names the layout, such as "csr".
-func isSparse(members []*zip.File) bool {
-	i := slices.IndexFunc(members, func(member *zip.File) bool { return arrayName(member) == "format" })
-	return i >= 0 && eachArray(members[i:i+1], func(string, npy.Header, io.Reader) error { return nil }) != nil
 }
 
 const emptyZipSize = 22
@@ -158,7 +167,7 @@ func SaveNPZ(path string, values model.Values) error {
 func writeNPZ(w io.Writer, values model.Values) error {
 	fields := make([]model.Field, len(values))
 	for i, t := range values {
-		if err := checkSize(t); err != nil {
+		if err := cmp.Or(refuseSparse("SaveNPZ", t), checkSize(t)); err != nil {
 			return err
 		}
 		fields[i].Name = t.Name

@@ -70,14 +70,14 @@ func (t *Table) Context(i int) (xi, eta model.Values, err error) {
 	}
 	g := t.groups[i]
 	for k, field := range t.schema.Xi {
-		xi = append(xi, model.Tensor{Name: field.Name, Shape: slices.Clone(field.Shape), Data: g.xi[k].Row(g.id)})
+		xi = append(xi, model.Tensor{Name: field.Name, Shape: slices.Clone(field.Shape), Data: g.xi[k].Row(g.id), Sparse: field.Sparse})
 	}
 	for p, part := range g.parts {
 		for _, c := range part.Columns {
 			field := t.schema.Eta[len(eta)]
 			shape := slices.Clone(field.Shape)
 			shape[0] = len(g.rows[p])
-			eta = append(eta, model.Tensor{Name: field.Name, Shape: shape, Data: gather(c, g.rows[p])})
+			eta = append(eta, model.Tensor{Name: field.Name, Shape: shape, Data: gather(c, g.rows[p]), Sparse: field.Sparse})
 		}
 	}
 	return xi, eta, nil

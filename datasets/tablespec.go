@@ -74,7 +74,7 @@ func newTable(spec TableSpec) (*Table, error) {
 	for _, xi := range withIDs(spec.Xi, spec.ContextID, contexts) {
 		c := columnOf(xi)
 		store.xi, store.xiSizes = append(store.xi, c), append(store.xiSizes, c.Width)
-		t.schema.Xi = append(t.schema.Xi, model.Field{Name: xi.Name, Shape: slices.Clone(xi.Shape[1:])})
+		t.schema.Xi = append(t.schema.Xi, fieldOf(xi, slices.Clone(xi.Shape[1:])))
 	}
 	largest := 0
 	for p, given := range spec.Parts {
@@ -84,7 +84,7 @@ func newTable(spec TableSpec) (*Table, error) {
 			c := columnOf(eta)
 			stored.Columns, store.etaSizes = append(stored.Columns, c), append(store.etaSizes, stored.Batch*c.Width)
 			shape := append(tensor.Shape{stored.Batch}, eta.Shape[1:]...)
-			t.schema.Eta = append(t.schema.Eta, model.Field{Name: eta.Name, Shape: shape})
+			t.schema.Eta = append(t.schema.Eta, fieldOf(eta, shape))
 		}
 		store.parts = append(store.parts, stored)
 		members, err := given.members(contexts)

@@ -12,6 +12,9 @@ import (
 func notFinite(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }
 
 func checkSize(t model.Tensor) error {
+	if t.Sparse != nil {
+		return checkSparse(t)
+	}
 	if size, ok := npy.Elements(t.Shape); !ok || size != len(t.Data) {
 		return fmt.Errorf("%q has %d numbers, which do not fill its shape %v: correct one of them", t.Name, len(t.Data), t.Shape)
 	}

@@ -11,8 +11,10 @@ type Tensor struct {
 	Name string
 	// Shape is empty for a scalar.
 	Shape tensor.Shape
-	// Data is in row-major order.
+	// Data is in row-major order. In a sparse tensor it holds only the numbers of the rows of Sparse.
 	Data []float64
+	// Sparse is nil unless the tensor was asked for as sparse.
+	Sparse *Sparse
 }
 
 // Values holds the tensors of one of x, y, η and ξ. Values that the library
@@ -25,10 +27,12 @@ func NewValues(fields ...Field) Values {
 	values := make(Values, len(fields))
 	for i, field := range fields {
 		size := 1
-		for _, n := range field.Shape {
-			size *= n
+		for axis, n := range field.Shape {
+			if field.Sparse == nil || axis < len(field.Shape)-1 {
+				size *= n
+			}
 		}
-		values[i] = Tensor{Name: field.Name, Shape: slices.Clone(field.Shape), Data: make([]float64, size)}
+		values[i] = Tensor{Name: field.Name, Shape: slices.Clone(field.Shape), Data: make([]float64, size), Sparse: field.Sparse}
 	}
 	return values
 }
@@ -44,7 +48,7 @@ func (v Values) Get(name string) []float64 {
 	return nil
 }
 
-// Clone returns a copy that shares no memory with v.
+// Clone returns a copy that shares no memory with v, but for sparse matrices.
 func (v Values) Clone() Values {
 	clone := slices.Clone(v)
 	for i, t := range clone {

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"fmt"
-	"math"
 
 	"gorgonia.org/gorgonia"
 
@@ -15,19 +14,8 @@ import (
 // and zeros elsewhere. Repeated entries add. [MatMul] takes it on either side, in time that follows
 // its entries, and [Transpose] keeps it sparse. Any other op makes it dense.
 func Sparse(rows, columns []int, values []float64, shape ...int) *gorgonia.Node {
-	if len(shape) != 2 || min(shape[0], shape[1]) < 1 || max(shape[0], shape[1]) > math.MaxInt32 {
-		panic(fmt.Errorf("sparse: the shape is %v, and must be two sizes from 1 to %d", prim.Shape(shape), math.MaxInt32))
-	}
-	if len(rows) != len(values) || len(columns) != len(values) {
-		panic(fmt.Errorf("sparse: %d rows, %d columns and %d values, but each entry needs one of each", len(rows), len(columns), len(values)))
-	}
-	for k, v := range values {
-		if i, j := rows[k], columns[k]; i < 0 || i >= shape[0] || j < 0 || j >= shape[1] {
-			panic(fmt.Errorf("sparse: entry %d is at (%d,%d), outside the shape %v: count from 0", k, i, j, prim.Shape(shape)))
-		}
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			panic(fmt.Errorf("sparse: entry %d is %v, and must be finite", k, v))
-		}
+	if err := sparse.CheckTriplets(shape, rows, columns, values); err != nil {
+		panic(fmt.Errorf("sparse: %w", err))
 	}
 	const copies = 8 // of the entries and the rows' starts, while they are sorted
 	prim.Reserve(copies, "the entries and rows of a sparse matrix", prim.Shape{len(values) + max(shape[0], shape[1])})

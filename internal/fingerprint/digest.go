@@ -61,7 +61,25 @@ func (d Digest) Loosely(values model.Values) { d.values(values, looseBits) }
 func (d Digest) values(values model.Values, dropped int) {
 	for _, t := range values {
 		d.Add(t.Name, []int(t.Shape))
-		d.numbers(t.Data, dropped)
+		if t.Sparse == nil {
+			d.numbers(t.Data, dropped)
+		} else {
+			d.entries(t, dropped)
+		}
+	}
+}
+
+// entries adds the rows of a sparse tensor.
+func (d Digest) entries(t model.Tensor, dropped int) {
+	var places []byte
+	for _, row := range t.Data {
+		columns, values := t.Sparse.Row(int(row))
+		d.numbers(values, dropped)
+		places = places[:0]
+		for _, j := range columns {
+			places = binary.LittleEndian.AppendUint32(places, uint32(j))
+		}
+		d.hash.Write(places)
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"gorgonia.org/tensor"
-
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/memory"
@@ -30,7 +28,13 @@ func New(role string, fields []model.Field) (Layout, error) {
 	const line = 8
 	l := Layout{Role: role}
 	for _, field := range fields {
-		shape := prim.Shape(field.Shape)
+		if err := CheckSparse(field); err != nil {
+			return l, fmt.Errorf("%s %w", role, err)
+		}
+		if field.Sparse != nil && role != "eta" && role != "xi" {
+			return l, fmt.Errorf("%s %q is sparse, which only data in eta and xi can be", role, field.Name)
+		}
+		shape := held(field)
 		if field.Name == "" {
 			return l, fmt.Errorf("%s has a tensor with no name", role)
 		}
@@ -43,7 +47,7 @@ func New(role string, fields []model.Field) (Layout, error) {
 		if shape.Size() >= 4*line {
 			l.Size += -l.Size & (line - 1)
 		}
-		l.Fields = append(l.Fields, model.Field{Name: field.Name, Shape: slices.Clone(field.Shape)})
+		l.Fields = append(l.Fields, model.Field{Name: field.Name, Shape: slices.Clone(field.Shape), Sparse: field.Sparse})
 		l.offsets, l.Size = append(l.offsets, l.Size), l.Size+shape.Size()
 	}
 	return l, memory.Check(memory.Number*float64(l.Size), l.Cause)
@@ -51,7 +55,7 @@ func New(role string, fields []model.Field) (Layout, error) {
 
 // Cause is the [memory.Cause] that blames the largest tensor.
 func (l Layout) Cause() (what, remedy string) {
-	largest := slices.MaxFunc(l.Fields, func(a, b model.Field) int { return prim.Shape(a.Shape).Size() - prim.Shape(b.Shape).Size() })
+	largest := slices.MaxFunc(l.Fields, func(a, b model.Field) int { return held(a).Size() - held(b).Size() })
 	if remedy = "give it a smaller shape"; l.Role == "eta" {
 		remedy = "use a smaller Batch or fewer rows"
 	}
@@ -76,7 +80,7 @@ func NewSignature(x, y, eta, xi []model.Field) (Signature, error) {
 func Fields(values model.Values) []model.Field {
 	fields := make([]model.Field, len(values))
 	for i, t := range values {
-		fields[i] = model.Field{Name: t.Name, Shape: t.Shape}
+		fields[i] = model.Field{Name: t.Name, Shape: t.Shape, Sparse: t.Sparse}
 	}
 	return fields
 }
@@ -85,8 +89,8 @@ func (l Layout) index(name string) int {
 	return slices.IndexFunc(l.Fields, func(f model.Field) bool { return f.Name == name })
 }
 
-// Shape is that of tensor i.
-func (l Layout) Shape(i int) prim.Shape { return prim.Shape(l.Fields[i].Shape) }
+// Shape is that of tensor i, or if it is sparse that of its rows' numbers.
+func (l Layout) Shape(i int) prim.Shape { return held(l.Fields[i]) }
 
 // Offset is where tensor i starts.
 func (l Layout) Offset(i int) int { return l.offsets[i] }
@@ -109,9 +113,9 @@ func (l Layout) New() []float64 { return kernel.Alloc(l.Size) }
 // View names the parts of a vector without copying it.
 func (l Layout) View(flat []float64) model.Values {
 	values := make(model.Values, len(l.Fields))
-	for i, field := range l.Fields {
+	for i := range l.Fields {
 		end := l.offsets[i] + l.Shape(i).Size()
-		values[i] = model.Tensor{Name: field.Name, Shape: append(tensor.Shape{}, field.Shape...), Data: flat[l.offsets[i]:end:end]}
+		values[i] = l.Tensor(i, flat[l.offsets[i]:end:end])
 	}
 	return values
 }
@@ -136,9 +140,14 @@ func (l Layout) Check(values model.Values) error {
 			return fmt.Errorf("%s has no tensor %q: it has %s", l.Role, t.Name, l.Names())
 		case slices.ContainsFunc(values[:j], func(other model.Tensor) bool { return other.Name == t.Name }):
 			return fmt.Errorf("%s %q is given twice", l.Role, t.Name)
-		case !l.Shape(i).Equal(prim.Shape(t.Shape)) || len(t.Data) != l.Shape(i).Size():
+		case t.Sparse != nil || l.Fields[i].Sparse != nil:
+			if err := l.CheckMatrix(i, t); err != nil {
+				return err
+			}
+		}
+		if want := prim.Shape(l.Fields[i].Shape); !want.Equal(prim.Shape(t.Shape)) || len(t.Data) != l.Shape(i).Size() {
 			return fmt.Errorf("%s %q: shape mismatch: got %v with %d numbers, want %v",
-				l.Role, t.Name, prim.Shape(t.Shape), len(t.Data), l.Shape(i))
+				l.Role, t.Name, prim.Shape(t.Shape), len(t.Data), want)
 		}
 		if bad := kernel.Best().FirstNonFinite(t.Data); bad >= 0 {
 			return fmt.Errorf("%s %q has %v at element %d", l.Role, t.Name, t.Data[bad], bad)

@@ -3,8 +3,11 @@ package program
 import (
 	"encoding/binary"
 	"math/rand/v2"
+	"reflect"
+	"slices"
 	"sync"
 
+	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 )
@@ -12,7 +15,7 @@ import (
 // A cache holds at most this many entries, and this share of the memory limit.
 const mostEntries, cacheShare = 4096, 1.0 / 8
 
-// Cache keeps what was compiled for each set of names and shapes. When it is
+// Cache keeps what was compiled for each set of names, shapes and sparse matrices. When it is
 // full it drops entries at random: a yardstick visits its contexts in a cycle,
 // on which dropping the least recently used would miss every time. It is safe
 // for concurrent use, and its zero value is empty.
@@ -43,7 +46,7 @@ func (c *Cache[T]) Get(compile func() (T, error), fields ...[]model.Field) (T, e
 	if err != nil {
 		return value, err
 	}
-	return c.add(string(key), value), nil
+	return c.add(keptEntry{string(key), keptBytes(value) + sparseBytes(fields)}, value), nil
 }
 
 // appendKey puts its length before each list, so that no two run together.
@@ -56,23 +59,25 @@ func appendKey(key []byte, fields [][]model.Field) []byte {
 			for _, n := range field.Shape {
 				key = binary.AppendVarint(key, int64(n))
 			}
+			// The entry holds the matrix, so no other can take its address.
+			key = binary.AppendUvarint(key, uint64(reflect.ValueOf(field.Sparse).Pointer()))
 		}
 	}
 	return key
 }
 
 // add returns the value that was there first.
-func (c *Cache[T]) add(key string, value T) T {
+func (c *Cache[T]) add(entry keptEntry, value T) T {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if first, found := c.entries[key]; found {
+	if first, found := c.entries[entry.key]; found {
 		return first
 	}
 	if c.entries == nil {
 		c.entries = map[string]T{}
 	}
-	c.entries[key] = value
-	c.keep(keptEntry{key, keptBytes(value)})
+	c.entries[entry.key] = value
+	c.keep(entry)
 	return value
 }
 
@@ -85,6 +90,15 @@ func (c *Cache[T]) keep(entry keptEntry) {
 		c.kept[i], c.kept = c.kept[last], c.kept[:last]
 	}
 	c.kept = append(c.kept, entry)
+}
+
+func sparseBytes(fields [][]model.Field) (bytes float64) {
+	for _, field := range slices.Concat(fields...) {
+		if field.Sparse != nil {
+			bytes += layout.Matrix(field.Sparse).Bytes()
+		}
+	}
+	return bytes
 }
 
 // keptBytes is about what a value holds once its rules are compiled. Another type is only counted.

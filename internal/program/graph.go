@@ -39,7 +39,14 @@ func (g graph) named(l layout.Layout, inputs []*ir.Node) map[string]*gorgonia.No
 
 func (g graph) call(f *function, p point) *gorgonia.Node {
 	in := func(l layout.Layout, inputs []*ir.Node) model.Inputs {
-		return model.NewInputs(l.Role, g.named(l, inputs))
+		nodes := g.named(l, inputs)
+		for i, field := range l.Fields {
+			if field.Sparse != nil {
+				rows := prim.Op{Kind: prim.SparseRows, Sparse: prim.NewColumn(slot(l, l.Role, i), layout.Matrix(field.Sparse))}
+				nodes[field.Name] = gop.Nodes.Apply(rows, nodes[field.Name])
+			}
+		}
+		return model.NewInputs(l.Role, nodes)
 	}
 	s := f.signature
 	return f.build(in(s.X, p.x), in(s.Y, p.y), in(s.Eta, p.eta), in(s.Xi, p.xi))

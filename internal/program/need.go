@@ -7,6 +7,7 @@ import (
 
 	"github.com/csbo/csbo/internal/compiler/exec"
 	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/memory"
@@ -56,13 +57,16 @@ func (m *Model) checkObjectives() error {
 
 // largest is the first of the function's largest values, which is where a mistake in shapes begins.
 func (f *function) largest() *ir.Node {
-	return slices.MaxFunc(ir.Sort(f.root), func(a, b *ir.Node) int { return a.Size() - b.Size() })
+	return slices.MaxFunc(ir.Sort(passes.Compressed(f.root)), func(a, b *ir.Node) int { return a.Size() - b.Size() })
 }
 
 func (f *function) cause() (what, remedy string) {
 	n := f.largest()
 	if len(n.Args) == 0 {
 		return fmt.Sprintf("%s, which reads %s of shape %v", f.name, n.Label(), n.Shape), "give that a smaller shape, or use a smaller Batch"
+	}
+	if n.Is(prim.SparseRows) {
+		return fmt.Sprintf("%s, which makes the sparse %v dense, of shape %v", f.name, n.Op.Sparse, n.Shape), "pass it only to ops.MatMul, or give fewer rows at once"
 	}
 	shapes := make([]string, len(n.Args))
 	for i, arg := range n.Args {

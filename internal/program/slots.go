@@ -60,9 +60,9 @@ func (m slotMemory) allocateFrame(eta layout.Layout, frame draw.Frame) []float64
 // view names one lane of a variable.
 func (m slotMemory) view(l layout.Layout, variable string, lane int) model.Values {
 	values := make(model.Values, len(l.Fields))
-	for i, field := range l.Fields {
+	for i := range l.Fields {
 		data := m[slot(l, variable, i)].Lane(lane, l.Shape(i).Size())
-		values[i] = model.Tensor{Name: field.Name, Shape: append([]int{}, field.Shape...), Data: slices.Clip(data)}
+		values[i] = l.Tensor(i, slices.Clip(data))
 	}
 	return values
 }

@@ -17,11 +17,11 @@ import (
 func (m *Model) PerRow(parts []int) *Model {
 	split, fields := make([]rows.Part, slices.Max(parts)+1), slices.Clone(m.Eta.Fields)
 	for i, p := range parts {
-		if len(fields[i].Shape) == 0 { // A scalar is one row already.
+		if len(m.Eta.Shape(i)) == 0 { // A scalar is one row already.
 			continue
 		}
 		split[p].Slots, split[p].Batch = append(split[p].Slots, slot(m.Eta, "eta", i)), fields[i].Shape[0]
-		fields[i].Shape = []int(m.Eta.Shape(i).With(0, 1))
+		fields[i].Shape = []int(prim.Shape(fields[i].Shape).With(0, 1))
 	}
 	return m.derive(fields, func(root *ir.Node, _ layout.Layout) *ir.Node { return rows.OneRow(root, split) })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/compiler/proof"
 )
@@ -64,7 +65,11 @@ func (m *Model) HasDomain() bool {
 func (m *Model) SampleNumbers() (numbers int) {
 	p := m.point()
 	for _, f := range m.objectives() {
-		for n := range ir.Dependents(f.at(p), p.eta...) {
+		root := f.at(p)
+		if !m.options.Tape { // The tape makes sparse rows dense.
+			root = passes.Compressed(root)
+		}
+		for n := range ir.Dependents(root, p.eta...) {
 			if n.Form != ir.Input && !n.Is(prim.Reshape) {
 				numbers += n.Size()
 			}

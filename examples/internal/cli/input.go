@@ -142,6 +142,7 @@ var inFlags = strings.NewReplacer(
 	"CSVOptions.HeaderLine", "-header-line", "CSVOptions.Names", "-names", "CSVOptions.Text", "-text",
 	"CSVOptions.Distinct", "-distinct", "CSVOptions.Merge", "-merge", "CSVOptions.Encoding", "-encoding",
 	"CSVOptions.Separator", "-separator", "CSVOptions.Decimal", "-decimal", "EncoderOptions.Categorical", "-categorical",
+	", or set EncoderOptions.Sparse", "", "set EncoderOptions.Sparse, or ", "",
 	"excel.Options.Sheet", "-sheet", "see package datasets/excel", "name it .xlsx", "(datasets/parquet)", "(.parquet)",
 	"MaxBytes in the options", "-max-bytes", "MaxBytes", "-max-bytes",
 	"another Preset", "another -method, -preset, -contexts or step",

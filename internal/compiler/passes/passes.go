@@ -21,7 +21,7 @@ var tidy = []pass{{"simplify", simplify}, {"cse", shareCommon}}
 
 var pipeline = slices.Concat(
 	tidy,
-	[]pass{{"layout", chooseLayouts}, {"split", split}},
+	[]pass{{"compress", compress}, {"layout", chooseLayouts}, {"split", split}},
 	tidy,
 	[]pass{{"orient", orientProducts}, {"cse", shareCommon}, {"sparse", keepSparse}, {"fuse", fuse}, {"cse", shareCommon}},
 )

@@ -8,8 +8,9 @@ import (
 // Infer checks the operands' shapes and returns the result's.
 func (op Op) Infer(args ...Shape) (Shape, error) {
 	shape, err := op.infer(args)
-	if err == nil {
-		err = shape.Check()
+	// Sparse rows may never be held, so they and their other arrangements may pass the limit.
+	if err == nil && op.Kind != SparseRows {
+		err = shape.check(max(mostElements, float64(args[0].Size())))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", op.Kind, err)

@@ -83,6 +83,8 @@ const (
 	Definite // of a and its LU: a, but an error where it is symmetric and not positive definite
 
 	SparseProduct // a constant matrix, or its transpose, times each line along the axis
+	SparseRows    // the rows of a sparse column that the operand numbers, made dense
+	RowsProduct   // those that b numbers, or their transpose, times the matrix a
 
 	kindCount
 )

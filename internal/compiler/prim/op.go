@@ -28,7 +28,7 @@ type Op struct {
 	// Function and the Order of its derivative define a Custom or a Whole op.
 	Function *Function
 	Order    int
-	// Sparse is the matrix of a SparseProduct.
+	// Sparse is the matrix of a SparseProduct, of SparseRows or of a RowsProduct.
 	Sparse *Sparse
 }
 

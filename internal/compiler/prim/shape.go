@@ -51,8 +51,11 @@ func (s Shape) Axis(axis int) (int, error) {
 }
 
 // Check refuses axes that are empty or negative, and sizes that no machine holds.
-func (s Shape) Check() error {
-	const mostElements = 1 << 32
+func (s Shape) Check() error { return s.check(mostElements) }
+
+const mostElements = 1 << 32
+
+func (s Shape) check(most float64) error {
 	size := 1.0
 	for _, n := range s {
 		if n < 1 {
@@ -60,7 +63,7 @@ func (s Shape) Check() error {
 		}
 		size *= float64(n)
 	}
-	if size > mostElements {
+	if size > most {
 		return fmt.Errorf("shape %v has %.3g elements, and the limit is 2^32", s, size)
 	}
 	return nil

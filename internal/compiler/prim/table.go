@@ -105,6 +105,8 @@ func init() {
 		Definite: general("definite", 0, sameShape, definiteValue, smooth, PlainKernel, unchanged, none),
 
 		SparseProduct: general("sparseproduct", hasAxis|hasTransA|hasSparse, sparseProductShape, sparseProductValue, linear, PlainKernel, sparseProductRule),
+		SparseRows:    general("sparserows", hasSparse, sparseRowsShape, sparseRowsValue, smooth, PlainKernel, none),
+		RowsProduct:   general("rowsproduct", hasTransA|hasSparse, rowsProductShape, rowsProductValue, linear, PlainKernel, rowsProductRule, none),
 	}
 }
 

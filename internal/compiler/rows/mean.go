@@ -96,7 +96,7 @@ func mapped(n *ir.Node, many map[*ir.Node]*ir.Node, count int) *ir.Node {
 			order = append(order, axis+1)
 		}
 		out = build.Transpose(many[a], order...)
-	case n.Is(prim.OneHot):
+	case n.Is(prim.OneHot, prim.SparseRows):
 		out = build.Apply(op, build.Reshape(many[a], prim.Shape{many[a].Size()}))
 	case n.Is(prim.MatMul):
 		out = mappedProduct(n, many[a], many[b], every, count)

@@ -154,7 +154,7 @@ func trackOther(n *ir.Node, args []tracked, nodes []*ir.Node, rowed int) tracked
 		return tracked{node: build.Scale(float64(t.batch), build.Apply(op, nodes...)), kind: summed}
 	case n.Is(prim.Gather) && rowed == 1:
 		return t.as(build.Apply(op, nodes...), op.Axis)
-	case n.Is(prim.OneHot) && len(shape) == 1, n.Is(mapsEachElement...),
+	case n.Is(prim.OneHot) && len(shape) == 1, n.Is(prim.SparseRows), n.Is(mapsEachElement...),
 		n.Is(mapsEachImage...) && rowed == 0 && t.axis == 0 && (alone || n.Is(prim.MaxPool) && n.Args[0] == n.Args[1]),
 		n.Is(mapsEachLine...) && op.Axis != t.axis && (alone && rowed == 0 || n.Is(prim.Concat)):
 		for _, arg := range args {

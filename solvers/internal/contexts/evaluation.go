@@ -126,13 +126,13 @@ func (s Solved) Data() (xi model.Values, samples []model.Values, err error) {
 		})
 		return xi, samples[:1], err
 	}
-	for i, field := range m.Xi.Fields {
-		xi = append(xi, model.Tensor{Name: field.Name, Shape: field.Shape, Data: c.xi[i]})
+	for i := range m.Xi.Fields {
+		xi = append(xi, m.Xi.Tensor(i, c.xi[i]))
 	}
 	for j := range samples {
-		for i, field := range m.Eta.Fields {
+		for i := range m.Eta.Fields {
 			size := s.data.widths[i]
-			samples[j] = append(samples[j], model.Tensor{Name: field.Name, Shape: field.Shape, Data: c.columns[i][j*size:][:size:size]})
+			samples[j] = append(samples[j], m.Eta.Tensor(i, c.columns[i][j*size:][:size:size]))
 		}
 	}
 	return xi, samples, nil

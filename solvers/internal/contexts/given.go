@@ -58,6 +58,10 @@ func newShaped(m *program.Model, samples int) *shaped {
 
 // Solve minimises the mean of g over some samples of one shape. It hands the solver to read, even if ctx ends the solve.
 func (g *Given) Solve(ctx context.Context, x, xi model.Values, samples []model.Values, goal lower.Goal, read func(*lower.Solver)) error {
+	samples, err := layout.OneMatrix(samples)
+	if err != nil {
+		return err
+	}
 	schema := model.Schema{Xi: layout.Fields(xi), Eta: layout.Fields(samples[0])}
 	m, err := g.models.Get(func() (*program.Model, error) {
 		return program.NewModel(g.Problem, schema, program.Options{LowerOnly: true})

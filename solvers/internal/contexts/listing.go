@@ -144,6 +144,10 @@ func (d *Data) readFinite(source model.Finite, c *view, id int, count func(t, ro
 		if len(data) == 0 || len(data)%width != 0 || kernel.Best().FirstNonFinite(data) >= 0 {
 			return fmt.Errorf("eta %q of context %d must be whole rows of %d finite numbers", field.Name, id, width)
 		}
+		given := eta[slices.IndexFunc(eta, func(t model.Tensor) bool { return t.Name == field.Name })]
+		if err := m.Eta.CheckMatrix(t, given); err != nil {
+			return fmt.Errorf("context %d: %w", id, err)
+		}
 		c.columns[t] = data
 		count(t, len(data)/width)
 	}
