@@ -12,7 +12,7 @@ type Field struct {
 	// Shape is empty for a scalar. If a sample has rows, axis 0 counts them.
 	Shape tensor.Shape
 	// Sparse, if set, holds every row that the tensor may have, and a draw sets their numbers.
-	Sparse *Sparse
+	Sparse *Sparse `json:",omitempty"`
 }
 
 // Schema lists the tensors that a source draws.

@@ -14,7 +14,7 @@ type Tensor struct {
 	// Data is in row-major order. In a sparse tensor it holds only the numbers of the rows of Sparse.
 	Data []float64
 	// Sparse is nil unless the tensor was asked for as sparse.
-	Sparse *Sparse
+	Sparse *Sparse `json:",omitempty"`
 }
 
 // Values holds the tensors of one of x, y, η and ξ. Values that the library

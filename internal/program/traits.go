@@ -7,6 +7,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/compiler/proof"
+	"github.com/csbo/csbo/model"
 )
 
 // What follows is proved on the graph, and holds for every x, η and ξ.
@@ -100,4 +101,9 @@ func (m *Model) Reads() (byF, byG []bool) {
 		return read
 	}
 	return reads(m.f), reads(m.g)
+}
+
+// HasSparseRows reports whether η has a sparse tensor, each of whose rows sees only a few features.
+func (m *Model) HasSparseRows() bool {
+	return slices.ContainsFunc(m.Eta.Fields, func(field model.Field) bool { return field.Sparse != nil })
 }

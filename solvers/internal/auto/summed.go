@@ -48,7 +48,7 @@ func (e *exact) startSummed(o Options) outer.Method {
 	m := e.setup.Model
 	s := &summed{exact: e, rule: step.NewQuasiNewton(e.setup.X, step.NewRegion(m.X, m.SetX()), o.Tolerance), seen: newGradientWatch(m.X),
 		growth: growth{order: shuffled(e.data.Weights, e.setup.Seed), longest: e.data.Longest, smaller: step.Point{Gradient: m.X.New()}}}
-	if !o.EstimatesOnly && !m.IndexesX() { // A part of the data would leave some elements of x unseen.
+	if !o.EstimatesOnly && !m.IndexesX() && !m.HasSparseRows() { // A part of the data would leave some elements of x unseen.
 		s.growth.stage = s.growth.stages()
 	}
 	s.follow()
