@@ -94,7 +94,7 @@ func (s *setup) start(ctx context.Context) (started, error) {
 // descend pairs an estimator with the outer step x ← x − α_k·estimate, as the settings' optimiser shapes it.
 func (s *setup) descend(e outer.Estimator, longestLoop int) (started, error) {
 	optimiser, err := s.startOptimiser()
-	rule := &outer.Descent{Iterate: s.NewIterate(), Optimiser: optimiser, Size: outer.Schedule(s.settings.OuterStep), Clip: s.settings.Clip}
+	rule := outer.NewDescent(s.NewIterate(), optimiser, outer.Schedule(s.settings.OuterStep), s.settings.Clip)
 	return started{outer.Method{Estimator: e, StepRule: rule}, longestLoop}, err
 }
 
@@ -105,6 +105,15 @@ func (s *setup) descendAfresh(loop batch.InnerLoop, p *program.Program, step *pr
 		return started{}, err
 	}
 	return s.descend(minibatch, longestLoop)
+}
+
+// descendWithoutY is what every method comes to where there is no y: a step on each minibatch of ∇_x f.
+func (s *setup) descendWithoutY() (started, error) {
+	minibatch, err := s.NewSingleLevel()
+	if err != nil {
+		return started{}, err
+	}
+	return s.descend(minibatch, 0)
 }
 
 // needFreeY is for the second-order methods.

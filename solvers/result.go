@@ -18,9 +18,11 @@ type Progress struct {
 	// Level is the n that [RTMLMC] or [Hessian] drew, and 0 for other methods.
 	Level int
 	// X is the solver's own memory: do not modify it, and Clone it to keep it.
-	X       model.Values
-	Counts  Counts
-	Elapsed time.Duration
+	X model.Values
+	// Objective estimates F at X, as [Result.Objective] does, at no cost.
+	Objective float64
+	Counts    Counts
+	Elapsed   time.Duration
 }
 
 // Result is the outcome of a run.
@@ -30,6 +32,13 @@ type Result struct {
 	X          model.Values
 	Iterations int
 	Status     Status
+	// Objective is F at X, and Stationarity the length of its projected gradient, ‖x − project(x − ∇F)‖.
+	// Under stochastic steps they come from means over about the last quarter of the run: a [Yardstick]
+	// measures X itself. They are NaN where nothing is known, as before the first step or after a divergence.
+	Objective, Stationarity float64
+	// Y is the lower level's solution at X, where there is no data or a table with one context. Unless
+	// [Auto] took the [Exact] way, g must be provably strongly convex. Otherwise, and after an error, it is nil.
+	Y model.Values
 	// Counts covers every completed iteration.
 	Counts Counts
 	// Elapsed is the solver's time, as the budget Time counts it.
@@ -52,7 +61,8 @@ func newResult(m *program.Model, r outer.Result) Result {
 	for _, notice := range r.Notices {
 		report.Findings = append(report.Findings, finding.Finding{Kind: finding.CheckpointNotice, Message: notice})
 	}
-	return Result{X: m.X.View(r.X), Iterations: r.Iteration, Status: Status(r.Status), Counts: Counts(r.Counts), Elapsed: r.Elapsed,
+	return Result{X: m.X.View(r.X), Objective: r.Objective, Stationarity: r.Stationarity,
+		Iterations: r.Iteration, Status: Status(r.Status), Counts: Counts(r.Counts), Elapsed: r.Elapsed,
 		BestIteration: r.BestIteration, BestMetric: r.BestMetric, Choices: newChoices(report.Choices), Findings: newFindings(report.Findings)}
 }
 
@@ -69,7 +79,7 @@ const (
 	TimeLimit      = Status(outer.TimeLimit)
 	InnerStepLimit = Status(outer.InnerStepLimit)
 	OutOfPatience  = Status(outer.OutOfPatience)
-	// Converged says that [Auto] had nothing left to gain.
+	// Converged says that [Auto] has checked that X is a local minimum, to [Settings.Tolerance].
 	Converged = Status(outer.Converged)
 	// Stuck says that [Auto] could not go on, though x may not be a minimum. A finding says why.
 	Stuck = Status(outer.Stuck)
@@ -95,6 +105,6 @@ type Counts struct {
 	InnerSteps int64
 	// GradXF counts evaluations of ∇_x f, GradYG those of ∇_y g, and so on, on one sample each.
 	GradXF, GradXG, GradYF, GradYG int64
-	// HessYY and HessXY count products with ∇²_yy g and ∇²_xy g. Only the baselines make any.
+	// HessYY and HessXY count products with ∇²_yy g and ∇²_xy g. The paper's algorithms make none.
 	HessYY, HessXY int64
 }

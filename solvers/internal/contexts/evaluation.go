@@ -19,6 +19,8 @@ type Evaluation struct {
 	// Correction is the jackknife's part of the gradient, and LeftOver the bias that remains, as a share of that.
 	Correction []float64
 	LeftOver   float64
+	// Within and Squares are the means of ¼‖u₁ − u₂‖² and ¼‖u₁ + u₂‖², for the gradients from the halves of a context's samples.
+	Within, Squares float64
 	// Cycles estimates the time that it took.
 	Cycles float64
 
@@ -37,6 +39,8 @@ const (
 	objectiveAt = iota
 	errorAt
 	leftOverAt
+	withinAt
+	squaresAt
 	cyclesAt
 	stalledAt
 	approximateAt
@@ -95,7 +99,7 @@ func (t terms) read(sum []float64, contexts int) Evaluation {
 	tally := sum[t.tallyAt:t.movedAt]
 	return Evaluation{
 		F: tally[objectiveAt], Error: tally[errorAt], Gradient: sum[:t.correctionAt], Correction: sum[t.correctionAt:t.tallyAt],
-		LeftOver: tally[leftOverAt], Cycles: tally[cyclesAt], Contexts: contexts,
+		LeftOver: tally[leftOverAt], Within: tally[withinAt], Squares: tally[squaresAt], Cycles: tally[cyclesAt], Contexts: contexts,
 		Stalled: int(tally[stalledAt]), Approximate: int(tally[approximateAt]), Flat: int(tally[flatAt]), Resting: int(tally[restingAt]),
 		Exact: int(tally[exactAt]), Failed: int(tally[failedAt]), Infeasible: int(tally[infeasibleAt]),
 		Degenerate: tally[tallies:], Moved: sum[t.movedAt:t.size],

@@ -43,7 +43,7 @@ func (w *worker) correct(count int) error {
 				h, p.err = s.Hypergradient()
 			}
 			if p.err == nil {
-				floats.AddScaled(p.term.Dense[w.correctionAt:w.tallyAt], -weight/2, h.Gradient)
+				w.addHalf(p, half, weight, h.Gradient)
 			}
 			return nil
 		})
@@ -60,6 +60,16 @@ func (w *worker) correct(count int) error {
 		p.term.Dense[w.tallyAt+leftOverAt] = weight * p.leftOver(w.data.sample.Y.Packed().Size)
 	}
 	return nil
+}
+
+// addHalf enters u₁ or u₂ into a context's term.
+func (t terms) addHalf(p *place, half int, weight float64, u []float64) {
+	d, tally := p.term.Dense[t.correctionAt:t.tallyAt], p.term.Dense[t.tallyAt:]
+	if half == 1 { // d holds −½·weight·u₁.
+		first, cross, second := 4*floats.Dot(d, d)/weight, -4*floats.Dot(d, u), weight*floats.Dot(u, u)
+		tally[withinAt], tally[squaresAt] = (first-cross+second)/4, (first+cross+second)/4
+	}
+	floats.AddScaled(d, -weight/2, u)
 }
 
 // leftOver is the bias that the jackknife leaves, as a share of d. It is about twice the square of the

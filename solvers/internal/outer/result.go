@@ -1,6 +1,7 @@
 package outer
 
 import (
+	"math"
 	"time"
 
 	"github.com/csbo/csbo/internal/program"
@@ -13,9 +14,20 @@ type Progress struct {
 	Elapsed          time.Duration
 }
 
+// Answer is an x, with F and the length of its projected gradient there. Those are NaN if they are not known.
+type Answer struct {
+	X                       []float64
+	Objective, Stationarity float64
+}
+
+// Unmeasured is an x of which nothing is known.
+func Unmeasured(x []float64) Answer { return Answer{x, math.NaN(), math.NaN()} }
+
+func answerOf(r StepRule) Answer { return Answer{r.Answer(), r.Objective(), r.Stationarity()} }
+
 // Result is the outcome of a run.
 type Result struct {
-	X []float64
+	Answer
 	Progress
 	Status        Status
 	BestIteration int

@@ -25,7 +25,7 @@ func (s *Saver) due() bool    { return s.active() && !time.Now().Before(s.next) 
 func (r *Run) save() error {
 	s, answer := r.Saver, r.StepRule.Answer()
 	if r.Monitor.hasBest() {
-		answer = r.Monitor.best
+		answer = r.Monitor.best.X
 	}
 	err := s.Save(r, answer)
 	if s.next, s.failed = time.Now().Add(s.Every), err != nil; err != nil {

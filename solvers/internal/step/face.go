@@ -148,22 +148,3 @@ func (f *face) settle(step []float64) error {
 	floats.Sub(step, along)
 	return err
 }
-
-// Stationarity is the length of the projected gradient: of the part of ∇F that x's set lets it follow.
-func (r *Region) Stationarity(x, gradient []float64) (float64, error) {
-	if r.low == nil {
-		return floats.Norm(gradient, 2), nil
-	}
-	f := face{Region: r}
-	err := f.moveTo(x, gradient)
-	return f.stationarity(), err
-}
-
-func (f *face) stationarity() (length float64) {
-	for i, g := range f.gradient {
-		if !f.holds(i) {
-			length += g * g
-		}
-	}
-	return math.Sqrt(length)
-}

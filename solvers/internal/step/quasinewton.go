@@ -265,7 +265,7 @@ func (q *QuasiNewton) Restart() bool {
 	copy(q.X, q.origin)
 	q.model.forget()
 	clear(q.model.diagonal)
-	q.Fall, q.reach, q.last = 0, leastReach, noHistory
+	q.Value, q.Fall, q.reach, q.last = math.NaN(), 0, leastReach, noHistory
 	q.Rebase()
 	return true
 }
@@ -278,10 +278,10 @@ func (q *QuasiNewton) Here() Point { return Point{Value: q.Value, Gradient: q.gr
 
 // Stationarity is the length of the projected gradient at X, or NaN if that is not known.
 func (q *QuasiNewton) Stationarity() float64 {
-	if q.here.x == nil {
-		return math.NaN()
+	if math.IsNaN(q.Value) {
+		return q.Value
 	}
-	return q.here.stationarity()
+	return q.here.within.Stationarity(q.here.layout, q.X, q.gradient)
 }
 
 // Decrement is twice the fall that the model would promise at X, were that the gradient.
