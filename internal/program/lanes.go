@@ -192,6 +192,9 @@ func (l *Lanes) Norm(step *Rule, lane int) float64 {
 // XChanged must follow each change of x.
 func (l *Lanes) XChanged() { l.changed(ir.Outer) }
 
+// SteadyChanged must follow each change of a [Program.SteadyLikeY].
+func (l *Lanes) SteadyChanged() { l.changed(ir.Context) }
+
 // Begin must follow each change of ξ. From then on, rules run on that many lanes.
 func (l *Lanes) Begin(lanes int) {
 	l.used, l.drawn = lanes, false

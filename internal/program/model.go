@@ -39,8 +39,10 @@ type Model struct {
 	f, g, c *function
 	starts  []*function
 
-	backend     backend
-	compiled    *Model
+	backend  backend
+	compiled *Model
+	// declared is the model that this one was derived from, or itself.
+	declared    *Model
 	secondOrder *atomic.Bool
 }
 
@@ -79,7 +81,7 @@ func NewModel(problem model.Problem, schema model.Schema, options Options) (*Mod
 			return nil, fmt.Errorf("g does not depend on y %q, so the lower level cannot determine it", m.Y.Fields[i].Name)
 		}
 	}
-	m.Queries, m.compiled = newQueries(m), m
+	m.Queries, m.compiled, m.declared = newQueries(m), m, m
 	if !options.Tape {
 		return m, nil
 	}

@@ -41,6 +41,8 @@ type variable struct {
 	layout *layout.Layout
 	// shared says that all lanes have one value, and chain that it is a [Program.Chain].
 	shared, chain bool
+	// steady says that it is a [Program.SteadyLikeY].
+	steady bool
 }
 
 // New returns a program whose only variable is the step size.
@@ -62,7 +64,11 @@ func (p *Program) scalar(v variable) *Scalar {
 
 func (p *Program) vector(v variable) *Vector {
 	return &Vector{variable: p.declare(v), build: func(*scope) []*ir.Node {
-		nodes := inputs(*v.layout, v.name, ir.Inner, !v.shared)
+		stage := ir.Inner
+		if v.steady {
+			stage = ir.Context
+		}
+		nodes := inputs(*v.layout, v.name, stage, !v.shared)
 		for i, n := range nodes {
 			n.Group = p.group(&v, i)
 		}
@@ -98,6 +104,12 @@ func (p *Program) Chain(name string) *Vector {
 
 // LikeY declares a flat vector in y's layout for each lane.
 func (p *Program) LikeY(name string) *Vector { return p.vector(variable{name: name, layout: &p.Y}) }
+
+// SteadyLikeY is LikeY for a vector that many runs read. What depends only on it and on
+// the context is kept between runs, so [Lanes.SteadyChanged] must follow each change.
+func (p *Program) SteadyLikeY(name string) *Vector {
+	return p.vector(variable{name: name, layout: &p.Y, steady: true})
+}
 
 // SharedLikeY declares one flat vector in y's layout, which all lanes read.
 func (p *Program) SharedLikeY(name string) *Vector {

@@ -50,9 +50,6 @@ func (m *Matrix) AddTransposedBlockProduct(out, x []float64, width int) {
 	for i := range m.Rows() {
 		index, value := m.Row(i)
 		factors := x[i*width:][:width]
-		if isZero(factors) {
-			continue
-		}
 		for e, j := range index {
 			row, v := out[int(j)*width:][:width], value[e]
 			for k, factor := range factors {
@@ -60,15 +57,6 @@ func (m *Matrix) AddTransposedBlockProduct(out, x []float64, width int) {
 			}
 		}
 	}
-}
-
-func isZero(v []float64) bool {
-	for _, element := range v {
-		if element != 0 {
-			return false
-		}
-	}
-	return true
 }
 
 // CheckTriplets refuses what [FromTriplets] cannot take.

@@ -23,6 +23,7 @@ var lowerings = [prim.KernelCount]lowering{
 	prim.GatherKernel:      (*planner).lowerGather,
 	prim.UnsliceKernel:     (*planner).lowerSlice,
 	prim.ProbabilityKernel: (*planner).lowerProbability,
+	prim.RowsProductKernel: (*planner).lowerRowsProduct,
 	prim.PoolKernel:        (*planner).lowerPool,
 }
 

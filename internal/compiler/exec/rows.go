@@ -76,3 +76,18 @@ func (p *planner) lowerSlice(n *ir.Node, out Buffer) kernel.Call {
 		}
 	})
 }
+
+func (p *planner) lowerRowsProduct(n *ir.Node, out Buffer) kernel.Call {
+	add, m := p.config.ISA.SparseRow(n.Op.TransA), p.Machine
+	if add == nil {
+		return nil
+	}
+	return p.eachLane(n, func(lane int) kernel.Call {
+		result, x, picks := prim.Tensor{Shape: n.Shape, Data: out.Lane(lane, n.Size())}, p.lane(n.Args[0], lane), p.lane(n.Args[1], lane)
+		return func() {
+			if err := n.Op.MultiplyRows(result, x, picks, add); err != nil {
+				m.fail(err)
+			}
+		}
+	})
+}

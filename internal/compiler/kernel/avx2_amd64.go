@@ -91,15 +91,49 @@ func avx2() *ISA {
 			avx2Mix7,
 			avx2Mix8,
 		},
-		sumSquares: avx2SumSquares,
-		addScaled:  avx2AddScaled,
-		copy:       avx2Copy,
-		transpose:  avx2Transpose,
-		pool:       avx2Pool,
-		unpool:     avx2Unpool,
-		pickRows:   avx2PickRows,
-		addRows:    avx2AddRows,
-		short:      avx2Short,
+		sumSquares:   avx2SumSquares,
+		addScaled:    avx2AddScaled,
+		copy:         avx2Copy,
+		transpose:    avx2Transpose,
+		pool:         avx2Pool,
+		unpool:       avx2Unpool,
+		pickRows:     avx2PickRows,
+		addRows:      avx2AddRows,
+		sumColumn:    avx2SumColumn,
+		spreadColumn: avx2SpreadColumn,
+		sumVectors: []entryKernel{
+			avx2SumVectors1,
+			avx2SumVectors2,
+			avx2SumVectors3,
+			avx2SumVectors4,
+			avx2SumVectors5,
+			avx2SumVectors6,
+		},
+		sumNumbers: []entryKernel{
+			avx2SumNumbers1,
+			avx2SumNumbers2,
+			avx2SumNumbers3,
+			avx2SumNumbers4,
+			avx2SumNumbers5,
+			avx2SumNumbers6,
+		},
+		spreadVectors: []entryKernel{
+			avx2SpreadVectors1,
+			avx2SpreadVectors2,
+			avx2SpreadVectors3,
+			avx2SpreadVectors4,
+			avx2SpreadVectors5,
+			avx2SpreadVectors6,
+		},
+		spreadNumbers: []entryKernel{
+			avx2SpreadNumbers1,
+			avx2SpreadNumbers2,
+			avx2SpreadNumbers3,
+			avx2SpreadNumbers4,
+			avx2SpreadNumbers5,
+			avx2SpreadNumbers6,
+		},
+		short: avx2Short,
 	}
 }
 
@@ -351,6 +385,84 @@ func avx2PickRows(list *float64, listStride int, table *float64, tableStride int
 
 //go:noescape
 func avx2AddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+//go:noescape
+func avx2SumColumn(row, table *float64, before *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadColumn(row, table *float64, before *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SumNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx2SpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
 
 //go:noescape
 func avx2Short(args *shortArgs)

@@ -11449,6 +11449,1169 @@ done931:
 	VZEROUPPER
 	RET
 
+// func avx2SumColumn(row *float64, table *float64, before *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumColumn(SB), NOSPLIT, $0-40
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   before+16(FP), DX
+	MOVQ   scales+24(FP), BX
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+32(FP), SI
+
+loop932:
+	PREFETCHT0  2048(BX)
+	PREFETCHT0  1024(DX)
+	MOVQ        (DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      (BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Y1, Y0, Y2
+	MOVQ        4(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      8(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Y1, Y0, Y3
+	MOVQ        8(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      16(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Y1, Y0, Y4
+	MOVQ        12(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      24(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Y1, Y0, Y5
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	DECQ        SI
+	JNZ         loop932
+	VMOVSD      X2, (AX)
+	VMOVSD      X3, 8(AX)
+	VMOVSD      X4, 16(AX)
+	VMOVSD      X5, 24(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SpreadColumn(row *float64, table *float64, before *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadColumn(SB), NOSPLIT, $0-40
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   before+16(FP), DX
+	MOVQ   scales+24(FP), BX
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+32(FP), AX
+
+loop933:
+	PREFETCHT0  2048(BX)
+	PREFETCHT0  1024(DX)
+	MOVQ        (DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      (BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        4(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      8(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        8(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      16(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        12(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      24(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVSD      X1, (CX)(SI*8)
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	DECQ        AX
+	JNZ         loop933
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors1(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	MOVQ    count+48(FP), R8
+
+loop934:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   24(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	DECQ         R8
+	JNZ          loop934
+	VMOVUPD      Y2, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors2(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	MOVQ    count+48(FP), R8
+
+loop935:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   56(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	DECQ         R8
+	JNZ          loop935
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors3(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	MOVQ    count+48(FP), R8
+
+loop936:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   88(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	VFMADD231PD  64(R9), Y0, Y4
+	DECQ         R8
+	JNZ          loop936
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMOVUPD      Y4, 64(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors4(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	MOVQ    count+48(FP), R8
+
+loop937:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   120(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	VFMADD231PD  64(R9), Y0, Y4
+	VFMADD231PD  96(R9), Y0, Y5
+	DECQ         R8
+	JNZ          loop937
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMOVUPD      Y4, 64(AX)
+	VMOVUPD      Y5, 96(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors5(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	VMOVUPD 128(AX), Y6
+	MOVQ    count+48(FP), R8
+
+loop938:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   152(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	VFMADD231PD  64(R9), Y0, Y4
+	VFMADD231PD  96(R9), Y0, Y5
+	VFMADD231PD  128(R9), Y0, Y6
+	DECQ         R8
+	JNZ          loop938
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMOVUPD      Y4, 64(AX)
+	VMOVUPD      Y5, 96(AX)
+	VMOVUPD      Y6, 128(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors6(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	VMOVUPD 128(AX), Y6
+	VMOVUPD 160(AX), Y7
+	MOVQ    count+48(FP), R8
+
+loop939:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   184(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	VFMADD231PD  64(R9), Y0, Y4
+	VFMADD231PD  96(R9), Y0, Y5
+	VFMADD231PD  128(R9), Y0, Y6
+	VFMADD231PD  160(R9), Y0, Y7
+	DECQ         R8
+	JNZ          loop939
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMOVUPD      Y4, 64(AX)
+	VMOVUPD      Y5, 96(AX)
+	VMOVUPD      Y6, 128(AX)
+	VMOVUPD      Y7, 160(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers1(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	MOVQ   count+48(FP), R8
+
+loop940:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	DECQ         R8
+	JNZ          loop940
+	VMOVSD       X2, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers2(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	MOVQ   count+48(FP), R8
+
+loop941:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   8(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	DECQ         R8
+	JNZ          loop941
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers3(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	MOVQ   count+48(FP), R8
+
+loop942:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   16(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Y1, Y0, Y4
+	DECQ         R8
+	JNZ          loop942
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers4(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+48(FP), R8
+
+loop943:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   24(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Y1, Y0, Y4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Y1, Y0, Y5
+	DECQ         R8
+	JNZ          loop943
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers5(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	MOVQ   count+48(FP), R8
+
+loop944:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   32(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Y1, Y0, Y4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Y1, Y0, Y5
+	VMOVSD       32(R9), X1
+	VFMADD231PD  Y1, Y0, Y6
+	DECQ         R8
+	JNZ          loop944
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VMOVSD       X6, 32(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers6(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	VMOVSD 40(AX), X7
+	MOVQ   count+48(FP), R8
+
+loop945:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   40(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Y1, Y0, Y4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Y1, Y0, Y5
+	VMOVSD       32(R9), X1
+	VFMADD231PD  Y1, Y0, Y6
+	VMOVSD       40(R9), X1
+	VFMADD231PD  Y1, Y0, Y7
+	DECQ         R8
+	JNZ          loop945
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VMOVSD       X6, 32(AX)
+	VMOVSD       X7, 40(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors1(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	MOVQ    count+48(FP), AX
+
+loop946:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   24(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	DECQ         AX
+	JNZ          loop946
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors2(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	MOVQ    count+48(FP), AX
+
+loop947:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   56(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	DECQ         AX
+	JNZ          loop947
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors3(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	MOVQ    count+48(FP), AX
+
+loop948:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   88(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	VMOVUPD      64(R8), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, 64(R8)
+	DECQ         AX
+	JNZ          loop948
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors4(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	MOVQ    count+48(FP), AX
+
+loop949:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   120(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	VMOVUPD      64(R8), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, 64(R8)
+	VMOVUPD      96(R8), Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, 96(R8)
+	DECQ         AX
+	JNZ          loop949
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors5(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	VMOVUPD 128(AX), Y6
+	MOVQ    count+48(FP), AX
+
+loop950:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   152(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	VMOVUPD      64(R8), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, 64(R8)
+	VMOVUPD      96(R8), Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, 96(R8)
+	VMOVUPD      128(R8), Y1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVUPD      Y1, 128(R8)
+	DECQ         AX
+	JNZ          loop950
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors6(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	VMOVUPD 128(AX), Y6
+	VMOVUPD 160(AX), Y7
+	MOVQ    count+48(FP), AX
+
+loop951:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   184(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	VMOVUPD      64(R8), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, 64(R8)
+	VMOVUPD      96(R8), Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, 96(R8)
+	VMOVUPD      128(R8), Y1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVUPD      Y1, 128(R8)
+	VMOVUPD      160(R8), Y1
+	VFMADD231PD  Y7, Y0, Y1
+	VMOVUPD      Y1, 160(R8)
+	DECQ         AX
+	JNZ          loop951
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers1(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	MOVQ   count+48(FP), AX
+
+loop952:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	DECQ         AX
+	JNZ          loop952
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers2(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	MOVQ   count+48(FP), AX
+
+loop953:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   8(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	DECQ         AX
+	JNZ          loop953
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers3(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	MOVQ   count+48(FP), AX
+
+loop954:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   16(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVSD       X1, 16(R8)
+	DECQ         AX
+	JNZ          loop954
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers4(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+48(FP), AX
+
+loop955:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   24(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVSD       X1, 24(R8)
+	DECQ         AX
+	JNZ          loop955
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers5(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	MOVQ   count+48(FP), AX
+
+loop956:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   32(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVSD       X1, 24(R8)
+	VMOVSD       32(R8), X1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVSD       X1, 32(R8)
+	DECQ         AX
+	JNZ          loop956
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers6(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	VMOVSD 40(AX), X7
+	MOVQ   count+48(FP), AX
+
+loop957:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   40(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVSD       X1, 24(R8)
+	VMOVSD       32(R8), X1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVSD       X1, 32(R8)
+	VMOVSD       40(R8), X1
+	VFMADD231PD  Y7, Y0, Y1
+	VMOVSD       X1, 40(R8)
+	DECQ         AX
+	JNZ          loop957
+	VZEROUPPER
+	RET
+
 // func avx2Short(args *byte)
 // Requires: AVX, FMA3
 TEXT ·avx2Short(SB), NOSPLIT, $0-8
@@ -11456,17 +12619,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop932:
+loop958:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip933
+	JEQ    skip959
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip934
+	JEQ    skip960
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop935:
+loop961:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11474,17 +12637,17 @@ loop935:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop935
+	JNZ         loop961
 
-skip934:
+skip960:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip936
+	JEQ  skip962
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other938
+	JNE  other964
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop939:
+loop965:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11492,16 +12655,16 @@ loop939:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop939
-	JMP         done937
+	JNZ         loop965
+	JMP         done963
 
-other938:
+other964:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other940
+	JNE  other966
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop941:
+loop967:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11509,15 +12672,15 @@ loop941:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop941
-	JMP         done937
+	JNZ         loop967
+	JMP         done963
 
-other940:
+other966:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop942:
+loop968:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -11525,27 +12688,27 @@ loop942:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop942
+	JNZ         loop968
 
-done937:
-skip936:
+done963:
+skip962:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done943
+	JMP          done969
 
-skip933:
+skip959:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip944
+	JEQ  skip970
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip945
+	JEQ  skip971
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other947
+	JNE  other973
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop948:
+loop974:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11559,17 +12722,17 @@ loop948:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop948
+	JNZ          loop974
 	VMOVSD       X6, (DX)
-	JMP          done946
+	JMP          done972
 
-other947:
+other973:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other949
+	JNE  other975
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop950:
+loop976:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11583,16 +12746,16 @@ loop950:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop950
+	JNZ          loop976
 	VMOVUPD      X6, (DX)
-	JMP          done946
+	JMP          done972
 
-other949:
+other975:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop951:
+loop977:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11606,18 +12769,18 @@ loop951:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop951
+	JNZ          loop977
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done946:
-skip945:
-	JMP done952
+done972:
+skip971:
+	JMP done978
 
-skip944:
+skip970:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop953:
+loop979:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -11631,13 +12794,13 @@ loop953:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop953
+	JNZ          loop979
 	VMOVUPD      Y6, (DX)
 
-done952:
-done943:
+done978:
+done969:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop932
+	JNZ  loop958
 	VZEROUPPER
 	RET

@@ -89,15 +89,49 @@ func avx512() *ISA {
 			avx512Mix7,
 			avx512Mix8,
 		},
-		sumSquares: avx512SumSquares,
-		addScaled:  avx512AddScaled,
-		copy:       avx512Copy,
-		transpose:  avx512Transpose,
-		pool:       avx512Pool,
-		unpool:     avx512Unpool,
-		pickRows:   avx512PickRows,
-		addRows:    avx512AddRows,
-		short:      avx512Short,
+		sumSquares:   avx512SumSquares,
+		addScaled:    avx512AddScaled,
+		copy:         avx512Copy,
+		transpose:    avx512Transpose,
+		pool:         avx512Pool,
+		unpool:       avx512Unpool,
+		pickRows:     avx512PickRows,
+		addRows:      avx512AddRows,
+		sumColumn:    avx512SumColumn,
+		spreadColumn: avx512SpreadColumn,
+		sumVectors: []entryKernel{
+			avx512SumVectors1,
+			avx512SumVectors2,
+			avx512SumVectors3,
+			avx512SumVectors4,
+			avx512SumVectors5,
+			avx512SumVectors6,
+		},
+		sumNumbers: []entryKernel{
+			avx512SumNumbers1,
+			avx512SumNumbers2,
+			avx512SumNumbers3,
+			avx512SumNumbers4,
+			avx512SumNumbers5,
+			avx512SumNumbers6,
+		},
+		spreadVectors: []entryKernel{
+			avx512SpreadVectors1,
+			avx512SpreadVectors2,
+			avx512SpreadVectors3,
+			avx512SpreadVectors4,
+			avx512SpreadVectors5,
+			avx512SpreadVectors6,
+		},
+		spreadNumbers: []entryKernel{
+			avx512SpreadNumbers1,
+			avx512SpreadNumbers2,
+			avx512SpreadNumbers3,
+			avx512SpreadNumbers4,
+			avx512SpreadNumbers5,
+			avx512SpreadNumbers6,
+		},
+		short: avx512Short,
 	}
 }
 
@@ -343,6 +377,84 @@ func avx512PickRows(list *float64, listStride int, table *float64, tableStride i
 
 //go:noescape
 func avx512AddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+//go:noescape
+func avx512SumColumn(row, table *float64, before *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadColumn(row, table *float64, before *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SumNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func avx512SpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
 
 //go:noescape
 func avx512Short(args *shortArgs)

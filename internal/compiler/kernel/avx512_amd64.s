@@ -12226,6 +12226,1187 @@ done887:
 	VZEROUPPER
 	RET
 
+// func avx512SumColumn(row *float64, table *float64, before *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumColumn(SB), NOSPLIT, $0-40
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   before+16(FP), DX
+	MOVQ   scales+24(FP), BX
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+32(FP), SI
+
+loop888:
+	PREFETCHT0  2048(BX)
+	PREFETCHT0  1024(DX)
+	MOVQ        (DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      (BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Z1, Z0, Z2
+	MOVQ        4(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      8(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Z1, Z0, Z3
+	MOVQ        8(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      16(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Z1, Z0, Z4
+	MOVQ        12(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      24(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Z1, Z0, Z5
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	DECQ        SI
+	JNZ         loop888
+	VMOVSD      X2, (AX)
+	VMOVSD      X3, 8(AX)
+	VMOVSD      X4, 16(AX)
+	VMOVSD      X5, 24(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SpreadColumn(row *float64, table *float64, before *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadColumn(SB), NOSPLIT, $0-40
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   before+16(FP), DX
+	MOVQ   scales+24(FP), BX
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+32(FP), AX
+
+loop889:
+	PREFETCHT0  2048(BX)
+	PREFETCHT0  1024(DX)
+	MOVQ        (DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      (BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Z2, Z0, Z1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        4(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      8(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Z2, Z0, Z1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        8(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      16(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Z2, Z0, Z1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        12(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      24(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Z2, Z0, Z1
+	VMOVSD      X1, (CX)(SI*8)
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	DECQ        AX
+	JNZ         loop889
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors1(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	MOVQ    count+48(FP), R8
+
+loop890:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   56(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	DECQ         R8
+	JNZ          loop890
+	VMOVUPD      Z2, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors2(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	MOVQ    count+48(FP), R8
+
+loop891:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   120(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	DECQ         R8
+	JNZ          loop891
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors3(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	MOVQ    count+48(FP), R8
+
+loop892:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   184(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	VFMADD231PD  128(R9), Z0, Z4
+	DECQ         R8
+	JNZ          loop892
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VMOVUPD      Z4, 128(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors4(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	MOVQ    count+48(FP), R8
+
+loop893:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   192(R10)
+	PREFETCHT0   248(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	VFMADD231PD  128(R9), Z0, Z4
+	VFMADD231PD  192(R9), Z0, Z5
+	DECQ         R8
+	JNZ          loop893
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VMOVUPD      Z4, 128(AX)
+	VMOVUPD      Z5, 192(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors5(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	VMOVUPD 256(AX), Z6
+	MOVQ    count+48(FP), R8
+
+loop894:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   192(R10)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   312(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	VFMADD231PD  128(R9), Z0, Z4
+	VFMADD231PD  192(R9), Z0, Z5
+	VFMADD231PD  256(R9), Z0, Z6
+	DECQ         R8
+	JNZ          loop894
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VMOVUPD      Z4, 128(AX)
+	VMOVUPD      Z5, 192(AX)
+	VMOVUPD      Z6, 256(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors6(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	VMOVUPD 256(AX), Z6
+	VMOVUPD 320(AX), Z7
+	MOVQ    count+48(FP), R8
+
+loop895:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   192(R10)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   320(R10)
+	PREFETCHT0   376(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	VFMADD231PD  128(R9), Z0, Z4
+	VFMADD231PD  192(R9), Z0, Z5
+	VFMADD231PD  256(R9), Z0, Z6
+	VFMADD231PD  320(R9), Z0, Z7
+	DECQ         R8
+	JNZ          loop895
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VMOVUPD      Z4, 128(AX)
+	VMOVUPD      Z5, 192(AX)
+	VMOVUPD      Z6, 256(AX)
+	VMOVUPD      Z7, 320(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers1(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	MOVQ   count+48(FP), R8
+
+loop896:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	DECQ         R8
+	JNZ          loop896
+	VMOVSD       X2, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers2(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	MOVQ   count+48(FP), R8
+
+loop897:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   8(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	DECQ         R8
+	JNZ          loop897
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers3(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	MOVQ   count+48(FP), R8
+
+loop898:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   16(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Z1, Z0, Z4
+	DECQ         R8
+	JNZ          loop898
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers4(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+48(FP), R8
+
+loop899:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   24(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Z1, Z0, Z4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Z1, Z0, Z5
+	DECQ         R8
+	JNZ          loop899
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers5(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	MOVQ   count+48(FP), R8
+
+loop900:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   32(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Z1, Z0, Z4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Z1, Z0, Z5
+	VMOVSD       32(R9), X1
+	VFMADD231PD  Z1, Z0, Z6
+	DECQ         R8
+	JNZ          loop900
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VMOVSD       X6, 32(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers6(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	VMOVSD 40(AX), X7
+	MOVQ   count+48(FP), R8
+
+loop901:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   40(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Z1, Z0, Z4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Z1, Z0, Z5
+	VMOVSD       32(R9), X1
+	VFMADD231PD  Z1, Z0, Z6
+	VMOVSD       40(R9), X1
+	VFMADD231PD  Z1, Z0, Z7
+	DECQ         R8
+	JNZ          loop901
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VMOVSD       X6, 32(AX)
+	VMOVSD       X7, 40(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors1(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	MOVQ    count+48(FP), AX
+
+loop902:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   56(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	DECQ         AX
+	JNZ          loop902
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors2(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	MOVQ    count+48(FP), AX
+
+loop903:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   120(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	DECQ         AX
+	JNZ          loop903
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors3(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	MOVQ    count+48(FP), AX
+
+loop904:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   184(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	VMOVUPD      128(R8), Z1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVUPD      Z1, 128(R8)
+	DECQ         AX
+	JNZ          loop904
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors4(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	MOVQ    count+48(FP), AX
+
+loop905:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   192(R9)
+	PREFETCHT0   248(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	VMOVUPD      128(R8), Z1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVUPD      Z1, 128(R8)
+	VMOVUPD      192(R8), Z1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVUPD      Z1, 192(R8)
+	DECQ         AX
+	JNZ          loop905
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors5(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	VMOVUPD 256(AX), Z6
+	MOVQ    count+48(FP), AX
+
+loop906:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   192(R9)
+	PREFETCHT0   256(R9)
+	PREFETCHT0   312(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	VMOVUPD      128(R8), Z1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVUPD      Z1, 128(R8)
+	VMOVUPD      192(R8), Z1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVUPD      Z1, 192(R8)
+	VMOVUPD      256(R8), Z1
+	VFMADD231PD  Z6, Z0, Z1
+	VMOVUPD      Z1, 256(R8)
+	DECQ         AX
+	JNZ          loop906
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors6(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	VMOVUPD 256(AX), Z6
+	VMOVUPD 320(AX), Z7
+	MOVQ    count+48(FP), AX
+
+loop907:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   192(R9)
+	PREFETCHT0   256(R9)
+	PREFETCHT0   320(R9)
+	PREFETCHT0   376(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	VMOVUPD      128(R8), Z1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVUPD      Z1, 128(R8)
+	VMOVUPD      192(R8), Z1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVUPD      Z1, 192(R8)
+	VMOVUPD      256(R8), Z1
+	VFMADD231PD  Z6, Z0, Z1
+	VMOVUPD      Z1, 256(R8)
+	VMOVUPD      320(R8), Z1
+	VFMADD231PD  Z7, Z0, Z1
+	VMOVUPD      Z1, 320(R8)
+	DECQ         AX
+	JNZ          loop907
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers1(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	MOVQ   count+48(FP), AX
+
+loop908:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	DECQ         AX
+	JNZ          loop908
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers2(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	MOVQ   count+48(FP), AX
+
+loop909:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   8(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	DECQ         AX
+	JNZ          loop909
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers3(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	MOVQ   count+48(FP), AX
+
+loop910:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   16(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVSD       X1, 16(R8)
+	DECQ         AX
+	JNZ          loop910
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers4(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+48(FP), AX
+
+loop911:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   24(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVSD       X1, 24(R8)
+	DECQ         AX
+	JNZ          loop911
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers5(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	MOVQ   count+48(FP), AX
+
+loop912:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   32(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVSD       X1, 24(R8)
+	VMOVSD       32(R8), X1
+	VFMADD231PD  Z6, Z0, Z1
+	VMOVSD       X1, 32(R8)
+	DECQ         AX
+	JNZ          loop912
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers6(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	VMOVSD 40(AX), X7
+	MOVQ   count+48(FP), AX
+
+loop913:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   40(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVSD       X1, 24(R8)
+	VMOVSD       32(R8), X1
+	VFMADD231PD  Z6, Z0, Z1
+	VMOVSD       X1, 32(R8)
+	VMOVSD       40(R8), X1
+	VFMADD231PD  Z7, Z0, Z1
+	VMOVSD       X1, 40(R8)
+	DECQ         AX
+	JNZ          loop913
+	VZEROUPPER
+	RET
+
 // func avx512Short(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512Short(SB), NOSPLIT, $0-8
@@ -12233,17 +13414,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop888:
+loop914:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip889
+	JEQ    skip915
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip890
+	JEQ    skip916
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop891:
+loop917:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -12251,17 +13432,17 @@ loop891:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop891
+	JNZ         loop917
 
-skip890:
+skip916:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip892
+	JEQ  skip918
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other894
+	JNE  other920
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop895:
+loop921:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -12269,16 +13450,16 @@ loop895:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop895
-	JMP         done893
+	JNZ         loop921
+	JMP         done919
 
-other894:
+other920:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other896
+	JNE  other922
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop897:
+loop923:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -12286,15 +13467,15 @@ loop897:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop897
-	JMP         done893
+	JNZ         loop923
+	JMP         done919
 
-other896:
+other922:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop898:
+loop924:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -12302,29 +13483,29 @@ loop898:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop898
+	JNZ         loop924
 
-done893:
-skip892:
+done919:
+skip918:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done899
+	JMP           done925
 
-skip889:
+skip915:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip900
+	JEQ  skip926
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip901
+	JEQ  skip927
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other903
+	JNE  other929
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop904:
+loop930:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -12338,17 +13519,17 @@ loop904:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop904
+	JNZ          loop930
 	VMOVSD       X6, (DX)
-	JMP          done902
+	JMP          done928
 
-other903:
+other929:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other905
+	JNE  other931
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop906:
+loop932:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -12362,16 +13543,16 @@ loop906:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop906
+	JNZ          loop932
 	VMOVUPD      X6, (DX)
-	JMP          done902
+	JMP          done928
 
-other905:
+other931:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop907:
+loop933:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -12385,18 +13566,18 @@ loop907:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop907
+	JNZ          loop933
 	VMOVUPD      Z6, K1, (DX)
 
-done902:
-skip901:
-	JMP done908
+done928:
+skip927:
+	JMP done934
 
-skip900:
+skip926:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop909:
+loop935:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -12410,13 +13591,13 @@ loop909:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop909
+	JNZ          loop935
 	VMOVUPD      Z6, (DX)
 
-done908:
-done899:
+done934:
+done925:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop888
+	JNZ  loop914
 	VZEROUPPER
 	RET

@@ -91,15 +91,49 @@ func neon() *ISA {
 			neonMix7,
 			neonMix8,
 		},
-		sumSquares: neonSumSquares,
-		addScaled:  neonAddScaled,
-		copy:       neonCopy,
-		transpose:  neonTranspose,
-		pool:       neonPool,
-		unpool:     neonUnpool,
-		pickRows:   neonPickRows,
-		addRows:    neonAddRows,
-		short:      neonShort,
+		sumSquares:   neonSumSquares,
+		addScaled:    neonAddScaled,
+		copy:         neonCopy,
+		transpose:    neonTranspose,
+		pool:         neonPool,
+		unpool:       neonUnpool,
+		pickRows:     neonPickRows,
+		addRows:      neonAddRows,
+		sumColumn:    neonSumColumn,
+		spreadColumn: neonSpreadColumn,
+		sumVectors: []entryKernel{
+			neonSumVectors1,
+			neonSumVectors2,
+			neonSumVectors3,
+			neonSumVectors4,
+			neonSumVectors5,
+			neonSumVectors6,
+		},
+		sumNumbers: []entryKernel{
+			neonSumNumbers1,
+			neonSumNumbers2,
+			neonSumNumbers3,
+			neonSumNumbers4,
+			neonSumNumbers5,
+			neonSumNumbers6,
+		},
+		spreadVectors: []entryKernel{
+			neonSpreadVectors1,
+			neonSpreadVectors2,
+			neonSpreadVectors3,
+			neonSpreadVectors4,
+			neonSpreadVectors5,
+			neonSpreadVectors6,
+		},
+		spreadNumbers: []entryKernel{
+			neonSpreadNumbers1,
+			neonSpreadNumbers2,
+			neonSpreadNumbers3,
+			neonSpreadNumbers4,
+			neonSpreadNumbers5,
+			neonSpreadNumbers6,
+		},
+		short: neonShort,
 	}
 }
 
@@ -351,6 +385,84 @@ func neonPickRows(list *float64, listStride int, table *float64, tableStride int
 
 //go:noescape
 func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
+
+//go:noescape
+func neonSumColumn(row, table *float64, before *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadColumn(row, table *float64, before *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSumNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+
+//go:noescape
+func neonSpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
 
 //go:noescape
 func neonShort(args *shortArgs)

@@ -18315,24 +18315,1368 @@ done931:
 	BNE loop927
 	RET
 
+// func neonSumColumn(row, table *float64, before *int32, scales *float64, count int)
+TEXT ·neonSumColumn(SB), NOSPLIT, $0-40
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD before+16(FP), R2
+	MOVD scales+24(FP), R3
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 24(R0), F10
+	MOVD count+32(FP), R4
+
+loop932:
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 1024(R2), PLDL1KEEP
+	MOVD 0(R2), R5
+	LSR $32, R5
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R3), F0
+	ADD R5<<3, R1, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	WORD $0x4e62cc04 // fmla v4.2d, v0.2d, v2.2d
+	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
+	MOVD 4(R2), R5
+	LSR $32, R5
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 8(R3), F0
+	ADD R5<<3, R1, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	WORD $0x4e62cc06 // fmla v6.2d, v0.2d, v2.2d
+	WORD $0x4e63cc27 // fmla v7.2d, v1.2d, v3.2d
+	MOVD 8(R2), R5
+	LSR $32, R5
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 16(R3), F0
+	ADD R5<<3, R1, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	WORD $0x4e62cc08 // fmla v8.2d, v0.2d, v2.2d
+	WORD $0x4e63cc29 // fmla v9.2d, v1.2d, v3.2d
+	MOVD 12(R2), R5
+	LSR $32, R5
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 24(R3), F0
+	ADD R5<<3, R1, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	WORD $0x4e62cc0a // fmla v10.2d, v0.2d, v2.2d
+	WORD $0x4e63cc2b // fmla v11.2d, v1.2d, v3.2d
+	ADD $16, R2
+	ADD $32, R3
+	SUBS $1, R4
+	BNE loop932
+	FMOVD F4, 0(R0)
+	FMOVD F6, 8(R0)
+	FMOVD F8, 16(R0)
+	FMOVD F10, 24(R0)
+	RET
+
+// func neonSpreadColumn(row, table *float64, before *int32, scales *float64, count int)
+TEXT ·neonSpreadColumn(SB), NOSPLIT, $0-40
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD before+16(FP), R2
+	MOVD scales+24(FP), R3
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 24(R0), F10
+	MOVD count+32(FP), R4
+
+loop933:
+	PRFM 2048(R3), PLDL1KEEP
+	PRFM 1024(R2), PLDL1KEEP
+	MOVD 0(R2), R5
+	LSR $32, R5
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R3), F0
+	ADD R5<<3, R1, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	WORD $0x4e64cc02 // fmla v2.2d, v0.2d, v4.2d
+	WORD $0x4e65cc23 // fmla v3.2d, v1.2d, v5.2d
+	ADD R5<<3, R1, R25
+	FMOVD F2, 0(R25)
+	MOVD 4(R2), R5
+	LSR $32, R5
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 8(R3), F0
+	ADD R5<<3, R1, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	WORD $0x4e64cc02 // fmla v2.2d, v0.2d, v4.2d
+	WORD $0x4e65cc23 // fmla v3.2d, v1.2d, v5.2d
+	ADD R5<<3, R1, R25
+	FMOVD F2, 0(R25)
+	MOVD 8(R2), R5
+	LSR $32, R5
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 16(R3), F0
+	ADD R5<<3, R1, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	WORD $0x4e64cc02 // fmla v2.2d, v0.2d, v4.2d
+	WORD $0x4e65cc23 // fmla v3.2d, v1.2d, v5.2d
+	ADD R5<<3, R1, R25
+	FMOVD F2, 0(R25)
+	MOVD 12(R2), R5
+	LSR $32, R5
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 24(R3), F0
+	ADD R5<<3, R1, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	WORD $0x4e64cc02 // fmla v2.2d, v0.2d, v4.2d
+	WORD $0x4e65cc23 // fmla v3.2d, v1.2d, v5.2d
+	ADD R5<<3, R1, R25
+	FMOVD F2, 0(R25)
+	ADD $16, R2
+	ADD $32, R3
+	SUBS $1, R4
+	BNE loop933
+	RET
+
+// func neonSumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumVectors1(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	MOVD count+48(FP), R6
+
+loop934:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 24(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop934
+	FSTPQ (F4, F5), 0(R0)
+	RET
+
+// func neonSumVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumVectors2(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	MOVD count+48(FP), R6
+
+loop935:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 56(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop935
+	FSTPQ (F4, F5), 0(R0)
+	FSTPQ (F6, F7), 32(R0)
+	RET
+
+// func neonSumVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumVectors3(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	FLDPQ 64(R0), (F8, F9)
+	MOVD count+48(FP), R6
+
+loop936:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 88(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop936
+	FSTPQ (F4, F5), 0(R0)
+	FSTPQ (F6, F7), 32(R0)
+	FSTPQ (F8, F9), 64(R0)
+	RET
+
+// func neonSumVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumVectors4(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	FLDPQ 64(R0), (F8, F9)
+	FLDPQ 96(R0), (F10, F11)
+	MOVD count+48(FP), R6
+
+loop937:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 120(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop937
+	FSTPQ (F4, F5), 0(R0)
+	FSTPQ (F6, F7), 32(R0)
+	FSTPQ (F8, F9), 64(R0)
+	FSTPQ (F10, F11), 96(R0)
+	RET
+
+// func neonSumVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumVectors5(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	FLDPQ 64(R0), (F8, F9)
+	FLDPQ 96(R0), (F10, F11)
+	FLDPQ 128(R0), (F12, F13)
+	MOVD count+48(FP), R6
+
+loop938:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 152(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fc013cc // fmla v12.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013ed // fmla v13.2d, v31.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop938
+	FSTPQ (F4, F5), 0(R0)
+	FSTPQ (F6, F7), 32(R0)
+	FSTPQ (F8, F9), 64(R0)
+	FSTPQ (F10, F11), 96(R0)
+	FSTPQ (F12, F13), 128(R0)
+	RET
+
+// func neonSumVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumVectors6(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	FLDPQ 64(R0), (F8, F9)
+	FLDPQ 96(R0), (F10, F11)
+	FLDPQ 128(R0), (F12, F13)
+	FLDPQ 160(R0), (F14, F15)
+	MOVD count+48(FP), R6
+
+loop939:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 184(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
+	FLDPQ 128(R7), (F30, F31)
+	WORD $0x4fc013cc // fmla v12.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013ed // fmla v13.2d, v31.2d, v0.d[0]
+	FLDPQ 160(R7), (F30, F31)
+	WORD $0x4fc013ce // fmla v14.2d, v30.2d, v0.d[0]
+	WORD $0x4fc013ef // fmla v15.2d, v31.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop939
+	FSTPQ (F4, F5), 0(R0)
+	FSTPQ (F6, F7), 32(R0)
+	FSTPQ (F8, F9), 64(R0)
+	FSTPQ (F10, F11), 96(R0)
+	FSTPQ (F12, F13), 128(R0)
+	FSTPQ (F14, F15), 160(R0)
+	RET
+
+// func neonSumNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumNumbers1(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	MOVD count+48(FP), R6
+
+loop940:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop940
+	FMOVD F4, 0(R0)
+	RET
+
+// func neonSumNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumNumbers2(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	MOVD count+48(FP), R6
+
+loop941:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 8(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop941
+	FMOVD F4, 0(R0)
+	FMOVD F6, 8(R0)
+	RET
+
+// func neonSumNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumNumbers3(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	MOVD count+48(FP), R6
+
+loop942:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 16(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 16(R7), F2
+	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop942
+	FMOVD F4, 0(R0)
+	FMOVD F6, 8(R0)
+	FMOVD F8, 16(R0)
+	RET
+
+// func neonSumNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumNumbers4(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 24(R0), F10
+	MOVD count+48(FP), R6
+
+loop943:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 24(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 16(R7), F2
+	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 24(R7), F2
+	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
+	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop943
+	FMOVD F4, 0(R0)
+	FMOVD F6, 8(R0)
+	FMOVD F8, 16(R0)
+	FMOVD F10, 24(R0)
+	RET
+
+// func neonSumNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumNumbers5(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 24(R0), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 32(R0), F12
+	MOVD count+48(FP), R6
+
+loop944:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 32(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 16(R7), F2
+	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 24(R7), F2
+	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
+	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 32(R7), F2
+	WORD $0x4fc0104c // fmla v12.2d, v2.2d, v0.d[0]
+	WORD $0x4fc0106d // fmla v13.2d, v3.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop944
+	FMOVD F4, 0(R0)
+	FMOVD F6, 8(R0)
+	FMOVD F8, 16(R0)
+	FMOVD F10, 24(R0)
+	FMOVD F12, 32(R0)
+	RET
+
+// func neonSumNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSumNumbers6(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 24(R0), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 32(R0), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 40(R0), F14
+	MOVD count+48(FP), R6
+
+loop945:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 40(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 16(R7), F2
+	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
+	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 24(R7), F2
+	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
+	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 32(R7), F2
+	WORD $0x4fc0104c // fmla v12.2d, v2.2d, v0.d[0]
+	WORD $0x4fc0106d // fmla v13.2d, v3.2d, v0.d[0]
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 40(R7), F2
+	WORD $0x4fc0104e // fmla v14.2d, v2.2d, v0.d[0]
+	WORD $0x4fc0106f // fmla v15.2d, v3.2d, v0.d[0]
+	SUBS $1, R6
+	BNE loop945
+	FMOVD F4, 0(R0)
+	FMOVD F6, 8(R0)
+	FMOVD F8, 16(R0)
+	FMOVD F10, 24(R0)
+	FMOVD F12, 32(R0)
+	FMOVD F14, 40(R0)
+	RET
+
+// func neonSpreadVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadVectors1(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	MOVD count+48(FP), R6
+
+loop946:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 24(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F2, F3)
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FSTPQ (F2, F3), 0(R7)
+	SUBS $1, R6
+	BNE loop946
+	RET
+
+// func neonSpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadVectors2(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	MOVD count+48(FP), R6
+
+loop947:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 56(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F2, F3)
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FSTPQ (F2, F3), 0(R7)
+	FLDPQ 32(R7), (F2, F3)
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FSTPQ (F2, F3), 32(R7)
+	SUBS $1, R6
+	BNE loop947
+	RET
+
+// func neonSpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadVectors3(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	FLDPQ 64(R0), (F8, F9)
+	MOVD count+48(FP), R6
+
+loop948:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 88(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F2, F3)
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FSTPQ (F2, F3), 0(R7)
+	FLDPQ 32(R7), (F2, F3)
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FSTPQ (F2, F3), 32(R7)
+	FLDPQ 64(R7), (F2, F3)
+	WORD $0x4fc01102 // fmla v2.2d, v8.2d, v0.d[0]
+	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
+	FSTPQ (F2, F3), 64(R7)
+	SUBS $1, R6
+	BNE loop948
+	RET
+
+// func neonSpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadVectors4(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	FLDPQ 64(R0), (F8, F9)
+	FLDPQ 96(R0), (F10, F11)
+	MOVD count+48(FP), R6
+
+loop949:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 120(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F2, F3)
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FSTPQ (F2, F3), 0(R7)
+	FLDPQ 32(R7), (F2, F3)
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FSTPQ (F2, F3), 32(R7)
+	FLDPQ 64(R7), (F2, F3)
+	WORD $0x4fc01102 // fmla v2.2d, v8.2d, v0.d[0]
+	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
+	FSTPQ (F2, F3), 64(R7)
+	FLDPQ 96(R7), (F2, F3)
+	WORD $0x4fc01142 // fmla v2.2d, v10.2d, v0.d[0]
+	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
+	FSTPQ (F2, F3), 96(R7)
+	SUBS $1, R6
+	BNE loop949
+	RET
+
+// func neonSpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadVectors5(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	FLDPQ 64(R0), (F8, F9)
+	FLDPQ 96(R0), (F10, F11)
+	FLDPQ 128(R0), (F12, F13)
+	MOVD count+48(FP), R6
+
+loop950:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 152(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F2, F3)
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FSTPQ (F2, F3), 0(R7)
+	FLDPQ 32(R7), (F2, F3)
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FSTPQ (F2, F3), 32(R7)
+	FLDPQ 64(R7), (F2, F3)
+	WORD $0x4fc01102 // fmla v2.2d, v8.2d, v0.d[0]
+	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
+	FSTPQ (F2, F3), 64(R7)
+	FLDPQ 96(R7), (F2, F3)
+	WORD $0x4fc01142 // fmla v2.2d, v10.2d, v0.d[0]
+	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
+	FSTPQ (F2, F3), 96(R7)
+	FLDPQ 128(R7), (F2, F3)
+	WORD $0x4fc01182 // fmla v2.2d, v12.2d, v0.d[0]
+	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
+	FSTPQ (F2, F3), 128(R7)
+	SUBS $1, R6
+	BNE loop950
+	RET
+
+// func neonSpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadVectors6(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 32(R0), (F6, F7)
+	FLDPQ 64(R0), (F8, F9)
+	FLDPQ 96(R0), (F10, F11)
+	FLDPQ 128(R0), (F12, F13)
+	FLDPQ 160(R0), (F14, F15)
+	MOVD count+48(FP), R6
+
+loop951:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 184(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	FLDPQ 0(R7), (F2, F3)
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FSTPQ (F2, F3), 0(R7)
+	FLDPQ 32(R7), (F2, F3)
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FSTPQ (F2, F3), 32(R7)
+	FLDPQ 64(R7), (F2, F3)
+	WORD $0x4fc01102 // fmla v2.2d, v8.2d, v0.d[0]
+	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
+	FSTPQ (F2, F3), 64(R7)
+	FLDPQ 96(R7), (F2, F3)
+	WORD $0x4fc01142 // fmla v2.2d, v10.2d, v0.d[0]
+	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
+	FSTPQ (F2, F3), 96(R7)
+	FLDPQ 128(R7), (F2, F3)
+	WORD $0x4fc01182 // fmla v2.2d, v12.2d, v0.d[0]
+	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
+	FSTPQ (F2, F3), 128(R7)
+	FLDPQ 160(R7), (F2, F3)
+	WORD $0x4fc011c2 // fmla v2.2d, v14.2d, v0.d[0]
+	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
+	FSTPQ (F2, F3), 160(R7)
+	SUBS $1, R6
+	BNE loop951
+	RET
+
+// func neonSpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadNumbers1(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	MOVD count+48(FP), R6
+
+loop952:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FMOVD F2, 0(R7)
+	SUBS $1, R6
+	BNE loop952
+	RET
+
+// func neonSpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadNumbers2(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	MOVD count+48(FP), R6
+
+loop953:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 8(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FMOVD F2, 0(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FMOVD F2, 8(R7)
+	SUBS $1, R6
+	BNE loop953
+	RET
+
+// func neonSpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadNumbers3(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	MOVD count+48(FP), R6
+
+loop954:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 16(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FMOVD F2, 0(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FMOVD F2, 8(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 16(R7), F2
+	WORD $0x4fc01102 // fmla v2.2d, v8.2d, v0.d[0]
+	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
+	FMOVD F2, 16(R7)
+	SUBS $1, R6
+	BNE loop954
+	RET
+
+// func neonSpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadNumbers4(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 24(R0), F10
+	MOVD count+48(FP), R6
+
+loop955:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 24(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FMOVD F2, 0(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FMOVD F2, 8(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 16(R7), F2
+	WORD $0x4fc01102 // fmla v2.2d, v8.2d, v0.d[0]
+	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
+	FMOVD F2, 16(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 24(R7), F2
+	WORD $0x4fc01142 // fmla v2.2d, v10.2d, v0.d[0]
+	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
+	FMOVD F2, 24(R7)
+	SUBS $1, R6
+	BNE loop955
+	RET
+
+// func neonSpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadNumbers5(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 24(R0), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 32(R0), F12
+	MOVD count+48(FP), R6
+
+loop956:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 32(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FMOVD F2, 0(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FMOVD F2, 8(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 16(R7), F2
+	WORD $0x4fc01102 // fmla v2.2d, v8.2d, v0.d[0]
+	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
+	FMOVD F2, 16(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 24(R7), F2
+	WORD $0x4fc01142 // fmla v2.2d, v10.2d, v0.d[0]
+	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
+	FMOVD F2, 24(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 32(R7), F2
+	WORD $0x4fc01182 // fmla v2.2d, v12.2d, v0.d[0]
+	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
+	FMOVD F2, 32(R7)
+	SUBS $1, R6
+	BNE loop956
+	RET
+
+// func neonSpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
+TEXT ·neonSpreadNumbers6(SB), NOSPLIT, $0-56
+	MOVD row+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD before+24(FP), R3
+	MOVD ahead+32(FP), R4
+	MOVD scales+40(FP), R5
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R0), F4
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 8(R0), F6
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 16(R0), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 24(R0), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 32(R0), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 40(R0), F14
+	MOVD count+48(FP), R6
+
+loop957:
+	MOVD 0(R3), R7
+	LSR $32, R7
+	MUL R2, R7
+	ADD R1, R7
+	ADD $4, R3
+	MOVD 0(R4), R8
+	LSR $32, R8
+	MUL R2, R8
+	ADD R1, R8
+	ADD $4, R4
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 40(R8), PLDL1KEEP
+	FMOVD 0(R5), F0
+	ADD $8, R5
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R7), F2
+	WORD $0x4fc01082 // fmla v2.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
+	FMOVD F2, 0(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 8(R7), F2
+	WORD $0x4fc010c2 // fmla v2.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
+	FMOVD F2, 8(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 16(R7), F2
+	WORD $0x4fc01102 // fmla v2.2d, v8.2d, v0.d[0]
+	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
+	FMOVD F2, 16(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 24(R7), F2
+	WORD $0x4fc01142 // fmla v2.2d, v10.2d, v0.d[0]
+	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
+	FMOVD F2, 24(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 32(R7), F2
+	WORD $0x4fc01182 // fmla v2.2d, v12.2d, v0.d[0]
+	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
+	FMOVD F2, 32(R7)
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 40(R7), F2
+	WORD $0x4fc011c2 // fmla v2.2d, v14.2d, v0.d[0]
+	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
+	FMOVD F2, 40(R7)
+	SUBS $1, R6
+	BNE loop957
+	RET
+
 // func neonShort(args *shortArgs)
 TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop932:
+loop958:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip933
+	CBZ R25, skip959
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip934
+	CBZ R25, skip960
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop935:
+loop961:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -18341,18 +19685,18 @@ loop935:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop935
+	BNE loop961
 
-skip934:
+skip960:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip936
+	CBZ R25, skip962
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other938
+	BNE other964
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop939:
+loop965:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -18363,17 +19707,17 @@ loop939:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop939
-	B done937
+	BNE loop965
+	B done963
 
-other938:
+other964:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other940
+	BNE other966
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop941:
+loop967:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -18384,15 +19728,15 @@ loop941:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop941
-	B done937
+	BNE loop967
+	B done963
 
-other940:
+other966:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop942:
+loop968:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -18411,29 +19755,29 @@ loop942:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop942
+	BNE loop968
 
-done937:
+done963:
 
-skip936:
+skip962:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done943
+	B done969
 
-skip933:
+skip959:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip944
+	CBZ R25, skip970
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip945
+	CBZ R25, skip971
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other947
+	BNE other973
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop948:
+loop974:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -18454,18 +19798,18 @@ loop948:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop948
+	BNE loop974
 	FMOVD F12, 0(R3)
-	B done946
+	B done972
 
-other947:
+other973:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other949
+	BNE other975
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop950:
+loop976:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -18486,16 +19830,16 @@ loop950:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop950
+	BNE loop976
 	FMOVQ F12, 0(R3)
-	B done946
+	B done972
 
-other949:
+other975:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop951:
+loop977:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R8), F2
@@ -18524,23 +19868,23 @@ loop951:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop951
+	BNE loop977
 	FMOVD F12, 0(R3)
 	TBZ $1, R5, 4(PC)
 	FMOVQ F12, 0(R3)
 	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done946:
+done972:
 
-skip945:
-	B done952
+skip971:
+	B done978
 
-skip944:
+skip970:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop953:
+loop979:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -18559,15 +19903,15 @@ loop953:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop953
+	BNE loop979
 	FSTPQ (F12, F13), 0(R3)
 
-done952:
+done978:
 
-done943:
+done969:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop932
+	BNE loop958
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

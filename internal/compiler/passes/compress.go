@@ -20,6 +20,10 @@ func Compressed(n *ir.Node) *ir.Node {
 }
 
 func compressed(n *ir.Node) *ir.Node {
+	if n.Is(prim.Square) && n.Args[0].Unshaped().Is(prim.SparseRows) {
+		rows := n.Args[0].Unshaped()
+		return build.Reshape(build.Apply(prim.Op{Kind: prim.SparseRows, Sparse: rows.Op.Sparse.Squared()}, rows.Args[0]), n.Shape)
+	}
 	if !n.Is(prim.MatMul) || len(n.Shape) != 2 {
 		return n
 	}

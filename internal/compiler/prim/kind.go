@@ -124,6 +124,7 @@ const (
 	GatherKernel
 	UnsliceKernel
 	ProbabilityKernel
+	RowsProductKernel
 	ViewKernel // none at all, if the result is a contiguous part of the operand
 
 	KernelCount

@@ -15,6 +15,8 @@ type Sparse struct {
 	Digest string
 
 	matrix, transposed *sparse.Matrix
+	// squared is set for a column of data.
+	squared func() *Sparse
 }
 
 // NewSparse takes a matrix that will not change.
@@ -26,7 +28,7 @@ func NewSparse(m *sparse.Matrix) *Sparse {
 	for e, j := range m.Index {
 		bytes = encoding.LittleEndian.AppendUint64(encoding.LittleEndian.AppendUint32(bytes, uint32(j)), math.Float64bits(m.Value[e]))
 	}
-	s := &Sparse{fmt.Sprintf("sparse(%d,%d) %x", m.Rows(), m.Columns, sha256.Sum256(bytes)), m, new(sparse.Matrix)}
+	s := &Sparse{fmt.Sprintf("sparse(%d,%d) %x", m.Rows(), m.Columns, sha256.Sum256(bytes)), m, new(sparse.Matrix), nil}
 	s.transposed.Transpose(m)
 	return s
 }

@@ -106,7 +106,7 @@ func init() {
 
 		SparseProduct: general("sparseproduct", hasAxis|hasTransA|hasSparse, sparseProductShape, sparseProductValue, linear, PlainKernel, sparseProductRule),
 		SparseRows:    general("sparserows", hasSparse, sparseRowsShape, sparseRowsValue, smooth, PlainKernel, none),
-		RowsProduct:   general("rowsproduct", hasTransA|hasSparse, rowsProductShape, rowsProductValue, linear, PlainKernel, rowsProductRule, none),
+		RowsProduct:   general("rowsproduct", hasTransA|hasSparse, rowsProductShape, rowsProductValue, linear, RowsProductKernel, rowsProductRule, none),
 	}
 }
 

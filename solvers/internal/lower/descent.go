@@ -29,6 +29,10 @@ type descent struct {
 const (
 	// pairs is the memory of L-BFGS, and patience the number of steps without a gain after which a loop ends.
 	pairs, patience = 10, 30
+	// jacobiPairs are enough beside the Hessian's own diagonal, and more would cost more than a sparse gradient does.
+	jacobiPairs = 5
+	// handOver is the share of the way from which Newton's steps, with that diagonal, cost less than those of L-BFGS.
+	handOver = 1e-2
 	// crossEvery spreads the cost of looking beyond the kinks.
 	crossEvery = 4
 	// farthest is the share of y's energy that a solve which only reduces the distance to y* may leave.
@@ -41,6 +45,9 @@ func newDescent(p *preconditioner) *descent {
 	n := p.Y.Size
 	d := &descent{preconditioner: p, gauge: gauge{hessian: p.hessian}, cg: numeric.NewCG(n), model: numeric.LBFGS{Capacity: pairs},
 		direction: kernel.Alloc(n), step: kernel.Alloc(n), change: kernel.Alloc(n)}
+	if p.rules[diagonalRule] != nil {
+		d.model.Capacity = jacobiPairs
+	}
 	d.initial = func(v []float64) {
 		d.Precondition(v, v)
 		floats.Scale(d.scale, v)
@@ -52,6 +59,7 @@ func (d *descent) solve(goal Goal, outcome *Outcome) (r residuals, err error) {
 	defer func() { outcome.Resting = d.chooseFree() }()
 	d.forget()
 	d.fresh, d.left = false, goal.MaxSteps
+	err = d.update()
 	for crossed := true; crossed && err == nil; {
 		var near bool
 		if near, err = d.approach(goal); err != nil || near && goal.Reduction > 0 {
@@ -76,6 +84,14 @@ func (d *descent) refresh() error {
 	d.forget()
 	d.fresh = true
 	return d.measure()
+}
+
+// update measures the preconditioner at this point, if that costs only one step.
+func (d *descent) update() error {
+	if d.rules[diagonalRule] == nil || d.fresh || d.factor() != nil {
+		return nil
+	}
+	return d.refresh()
 }
 
 // approach takes steps of L-BFGS, and reports whether its model puts y* as near as the goal asks.
@@ -122,12 +138,15 @@ func (d *descent) isNear(goal Goal, decrement, first float64) bool {
 	}
 	// One step of Newton's should finish from here, and a second bear that out.
 	share := goal.Tolerance / forcing
+	if d.rules[diagonalRule] != nil {
+		share = max(share, handOver)
+	}
 	return decrement <= share*share*min(energy, first) || decrement <= roundingShare*energy
 }
 
 // confirm reports whether the approach must go on: with a new preconditioner, or beyond a kink.
 func (d *descent) confirm(goal Goal) (again bool, err error) {
-	if (goal.Check || !goal.Warm) && !d.fresh && !d.rough {
+	if (goal.Check || !goal.Warm) && !d.fresh && !d.rough && (d.rules[diagonalRule] == nil || goal.Reduction > 0) { // Or else polish measures it.
 		if fits, err := d.fits(); err != nil {
 			return false, err
 		} else if !fits {
@@ -205,6 +224,9 @@ func (d *descent) polish(tolerance float64) (residuals, error) {
 	// Newton's method gains at every step near y*, so a few that do not have met rounding.
 	const roundedAfter = 3
 	least, idle := math.Inf(1), 0
+	if err := d.update(); err != nil {
+		return unsolved, err
+	}
 	for {
 		d.chooseFree()
 		measured, err := d.newton()

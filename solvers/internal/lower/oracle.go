@@ -3,6 +3,7 @@ package lower
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -96,7 +97,12 @@ func (o *oracle) differentiate(prices []float64) error {
 
 // multiply computes ∇²_yy ℓ·v at y, from the graph.
 func (o *oracle) multiply(y, prices, v []float64) error {
-	copy(o.at, y)
+	if o.base == o.Problem.y {
+		copy(o.at, y)
+	} else if base := o.lanes.memory.Flat(o.base, o.Index); !slices.Equal(base, y) {
+		copy(base, y)
+		o.lanes.memory.SteadyChanged()
+	}
 	copy(o.multipliers, prices)
 	copy(o.other, v)
 	err := o.run(productRule)

@@ -123,7 +123,26 @@ func (p *preconditioner) measureDense() error {
 	return nil
 }
 
+// computeDiagonal is Jacobi's preconditioner, from the graph.
+func (p *preconditioner) computeDiagonal() error {
+	copy(p.at, p.y)
+	if err := p.run(diagonalRule); err != nil {
+		return err
+	}
+	for i, d := range p.result {
+		if p.diagonal[i] = d; !(d > tiny && numeric.Finite(d)) {
+			p.diagonal[i] = 0
+		}
+	}
+	p.fillDiagonal()
+	p.header[formAt], p.header[wastedAt] = diagonalForm, 0
+	return nil
+}
+
 func (p *preconditioner) measureDiagonal() error {
+	if p.rules[diagonalRule] != nil {
+		return p.computeDiagonal()
+	}
 	if p.header[formAt] == unmeasured {
 		for i := range p.diagonal {
 			p.diagonal[i] = 1

@@ -41,6 +41,7 @@ const (
 	normalRule               // gradient = ∇_y μ·c
 	upperRule                // value = f and gradient = ∇_y f
 	productRule              // gradient = ∇²_yy ℓ·z
+	diagonalRule             // gradient = the diagonal of ∇²_yy g
 	penaltyRule              // u = ∇F, from the paper's ∇_x L
 	implicitRule             // whole = ∇F, from ∇²_xy ℓ·z
 	ruleCount
@@ -61,6 +62,10 @@ const (
 	mostDense    = 2000
 )
 
+// sparseShare is how much of the curvature from sparse rows goes into the diagonal preconditioner. That part has low rank, and
+// all of it would spread the eigenvalues that a ridge clusters. LIBLINEAR mixes likewise (Hsia, Chiang and Lin, 2018).
+const sparseShare = 0.1
+
 // smallContext is the most numbers in the data of contexts that run side by side. They all use one rule, so that none waits.
 const smallContext = 1024
 
@@ -72,8 +77,10 @@ type Problem struct {
 
 	// u may be sparse, and is whole if it cannot be.
 	y, z, gradient, u, whole, nu, mu, c *program.Vector
-	value, lambda                       *program.Scalar
-	rules                               [ruleCount]*program.Rule
+	// base is where products with the Hessian are taken. It is y, unless it pays to keep what they share.
+	base          *program.Vector
+	value, lambda *program.Scalar
+	rules         [ruleCount]*program.Rule
 	// exact compiles the second-order rules at its first call. It returns [program.ErrNoSecondOrder] if there are none.
 	exact func() error
 	// exactFirst says that differences are not even tried.
@@ -103,6 +110,9 @@ func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, err
 	p := &Problem{Program: program.New(m.ForSolving(resident)), purpose: purpose}
 	p.describe()
 	p.y, p.z, p.gradient = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient")
+	if p.base = p.y; purpose == Scoring && resident && p.HasSparseRows() && p.C.Size == 0 {
+		p.base = p.SteadyLikeY("base")
+	}
 	p.whole = p.LikeX("whole")
 	if p.u = p.whole; purpose == TrainingSparsely && resident && p.kind != byProjection && p.IndexesX() {
 		p.u = p.ResultIfLarge("u")
@@ -173,6 +183,13 @@ func (p *Problem) state() {
 		p.rules[slopeRule] = p.Rule("slope").Set(p.gradient, program.Grad(g, y))
 	}
 	p.rules[productRule] = p.Rule("product").Set(p.gradient, program.Grad(slope, y))
+	if p.base != y {
+		p.rules[productRule] = p.Rule("product").Set(p.gradient, program.Grad(program.Slope(p.base, z), p.base))
+	}
+	// Random probes misjudge the rare features of sparse rows, whose curvature is far below their neighbours'.
+	if p.kind == byDescent && !p.rough && p.HasSparseRows() && p.HasDiagonal() {
+		p.rules[diagonalRule] = p.Rule("diagonal").Set(p.gradient, program.Diagonal(y, sparseShare))
+	}
 	if p.purpose == Adapting {
 		return
 	}
@@ -203,7 +220,7 @@ func (p *Problem) compile() error {
 		return program.Compile(stated...)
 	}
 	if p.purpose == Scoring && p.rules[implicitRule] != nil && p.HasSecondOrder() {
-		err := together(startRule, lowerRule, slopeRule, normalRule, upperRule, productRule, implicitRule)
+		err := together(startRule, lowerRule, slopeRule, normalRule, upperRule, diagonalRule, productRule, implicitRule)
 		if !errors.Is(err, program.ErrNoSecondOrder) {
 			p.exact, p.exactFirst = func() error { return nil }, true
 			return err
@@ -215,7 +232,7 @@ func (p *Problem) compile() error {
 		}
 		return together(productRule, implicitRule)
 	})
-	return together(startRule, lowerRule, slopeRule, normalRule, upperRule, penaltyRule)
+	return together(startRule, lowerRule, slopeRule, normalRule, upperRule, diagonalRule, penaltyRule)
 }
 
 // Width is how many contexts are worth solving side by side.

@@ -49,6 +49,7 @@ func main() {
 		g.vectorKernels()
 		g.poolKernels()
 		g.rowKernels()
+		g.entryKernels()
 		g.shortKernel()
 		if err := g.write(filepath.Join(*dir, g.name+"_"+g.arch)); err != nil {
 			log.Fatalf("%s: %v", g.name, err)
