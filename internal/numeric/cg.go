@@ -18,15 +18,19 @@ type CG struct {
 	Flat      bool
 	Curvature float64
 
-	scaled, product []float64
+	product []float64
 	// length is Direction·P·Direction.
 	length float64
 }
 
 // NewCG allocates for vectors of n elements.
 func NewCG(n int) *CG {
-	all := make([]float64, 4*n)
-	return &CG{Residual: all[:n], Direction: all[n : 2*n], scaled: all[2*n : 3*n], product: all[3*n:]}
+	return NewCGIn(make([]float64, n), make([]float64, n))
+}
+
+// NewCGIn uses the memory that a system multiplies from and into, which spares two copies at each step.
+func NewCGIn(direction, product []float64) *CG {
+	return &CG{Residual: make([]float64, len(direction)), Direction: direction, product: product}
 }
 
 // Restart begins from the Residual, which the caller has set.
@@ -46,12 +50,13 @@ func (c *CG) Step(s System, v []float64, flat float64) error {
 		return nil
 	}
 	size, previous := c.Squared/c.Curvature, c.Squared
-	AddScaled(v, size, c.Direction)
 	AddScaled(c.Residual, -size, c.product)
-	s.Precondition(c.scaled, c.Residual)
-	c.Squared = Dot(c.Residual, c.scaled)
+	scaled := c.product
+	s.Precondition(scaled, c.Residual)
+	c.Squared = Dot(c.Residual, scaled)
 	beta := c.Squared / previous
-	for i, z := range c.scaled {
+	for i, z := range scaled {
+		v[i] += size * c.Direction[i]
 		c.Direction[i] = z + beta*c.Direction[i]
 	}
 	c.length = c.Squared + beta*beta*c.length

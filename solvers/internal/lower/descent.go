@@ -43,7 +43,7 @@ const (
 
 func newDescent(p *preconditioner) *descent {
 	n := p.Y.Size
-	d := &descent{preconditioner: p, gauge: gauge{hessian: p.hessian}, cg: numeric.NewCG(n), model: numeric.LBFGS{Capacity: pairs},
+	d := &descent{preconditioner: p, gauge: gauge{hessian: p.hessian}, cg: numeric.NewCGIn(p.other, p.result), model: numeric.LBFGS{Capacity: pairs},
 		direction: kernel.Alloc(n), step: kernel.Alloc(n), change: kernel.Alloc(n)}
 	if p.rules[diagonalRule] != nil {
 		d.model.Capacity = jacobiPairs
