@@ -44,7 +44,7 @@ func Minimize(ctx context.Context, problem model.Problem, source model.Source, s
 	}
 	result := newResult(s.Model, found)
 	if err == nil {
-		result.Y = s.solveOnlyContext(ctx, run.Estimator, found.X)
+		result.Y = s.solveOnlyContext(ctx, run.Estimator, found.X, result.Status)
 	}
 	return result, exported(err)
 }

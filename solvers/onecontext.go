@@ -2,6 +2,7 @@ package solvers
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/csbo/csbo/internal/draw"
@@ -18,14 +19,15 @@ type exactEstimator interface {
 }
 
 // solveOnlyContext returns y*(x) if the source lists one context and y* is found, or else nil. The run is over, so nothing here can fail it.
-func (s *setup) solveOnlyContext(ctx context.Context, e outer.Estimator, x []float64) (y model.Values) {
+func (s *setup) solveOnlyContext(ctx context.Context, e outer.Estimator, x []float64, status Status) (y model.Values) {
 	if _, listed := s.Source.(model.Finite); !listed || !s.Model.HasY() {
 		return nil
 	}
 	if several, err := draw.HasSeveralContexts(s.Source, s.Model.Signature); several || err != nil {
 		return nil
 	}
-	if budget := s.settings.Time; budget > 0 {
+	// A run that had to end at some time must not go on for long.
+	if budget := s.settings.Time; budget > 0 || status == Stopped {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, max(budget/10, 100*time.Millisecond))
 		defer cancel()
@@ -40,7 +42,7 @@ func (s *setup) solveOnlyContext(ctx context.Context, e outer.Estimator, x []flo
 	var data *contexts.Data
 	if exact, ok := e.(exactEstimator); ok {
 		data, b.From = exact.Contexts()
-		b.Goal.Warm = true
+		b.To, b.Goal.Warm = slices.Clone(b.From), true
 	} else if s.Model.StronglyConvex() { // Any other y* depends on how it is sought.
 		data, _ = contexts.Open(s.Model, s.Source, lower.Scoring)
 	}

@@ -38,6 +38,7 @@ type Result struct {
 	Objective, Stationarity float64
 	// Y is the lower level's solution at X, where there is no data or a table with one context. Unless
 	// [Auto] took the [Exact] way, g must be provably strongly convex. Otherwise, and after an error, it is nil.
+	// So it is if it would hold up a run that Time or a callback ended: an [Adapter] then finds it.
 	Y model.Values
 	// Counts covers every completed iteration.
 	Counts Counts
