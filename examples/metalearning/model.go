@@ -26,7 +26,6 @@ func newProblem(features, classes int, gamma float64) model.Problem {
 	}
 }
 
-
 // withWeightDecay adds ½·decay·‖x‖² to f.
 func withWeightDecay(problem model.Problem, decay float64) model.Problem {
 	f := problem.F

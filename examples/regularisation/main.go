@@ -1,5 +1,6 @@
 // Command regularisation tunes one ridge weight for each feature over a family of
-// small regressions, and finds the weights that Bayes' rule gives.
+// small regressions, and finds the weights that Bayes' rule gives. With -data it
+// does so for a classifier on a LIBSVM file, such as one weight for each word of a text.
 package main
 
 import (
@@ -10,6 +11,7 @@ import (
 	"log"
 	"math"
 	"os"
+	"strings"
 
 	"github.com/csbo/csbo/solvers"
 )
@@ -20,14 +22,41 @@ func main() {
 	rows := flag.Int("rows", 10, "the `number` of training rows in a task")
 	steps := flag.Int64("steps", defaultSteps, "the budget, as a `number` of inner steps")
 	seed := flag.Uint64("seed", 1, "fixes the tasks that are drawn")
+	var f files
+	flag.StringVar(&f.data, "data", "", "a LIBSVM `file` of labelled rows, to use instead of the simulated tasks")
+	flag.StringVar(&f.test, "test", "", "a LIBSVM `file` of test rows (default a quarter of -data)")
+	flag.BoolVar(&f.zeroBased, "zero-based", false, "the files number their features from 0")
 	flag.Parse()
 	log.SetFlags(0)
 	if flag.NArg() > 0 || *steps < 1 || *rows < 1 || *rows > 10_000 {
 		log.Printf("cannot run with %q: give only flags, with -steps above 0 and -rows from 1 to 10000", os.Args[1:])
 		os.Exit(2)
 	}
-	if err := run(os.Stdout, *rows, solvers.Settings{InnerSteps: *steps, Seed: *seed}); err != nil {
-		log.Fatal(err)
+	given := map[string]bool{}
+	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	if f.data == "" && f != (files{}) || f.data != "" && given["rows"] {
+		log.Printf("cannot run with %q: -test and -zero-based need -data, and -rows is for the simulated tasks", os.Args[1:])
+		os.Exit(2)
+	}
+
+	settings := solvers.Settings{InnerSteps: *steps, Seed: *seed}
+	var err error
+	if f.data == "" {
+		err = run(os.Stdout, *rows, settings)
+	} else {
+		if !given["steps"] { // The held-out rows end the run.
+			settings.InnerSteps = 0
+		}
+		err = classify(os.Stdout, f, settings)
+	}
+	if err != nil {
+		log.Fatal(strings.ReplaceAll(err.Error(), "LIBSVMOptions.ZeroBased", "-zero-based"))
+	}
+}
+
+func warn(result solvers.Result) {
+	for _, finding := range result.Findings {
+		log.Println("Warning:", finding)
 	}
 }
 
@@ -36,9 +65,7 @@ func run(out io.Writer, rows int, settings solvers.Settings) error {
 	if err != nil {
 		return err
 	}
-	for _, finding := range result.Findings {
-		log.Println("Warning:", finding)
-	}
+	warn(result)
 	fmt.Fprintf(out, "Ridge weights from %d tasks of %d rows. All started at 1.\n\n", result.Counts.Contexts, rows)
 	fmt.Fprintln(out, "Feature  Spread  Learned     Best")
 	for j, logRidge := range result.X.Get("log_ridge") {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	"gorgonia.org/gorgonia"
 
 	"github.com/csbo/csbo/losses"
@@ -23,4 +25,30 @@ func newProblem(features int) model.Problem {
 			return ops.Add(fit, losses.L2(y.Get("w"), losses.Weights(ops.Exp(x.Get("log_ridge")))))
 		},
 	}
+}
+
+// newClassifier learns one ridge weight for each feature of a linear classifier, which y fits to
+// the training rows and f judges on others. The features may be sparse: the model is the same.
+func newClassifier(features, classes int, ridge float64) model.Problem {
+	const biasRidge = 1e-4 // Without one, any constant could be added to all the biases.
+	return model.Problem{
+		X: []model.Var{{Name: "log_ridge", Shape: []int{features, 1}, Init: model.Constant(math.Log(ridge))}},
+		Y: []model.Var{{Name: "w", Shape: []int{features, classes}}, {Name: "b", Shape: []int{classes}}},
+		F: func(_, y, eta, _ model.Inputs) *gorgonia.Node {
+			return losses.CrossEntropy(logits(y, eta.Get("val_features")), eta.Get("val_labels"))
+		},
+		G: func(x, y, eta, _ model.Inputs) *gorgonia.Node {
+			fit := losses.CrossEntropy(logits(y, eta.Get("features")), eta.Get("labels"))
+			penalty := losses.L2(y.Get("w"), losses.Weights(ops.Exp(x.Get("log_ridge"))))
+			return ops.Add(ops.Add(fit, penalty), ops.Scale(biasRidge, losses.L2(y.Get("b"))))
+		},
+	}
+}
+
+func logits(y model.Inputs, features *gorgonia.Node) *gorgonia.Node {
+	return ops.Add(ops.MatMul(features, y.Get("w")), y.Get("b"))
+}
+
+func errorRate(_, y, eta, _ model.Inputs) *gorgonia.Node {
+	return losses.ErrorRate(logits(y, eta.Get("val_features")), eta.Get("val_labels"))
 }
