@@ -38,7 +38,7 @@ func TestEncoderOfVersion1(t *testing.T) {
 
 	saved := string(must(os.ReadFile("testdata/encoder-v1.json")))
 	for want, text := range map[string]string{
-		"version 3":           `{"format": "csbo-encoder", "version": 3, "columns": "changed"}`,
+		"version 4":           `{"format": "csbo-encoder", "version": 4, "columns": "changed"}`,
 		"not a saved encoder": `{"version": 1}`,
 		"cut short":           saved[:len(saved)/2],
 		"2 features, not 1":   strings.Replace(saved, `"rain", `, "", 1),

@@ -198,3 +198,15 @@ func ExampleGroups_Folds() {
 	// all/2 [0 2 3 5 6] [1 4]
 	// all/3 [0 1 3 4 6] [2 5]
 }
+
+func ExampleSparse() {
+	words, err := datasets.Sparse("words", []int{0, 0, 2}, []int{7, 90_000, 7}, []float64{1, 3, 2}, 3, 100_000)
+	check(err)
+	table, err := datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{{Columns: model.Values{words}, Batch: 2}}})
+	check(err)
+	fmt.Println(table.Schema().Eta)
+	fmt.Println(words.Sparse.Row(0))
+	// Output:
+	// [{words (2, 100000)}(sparse)]
+	// [7 90000] [1 3]
+}

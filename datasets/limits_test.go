@@ -103,9 +103,9 @@ func TestASparseMatrixIsToldSo(t *testing.T) {
 	numbers := npyOf("'<f8'", "False", "(2,)", []float64{1, 2})
 	arrays := map[string][]byte{"data.npy": numbers, "shape.npy": numbers, "format.npy": numbers}
 	wantEqual(t, len(must(ReadNPZ(stream(zipOf(arrays)), NPZOptions{}))), 3)
-	arrays["format.npy"] = npyOf("'|S3'", "False", "()", []byte("csr"))
+	arrays["format.npy"] = npyOf("'|S3'", "False", "()", []byte("dia"))
 	_, err := ReadNPZ(stream(zipOf(arrays)), NPZOptions{})
-	wantError(t, err, "SciPy sparse matrix", "toarray")
+	wantError(t, err, "SciPy sparse matrix", "tocsr")
 	wantEqual(t, len(must(ReadNPZ(stream(zipOf(arrays)), NPZOptions{Arrays: []string{"data"}}))), 1)
 }
 

@@ -36,6 +36,9 @@ func sparseFormat(members []*zip.File) (format string, at int) {
 
 // fromSciPy makes a sparse column of the other arrays of such an archive.
 func fromSciPy(format string, arrays model.Values, file *input.File) (model.Tensor, error) {
+	if !slices.Contains([]string{"csr", "csc", "coo"}, format) {
+		return model.Tensor{}, errors.New("only csr, csc and coo are read: save matrix.tocsr()")
+	}
 	indices := map[string][]int{}
 	for _, t := range arrays {
 		if t.Name == "data" {
@@ -65,8 +68,6 @@ func fromSciPy(format string, arrays model.Values, file *input.File) (model.Tens
 	case format == "csc":
 		rows = indices["indices"]
 		columns, err = expandStarts(indices["indptr"], shape[1], len(values))
-	case format != "coo":
-		err = errors.New("only csr, csc and coo are read: save matrix.tocsr()")
 	case both != nil:
 		rows, columns = both[:len(both)/2], both[len(both)/2:]
 	}

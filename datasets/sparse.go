@@ -24,8 +24,8 @@ func fromTriplets(name string, rows, columns []int, values []float64, n, d int) 
 	if err := sparse.CheckTriplets([]int{n, d}, rows, columns, values); err != nil {
 		return model.Tensor{}, err
 	}
-	const copies = 2 // while the entries are sorted
-	if err := reserveSparse(copies*n+d, copies*len(values)); err != nil {
+	const copies = 3 // while the entries are sorted
+	if err := reserveSparse(copies*n, copies*len(values)); err != nil {
 		return model.Tensor{}, err
 	}
 	m := sparse.FromTriplets(n, d, rows, columns, values)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"fmt"
 
 	"gorgonia.org/tensor"
@@ -16,6 +17,14 @@ type Sparse sparse.Shared
 func (s *Sparse) Row(i int) (columns []int32, values []float64) {
 	return (*sparse.Shared)(s).Matrix().Row(i)
 }
+
+var errEncoded = errors.New("a sparse matrix cannot be encoded with gob: send its entries")
+
+// GobEncode refuses. Without it, gob would refuse dense tensors too.
+func (*Sparse) GobEncode() ([]byte, error) { return nil, errEncoded }
+
+// GobDecode refuses, as [Sparse.GobEncode] does.
+func (*Sparse) GobDecode([]byte) error { return errEncoded }
 
 // Format prints a field's name and shape, and then whether it is sparse.
 func (f Field) Format(state fmt.State, verb rune) {

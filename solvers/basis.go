@@ -78,6 +78,9 @@ func eachElement(features []float64, xi model.Values, b Chebyshev, count float64
 	}
 	features = append(features, 1)
 	for _, t := range xi {
+		if t.Sparse != nil && b.Degree > 0 {
+			return nil, fmt.Errorf("ξ %q is sparse, and the basis needs each of its elements: make it dense, or write a Basis of your own", t.Name)
+		}
 		for _, v := range t.Data {
 			features = expand(features, 2*(v-b.Low)/(b.High-b.Low)-1)
 		}

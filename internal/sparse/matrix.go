@@ -21,31 +21,30 @@ type Matrix struct {
 
 // FromTriplets adds up repeated entries, and sorts each row. The indices must be in range.
 func FromTriplets(height, width int, rows, columns []int, values []float64) *Matrix {
-	// Row k of byEntry holds entry k, so its transpose lists each column's entries in their given order.
-	var byEntry, byColumn, m Matrix
-	byEntry.Reset(width)
-	for k, j := range columns {
-		byEntry.Append(j, values[k])
+	// Row k of byEntry names entry k's row, so its transpose lists each row's entries in their given order.
+	var byEntry, byRow, m Matrix
+	byEntry.Reset(height)
+	byEntry.Grow(len(rows))
+	for k, i := range rows {
+		byEntry.Append(i, values[k])
 		byEntry.EndRow()
 	}
-	byColumn.Transpose(&byEntry)
-	byColumn.Columns = height
-	for e, k := range byColumn.Index {
-		byColumn.Index[e] = int32(rows[k])
-	}
-	byEntry.Transpose(&byColumn)
+	byRow.Transpose(&byEntry)
+	m = byEntry
 	m.Reset(width)
 	for i := range height {
-		index, value := byEntry.Row(i)
-		for e, j := range index {
-			if e > 0 && j == index[e-1] {
-				m.Value[len(m.Value)-1] += value[e]
+		entries, _ := byRow.Row(i)
+		slices.SortStableFunc(entries, func(a, b int32) int { return columns[a] - columns[b] })
+		for e, k := range entries {
+			if e > 0 && columns[k] == columns[entries[e-1]] {
+				m.Value[len(m.Value)-1] += values[k]
 			} else {
-				m.Append(int(j), value[e])
+				m.Append(columns[k], values[k])
 			}
 		}
 		m.EndRow()
 	}
+	m.Start = slices.Clone(m.Start)
 	return &m
 }
 
