@@ -17,6 +17,9 @@ func (s *Shared) Matrix() *Matrix { return &s.matrix }
 // Bytes is the memory that the matrix takes.
 func (m *Matrix) Bytes() float64 { return EntryBytes*float64(len(m.Index)) + 8*float64(len(m.Start)) }
 
+// EntriesPerRow is the mean over the rows.
+func (m *Matrix) EntriesPerRow() float64 { return float64(len(m.Index)) / float64(max(m.Rows(), 1)) }
+
 // Slice returns the rows from first up to end, in m's own memory, for products.
 func (m *Matrix) Slice(first, end int) Matrix {
 	return Matrix{m.Columns, m.Start[first : end+1], m.Index, m.Value}

@@ -27,7 +27,7 @@ func cost(n *ir.Node) float64 {
 	case n.Is(prim.MatMul):
 		cycles = productCycles(n)
 	case n.Is(prim.RowsProduct): // an entry takes a load from anywhere, and then a cycle for each column
-		cycles += int(n.Op.Sparse.EntriesPerRow() * float64(n.Args[1].Size()*(latency+n.Shape[1])))
+		cycles += int(n.Op.Sparse.Matrix(false).EntriesPerRow() * float64(n.Args[1].Size()*(latency+n.Shape[1])))
 	}
 	return float64(cycles) * frequency[n.Stage]
 }

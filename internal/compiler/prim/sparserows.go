@@ -23,11 +23,6 @@ func NewColumn(name string, m *sparse.Matrix) *Sparse {
 // Squared returns the column of the squares of a column's entries.
 func (s *Sparse) Squared() *Sparse { return s.squared() }
 
-// EntriesPerRow is the mean over the matrix.
-func (s *Sparse) EntriesPerRow() float64 {
-	return float64(len(s.matrix.Index)) / float64(s.matrix.Rows())
-}
-
 func sparseRowsShape(op Op, args []Shape) (Shape, error) {
 	return slices.Concat(args[0], Shape{op.Sparse.matrix.Columns}), nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/csbo/csbo/internal/draw"
+	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/program"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/lower"
@@ -59,6 +60,8 @@ type Data struct {
 	partCount     int
 	// values is about how many numbers f and g compute from one unit.
 	values int
+	// entries is the mean number that a unit has in sparse tensors.
+	entries float64
 	// uneven says that contexts differ in their numbers of rows.
 	uneven bool
 
@@ -121,6 +124,9 @@ func (d *Data) describe() {
 	byF, byG := d.unit.Reads()
 	for i, p := range d.parts {
 		d.widths = append(d.widths, d.unit.Eta.Shape(i).Size())
+		if matrix := d.unit.Eta.Fields[i].Sparse; matrix != nil {
+			d.entries += layout.Matrix(matrix).EntriesPerRow() * float64(d.widths[i])
+		}
 		d.byF[p], d.byG[p] = d.byF[p] || byF[i], d.byG[p] || byG[i]
 	}
 	if d.Access != OneSample {
@@ -147,7 +153,8 @@ func (d *Data) shapeOf(used [mostParts]int) shape {
 	for i, p := range d.parts {
 		numbers += used[p] * d.widths[i]
 	}
-	if numbers > MostResident || values > mostResidentValues {
+	// Sparse rows are read where they are, and what is smaller than they are may stay beside them.
+	if entries := int(d.entries * float64(longest)); numbers > max(MostResident, entries) || values > max(mostResidentValues, entries) {
 		// A block must outweigh the passes over x and y that each one costs.
 		least := 16 * (d.unit.X.Size + d.unit.Y.Size)
 		s.blocks = min(max(ceilDiv(numbers, max(blockSize, least)), ceilDiv(values, max(blockValues, least))), longest)
