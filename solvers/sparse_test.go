@@ -95,10 +95,17 @@ func TestSparseAndDenseTablesScoreAlike(t *testing.T) {
 		func(a, w node) node { return ops.Add(ops.MatMul(a, w), ops.MatMul(ops.Square(a), w)) },
 		func(a, w node) node { return ops.Transpose(ops.MatMul(ops.Transpose(w), ops.Transpose(a))) },
 	}
-	for seed := range 24 {
+	for seed := range 36 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 1))
 		d, classes, contexts, batch := 4+rng.IntN(500), []int{1, 1, 3, 9}[rng.IntN(4)], 1+rng.IntN(3), 1+3*rng.IntN(2)
 		features, problem := sparseFeatures(rng, 8+rng.IntN(60), d, 3), sparseProblem(d, classes, predictions[seed%4])
+		if ridge := problem.G; seed%3 == 1 {
+			problem.G = func(x, y, eta, xi model.Inputs) node {
+				return ops.Add(ridge(x, y, eta, xi), ops.Scale(1e-3, losses.L1(y.Get("w"))))
+			}
+		} else if seed%3 == 2 {
+			problem.Y[0].Within = model.Box(-0.02, 0.1)
+		}
 		var found [2][]float64
 		for i, column := range []model.Tensor{features, denseCopy(features)} {
 			yardstick := must(solvers.NewYardstick(problem, sparseTable(column, contexts, batch, classes), solvers.YardstickSettings{}))
@@ -107,7 +114,9 @@ func TestSparseAndDenseTablesScoreAlike(t *testing.T) {
 				t.Errorf("seed %d: the score is sampled or approximate", seed)
 			}
 		}
-		wantAlike(t, fmt.Sprint("∇F of seed ", seed), found[0][:d], found[1][:d], 1e-7)
+		if floats.Norm(found[0][:d], 1)+floats.Norm(found[1][:d], 1) != 0 { // Both are 0 if the box holds every weight.
+			wantAlike(t, fmt.Sprint("∇F of seed ", seed), found[0][:d], found[1][:d], 1e-7)
+		}
 		wantAlike(t, fmt.Sprint("F of seed ", seed), found[0][d:], found[1][d:], 1e-10)
 	}
 }

@@ -97,7 +97,7 @@ func (o *oracle) differentiate(prices []float64) error {
 
 // multiply computes ∇²_yy ℓ·v at y, from the graph.
 func (o *oracle) multiply(y, prices, v []float64) error {
-	if o.base == o.Problem.y {
+	if o.base == o.y {
 		copy(o.at, y)
 	} else if base := o.lanes.memory.Flat(o.base, o.Index); !slices.Equal(base, y) {
 		copy(base, y)
