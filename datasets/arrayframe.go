@@ -1,10 +1,12 @@
 package datasets
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 
+	"github.com/csbo/csbo/datasets/internal/cell"
 	"github.com/csbo/csbo/model"
 )
 
@@ -15,7 +17,7 @@ func NewFrame(arrays ...model.Tensor) (*Frame, error) {
 	if len(arrays) == 0 {
 		return nil, errors.New("datasets: the frame has no arrays: give at least one")
 	}
-	if err := checkRows(arrays); err != nil {
+	if err := cmp.Or(refuseSparse("NewFrame", arrays...), checkRows(arrays)); err != nil {
 		return nil, fmt.Errorf("datasets: %w", err)
 	}
 	f := &Frame{path: "the frame", rows: arrays[0].Shape[0]}
@@ -28,7 +30,7 @@ func NewFrame(arrays ...model.Tensor) (*Frame, error) {
 				c.name += strconv.Itoa(i + 1)
 			}
 			for row := range f.rows {
-				text = appendNumber(text[:0], array.Data[row*width+i])
+				text = append(text[:0], cell.OfNumber(array.Data[row*width+i])...)
 				c.cells.Append(text)
 			}
 			f.columns = append(f.columns, c)
@@ -38,12 +40,4 @@ func NewFrame(arrays ...model.Tensor) (*Frame, error) {
 		return nil, fmt.Errorf("datasets: two columns of the frame are named %q: rename an array", name)
 	}
 	return f, nil
-}
-
-// appendNumber spells whole numbers, which may be labels, without an exponent.
-func appendNumber(text []byte, v float64) []byte {
-	if v >= 1 && v < 1e18 {
-		return strconv.AppendFloat(text, v, 'f', -1, 64)
-	}
-	return strconv.AppendFloat(text, v, 'g', -1, 64)
 }

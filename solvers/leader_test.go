@@ -94,7 +94,9 @@ func leaderCases() []leaderCase {
 		{"one that does not bind", shifted(func(_, y, _ node) limits { return limits{model.AtLeast(ops.Sum(y), number(0))} }), []float64{3, 1}, 0},
 		{"in every context", shifted(func(_, y, _ node) limits { return limits{model.AtMost(ops.Sum(y), number(8))} }), []float64{2, 0}, 1},
 		{"on average", shifted(func(_, y, _ node) limits { return limits{model.OnAverage(model.AtMost(ops.Sum(y), number(6)))} }), []float64{2, 0}, 1},
-		{"a price in f", market(func(x, price node) node { return ops.Add(losses.Proximal(price, number(2)), ops.Scale(0.25, losses.L2(x))) }), []float64{1}, 0},
+		{"a price in f", market(func(x, price node) node {
+			return ops.Add(losses.Proximal(price, number(2)), ops.Scale(0.25, losses.L2(x)))
+		}), []float64{1}, 0},
 		{"a price on average", capped, []float64{0.5}, 2},
 		{"to the edge", supplying(4), []float64{2, 1}, 0},
 		{"from beyond the edge", supplying(-1), []float64{2, 1}, 0},

@@ -4,9 +4,11 @@ import (
 	"slices"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
+	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/compiler/proof"
 	"github.com/csbo/csbo/internal/layout"
+	"github.com/csbo/csbo/model"
 )
 
 // What follows is proved on the graph, and holds for every x, η and ξ.
@@ -83,7 +85,11 @@ func (m *Model) HasDomain() bool {
 func (m *Model) SampleNumbers() (numbers int) {
 	p := m.point()
 	for _, f := range m.objectives() {
-		for n := range ir.Dependents(f.at(p), p.eta...) {
+		root := f.at(p)
+		if !m.options.Tape { // The tape makes sparse rows dense.
+			root = passes.Compressed(root)
+		}
+		for n := range ir.Dependents(root, p.eta...) {
 			if n.Form != ir.Input && !n.Is(prim.Reshape) {
 				numbers += n.Size()
 			}
@@ -114,4 +120,9 @@ func (m *Model) Reads() (byF, byG []bool) {
 		return read
 	}
 	return reads(m.f), reads(m.g)
+}
+
+// HasSparseRows reports whether η has a sparse tensor, each of whose rows sees only a few features.
+func (m *Model) HasSparseRows() bool {
+	return slices.ContainsFunc(m.Eta.Fields, func(field model.Field) bool { return field.Sparse != nil })
 }

@@ -34,8 +34,9 @@ func newRules(n *ir.Node, active map[*ir.Node]bool) *rules {
 	r := &rules{operands: ir.Mapping(standIn).All(n.Args), d: standIn(n)}
 	out := n.With(r.operands...)
 	var inputs []*ir.Node
+	gradientIn := build.Gradient(n.Op, r.operands, out, r.d, false)
 	for _, i := range activeOperands(n, active) {
-		inputs, r.gradients = append(inputs, r.operands[i]), append(r.gradients, build.Gradient(n.Op, i, r.operands, out, r.d, false))
+		inputs, r.gradients = append(inputs, r.operands[i]), append(r.gradients, gradientIn(i))
 	}
 	for _, gradient := range r.gradients {
 		direction := standIn(gradient)

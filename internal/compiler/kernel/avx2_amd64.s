@@ -14580,6 +14580,1169 @@ done1175:
 	VZEROUPPER
 	RET
 
+// func avx2SumColumn(row *float64, table *float64, before *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumColumn(SB), NOSPLIT, $0-40
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   before+16(FP), DX
+	MOVQ   scales+24(FP), BX
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+32(FP), SI
+
+loop1176:
+	PREFETCHT0  2048(BX)
+	PREFETCHT0  1024(DX)
+	MOVQ        (DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      (BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Y1, Y0, Y2
+	MOVQ        4(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      8(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Y1, Y0, Y3
+	MOVQ        8(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      16(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Y1, Y0, Y4
+	MOVQ        12(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      24(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Y1, Y0, Y5
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	DECQ        SI
+	JNZ         loop1176
+	VMOVSD      X2, (AX)
+	VMOVSD      X3, 8(AX)
+	VMOVSD      X4, 16(AX)
+	VMOVSD      X5, 24(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SpreadColumn(row *float64, table *float64, before *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadColumn(SB), NOSPLIT, $0-40
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   before+16(FP), DX
+	MOVQ   scales+24(FP), BX
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+32(FP), AX
+
+loop1177:
+	PREFETCHT0  2048(BX)
+	PREFETCHT0  1024(DX)
+	MOVQ        (DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      (BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        4(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      8(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        8(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      16(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        12(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      24(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Y2, Y0, Y1
+	VMOVSD      X1, (CX)(SI*8)
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	DECQ        AX
+	JNZ         loop1177
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors1(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	MOVQ    count+48(FP), R8
+
+loop1178:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   24(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	DECQ         R8
+	JNZ          loop1178
+	VMOVUPD      Y2, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors2(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	MOVQ    count+48(FP), R8
+
+loop1179:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   56(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	DECQ         R8
+	JNZ          loop1179
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors3(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	MOVQ    count+48(FP), R8
+
+loop1180:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   88(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	VFMADD231PD  64(R9), Y0, Y4
+	DECQ         R8
+	JNZ          loop1180
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMOVUPD      Y4, 64(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors4(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	MOVQ    count+48(FP), R8
+
+loop1181:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   120(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	VFMADD231PD  64(R9), Y0, Y4
+	VFMADD231PD  96(R9), Y0, Y5
+	DECQ         R8
+	JNZ          loop1181
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMOVUPD      Y4, 64(AX)
+	VMOVUPD      Y5, 96(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors5(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	VMOVUPD 128(AX), Y6
+	MOVQ    count+48(FP), R8
+
+loop1182:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   152(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	VFMADD231PD  64(R9), Y0, Y4
+	VFMADD231PD  96(R9), Y0, Y5
+	VFMADD231PD  128(R9), Y0, Y6
+	DECQ         R8
+	JNZ          loop1182
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMOVUPD      Y4, 64(AX)
+	VMOVUPD      Y5, 96(AX)
+	VMOVUPD      Y6, 128(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumVectors6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumVectors6(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	VMOVUPD 128(AX), Y6
+	VMOVUPD 160(AX), Y7
+	MOVQ    count+48(FP), R8
+
+loop1183:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   184(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Y0, Y2
+	VFMADD231PD  32(R9), Y0, Y3
+	VFMADD231PD  64(R9), Y0, Y4
+	VFMADD231PD  96(R9), Y0, Y5
+	VFMADD231PD  128(R9), Y0, Y6
+	VFMADD231PD  160(R9), Y0, Y7
+	DECQ         R8
+	JNZ          loop1183
+	VMOVUPD      Y2, (AX)
+	VMOVUPD      Y3, 32(AX)
+	VMOVUPD      Y4, 64(AX)
+	VMOVUPD      Y5, 96(AX)
+	VMOVUPD      Y6, 128(AX)
+	VMOVUPD      Y7, 160(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers1(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	MOVQ   count+48(FP), R8
+
+loop1184:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	DECQ         R8
+	JNZ          loop1184
+	VMOVSD       X2, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers2(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	MOVQ   count+48(FP), R8
+
+loop1185:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   8(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	DECQ         R8
+	JNZ          loop1185
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers3(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	MOVQ   count+48(FP), R8
+
+loop1186:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   16(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Y1, Y0, Y4
+	DECQ         R8
+	JNZ          loop1186
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers4(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+48(FP), R8
+
+loop1187:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   24(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Y1, Y0, Y4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Y1, Y0, Y5
+	DECQ         R8
+	JNZ          loop1187
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers5(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	MOVQ   count+48(FP), R8
+
+loop1188:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   32(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Y1, Y0, Y4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Y1, Y0, Y5
+	VMOVSD       32(R9), X1
+	VFMADD231PD  Y1, Y0, Y6
+	DECQ         R8
+	JNZ          loop1188
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VMOVSD       X6, 32(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SumNumbers6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SumNumbers6(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	VMOVSD 40(AX), X7
+	MOVQ   count+48(FP), R8
+
+loop1189:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   40(R10)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Y1, Y0, Y4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Y1, Y0, Y5
+	VMOVSD       32(R9), X1
+	VFMADD231PD  Y1, Y0, Y6
+	VMOVSD       40(R9), X1
+	VFMADD231PD  Y1, Y0, Y7
+	DECQ         R8
+	JNZ          loop1189
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VMOVSD       X6, 32(AX)
+	VMOVSD       X7, 40(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors1(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	MOVQ    count+48(FP), AX
+
+loop1190:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   24(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	DECQ         AX
+	JNZ          loop1190
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors2(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	MOVQ    count+48(FP), AX
+
+loop1191:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   56(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	DECQ         AX
+	JNZ          loop1191
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors3(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	MOVQ    count+48(FP), AX
+
+loop1192:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   88(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	VMOVUPD      64(R8), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, 64(R8)
+	DECQ         AX
+	JNZ          loop1192
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors4(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	MOVQ    count+48(FP), AX
+
+loop1193:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   120(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	VMOVUPD      64(R8), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, 64(R8)
+	VMOVUPD      96(R8), Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, 96(R8)
+	DECQ         AX
+	JNZ          loop1193
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors5(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	VMOVUPD 128(AX), Y6
+	MOVQ    count+48(FP), AX
+
+loop1194:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   152(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	VMOVUPD      64(R8), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, 64(R8)
+	VMOVUPD      96(R8), Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, 96(R8)
+	VMOVUPD      128(R8), Y1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVUPD      Y1, 128(R8)
+	DECQ         AX
+	JNZ          loop1194
+	VZEROUPPER
+	RET
+
+// func avx2SpreadVectors6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadVectors6(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	VMOVUPD 64(AX), Y4
+	VMOVUPD 96(AX), Y5
+	VMOVUPD 128(AX), Y6
+	VMOVUPD 160(AX), Y7
+	MOVQ    count+48(FP), AX
+
+loop1195:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   184(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (R8)
+	VMOVUPD      32(R8), Y1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVUPD      Y1, 32(R8)
+	VMOVUPD      64(R8), Y1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVUPD      Y1, 64(R8)
+	VMOVUPD      96(R8), Y1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVUPD      Y1, 96(R8)
+	VMOVUPD      128(R8), Y1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVUPD      Y1, 128(R8)
+	VMOVUPD      160(R8), Y1
+	VFMADD231PD  Y7, Y0, Y1
+	VMOVUPD      Y1, 160(R8)
+	DECQ         AX
+	JNZ          loop1195
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers1(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	MOVQ   count+48(FP), AX
+
+loop1196:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	DECQ         AX
+	JNZ          loop1196
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers2(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	MOVQ   count+48(FP), AX
+
+loop1197:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   8(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	DECQ         AX
+	JNZ          loop1197
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers3(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	MOVQ   count+48(FP), AX
+
+loop1198:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   16(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVSD       X1, 16(R8)
+	DECQ         AX
+	JNZ          loop1198
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers4(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+48(FP), AX
+
+loop1199:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   24(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVSD       X1, 24(R8)
+	DECQ         AX
+	JNZ          loop1199
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers5(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	MOVQ   count+48(FP), AX
+
+loop1200:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   32(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVSD       X1, 24(R8)
+	VMOVSD       32(R8), X1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVSD       X1, 32(R8)
+	DECQ         AX
+	JNZ          loop1200
+	VZEROUPPER
+	RET
+
+// func avx2SpreadNumbers6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2SpreadNumbers6(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	VMOVSD 40(AX), X7
+	MOVQ   count+48(FP), AX
+
+loop1201:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   40(R9)
+	VBROADCASTSD (DI), Y0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Y4, Y0, Y1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Y5, Y0, Y1
+	VMOVSD       X1, 24(R8)
+	VMOVSD       32(R8), X1
+	VFMADD231PD  Y6, Y0, Y1
+	VMOVSD       X1, 32(R8)
+	VMOVSD       40(R8), X1
+	VFMADD231PD  Y7, Y0, Y1
+	VMOVSD       X1, 40(R8)
+	DECQ         AX
+	JNZ          loop1201
+	VZEROUPPER
+	RET
+
 // func avx2Short(args *byte)
 // Requires: AVX, FMA3
 TEXT ·avx2Short(SB), NOSPLIT, $0-8
@@ -14587,17 +15750,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1176:
+loop1202:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1177
+	JEQ    skip1203
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1178
+	JEQ    skip1204
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1179:
+loop1205:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14605,17 +15768,17 @@ loop1179:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1179
+	JNZ         loop1205
 
-skip1178:
+skip1204:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1180
+	JEQ  skip1206
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1182
+	JNE  other1208
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1183:
+loop1209:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14623,16 +15786,16 @@ loop1183:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1183
-	JMP         done1181
+	JNZ         loop1209
+	JMP         done1207
 
-other1182:
+other1208:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1184
+	JNE  other1210
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1185:
+loop1211:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14640,15 +15803,15 @@ loop1185:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1185
-	JMP         done1181
+	JNZ         loop1211
+	JMP         done1207
 
-other1184:
+other1210:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1186:
+loop1212:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -14656,27 +15819,27 @@ loop1186:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1186
+	JNZ         loop1212
 
-done1181:
-skip1180:
+done1207:
+skip1206:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done1187
+	JMP          done1213
 
-skip1177:
+skip1203:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1188
+	JEQ  skip1214
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1189
+	JEQ  skip1215
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1191
+	JNE  other1217
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1192:
+loop1218:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14690,17 +15853,17 @@ loop1192:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1192
+	JNZ          loop1218
 	VMOVSD       X6, (DX)
-	JMP          done1190
+	JMP          done1216
 
-other1191:
+other1217:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1193
+	JNE  other1219
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1194:
+loop1220:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14714,16 +15877,16 @@ loop1194:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1194
+	JNZ          loop1220
 	VMOVUPD      X6, (DX)
-	JMP          done1190
+	JMP          done1216
 
-other1193:
+other1219:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1195:
+loop1221:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14737,18 +15900,18 @@ loop1195:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1195
+	JNZ          loop1221
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done1190:
-skip1189:
-	JMP done1196
+done1216:
+skip1215:
+	JMP done1222
 
-skip1188:
+skip1214:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1197:
+loop1223:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -14762,14 +15925,14 @@ loop1197:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1197
+	JNZ          loop1223
 	VMOVUPD      Y6, (DX)
 
-done1196:
-done1187:
+done1222:
+done1213:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1176
+	JNZ  loop1202
 	VZEROUPPER
 	RET
 
@@ -14782,13 +15945,13 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1198:
+loop1224:
 	XORQ SI, SI
 
-block1199:
+block1225:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1200
+	JGT    done1226
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14798,7 +15961,7 @@ block1199:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1201:
+loop1227:
 	VMOVUPD (DI)(SI*1), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y5
@@ -14809,19 +15972,19 @@ loop1201:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1201
+	JNZ     loop1227
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1199
+	JMP     block1225
 
-done1200:
-block1202:
+done1226:
+block1228:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1203
+	JGT    done1229
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -14829,99 +15992,99 @@ block1202:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1204:
+loop1230:
 	VMOVUPD (DI)(SI*1), Y2
 	VADDPD  Y2, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y3
 	VADDPD  Y3, Y1, Y1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1204
+	JNZ     loop1230
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1202
+	JMP     block1228
 
-done1203:
-block1205:
+done1229:
+block1231:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1206
+	JGT    done1232
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1207:
+loop1233:
 	VMOVUPD (DI)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1207
+	JNZ     loop1233
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1205
+	JMP     block1231
 
-done1206:
+done1232:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1208
+	JEQ    skip1234
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1210
+	JNE    other1236
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1211:
+loop1237:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Y1, Y0, Y0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1211
+	JNZ    loop1237
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1209
+	JMP    done1235
 
-other1210:
+other1236:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1212
+	JNE    other1238
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1213:
+loop1239:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1213
+	JNZ     loop1239
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1209
+	JMP     done1235
 
-other1212:
+other1238:
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1214:
+loop1240:
 	VMASKMOVPD (DI)(SI*1), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1214
+	JNZ        loop1240
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1209:
-skip1208:
+done1235:
+skip1234:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1198
+	JNZ  loop1224
 	VZEROUPPER
 	RET
 
@@ -14934,13 +16097,13 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1215:
+loop1241:
 	XORQ SI, SI
 
-block1216:
+block1242:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1217
+	JGT     done1243
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -14954,7 +16117,7 @@ block1216:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1218:
+loop1244:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -14973,7 +16136,7 @@ loop1218:
 	VBLENDVPD Y14, Y8, Y7, Y7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1218
+	JNZ       loop1244
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VADDPD    Y6, Y2, Y2
@@ -14983,13 +16146,13 @@ loop1218:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1216
+	JMP       block1242
 
-done1217:
-block1219:
+done1243:
+block1245:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1220
+	JGT     done1246
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -14999,7 +16162,7 @@ block1219:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1221:
+loop1247:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -15010,19 +16173,19 @@ loop1221:
 	VBLENDVPD Y14, Y8, Y5, Y5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1221
+	JNZ       loop1247
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1219
+	JMP       block1245
 
-done1220:
-block1222:
+done1246:
+block1248:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1223
+	JGT     done1249
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15030,24 +16193,24 @@ block1222:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1224:
+loop1250:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1224
+	JNZ       loop1250
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block1222
+	JMP       block1248
 
-done1223:
+done1249:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1225
+	JEQ     skip1251
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1227
+	JNE     other1253
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15055,21 +16218,21 @@ done1223:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1228:
+loop1254:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1228
+	JNZ       loop1254
 	VADDPD    Y4, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1226
+	JMP       done1252
 
-other1227:
+other1253:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1229
+	JNE     other1255
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15077,19 +16240,19 @@ other1227:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1230:
+loop1256:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1230
+	JNZ       loop1256
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1226
+	JMP       done1252
 
-other1229:
+other1255:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15097,23 +16260,23 @@ other1229:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1231:
+loop1257:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1231
+	JNZ        loop1257
 	VADDPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1226:
-skip1225:
+done1252:
+skip1251:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1215
+	JNZ  loop1241
 	VZEROUPPER
 	RET
 
@@ -15126,13 +16289,13 @@ TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1232:
+loop1258:
 	XORQ SI, SI
 
-block1233:
+block1259:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1234
+	JGT     done1260
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15140,14 +16303,14 @@ block1233:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1235:
+loop1261:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1235
+	JNZ       loop1261
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -15161,7 +16324,7 @@ loop1235:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1236:
+loop1262:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15202,20 +16365,20 @@ loop1236:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1237
+	JEQ          skip1263
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1237:
+skip1263:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1236
+	JNZ     loop1262
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1238
+	JEQ     skip1264
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15226,16 +16389,16 @@ skip1237:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1239:
+loop1265:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1239
+	JNZ     loop1265
 
-skip1238:
+skip1264:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15290,13 +16453,13 @@ skip1238:
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block1233
+	JMP          block1259
 
-done1234:
+done1260:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1240
+	JEQ     skip1266
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1242
+	JNE     other1268
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15304,14 +16467,14 @@ done1234:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1243:
+loop1269:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1243
+	JNZ       loop1269
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -15325,7 +16488,7 @@ loop1243:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1244:
+loop1270:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15366,20 +16529,20 @@ loop1244:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1245
+	JEQ          skip1271
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1245:
+skip1271:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1244
+	JNZ     loop1270
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1246
+	JEQ     skip1272
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15390,16 +16553,16 @@ skip1245:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1247:
+loop1273:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1247
+	JNZ    loop1273
 
-skip1246:
+skip1272:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15453,11 +16616,11 @@ skip1246:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1241
+	JMP          done1267
 
-other1242:
+other1268:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1248
+	JNE     other1274
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15465,14 +16628,14 @@ other1242:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1249:
+loop1275:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1249
+	JNZ       loop1275
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -15486,7 +16649,7 @@ loop1249:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1250:
+loop1276:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15527,20 +16690,20 @@ loop1250:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1251
+	JEQ          skip1277
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1251:
+skip1277:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1250
+	JNZ     loop1276
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1252
+	JEQ     skip1278
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15551,16 +16714,16 @@ skip1251:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1253:
+loop1279:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1253
+	JNZ     loop1279
 
-skip1252:
+skip1278:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15614,9 +16777,9 @@ skip1252:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1241
+	JMP          done1267
 
-other1248:
+other1274:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15624,14 +16787,14 @@ other1248:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1254:
+loop1280:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1254
+	JNZ        loop1280
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -15645,7 +16808,7 @@ loop1254:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1255:
+loop1281:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15686,20 +16849,20 @@ loop1255:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1256
+	JEQ          skip1282
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1256:
+skip1282:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1255
+	JNZ     loop1281
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1257
+	JEQ     skip1283
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15710,16 +16873,16 @@ skip1256:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1258:
+loop1284:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1258
+	JNZ        loop1284
 
-skip1257:
+skip1283:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15774,12 +16937,12 @@ skip1257:
 	VADDPD       Y10, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done1241:
-skip1240:
+done1267:
+skip1266:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1232
+	JNZ  loop1258
 	VZEROUPPER
 	RET
 
@@ -15792,13 +16955,13 @@ TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1259:
+loop1285:
 	XORQ SI, SI
 
-block1260:
+block1286:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1261
+	JGT     done1287
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15806,14 +16969,14 @@ block1260:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1262:
+loop1288:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1262
+	JNZ       loop1288
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -15827,7 +16990,7 @@ loop1262:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1263:
+loop1289:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -15868,20 +17031,20 @@ loop1263:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1264
+	JEQ          skip1290
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1264:
+skip1290:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1263
+	JNZ     loop1289
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1265
+	JEQ     skip1291
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15892,16 +17055,16 @@ skip1264:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1266:
+loop1292:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1266
+	JNZ     loop1292
 
-skip1265:
+skip1291:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -15959,7 +17122,7 @@ skip1265:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1267:
+loop1293:
 	VMOVUPD (DI)(SI*1), Y0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -15967,20 +17130,20 @@ loop1267:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1267
+	JNZ     loop1293
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1260
+	JMP     block1286
 
-done1261:
+done1287:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1268
+	JEQ     skip1294
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1270
+	JNE     other1296
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15988,14 +17151,14 @@ done1261:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1271:
+loop1297:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1271
+	JNZ       loop1297
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16009,7 +17172,7 @@ loop1271:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1272:
+loop1298:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16050,20 +17213,20 @@ loop1272:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1273
+	JEQ          skip1299
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1273:
+skip1299:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1272
+	JNZ     loop1298
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1274
+	JEQ     skip1300
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16074,16 +17237,16 @@ skip1273:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1275:
+loop1301:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1275
+	JNZ    loop1301
 
-skip1274:
+skip1300:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16141,7 +17304,7 @@ skip1274:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1276:
+loop1302:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Y10, Y0, Y0
 	VSUBPD Y9, Y0, Y0
@@ -16149,17 +17312,17 @@ loop1276:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1276
+	JNZ    loop1302
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1269
+	JMP    done1295
 
-other1270:
+other1296:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1277
+	JNE     other1303
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16167,14 +17330,14 @@ other1270:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1278:
+loop1304:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1278
+	JNZ       loop1304
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16188,7 +17351,7 @@ loop1278:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1279:
+loop1305:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16229,20 +17392,20 @@ loop1279:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1280
+	JEQ          skip1306
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1280:
+skip1306:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1279
+	JNZ     loop1305
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1281
+	JEQ     skip1307
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16253,16 +17416,16 @@ skip1280:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1282:
+loop1308:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1282
+	JNZ     loop1308
 
-skip1281:
+skip1307:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16320,7 +17483,7 @@ skip1281:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1283:
+loop1309:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -16328,15 +17491,15 @@ loop1283:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1283
+	JNZ     loop1309
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1269
+	JMP     done1295
 
-other1277:
+other1303:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16344,14 +17507,14 @@ other1277:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1284:
+loop1310:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1284
+	JNZ        loop1310
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -16365,7 +17528,7 @@ loop1284:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1285:
+loop1311:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16406,20 +17569,20 @@ loop1285:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1286
+	JEQ          skip1312
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1286:
+skip1312:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1285
+	JNZ     loop1311
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1287
+	JEQ     skip1313
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16430,16 +17593,16 @@ skip1286:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1288:
+loop1314:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1288
+	JNZ        loop1314
 
-skip1287:
+skip1313:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16497,7 +17660,7 @@ skip1287:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1289:
+loop1315:
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VSUBPD     Y10, Y0, Y0
 	VSUBPD     Y9, Y0, Y0
@@ -16505,19 +17668,19 @@ loop1289:
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1289
+	JNZ        loop1315
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1269:
-skip1268:
+done1295:
+skip1294:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1259
+	JNZ  loop1285
 	VZEROUPPER
 	RET
 
@@ -16530,13 +17693,13 @@ TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1290:
+loop1316:
 	XORQ SI, SI
 
-block1291:
+block1317:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1292
+	JGT     done1318
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16544,14 +17707,14 @@ block1291:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1293:
+loop1319:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1293
+	JNZ       loop1319
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16563,7 +17726,7 @@ loop1293:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1294:
+loop1320:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -16605,7 +17768,7 @@ loop1294:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1294
+	JNZ          loop1320
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -16616,27 +17779,27 @@ loop1294:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1295:
+loop1321:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1295
+	JNZ     loop1321
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1291
+	JMP     block1317
 
-done1292:
+done1318:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1296
+	JEQ     skip1322
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1298
+	JNE     other1324
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16644,14 +17807,14 @@ done1292:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1299:
+loop1325:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1299
+	JNZ       loop1325
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16663,7 +17826,7 @@ loop1299:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1300:
+loop1326:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -16705,7 +17868,7 @@ loop1300:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1300
+	JNZ          loop1326
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -16716,24 +17879,24 @@ loop1300:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1301:
+loop1327:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1301
+	JNZ    loop1327
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1297
+	JMP    done1323
 
-other1298:
+other1324:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1302
+	JNE     other1328
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16741,14 +17904,14 @@ other1298:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1303:
+loop1329:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1303
+	JNZ       loop1329
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16760,7 +17923,7 @@ loop1303:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1304:
+loop1330:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -16802,7 +17965,7 @@ loop1304:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1304
+	JNZ          loop1330
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -16813,22 +17976,22 @@ loop1304:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1305:
+loop1331:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1305
+	JNZ     loop1331
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1297
+	JMP     done1323
 
-other1302:
+other1328:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16836,14 +17999,14 @@ other1302:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1306:
+loop1332:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1306
+	JNZ        loop1332
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -16855,7 +18018,7 @@ loop1306:
 	ADDQ       grid_out+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1307:
+loop1333:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -16897,7 +18060,7 @@ loop1307:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1307
+	JNZ          loop1333
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -16908,26 +18071,26 @@ loop1307:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1308:
+loop1334:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1308
+	JNZ        loop1334
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1297:
-skip1296:
+done1323:
+skip1322:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1290
+	JNZ  loop1316
 	VZEROUPPER
 	RET
 
@@ -16940,141 +18103,141 @@ TEXT ·avx2Move(SB), NOSPLIT, $0-8
 	XORQ    DX, DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1309:
+loop1335:
 	XORQ SI, SI
 
-block1310:
+block1336:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1311
+	JGT     done1337
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1312
+	JEQ     skip1338
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done1313
+	JMP     done1339
 
-skip1312:
+skip1338:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done1313:
+done1339:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1310
+	JMP     block1336
 
-done1311:
-block1314:
+done1337:
+block1340:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1315
+	JGT     done1341
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1316
+	JEQ     skip1342
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done1317
+	JMP     done1343
 
-skip1316:
+skip1342:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done1317:
+done1343:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1314
+	JMP     block1340
 
-done1315:
-block1318:
+done1341:
+block1344:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1319
+	JGT     done1345
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1320
+	JEQ     skip1346
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done1321
+	JMP     done1347
 
-skip1320:
+skip1346:
 	VBROADCASTSD (DI), Y0
 
-done1321:
+done1347:
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1318
+	JMP     block1344
 
-done1319:
+done1345:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1322
+	JEQ    skip1348
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1324
+	JNE    other1350
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1325
+	JEQ    skip1351
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1326
+	JMP    done1352
 
-skip1325:
+skip1351:
 	VBROADCASTSD (DI), Y0
 
-done1326:
+done1352:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1323
+	JMP    done1349
 
-other1324:
+other1350:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1327
+	JNE     other1353
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1328
+	JEQ     skip1354
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1329
+	JMP     done1355
 
-skip1328:
+skip1354:
 	VBROADCASTSD (DI), Y0
 
-done1329:
+done1355:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1323
+	JMP     done1349
 
-other1327:
+other1353:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip1330
+	JEQ        skip1356
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done1331
+	JMP        done1357
 
-skip1330:
+skip1356:
 	VBROADCASTSD (DI), Y0
 
-done1331:
+done1357:
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1323:
-skip1322:
+done1349:
+skip1348:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1309
+	JNZ  loop1335
 	VZEROUPPER
 	RET

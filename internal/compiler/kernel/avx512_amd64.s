@@ -15441,6 +15441,1187 @@ done1131:
 	VZEROUPPER
 	RET
 
+// func avx512SumColumn(row *float64, table *float64, before *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumColumn(SB), NOSPLIT, $0-40
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   before+16(FP), DX
+	MOVQ   scales+24(FP), BX
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+32(FP), SI
+
+loop1132:
+	PREFETCHT0  2048(BX)
+	PREFETCHT0  1024(DX)
+	MOVQ        (DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      (BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Z1, Z0, Z2
+	MOVQ        4(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      8(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Z1, Z0, Z3
+	MOVQ        8(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      16(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Z1, Z0, Z4
+	MOVQ        12(DX), DI
+	SHRQ        $0x20, DI
+	VMOVSD      24(BX), X0
+	VMOVSD      (CX)(DI*8), X1
+	VFMADD231PD Z1, Z0, Z5
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	DECQ        SI
+	JNZ         loop1132
+	VMOVSD      X2, (AX)
+	VMOVSD      X3, 8(AX)
+	VMOVSD      X4, 16(AX)
+	VMOVSD      X5, 24(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SpreadColumn(row *float64, table *float64, before *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadColumn(SB), NOSPLIT, $0-40
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   before+16(FP), DX
+	MOVQ   scales+24(FP), BX
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+32(FP), AX
+
+loop1133:
+	PREFETCHT0  2048(BX)
+	PREFETCHT0  1024(DX)
+	MOVQ        (DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      (BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Z2, Z0, Z1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        4(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      8(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Z2, Z0, Z1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        8(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      16(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Z2, Z0, Z1
+	VMOVSD      X1, (CX)(SI*8)
+	MOVQ        12(DX), SI
+	SHRQ        $0x20, SI
+	VMOVSD      24(BX), X0
+	VMOVSD      (CX)(SI*8), X1
+	VFMADD231PD Z2, Z0, Z1
+	VMOVSD      X1, (CX)(SI*8)
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	DECQ        AX
+	JNZ         loop1133
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors1(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	MOVQ    count+48(FP), R8
+
+loop1134:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   56(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	DECQ         R8
+	JNZ          loop1134
+	VMOVUPD      Z2, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors2(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	MOVQ    count+48(FP), R8
+
+loop1135:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   120(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	DECQ         R8
+	JNZ          loop1135
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors3(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	MOVQ    count+48(FP), R8
+
+loop1136:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   184(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	VFMADD231PD  128(R9), Z0, Z4
+	DECQ         R8
+	JNZ          loop1136
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VMOVUPD      Z4, 128(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors4(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	MOVQ    count+48(FP), R8
+
+loop1137:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   192(R10)
+	PREFETCHT0   248(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	VFMADD231PD  128(R9), Z0, Z4
+	VFMADD231PD  192(R9), Z0, Z5
+	DECQ         R8
+	JNZ          loop1137
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VMOVUPD      Z4, 128(AX)
+	VMOVUPD      Z5, 192(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors5(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	VMOVUPD 256(AX), Z6
+	MOVQ    count+48(FP), R8
+
+loop1138:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   192(R10)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   312(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	VFMADD231PD  128(R9), Z0, Z4
+	VFMADD231PD  192(R9), Z0, Z5
+	VFMADD231PD  256(R9), Z0, Z6
+	DECQ         R8
+	JNZ          loop1138
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VMOVUPD      Z4, 128(AX)
+	VMOVUPD      Z5, 192(AX)
+	VMOVUPD      Z6, 256(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumVectors6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumVectors6(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	VMOVUPD 256(AX), Z6
+	VMOVUPD 320(AX), Z7
+	MOVQ    count+48(FP), R8
+
+loop1139:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	PREFETCHT0   128(R10)
+	PREFETCHT0   192(R10)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   320(R10)
+	PREFETCHT0   376(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VFMADD231PD  (R9), Z0, Z2
+	VFMADD231PD  64(R9), Z0, Z3
+	VFMADD231PD  128(R9), Z0, Z4
+	VFMADD231PD  192(R9), Z0, Z5
+	VFMADD231PD  256(R9), Z0, Z6
+	VFMADD231PD  320(R9), Z0, Z7
+	DECQ         R8
+	JNZ          loop1139
+	VMOVUPD      Z2, (AX)
+	VMOVUPD      Z3, 64(AX)
+	VMOVUPD      Z4, 128(AX)
+	VMOVUPD      Z5, 192(AX)
+	VMOVUPD      Z6, 256(AX)
+	VMOVUPD      Z7, 320(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers1(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	MOVQ   count+48(FP), R8
+
+loop1140:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	DECQ         R8
+	JNZ          loop1140
+	VMOVSD       X2, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers2(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	MOVQ   count+48(FP), R8
+
+loop1141:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   8(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	DECQ         R8
+	JNZ          loop1141
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers3(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	MOVQ   count+48(FP), R8
+
+loop1142:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   16(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Z1, Z0, Z4
+	DECQ         R8
+	JNZ          loop1142
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers4(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+48(FP), R8
+
+loop1143:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   24(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Z1, Z0, Z4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Z1, Z0, Z5
+	DECQ         R8
+	JNZ          loop1143
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers5(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	MOVQ   count+48(FP), R8
+
+loop1144:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   32(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Z1, Z0, Z4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Z1, Z0, Z5
+	VMOVSD       32(R9), X1
+	VFMADD231PD  Z1, Z0, Z6
+	DECQ         R8
+	JNZ          loop1144
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VMOVSD       X6, 32(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SumNumbers6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SumNumbers6(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	VMOVSD 40(AX), X7
+	MOVQ   count+48(FP), R8
+
+loop1145:
+	MOVQ         (BX), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R10
+	SHRQ         $0x20, R10
+	IMULQ        DX, R10
+	ADDQ         CX, R10
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R10)
+	PREFETCHT0   40(R10)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R9), X1
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVSD       8(R9), X1
+	VFMADD231PD  Z1, Z0, Z3
+	VMOVSD       16(R9), X1
+	VFMADD231PD  Z1, Z0, Z4
+	VMOVSD       24(R9), X1
+	VFMADD231PD  Z1, Z0, Z5
+	VMOVSD       32(R9), X1
+	VFMADD231PD  Z1, Z0, Z6
+	VMOVSD       40(R9), X1
+	VFMADD231PD  Z1, Z0, Z7
+	DECQ         R8
+	JNZ          loop1145
+	VMOVSD       X2, (AX)
+	VMOVSD       X3, 8(AX)
+	VMOVSD       X4, 16(AX)
+	VMOVSD       X5, 24(AX)
+	VMOVSD       X6, 32(AX)
+	VMOVSD       X7, 40(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors1(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	MOVQ    count+48(FP), AX
+
+loop1146:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   56(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	DECQ         AX
+	JNZ          loop1146
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors2(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	MOVQ    count+48(FP), AX
+
+loop1147:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   120(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	DECQ         AX
+	JNZ          loop1147
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors3(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	MOVQ    count+48(FP), AX
+
+loop1148:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   184(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	VMOVUPD      128(R8), Z1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVUPD      Z1, 128(R8)
+	DECQ         AX
+	JNZ          loop1148
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors4(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	MOVQ    count+48(FP), AX
+
+loop1149:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   192(R9)
+	PREFETCHT0   248(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	VMOVUPD      128(R8), Z1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVUPD      Z1, 128(R8)
+	VMOVUPD      192(R8), Z1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVUPD      Z1, 192(R8)
+	DECQ         AX
+	JNZ          loop1149
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors5(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	VMOVUPD 256(AX), Z6
+	MOVQ    count+48(FP), AX
+
+loop1150:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   192(R9)
+	PREFETCHT0   256(R9)
+	PREFETCHT0   312(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	VMOVUPD      128(R8), Z1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVUPD      Z1, 128(R8)
+	VMOVUPD      192(R8), Z1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVUPD      Z1, 192(R8)
+	VMOVUPD      256(R8), Z1
+	VFMADD231PD  Z6, Z0, Z1
+	VMOVUPD      Z1, 256(R8)
+	DECQ         AX
+	JNZ          loop1150
+	VZEROUPPER
+	RET
+
+// func avx512SpreadVectors6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadVectors6(SB), NOSPLIT, $0-56
+	MOVQ    row+0(FP), AX
+	MOVQ    table+8(FP), CX
+	MOVQ    stride+16(FP), DX
+	MOVQ    before+24(FP), BX
+	MOVQ    ahead+32(FP), SI
+	MOVQ    scales+40(FP), DI
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	VMOVUPD 128(AX), Z4
+	VMOVUPD 192(AX), Z5
+	VMOVUPD 256(AX), Z6
+	VMOVUPD 320(AX), Z7
+	MOVQ    count+48(FP), AX
+
+loop1151:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   192(R9)
+	PREFETCHT0   256(R9)
+	PREFETCHT0   320(R9)
+	PREFETCHT0   376(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVUPD      Z1, (R8)
+	VMOVUPD      64(R8), Z1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVUPD      Z1, 64(R8)
+	VMOVUPD      128(R8), Z1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVUPD      Z1, 128(R8)
+	VMOVUPD      192(R8), Z1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVUPD      Z1, 192(R8)
+	VMOVUPD      256(R8), Z1
+	VFMADD231PD  Z6, Z0, Z1
+	VMOVUPD      Z1, 256(R8)
+	VMOVUPD      320(R8), Z1
+	VFMADD231PD  Z7, Z0, Z1
+	VMOVUPD      Z1, 320(R8)
+	DECQ         AX
+	JNZ          loop1151
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers1(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers1(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	MOVQ   count+48(FP), AX
+
+loop1152:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	DECQ         AX
+	JNZ          loop1152
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers2(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers2(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	MOVQ   count+48(FP), AX
+
+loop1153:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   8(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	DECQ         AX
+	JNZ          loop1153
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers3(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers3(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	MOVQ   count+48(FP), AX
+
+loop1154:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   16(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVSD       X1, 16(R8)
+	DECQ         AX
+	JNZ          loop1154
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers4(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers4(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	MOVQ   count+48(FP), AX
+
+loop1155:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   24(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVSD       X1, 24(R8)
+	DECQ         AX
+	JNZ          loop1155
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers5(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers5(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	MOVQ   count+48(FP), AX
+
+loop1156:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   32(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVSD       X1, 24(R8)
+	VMOVSD       32(R8), X1
+	VFMADD231PD  Z6, Z0, Z1
+	VMOVSD       X1, 32(R8)
+	DECQ         AX
+	JNZ          loop1156
+	VZEROUPPER
+	RET
+
+// func avx512SpreadNumbers6(row *float64, table *float64, stride int, before *int32, ahead *int32, scales *float64, count int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512SpreadNumbers6(SB), NOSPLIT, $0-56
+	MOVQ   row+0(FP), AX
+	MOVQ   table+8(FP), CX
+	MOVQ   stride+16(FP), DX
+	MOVQ   before+24(FP), BX
+	MOVQ   ahead+32(FP), SI
+	MOVQ   scales+40(FP), DI
+	VMOVSD (AX), X2
+	VMOVSD 8(AX), X3
+	VMOVSD 16(AX), X4
+	VMOVSD 24(AX), X5
+	VMOVSD 32(AX), X6
+	VMOVSD 40(AX), X7
+	MOVQ   count+48(FP), AX
+
+loop1157:
+	MOVQ         (BX), R8
+	SHRQ         $0x20, R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	ADDQ         $0x04, BX
+	MOVQ         (SI), R9
+	SHRQ         $0x20, R9
+	IMULQ        DX, R9
+	ADDQ         CX, R9
+	ADDQ         $0x04, SI
+	PREFETCHT0   (R9)
+	PREFETCHT0   40(R9)
+	VBROADCASTSD (DI), Z0
+	ADDQ         $0x08, DI
+	VMOVSD       (R8), X1
+	VFMADD231PD  Z2, Z0, Z1
+	VMOVSD       X1, (R8)
+	VMOVSD       8(R8), X1
+	VFMADD231PD  Z3, Z0, Z1
+	VMOVSD       X1, 8(R8)
+	VMOVSD       16(R8), X1
+	VFMADD231PD  Z4, Z0, Z1
+	VMOVSD       X1, 16(R8)
+	VMOVSD       24(R8), X1
+	VFMADD231PD  Z5, Z0, Z1
+	VMOVSD       X1, 24(R8)
+	VMOVSD       32(R8), X1
+	VFMADD231PD  Z6, Z0, Z1
+	VMOVSD       X1, 32(R8)
+	VMOVSD       40(R8), X1
+	VFMADD231PD  Z7, Z0, Z1
+	VMOVSD       X1, 40(R8)
+	DECQ         AX
+	JNZ          loop1157
+	VZEROUPPER
+	RET
+
 // func avx512Short(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512Short(SB), NOSPLIT, $0-8
@@ -15448,17 +16629,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1132:
+loop1158:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1133
+	JEQ    skip1159
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1134
+	JEQ    skip1160
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1135:
+loop1161:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15466,17 +16647,17 @@ loop1135:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1135
+	JNZ         loop1161
 
-skip1134:
+skip1160:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1136
+	JEQ  skip1162
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1138
+	JNE  other1164
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1139:
+loop1165:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15484,16 +16665,16 @@ loop1139:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1139
-	JMP         done1137
+	JNZ         loop1165
+	JMP         done1163
 
-other1138:
+other1164:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1140
+	JNE  other1166
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1141:
+loop1167:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15501,15 +16682,15 @@ loop1141:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1141
-	JMP         done1137
+	JNZ         loop1167
+	JMP         done1163
 
-other1140:
+other1166:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1142:
+loop1168:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15517,29 +16698,29 @@ loop1142:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1142
+	JNZ         loop1168
 
-done1137:
-skip1136:
+done1163:
+skip1162:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done1143
+	JMP           done1169
 
-skip1133:
+skip1159:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1144
+	JEQ  skip1170
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1145
+	JEQ  skip1171
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1147
+	JNE  other1173
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1148:
+loop1174:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15553,17 +16734,17 @@ loop1148:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1148
+	JNZ          loop1174
 	VMOVSD       X6, (DX)
-	JMP          done1146
+	JMP          done1172
 
-other1147:
+other1173:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1149
+	JNE  other1175
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1150:
+loop1176:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15577,16 +16758,16 @@ loop1150:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1150
+	JNZ          loop1176
 	VMOVUPD      X6, (DX)
-	JMP          done1146
+	JMP          done1172
 
-other1149:
+other1175:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1151:
+loop1177:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15600,18 +16781,18 @@ loop1151:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1151
+	JNZ          loop1177
 	VMOVUPD      Z6, K1, (DX)
 
-done1146:
-skip1145:
-	JMP done1152
+done1172:
+skip1171:
+	JMP done1178
 
-skip1144:
+skip1170:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1153:
+loop1179:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15625,14 +16806,14 @@ loop1153:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1153
+	JNZ          loop1179
 	VMOVUPD      Z6, (DX)
 
-done1152:
-done1143:
+done1178:
+done1169:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1132
+	JNZ  loop1158
 	VZEROUPPER
 	RET
 
@@ -15645,13 +16826,13 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1154:
+loop1180:
 	XORQ SI, SI
 
-block1155:
+block1181:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1156
+	JGT    done1182
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -15661,7 +16842,7 @@ block1155:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1157:
+loop1183:
 	VMOVUPD (DI)(SI*1), Z4
 	VADDPD  Z4, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z5
@@ -15672,19 +16853,19 @@ loop1157:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1157
+	JNZ     loop1183
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1155
+	JMP     block1181
 
-done1156:
-block1158:
+done1182:
+block1184:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1159
+	JGT    done1185
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -15692,99 +16873,99 @@ block1158:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1160:
+loop1186:
 	VMOVUPD (DI)(SI*1), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z3
 	VADDPD  Z3, Z1, Z1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1160
+	JNZ     loop1186
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1158
+	JMP     block1184
 
-done1159:
-block1161:
+done1185:
+block1187:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1162
+	JGT    done1188
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1163:
+loop1189:
 	VMOVUPD (DI)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1163
+	JNZ     loop1189
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1161
+	JMP     block1187
 
-done1162:
+done1188:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1164
+	JEQ    skip1190
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1166
+	JNE    other1192
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1167:
+loop1193:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Z1, Z0, Z0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1167
+	JNZ    loop1193
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1165
+	JMP    done1191
 
-other1166:
+other1192:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1168
+	JNE    other1194
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1169:
+loop1195:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1169
+	JNZ     loop1195
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1165
+	JMP     done1191
 
-other1168:
+other1194:
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1170:
+loop1196:
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1170
+	JNZ       loop1196
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1165:
-skip1164:
+done1191:
+skip1190:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1154
+	JNZ  loop1180
 	VZEROUPPER
 	RET
 
@@ -15797,13 +16978,13 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1171:
+loop1197:
 	XORQ SI, SI
 
-block1172:
+block1198:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1173
+	JGT     done1199
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -15817,7 +16998,7 @@ block1172:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1174:
+loop1200:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -15836,7 +17017,7 @@ loop1174:
 	VBLENDMPD Z8, Z7, K2, Z7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1174
+	JNZ       loop1200
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VADDPD    Z6, Z2, Z2
@@ -15846,13 +17027,13 @@ loop1174:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block1172
+	JMP       block1198
 
-done1173:
-block1175:
+done1199:
+block1201:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1176
+	JGT     done1202
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -15862,7 +17043,7 @@ block1175:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1177:
+loop1203:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -15873,19 +17054,19 @@ loop1177:
 	VBLENDMPD Z8, Z5, K2, Z5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1177
+	JNZ       loop1203
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1175
+	JMP       block1201
 
-done1176:
-block1178:
+done1202:
+block1204:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1179
+	JGT     done1205
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15893,24 +17074,24 @@ block1178:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1180:
+loop1206:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1180
+	JNZ       loop1206
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1178
+	JMP       block1204
 
-done1179:
+done1205:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1181
+	JEQ     skip1207
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1183
+	JNE     other1209
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15918,21 +17099,21 @@ done1179:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1184:
+loop1210:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1184
+	JNZ       loop1210
 	VADDPD    Z4, Z0, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1182
+	JMP       done1208
 
-other1183:
+other1209:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1185
+	JNE     other1211
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15940,19 +17121,19 @@ other1183:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1186:
+loop1212:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1186
+	JNZ       loop1212
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1182
+	JMP       done1208
 
-other1185:
+other1211:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -15960,23 +17141,23 @@ other1185:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1187:
+loop1213:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1187
+	JNZ       loop1213
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1182:
-skip1181:
+done1208:
+skip1207:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1171
+	JNZ  loop1197
 	VZEROUPPER
 	RET
 
@@ -15989,13 +17170,13 @@ TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1188:
+loop1214:
 	XORQ SI, SI
 
-block1189:
+block1215:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1190
+	JGT     done1216
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16003,14 +17184,14 @@ block1189:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1191:
+loop1217:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1191
+	JNZ       loop1217
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16024,7 +17205,7 @@ loop1191:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1192:
+loop1218:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16065,20 +17246,20 @@ loop1192:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1193
+	JEQ          skip1219
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1193:
+skip1219:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1192
+	JNZ     loop1218
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1194
+	JEQ     skip1220
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16089,16 +17270,16 @@ skip1193:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1195:
+loop1221:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1195
+	JNZ     loop1221
 
-skip1194:
+skip1220:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16153,13 +17334,13 @@ skip1194:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block1189
+	JMP          block1215
 
-done1190:
+done1216:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1196
+	JEQ     skip1222
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1198
+	JNE     other1224
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16167,14 +17348,14 @@ done1190:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1199:
+loop1225:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1199
+	JNZ       loop1225
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16188,7 +17369,7 @@ loop1199:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1200:
+loop1226:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16229,20 +17410,20 @@ loop1200:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1201
+	JEQ          skip1227
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1201:
+skip1227:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1200
+	JNZ     loop1226
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1202
+	JEQ     skip1228
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16253,16 +17434,16 @@ skip1201:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1203:
+loop1229:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1203
+	JNZ    loop1229
 
-skip1202:
+skip1228:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16316,11 +17497,11 @@ skip1202:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1197
+	JMP          done1223
 
-other1198:
+other1224:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1204
+	JNE     other1230
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16328,14 +17509,14 @@ other1198:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1205:
+loop1231:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1205
+	JNZ       loop1231
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16349,7 +17530,7 @@ loop1205:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1206:
+loop1232:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16390,20 +17571,20 @@ loop1206:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1207
+	JEQ          skip1233
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1207:
+skip1233:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1206
+	JNZ     loop1232
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1208
+	JEQ     skip1234
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16414,16 +17595,16 @@ skip1207:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1209:
+loop1235:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1209
+	JNZ     loop1235
 
-skip1208:
+skip1234:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16477,9 +17658,9 @@ skip1208:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1197
+	JMP          done1223
 
-other1204:
+other1230:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16487,14 +17668,14 @@ other1204:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1210:
+loop1236:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1210
+	JNZ       loop1236
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16508,7 +17689,7 @@ loop1210:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1211:
+loop1237:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16549,20 +17730,20 @@ loop1211:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1212
+	JEQ          skip1238
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1212:
+skip1238:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1211
+	JNZ     loop1237
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1213
+	JEQ     skip1239
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16573,16 +17754,16 @@ skip1212:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1214:
+loop1240:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1214
+	JNZ       loop1240
 
-skip1213:
+skip1239:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16637,12 +17818,12 @@ skip1213:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done1197:
-skip1196:
+done1223:
+skip1222:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1188
+	JNZ  loop1214
 	VZEROUPPER
 	RET
 
@@ -16655,13 +17836,13 @@ TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1215:
+loop1241:
 	XORQ SI, SI
 
-block1216:
+block1242:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1217
+	JGT     done1243
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16669,14 +17850,14 @@ block1216:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1218:
+loop1244:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1218
+	JNZ       loop1244
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16690,7 +17871,7 @@ loop1218:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1219:
+loop1245:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16731,20 +17912,20 @@ loop1219:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1220
+	JEQ          skip1246
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1220:
+skip1246:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1219
+	JNZ     loop1245
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1221
+	JEQ     skip1247
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16755,16 +17936,16 @@ skip1220:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1222:
+loop1248:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1222
+	JNZ     loop1248
 
-skip1221:
+skip1247:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -16822,7 +18003,7 @@ skip1221:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1223:
+loop1249:
 	VMOVUPD (DI)(SI*1), Z0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -16830,20 +18011,20 @@ loop1223:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1223
+	JNZ     loop1249
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1216
+	JMP     block1242
 
-done1217:
+done1243:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1224
+	JEQ     skip1250
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1226
+	JNE     other1252
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16851,14 +18032,14 @@ done1217:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1227:
+loop1253:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1227
+	JNZ       loop1253
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -16872,7 +18053,7 @@ loop1227:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1228:
+loop1254:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -16913,20 +18094,20 @@ loop1228:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1229
+	JEQ          skip1255
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1229:
+skip1255:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1228
+	JNZ     loop1254
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1230
+	JEQ     skip1256
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16937,16 +18118,16 @@ skip1229:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1231:
+loop1257:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1231
+	JNZ    loop1257
 
-skip1230:
+skip1256:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17004,7 +18185,7 @@ skip1230:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1232:
+loop1258:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Z10, Z0, Z0
 	VSUBPD Z9, Z0, Z0
@@ -17012,17 +18193,17 @@ loop1232:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1232
+	JNZ    loop1258
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1225
+	JMP    done1251
 
-other1226:
+other1252:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1233
+	JNE     other1259
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17030,14 +18211,14 @@ other1226:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1234:
+loop1260:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1234
+	JNZ       loop1260
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17051,7 +18232,7 @@ loop1234:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1235:
+loop1261:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17092,20 +18273,20 @@ loop1235:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1236
+	JEQ          skip1262
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1236:
+skip1262:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1235
+	JNZ     loop1261
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1237
+	JEQ     skip1263
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17116,16 +18297,16 @@ skip1236:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1238:
+loop1264:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1238
+	JNZ     loop1264
 
-skip1237:
+skip1263:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17183,7 +18364,7 @@ skip1237:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1239:
+loop1265:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -17191,15 +18372,15 @@ loop1239:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1239
+	JNZ     loop1265
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1225
+	JMP     done1251
 
-other1233:
+other1259:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17207,14 +18388,14 @@ other1233:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1240:
+loop1266:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1240
+	JNZ       loop1266
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17228,7 +18409,7 @@ loop1240:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1241:
+loop1267:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17269,20 +18450,20 @@ loop1241:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1242
+	JEQ          skip1268
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1242:
+skip1268:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1241
+	JNZ     loop1267
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1243
+	JEQ     skip1269
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17293,16 +18474,16 @@ skip1242:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1244:
+loop1270:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1244
+	JNZ       loop1270
 
-skip1243:
+skip1269:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17360,7 +18541,7 @@ skip1243:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1245:
+loop1271:
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VSUBPD    Z10, Z0, Z0
 	VSUBPD    Z9, Z0, Z0
@@ -17368,19 +18549,19 @@ loop1245:
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1245
+	JNZ       loop1271
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1225:
-skip1224:
+done1251:
+skip1250:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1215
+	JNZ  loop1241
 	VZEROUPPER
 	RET
 
@@ -17393,13 +18574,13 @@ TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1246:
+loop1272:
 	XORQ SI, SI
 
-block1247:
+block1273:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1248
+	JGT     done1274
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17407,14 +18588,14 @@ block1247:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1249:
+loop1275:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1249
+	JNZ       loop1275
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17426,7 +18607,7 @@ loop1249:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1250:
+loop1276:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -17468,7 +18649,7 @@ loop1250:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1250
+	JNZ          loop1276
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17479,27 +18660,27 @@ loop1250:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1251:
+loop1277:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1251
+	JNZ     loop1277
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1247
+	JMP     block1273
 
-done1248:
+done1274:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1252
+	JEQ     skip1278
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1254
+	JNE     other1280
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17507,14 +18688,14 @@ done1248:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1255:
+loop1281:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1255
+	JNZ       loop1281
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17526,7 +18707,7 @@ loop1255:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1256:
+loop1282:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -17568,7 +18749,7 @@ loop1256:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1256
+	JNZ          loop1282
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17579,24 +18760,24 @@ loop1256:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1257:
+loop1283:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1257
+	JNZ    loop1283
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1253
+	JMP    done1279
 
-other1254:
+other1280:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1258
+	JNE     other1284
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17604,14 +18785,14 @@ other1254:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1259:
+loop1285:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1259
+	JNZ       loop1285
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17623,7 +18804,7 @@ loop1259:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1260:
+loop1286:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -17665,7 +18846,7 @@ loop1260:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1260
+	JNZ          loop1286
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17676,22 +18857,22 @@ loop1260:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1261:
+loop1287:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1261
+	JNZ     loop1287
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1253
+	JMP     done1279
 
-other1258:
+other1284:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17699,14 +18880,14 @@ other1258:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1262:
+loop1288:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1262
+	JNZ       loop1288
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17718,7 +18899,7 @@ loop1262:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1263:
+loop1289:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -17760,7 +18941,7 @@ loop1263:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1263
+	JNZ          loop1289
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17771,26 +18952,26 @@ loop1263:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1264:
+loop1290:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1264
+	JNZ       loop1290
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1253:
-skip1252:
+done1279:
+skip1278:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1246
+	JNZ  loop1272
 	VZEROUPPER
 	RET
 
@@ -17803,141 +18984,141 @@ TEXT ·avx512Move(SB), NOSPLIT, $0-8
 	XORQ  DX, DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1265:
+loop1291:
 	XORQ SI, SI
 
-block1266:
+block1292:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1267
+	JGT     done1293
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1268
+	JEQ     skip1294
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done1269
+	JMP     done1295
 
-skip1268:
+skip1294:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done1269:
+done1295:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1266
+	JMP     block1292
 
-done1267:
-block1270:
+done1293:
+block1296:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1271
+	JGT     done1297
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1272
+	JEQ     skip1298
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done1273
+	JMP     done1299
 
-skip1272:
+skip1298:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done1273:
+done1299:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1270
+	JMP     block1296
 
-done1271:
-block1274:
+done1297:
+block1300:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1275
+	JGT     done1301
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1276
+	JEQ     skip1302
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done1277
+	JMP     done1303
 
-skip1276:
+skip1302:
 	VBROADCASTSD (DI), Z0
 
-done1277:
+done1303:
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1274
+	JMP     block1300
 
-done1275:
+done1301:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1278
+	JEQ    skip1304
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1280
+	JNE    other1306
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1281
+	JEQ    skip1307
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1282
+	JMP    done1308
 
-skip1281:
+skip1307:
 	VBROADCASTSD (DI), Z0
 
-done1282:
+done1308:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1279
+	JMP    done1305
 
-other1280:
+other1306:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1283
+	JNE     other1309
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1284
+	JEQ     skip1310
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1285
+	JMP     done1311
 
-skip1284:
+skip1310:
 	VBROADCASTSD (DI), Z0
 
-done1285:
+done1311:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1279
+	JMP     done1305
 
-other1283:
+other1309:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip1286
+	JEQ       skip1312
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done1287
+	JMP       done1313
 
-skip1286:
+skip1312:
 	VBROADCASTSD (DI), Z0
 
-done1287:
+done1313:
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done1279:
-skip1278:
+done1305:
+skip1304:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1265
+	JNZ  loop1291
 	VZEROUPPER
 	RET

@@ -37,6 +37,9 @@ type ISA struct {
 	pool, unpool      func(pooled, whole, keys *float64, rows, pooledStride, stride int)
 	pickRows, addRows rowKernel
 	short             func(*shortArgs)
+
+	sumVectors, sumNumbers, spreadVectors, spreadNumbers []entryKernel // for one part, two, and so on
+	sumColumn, spreadColumn                              func(row, table *float64, before *int32, scales *float64, count int)
 }
 
 var plainGo = &ISA{Name: "go"}

@@ -70,7 +70,10 @@ func (e *exact) startSummed(o Options, answer []float64) *summed {
 	switch {
 	case s.augmented != nil: // Each context has multipliers, which rough levels would mislead.
 		s.accuracy = tightest
-	case s.sample == nil && s.path == nil && !o.EstimatesOnly && !m.IndexesX(): // A part of the data would leave some elements of x unseen.
+	case s.sample != nil || o.EstimatesOnly:
+	case s.path != nil: // A linear follower's F over few contexts has minima that all of them do not.
+	case m.IndexesX() || m.HasSparseRows(): // A part of the data would leave some elements of x unseen.
+	default:
 		s.growth.stage = s.growth.stages()
 	}
 	switch {

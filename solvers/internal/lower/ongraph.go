@@ -48,4 +48,3 @@ func (s *Solver) solveLifted(goal Goal) (err error) {
 	s.lifted.header, s.lifted.recorded, s.goal = s.header, s.room, goal
 	return s.minimiseBy(s.lifted)
 }
-

@@ -44,10 +44,15 @@ const (
 	levelRule                // r and the sizes of its terms
 	upperRule                // value = f, and the gradients of f + w·r in y and in the prices
 	productRule              // gradient = ∇²_yy ℓ·z
+	diagonalRule             // gradient = the diagonal of ∇²_yy g
 	penaltyRule              // u = ∇F, from the paper's ∇_x L
 	implicitRule             // whole = ∇F, from ∇²_xy ℓ·z
 	ruleCount
 )
+
+// sparseShare is how much of the curvature from sparse rows goes into the diagonal preconditioner. That part has low rank, and
+// all of it would spread the eigenvalues that a ridge clusters. LIBLINEAR mixes likewise (Hsia, Chiang and Lin, 2018).
+const sparseShare = 0.1
 
 // smallContext is the most numbers in the data of contexts that run side by side. They all use one rule, so that none waits.
 const smallContext = 1024
@@ -61,8 +66,10 @@ type Problem struct {
 	// u may be sparse, and is whole if it cannot be.
 	y, z, gradient, u, whole, nu, mu, c *program.Vector
 	r, terms, w, inPrices               *program.Vector
-	value, lambda                       *program.Scalar
-	rules                               [ruleCount]*program.Rule
+	// base is where products with the Hessian are taken. It is y, unless it pays to keep what they share.
+	base          *program.Vector
+	value, lambda *program.Scalar
+	rules         [ruleCount]*program.Rule
 	// exact compiles the second-order rules at its first call. It returns [program.ErrNoSecondOrder] if there are none.
 	exact func() error
 	// compileRest compiles what a method on the graph does without, if one comes first.
@@ -101,6 +108,9 @@ func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, err
 	p.priced = m.ReadsPrices()
 	p.describe(resident)
 	p.y, p.z, p.gradient = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient")
+	if p.base = p.y; purpose == Scoring && resident && p.HasSparseRows() && p.C.Size == 0 {
+		p.base = p.SteadyLikeY("base")
+	}
 	p.whole = p.LikeX("whole")
 	if p.u = p.whole; purpose == TrainingSparsely && resident && p.kind != byProjection && !p.onGraph() && p.IndexesX() {
 		p.u = p.ResultIfLarge("u")
@@ -179,6 +189,13 @@ func (p *Problem) state() {
 		p.rules[slopeRule] = p.Rule("slope").Set(p.gradient, program.Grad(g, y))
 	}
 	p.rules[productRule] = p.Rule("product").Set(p.gradient, program.Grad(slope, y))
+	if p.base != y {
+		p.rules[productRule] = p.Rule("product").Set(p.gradient, program.Grad(program.Slope(p.base, z), p.base))
+	}
+	// Random probes misjudge the rare features of sparse rows, whose curvature is far below their neighbours'.
+	if p.kind == byDescent && !p.rough && p.HasSparseRows() && p.HasDiagonal() {
+		p.rules[diagonalRule] = p.Rule("diagonal").Set(p.gradient, program.Diagonal(y, sparseShare))
+	}
 	if p.purpose == Adapting {
 		return
 	}
@@ -226,7 +243,7 @@ func (p *Problem) compile() error {
 		return program.Compile(stated...)
 	}
 	if p.purpose == Scoring && !p.onGraph() && p.rules[implicitRule] != nil && p.HasSecondOrder() {
-		err := together(startRule, lowerRule, slopeRule, normalRule, levelRule, upperRule, productRule, implicitRule)
+		err := together(startRule, lowerRule, slopeRule, normalRule, levelRule, upperRule, diagonalRule, productRule, implicitRule)
 		if !errors.Is(err, program.ErrNoSecondOrder) {
 			p.exact, p.exactFirst = func() error { return nil }, true
 			return err
@@ -239,10 +256,10 @@ func (p *Problem) compile() error {
 		return together(productRule, implicitRule)
 	})
 	if p.onGraph() {
-		p.compileRest = sync.OnceValue(func() error { return together(slopeRule, normalRule, penaltyRule) })
+		p.compileRest = sync.OnceValue(func() error { return together(slopeRule, normalRule, diagonalRule, penaltyRule) })
 		return together(startRule, lowerRule, levelRule, upperRule)
 	}
-	return together(startRule, lowerRule, slopeRule, normalRule, levelRule, upperRule, penaltyRule)
+	return together(startRule, lowerRule, slopeRule, normalRule, levelRule, upperRule, diagonalRule, penaltyRule)
 }
 
 // Width is how many contexts are worth solving side by side.

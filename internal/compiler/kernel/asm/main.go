@@ -49,6 +49,7 @@ func main() {
 		g.vectorKernels()
 		g.poolKernels()
 		g.rowKernels()
+		g.entryKernels()
 		g.shortKernel()
 		g.lineKernels()
 		g.moveKernel()
