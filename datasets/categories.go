@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -189,8 +187,8 @@ func (f *Frame) categoryName(c *frameColumn, row int, words bool) (string, error
 	switch {
 	case text == "" || !words && cell.IsMissing(text) && (c.mostlyNumbers() || f.jumps == nil):
 		return "", f.errMissing(c, row)
-	case f.decoded && strings.ContainsRune(text, utf8.RuneError):
-		return "", f.errAt(c, row, "%.60q has bytes that are not text in the encoding that was used: name the file's own in CSVOptions.Encoding, or save it as UTF-8", text)
+	case f.undecoded(text):
+		return "", f.errAt(c, row, nameTheEncoding)
 	case words:
 		return norm.NFC.String(text), nil
 	case cell.IsMissing(text):

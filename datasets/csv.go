@@ -20,7 +20,7 @@ const columnBytes = 400
 // CSVOptions settles what [LoadCSV] would otherwise find out from the file.
 type CSVOptions struct {
 	// Encoding names the file's encoding as on the web, such as "shift_jis", "gbk"
-	// or "windows-1251". Empty means Unicode, and failing that Windows-1252.
+	// or "windows-1251". Empty means UTF-8. A byte-order mark overrides it.
 	Encoding string
 	// Separator stands between cells. A space means any run of spaces and tabs.
 	// Zero means whichever of comma, tab, semicolon, | and space fits the rows.
@@ -41,7 +41,7 @@ type CSVOptions struct {
 	Text []string
 	// Distinct lists columns in which like spellings, such as hid and hId or 1.1
 	// and 1.10, are different categories, and Merge those in which they are one.
-	// In other columns a rare misspelling is merged, and any doubt is an error.
+	// In other columns only a rare slip in a word is merged, and any doubt is an error.
 	Distinct, Merge []string
 	// MaxBytes limits the file's expanded size and the frame's memory. Zero means 4 GiB.
 	MaxBytes int64
@@ -82,7 +82,7 @@ func (o CSVOptions) check() error {
 }
 
 func (o CSVOptions) read(file *input.File) (*Frame, error) {
-	var given encoding.Encoding
+	given := encoding.Nop // It keeps invalid bytes, which only a cell that is used must not have.
 	if o.Encoding != "" {
 		var err error
 		if given, err = htmlindex.Get(o.Encoding); err != nil {
@@ -105,11 +105,10 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	frame := &Frame{path: "it", unit: "line"} // Errors from here are given the path later.
+	frame := &Frame{path: "it", unit: "line", decoded: o.Encoding != ""} // Errors from here are given the path later.
 	if err := frame.fill(sample.Next, layout, separator, o.Names, file); err != nil {
 		return nil, err
 	}
-	frame.guessed, frame.decoded = file.Guessed, file.Guessed || given != nil
 	frame.chooseMarks(o.Decimal, separator)
 	return frame, o.finish(frame)
 }

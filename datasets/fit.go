@@ -69,6 +69,8 @@ func FitEncoder(frame *Frame, options EncoderOptions) (*Encoder, error) {
 		}
 		encoded := encodedColumn{Name: c.name, Words: c.words}
 		switch categorical := slices.Contains(forced.columns, c); {
+		case frame.undecoded(c.name):
+			err = fmt.Errorf("%s: the name %.60q %s", frame.path, c.name, nameTheEncoding)
 		case c.unnamed:
 			err = fmt.Errorf("%s: %q has no name in the header, so it may only number the rows: drop it, or name it", frame.path, c.name)
 		case !categorical && c.mostlyNumbers():

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -25,8 +26,8 @@ type Frame struct {
 	unit string
 	// jumps lists the rows that do not start on the line after the last one did.
 	jumps []jump
-	// decoded says that the file was not read as Unicode, and guessed that no option named its encoding.
-	decoded, guessed bool
+	// decoded says that an option named the encoding, whose decoder wrote U+FFFD for invalid bytes.
+	decoded bool
 }
 
 type jump struct{ row, line int }
@@ -93,9 +94,17 @@ func (f *Frame) Text(name string) ([]string, error) {
 	}
 	cells := make([]string, f.rows)
 	for row := range cells {
-		cells[row] = c.cells.Text(row)
+		if cells[row] = c.cells.Text(row); f.undecoded(cells[row]) {
+			return nil, f.errAt(c, row, nameTheEncoding)
+		}
 	}
 	return cells, nil
+}
+
+const nameTheEncoding = "has bytes that are not text in the encoding that was used: name the file's own in CSVOptions.Encoding, such as windows-1252 or shift_jis, or save it as UTF-8"
+
+func (f *Frame) undecoded(text string) bool {
+	return !utf8.ValidString(text) || f.decoded && strings.ContainsRune(text, utf8.RuneError)
 }
 
 // finder returns a quicker [Frame.column], for finding many.
@@ -127,7 +136,9 @@ func (f *Frame) column(name string) (*frameColumn, error) {
 	if len(names) > 50 {
 		names = append(names[:49], "…", names[len(names)-1])
 	}
-	if f.positions > 0 {
+	if slices.ContainsFunc(f.Names(), f.undecoded) {
+		hint = ", and the header " + nameTheEncoding
+	} else if f.positions > 0 {
 		hint = fmt.Sprintf(", since %s was read as data: add a header, or set CSVOptions.HeaderLine or Names", f.place(0))
 	}
 	return nil, fmt.Errorf("%s has no column %q: it has %.60q%s", f.path, name, names, hint)
@@ -166,6 +177,10 @@ func (f *Frame) place(row int) string {
 	return fmt.Sprintf("%s %d", f.unit, f.line(row))
 }
 
+// errAt describes the fault in a cell. Invalid bytes come first, since they cause any other.
 func (f *Frame) errAt(c *frameColumn, row int, format string, args ...any) error {
+	if text := c.cells.Text(row); f.undecoded(text) {
+		format, args = "%.60q "+nameTheEncoding, []any{text}
+	}
 	return fmt.Errorf("%s: %s, column %q: %s", f.path, f.place(row), c.name, fmt.Sprintf(format, args...))
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"golang.org/x/text/encoding/japanese"
 )
 
 // labelled makes a column "a" of spellings, each followed by its number of rows.
@@ -77,25 +75,6 @@ func TestDistinctLabelsStayApartInNewRows(t *testing.T) {
 	var encoder Encoder
 	wantEqual(t, json.Unmarshal(saved, &encoder), nil)
 	wantEqual(t, must(encoder.Unseen(labelled(CSVOptions{}, "hid", 1, "HID", 1))), []string{"a=HID"})
-}
-
-func TestAGuessedEncodingMergesNothing(t *testing.T) {
-	// In Windows-1252 these differ in case, and in bytes that it lacks.
-	for _, words := range [][]string{{"オス", "ナス"}, {"高", "香"}, {"亜", "唖"}, {"あ", "く"}, {"＝", "＜"}} {
-		spelt := func(i int) string { return must(japanese.ShiftJIS.NewEncoder().String(words[i])) }
-		groups, err := labelled(CSVOptions{}, spelt(0), 20, spelt(1), 1).GroupBy("a")
-		if len(groups) != 2 {
-			wantError(t, err, "CSVOptions.Encoding")
-		}
-		groups = must(labelled(CSVOptions{Encoding: "Shift_JIS"}, spelt(0), 20, spelt(1), 1).GroupBy("a"))
-		wantEqual(t, len(groups) == 2 && strings.Contains(words[0]+words[1], groups[0].Name), true)
-	}
-	wantEqual(t, namesOf(labelled(CSVOptions{}, "K\xf6ln", 1, "Ulm", 9, "ULM", 1)), []string{"Köln", "Ulm"})
-	wantEqual(t, namesOf(labelled(CSVOptions{Encoding: "latin1"}, "K\xf6ln", 9, "K\xd6LN", 1)), []string{"Köln"})
-	_, err := labelled(CSVOptions{Encoding: "utf-8"}, "K\xf6ln", 1).GroupBy("a")
-	wantError(t, err, "line 2", "CSVOptions.Encoding")
-	_, err = ReadCSV(strings.NewReader(shop), CSVOptions{Encoding: "runes"})
-	wantError(t, err, `Encoding is "runes"`)
 }
 
 func TestLongIdentifiersNeverBecomeOne(t *testing.T) {

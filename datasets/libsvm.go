@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"golang.org/x/text/encoding"
 	"gorgonia.org/tensor"
 
 	"github.com/csbo/csbo/datasets/internal/cell"
@@ -63,7 +64,7 @@ type entry struct {
 }
 
 func (o LIBSVMOptions) read(file *input.File) (model.Values, error) {
-	next, err := file.Lines(nil)
+	next, err := file.Lines(encoding.Nop)
 	if err != nil {
 		return nil, err
 	}

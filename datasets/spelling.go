@@ -61,7 +61,6 @@ func tidy(name string) string {
 var (
 	// looksLikeCode matches mixed case, as in hId, mW and MHz, and more digits than float64 holds.
 	looksLikeCode = regexp.MustCompile(`\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}|[1-9](?:\.?\d){15}`).MatchString
-	beyondASCII   = regexp.MustCompile(`[^[:ascii:]]`).MatchString
 )
 
 // stray is a spelling that would join a more usual one.
@@ -92,10 +91,7 @@ func (f *Frame) checkStrays(c *frameColumn, strays []stray, categories int) erro
 // checkSpelling refuses to read s as usual unless the options say so, or it is
 // likely to be a slip and neither looks like a code.
 func (f *Frame) checkSpelling(c *frameColumn, s spelling, usual string, likely bool) error {
-	switch {
-	case f.guessed && beyondASCII(s.name):
-		return f.errAt(c, s.row, "%.60q and %.60q differ little in Windows-1252, but that encoding is a guess: name the file's own in CSVOptions.Encoding, or save it as UTF-8", s.name, usual)
-	case c.merge, tidy(s.name) == tidy(usual), likely && !looksLikeCode(s.name) && !looksLikeCode(usual):
+	if c.merge || tidy(s.name) == tidy(usual) || likely && !looksLikeCode(s.name) && !looksLikeCode(usual) {
 		return nil
 	}
 	return f.errAt(c, s.row, "%.60q and %.60q may be one category or two: list the column in CSVOptions.Distinct to keep them apart, or in CSVOptions.Merge to make them one", s.name, usual)

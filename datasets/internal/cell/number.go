@@ -80,8 +80,5 @@ func Trim(text []byte) []byte {
 	if len(text) == 0 || visible(text[0]) && visible(text[len(text)-1]) {
 		return text
 	}
-	return bytes.TrimFunc(text, func(r rune) bool {
-		// A soft hyphen may be half of a character, misread as Windows-1252.
-		return unicode.IsSpace(r) || unicode.IsControl(r) || r > '\u00AD' && unicode.Is(unicode.Cf, r)
-	})
+	return bytes.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf) })
 }

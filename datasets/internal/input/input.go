@@ -1,5 +1,5 @@
 // Package input opens users' files: plain or gzipped, within a limit on their
-// size, and as lines of text in whichever encoding they were saved.
+// size, and as lines of text.
 package input
 
 import (
@@ -28,8 +28,6 @@ type File struct {
 	Size int64
 	// Limit is the most bytes that a reader may hold.
 	Limit int64
-	// Guessed says that [File.Lines] has taken some line for Windows-1252.
-	Guessed bool
 	// whole is nil unless the content can be read in any order.
 	whole *io.SectionReader
 }
