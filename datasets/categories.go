@@ -12,11 +12,10 @@ import (
 
 // Categories returns a column of tasks or labels as codes from 0: row i holds
 // names[codes[i]]. The names are sorted, by value where they are numbers. A
-// rare spelling that differs from a common one only in letter case or a final
-// full stop, or that is the same number, joins its category; [Frame.Merged] lists
-// these. Like spellings that may be different labels are an error, which
-// [CSVOptions] Distinct or Merge settles. So is a missing cell, or a stray word
-// among numbers.
+// rare spelling of a word that differs from a common one only in letter case or a
+// final full stop joins its category; [Frame.Merged] lists these. Other like
+// spellings, such as m and M or 1.1 and 1.10, are an error that [CSVOptions] Distinct
+// or Merge settles. A missing cell and a stray word among numbers are errors too.
 func (f *Frame) Categories(name string) (codes []int, names []string, err error) {
 	c, err := f.column(name)
 	if err != nil {
@@ -94,18 +93,20 @@ func (f *Frame) categorise(c *frameColumn, how reading) (found categorised, err 
 		return cmp.Or(a.meaning.compare(b.meaning), cmp.Compare(b.cells, a.cells))
 	})
 	var usual spelling
-	rank, strays := make([]int, len(all)), []stray{}
+	rank, slips := make([]int, len(all)), 0
 	for i, s := range all {
 		if i == 0 || s.meaning != usual.meaning {
 			usual, found.names = s, append(found.names, s.name)
 		} else {
-			strays = append(strays, stray{s, usual})
+			if tidy(s.name) != tidy(usual.name) {
+				slips += s.cells
+			}
+			if err := f.checkSpelling(c, s, usual.name, slipRatio*s.cells <= usual.cells && slipShare*slips <= f.rows); err != nil {
+				return categorised{}, err
+			}
 			found.merged = append(found.merged, Merge{c.name, s.name, usual.name, s.cells})
 		}
 		rank[s.code] = len(found.names) - 1
-	}
-	if err := f.checkStrays(c, strays, len(found.names)); err != nil {
-		return categorised{}, err
 	}
 	found.codes = renumber(codes, rank)
 	return found, nil
@@ -141,9 +142,9 @@ func (f *Frame) recode(c *frameColumn, known []string, how reading, checked bool
 				found.names = append(found.names, s.name)
 			}
 		case s.name != known[i]:
-			// New rows may be few, or all spelt otherwise, so only two common spellings are in doubt.
+			// New rows may all be spelt otherwise, so either spelling may be the rare one.
 			fewer, more := min(s.cells, asKnown[i]), max(s.cells, asKnown[i])
-			if err := f.checkSpelling(c, s, known[i], fewer < slipRatio || slipRatio*fewer <= more); checked && err != nil {
+			if err := f.checkSpelling(c, s, known[i], slipRatio*fewer <= more); checked && err != nil {
 				return categorised{}, err
 			}
 			found.merged = append(found.merged, Merge{c.name, s.name, known[i], s.cells})

@@ -47,8 +47,6 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"empty columns":   strings.ReplaceAll(shop, "\n", ",,\n"),
 		"quotes":          strings.ReplaceAll(shop, ",1.5", `, "1.5"`),
 		"full width":      strings.Replace(shop, "Mon", "Ｍｏｎ", 1),
-		"full stop":       strings.Replace(shop, "Mon", "Mon.", 1),
-		"letter case":     strings.Replace(shop, "Mon", "MON", 1),
 		"UTF-16BE":        must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(shop)),
 		"gzip":            string(gzipped([]byte(shop))),
 		"decimal commas":  strings.NewReplacer(",", ";", ".", ",").Replace(shop),
@@ -139,7 +137,7 @@ func TestFrameChoosesColumns(t *testing.T) {
 }
 
 func TestFrameCategories(t *testing.T) {
-	frame := frameOf("n,word,long,stray\n10,b,9007199254740993,1\n2,A,9007199254740992,2\n2.0,a,1,x\n")
+	frame := frameOf("n,word,long,stray\n10,b,9007199254740993,1\n2,A,9007199254740992,2\n2.0,Ａ,1,x\n")
 	for column, want := range map[string]struct {
 		codes []int
 		names []string

@@ -28,7 +28,7 @@ func TestSlipsAreMergedAndListed(t *testing.T) {
 	encoder := must(FitEncoder(frame, EncoderOptions{}))
 	wantEqual(t, must(encoder.Merged(frame)), want)
 	wantEqual(t, must(encoder.Merged(labelled(CSVOptions{}, "sat", 20))), []Merge{{"a", "sat", "SAT", 20}})
-	for _, later := range []*Frame{labelled(CSVOptions{}, "sAT", 1), labelled(CSVOptions{}, "sat", 20, "SAT", 20)} {
+	for _, later := range []*Frame{labelled(CSVOptions{}, "sAT", 1), labelled(CSVOptions{}, "sat", 20, "SAT", 20), labelled(CSVOptions{}, "sat", 1, "SAT", 2)} {
 		_, err = encoder.Encode(later, "f")
 		wantError(t, err, `and "SAT" may be one category or two`)
 	}
@@ -44,6 +44,8 @@ func TestDifferentLabelsNeverBecomeOneInSilence(t *testing.T) {
 	for _, column := range [][]any{
 		{"hid", 10, "hId", 10}, {"MW", 99, "mW", 1}, {"AA", 81, "Aa", 18}, {"a", 1, "A", 1, "b", 1, "B", 1}, {"x2", 9, "x²", 9},
 		{"Masse", 9, "Maße", 9}, {"no", 9, "no.", 9}, {"1.1", 9, "1.10", 9}, {"7", 9, "007", 9},
+		{"A", 1, "a", 1, "b", 1}, {"m", 2, "M", 1}, {"m", 99, "M", 1}, {"CO", 99, "Co", 1}, {"1.1", 2, "1.10", 1}, {"1.1", 99, "1.10", 1},
+		{"7", 99, "007", 1}, {"1000", 99, "1e3", 1}, {"Polish", 4, "polish", 1, "Czech", 20}, {"Mon", 5, "Mon.", 1}, {"Masse", 99, "Maße", 1},
 		{"0.12345678901234567891", 1, "0.12345678901234567892", 1}, identifiers,
 	} {
 		t.Run(fmt.Sprint(column[2]), func(t *testing.T) {
@@ -64,6 +66,18 @@ func TestDifferentLabelsNeverBecomeOneInSilence(t *testing.T) {
 func namesOf(frame *Frame) []string {
 	_, names, err := frame.Categories("a")
 	return must(names, err)
+}
+
+func TestNewRowsNeverRespellASymbolOrANumber(t *testing.T) {
+	for known, later := range map[string]string{"m": "M", "1.1": "1.10", "7": "007"} {
+		training, rows := labelled(CSVOptions{}, known, 20), labelled(CSVOptions{}, later, 1)
+		_, errCodes := rows.Codes("a", namesOf(training))
+		_, errEncode := must(FitEncoder(training, EncoderOptions{Categorical: []string{"a"}})).Encode(rows, "f")
+		for _, err := range []error{errCodes, errEncode} {
+			wantError(t, err, "CSVOptions.Distinct", "CSVOptions.Merge")
+		}
+		wantEqual(t, must(labelled(CSVOptions{Merge: []string{"a"}}, later, 1).Codes("a", namesOf(training))), []int{0})
+	}
 }
 
 func TestDistinctLabelsStayApartInNewRows(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/csbo/csbo/datasets/internal/cell"
 )
 
-// A spelling is a slip if the usual one is slipRatio times as common, and if at
-// most one cell in slipShare of the column is such a slip.
+// A spelling is rare if the usual one is slipRatio times as common, and if at
+// most one cell in slipShare of the column has such a spelling.
 const slipRatio, slipShare = 5, 10
 
 // spelling is one way in which a column writes a category.
@@ -59,39 +59,20 @@ func tidy(name string) string {
 }
 
 var (
-	// looksLikeCode matches mixed case, as in hId, mW and MHz, and more digits than float64 holds.
-	looksLikeCode = regexp.MustCompile(`\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}|[1-9](?:\.?\d){15}`).MatchString
+	hasWord      = regexp.MustCompile(`\pL{3}`).MatchString
+	hasMixedCase = regexp.MustCompile(`\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}`).MatchString
 )
 
-// stray is a spelling that would join a more usual one.
-type stray struct {
-	spelling
-	usual spelling
+// isSameWord reports whether a and b differ only in letter case or a final full stop. It is false for
+// numbers, and for symbols and codes such as m, Co and hId, in which such a difference has a meaning.
+func isSameWord(a, b string) bool {
+	a, b = strings.TrimSuffix(tidy(a), "."), strings.TrimSuffix(tidy(b), ".")
+	return strings.EqualFold(a, b) && hasWord(a) && !hasMixedCase(a) && !hasMixedCase(b)
 }
 
-// checkStrays refuses to merge spellings that are not clearly slips.
-func (f *Frame) checkStrays(c *frameColumn, strays []stray, categories int) error {
-	slips := 0
-	for _, s := range strays {
-		if tidy(s.name) != tidy(s.usual.name) {
-			slips += s.cells
-		}
-	}
-	for _, s := range strays {
-		rare := slipRatio*s.cells <= s.usual.cells && slipShare*slips <= f.rows
-		// A short table has no common spellings, but identifiers have none either.
-		alone := slips == 1 && (s.usual.cells > 1 || categories <= fewCategories)
-		if err := f.checkSpelling(c, s.spelling, s.usual.name, rare || alone); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkSpelling refuses to read s as usual unless the options say so, or it is
-// likely to be a slip and neither looks like a code.
-func (f *Frame) checkSpelling(c *frameColumn, s spelling, usual string, likely bool) error {
-	if c.merge || tidy(s.name) == tidy(usual) || likely && !looksLikeCode(s.name) && !looksLikeCode(usual) {
+// checkSpelling refuses to read s as usual unless the options say so, or it is a rare way to write the same word.
+func (f *Frame) checkSpelling(c *frameColumn, s spelling, usual string, rare bool) error {
+	if c.merge || tidy(s.name) == tidy(usual) || rare && isSameWord(s.name, usual) {
 		return nil
 	}
 	return f.errAt(c, s.row, "%.60q and %.60q may be one category or two: list the column in CSVOptions.Distinct to keep them apart, or in CSVOptions.Merge to make them one", s.name, usual)
