@@ -18,11 +18,11 @@ import (
 func TestCSVNumbersOfEveryLocale(t *testing.T) {
 	for text, want := range map[string][]float64{
 		"a,b\n\"1,234\",1\n900,2\n":            {1234, 900},
-		"a,b\n1.234,1\n900,2\n":                {1.234, 900},
+		"a,b\n1.234,1\n900,2\n0.5,3\n":         {1.234, 900, 0.5},
 		"a,b\n\"1,5\",1\n\"1,250\",2\n":        {1.5, 1.25},
 		"a,b\n\"12,34,567.5\",1\n1'000,2\n":    {1234567.5, 1000},
 		"a;b\n1.234;0,5\n900;2\n":              {1234, 900},
-		"a;b\n1.234;0.5\n900;2\n":              {1.234, 900},
+		"a;b\n1.234;0.5\n9.000;2\n":            {1.234, 9},
 		"a;b\n1,234;1\n0,125;2\n":              {1.234, 0.125},
 		"a;b\n1.234;1\n1.234.567;2\n":          {1234, 1234567},
 		"a\tb\n-1\u202F234,5\t1\n1,5E-03\t2\n": {-1234.5, 0.0015},
@@ -32,6 +32,27 @@ func TestCSVNumbersOfEveryLocale(t *testing.T) {
 		"# a,b\n1.5,2\n3,4\n":                  {1.5, 3},
 	} {
 		t.Run(text, func(t *testing.T) { wantEqual(t, must(frameOf(text).Numbers("a")), want) })
+	}
+}
+
+func TestMarksThatMayBeThousandsAreNeverGuessed(t *testing.T) {
+	for text, want := range map[string][]float64{
+		"a,b\n985,1\n1.600,2\n":           {985, 1600},
+		"a,b\n1.349,1\n-12.020,2\n":       {1349, -12020},
+		"a,b\n985,0.5\n1.600,2\n":         {985, 1600},
+		"a b\n985 1\n1.600 2\n":           {985, 1600},
+		"a\n985\n1.600\n":                 {985, 1600},
+		"a;b\n985;0,5\n1,600;2\n":         {985, 1.6},
+		"a,b\n\"1,659\",1\n\"1,709\",2\n": {1.659, 1.709},
+	} {
+		t.Run(text, func(t *testing.T) {
+			_, errNumbers := frameOf(text).Numbers("a")
+			_, errGroups := frameOf(text).GroupBy("a")
+			for _, err := range []error{errNumbers, errGroups} {
+				wantError(t, err, "thousands", "CSVOptions.Decimal")
+			}
+			wantEqual(t, must(must(readText(text, CSVOptions{Decimal: ','})).Numbers("a")), want)
+		})
 	}
 }
 
@@ -87,7 +108,7 @@ func TestCSVAsPandasAndRWriteIt(t *testing.T) {
 			wantEqual(t, fmt.Sprint(frame.Names(), frame.Len()), want)
 		})
 	}
-	wantEqual(t, must(frameOf("\"a\" \"b\"\n\"1\" 1.234 5\n\"2\" 2 6\n").Numbers("a")), []float64{1.234, 2})
+	wantEqual(t, must(frameOf("\"a\" \"b\"\n\"1\" 1.234 5\n\"2\" 2.5 6\n").Numbers("a")), []float64{1.234, 2.5})
 	_, err := frameOf("a\n1.5\n\"\"\n2.5\n").Numbers("a")
 	wantError(t, err, "line 3", "missing")
 	for _, text := range []string{"0,1,2\n1,0,1\n", "0,1\n17,40\n", "0,1\n1,0.5\n", "0\n0.5\n", "0,1,label\n.5,.2,cat\n", "2019,2020\n5,6\n"} {

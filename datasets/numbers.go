@@ -5,7 +5,6 @@ import (
 	"regexp"
 
 	"github.com/csbo/csbo/datasets/internal/cell"
-	"github.com/csbo/csbo/datasets/internal/delimited"
 )
 
 // Numbers returns a column of numbers. A cell that is missing, infinite or not
@@ -65,20 +64,18 @@ func (f *Frame) chooseMarks(decimal rune, separator string) {
 	}
 	for _, c := range f.columns {
 		ownPoints, ownCommas := c.cells.Count(cell.PointOnly), c.cells.Count(cell.CommaOnly)
-		comma := false
+		// 985 beside 1.600 is how thousands are written, so no other column can make decimals of them.
+		comma, whole := false, c.cells.Count(cell.Whole) > 0
 		switch {
 		case decimal != 0:
 			comma = decimal == ','
 		case ownPoints+ownCommas > 0:
 			comma = ownCommas > ownPoints
-		case (points > 0) != (commas > 0):
-			comma = commas > 0
-			// A quoted list such as "1,2" is no reason to read another column's "1,234" as 1.234.
-			c.unsure = comma && separator == ","
-		case commas == 0 && separator == ",":
-			// Locales with a decimal comma separate cells by something else.
-		case commas == 0 && (separator == " " || separator == delimited.None):
-			c.unsure = c.cells.Count(cell.UnclearComma) > 0
+		case commas > 0:
+			// A quoted list such as "1,2" shows nothing about another column.
+			comma, c.unsure = true, points > 0 || separator == "," || whole && c.cells.Count(cell.UnclearComma) > 0
+		case points > 0, whole && separator == ",":
+			c.unsure = whole && c.cells.Count(cell.UnclearPoint) > 0
 		default:
 			c.unsure = true
 		}
@@ -90,7 +87,7 @@ func (f *Frame) chooseMarks(decimal rune, separator string) {
 
 func (f *Frame) checkMark(c *frameColumn) error {
 	if row := c.cells.First(cell.UnclearPoint, cell.UnclearComma); c.unsure && row < f.rows {
-		return f.errAt(c, row, "the mark in %q may stand for decimals or for thousands: set CSVOptions.Decimal to '.' or ',', or save the file with commas between cells and decimal points", c.cells.Text(row))
+		return f.errAt(c, row, "the mark in %q may stand for decimals or for thousands: set CSVOptions.Decimal to the file's decimal mark, '.' or ','", c.cells.Text(row))
 	}
 	return nil
 }
