@@ -10,6 +10,7 @@ import (
 	"image/color"
 	"image/jpeg"
 	"image/png"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -133,6 +134,56 @@ func TestImagesAreTurnedUpright(t *testing.T) {
 		wantPixels(t, slices.Insert(pngOf(stored), afterIHDR, pngChunk("eXIf"+big)...), ImageOptions{Grey: true}, 0, want...)
 		wantPixels(t, slices.Insert(jpegOf(stored), 2, []byte("\xff\xfe\x00\x03c\xff\xe1\x00\x1eExif\x00\x00"+little)...), ImageOptions{Grey: true}, 3, want...)
 	}
+}
+
+func TestAnOrientationCountsWhereverItIs(t *testing.T) {
+	const turned = "MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
+	noise := make([]byte, 800*600)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	large := pngOf(greyOf(800, noise...))
+	comments := bytes.Repeat(append([]byte("\xff\xfe\xff\xff"), make([]byte, 0xffff-2)...), 5)
+	exif := append([]byte("\xff\xe1\x00\x22Exif\x00\x00"), turned...)
+	for name, file := range map[string][]byte{
+		"after the pixels.png": slices.Insert(large, len(large)-12, pngChunk("eXIf"+turned)...),
+		"after comments.jpg":   slices.Insert(jpegOf(greyOf(800, make([]byte, 800*600)...)), 2, slices.Concat(comments, exif)...),
+	} {
+		files := map[string][]byte{name: file}
+		for _, root := range []string{folderOf(t, files), tempFile(t, "a.zip", zipOf(files))} {
+			wantEqual(t, must(LoadImages(root, ImageOptions{Grey: true})).Pixels.Shape, tensor.Shape{1, 1, 800, 600})
+		}
+	}
+}
+
+func classesOf(root string) (names []string) {
+	for _, class := range must(LoadImages(root, ImageOptions{})).Classes {
+		names = append(names, class.Name)
+	}
+	return names
+}
+
+func filesOf(names ...string) map[string][]byte {
+	files := map[string][]byte{}
+	for _, name := range names {
+		files[name] = pngOf(greyOf(1, 0))
+	}
+	return files
+}
+
+func TestAFileServersFoldersAreNoClasses(t *testing.T) {
+	files := filesOf("oak/1.png", "@/1.png", "#1/1.png", "$/1.png", "oak/@eaDir/1.png/SYNOPHOTO_THUMB_M.jpg", "oak/.@__thumb/s1001.png",
+		"oak/@__thumb/1.png", "#recycle/elm/1.png", "@Recycle/elm/1.png", "$RECYCLE.BIN/S-1-5/1.png", "#snapshot/monday/oak/1.png")
+	for _, root := range []string{folderOf(t, files), tempFile(t, "a.zip", zipOf(files))} {
+		wantEqual(t, classesOf(root), []string{"#1", "$", "@", "oak"})
+	}
+}
+
+// 表 in Shift JIS, and 功 in Big5, end in the byte of a backslash.
+func TestHalfACharacterPartsNoFolders(t *testing.T) {
+	archive := func(names ...string) string { return tempFile(t, "a.zip", zipOf(filesOf(names...))) }
+	wantEqual(t, classesOf(archive("coin/1.png", "coin/\x95\x5c2.png", "\xa5\x5c/1.png", "\xa5\x5cb/1.png")), []string{"coin", "\xa5\x5c", "\xa5\x5cb"})
+	wantEqual(t, classesOf(archive(`表\1.png`, `coin\1.png`)), []string{"coin", "表"})
+	_, err := LoadImages(archive("coin\\\x95\x5c2.png"), ImageOptions{})
+	wantError(t, err, "not UTF-8", "unpack")
 }
 
 func TestABadImageIsNamed(t *testing.T) {

@@ -13,13 +13,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // File is an image that has not been read yet.
 type File struct {
 	// Path starts below the folder or archive, and has forward slashes.
 	Path string
-	open func() (io.ReadCloser, error)
+	// Bytes is the length of the file, which is read whole.
+	Bytes float64
+	open  func() (io.ReadCloser, error)
 }
 
 // extensions includes formats that are refused, so that no image is lost in silence.
@@ -27,8 +30,15 @@ var extensions = strings.Fields(".png .jpg .jpeg .jpe .jfif .gif .bmp .tif .tiff
 
 func isImage(name string) bool { return slices.Contains(extensions, strings.ToLower(path.Ext(name))) }
 
+// systemFolders hold the thumbnails, deleted files and snapshots of macOS, Windows, and Synology, QNAP and
+// NetApp servers. They are listed by name, since a class may also start with @, # or $.
+var systemFolders = []string{
+	"__macosx", "network trash folder", "$recycle.bin", "recycler", "system volume information", "lost+found",
+	"@eadir", "#recycle", "#snapshot", "@sharesnap", "@__thumb", "@recycle", "@recently-snapshot", "@transcode", "~snapshot",
+}
+
 func isHidden(name string) bool {
-	return name == "__MACOSX" || strings.HasPrefix(name, ".") && name != ".."
+	return slices.Contains(systemFolders, strings.ToLower(name)) || strings.HasPrefix(name, ".") && name != ".."
 }
 
 // List returns the images in an open folder or zip archive, in the order of their paths.
@@ -52,10 +62,19 @@ func inArchive(content io.ReaderAt, size int64) (files []File, err error) {
 		return nil, errors.New("it is neither a folder nor a whole zip archive: name the folder that holds the classes, or a zip of it")
 	}
 	for _, member := range archive.File {
-		// Some of Windows' archivers write backslashes.
-		name := path.Clean(strings.ReplaceAll(member.Name, `\`, "/"))
-		if isImage(name) && !member.FileInfo().IsDir() && !slices.ContainsFunc(strings.Split(name, "/"), isHidden) {
-			files = append(files, File{name, member.Open})
+		name := member.Name
+		if !isImage(name) || member.FileInfo().IsDir() {
+			continue
+		}
+		// Some of Windows' archivers part folders by backslashes, but in Shift JIS, GBK and Big5 that byte is also half of a character.
+		if !member.NonUTF8 || !strings.Contains(name, "/") {
+			if !utf8.ValidString(name) && strings.Contains(name, `\`) {
+				return nil, fmt.Errorf("the name %q is not UTF-8, so its backslashes may not part folders: unpack the archive, and name the folder", name)
+			}
+			name = strings.ReplaceAll(name, `\`, "/")
+		}
+		if name = path.Clean(name); !slices.ContainsFunc(strings.Split(name, "/"), isHidden) {
+			files = append(files, File{name, float64(member.UncompressedSize64), member.Open})
 		}
 	}
 	return files, nil
@@ -86,7 +105,7 @@ func inFolder(root, folder string, above []fs.FileInfo) (files []File, err error
 			}
 			files = append(files, below...)
 		case info.Mode().IsRegular() && isImage(name):
-			files = append(files, File{name, func() (io.ReadCloser, error) { return os.Open(full) }})
+			files = append(files, File{name, float64(info.Size()), func() (io.ReadCloser, error) { return os.Open(full) }})
 		}
 	}
 	return files, nil

@@ -1,24 +1,19 @@
 package picture
 
 import (
+	"bytes"
 	"image"
-	"io"
 	"math"
 )
 
 // Read decodes the image at the given size into planes, which has room for one
 // plane of grey or for three of red, green and blue, each row by row.
 func (h Header) Read(planes []float64, size image.Point) error {
-	r, err := h.file.open()
+	content, err := h.file.read()
 	if err != nil {
 		return err
 	}
-	defer r.Close()
-	decoded, err := h.decode(r)
-	if err == nil {
-		// An archive verifies its checksum only on a read that reaches the end.
-		_, err = io.Copy(io.Discard, r)
-	}
+	decoded, err := h.decode(bytes.NewReader(content))
 	if err != nil {
 		return errDamaged(err)
 	}
