@@ -14,8 +14,8 @@ import (
 	"github.com/csbo/csbo/datasets/internal/input"
 )
 
-// columnBytes is about what an empty column takes.
-const columnBytes = 400
+// columnBytes is about what a column takes before its cells.
+const columnBytes = 800
 
 // CSVOptions settles what [LoadCSV] would otherwise find out from the file.
 type CSVOptions struct {

@@ -18,15 +18,14 @@ var pandasIndex = regexp.MustCompile(`^Unnamed: \d+$`).MatchString
 
 // fill reads the table that the layout finds among the lines.
 func (f *Frame) fill(next func() ([]byte, error), layout delimited.Layout, separator string, names []string, file *input.File) error {
-	room := file.Limit - int64(layout.Width)*columnBytes
-	if room < 0 {
-		return file.ErrLimit(fmt.Sprintf("its %d columns are", layout.Width))
+	if err := file.Fit(float64(layout.Width) * columnBytes); err != nil {
+		return fmt.Errorf("its %d columns are %w", layout.Width, err)
 	}
 	if err := f.nameColumns(layout, names); err != nil {
 		return fmt.Errorf("%s %d: %w", f.unit, layout.Line, err)
 	}
 	rows := &delimited.Rows{Next: next, Separator: separator, MostBytes: file.MostLine(), OneColumn: layout.Width == 1}
-	return f.readRows(rows, layout, room, file)
+	return f.readRows(rows, layout, file)
 }
 
 func (f *Frame) nameColumns(layout delimited.Layout, names []string) error {
@@ -51,7 +50,8 @@ func (f *Frame) nameColumns(layout delimited.Layout, names []string) error {
 	return nil
 }
 
-func (f *Frame) readRows(rows *delimited.Rows, layout delimited.Layout, room int64, file *input.File) error {
+func (f *Frame) readRows(rows *delimited.Rows, layout delimited.Layout, file *input.File) error {
+	held := int64(layout.Width) * columnBytes
 	err := rows.SkipTo(layout.Line)
 	if err == nil && layout.Header != nil && !layout.Named {
 		_, err = rows.Read()
@@ -65,10 +65,11 @@ func (f *Frame) readRows(rows *delimited.Rows, layout delimited.Layout, room int
 			return err
 		}
 		for i, c := range f.columns {
-			room -= int64(c.cells.Append(cells[i]))
+			held += int64(c.cells.Append(cells[i]))
 		}
-		if room -= int64(f.addRow(rows.Line)); room < 0 {
-			return file.ErrLimit(fmt.Sprintf("at %s %d the table is", f.unit, rows.Line))
+		held += int64(f.addRow(rows.Line))
+		if err := file.Fit(float64(held)); err != nil {
+			return fmt.Errorf("at %s %d the table is %w", f.unit, rows.Line, err)
 		}
 	}
 	if !errors.Is(err, io.EOF) {

@@ -1,7 +1,6 @@
 package datasets
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"image"
@@ -18,8 +17,8 @@ import (
 	"github.com/csbo/csbo/model"
 )
 
-// decodingBytes bounds what a decoder holds for each pixel.
-const decodingBytes = 32
+// decodingBytes bounds what a decoder holds for each pixel, and a file is held fileCopies times while it is read.
+const decodingBytes, fileCopies = 32, 2
 
 // ImageOptions adjusts [LoadImages].
 type ImageOptions struct {
@@ -31,7 +30,7 @@ type ImageOptions struct {
 	// Skip, if set, says which images to leave unread, by their [Images.Paths].
 	Skip func(path string) bool
 	// MaxBytes limits the result, at 8 bytes a number, and the decoding of any one
-	// image, at 32 bytes a pixel. Zero means 4 GiB.
+	// image, at 32 bytes a pixel and twice its file. Zero means 4 GiB.
 	MaxBytes int64
 }
 
@@ -49,29 +48,30 @@ type Images struct {
 }
 
 // LoadImages reads the PNG and JPEG images in a folder or a zip archive, at any
-// depth. It passes over hidden files and files that are not images. Each image
+// depth. It passes over hidden files, file servers' thumbnails, and files that are not images. Each image
 // is turned upright as its EXIF says, laid on white where it is transparent, and
 // resized as by Pillow's BOX filter. One that cannot be read is an error that names it.
 func LoadImages(path string, options ImageOptions) (*Images, error) {
 	if min(options.Height, options.Width) < 0 || (options.Height == 0) != (options.Width == 0) {
 		return nil, fmt.Errorf("datasets: ImageOptions has Height %d and Width %d: make both positive, or both 0 to keep the size", options.Height, options.Width)
 	}
-	if options.MaxBytes < 0 {
-		return nil, fmt.Errorf("datasets: MaxBytes is %d: use a positive limit, or 0 for 4 GiB", options.MaxBytes)
+	budget, err := input.NewBudget(options.MaxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("datasets: %w", err)
 	}
 	root, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	images, err := options.read(root)
+	images, err := options.read(root, budget)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return images, nil
 }
 
-func (o ImageOptions) read(root *os.File) (*Images, error) {
+func (o ImageOptions) read(root *os.File, budget input.Budget) (*Images, error) {
 	files, err := picture.List(root)
 	if err != nil {
 		return nil, err
@@ -80,8 +80,7 @@ func (o ImageOptions) read(root *os.File) (*Images, error) {
 	if len(files) == 0 {
 		return nil, errors.New("there are no PNG or JPEG images to read: name a folder or a zip archive that has a folder of them for each class")
 	}
-	limit := cmp.Or(o.MaxBytes, input.DefaultLimit)
-	headers, size, err := o.headers(files, limit)
+	headers, size, err := o.headers(files, budget)
 	if err != nil {
 		return nil, err
 	}
@@ -89,15 +88,8 @@ func (o ImageOptions) read(root *os.File) (*Images, error) {
 	if o.Grey {
 		shape[1] = 1
 	}
-	bytes := memory.Number * float64(shape[0]*shape[1]) * float64(size.X) * float64(size.Y)
-	if bytes > float64(limit) {
-		return nil, fmt.Errorf("images of shape %v are past the limit of %d bytes: set a smaller Height and Width, or raise MaxBytes in the options", shape, limit)
-	}
-	err = memory.Check(bytes, func() (string, string) {
-		return fmt.Sprintf("images of shape %v", shape), "set a smaller Height and Width"
-	})
-	if err != nil {
-		return nil, err
+	if err := budget.Fit(memory.Number * float64(shape[0]*shape[1]) * float64(size.X) * float64(size.Y)); err != nil {
+		return nil, fmt.Errorf("images of shape %v are %w, or set a smaller Height and Width", shape, err)
 	}
 	images := &Images{}
 	for _, f := range files {
@@ -109,6 +101,9 @@ func (o ImageOptions) read(root *os.File) (*Images, error) {
 	images.Classes = byFolder(images.Paths)
 	images.Pixels = model.Tensor{Name: "images", Shape: shape, Data: make([]float64, shape.TotalSize())}
 	for i, header := range headers {
+		if err := checkDecoding(files[i], header.Size, budget); err != nil {
+			return nil, err
+		}
 		if err := header.Read(columnOf(images.Pixels).Row(i), size); err != nil {
 			return nil, fmt.Errorf("%s: %w", files[i].Path, err)
 		}
@@ -117,15 +112,19 @@ func (o ImageOptions) read(root *os.File) (*Images, error) {
 }
 
 // headers checks every image's size before any is decoded, and returns the size of the result.
-func (o ImageOptions) headers(files []picture.File, limit int64) (headers []picture.Header, size image.Point, err error) {
+func (o ImageOptions) headers(files []picture.File, budget input.Budget) (headers []picture.Header, size image.Point, err error) {
 	size = image.Pt(o.Width, o.Height)
 	for i, f := range files {
+		if err := budget.Fit(fileCopies * f.Bytes); err != nil {
+			return nil, size, fmt.Errorf("%s is %w", f.Path, err)
+		}
 		h, err := f.Header()
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, size, fmt.Errorf("%s: %w", f.Path, err)
-		case int64(h.Size.X)*int64(h.Size.Y) > limit/decodingBytes:
-			return nil, size, fmt.Errorf("%s claims %d×%d pixels, too many to decode within the limit of %d bytes: shrink it, or raise MaxBytes in the options", f.Path, h.Size.X, h.Size.Y, limit)
+		}
+		switch err := checkDecoding(f, h.Size, budget); {
+		case err != nil:
+			return nil, size, err
 		case o.Width == 0 && i == 0:
 			size = h.Size
 		case o.Width == 0 && h.Size != size:
@@ -134,6 +133,14 @@ func (o ImageOptions) headers(files []picture.File, limit int64) (headers []pict
 		headers = append(headers, h)
 	}
 	return headers, size, nil
+}
+
+func checkDecoding(f picture.File, size image.Point, budget input.Budget) error {
+	budget = input.Budget{Limit: budget.Limit} // What was granted to the result is now in use.
+	if err := budget.Fit(decodingBytes*float64(size.X)*float64(size.Y) + fileCopies*f.Bytes); err != nil {
+		return fmt.Errorf("%s claims %d×%d pixels, which are %w", f.Path, size.X, size.Y, err)
+	}
+	return nil
 }
 
 func byFolder(paths []string) (classes Groups) {

@@ -179,12 +179,13 @@ func finiteNumber(text []byte) (float64, bool) {
 
 // checkLimit refuses the rows so far if their final form would pass the file's limit.
 func (s *sparseRows) checkLimit(file *input.File, line int) error {
-	n := s.rows.Rows()
-	switch {
-	case s.Sparse && sparseBytes(n, len(s.rows.Index)) > float64(file.Limit):
-		return file.ErrLimit(fmt.Sprintf("line %d: %d entries are", line, len(s.rows.Index)))
-	case !s.Sparse && int64(s.rows.Columns) >= file.Limit/8/int64(n):
-		return fmt.Errorf("%w, or set LIBSVMOptions.Sparse", file.ErrLimit(fmt.Sprintf("line %d: %d rows of %d features are", line, n, s.rows.Columns)))
+	n, entries := s.rows.Rows(), len(s.rows.Index)
+	if s.Sparse {
+		if err := file.Fit(sparseBytes(n, entries)); err != nil {
+			return fmt.Errorf("line %d: %d entries are %w", line, entries, err)
+		}
+	} else if err := file.Fit(sparseBytes(n, 0) + memory.Number*float64(n)*float64(s.rows.Columns)); err != nil {
+		return fmt.Errorf("line %d: %d rows of %d features are %w, or set LIBSVMOptions.Sparse", line, n, s.rows.Columns, err)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/csbo/csbo/datasets/internal/input"
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/npy"
 	"github.com/csbo/csbo/model"
 )
@@ -42,8 +43,8 @@ func ReadNPY(r io.Reader, options NPYOptions) (model.Tensor, error) {
 		if err != nil {
 			return model.Tensor{}, err
 		}
-		if int64(header.Count) > file.Limit/8 {
-			return model.Tensor{}, file.ErrLimit(fmt.Sprintf("its shape %v is", header.Shape))
+		if err := file.Fit(memory.Number * float64(header.Count)); err != nil {
+			return model.Tensor{}, fmt.Errorf("its shape %v is %w", header.Shape, err)
 		}
 		data, err := header.ReadData(file, file.Size >= 0)
 		return model.Tensor{Name: options.Name, Shape: header.Shape, Data: data}, err

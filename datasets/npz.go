@@ -13,6 +13,7 @@ import (
 
 	"github.com/csbo/csbo/datasets/internal/input"
 	"github.com/csbo/csbo/internal/atomicfile"
+	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/npy"
 	"github.com/csbo/csbo/model"
 )
@@ -64,10 +65,11 @@ func (o NPZOptions) read(file *input.File) (model.Values, error) {
 
 func readArrays(members []*zip.File, file *input.File) (model.Values, error) {
 	// Every header is checked against the limit before any array is allocated.
-	room := file.Limit / 8
+	total := 0.0
 	err := eachArray(members, func(_ string, header npy.Header, _ io.Reader) error {
-		if room -= int64(header.Count); room < 0 {
-			return file.ErrLimit(fmt.Sprintf("its shape %v takes the archive", header.Shape))
+		total += memory.Number * float64(header.Count)
+		if err := file.Fit(total); err != nil {
+			return fmt.Errorf("with its shape %v the archive is %w", header.Shape, err)
 		}
 		return nil
 	})

@@ -41,6 +41,9 @@ func fromSciPy(format string, arrays model.Values, file *input.File) (model.Tens
 		if t.Name == "data" {
 			continue
 		}
+		if err := reserveSparse(len(t.Data), 0); err != nil {
+			return model.Tensor{}, err
+		}
 		indices[t.Name] = make([]int, len(t.Data))
 		for i, v := range t.Data {
 			if !(math.Abs(v) < exactIntegers) || v != math.Trunc(v) {
@@ -53,8 +56,8 @@ func fromSciPy(format string, arrays model.Values, file *input.File) (model.Tens
 	if len(shape) != 2 {
 		return model.Tensor{}, fmt.Errorf("its shape is %v: save a matrix", shape)
 	}
-	if sparseBytes(shape[0], len(values)) > float64(file.Limit) {
-		return model.Tensor{}, file.ErrLimit(fmt.Sprintf("its shape %v with %d entries is", shape, len(values)))
+	if err := file.Fit(sparseBytes(shape[0], len(values))); err != nil {
+		return model.Tensor{}, fmt.Errorf("its shape %v with %d entries is %w", shape, len(values), err)
 	}
 	rows, columns := indices["row"], indices["col"]
 	var err error

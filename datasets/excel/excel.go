@@ -88,12 +88,12 @@ func checkArchive(content *io.SectionReader, file *input.File) error {
 	if err != nil {
 		return errors.New("it is no .xlsx workbook, or is cut short: save it as .xlsx, with no password")
 	}
-	room := uint64(file.Limit)
+	expanded := 0.0
 	for _, member := range archive.File {
-		if member.UncompressedSize64 > room {
-			return file.ErrLimit(fmt.Sprintf("with %.60q it expands", member.Name))
+		expanded += float64(member.UncompressedSize64)
+		if err := file.Fit(expanded); err != nil {
+			return fmt.Errorf("with %.60q it expands %w", member.Name, err)
 		}
-		room -= member.UncompressedSize64
 	}
 	for _, member := range archive.File {
 		if name := strings.ToLower(member.Name); !strings.Contains(name, "worksheets") || !strings.HasSuffix(name, ".xml") {

@@ -60,8 +60,8 @@ func open(file *input.File) (*table, error) {
 			expanded += float64(chunk.MetaData.TotalUncompressedSize)
 		}
 	}
-	if max(expanded, rows*float64(len(t.names))*cell.Bytes) > float64(file.Limit) {
-		return nil, file.ErrLimit(fmt.Sprintf("its %.0f rows of %d columns are", rows, len(t.names)))
+	if err := file.Fit(max(expanded, rows*float64(len(t.names))*cell.Bytes)); err != nil {
+		return nil, fmt.Errorf("its %.0f rows of %d columns are %w", rows, len(t.names), err)
 	}
 	return t, nil
 }

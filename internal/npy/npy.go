@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/csbo/csbo/internal/memory"
 )
 
 const (
@@ -143,11 +145,22 @@ func Elements(shape []int) (int, bool) {
 // checks that nothing follows them. Unless the length given to [ReadHeader] was
 // measured, it takes memory only in proportion to the numbers that have arrived.
 func (h Header) ReadData(r io.Reader, measured bool) ([]float64, error) {
-	room := h.Count
 	if !measured {
-		room = min(room, chunkSize)
+		return h.ReadInto(r, []float64{})
 	}
-	return h.ReadInto(r, make([]float64, 0, room))
+	data, err := grow([]float64{}, h.Count)
+	if err != nil {
+		return nil, err
+	}
+	return h.ReadInto(r, data)
+}
+
+// grow copies s into room for n elements, if the process has the memory.
+func grow[T float64 | uint64](s []T, n int) ([]T, error) {
+	err := memory.Allocate(memory.Number*float64(n), func() (string, string) { return "the array", "save a smaller one" }, func() {
+		s = append(make([]T, 0, n), s...)
+	})
+	return s, err
 }
 
 // ReadInto is [Header.ReadData] into the capacity of an empty slice, which it may outgrow.
@@ -158,13 +171,19 @@ func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
 		if _, err := io.ReadFull(r, chunk); err != nil {
 			return nil, fmt.Errorf("it holds less than its shape %v (%w): the file is damaged, so save it again", h.Shape, err)
 		}
-		if len(data) == cap(data) {
-			data = append(make([]float64, 0, min(h.Count, 8*len(data))), data...)
+		var err error
+		if data, err = makeRoom(data, h.Count); err != nil {
+			return nil, err
 		}
 		for element := range slices.Chunk(chunk, h.size) {
 			v := h.decode(element)
 			if data = append(data, v); h.long != nil && math.Abs(v) >= 1<<53 {
 				h.long.bits = append(h.long.bits, h.long.order.Uint64(element))
+			}
+		}
+		if h.long != nil && len(h.long.bits) > 0 {
+			if h.long.bits, err = makeRoom(h.long.bits, h.Count); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -178,13 +197,28 @@ func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
 		return nil, err
 	}
 	if h.fortran && len(h.Shape) > 1 {
-		return toRowMajor(data, h.Shape), nil
+		return toRowMajor(data, h.Shape)
 	}
 	return data, nil
 }
 
-func toRowMajor(columnMajor []float64, shape []int) []float64 {
-	rowMajor := make([]float64, len(columnMajor))
+// makeRoom lets s take another chunk, up to count elements in all. Its last copy is of at most an eighth of them.
+func makeRoom[T float64 | uint64](s []T, count int) ([]T, error) {
+	switch needed := len(s) + chunkSize; {
+	case cap(s) >= min(needed, count):
+		return s, nil
+	case needed < count/64:
+		return grow(s, 8*needed)
+	}
+	return grow(s, count)
+}
+
+func toRowMajor(columnMajor []float64, shape []int) ([]float64, error) {
+	rowMajor, err := grow([]float64{}, len(columnMajor))
+	if err != nil {
+		return nil, err
+	}
+	rowMajor = rowMajor[:len(columnMajor)]
 	for from, v := range columnMajor {
 		to := 0
 		for _, n := range shape {
@@ -192,7 +226,7 @@ func toRowMajor(columnMajor []float64, shape []int) []float64 {
 		}
 		rowMajor[to] = v
 	}
-	return rowMajor
+	return rowMajor, nil
 }
 
 // Write writes data as a float64 array of the given shape.

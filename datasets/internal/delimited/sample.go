@@ -33,7 +33,7 @@ var declaration = regexp.MustCompile(`^"?(?i:sep)=([^"\r\n])"?[,;\s]*$`)
 // NewSample reads the first lines from next. The lines before from take no part.
 func NewSample(next func() ([]byte, error), from int) (*Sample, error) {
 	s := &Sample{next: next, from: from}
-	for taken, size := 0, 0; taken < leastLines || taken < sampleLines && size < sampleBytes; {
+	for taken, size, blank := 0, 0, 0; taken < leastLines || taken < sampleLines && size < sampleBytes; {
 		line, err := next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -42,8 +42,13 @@ func NewSample(next func() ([]byte, error), from int) (*Sample, error) {
 			return nil, err
 		}
 		s.lines = append(s.lines, slices.Clone(line))
+		if len(s.lines) < from {
+			continue
+		}
 		// Blank lines count too once they are very many, so that memory stays bounded.
-		if len(s.lines) >= from && (len(bytes.Trim(line, ",;| \t\r\n")) > 0 || len(s.lines)-from > sampleBytes) {
+		if len(bytes.Trim(line, ",;| \t\r\n")) == 0 && blank < 8*sampleBytes {
+			blank += len(line) + 1
+		} else {
 			taken, size = taken+1, size+len(line)
 		}
 	}

@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// DefaultLimit is what a MaxBytes of zero means.
-	DefaultLimit = 4 << 30
 	// leastSize leaves room for headers and directories under a very small limit.
 	leastSize = 1 << 20
 	gzipMagic = "\x1f\x8b"
@@ -24,10 +22,9 @@ const (
 // File is the content of a file, without any gzip round it.
 type File struct {
 	*bufio.Reader
+	Budget
 	// Size is the length of the content, or -1 if that is not known in advance.
 	Size int64
-	// Limit is the most bytes that a reader may hold.
-	Limit int64
 	// whole is nil unless the content can be read in any order.
 	whole *io.SectionReader
 }
@@ -35,17 +32,18 @@ type File struct {
 // Open prepares the rest of r for reading. A limit of zero means 4 GiB. Content
 // that is longer is an error: from Open if it can tell, or else from Read.
 func Open(r io.Reader, limit int64) (*File, error) {
-	if limit < 0 {
-		return nil, fmt.Errorf("MaxBytes is %d: use a positive limit, or 0 for 4 GiB", limit)
+	budget, err := NewBudget(limit)
+	if err != nil {
+		return nil, err
 	}
 	if r == nil {
 		return nil, errors.New("the reader is nil: open the file first")
 	}
-	f := &File{Size: -1, Limit: min(cmp.Or(limit, DefaultLimit), math.MaxInt-leastSize), whole: sectionOf(r)}
+	f := &File{Budget: budget, Size: -1, whole: sectionOf(r)}
 	if f.whole != nil {
 		r, f.Size = f.whole, f.whole.Size()
 	}
-	f.Reader = bufio.NewReader(f.limited(r))
+	f.Reader = bufio.NewReader(&meter{r: r, subject: "it is", check: f.checkSize})
 	start, err := f.Peek(len(gzipMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -53,10 +51,17 @@ func Open(r io.Reader, limit int64) (*File, error) {
 	if string(start) == gzipMagic {
 		return f, f.unzip()
 	}
-	if f.Size > f.mostRead() {
-		return nil, f.ErrLimit("it is")
+	if err := f.checkSize(f.Size); err != nil {
+		return nil, fmt.Errorf("it is %w", err)
 	}
 	return f, nil
+}
+
+func (f *File) checkSize(size int64) error {
+	if size >= f.Limit+leastSize {
+		return f.errLimit()
+	}
+	return nil
 }
 
 // sectionOf returns the rest of r, or nil if r is a stream such as a pipe.
@@ -87,14 +92,15 @@ func (f *File) unzip() error {
 		return err
 	}
 	content, err := gzip.NewReader(io.NewSectionReader(packed, 0, packed.Size()))
+	expanded := f.held(content, "it expands")
 	if err == nil {
-		f.Size, err = io.Copy(io.Discard, io.LimitReader(content, f.mostRead()+1))
+		f.Size, err = io.Copy(io.Discard, expanded)
+	}
+	if expanded.err != nil {
+		return expanded.err
 	}
 	if err != nil {
 		return fmt.Errorf("its gzip compression is damaged or cut short (%w): copy or save it again", err)
-	}
-	if f.Size > f.mostRead() {
-		return f.ErrLimit("it expands")
 	}
 	f.Reader, f.whole = bufio.NewReader(content), nil
 	return content.Reset(io.NewSectionReader(packed, 0, packed.Size()))
@@ -105,31 +111,31 @@ func (f *File) Whole() (*io.SectionReader, error) {
 	if f.whole != nil {
 		return f.whole, nil
 	}
-	content, err := io.ReadAll(f.Reader)
+	content, err := io.ReadAll(f.held(f.Reader, "it is"))
 	return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), err
 }
 
-// ErrLimit returns the error for something, such as "it expands", past the limit.
-func (f *File) ErrLimit(subject string) error {
-	return fmt.Errorf("%s past the limit of %d bytes: raise MaxBytes in the options", subject, f.Limit)
+// held gives r while all that has been read of it would fit in memory.
+func (f *File) held(r io.Reader, subject string) *meter {
+	process := Budget{Limit: math.MaxInt64}
+	return &meter{r: r, subject: subject, check: func(size int64) error { return cmp.Or(f.checkSize(size), process.Fit(float64(size))) }}
 }
 
-func (f *File) mostRead() int64 { return f.Limit + leastSize - 1 }
-
-func (f *File) limited(r io.Reader) io.Reader {
-	return &limitedReader{r, f.mostRead(), f.ErrLimit("it is")}
+// meter fails once check refuses the number of bytes that have been read.
+type meter struct {
+	r       io.Reader
+	subject string
+	check   func(size int64) error
+	size    int64
+	err     error
 }
 
-type limitedReader struct {
-	r    io.Reader
-	left int64
-	err  error
-}
-
-func (l *limitedReader) Read(p []byte) (int, error) {
-	n, err := l.r.Read(p)
-	if l.left -= int64(n); l.left < 0 {
-		return 0, l.err
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.r.Read(p)
+	m.size += int64(n)
+	if refusal := m.check(m.size); refusal != nil {
+		m.err = fmt.Errorf("%s %w", m.subject, refusal)
+		return 0, m.err
 	}
 	return n, err
 }

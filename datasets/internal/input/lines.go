@@ -11,14 +11,19 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/csbo/csbo/internal/memory"
 )
 
 // notText matches the signatures of zip, xls, NumPy, Parquet, gzip, bzip2, xz and
 // zstd files, a NUL in the first line, and control characters that are close together.
 var notText = regexp.MustCompile(`^(PK\x03\x04|..\x11|.NUMPY|PAR1\x15|\x1f.\x08|BZh.1AY|.7zXZ|\(\x{fffd}/\x{fffd}|[^\r\n]*\x00)|([\x01-\x08\x0e-\x19].{0,20}){4}`)
 
+// splitBytes bounds the memory, for each of its bytes, of a line that is split into cells.
+const splitBytes = 256
+
 // MostLine is the most bytes in one line or row: 16 MiB under the default limit.
-func (f *File) MostLine() int { return int(max(f.Limit/256, leastSize)) }
+func (f *File) MostLine() int { return int(max(f.Limit/splitBytes, leastSize)) }
 
 // Lines returns a function that gives each line without NULs, with its LF, CRLF or CR, and
 // then io.EOF. A line is valid until the next call. A byte-order mark overrides the encoding.
@@ -51,7 +56,9 @@ func (f *File) Lines(given encoding.Encoding) (func() ([]byte, error), error) {
 		if bytes.IndexByte(line, 0) >= 0 {
 			line = bytes.ReplaceAll(line, []byte{0}, nil)
 		}
-		return line, nil
+		return line, memory.Check(splitBytes*float64(len(line)), func() (string, string) {
+			return fmt.Sprintf("line %d", number), "use shorter lines"
+		})
 	}, nil
 }
 
