@@ -12,9 +12,9 @@ import (
 // mostProbed bounds the lower solves in one score.
 const mostProbed = 1000
 
-// loadCSV makes each row a context with one demand. The last quarter is held out:
+// loadCSV makes each row a context with one demand. The latest quarter is held out:
 // the encoding, the units and every choice come from the rows before it.
-func loadCSV(in cli.Input, target string) (*demandData, error) {
+func loadCSV(in cli.Input, target, orderBy string) (*demandData, error) {
 	frame, err := in.LoadFrame()
 	if err != nil {
 		return nil, err
@@ -26,17 +26,17 @@ func loadCSV(in cli.Input, target string) (*demandData, error) {
 	if len(demands) < 4 {
 		return nil, fmt.Errorf("%s has %d rows: it needs at least 4, since the last quarter is held out", in.Path, len(demands))
 	}
-	training, heldOut, err := datasets.OneGroup(len(demands)).Split(datasets.SplitOptions{Last: true})
+	rows, notes, err := timeOrder(frame, orderBy)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", in.Path, err)
 	}
-	known := training.Rows()
+	known, heldOut := rows[:len(rows)-len(rows)/4], rows[len(rows)-len(rows)/4:]
 
 	d := &demandData{name: filepath.Base(in.Path)}
 	if d.encoder, err = in.FitEncoder(frame, known, target); err != nil {
 		return nil, err
 	}
-	if d.units, err = fitUnits(demands[:len(known)], usualBottom, usualTop); err != nil {
+	if d.units, err = fitUnits(pick(demands, known), usualBottom, usualTop); err != nil {
 		return nil, fmt.Errorf("%s: column %q: %w", in.Path, target, err)
 	}
 	contexts, err := d.encoder.Encode(frame, "context")
@@ -45,8 +45,17 @@ func loadCSV(in cli.Input, target string) (*demandData, error) {
 	}
 
 	all, step := demandSet{contexts, datasets.OneGroup(len(demands)).Rows(), demands}, (len(known)+mostProbed-1)/mostProbed
-	d.probe = all.take(slices.DeleteFunc(slices.Clone(known), func(row int) bool { return row%step != 0 }))
-	d.training, d.test = all.take(known), all.take(heldOut.Rows())
+	d.training, d.test = all.take(known), all.take(heldOut)
+	d.probe = d.training.take(slices.DeleteFunc(slices.Clone(d.training.contextOf), func(row int) bool { return row%step != 0 }))
 	d.notes, err = cli.Notes(d.encoder, frame)
+	d.notes = append(notes, d.notes...)
 	return d, err
+}
+
+func pick(values []float64, rows []int) []float64 {
+	picked := make([]float64, len(rows))
+	for i, row := range rows {
+		picked[i] = values[row]
+	}
+	return picked
 }

@@ -46,12 +46,16 @@ func (o *options) usePastDemands(policy savedPolicy, frame *datasets.Frame, orde
 	target, c := cmp.Or(o.target, policy.Target), costs{policy.Holding, policy.Shortage}
 	demands, err := frame.NumbersWithGaps(target)
 	past := known(demands)
+	var rows []int
+	var notes []string
 	switch {
 	case err != nil:
 	case len(past.demands) < fewestResiduals:
 		err = fmt.Errorf("column %q has %d past demands: give at least %d", target, len(past.demands), fewestResiduals)
 	case !(c.holding > 0 && c.shortage > 0):
 		err = fmt.Errorf("the policy is damaged: its costs are %v and %v", c.holding, c.shortage)
+	default:
+		rows, notes, err = timeOrder(frame, o.orderBy)
 	}
 	if err != nil && o.recalibrate {
 		return nil, fmt.Errorf("-recalibrate: %w", err)
@@ -59,8 +63,12 @@ func (o *options) usePastDemands(policy savedPolicy, frame *datasets.Frame, orde
 		return orders, nil //nolint:nilerr // new rows need no demands
 	}
 
-	shifted := c.recalibrate(orders, demands, policy.Units)
-	cli.WriteNotes(stderr, []string{fmt.Sprintf("the file has %d past demands, of which the aim is to meet %.1f%%. The saved orders %s. Recalibrated on the rows above each, they %s",
+	shifted := make([]float64, len(orders))
+	for i, order := range c.recalibrate(pick(orders, rows), pick(demands, rows), policy.Units) {
+		shifted[rows[i]] = order
+	}
+	cli.WriteNotes(stderr, notes)
+	cli.WriteNotes(stderr, []string{fmt.Sprintf("the file has %d past demands, of which the aim is to meet %.1f%%. The saved orders %s. Recalibrated on the rows before each, they %s",
 		len(past.demands), 100*c.serviceLevel(), c.describe(past, orders), c.describe(past, shifted))})
 	if !o.recalibrate {
 		fmt.Fprintln(stderr, "Add -recalibrate to print those instead.")

@@ -16,7 +16,7 @@ import (
 func main() { newProgram().Main() }
 
 type options struct {
-	target string
+	target, orderBy string
 	// gamma is zero unless it is given.
 	gamma       float64
 	costs       costs
@@ -29,17 +29,18 @@ func newProgram() cli.Program {
 		Name: "wdro",
 		About: "Learns a network that orders stock from side information, by Wasserstein distributionally\n" +
 			"robust optimisation. The built-in data is generated. -data takes a CSV file with -target,\n" +
-			"and holds its last quarter out. -load DIR -data FILE prints orders for new rows, from the\n" +
+			"and holds its latest quarter out. -load DIR -data FILE prints orders for new rows, from the\n" +
 			"run that -out DIR saved.",
 		Flags: func(flags *flag.FlagSet) {
 			flags.StringVar(&o.target, "target", "", "the `column` of a CSV file that holds the demand")
+			flags.StringVar(&o.orderBy, "order-by", "", "the `column` that gives the order of time, or \""+fileOrder+"\" for the rows as they come (default: the file's dates)")
 			flags.Var(cli.Positive(&o.gamma), "gamma", fmt.Sprintf("the `price` γ₁ of moving a context; lower is more robust (default %v)", paperGamma))
 			flags.Var(cli.Positive(&o.costs.holding), "holding", "the `cost` of a unit left over")
 			flags.Var(cli.Positive(&o.costs.shortage), "shortage", "the `cost` of a unit of demand not met")
-			flags.BoolVar(&o.recalibrate, "recalibrate", false, "with -load: shift each order by how the policy did on the past demands above it in the file")
+			flags.BoolVar(&o.recalibrate, "recalibrate", false, "with -load: shift each order by how the policy did on the file's earlier demands")
 		},
 		Prepare: o.prepare,
-		Apply:   o.orderFrom, ApplyFlags: []string{"target", "recalibrate"},
+		Apply:   o.orderFrom, ApplyFlags: []string{"target", "order-by", "recalibrate"},
 	}
 }
 
@@ -115,10 +116,12 @@ func (o *options) load(in cli.Input) (*demandData, error) {
 		return nil, cli.WrongCall("-recalibrate has no use without -load: leave it out")
 	case in.Path == "" && o.target != "":
 		return nil, cli.WrongCall("-target names a column of a CSV file: give one with -data")
+	case in.Path == "" && o.orderBy != "":
+		return nil, cli.WrongCall("-order-by names a column of a CSV file: give one with -data")
 	case in.Path == "":
 		return generate()
 	case o.target == "":
 		return nil, cli.WrongCall("-data needs -target COLUMN, the column that holds the demand")
 	}
-	return loadCSV(in, o.target)
+	return loadCSV(in, o.target, o.orderBy)
 }

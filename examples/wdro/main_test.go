@@ -251,7 +251,7 @@ func TestLikeSpellingsAreSettledByFlags(t *testing.T) {
 	clitest.Refuses(t, newProgram(), 1, "-distinct to keep them apart, or in -merge", args...)
 
 	in := cli.Input{Path: args[1], CSV: datasets.CSVOptions{Encoding: "latin1", Merge: []string{"town"}}}
-	if data, err := loadCSV(in, "sold"); err != nil || !strings.Contains(fmt.Sprint(data.notes), `town: "KÖLN" is read as "Köln" in 4`) {
+	if data, err := loadCSV(in, "sold", ""); err != nil || !strings.Contains(fmt.Sprint(data.notes), `town: "KÖLN" is read as "Köln" in 4`) {
 		t.Errorf("got %v and %v", data, err)
 	}
 }

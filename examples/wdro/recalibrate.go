@@ -33,7 +33,7 @@ func (c costs) shiftFor(residuals []float64) float64 {
 	return q - s*(s/q)
 }
 
-// recalibrate shifts each order by the residuals of the latest rows above it, so no order
+// recalibrate shifts each order by the residuals of the latest rows before it, so no order
 // depends on its own demand or a later one. A demand that is not yet known is NaN.
 func (c costs) recalibrate(orders, demands []float64, u units) []float64 {
 	var residuals []float64
