@@ -97,6 +97,9 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkColumnCount(sample.LongWidth(), file); err != nil {
+		return nil, err
+	}
 	separator := string(o.Separator)
 	if o.Separator == 0 {
 		separator = sample.Separator()

@@ -74,6 +74,8 @@ func TestReadersRefuseWhatIsPastTheLimit(t *testing.T) {
 	wantError(t, err, "past the limit of 5000 bytes")
 	_, err = ReadCSV(strings.NewReader(strings.Repeat("x", 2<<20)), CSVOptions{MaxBytes: limit})
 	wantError(t, err, "line 1 is longer")
+	_, err = ReadCSV(strings.NewReader(strings.Repeat("1,", 1<<19)+"1"), CSVOptions{MaxBytes: 300 << 20})
+	wantError(t, err, "524289 columns are past the limit")
 }
 
 func TestAFailedReadIsNotTheEndOfTheFile(t *testing.T) {

@@ -98,7 +98,6 @@ func parseHeader(text string) (h Header, err error) {
 	if descr == nil || fortran == nil || shape == nil {
 		return h, errNotNPY
 	}
-	h.fortran = fortran[1] == "True"
 	for axis := range strings.FieldsSeq(strings.ReplaceAll(shape[1], ",", " ")) {
 		n, err := strconv.Atoi(strings.TrimSuffix(axis, "L")) // Python 2 wrote 3L.
 		if err != nil {
@@ -109,6 +108,7 @@ func parseHeader(text string) (h Header, err error) {
 	if len(h.Shape) > maxAxes {
 		return h, errNotNPY
 	}
+	h.fortran = fortran[1] == "True" && len(h.Shape) > 1
 	var ok bool
 	if h.Count, ok = Elements(h.Shape); !ok {
 		return h, fmt.Errorf("its header claims shape %v, which no file holds: the file is damaged, so save it again", h.Shape)
@@ -145,23 +145,20 @@ func Elements(shape []int) (int, bool) {
 // checks that nothing follows them. Unless the length given to [ReadHeader] was
 // measured, it takes memory only in proportion to the numbers that have arrived.
 func (h Header) ReadData(r io.Reader, measured bool) ([]float64, error) {
+	copies := 1.0
+	if h.fortran {
+		copies = 2
+	}
+	if err := memory.Check(copies*memory.Number*float64(h.Count), tooLarge); err != nil {
+		return nil, err
+	}
 	if !measured {
 		return h.ReadInto(r, []float64{})
 	}
-	data, err := grow([]float64{}, h.Count)
-	if err != nil {
-		return nil, err
-	}
-	return h.ReadInto(r, data)
+	return h.ReadInto(r, make([]float64, 0, h.Count))
 }
 
-// grow copies s into room for n elements, if the process has the memory.
-func grow[T float64 | uint64](s []T, n int) ([]T, error) {
-	err := memory.Allocate(memory.Number*float64(n), func() (string, string) { return "the array", "save a smaller one" }, func() {
-		s = append(make([]T, 0, n), s...)
-	})
-	return s, err
-}
+func tooLarge() (what, remedy string) { return "the array", "save a smaller one" }
 
 // ReadInto is [Header.ReadData] into the capacity of an empty slice, which it may outgrow.
 func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
@@ -196,29 +193,27 @@ func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
 	if err := h.long.check(); err != nil {
 		return nil, err
 	}
-	if h.fortran && len(h.Shape) > 1 {
-		return toRowMajor(data, h.Shape)
+	if h.fortran {
+		return toRowMajor(data, h.Shape), nil
 	}
 	return data, nil
 }
 
 // makeRoom lets s take another chunk, up to count elements in all. Its last copy is of at most an eighth of them.
 func makeRoom[T float64 | uint64](s []T, count int) ([]T, error) {
-	switch needed := len(s) + chunkSize; {
-	case cap(s) >= min(needed, count):
+	size, needed := count, len(s)+chunkSize
+	if cap(s) >= min(needed, count) {
 		return s, nil
-	case needed < count/64:
-		return grow(s, 8*needed)
 	}
-	return grow(s, count)
+	if needed < count/64 {
+		size = 8 * needed
+	}
+	err := memory.Allocate(memory.Number*float64(size), tooLarge, func() { s = append(make([]T, 0, size), s...) })
+	return s, err
 }
 
-func toRowMajor(columnMajor []float64, shape []int) ([]float64, error) {
-	rowMajor, err := grow([]float64{}, len(columnMajor))
-	if err != nil {
-		return nil, err
-	}
-	rowMajor = rowMajor[:len(columnMajor)]
+func toRowMajor(columnMajor []float64, shape []int) []float64 {
+	rowMajor := make([]float64, len(columnMajor))
 	for from, v := range columnMajor {
 		to := 0
 		for _, n := range shape {
@@ -226,7 +221,7 @@ func toRowMajor(columnMajor []float64, shape []int) ([]float64, error) {
 		}
 		rowMajor[to] = v
 	}
-	return rowMajor, nil
+	return rowMajor
 }
 
 // Write writes data as a float64 array of the given shape.

@@ -28,6 +28,8 @@ type Sample struct {
 	declared string
 }
 
+var separators = []string{"\t", ";", ",", "|", " "}
+
 var declaration = regexp.MustCompile(`^"?(?i:sep)=([^"\r\n])"?[,;\s]*$`)
 
 // NewSample reads the first lines from next. The lines before from take no part.
@@ -58,6 +60,18 @@ func NewSample(next func() ([]byte, error), from int) (*Sample, error) {
 		}
 	}
 	return s, nil
+}
+
+// LongWidth bounds the cells in any line of over a megabyte, which would be slow to split in every way.
+func (s *Sample) LongWidth() (width int) {
+	for _, line := range s.lines {
+		for _, separator := range separators {
+			if len(line) > 1<<20 {
+				width = max(width, 1+bytes.Count(line, []byte(separator)))
+			}
+		}
+	}
+	return width
 }
 
 // Next gives the lines of the whole file, starting with those of the sample.
@@ -91,7 +105,7 @@ func (s *Sample) rows(separator string) []row {
 		if err != nil {
 			cells = [][]byte{cell.Trim(s.lines[r.Line-1])}
 		}
-		next := row{line: r.Line}
+		next := row{r.Line, make([]string, 0, len(cells))}
 		for _, text := range cells {
 			next.cells = append(next.cells, string(text))
 		}
@@ -125,7 +139,7 @@ func (s *Sample) Separator() string {
 	}
 	lines := s.rows(None)
 	best, most := None, 0.0
-	for _, separator := range []string{"\t", ";", ",", "|", " "} {
+	for _, separator := range separators {
 		rows := s.rows(separator)
 		if separator != " " && len(rows) > 1 && len(rows[0].cells) == 1 && !rows[0].isComment() && len(lines) > 1 && shareOfNumbers(lines[1:]) == 1 {
 			continue // One name above cells such as 1,5.
