@@ -21,7 +21,7 @@ func (f *Frame) Categories(name string) (codes []int, names []string, err error)
 	if err != nil {
 		return nil, nil, err
 	}
-	found, err := f.categorise(c, c.reading())
+	found, err := f.categorise(c)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,7 +38,7 @@ func (f *Frame) Codes(name string, names []string) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := f.recode(c, names, c.reading(), true)
+	found, err := f.recode(c, append([]string{}, names...), c.reading(), true)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (f *Frame) Merged(name string) ([]Merge, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := f.categorise(c, c.reading())
+	found, err := f.categorise(c)
 	return found.merged, err
 }
 
@@ -84,42 +84,16 @@ type categorised struct {
 }
 
 // categorise names each category by its commonest spelling.
-func (f *Frame) categorise(c *frameColumn, how reading) (found categorised, err error) {
-	codes, all, err := f.spellings(c, how)
-	if err != nil {
-		return found, err
-	}
-	slices.SortStableFunc(all, func(a, b spelling) int {
-		return cmp.Or(a.meaning.compare(b.meaning), cmp.Compare(b.cells, a.cells))
-	})
-	var usual spelling
-	rank, slips := make([]int, len(all)), 0
-	for i, s := range all {
-		if i == 0 || s.meaning != usual.meaning {
-			usual, found.names = s, append(found.names, s.name)
-		} else {
-			if tidy(s.name) != tidy(usual.name) {
-				slips += s.cells
-			}
-			if err := f.checkSpelling(c, s, usual.name, slipRatio*s.cells <= usual.cells && slipShare*slips <= f.rows); err != nil {
-				return categorised{}, err
-			}
-			found.merged = append(found.merged, Merge{c.name, s.name, usual.name, s.cells})
-		}
-		rank[s.code] = len(found.names) - 1
-	}
-	found.codes = renumber(codes, rank)
-	return found, nil
-}
+func (f *Frame) categorise(c *frameColumn) (categorised, error) { return f.recode(c, nil, c.reading(), true) }
 
-// recode gives each cell its index in known, or -1. The names that it returns are
-// the column's unknown ones. If checked, it refuses a like spelling that may be another category.
+// recode gives each cell its index in known, or -1, and returns the names that are not known. If known is nil,
+// it numbers the cells by those. If checked, it refuses a like spelling that may be another category.
 func (f *Frame) recode(c *frameColumn, known []string, how reading, checked bool) (found categorised, err error) {
-	positions := map[meaning]int{}
+	usual := make(map[meaning]spelling, len(known))
 	for i, name := range known {
-		positions[meaningOf(name, how)] = i
+		usual[meaningOf(name, how)] = spelling{name: name, code: i}
 	}
-	if len(positions) < len(known) && !how.distinct {
+	if len(usual) < len(known) && !how.distinct {
 		// Like spellings are both known, so the column that gave them was Distinct.
 		return f.recode(c, known, reading{how.words, true}, checked)
 	}
@@ -127,31 +101,28 @@ func (f *Frame) recode(c *frameColumn, known []string, how reading, checked bool
 	if err != nil {
 		return found, err
 	}
-	slices.SortStableFunc(all, func(a, b spelling) int { return a.meaning.compare(b.meaning) })
-	indices, asKnown := make([]int, len(all)), make([]int, len(known))
+	slices.SortStableFunc(all, func(a, b spelling) int { return cmp.Or(a.meaning.compare(b.meaning), b.cells-a.cells) })
+	category := make([]int, len(all))
 	for _, s := range all {
-		if i, ok := positions[s.meaning]; ok && s.name == known[i] {
-			asKnown[i] = s.cells
+		u, seen := usual[s.meaning]
+		if !seen {
+			if u = (spelling{name: s.name, code: -1}); known == nil {
+				u.code = len(found.names)
+			}
+			found.names = append(found.names, s.name)
+		}
+		if category[s.code] = u.code; s.name == u.name {
+			u.cells = s.cells
+			usual[s.meaning] = u
 		}
 	}
-	for k, s := range all {
-		i, ok := positions[s.meaning]
-		switch {
-		case !ok:
-			if i = -1; k == 0 || all[k-1].meaning != s.meaning {
-				found.names = append(found.names, s.name)
-			}
-		case s.name != known[i]:
-			// New rows may all be spelt otherwise, so either spelling may be the rare one.
-			fewer, more := min(s.cells, asKnown[i]), max(s.cells, asKnown[i])
-			if err := f.checkSpelling(c, s, known[i], slipRatio*fewer <= more); checked && err != nil {
-				return categorised{}, err
-			}
-			found.merged = append(found.merged, Merge{c.name, s.name, known[i], s.cells})
-		}
-		indices[s.code] = i
+	if found.merged, err = f.merges(c, all, usual, checked); err != nil {
+		return categorised{}, err
 	}
-	found.codes = renumber(codes, indices)
+	for row, code := range codes {
+		codes[row] = category[code]
+	}
+	found.codes = codes
 	return found, nil
 }
 
@@ -199,11 +170,4 @@ func (f *Frame) categoryName(c *frameColumn, row int, words bool) (string, error
 		return "", f.errNotNumber(c, row)
 	}
 	return norm.NFC.String(c.cells.Plain(row, c.mark)), nil
-}
-
-func renumber(codes, to []int) []int {
-	for row, code := range codes {
-		codes[row] = to[code]
-	}
-	return codes
 }

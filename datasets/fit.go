@@ -117,7 +117,7 @@ func (f fitter) numbers(c *frameColumn, e *encodedColumn) error {
 }
 
 func (f fitter) categories(c *frameColumn, e *encodedColumn, forced bool) error {
-	found, err := f.categorise(c, c.reading())
+	found, err := f.categorise(c)
 	codes, names := found.codes, found.names
 	e.Distinct, e.Checked = c.distinct, !c.merge
 	if err == nil && !forced {

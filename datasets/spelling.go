@@ -70,10 +70,24 @@ func isSameWord(a, b string) bool {
 	return strings.EqualFold(a, b) && hasWord(a) && !hasMixedCase(a) && !hasMixedCase(b)
 }
 
-// checkSpelling refuses to read s as usual unless the options say so, or it is a rare way to write the same word.
-func (f *Frame) checkSpelling(c *frameColumn, s spelling, usual string, rare bool) error {
-	if c.merge || tidy(s.name) == tidy(usual) || rare && isSameWord(s.name, usual) {
-		return nil
+// merges lists the spellings that are read as the usual one. If checked, and the options do
+// not list the column, each must be a rare way to write the same word.
+func (f *Frame) merges(c *frameColumn, all []spelling, usual map[meaning]spelling, checked bool) (merged []Merge, _ error) {
+	slips := 0
+	for _, s := range all {
+		u := usual[s.meaning]
+		if s.name == u.name {
+			continue
+		}
+		merged = append(merged, Merge{c.name, s.name, u.name, s.cells})
+		if !checked || c.merge || tidy(s.name) == tidy(u.name) {
+			continue
+		}
+		// New rows may all be spelt otherwise, so either spelling may be the rare one.
+		fewer, more := min(s.cells, u.cells), max(s.cells, u.cells)
+		if slips += fewer; slipRatio*fewer > more || slipShare*slips > f.rows || !isSameWord(s.name, u.name) {
+			return nil, f.errAt(c, s.row, "%.60q and %.60q may be one category or two: list the column in CSVOptions.Distinct to keep them apart, or in CSVOptions.Merge to make them one", s.name, u.name)
+		}
 	}
-	return f.errAt(c, s.row, "%.60q and %.60q may be one category or two: list the column in CSVOptions.Distinct to keep them apart, or in CSVOptions.Merge to make them one", s.name, usual)
+	return merged, nil
 }
