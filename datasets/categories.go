@@ -84,7 +84,9 @@ type categorised struct {
 }
 
 // categorise names each category by its commonest spelling.
-func (f *Frame) categorise(c *frameColumn) (categorised, error) { return f.recode(c, nil, c.reading(), true) }
+func (f *Frame) categorise(c *frameColumn) (categorised, error) {
+	return f.recode(c, nil, c.reading(), true)
+}
 
 // recode gives each cell its index in known, or -1, and returns the names that are not known. If known is nil,
 // it numbers the cells by those. If checked, it refuses a like spelling that may be another category.
@@ -158,13 +160,13 @@ func (f *Frame) categoryName(c *frameColumn, row int, words bool) (string, error
 	text := c.cells.Text(row)
 	switch {
 	case text == "" || !words && cell.IsMissing(text) && (c.mostlyNumbers() || f.jumps == nil):
-		return "", f.errMissing(c, row)
+		return "", f.errNotNumber(c, row)
 	case f.undecoded(text):
 		return "", f.errAt(c, row, nameTheEncoding)
 	case words:
 		return norm.NFC.String(text), nil
 	case cell.IsMissing(text):
-		return "", fmt.Errorf("%w; if it is a category, list the column in CSVOptions.Text", f.errMissing(c, row))
+		return "", fmt.Errorf("%w; if it is a category, list the column in CSVOptions.Text", f.errNotNumber(c, row))
 	}
 	if _, ok := c.cells.Number(row, c.mark); !ok && cell.IsNumber(text) && c.mostlyNumbers() {
 		return "", f.errNotNumber(c, row)

@@ -97,8 +97,8 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkColumnCount(sample.LongWidth(), file); err != nil {
-		return nil, err
+	if err := file.Fit(float64(sample.LongWidth()) * columnBytes); err != nil {
+		return nil, fmt.Errorf("its %d columns are %w", sample.LongWidth(), err)
 	}
 	separator := string(o.Separator)
 	if o.Separator == 0 {

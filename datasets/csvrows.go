@@ -18,21 +18,11 @@ var pandasIndex = regexp.MustCompile(`^Unnamed: \d+$`).MatchString
 
 // fill reads the table that the layout finds among the lines.
 func (f *Frame) fill(next func() ([]byte, error), layout delimited.Layout, separator string, names []string, file *input.File) error {
-	if err := checkColumnCount(layout.Width, file); err != nil {
-		return err
-	}
 	if err := f.nameColumns(layout, names); err != nil {
 		return fmt.Errorf("%s %d: %w", f.unit, layout.Line, err)
 	}
 	rows := &delimited.Rows{Next: next, Separator: separator, MostBytes: file.MostLine(), OneColumn: layout.Width == 1}
 	return f.readRows(rows, layout, file)
-}
-
-func checkColumnCount(width int, file *input.File) error {
-	if err := file.Fit(float64(width) * columnBytes); err != nil {
-		return fmt.Errorf("its %d columns are %w", width, err)
-	}
-	return nil
 }
 
 func (f *Frame) nameColumns(layout delimited.Layout, names []string) error {

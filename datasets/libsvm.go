@@ -53,9 +53,8 @@ type sparseRows struct {
 	labels, queries         []float64
 	rows                    sparse.Matrix
 	longLabels, longQueries longIdentifiers
-	// row is room for one line. used is nil while its indices ascend, as they nearly always do.
-	row  []entry
-	used map[int]bool
+	// row is room for one line.
+	row []entry
 }
 
 type entry struct {
@@ -100,7 +99,6 @@ func (s *sparseRows) add(fields [][]byte) error {
 		return fmt.Errorf("column 1: %w: number the labels from 0", err)
 	}
 	s.labels, s.row = append(s.labels, label), s.row[:0]
-	s.used = nil
 	for i, field := range fields[1:] {
 		if err := s.addPair(field, i == 0); err != nil {
 			return fmt.Errorf("column %d: %w", i+2, err)
@@ -109,16 +107,17 @@ func (s *sparseRows) add(fields [][]byte) error {
 	if len(s.queries) > 0 && len(s.queries) != len(s.labels) {
 		return errors.New("column 2: some lines have a qid and some do not: give one on all of them, or none")
 	}
-	if s.used != nil {
-		slices.SortFunc(s.row, func(a, b entry) int { return a.index - b.index })
-	}
+	slices.SortFunc(s.row, func(a, b entry) int { return a.index - b.index })
 	if entries := len(s.rows.Index); entries+len(s.row) > cap(s.rows.Index) {
 		if err := reserveSparse(0, 2*entries); err != nil {
 			return err
 		}
 		s.rows.Grow(entries + len(s.row))
 	}
-	for _, e := range s.row {
+	for i, e := range s.row {
+		if i > 0 && e.index == s.row[i-1].index {
+			return fmt.Errorf("index %d comes twice: keep one", e.index+s.firstIndex())
+		}
 		s.rows.Append(e.index, e.value)
 	}
 	s.rows.EndRow()
@@ -139,36 +138,21 @@ func (s *sparseRows) addPair(field []byte, first bool) error {
 	switch {
 	case !ok || err != nil || index < 0 || index > maxFeatureCells-1:
 		return fmt.Errorf("%.40q is not an index and a finite number: write it like 3:-0.5", field)
-	case index == 0 && !s.ZeroBased:
+	case index < s.firstIndex():
 		return fmt.Errorf("%.40q has index 0: number features from 1, or set LIBSVMOptions.ZeroBased", field)
 	}
-	if !s.ZeroBased {
-		index--
-	}
-	if s.repeats(index) {
-		return fmt.Errorf("index %s comes twice: keep one", key)
-	}
-	if s.Features > 0 && index >= s.Features {
+	if index -= s.firstIndex(); s.Features > 0 && index >= s.Features {
 		return fmt.Errorf("%.40q is past the %d features of LIBSVMOptions.Features: raise it, or delete the entry", field, s.Features)
 	}
 	s.rows.Columns, s.row = max(s.rows.Columns, index+1), append(s.row, entry{index, value})
 	return nil
 }
 
-// repeats reports whether the line has had an index before.
-func (s *sparseRows) repeats(index int) bool {
-	if s.used == nil {
-		if len(s.row) == 0 || index > s.row[len(s.row)-1].index {
-			return false
-		}
-		s.used = map[int]bool{}
-		for _, e := range s.row {
-			s.used[e.index] = true
-		}
+func (o LIBSVMOptions) firstIndex() int {
+	if o.ZeroBased {
+		return 0
 	}
-	used := s.used[index]
-	s.used[index] = true
-	return used
+	return 1
 }
 
 func finiteNumber(text []byte) (float64, bool) {

@@ -101,26 +101,15 @@ func (f *Frame) errNotNumber(c *frameColumn, row int) error {
 	_, withComma := cell.Number(text, cell.Comma)
 	switch {
 	case row == 0 && f.startsWithUnits():
-		return f.errUnits(c)
+		return f.errAt(c, 0, "the row has no numbers (here %.60q): fill them in, or delete the row if it holds units or a second header", text)
 	case cell.IsMissing(text):
-		return f.errMissing(c, row)
+		return f.errAt(c, row, "the value is missing (%q): fill it in, delete the row or drop the column", text)
 	case withPoint || withComma:
 		return f.errAt(c, row, "%.60q is not a number with the decimal mark %q: use one mark throughout, or correct CSVOptions.Decimal", text, ".,"[c.mark])
 	case startsAsNumber(text) && !cell.IsNumber(text):
 		return f.errAt(c, row, "%.60q is not a plain number: drop the column if it holds dates or identifiers, write numbers like -1234.5 with no units, or list a column of categories in CSVOptions.Text", text)
 	}
 	return f.errAt(c, row, "%.60q is not a finite number: correct it, delete the row or drop the column", text)
-}
-
-func (f *Frame) errMissing(c *frameColumn, row int) error {
-	if row == 0 && f.startsWithUnits() {
-		return f.errUnits(c)
-	}
-	return f.errAt(c, row, "the value is missing (%q): fill it in, delete the row or drop the column", c.cells.Text(row))
-}
-
-func (f *Frame) errUnits(c *frameColumn) error {
-	return f.errAt(c, 0, "the row has no numbers (here %.60q): fill them in, or delete the row if it holds units or a second header", c.cells.Text(0))
 }
 
 func (f *Frame) startsWithUnits() bool {

@@ -38,7 +38,7 @@ func (f *File) Lines(given encoding.Encoding) (func() ([]byte, error), error) {
 	}
 	scanner := bufio.NewScanner(text)
 	scanner.Buffer(make([]byte, 1<<16), f.MostLine())
-	scanner.Split(new(splitter).split)
+	scanner.Split(splitLines())
 	number := 0
 	return func() ([]byte, error) {
 		number++
@@ -62,25 +62,20 @@ func (f *File) Lines(given encoding.Encoding) (func() ([]byte, error), error) {
 	}, nil
 }
 
-// splitter remembers how far it has looked, so that a long line that arrives in
-// small reads is searched once.
-type splitter struct{ searched int }
-
-func (s *splitter) split(data []byte, atEOF bool) (int, []byte, error) {
-	end := s.searched
-	for end < len(data) && data[end] != '\n' && data[end] != '\r' {
-		end++
+// splitLines remembers how far it has looked, so that a long line that arrives in small reads is searched once.
+func splitLines() bufio.SplitFunc {
+	end := 0
+	return func(data []byte, atEOF bool) (length int, line []byte, _ error) {
+		for end < len(data) && data[end] != '\n' && data[end] != '\r' {
+			end++
+		}
+		rest := data[end:]
+		if len(data) == 0 || !atEOF && (len(rest) == 0 || string(rest) == "\r") {
+			return 0, nil, nil
+		}
+		if length, end = min(end+1, len(data)), 0; bytes.HasPrefix(rest, []byte("\r\n")) {
+			length++
+		}
+		return length, data[:length], nil
 	}
-	rest := data[end:]
-	switch {
-	case len(data) == 0, !atEOF && (len(rest) == 0 || string(rest) == "\r"):
-		s.searched = end
-		return 0, nil, nil
-	case bytes.HasPrefix(rest, []byte("\r\n")):
-		end += 2
-	case len(rest) > 0:
-		end++
-	}
-	s.searched = 0
-	return end, data[:end], nil
 }

@@ -2,23 +2,25 @@ package picture
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
-	"image/jpeg"
-	"image/png"
+	_ "image/jpeg" // Each format registers its decoder.
+	_ "image/png"
 	"io"
 
 	"github.com/bep/imagemeta"
 )
+
+var formats = map[string]imagemeta.ImageFormat{"png": imagemeta.PNG, "jpeg": imagemeta.JPEG}
 
 // Header is what a file says of its image, before that is decoded.
 type Header struct {
 	// Size is that of the upright image.
 	Size image.Point
 	orientation
-	file   File
-	decode func(io.Reader) (image.Image, error)
+	file File
 }
 
 // orientation leads from a pixel of the upright image to the stored one: mirror
@@ -51,24 +53,15 @@ func (f File) Header() (Header, error) {
 	if err != nil {
 		return Header{}, err
 	}
-	h := Header{file: f}
-	var config image.Config
+	config, name, err := image.DecodeConfig(bytes.NewReader(content))
+	format, known := formats[name]
 	switch {
-	case bytes.HasPrefix(content, []byte("\x89PNG")):
-		h.decode, h.orientation = png.Decode, orientationIn(content, imagemeta.PNG)
-		config, err = png.DecodeConfig(bytes.NewReader(content))
-	case bytes.HasPrefix(content, []byte("\xff\xd8")):
-		h.decode, h.orientation = jpeg.Decode, orientationIn(content, imagemeta.JPEG)
-		config, err = jpeg.DecodeConfig(bytes.NewReader(content))
-	default:
-		return h, errors.New("it is not a PNG or JPEG image: convert it, or leave it out with ImageOptions.Skip")
+	case !known:
+		return Header{}, errors.New("it is not a PNG or JPEG image: convert it, or leave it out with ImageOptions.Skip")
+	case err != nil || min(config.Width, config.Height) < 1:
+		return Header{}, errDamaged(cmp.Or(err, errors.New("it has no pixels")))
 	}
-	if h.Size = image.Pt(config.Width, config.Height); err == nil && min(h.Size.X, h.Size.Y) < 1 {
-		err = errors.New("it has no pixels")
-	}
-	if err != nil {
-		return h, errDamaged(err)
-	}
+	h := Header{image.Pt(config.Width, config.Height), orientationIn(content, format), f}
 	if h.swap {
 		h.Size.X, h.Size.Y = h.Size.Y, h.Size.X
 	}

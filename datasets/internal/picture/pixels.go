@@ -13,7 +13,7 @@ func (h Header) Read(planes []float64, size image.Point) error {
 	if err != nil {
 		return err
 	}
-	decoded, err := h.decode(bytes.NewReader(content))
+	decoded, _, err := image.Decode(bytes.NewReader(content))
 	if err != nil {
 		return errDamaged(err)
 	}
