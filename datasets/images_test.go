@@ -15,7 +15,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
@@ -222,9 +224,24 @@ func TestImagesOfOmniglot(t *testing.T) {
 	wantEqual(t, source.Schema().Eta[0].Shape, tensor.Shape{5, 1, 28, 28})
 }
 
+// A name in an unknown encoding never gains a folder.
+func FuzzImageNames(f *testing.F) {
+	for _, name := range []string{"a/b", `a\b`, "a/\x95\x5c", "@eaDir/b", "../b", "/b"} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		name = name[:min(len(name), 1000)] + "1.png"
+		images, err := LoadImages(tempFile(t, "a.zip", zipOf(filesOf(name))), ImageOptions{})
+		if err == nil && !utf8.ValidString(name) && strings.Count(images.Paths[0], "/") > strings.Count(name, "/") {
+			t.Errorf("%q became %q", name, images.Paths[0])
+		}
+	})
+}
+
 func FuzzImages(f *testing.F) {
 	f.Add(slices.Insert(pngOf(greyOf(2, 1, 2)), afterIHDR, pngChunk("eXIfMM\x00*\xff\xff\xff\xff")...))
 	f.Add(jpegOf(greyOf(2, 1, 2)))
+	f.Add(slices.Insert(jpegOf(greyOf(2, 1, 2)), 2, []byte("\xff\xe1\x00\x1eExif\x00\x00II*\x00\x08\x00\x00\x00\x01\x00\x12\x01\x03\x00\x01\x00\x00\x00\x06\x00\x00\x00")...))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		images, err := LoadImages(folderOf(t, map[string][]byte{"1.png": file}), ImageOptions{Height: 2, Width: 3, MaxBytes: 1 << 20})
 		if err == nil && !(floats.Min(images.Pixels.Data) >= 0 && floats.Max(images.Pixels.Data) <= 1) {
