@@ -116,15 +116,8 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 	return frame, o.finish(frame)
 }
 
+// finish tells the columns which of the options list them, and then checks the last row.
 func (o CSVOptions) finish(frame *Frame) error {
-	if err := o.markColumns(frame); err != nil {
-		return err
-	}
-	return frame.checkTotals()
-}
-
-// markColumns tells the columns which of the options list them.
-func (o CSVOptions) markColumns(frame *Frame) error {
 	for _, list := range []struct {
 		option string
 		names  []string
@@ -144,7 +137,7 @@ func (o CSVOptions) markColumns(frame *Frame) error {
 			}
 		}
 	}
-	return nil
+	return frame.checkTotals()
 }
 
 func (o CSVOptions) layout(sample *delimited.Sample, separator string) (delimited.Layout, error) {

@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"strings"
+	"regexp"
 
 	"github.com/csbo/csbo/datasets/internal/input"
 	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/npy"
 	"github.com/csbo/csbo/model"
 )
+
+var arrayExtension = regexp.MustCompile(`(?i)(\.npy)?(\.gz)?$`)
 
 // NPYOptions adjusts [LoadNPY].
 type NPYOptions struct {
@@ -33,7 +35,7 @@ func ReadNPY(r io.Reader, options NPYOptions) (model.Tensor, error) {
 	if name := input.NameOf(r); options.Name == "" && name == input.NameOf(nil) {
 		options.Name = "array"
 	} else if options.Name == "" {
-		options.Name = trimExtension(trimExtension(filepath.Base(name), ".gz"), ".npy")
+		options.Name = arrayExtension.ReplaceAllString(filepath.Base(name), "")
 	}
 	return input.Parse(r, options.MaxBytes, func(file *input.File) (model.Tensor, error) {
 		if start, _ := file.Peek(2); string(start) == "PK" {
@@ -49,11 +51,4 @@ func ReadNPY(r io.Reader, options NPYOptions) (model.Tensor, error) {
 		data, err := header.ReadData(file, file.Size >= 0)
 		return model.Tensor{Name: options.Name, Shape: header.Shape, Data: data}, err
 	})
-}
-
-func trimExtension(name, extension string) string {
-	if strings.EqualFold(filepath.Ext(name), extension) {
-		return name[:len(name)-len(extension)]
-	}
-	return name
 }

@@ -241,10 +241,7 @@ func Write(w io.Writer, shape []int, data []float64) error {
 	// One buffer serves every chunk: garbage as large as the data could exhaust the memory.
 	buffer := make([]byte, 0, 8*min(len(data), chunkSize))
 	for chunk := range slices.Chunk(data, chunkSize) {
-		buffer = buffer[:0]
-		for _, v := range chunk {
-			buffer = binary.LittleEndian.AppendUint64(buffer, math.Float64bits(v))
-		}
+		buffer, _ = binary.Append(buffer[:0], binary.LittleEndian, chunk) // It fails only on a type of no fixed size.
 		if _, err := w.Write(buffer); err != nil {
 			return err
 		}

@@ -138,14 +138,14 @@ func (s *Sample) Separator() string {
 		return s.declared
 	}
 	lines := s.rows(None)
-	best, most := None, 0.0
+	best, most, oneColumn := None, 0.0, len(lines) > 1 && shareOfNumbers(lines[1:]) == 1
 	for _, separator := range separators {
 		rows := s.rows(separator)
-		if separator != " " && len(rows) > 1 && len(rows[0].cells) == 1 && !rows[0].isComment() && len(lines) > 1 && shareOfNumbers(lines[1:]) == 1 {
+		if separator != " " && len(rows) > 1 && len(rows[0].cells) == 1 && !rows[0].isComment() && oneColumn {
 			continue // One name above cells such as 1,5.
 		}
 		agree, numbers := agreement(rows, separator), shareOfNumbers(rows)
-		if separator == " " && (best != None || numbers < 0.4 && (agree == 0 || !s.startsQuoted(rows[0]) || len(rows[0].cells) == 1) || len(lines) > 1 && shareOfNumbers(lines[1:]) == 1) {
+		if separator == " " && (best != None || numbers < 0.4 && (agree == 0 || !s.startsQuoted(rows[0]) || len(rows[0].cells) == 1) || oneColumn) {
 			continue // Spaces are far more often inside cells, unless those are quoted.
 		}
 		if score := float64(agree) + numbers/2; agree > 0 && score > most {

@@ -12,8 +12,10 @@ import (
 type Budget struct {
 	// Limit is the most bytes that the reader may hold.
 	Limit int64
-	// granted is the last amount for which the process had room.
-	granted float64
+	// spare is allowed beyond the limit, and granted is the last amount for which the process had room.
+	spare, granted float64
+	// streamed says that the bytes only pass through, and take no memory.
+	streamed bool
 }
 
 // NewBudget takes a MaxBytes of zero for 4 GiB.
@@ -28,10 +30,10 @@ func NewBudget(maxBytes int64) (Budget, error) {
 // process has room for them. A reader that grows gives all that it holds, and so keeps room for a copy.
 func (b *Budget) Fit(bytes float64) error {
 	const step = 1 + 1.0/32 // A look at the process's memory is too slow for every row.
-	if bytes > float64(b.Limit) {
+	if bytes > float64(b.Limit)+b.spare {
 		return b.errLimit()
 	}
-	if bytes <= step*b.granted {
+	if b.streamed || bytes <= step*b.granted {
 		return nil
 	}
 	if err := memory.Check(bytes, func() (string, string) { return "reading it", "use a smaller file" }); err != nil {

@@ -5,12 +5,10 @@ package input
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 )
 
 const (
@@ -43,7 +41,7 @@ func Open(r io.Reader, limit int64) (*File, error) {
 	if f.whole != nil {
 		r, f.Size = f.whole, f.whole.Size()
 	}
-	f.Reader = bufio.NewReader(&meter{r: r, subject: "it is", check: f.checkSize})
+	f.Reader = bufio.NewReader(&meter{r: r, subject: "it is", budget: Budget{Limit: f.Limit, spare: leastSize, streamed: true}})
 	start, err := f.Peek(len(gzipMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -51,17 +49,10 @@ func Open(r io.Reader, limit int64) (*File, error) {
 	if string(start) == gzipMagic {
 		return f, f.unzip()
 	}
-	if err := f.checkSize(f.Size); err != nil {
-		return nil, fmt.Errorf("it is %w", err)
+	if f.Size > f.Limit+leastSize {
+		return nil, fmt.Errorf("it is %w", f.errLimit())
 	}
 	return f, nil
-}
-
-func (f *File) checkSize(size int64) error {
-	if size >= f.Limit+leastSize {
-		return f.errLimit()
-	}
-	return nil
 }
 
 // sectionOf returns the rest of r, or nil if r is a stream such as a pipe.
@@ -92,7 +83,7 @@ func (f *File) unzip() error {
 		return err
 	}
 	content, err := gzip.NewReader(io.NewSectionReader(packed, 0, packed.Size()))
-	expanded := f.held(content, "it expands")
+	expanded := &meter{r: content, subject: "it expands", budget: Budget{Limit: f.Limit, spare: leastSize}}
 	if err == nil {
 		f.Size, err = io.Copy(io.Discard, expanded)
 	}
@@ -111,29 +102,23 @@ func (f *File) Whole() (*io.SectionReader, error) {
 	if f.whole != nil {
 		return f.whole, nil
 	}
-	content, err := io.ReadAll(f.held(f.Reader, "it is"))
+	content, err := io.ReadAll(&meter{r: f.Reader, subject: "it is", budget: Budget{Limit: f.Limit, spare: leastSize}})
 	return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), err
 }
 
-// held gives r while all that has been read of it would fit in memory.
-func (f *File) held(r io.Reader, subject string) *meter {
-	process := Budget{Limit: math.MaxInt64}
-	return &meter{r: r, subject: subject, check: func(size int64) error { return cmp.Or(f.checkSize(size), process.Fit(float64(size))) }}
-}
-
-// meter fails once check refuses the number of bytes that have been read.
+// meter fails once the bytes that have been read are past a budget.
 type meter struct {
 	r       io.Reader
 	subject string
-	check   func(size int64) error
-	size    int64
+	budget  Budget
+	size    float64
 	err     error
 }
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.r.Read(p)
-	m.size += int64(n)
-	if refusal := m.check(m.size); refusal != nil {
+	m.size += float64(n)
+	if refusal := m.budget.Fit(m.size); refusal != nil {
 		m.err = fmt.Errorf("%s %w", m.subject, refusal)
 		return 0, m.err
 	}
