@@ -96,7 +96,7 @@ func checkArchive(content *io.SectionReader, file *input.File) error {
 		}
 	}
 	for _, member := range archive.File {
-		if name := strings.ToLower(member.Name); !strings.Contains(name, "worksheets") || !strings.HasSuffix(name, ".xml") {
+		if name := strings.ToLower(member.Name); !strings.Contains(name, "worksheets") && !strings.Contains(name, "sharedstrings") || !strings.HasSuffix(name, ".xml") {
 			continue
 		}
 		if err := checkXML(member); err != nil {
@@ -112,8 +112,14 @@ func checkXML(member *zip.File) error {
 		return err
 	}
 	defer r.Close()
-	for decoder := xml.NewDecoder(r); err == nil; {
-		_, err = decoder.Token()
+	// The decoder holds a tag or a text whole. Excel's longest, of 32,767 characters, is well within this.
+	const mostToken = 1 << 20
+	rest := &io.LimitedReader{R: r}
+	for decoder := xml.NewDecoder(rest); err == nil; {
+		rest.N = mostToken
+		if _, err = decoder.Token(); rest.N == 0 {
+			return fmt.Errorf("a tag or a text has over %d bytes", mostToken)
+		}
 	}
 	if errors.Is(err, io.EOF) {
 		return nil

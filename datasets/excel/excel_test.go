@@ -124,4 +124,12 @@ func TestDamagedAndOversizedWorkbooksAreRefused(t *testing.T) {
 	check(w.Close())
 	_, err = excel.Read(&broken, excel.Options{})
 	wantError(t, err, "sheet1.xml", "damaged")
+
+	for _, part := range []string{"xl/worksheets/sheet1.xml", "xl/sharedStrings.xml"} {
+		w = zip.NewWriter(&broken)
+		must(must(w.Create(part)).Write(append([]byte("<t>"), bytes.Repeat([]byte("x"), 2<<20)...)))
+		check(w.Close())
+		_, err = excel.Read(&broken, excel.Options{})
+		wantError(t, err, part, "a text has over")
+	}
 }
