@@ -38,7 +38,7 @@ func (f *Frame) Codes(name string, names []string) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := f.recode(c, append([]string{}, names...), c.reading(), true)
+	found, err := f.recode(c, append([]string{}, names...), c.reading(), true) // With nil, any label would get a code.
 	if err != nil {
 		return nil, err
 	}

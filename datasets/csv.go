@@ -89,6 +89,8 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 			return nil, fmt.Errorf("CSVOptions.Encoding is %q: use a name such as utf-8, utf-16le, windows-1252, shift_jis, gbk or euc-kr", o.Encoding)
 		}
 	}
+	first, _ := file.Peek(1) // From 0xfe on, it starts the mark of UTF-16.
+	decoded := o.Encoding != "" || string(first) >= "\xfe"
 	next, err := file.Lines(given)
 	if err != nil {
 		return nil, err
@@ -108,7 +110,7 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	frame := &Frame{path: "it", unit: "line", decoded: o.Encoding != ""} // Errors from here are given the path later.
+	frame := &Frame{path: "it", unit: "line", decoded: decoded} // Errors from here are given the path later.
 	if err := frame.fill(sample.Next, layout, separator, o.Names, file); err != nil {
 		return nil, err
 	}

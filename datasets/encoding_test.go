@@ -63,6 +63,8 @@ func TestInvalidBytesInNumbersAndNames(t *testing.T) {
 	}
 	frame = must(readText(text, CSVOptions{Encoding: "windows-1252"}))
 	wantEqual(t, [][]float64{must(frame.Numbers("Größe")), must(frame.Numbers("n"))}, [][]float64{{5, 6}, {1234.5, 2}})
+	_, err := frameOf("\xff\xfea\x00\n\x00x\x00\x00\xd8y\x00").Text("a") // Half of a surrogate pair
+	wantError(t, err, "CSVOptions.Encoding")
 	// In UTF-8, the replacement character is text like any other.
 	wantEqual(t, must(frameOf("a,n\nx\uFFFD,1\n").Text("a")), []string{"x\uFFFD"})
 }

@@ -26,7 +26,7 @@ type Frame struct {
 	unit string
 	// jumps lists the rows that do not start on the line after the last one did.
 	jumps []jump
-	// decoded says that an option named the encoding, whose decoder wrote U+FFFD for invalid bytes.
+	// decoded says that the text came through a decoder, which wrote U+FFFD for invalid bytes.
 	decoded bool
 }
 
