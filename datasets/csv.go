@@ -14,13 +14,13 @@ import (
 	"github.com/csbo/csbo/datasets/internal/input"
 )
 
-// columnBytes is about what an empty column takes.
-const columnBytes = 400
+// columnBytes is about what a column takes before its cells.
+const columnBytes = 800
 
 // CSVOptions settles what [LoadCSV] would otherwise find out from the file.
 type CSVOptions struct {
 	// Encoding names the file's encoding as on the web, such as "shift_jis", "gbk"
-	// or "windows-1251". Empty means Unicode, and failing that Windows-1252.
+	// or "windows-1251". Empty means UTF-8. A byte-order mark overrides it.
 	Encoding string
 	// Separator stands between cells. A space means any run of spaces and tabs.
 	// Zero means whichever of comma, tab, semicolon, | and space fits the rows.
@@ -41,7 +41,7 @@ type CSVOptions struct {
 	Text []string
 	// Distinct lists columns in which like spellings, such as hid and hId or 1.1
 	// and 1.10, are different categories, and Merge those in which they are one.
-	// In other columns a rare misspelling is merged, and any doubt is an error.
+	// In other columns only a rare slip in a word is merged, and any doubt is an error.
 	Distinct, Merge []string
 	// MaxBytes limits the file's expanded size and the frame's memory. Zero means 4 GiB.
 	MaxBytes int64
@@ -82,13 +82,15 @@ func (o CSVOptions) check() error {
 }
 
 func (o CSVOptions) read(file *input.File) (*Frame, error) {
-	var given encoding.Encoding
+	given := encoding.Nop // It keeps invalid bytes, which only a cell that is used must not have.
 	if o.Encoding != "" {
 		var err error
 		if given, err = htmlindex.Get(o.Encoding); err != nil {
 			return nil, fmt.Errorf("CSVOptions.Encoding is %q: use a name such as utf-8, utf-16le, windows-1252, shift_jis, gbk or euc-kr", o.Encoding)
 		}
 	}
+	first, _ := file.Peek(1) // From 0xfe on, it starts the mark of UTF-16.
+	decoded := o.Encoding != "" || string(first) >= "\xfe"
 	next, err := file.Lines(given)
 	if err != nil {
 		return nil, err
@@ -96,6 +98,9 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 	sample, err := delimited.NewSample(next, o.HeaderLine)
 	if err != nil {
 		return nil, err
+	}
+	if err := file.Fit(float64(sample.LongWidth()) * columnBytes); err != nil {
+		return nil, fmt.Errorf("its %d columns are %w", sample.LongWidth(), err)
 	}
 	separator := string(o.Separator)
 	if o.Separator == 0 {
@@ -105,24 +110,16 @@ func (o CSVOptions) read(file *input.File) (*Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	frame := &Frame{path: "it", unit: "line"} // Errors from here are given the path later.
+	frame := &Frame{path: "it", unit: "line", decoded: decoded} // Errors from here are given the path later.
 	if err := frame.fill(sample.Next, layout, separator, o.Names, file); err != nil {
 		return nil, err
 	}
-	frame.guessed, frame.decoded = file.Guessed, file.Guessed || given != nil
 	frame.chooseMarks(o.Decimal, separator)
 	return frame, o.finish(frame)
 }
 
+// finish tells the columns which of the options list them, and then checks the last row.
 func (o CSVOptions) finish(frame *Frame) error {
-	if err := o.markColumns(frame); err != nil {
-		return err
-	}
-	return frame.checkTotals()
-}
-
-// markColumns tells the columns which of the options list them.
-func (o CSVOptions) markColumns(frame *Frame) error {
 	for _, list := range []struct {
 		option string
 		names  []string
@@ -142,7 +139,7 @@ func (o CSVOptions) markColumns(frame *Frame) error {
 			}
 		}
 	}
-	return nil
+	return frame.checkTotals()
 }
 
 func (o CSVOptions) layout(sample *delimited.Sample, separator string) (delimited.Layout, error) {

@@ -69,6 +69,8 @@ func FitEncoder(frame *Frame, options EncoderOptions) (*Encoder, error) {
 		}
 		encoded := encodedColumn{Name: c.name, Words: c.words}
 		switch categorical := slices.Contains(forced.columns, c); {
+		case frame.undecoded(c.name):
+			err = fmt.Errorf("%s: the name %.60q %s", frame.path, c.name, nameTheEncoding)
 		case c.unnamed:
 			err = fmt.Errorf("%s: %q has no name in the header, so it may only number the rows: drop it, or name it", frame.path, c.name)
 		case !categorical && c.mostlyNumbers():
@@ -115,7 +117,7 @@ func (f fitter) numbers(c *frameColumn, e *encodedColumn) error {
 }
 
 func (f fitter) categories(c *frameColumn, e *encodedColumn, forced bool) error {
-	found, err := f.categorise(c, c.reading())
+	found, err := f.categorise(c)
 	codes, names := found.codes, found.names
 	e.Distinct, e.Checked = c.distinct, !c.merge
 	if err == nil && !forced {

@@ -5,7 +5,6 @@ import (
 	"regexp"
 
 	"github.com/csbo/csbo/datasets/internal/cell"
-	"github.com/csbo/csbo/datasets/internal/delimited"
 )
 
 // Numbers returns a column of numbers. A cell that is missing, infinite or not
@@ -65,20 +64,18 @@ func (f *Frame) chooseMarks(decimal rune, separator string) {
 	}
 	for _, c := range f.columns {
 		ownPoints, ownCommas := c.cells.Count(cell.PointOnly), c.cells.Count(cell.CommaOnly)
-		comma := false
+		// 985 beside 1.600 is how thousands are written, so no other column can make decimals of them.
+		comma, whole := false, c.cells.Count(cell.Whole) > 0
 		switch {
 		case decimal != 0:
 			comma = decimal == ','
 		case ownPoints+ownCommas > 0:
 			comma = ownCommas > ownPoints
-		case (points > 0) != (commas > 0):
-			comma = commas > 0
-			// A quoted list such as "1,2" is no reason to read another column's "1,234" as 1.234.
-			c.unsure = comma && separator == ","
-		case commas == 0 && separator == ",":
-			// Locales with a decimal comma separate cells by something else.
-		case commas == 0 && (separator == " " || separator == delimited.None):
-			c.unsure = c.cells.Count(cell.UnclearComma) > 0
+		case commas > 0:
+			// A quoted list such as "1,2" shows nothing about another column.
+			comma, c.unsure = true, points > 0 || separator == "," || whole && c.cells.Count(cell.UnclearComma) > 0
+		case points > 0, whole && separator == ",":
+			c.unsure = whole && c.cells.Count(cell.UnclearPoint) > 0
 		default:
 			c.unsure = true
 		}
@@ -90,7 +87,7 @@ func (f *Frame) chooseMarks(decimal rune, separator string) {
 
 func (f *Frame) checkMark(c *frameColumn) error {
 	if row := c.cells.First(cell.UnclearPoint, cell.UnclearComma); c.unsure && row < f.rows {
-		return f.errAt(c, row, "the mark in %q may stand for decimals or for thousands: set CSVOptions.Decimal to '.' or ',', or save the file with commas between cells and decimal points", c.cells.Text(row))
+		return f.errAt(c, row, "the mark in %q may stand for decimals or for thousands: set CSVOptions.Decimal to the file's decimal mark, '.' or ','", c.cells.Text(row))
 	}
 	return nil
 }
@@ -104,26 +101,15 @@ func (f *Frame) errNotNumber(c *frameColumn, row int) error {
 	_, withComma := cell.Number(text, cell.Comma)
 	switch {
 	case row == 0 && f.startsWithUnits():
-		return f.errUnits(c)
+		return f.errAt(c, 0, "the row has no numbers (here %.60q): fill them in, or delete the row if it holds units or a second header", text)
 	case cell.IsMissing(text):
-		return f.errMissing(c, row)
+		return f.errAt(c, row, "the value is missing (%q): fill it in, delete the row or drop the column", text)
 	case withPoint || withComma:
 		return f.errAt(c, row, "%.60q is not a number with the decimal mark %q: use one mark throughout, or correct CSVOptions.Decimal", text, ".,"[c.mark])
 	case startsAsNumber(text) && !cell.IsNumber(text):
 		return f.errAt(c, row, "%.60q is not a plain number: drop the column if it holds dates or identifiers, write numbers like -1234.5 with no units, or list a column of categories in CSVOptions.Text", text)
 	}
 	return f.errAt(c, row, "%.60q is not a finite number: correct it, delete the row or drop the column", text)
-}
-
-func (f *Frame) errMissing(c *frameColumn, row int) error {
-	if row == 0 && f.startsWithUnits() {
-		return f.errUnits(c)
-	}
-	return f.errAt(c, row, "the value is missing (%q): fill it in, delete the row or drop the column", c.cells.Text(row))
-}
-
-func (f *Frame) errUnits(c *frameColumn) error {
-	return f.errAt(c, 0, "the row has no numbers (here %.60q): fill them in, or delete the row if it holds units or a second header", c.cells.Text(0))
 }
 
 func (f *Frame) startsWithUnits() bool {

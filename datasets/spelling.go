@@ -11,8 +11,8 @@ import (
 	"github.com/csbo/csbo/datasets/internal/cell"
 )
 
-// A spelling is a slip if the usual one is slipRatio times as common, and if at
-// most one cell in slipShare of the column is such a slip.
+// A spelling is rare if the usual one is slipRatio times as common, and if at
+// most one cell in slipShare of the column has such a spelling.
 const slipRatio, slipShare = 5, 10
 
 // spelling is one way in which a column writes a category.
@@ -59,44 +59,35 @@ func tidy(name string) string {
 }
 
 var (
-	// looksLikeCode matches mixed case, as in hId, mW and MHz, and more digits than float64 holds.
-	looksLikeCode = regexp.MustCompile(`\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}|[1-9](?:\.?\d){15}`).MatchString
-	beyondASCII   = regexp.MustCompile(`[^[:ascii:]]`).MatchString
+	hasWord      = regexp.MustCompile(`\pL{3}`).MatchString
+	hasMixedCase = regexp.MustCompile(`\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}`).MatchString
 )
 
-// stray is a spelling that would join a more usual one.
-type stray struct {
-	spelling
-	usual spelling
+// isSameWord reports whether a and b differ only in letter case or a final full stop. It is false for
+// numbers, and for symbols and codes such as m, Co and hId, in which such a difference has a meaning.
+func isSameWord(a, b string) bool {
+	a, b = strings.TrimSuffix(tidy(a), "."), strings.TrimSuffix(tidy(b), ".")
+	return strings.EqualFold(a, b) && hasWord(a) && !hasMixedCase(a) && !hasMixedCase(b)
 }
 
-// checkStrays refuses to merge spellings that are not clearly slips.
-func (f *Frame) checkStrays(c *frameColumn, strays []stray, categories int) error {
+// merges lists the spellings that are read as the usual one. If checked, and the options do
+// not list the column, each must be a rare way to write the same word.
+func (f *Frame) merges(c *frameColumn, all []spelling, usual map[meaning]spelling, checked bool) (merged []Merge, _ error) {
 	slips := 0
-	for _, s := range strays {
-		if tidy(s.name) != tidy(s.usual.name) {
-			slips += s.cells
+	for _, s := range all {
+		u := usual[s.meaning]
+		if s.name == u.name {
+			continue
+		}
+		merged = append(merged, Merge{c.name, s.name, u.name, s.cells})
+		if !checked || c.merge || tidy(s.name) == tidy(u.name) {
+			continue
+		}
+		// New rows may all be spelt otherwise, so either spelling may be the rare one.
+		fewer, more := min(s.cells, u.cells), max(s.cells, u.cells)
+		if slips += fewer; slipRatio*fewer > more || slipShare*slips > f.rows || !isSameWord(s.name, u.name) {
+			return nil, f.errAt(c, s.row, "%.60q and %.60q may be one category or two: list the column in CSVOptions.Distinct to keep them apart, or in CSVOptions.Merge to make them one", s.name, u.name)
 		}
 	}
-	for _, s := range strays {
-		rare := slipRatio*s.cells <= s.usual.cells && slipShare*slips <= f.rows
-		// A short table has no common spellings, but identifiers have none either.
-		alone := slips == 1 && (s.usual.cells > 1 || categories <= fewCategories)
-		if err := f.checkSpelling(c, s.spelling, s.usual.name, rare || alone); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkSpelling refuses to read s as usual unless the options say so, or it is
-// likely to be a slip and neither looks like a code.
-func (f *Frame) checkSpelling(c *frameColumn, s spelling, usual string, likely bool) error {
-	switch {
-	case f.guessed && beyondASCII(s.name):
-		return f.errAt(c, s.row, "%.60q and %.60q differ little in Windows-1252, but that encoding is a guess: name the file's own in CSVOptions.Encoding, or save it as UTF-8", s.name, usual)
-	case c.merge, tidy(s.name) == tidy(usual), likely && !looksLikeCode(s.name) && !looksLikeCode(usual):
-		return nil
-	}
-	return f.errAt(c, s.row, "%.60q and %.60q may be one category or two: list the column in CSVOptions.Distinct to keep them apart, or in CSVOptions.Merge to make them one", s.name, usual)
+	return merged, nil
 }

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/csbo/csbo/internal/memory"
 )
 
 const (
@@ -96,7 +98,6 @@ func parseHeader(text string) (h Header, err error) {
 	if descr == nil || fortran == nil || shape == nil {
 		return h, errNotNPY
 	}
-	h.fortran = fortran[1] == "True"
 	for axis := range strings.FieldsSeq(strings.ReplaceAll(shape[1], ",", " ")) {
 		n, err := strconv.Atoi(strings.TrimSuffix(axis, "L")) // Python 2 wrote 3L.
 		if err != nil {
@@ -107,6 +108,7 @@ func parseHeader(text string) (h Header, err error) {
 	if len(h.Shape) > maxAxes {
 		return h, errNotNPY
 	}
+	h.fortran = fortran[1] == "True" && len(h.Shape) > 1
 	var ok bool
 	if h.Count, ok = Elements(h.Shape); !ok {
 		return h, fmt.Errorf("its header claims shape %v, which no file holds: the file is damaged, so save it again", h.Shape)
@@ -143,12 +145,20 @@ func Elements(shape []int) (int, bool) {
 // checks that nothing follows them. Unless the length given to [ReadHeader] was
 // measured, it takes memory only in proportion to the numbers that have arrived.
 func (h Header) ReadData(r io.Reader, measured bool) ([]float64, error) {
-	room := h.Count
-	if !measured {
-		room = min(room, chunkSize)
+	copies := 1.0
+	if h.fortran {
+		copies = 2
 	}
-	return h.ReadInto(r, make([]float64, 0, room))
+	if err := memory.Check(copies*memory.Number*float64(h.Count), tooLarge); err != nil {
+		return nil, err
+	}
+	if !measured {
+		return h.ReadInto(r, []float64{})
+	}
+	return h.ReadInto(r, make([]float64, 0, h.Count))
 }
+
+func tooLarge() (what, remedy string) { return "the array", "save a smaller one" }
 
 // ReadInto is [Header.ReadData] into the capacity of an empty slice, which it may outgrow.
 func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
@@ -158,13 +168,19 @@ func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
 		if _, err := io.ReadFull(r, chunk); err != nil {
 			return nil, fmt.Errorf("it holds less than its shape %v (%w): the file is damaged, so save it again", h.Shape, err)
 		}
-		if len(data) == cap(data) {
-			data = append(make([]float64, 0, min(h.Count, 8*len(data))), data...)
+		var err error
+		if data, err = makeRoom(data, h.Count); err != nil {
+			return nil, err
 		}
 		for element := range slices.Chunk(chunk, h.size) {
 			v := h.decode(element)
 			if data = append(data, v); h.long != nil && math.Abs(v) >= 1<<53 {
 				h.long.bits = append(h.long.bits, h.long.order.Uint64(element))
+			}
+		}
+		if h.long != nil && len(h.long.bits) > 0 {
+			if h.long.bits, err = makeRoom(h.long.bits, h.Count); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -177,10 +193,23 @@ func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
 	if err := h.long.check(); err != nil {
 		return nil, err
 	}
-	if h.fortran && len(h.Shape) > 1 {
+	if h.fortran {
 		return toRowMajor(data, h.Shape), nil
 	}
 	return data, nil
+}
+
+// makeRoom lets s take another chunk, up to count elements in all. Its last copy is of at most an eighth of them.
+func makeRoom[T float64 | uint64](s []T, count int) ([]T, error) {
+	size, needed := count, len(s)+chunkSize
+	if cap(s) >= min(needed, count) {
+		return s, nil
+	}
+	if needed < count/64 {
+		size = 8 * needed
+	}
+	err := memory.Allocate(memory.Number*float64(size), tooLarge, func() { s = append(make([]T, 0, size), s...) })
+	return s, err
 }
 
 func toRowMajor(columnMajor []float64, shape []int) []float64 {
@@ -212,10 +241,7 @@ func Write(w io.Writer, shape []int, data []float64) error {
 	// One buffer serves every chunk: garbage as large as the data could exhaust the memory.
 	buffer := make([]byte, 0, 8*min(len(data), chunkSize))
 	for chunk := range slices.Chunk(data, chunkSize) {
-		buffer = buffer[:0]
-		for _, v := range chunk {
-			buffer = binary.LittleEndian.AppendUint64(buffer, math.Float64bits(v))
-		}
+		buffer, _ = binary.Append(buffer[:0], binary.LittleEndian, chunk) // It fails only on a type of no fixed size.
 		if _, err := w.Write(buffer); err != nil {
 			return err
 		}

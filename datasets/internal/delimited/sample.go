@@ -28,12 +28,14 @@ type Sample struct {
 	declared string
 }
 
+var separators = []string{"\t", ";", ",", "|", " "}
+
 var declaration = regexp.MustCompile(`^"?(?i:sep)=([^"\r\n])"?[,;\s]*$`)
 
 // NewSample reads the first lines from next. The lines before from take no part.
 func NewSample(next func() ([]byte, error), from int) (*Sample, error) {
 	s := &Sample{next: next, from: from}
-	for taken, size := 0, 0; taken < leastLines || taken < sampleLines && size < sampleBytes; {
+	for taken, size, blank := 0, 0, 0; taken < leastLines || taken < sampleLines && size < sampleBytes; {
 		line, err := next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -42,8 +44,13 @@ func NewSample(next func() ([]byte, error), from int) (*Sample, error) {
 			return nil, err
 		}
 		s.lines = append(s.lines, slices.Clone(line))
+		if len(s.lines) < from {
+			continue
+		}
 		// Blank lines count too once they are very many, so that memory stays bounded.
-		if len(s.lines) >= from && (len(bytes.Trim(line, ",;| \t\r\n")) > 0 || len(s.lines)-from > sampleBytes) {
+		if len(bytes.Trim(line, ",;| \t\r\n")) == 0 && blank < 8*sampleBytes {
+			blank += len(line) + 1
+		} else {
 			taken, size = taken+1, size+len(line)
 		}
 	}
@@ -53,6 +60,18 @@ func NewSample(next func() ([]byte, error), from int) (*Sample, error) {
 		}
 	}
 	return s, nil
+}
+
+// LongWidth bounds the cells in any line of over a megabyte, which would be slow to split in every way.
+func (s *Sample) LongWidth() (width int) {
+	for _, line := range s.lines {
+		for _, separator := range separators {
+			if len(line) > 1<<20 {
+				width = max(width, 1+bytes.Count(line, []byte(separator)))
+			}
+		}
+	}
+	return width
 }
 
 // Next gives the lines of the whole file, starting with those of the sample.
@@ -86,7 +105,7 @@ func (s *Sample) rows(separator string) []row {
 		if err != nil {
 			cells = [][]byte{cell.Trim(s.lines[r.Line-1])}
 		}
-		next := row{line: r.Line}
+		next := row{r.Line, make([]string, 0, len(cells))}
 		for _, text := range cells {
 			next.cells = append(next.cells, string(text))
 		}
@@ -119,14 +138,14 @@ func (s *Sample) Separator() string {
 		return s.declared
 	}
 	lines := s.rows(None)
-	best, most := None, 0.0
-	for _, separator := range []string{"\t", ";", ",", "|", " "} {
+	best, most, oneColumn := None, 0.0, len(lines) > 1 && shareOfNumbers(lines[1:]) == 1
+	for _, separator := range separators {
 		rows := s.rows(separator)
-		if separator != " " && len(rows) > 1 && len(rows[0].cells) == 1 && !rows[0].isComment() && len(lines) > 1 && shareOfNumbers(lines[1:]) == 1 {
+		if separator != " " && len(rows) > 1 && len(rows[0].cells) == 1 && !rows[0].isComment() && oneColumn {
 			continue // One name above cells such as 1,5.
 		}
 		agree, numbers := agreement(rows, separator), shareOfNumbers(rows)
-		if separator == " " && (best != None || numbers < 0.4 && (agree == 0 || !s.startsQuoted(rows[0]) || len(rows[0].cells) == 1) || len(lines) > 1 && shareOfNumbers(lines[1:]) == 1) {
+		if separator == " " && (best != None || numbers < 0.4 && (agree == 0 || !s.startsQuoted(rows[0]) || len(rows[0].cells) == 1) || oneColumn) {
 			continue // Spaces are far more often inside cells, unless those are quoted.
 		}
 		if score := float64(agree) + numbers/2; agree > 0 && score > most {

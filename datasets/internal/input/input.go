@@ -1,21 +1,17 @@
 // Package input opens users' files: plain or gzipped, within a limit on their
-// size, and as lines of text in whichever encoding they were saved.
+// size, and as lines of text.
 package input
 
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 )
 
 const (
-	// DefaultLimit is what a MaxBytes of zero means.
-	DefaultLimit = 4 << 30
 	// leastSize leaves room for headers and directories under a very small limit.
 	leastSize = 1 << 20
 	gzipMagic = "\x1f\x8b"
@@ -24,12 +20,9 @@ const (
 // File is the content of a file, without any gzip round it.
 type File struct {
 	*bufio.Reader
+	Budget
 	// Size is the length of the content, or -1 if that is not known in advance.
 	Size int64
-	// Limit is the most bytes that a reader may hold.
-	Limit int64
-	// Guessed says that [File.Lines] has taken some line for Windows-1252.
-	Guessed bool
 	// whole is nil unless the content can be read in any order.
 	whole *io.SectionReader
 }
@@ -37,17 +30,18 @@ type File struct {
 // Open prepares the rest of r for reading. A limit of zero means 4 GiB. Content
 // that is longer is an error: from Open if it can tell, or else from Read.
 func Open(r io.Reader, limit int64) (*File, error) {
-	if limit < 0 {
-		return nil, fmt.Errorf("MaxBytes is %d: use a positive limit, or 0 for 4 GiB", limit)
+	budget, err := NewBudget(limit)
+	if err != nil {
+		return nil, err
 	}
 	if r == nil {
 		return nil, errors.New("the reader is nil: open the file first")
 	}
-	f := &File{Size: -1, Limit: min(cmp.Or(limit, DefaultLimit), math.MaxInt-leastSize), whole: sectionOf(r)}
+	f := &File{Budget: budget, Size: -1, whole: sectionOf(r)}
 	if f.whole != nil {
 		r, f.Size = f.whole, f.whole.Size()
 	}
-	f.Reader = bufio.NewReader(f.limited(r))
+	f.Reader = bufio.NewReader(&meter{r: r, subject: "it is", budget: Budget{Limit: f.Limit, spare: leastSize, streamed: true}})
 	start, err := f.Peek(len(gzipMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -55,8 +49,8 @@ func Open(r io.Reader, limit int64) (*File, error) {
 	if string(start) == gzipMagic {
 		return f, f.unzip()
 	}
-	if f.Size > f.mostRead() {
-		return nil, f.ErrLimit("it is")
+	if f.Size > f.Limit+leastSize {
+		return nil, fmt.Errorf("it is %w", f.errLimit())
 	}
 	return f, nil
 }
@@ -89,14 +83,15 @@ func (f *File) unzip() error {
 		return err
 	}
 	content, err := gzip.NewReader(io.NewSectionReader(packed, 0, packed.Size()))
+	expanded := &meter{r: content, subject: "it expands", budget: Budget{Limit: f.Limit, spare: leastSize}}
 	if err == nil {
-		f.Size, err = io.Copy(io.Discard, io.LimitReader(content, f.mostRead()+1))
+		f.Size, err = io.Copy(io.Discard, expanded)
+	}
+	if expanded.err != nil {
+		return expanded.err
 	}
 	if err != nil {
 		return fmt.Errorf("its gzip compression is damaged or cut short (%w): copy or save it again", err)
-	}
-	if f.Size > f.mostRead() {
-		return f.ErrLimit("it expands")
 	}
 	f.Reader, f.whole = bufio.NewReader(content), nil
 	return content.Reset(io.NewSectionReader(packed, 0, packed.Size()))
@@ -107,31 +102,25 @@ func (f *File) Whole() (*io.SectionReader, error) {
 	if f.whole != nil {
 		return f.whole, nil
 	}
-	content, err := io.ReadAll(f.Reader)
+	content, err := io.ReadAll(&meter{r: f.Reader, subject: "it is", budget: Budget{Limit: f.Limit, spare: leastSize}})
 	return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), err
 }
 
-// ErrLimit returns the error for something, such as "it expands", past the limit.
-func (f *File) ErrLimit(subject string) error {
-	return fmt.Errorf("%s past the limit of %d bytes: raise MaxBytes in the options", subject, f.Limit)
+// meter fails once the bytes that have been read are past a budget.
+type meter struct {
+	r       io.Reader
+	subject string
+	budget  Budget
+	size    float64
+	err     error
 }
 
-func (f *File) mostRead() int64 { return f.Limit + leastSize - 1 }
-
-func (f *File) limited(r io.Reader) io.Reader {
-	return &limitedReader{r, f.mostRead(), f.ErrLimit("it is")}
-}
-
-type limitedReader struct {
-	r    io.Reader
-	left int64
-	err  error
-}
-
-func (l *limitedReader) Read(p []byte) (int, error) {
-	n, err := l.r.Read(p)
-	if l.left -= int64(n); l.left < 0 {
-		return 0, l.err
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.r.Read(p)
+	m.size += float64(n)
+	if refusal := m.budget.Fit(m.size); refusal != nil {
+		m.err = fmt.Errorf("%s %w", m.subject, refusal)
+		return 0, m.err
 	}
 	return n, err
 }
