@@ -39,8 +39,9 @@ func (m *Model) Elastic() (*Model, error) {
 		violations = append(violations, violation(i))
 		problem.Y = append(problem.Y, model.Var{Name: violation(i), Shape: []int(c.Shape)})
 	}
+	constrained := m.constrained(p)
 	for i, y := range p.y {
-		if !m.constrains(p, y) {
+		if !constrained[y] {
 			unconstrained = append(unconstrained, m.Y.Fields[i].Name)
 		}
 	}
