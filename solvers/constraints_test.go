@@ -265,6 +265,7 @@ func TestTheCheckerSeesConstraints(t *testing.T) {
 func TestAnEmptyFeasibleSetIsAnError(t *testing.T) {
 	between := func(x, y node) limits { return limits{model.AtLeast(y, ops.Scalar(1)), model.AtMost(y, x)} }
 	problem := limited(1, firstOfY, halfSquareOfY, between)
+	problem.X[0].Within = model.Box(-1, 0) // so that no x helps
 	result, err := solvers.Minimize(t.Context(), problem, nil, solvers.Settings{Iterations: 5})
 	refused(t, err, "context 0", "constraint 0 (AtLeast)", "constraint 1 (AtMost)")
 	wantClose(t, "x", result.X.Get("x"), 0, 0)
@@ -290,16 +291,16 @@ func TestAnEmptyFeasibleSetIsAnError(t *testing.T) {
 	}
 }
 
-func TestXWalksIntoAnEmptyFeasibleSet(t *testing.T) {
+func TestXStopsShortOfAnEmptyFeasibleSet(t *testing.T) {
 	problem := limited(1, func(x, y node) node { return ops.Add(x, ops.Sum(y)) }, halfSquareOfY, nil)
 	problem.X[0].Init = model.Constant(5)
 	problem.SubjectTo = func(x, y, xi model.Inputs) limits {
 		return limits{model.AtLeast(y.Get("y"), xi.Get("demand")), model.AtMost(y.Get("y"), x.Get("x"))}
 	}
 	for _, source := range demands(1, 2) {
-		result, err := solvers.Minimize(t.Context(), problem, source, solvers.Settings{Iterations: 2000})
-		if refused(t, err, "context ", "constraint 0 (AtLeast)", "constraint 1 (AtMost)"); result.X[0].Data[0] < 1.95 || result.X[0].Data[0] >= 5 {
-			t.Errorf("%T: the last good x is %v", source, result.X)
+		result := must(solvers.Minimize(t.Context(), problem, source, solvers.Settings{Iterations: 2000}))
+		if x := result.X[0].Data[0]; x < 2 || x > 2.01 {
+			t.Errorf("%T: x is %v, want the greatest demand, 2", source, x)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/curvature"
 	"github.com/csbo/csbo/solvers/internal/finding"
+	"github.com/csbo/csbo/solvers/internal/outer"
 )
 
 // Finding is something that makes a problem hard, or its answer doubtful.
@@ -97,7 +98,7 @@ func Diagnose(ctx context.Context, problem model.Problem, source model.Source, s
 	found := c.Convexity()
 	if len(s.Model.Constraints) == 0 {
 		found = append(found, coupling.Findings()...)
-	} else if _, err := method.Estimator.Estimate(1, new(program.Work)); err != nil { // x may act through the constraints alone, but they must be feasible.
+	} else if err := firstIteration(method.Method); err != nil { // x may act through the constraints alone, but some x must make them feasible.
 		return Diagnosis{}, cmp.Or(ctx.Err(), err)
 	}
 	if beta := s.InnerStep; beta != nil { // Otherwise Auto fits it to the curvature.
@@ -108,4 +109,12 @@ func Diagnose(ctx context.Context, problem model.Problem, source model.Source, s
 		found = append(found, c.Progress(beta, method.longestLoop, "take more or longer inner steps")...)
 	}
 	return Diagnosis{LeastCurvature: c.Least, GreatestCurvature: c.Greatest, Findings: newFindings(found)}, nil
+}
+
+func firstIteration(m outer.Method) error {
+	estimate, err := m.Estimator.Estimate(1, new(program.Work))
+	if err != nil {
+		return err
+	}
+	return m.StepRule.Step(1, estimate)
 }

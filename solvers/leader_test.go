@@ -175,6 +175,22 @@ func TestRequirementsThatNoXMeetsAreNamed(t *testing.T) {
 	}
 }
 
+// The mean demand is 2, and that of the first sample is often more than the limit.
+func TestAnUnluckySampleIsNotCalledInfeasible(t *testing.T) {
+	for limit, feasible := range map[float64]bool{2.03: true, 0.1: false} {
+		problem := shifted(func(_, y, _ node) limits {
+			return limits{model.OnAverage(model.AtMost(firstOfY(nil, y), ops.Scalar(limit)))}
+		})
+		problem.X[0].Within = model.Box(0, 10)
+		for seed := range uint64(4) {
+			result, err := solvers.Minimize(t.Context(), problem, demands(1, 3)[1], solvers.Settings{Iterations: 500, Seed: seed})
+			if feasible != (err == nil) || !feasible && !errors.As(err, new(*solvers.InfeasibleError)) || result.X[0].Data[0] > 0.1 {
+				t.Errorf("limit %v, seed %d: got %v and the error %v", limit, seed, result.X, err)
+			}
+		}
+	}
+}
+
 func TestAMonitorKeepsOnlyAnXThatMeetsTheRequirements(t *testing.T) {
 	for _, c := range []leaderCase{leaderCases()[1], leaderCases()[8]} {
 		r := must(solvers.Minimize(t.Context(), c.problem, demands(1, 3)[0], solvers.Settings{Iterations: 500, Monitor: solvers.Monitor{Metric: firstNumber}}))

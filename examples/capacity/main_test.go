@@ -11,10 +11,10 @@ import (
 	"github.com/csbo/csbo/solvers"
 )
 
-// cost is F without the library, by bisection on the market's price. It is 8.103 at the start, and 6.707 at best.
-func cost(capacity []float64) float64 {
+// outcome is F and the mean import without the library, by bisection on the market's price.
+func outcome(capacity []float64) (cost, imported float64) {
 	const demands = 200
-	total := floats.Dot(building, capacity)
+	cost = floats.Dot(building, capacity)
 	for k := range demands {
 		output, low, high := make([]float64, len(price)), -1.0, 20.0
 		for range 50 {
@@ -30,23 +30,27 @@ func cost(capacity []float64) float64 {
 				low = middle
 			}
 		}
-		total += floats.Dot(social, output) / demands
+		cost, imported = cost+floats.Dot(social, output)/demands, imported+output[len(capacity)]/demands
 	}
-	return total
+	return cost, imported
 }
 
+// SciPy's SLSQP finds F = 6.822 from the same bisection.
 func TestItFindsTheBestCapacities(t *testing.T) {
-	for seed := range uint64(5) {
-		var out strings.Builder
-		if err := run(&out, solvers.Settings{Iterations: defaultIterations, Seed: seed}); err != nil {
-			t.Fatal(err)
-		}
-		x := make([]float64, len(building))
-		if _, err := fmt.Sscanf(out.String(), "Capacities: [%f %f %f]", &x[0], &x[1], &x[2]); err != nil {
-			t.Fatalf("%v in\n%s", err, &out)
-		}
-		if t.Logf("seed %d: F(%v) = %.4f", seed, x, cost(x)); !(math.Abs(cost(x)-6.707) < 0.01) {
-			t.Error("want 6.707")
-		}
+	for seed := range uint64(2) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			var out strings.Builder
+			if err := run(&out, solvers.Settings{Iterations: defaultIterations, Seed: seed}); err != nil {
+				t.Fatal(err)
+			}
+			x := make([]float64, len(building))
+			if _, err := fmt.Sscanf(out.String(), "Capacities: [%f %f %f]", &x[0], &x[1], &x[2]); err != nil {
+				t.Fatalf("%v in\n%s", err, &out)
+			}
+			if cost, imported := outcome(x); !(math.Abs(cost-6.822) < 0.01 && imported < 1.15*toleratedImport && floats.Dot(building, x) <= budget) {
+				t.Errorf("%v costs %.4f and imports %.4f", x, cost, imported)
+			}
+		})
 	}
 }

@@ -19,7 +19,7 @@ var (
 )
 
 // The planner may spend a budget on building. The service level is the mean import that it will put up with.
-const budget, toleratedImport = 1.5, 0.06
+const budget, toleratedImport = 1.8, 0.03
 
 // newProblem has a planner choose the capacities x, knowing that the market will meet
 // each demand with the outputs y that are cheapest to itself. g does not hold x at all.

@@ -58,6 +58,17 @@ func (s *sample) leastCycles() float64 {
 // margin keeps x inside the edge of contexts not yet drawn. The worst of n draws misses the worst of all by about 1/n of their range.
 func (s *sample) margin() float64 { return max(4/float64(s.contexts), leastMargin) }
 
+// infeasible says that no x nearby meets the requirements. A sample's mean may break one that the true mean keeps,
+// so there the miss must also be a few times the error of such a mean.
+func (s *summed) infeasible() bool {
+	const errors = 4
+	a := s.augmented
+	if a == nil || !a.Hopeless() {
+		return false
+	}
+	return s.sample == nil || !a.NeedsMeans() || a.Strained(errors/math.Sqrt(float64(s.sample.contexts)))
+}
+
 // growSample also doubles the samples of each context, whose bias then falls as fast as the noise.
 func (s *summed) growSample() {
 	s.publish()
@@ -143,7 +154,7 @@ func (s *summed) followCheck() error {
 		return err
 	case s.edge.changes():
 		s.reviseEdge()
-	case s.augmented != nil && s.augmented.Unmet() != nil:
+	case s.augmented != nil && s.augmented.Unmet() != nil && !s.augmented.Hopeless():
 		s.augmented.Update()
 	default:
 		s.growSample()

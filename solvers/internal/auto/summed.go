@@ -195,7 +195,7 @@ func (s *summed) runCheck(k int, counts *program.Work) (err error) {
 	switch {
 	case err != nil || s.check.Verdict == step.GoOn || s.edge.changes():
 		return err
-	case s.augmented != nil && s.augmented.Hopeless():
+	case s.infeasible():
 		s.publish()
 		return s.unmetError()
 	case s.augmented != nil && s.augmented.Unmet() != nil || s.sample != nil:
@@ -298,6 +298,8 @@ func (s summedRule) Measured() outer.Answer {
 	answer := s.answer
 	if !s.sample.solved() {
 		answer.Stationarity = s.rule.Stationarity()
+	} else if s.augmented != nil && s.augmented.Strained(math.Sqrt(sampleTolerance)) { // The larger sample shows that the last was lucky.
+		answer.Violation, answer.Unmet = s.here.Violation, true
 	}
 	return answer
 }

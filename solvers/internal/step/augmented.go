@@ -180,6 +180,17 @@ func (a *Augmented) Unmet() (unmet []int) {
 	return unmet
 }
 
+// Strained says that a stiff penalty has left a requirement missed by more than that share of its terms.
+func (a *Augmented) Strained(share float64) bool {
+	misses, _ := a.misses()
+	for i, miss := range misses {
+		if a.stiffness[i] >= mildStiffness && miss > share {
+			return true
+		}
+	}
+	return false
+}
+
 // Hopeless says that a minimum that misses a requirement has the least violation nearby.
 func (a *Augmented) Hopeless() bool {
 	return slices.ContainsFunc(a.Unmet(), func(i int) bool { return a.stiffness[i] >= mostStiffness })
@@ -234,8 +245,12 @@ func (a *Augmented) Stiffen() (changed bool) {
 	return changed
 }
 
-// Soften is for a new sample of contexts, whose minimum lies elsewhere.
+// Soften is for a new sample of contexts, whose minimum lies elsewhere. Multipliers that could not meet the last say nothing of it.
 func (a *Augmented) Soften() {
+	if a.Hopeless() {
+		clear(a.multipliers)
+		clear(a.stiffness)
+	}
 	for i := range a.stiffness {
 		a.stiffness[i], a.lastMiss[i] = max(a.stiffness[i]/stiffer, firstStiffness), math.Inf(1)
 	}
