@@ -66,3 +66,17 @@ func ExampleAdapter() {
 	fmt.Printf("y = %.3f\n", solution.Y.Get("y")[0])
 	// Output: y = 3.000
 }
+
+// F is ½(x/2 − 3)², which would fall by 1 for each unit that y's limit rose.
+func ExampleMinimize_requirement() {
+	problem := leader
+	problem.Require = func(_, y, _ model.Inputs) []model.Constraint {
+		return []model.Constraint{model.AtMost(y.Get("y"), ops.Scalar(2))}
+	}
+	result, err := solvers.Minimize(context.Background(), problem, nil, solvers.Settings{Iterations: 300})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("x = %.3f, multiplier %.3f, %v\n", result.X.Get("x")[0], result.Multipliers[0].Data[0], result.Status)
+	// Output: x = 4.000, multiplier 1.000, converged
+}

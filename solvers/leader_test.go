@@ -257,6 +257,26 @@ func TestALinearFollowersCostsAreLearned(t *testing.T) {
 	}
 }
 
+// The costliest tenth of the 40 demands are the last four. Each unit of x costs 1, and saves 2 in each of them that exceeds it,
+// so x lies between the middle two.
+func TestTheCostliestContextsAreMinded(t *testing.T) {
+	shed := func(_, y, _, _ model.Inputs) node { return ops.Scale(2, y.Get("shed")) }
+	problem := model.Problem{
+		X: []model.Var{{Name: "x"}, {Name: "threshold"}}, Y: []model.Var{{Name: "shed", Within: model.Box(0, math.Inf(1))}}, G: shed,
+		F: func(x, y, eta, xi model.Inputs) node {
+			threshold := x.Get("threshold")
+			return ops.Add(x.Get("x"), threshold, ops.Scale(10, ops.ReLU(ops.Sub(shed(x, y, eta, xi), threshold))))
+		},
+		SubjectTo: func(x, y, xi model.Inputs) limits {
+			return limits{model.AtLeast(ops.Add(y.Get("shed"), x.Get("x")), xi.Get("demand"))}
+		},
+	}
+	r := must(solvers.Minimize(t.Context(), problem, demands(1, 40)[0], solvers.Settings{Iterations: 5000}))
+	if wantClose(t, "F", []float64{r.Objective}, 1e-4, 39.5); r.Status != solvers.Converged {
+		t.Errorf("it ended %v at %v", r.Status, r.X)
+	}
+}
+
 func TestMisplacedLimitsAreRefused(t *testing.T) {
 	atMost := func(y model.Inputs) model.Constraint { return model.AtMost(y.Get("y"), ops.Scalar(1)) }
 	subjectTo := func(wrap func(model.Constraint) model.Constraint) func(*job) {
