@@ -36,15 +36,20 @@ func (m *Model) ZeroSum() bool {
 		proof.Cancels(m.options.Skip.Tidy(ir.Build.Do(prim.Add, m.f.at(p), m.g.at(p))), p.y)
 }
 
+// Linear reports whether the lower level is a linear programme.
+func (m *Model) Linear() bool {
+	p, within := m.point(), m.SetY()
+	return m.HasY() && !within.Has(layout.Ball) && !within.Has(layout.Unknown) &&
+		!slices.ContainsFunc(m.Constraints, func(c Constraint) bool { return !c.Affine }) && proof.Affine(m.options.Skip.Tidy(m.g.at(p)), p.y)
+}
+
 // SetsLinearCosts reports whether the lower level is a linear programme whose costs x sets. y* then moves in jumps.
 func (m *Model) SetsLinearCosts() bool {
-	p, within := m.point(), m.SetY()
-	g := m.options.Skip.Tidy(m.g.at(p))
-	if !m.HasY() || !proof.Affine(g, p.y) || within.Has(layout.Ball) || within.Has(layout.Unknown) ||
-		slices.ContainsFunc(m.Constraints, func(c Constraint) bool { return !c.Affine }) {
+	if !m.Linear() {
 		return false
 	}
-	costs, err := ir.Gradients(g, p.y)
+	p := m.point()
+	costs, err := ir.Gradients(m.options.Skip.Tidy(m.g.at(p)), p.y)
 	return err == nil && slices.ContainsFunc(costs, func(cost *ir.Node) bool {
 		cost = m.options.Skip.Tidy(cost)
 		return ir.Influenced(cost, p.x...)[cost]

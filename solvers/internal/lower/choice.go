@@ -42,7 +42,8 @@ func choose(m *program.Model, kinks proof.Kinks) choice {
 	case constrained || curved:
 		c.kind = bySequence
 	}
-	large := constrained && n > mostSmall || curved && n > mostRecorded
+	// A linear programme has no curvature for the dense method's model.
+	large := constrained && (n > mostSmall || m.Linear()) || curved && n > mostRecorded
 	if !large && !kinks.Elsewhere && !m.ReadsPrices() { // Only its adjoint takes ∂f/∂ν.
 		return c
 	}
