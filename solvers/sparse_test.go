@@ -95,16 +95,22 @@ func TestSparseAndDenseTablesScoreAlike(t *testing.T) {
 		func(a, w node) node { return ops.Add(ops.MatMul(a, w), ops.MatMul(ops.Square(a), w)) },
 		func(a, w node) node { return ops.Transpose(ops.MatMul(ops.Transpose(w), ops.Transpose(a))) },
 	}
-	for seed := range 36 {
+	for seed := range 60 {
 		rng := rand.New(rand.NewPCG(uint64(seed), 1))
 		d, classes, contexts, batch := 4+rng.IntN(500), []int{1, 1, 3, 9}[rng.IntN(4)], 1+rng.IntN(3), 1+3*rng.IntN(2)
 		features, problem := sparseFeatures(rng, 8+rng.IntN(60), d, 3), sparseProblem(d, classes, predictions[seed%4])
-		if ridge := problem.G; seed%3 == 1 {
+		if ridge := problem.G; seed%5 == 1 {
 			problem.G = func(x, y, eta, xi model.Inputs) node {
 				return ops.Add(ridge(x, y, eta, xi), ops.Scale(1e-3, losses.L1(y.Get("w"))))
 			}
-		} else if seed%3 == 2 {
+		} else if seed%5 == 2 {
 			problem.Y[0].Within = model.Box(-0.02, 0.1)
+		} else if seed%5 == 3 && classes == 1 {
+			problem.SubjectTo = func(_, y, _ model.Inputs) limits { return limits{model.Equal(ops.Sum(y.Get("w")), ops.Scalar(1))} }
+		} else if seed%5 == 4 && classes == 1 {
+			problem.G = func(x, y, eta, xi model.Inputs) node {
+				return ops.Add(ridge(x, y, eta, xi), losses.Hinge(ops.MatMul(eta.Get("features"), y.Get("w")), eta.Get("labels")))
+			}
 		}
 		var found [2][]float64
 		for i, column := range []model.Tensor{features, denseCopy(features)} {
@@ -193,6 +199,26 @@ func TestNewSparseRowsAreAdaptedToAndEvaluated(t *testing.T) {
 }
 
 func must2[A, B any](a A, b B, err error) (A, B) { return must(a, err), b }
+
+// A lasso and a constraint take other methods than a ridge does.
+func TestKinksAndConstraintsLeaveSparseRowsSparse(t *testing.T) {
+	const n, d = 2000, 10_000 // 160 MB if dense
+	source := sparseTable(sparseFeatures(rand.New(rand.NewPCG(1, 6)), n, d, 1), 1, 1, 1)
+	lasso, constrained := sparseProblem(d, 1, ops.MatMul), sparseProblem(d, 1, ops.MatMul)
+	lasso.G = func(x, y, eta, _ model.Inputs) node {
+		fit := losses.Squared(ops.MatMul(eta.Get("features"), y.Get("w")), eta.Get("labels"))
+		return ops.Add(fit, ops.Scale(0.01, losses.L1(y.Get("w"), losses.Weights(ops.Exp(x.Get("log"))))))
+	}
+	constrained.SubjectTo = func(_, y, _ model.Inputs) limits { return limits{model.Equal(ops.Sum(y.Get("w")), ops.Scalar(1))} }
+	for name, problem := range map[string]model.Problem{"the lasso": lasso, "the constraint": constrained} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		score := must(must(solvers.NewYardstick(problem, source, solvers.YardstickSettings{Workers: 1})).Score(t.Context(), must(solvers.InitialX(problem, 1))))
+		if runtime.ReadMemStats(&after); score.Approximate || after.TotalAlloc-before.TotalAlloc > 100<<20 {
+			t.Errorf("%s took %d MB, and is approximate: %v", name, (after.TotalAlloc-before.TotalAlloc)>>20, score.Approximate)
+		}
+	}
+}
 
 func TestSparseMemoryFollowsTheEntries(t *testing.T) {
 	const n, d = 100_000, 50_000 // 40 GB if dense, and more elements than any tensor may have

@@ -67,6 +67,7 @@ func TestBadFilesAreRefusedByLine(t *testing.T) {
 		{twoRoutes, thirty + "7 : 1;\n", `line 4: the node "7"`},
 		{twoRoutes, thirty + "Origin 2\n1 : 1;\n", "from node 2 to node 1, but no route"},
 		{twoRoutes, "", "has no trips"},
+		{"<NUMBER OF LINKS> 6\n" + twoRoutes, thirty, "has 5 links, but its header says 6"},
 	} {
 		if _, err := equilibrium(t, c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("got the error %v, want one with %q", err, c[2])

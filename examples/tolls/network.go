@@ -18,6 +18,8 @@ type network struct {
 	nodes, firstThrough int
 	links               []link
 	trips               []trip
+	// declaredLinks is the count in a file's header, or 0.
+	declaredLinks int
 }
 
 type link struct {

@@ -27,6 +27,8 @@ func loadNetwork(netPath, tripsPath string) (network, error) {
 	switch origins := len(n.origins()); {
 	case len(n.links) == 0:
 		return n, fmt.Errorf("%s has no links", netPath)
+	case n.declaredLinks > 0 && n.declaredLinks != len(n.links):
+		return n, fmt.Errorf("%s has %d links, but its header says %d: it may be cut short", netPath, len(n.links), n.declaredLinks)
 	case origins == 0:
 		return n, fmt.Errorf("%s has no trips", tripsPath)
 	case origins*max(len(n.links), n.nodes) > mostUnknowns:
@@ -63,6 +65,9 @@ func eachLine(path string, read func(line string) error) error {
 func (n *network) readNetLine(line string) (err error) {
 	if value, found := strings.CutPrefix(line, "<FIRST THRU NODE>"); found {
 		n.firstThrough, err = parseNode(value, mostUnknowns)
+	}
+	if value, found := strings.CutPrefix(line, "<NUMBER OF LINKS>"); found {
+		n.declaredLinks, err = strconv.Atoi(strings.TrimSpace(value))
 	}
 	if strings.HasPrefix(line, "<") {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/jacobian"
 	"github.com/csbo/csbo/internal/compiler/lift"
+	"github.com/csbo/csbo/internal/compiler/passes"
 	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/protect"
@@ -70,12 +71,12 @@ func (m *Model) newLifted() (l *Lifted) {
 	}
 	if m.c != nil {
 		for i, n := range m.c.at(l.at).Args {
-			blocks[i].Node = n
+			blocks[i].Node = passes.Compressed(n)
 		}
 	}
 	// Folding a constant may not fit in memory. The rules that are compiled for any solver report that.
 	if protect.Call(func() error {
-		l.Program = lift.Lift(m.g.at(l.at), append(blocks, l.sets()...), l.at.y)
+		l.Program = lift.Lift(passes.Compressed(m.g.at(l.at)), append(blocks, l.sets()...), l.at.y)
 		return nil
 	}) != nil || l.Layered() {
 		return nil
@@ -86,7 +87,7 @@ func (m *Model) newLifted() (l *Lifted) {
 // Regression returns g with a linear model's predictions as variables, as [lift.Regression] does, or else nil. The model must have a [Model.Lifted] form.
 func (m *Model) Regression() *Lifted {
 	l := &Lifted{model: m, at: m.point()}
-	if l.Program, l.Design = lift.Regression(m.g.at(l.at), l.at.y, l.at.x); l.Program == nil {
+	if l.Program, l.Design = lift.Regression(passes.Compressed(m.g.at(l.at)), l.at.y, l.at.x); l.Program == nil {
 		return nil
 	}
 	return l.prepare()

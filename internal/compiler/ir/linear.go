@@ -9,7 +9,7 @@ func (n *Node) LinearIn(varies func(i int) bool) bool {
 		return true
 	case n.Is(prim.Mul, prim.MatMul, prim.Conv):
 		return !varies(0) || !varies(1)
-	case n.Is(prim.Div, prim.Gather, prim.Scatter, prim.Mask, prim.Select):
+	case n.Is(prim.Div, prim.Gather, prim.Scatter, prim.Mask, prim.Select, prim.RowsProduct):
 		return !varies(1)
 	case n.Is(prim.Solve):
 		return !varies(0)

@@ -99,5 +99,5 @@ func (g *Graph) spelledOut(old, n *ir.Node) *ir.Node {
 // isLinearMap reports whether linear.go writes the op's matrix directly.
 func (g *Graph) isLinearMap(n *ir.Node) bool {
 	return n.Is(prim.Reshape, prim.Broadcast, prim.Transpose, prim.Slice, prim.Unslice, prim.Concat, prim.Gather, prim.Scatter,
-		prim.Sum, prim.MatMul, prim.SparseProduct, prim.Add, prim.Sub, prim.Neg)
+		prim.Sum, prim.MatMul, prim.SparseProduct, prim.RowsProduct, prim.Add, prim.Sub, prim.Neg)
 }

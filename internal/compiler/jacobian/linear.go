@@ -30,6 +30,16 @@ func (s *step) linearMap(m *sparse.Matrix, i int) error {
 		return s.alongAxis(m, &ones)
 	case n.Is(prim.SparseProduct):
 		return s.alongAxis(m, n.Op.Sparse.Matrix(n.Op.TransA))
+	case n.Is(prim.RowsProduct):
+		var rows, columns sparse.Matrix
+		all := n.Op.Sparse.Matrix(false)
+		rows.Reset(all.Columns)
+		rows.AppendPicked(all, s.operands[1].Data)
+		if !n.Op.TransA {
+			return s.alongAxis(m, &rows)
+		}
+		columns.Transpose(&rows)
+		return s.alongAxis(m, &columns)
 	case n.Is(prim.Scatter):
 		var picks, sums sparse.Matrix
 		picks.Reset(n.Op.Length)

@@ -57,6 +57,8 @@ func reads(n *ir.Node, i int) float64 {
 	case n.Is(prim.SparseProduct):
 		m := n.Op.Sparse.Matrix(n.Op.TransA)
 		return float64(len(m.Index)+1) / float64(m.Rows())
+	case n.Is(prim.RowsProduct):
+		return (n.Op.Sparse.Matrix(false).EntriesPerRow()*float64(n.Args[1].Size()) + 1) / float64(n.Shape[0])
 	case n.Is(prim.MatMul):
 		_, depth := prim.MatrixSize(n.Args[0].Shape, n.Op.TransA)
 		return float64(depth) * density(n.Args[1-i])
