@@ -15,6 +15,8 @@ const (
 	mostTrials = 60
 	// narrow is the relative width of a bracket that can hold only a kink or a jump.
 	narrow = 1e-3
+	// A parabola's tangents cross half way. Before early, the slope has turned too soon for one.
+	early = 0.25
 )
 
 // LineSearch looks for a step that meets the weak Wolfe conditions, which also suit
@@ -23,7 +25,12 @@ type LineSearch struct {
 	// Length is that of the next trial. Short was too short, or is 0, and Long too long, or is infinite.
 	Length, Short, Long float64
 	Trials              int
+	// AtShort and AtLong are the tangents there.
+	AtShort, AtLong Tangent
 }
+
+// Tangent is the rise at some length, and the slope for each unit of length.
+type Tangent struct{ Rise, Slope float64 }
 
 // NewLineSearch begins with a step of the given length.
 func NewLineSearch(length float64) LineSearch { return LineSearch{Length: length, Long: math.Inf(1)} }
@@ -63,9 +70,12 @@ const (
 func (s *LineSearch) Judge(t Trial) Outcome {
 	s.Trials++
 	bracketed := !math.IsInf(s.Long, 1)
+	if s.Short == 0 {
+		s.AtShort = Tangent{0, t.Before / s.Length}
+	}
 	switch {
 	case !t.Descends():
-		s.Long = s.Length
+		s.Long, s.AtLong = s.Length, Tangent{t.Rise, t.After / s.Length}
 	case t.After >= curvatureCondition*t.Before || t.Limited:
 		return Accepted
 	case s.Long <= s.Length*(1+narrow) || bracketed && s.Trials > mostTrials/2:
@@ -74,8 +84,9 @@ func (s *LineSearch) Judge(t Trial) Outcome {
 		}
 		return Failed
 	default:
-		s.Short = s.Length
+		s.Short, s.AtShort = s.Length, Tangent{t.Rise, t.After / s.Length}
 	}
+	kink, found := s.kink(t.Noise)
 	switch {
 	case s.Trials == mostTrials && math.IsInf(s.Long, 1):
 		return Unbounded
@@ -83,14 +94,28 @@ func (s *LineSearch) Judge(t Trial) Outcome {
 		return Failed
 	case math.IsInf(s.Long, 1):
 		s.Length *= expansion
+	case s.Short == 0 && found && kink < early*s.Long:
+		s.Length = kink
 	case s.Short == 0:
 		s.Length *= s.cut(t)
 	case s.Long <= s.Short*(1+narrow) || s.Trials >= mostTrials/2:
 		s.Length = s.Short
+	case found && s.Trials%2 == 0: // Tangents close in slowly on a steep wall, so every other trial bisects.
+		s.Length = kink
 	default:
 		s.Length = math.Sqrt(s.Short) * math.Sqrt(s.Long)
 	}
 	return Searching
+}
+
+// kink is a length just past where the bracket's tangents cross (Lemaréchal and Mifflin, 1982), so that its slope has turned.
+func (s *LineSearch) kink(noise float64) (length float64, found bool) {
+	const givenBack = 1e-2 // of the fall
+	short, long := s.AtShort, s.AtLong
+	cross := s.Short + (long.Rise-short.Rise-long.Slope*(s.Long-s.Short))/(short.Slope-long.Slope)
+	fall := -short.Rise - short.Slope*(cross-s.Short)
+	length = cross + givenBack*fall/max(long.Slope, -short.Slope)
+	return length, long.Slope > 0 && fall > noise && cross > s.Short && length < s.Long
 }
 
 // cut is the share of a failed step at which the parabola through its ends is least.

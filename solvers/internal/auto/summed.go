@@ -117,7 +117,7 @@ func point(e contexts.Evaluation) step.Point {
 	if e.Trouble != nil {
 		return step.Point{Value: math.Inf(1)}
 	}
-	return step.Point{Value: e.F + e.Penalty, Error: e.Error, Gradient: e.Gradient}
+	return step.Point{Value: e.F + e.Penalty, Gradient: e.Gradient}
 }
 
 // measure evaluates a batch, with any penalties for the requirements.

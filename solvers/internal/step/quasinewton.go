@@ -15,9 +15,8 @@ import (
 
 // Point is F and its gradient at some x. F is +Inf outside its domain.
 type Point struct {
-	// Value may be off by about Error.
-	Value, Error float64
-	Gradient     []float64
+	Value    float64
+	Gradient []float64
 }
 
 // ErrUnbounded is the error of an F that keeps falling as x grows.
@@ -91,8 +90,8 @@ func (q *QuasiNewton) Observe(p Point) (accepted bool, err error) {
 	floats.SubTo(q.step, q.Trial, q.X)
 	t := numeric.Trial{Rise: p.Value - q.Value, Noise: numeric.Rounding * math.Abs(q.Value), Before: floats.Dot(q.here.gradient, q.step),
 		After: math.NaN(), Limited: q.search.Length >= q.longest || q.meetsBoundary()}
-	// Before the first check, a short step that gains is kept, and the model lengthens the next. Only kinks need more.
-	t.Limited = t.Limited || q.unchecked() && t.Rise < -t.Noise
+	// Before the first check, a short first trial that gains is kept, and the model lengthens the next. Only kinks need more.
+	t.Limited = t.Limited || q.unchecked() && t.Rise < -t.Noise && !(q.search.AtLong.Slope > 0)
 	if numeric.Finite(p.Value) {
 		if err := q.there.moveTo(q.Trial, p.Gradient); err != nil {
 			return false, err
@@ -129,7 +128,9 @@ func (q *QuasiNewton) Observe(p Point) (accepted bool, err error) {
 		fall = -t.Rise
 	}
 	q.Fall, q.Steps = q.Fall+fall, q.Steps+1
-	if q.idle++; fall > margin*q.allowed(p.Value, q.model.diagonal) {
+	// A fall that is lost in noise is known only by that rule, which fails at a kink. There the model's own step fails too.
+	trusted := -t.Rise > t.Noise || q.search.Trials == 1
+	if q.idle++; trusted && fall > margin*q.allowed(p.Value, q.model.diagonal) {
 		q.idle = 0
 	}
 	return true, q.moveTo(p)
@@ -352,6 +353,9 @@ func (q *QuasiNewton) Persist(s *checkpoint.State) {
 	}
 	for i, v := range []*float64{&q.Value, &q.Fall, &q.reach, &q.longest, &q.search.Length, &q.search.Short, &q.search.Long, &q.last.value, &q.last.decrement} {
 		s.Number("newton/"+[]string{"value", "fall", "reach", "longest", "length", "short", "long", "checked_value", "checked_decrement"}[i], v)
+	}
+	for i, v := range []*float64{&q.search.AtShort.Rise, &q.search.AtShort.Slope, &q.search.AtLong.Rise, &q.search.AtLong.Slope} {
+		s.Number("newton/"+[]string{"short_rise", "short_slope", "long_rise", "long_slope"}[i], v)
 	}
 	for i, v := range []*int{&q.Steps, &q.idle, &q.search.Trials, &q.last.steps} {
 		checkpoint.Count(s, "newton/"+[]string{"steps", "idle", "trials", "checked_steps"}[i], v)

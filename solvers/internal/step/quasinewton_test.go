@@ -159,6 +159,27 @@ func TestKinksAndJumps(t *testing.T) {
 	}
 }
 
+// F has slopes of −1 and of a ratio beside its minimum, as a cross-validated lasso has, and rounding of its own.
+func TestAKinkAtTheMinimumCostsFewEvaluations(t *testing.T) {
+	for _, ratio := range []float64{1e-3, 0.03, 1, 30, 1e3} {
+		for _, start := range []float64{-3, 0.7, 5} {
+			evaluations := 0
+			f := formula(func(gradient, x []float64) float64 {
+				off, slope := x[0]-math.Pi, ratio
+				if off < 0 {
+					slope = -1
+				}
+				evaluations, gradient[0] = evaluations+1, slope+off/10
+				return 100 + slope*off + off*off/20 + 1e-13*math.Sin(1e15*x[0])
+			})
+			// The search calls f twice at each point.
+			if x, verdict := search(t, f, []float64{start}, nil); verdict != step.Minimum || math.Abs(x[0]-math.Pi) > 1e-5 || evaluations > 2*100 {
+				t.Errorf("ratio %v from %v: verdict %v at %v after %d evaluations", ratio, start, verdict, x, evaluations/2)
+			}
+		}
+	}
+}
+
 // F = ½‖x − target‖² is least at the target's projection.
 func TestSetsOfAnySize(t *testing.T) {
 	own := func(x model.Tensor) error { return model.Ball(2)(x) }
