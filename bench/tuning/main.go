@@ -90,7 +90,7 @@ func (f finish) String() string {
 		return "diverged"
 	}
 	if math.IsInf(f.gradients, 1) {
-		return fmt.Sprintf("not reached (%.2g%%)", 100*f.gap)
+		return fmt.Sprintf("not reached (%.1f%%)", 100*f.gap)
 	}
 	return fmt.Sprintf("%.2g M, %.2g s", f.gradients/1e6, f.seconds)
 }

@@ -63,7 +63,7 @@ func (w *exactWatch) findings() (found []finding.Finding) {
 			"add losses.L2 or losses.Proximal to g, or give it more weight", 100*w.flat)
 	}
 	if w.stalled > rare || w.stalled > 0 && w.iterations == 1 {
-		add(finding.LowerUnsolved, "the lower level was not solved in %.2g%% of the contexts, so the gradient is off there: "+
+		add(finding.LowerUnsolved, "the lower level was not solved in %.3g%% of the contexts, so the gradient is off there: "+
 			"g may have a kink at y*, or be far flatter in some directions than in others", 100*w.stalled)
 	}
 	for i, share := range w.degenerate {

@@ -13,8 +13,7 @@ import (
 
 // Evaluation is what a batch adds up to.
 type Evaluation struct {
-	// F may be off by about Error, since y is not quite y*.
-	F, Error float64
+	F        float64
 	Gradient []float64
 	// Correction is the jackknife's part of the gradient, and LeftOver the bias that remains, as a share of that.
 	Correction []float64
@@ -45,7 +44,6 @@ type Evaluation struct {
 // A context's term is its weighted ∇F, any correction, this tally, and then its part of Degenerate, Levels, Terms, Weights, Normal and Moved.
 const (
 	objectiveAt = iota
-	errorAt
 	leftOverAt
 	withinAt
 	squaresAt
@@ -102,7 +100,7 @@ func (t terms) requirements(term []float64) (levels, terms, weights []float64) {
 // note enters a solved context's tally.
 func (t terms) note(term []float64, weight float64, outcome lower.Outcome, h lower.Hypergradient) {
 	tally := term[t.tallyAt:]
-	tally[objectiveAt], tally[errorAt], tally[unitAt] = weight*h.F, weight*h.Error, weight*outcome.Unit
+	tally[objectiveAt], tally[unitAt] = weight*h.F, weight*outcome.Unit
 	tally[stalledAt], tally[approximateAt] = indicator(outcome.Stalled), indicator(h.Approximate)
 	tally[flatAt], tally[restingAt], tally[exactAt] = indicator(outcome.Flat), indicator(outcome.Resting), indicator(outcome.Exact)
 	if outcome.Degenerate > 0 {
@@ -129,7 +127,7 @@ func (t terms) read(sum []float64, contexts int) Evaluation {
 	levels, terms, weights := t.requirements(sum)
 	return Evaluation{
 		Levels: levels, Terms: terms, Weights: weights, Penalty: tally[penaltyAt], Unit: tally[unitAt], Excess: tally[excessAt], Normal: sum[t.normalAt:t.movedAt],
-		F: tally[objectiveAt], Error: tally[errorAt], Gradient: sum[:t.correctionAt], Correction: sum[t.correctionAt:t.tallyAt],
+		F: tally[objectiveAt], Gradient: sum[:t.correctionAt], Correction: sum[t.correctionAt:t.tallyAt],
 		LeftOver: tally[leftOverAt], Within: tally[withinAt], Squares: tally[squaresAt], Cycles: tally[cyclesAt], Contexts: contexts,
 		Stalled: int(tally[stalledAt]), Approximate: int(tally[approximateAt]), Flat: int(tally[flatAt]), Resting: int(tally[restingAt]),
 		Exact: int(tally[exactAt]), Failed: int(tally[failedAt]), Infeasible: int(tally[infeasibleAt]),

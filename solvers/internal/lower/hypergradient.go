@@ -3,7 +3,6 @@ package lower
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -17,8 +16,7 @@ var ErrUpperNotFinite = errors.New("f or its gradient is not finite at the solve
 
 // Hypergradient is f at y*, and its gradient in x. Its memory lasts until the lane's next rule.
 type Hypergradient struct {
-	// F may be off by about Error, since y is not quite y*.
-	F, Error float64
+	F float64
 	// Gradient is ∇F. If the problem is sparse, Rows stands for it.
 	Gradient []float64
 	Rows     *parallel.Sparse
@@ -90,9 +88,6 @@ func (s *Solver) differentiateUpper() (h Hypergradient, err error) {
 	case s.priced:
 		return h, errors.New("a price in f needs a lower level of built-in ops, in a Box, Ball or Simplex, with convex kinks and rows that fit in 8 MB")
 	case s.direct: // y also maximises f, so ∇F is ∇_x f. That holds on a kink too, where v means nothing.
-		if s.HasY() {
-			h.Error = s.inverseSquare(s.slope)
-		}
 		err = s.readGradient(&h, penaltyRule)
 		return h, s.checkFinite(h, err)
 	case !isLinearised:
@@ -104,8 +99,7 @@ func (s *Solver) differentiateUpper() (h Hypergradient, err error) {
 			return h, err
 		}
 		if s.kind == byDescent && solved && !s.outcome.Stalled {
-			rest := numeric.Dot(s.v, s.slope) // what the rest of the way to y* would take from f
-			h.F, h.Error = h.F-rest, math.Abs(rest)
+			h.F -= numeric.Dot(s.v, s.slope) // what the rest of the way to y* would take from f
 		}
 		if solved && s.goal.Check && !s.isExact() && !s.rough {
 			solved, err = s.checkedGradient(&h)
@@ -122,16 +116,6 @@ func (s *Solver) checkFinite(h Hypergradient, err error) error {
 		return s.upperNotFinite()
 	}
 	return err
-}
-
-// inverseSquare is Σ vᵢ²/Hᵢᵢ over the free elements.
-func (h *hessian) inverseSquare(v []float64) (sum float64) {
-	for i, d := range h.diagonal {
-		if h.isFree(i) {
-			sum += v[i] * v[i] / d
-		}
-	}
-	return sum
 }
 
 // gradientOver finds ∇F for an adjoint v. Any difference is over a share of the usual span.

@@ -221,6 +221,6 @@ func (l *lifted) hypergradient(h *Hypergradient) (exact bool, err error) {
 		return false, err
 	}
 	l.Work.Add(program.Work{GradXF: 1, HessXY: 1})
-	h.Gradient, h.Error = l.estimate, l.result.Worst()*math.Abs(h.F)
+	h.Gradient = l.estimate
 	return exact, l.lane.Hypergradient()
 }
