@@ -63,7 +63,7 @@ func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacl
 		needed = needed || e.path != nil
 	}
 	switch {
-	case !m.HasY() && !(summable && e.data.Stacks) && len(m.Requirements) == 0:
+	case !m.HasY() && (!summable || !e.data.Stacks) && len(m.Requirements) == 0:
 		return outer.Method{}, "there is no y to solve for", nil
 	case needed:
 	case e.data.Access == contexts.ManySamples && (m.Y.Size > mostSimulated || e.batch.Samples*m.Eta.Size > contexts.MostResident):
