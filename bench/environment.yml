@@ -7,6 +7,8 @@ dependencies:
   - jax
   - jaxlib=*=cpu*
   - scipy
+  - pandas
+  - piqp
   # For the checks only.
   - ruff
   - mypy

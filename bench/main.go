@@ -1,97 +1,113 @@
-// Command bench times the solver through its public API, drawing of samples
-// included, in nanoseconds for each inner step: one update of y and of every
-// running z, for one context.
+// Command bench times csbo through its public API, and races it against the peers in bench/peers.
 //
-//	go run ./bench [-json] [WORKLOAD…]
-//	go run ./bench -against python3 [WORKLOAD…]
+//	go run ./bench [-against PYTHON] [SUITE | CASE | SUITE/CASE…]
 //
-// The second form alternates with the JAX peers in this folder, and prints the
-// ratios. With no workloads it runs the paper's, "others" runs nine other models,
-// and "all" runs both and whole runs of Algorithm 2.
+// It prints the tables of docs/performance.md, one for each suite:
+//
+//	paper, others  an inner step of the paper's models, and of nine others
+//	algorithm2     the same within a whole run of Algorithm 2
+//	solve          the time to a solution
+//	large          large and sparse problems
+//	eval, grad     one op by Function.Eval, and its gradient in an inner step
+//	read           files, and nearest neighbours
+//
+// The default is paper, and "all" is the first three. The peer makes the data of the rest, so their first run needs -against.
 package main
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
-	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/csbo/csbo/autodiff"
+	"github.com/csbo/csbo/bench/internal/large"
+	"github.com/csbo/csbo/bench/internal/race"
+	"github.com/csbo/csbo/bench/internal/single"
+	"github.com/csbo/csbo/bench/internal/solve"
+	"github.com/csbo/csbo/bench/internal/steps"
 )
+
+var suites = []race.Suite{steps.Paper, steps.Others, steps.Algorithm2, solve.Suite, large.Suite, single.Eval, single.Grad, single.Read}
+
+type options struct {
+	race.Job
+	python, data string
+	runs         int
+	asJSON       bool
+}
 
 func main() {
 	var o options
-	flag.Float64Var(&o.seconds, "seconds", 0.5, "timing budget for each workload")
-	flag.IntVar(&o.workers, "workers", 0, "goroutines to use; 0 means one for each processor")
-	flag.TextVar(&o.engine, "engine", autodiff.Compiled, "compiled or tape")
-	asJSON := flag.Bool("json", false, "print one object, as the peer does")
-	python := flag.String("against", "", "a `python` with JAX installed, to compare with")
-	runs := flag.Int("runs", 5, "alternating runs of each side, with -against")
+	flag.StringVar(&o.python, "against", "", "a `python` with the packages of bench/environment.yml, to race against")
+	flag.IntVar(&o.runs, "runs", 3, "alternating runs of each side, with -against")
+	flag.StringVar(&o.data, "data", os.Getenv("CSBO_DATA"), "the `folder` of the real data, by default $CSBO_DATA")
+	flag.StringVar(&o.Folder, "cache", filepath.Join("out", "bench"), "the `folder` that keeps each case's data once it is made")
+	flag.Float64Var(&o.Seconds, "seconds", 0.25, "how long to repeat a short trial")
+	flag.Uint64Var(&o.Seed, "seed", 1, "the seed of the first run")
+	flag.IntVar(&o.Workers, "workers", 0, "goroutines for the steps; 0 means one for each processor")
+	flag.TextVar(&o.Engine, "engine", autodiff.Compiled, "compiled or tape, for the steps")
+	flag.BoolVar(&o.asJSON, "json", false, "print csbo's nanoseconds as one object, as the peers do")
 	flag.Parse()
 
 	chosen, err := choose(flag.Args())
-	if err == nil && *runs < 1 {
-		err = fmt.Errorf("-runs is %d, and must be at least 1", *runs)
+	switch {
+	case o.runs < 1:
+		err = fmt.Errorf("-runs is %d, and must be at least 1", o.runs)
+	case !(o.Seconds >= 0 && o.Seconds <= 3600):
+		err = fmt.Errorf("-seconds is %v, and must be from 0 to 3600", o.Seconds)
+	case o.asJSON && o.python != "":
+		err = fmt.Errorf("-json times csbo alone: leave out -against %s", o.python)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
 	}
-	if *python != "" {
-		err = compare(os.Stdout, *python, chosen, o, *runs)
-	} else {
-		err = report(chosen, o, *asJSON)
-	}
-	if err != nil {
+	if err := o.report(os.Stdout, chosen); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func choose(names []string) ([]workload, error) {
-	against := func(peer string) []workload {
-		return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return w.peer != peer })
-	}
+// choose returns suites with only the cases that are named.
+func choose(names []string) (chosen []race.Suite, err error) {
 	switch strings.Join(names, " ") {
 	case "":
-		return against(mainPeer), nil
-	case "others":
-		return against(othersPeer), nil
+		return suites[:1], nil
 	case "all":
-		return workloads, nil
+		return suites[:3], nil
 	}
-	var known []string
-	for _, w := range workloads {
-		known = append(known, w.name)
-	}
-	var chosen []workload
 	for _, name := range names {
-		i := slices.Index(known, name)
-		if i < 0 {
-			return nil, fmt.Errorf("there is no workload %q: choose all, others, or from %s", name, strings.Join(known, ", "))
+		s, err := find(name)
+		if err != nil {
+			return nil, err
 		}
-		chosen = append(chosen, workloads[i])
+		if last := len(chosen) - 1; last >= 0 && chosen[last].Name == s.Name {
+			chosen[last].Cases = slices.Concat(chosen[last].Cases, s.Cases)
+		} else {
+			chosen = append(chosen, s)
+		}
 	}
 	return chosen, nil
 }
 
-func report(chosen []workload, o options, asJSON bool) error {
-	times := map[string]float64{}
-	for _, w := range chosen {
-		ns, err := w.measure(o)
-		if err != nil {
-			return fmt.Errorf("%s: %w", w.name, err)
+// find takes a case's bare name for that of the first suite that has one.
+func find(name string) (race.Suite, error) {
+	var known strings.Builder
+	for _, s := range suites {
+		if s.Name == name {
+			return s, nil
 		}
-		times[w.name] = math.Round(10*ns) / 10
-		if !asJSON {
-			fmt.Printf("%-24s %12.1f ns for each inner step\n", w.name, ns)
+		fmt.Fprintf(&known, "\n  %s:", s.Name)
+		for _, c := range s.Cases {
+			if name == c.Name || name == s.Name+"/"+c.Name {
+				s.Cases = []race.Case{c}
+				return s, nil
+			}
+			fmt.Fprint(&known, " ", c.Name)
 		}
 	}
-	if !asJSON {
-		return nil
-	}
-	return json.NewEncoder(os.Stdout).Encode(times)
+	return race.Suite{}, fmt.Errorf("there is no suite or case %q: after any flags, choose from%s", name, &known)
 }

@@ -4,31 +4,20 @@ Arrays g_a and g_b are the inputs and outputs that g reads, and f_a and f_b thos
 All four are shaped (contexts, rows, ...). x0 and y0 are the starts.
 """
 
-import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Arrays = dict[str, Array]
+from job import Array, Arrays, Job
 
 UNITS = np.geomspace(1, 1e-3, 10)
 NOISE = 0.3
 
 
-def real(name: str) -> Path:
-    folder = os.environ.get("CSBO_DATA")
-    if not folder or not Path(folder, name).exists():
-        raise SystemExit(f"{name} is not in {folder!r}: name its folder with -data or CSBO_DATA")
-    return Path(folder, name)
-
-
-def shuffled(rng: Generator, name: str) -> Array:
-    return rng.permutation(np.genfromtxt(real(name), delimiter=",", names=True, dtype=None, encoding="utf8"))
+def shuffled(rng: Generator, path: Path) -> Array:
+    return rng.permutation(np.genfromtxt(path, delimiter=",", names=True, dtype=None, encoding="utf8"))
 
 
 def columns(table: Array, first: int, end: int, but: str = "") -> list[Array]:
@@ -60,37 +49,37 @@ def regressions(rng: Generator, weights: Array, rows: int, for_g: int, correlati
     return split(a, np.einsum("crd,cd->cr", a, weights) + NOISE * rng.normal(size=(contexts, rows)), for_g)
 
 
-def yaz(rng: Generator) -> Arrays:
+def yaz(job: Job, rng: Generator) -> Arrays:
     """A restaurant's demand for steak, from 27 features in their raw units."""
-    table = shuffled(rng, "yaz.csv")
+    table = shuffled(rng, job.real("yaz.csv"))
     a = np.column_stack([one_hot(table["weekday"]), one_hot(table["month"]), *columns(table, 4, 12)])
     return split(a[None], 1.0 * table["steak"][None], 400) | {"x0": np.zeros(27), "y0": np.zeros(27)}
 
 
-def logistic(rng: Generator) -> Arrays:
+def logistic(job: Job, rng: Generator) -> Arrays:
     """Whether an hour's bike rentals are above the median, from 22 standardised features."""
-    table = shuffled(rng, "bike-hour.csv")
+    table = shuffled(rng, job.real("bike-hour.csv"))
     a = standardised(np.column_stack([one_hot(table["hr"] // 2)[:, 1:], *columns(table, 2, 14, but="hr")]))
     busy = 1.0 * (table["cnt"] > np.median(table["cnt"]))
     return split(a[None], busy[None], 10000) | {"x0": np.log(rng.uniform(size=22)), "y0": np.zeros(22)}
 
 
-def vowels(_: Generator) -> Arrays:
+def vowels(job: Job, rng: Generator) -> Arrays:
     """15 speakers, who each say 11 vowels six times."""
-    table = np.loadtxt(real("vowel-context.data"), delimiter=",")
+    table = np.loadtxt(job.real("vowel-context.data"), delimiter=",")
     a = np.column_stack([standardised(table[:, 3:13]), np.ones(len(table))])
     starts = {"x0": np.zeros((11, 11)), "y0": np.zeros((11, 11))}
     return split(a.reshape(15, 66, 11), table[:, 13].reshape(15, 66), 22) | starts
 
 
-def fewshot(rng: Generator) -> Arrays:
+def fewshot(job: Job, rng: Generator) -> Arrays:
     """1,000 episodes of 10 + 15 rows, whose weights lie in one subspace of 5 dimensions out of 20."""
     weights = rng.normal(size=(1000, 5)) @ np.linalg.qr(rng.normal(size=(20, 5)))[0].T
     x0 = rng.uniform(-1, 1, (20, 5)) / 20**0.5
     return regressions(rng, weights, 25, 10, 0.5) | {"x0": x0, "y0": np.zeros(5)}
 
 
-def stream(rng: Generator) -> Arrays:
+def stream(job: Job, rng: Generator) -> Arrays:
     """A simulator in which f sees weights v, and g sees v + e. Their deviations are sv and se.
 
     F is quadratic in (v, e) and in the rows, so the few contexts and rows here give it exactly, less
@@ -113,12 +102,12 @@ def simulate(data: Arrays, rng: Generator, contexts: int, rows: int) -> tuple[Ar
     return {"a": a[0], "b": b[0]}, {"a": a[1], "b": b[1]}
 
 
-def scales(rng: Generator) -> Arrays:
+def scales(job: Job, rng: Generator) -> Arrays:
     """50 regressions whose weights lie near 1. The elements of x are in units from 1 to 0.001."""
     tasks = regressions(rng, 1 + 0.3 * rng.normal(size=(50, 10)), 80, 40, 0.3)
     return tasks | {"units": UNITS, "x0": np.zeros(10), "y0": np.zeros(10)}
 
 
-MAKERS: dict[str, Callable[[Generator], Arrays]] = {
+MAKERS: dict[str, Callable[[Job, Generator], Arrays]] = {
     make.__name__: make for make in (yaz, logistic, vowels, fewshot, stream, scales)
 }

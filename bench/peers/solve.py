@@ -1,21 +1,16 @@
-"""The JAX side of the race, which race.go runs on one core.
+"""The CPU seconds until a share of the gap F(x₀) - F* is left. Scoring is not counted."""
 
-make writes a problem's data, with F(x₀) and F*. time prints the CPU seconds until
-a share of the gap between them is left, or inf. Compiling and scoring are not counted.
-"""
-
-import argparse
 import itertools
 import math
 from collections.abc import Callable
-from pathlib import Path
 from time import process_time
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-import data
+import solve_data
 from implicit import Problem
+from job import Array, Job
 
 # When L-BFGS gives up, and when each setting of Adam does.
 LBFGS_SECONDS, ADAM_SECONDS = 20, 5
@@ -24,7 +19,7 @@ ADAM_CONTEXTS = 16
 
 def lbfgs(
     problem: Problem,
-    start: data.Array,
+    start: Array,
     tolerance: float,
     iterations: int,
     callback: Callable[[OptimizeResult], None] | None = None,
@@ -65,8 +60,8 @@ def time_adam(problem: Problem, share: float, rows: int, rate: float, most_secon
     """Adam on fresh contexts of the simulator, with a falling rate and an average of the iterates."""
     rng, y = np.random.default_rng(0), problem.y0[:ADAM_CONTEXTS]
 
-    def estimate(x: data.Array) -> data.Array:
-        drawn = data.simulate(problem.arrays, rng, ADAM_CONTEXTS, rows)
+    def estimate(x: Array) -> Array:
+        drawn = solve_data.simulate(problem.arrays, rng, ADAM_CONTEXTS, rows)
         return np.asarray(np.asarray(problem.solve(x, y, y, *drawn, 1e-4)[1]).mean(0))
 
     x = average = problem.x0
@@ -96,31 +91,20 @@ def time_best(problem: Problem, share: float) -> float:
     return best
 
 
-def make(name: str, path: Path) -> None:
+def make(job: Job) -> None:
     """F* is the least that L-BFGS finds from x₀ and from starts beside it. Only yaz has several minima."""
-    rng = np.random.default_rng(1)
-    problem = Problem(name, data.MAKERS[name](rng))
+    name, rng = job.name, np.random.default_rng(1)
+    problem = Problem(name, solve_data.MAKERS[name](job, rng))
     x0, first = problem.x0, problem.evaluate(problem.x0)[0]
     starts = [x0] + [x0 + 0.1 * rng.normal(size=x0.shape) for _ in range(12 if name == "yaz" else 2)]
     ends = [lbfgs(problem, start, 1e-10, 150 if name == "logistic" else 600) for start in starts]
     best = min(ends, key=lambda end: end.fun)
-    partial = path.with_suffix(".partial.npz")
-    np.savez(partial, allow_pickle=False, **problem.arrays, first=first, best=best.fun, xbest=best.x)
-    partial.replace(path)
+    share = 0.1 if name == "yaz" else 0.001  # Its minima are up to 9% of the gap apart.
+    job.save(problem.arrays | {"first": first, "best": best.fun, "xbest": best.x, "share": share})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=["make", "time"])
-    parser.add_argument("problem", choices=data.MAKERS)
-    parser.add_argument("file", type=Path, help="the problem's .npz")
-    parser.add_argument("--share", type=float, default=0.001)
-    args = parser.parse_args()
-    if args.action == "make":
-        make(args.problem, args.file)
-    else:
-        print(time_best(Problem(args.problem, dict(np.load(args.file))), args.share))
-
-
-if __name__ == "__main__":
-    main()
+def measure(job: Job) -> float:
+    if not job.file().exists():
+        make(job)
+    arrays = dict(np.load(job.file()))
+    return time_best(Problem(job.name, arrays), float(arrays["share"]))

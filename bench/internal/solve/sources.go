@@ -1,4 +1,4 @@
-package main
+package solve
 
 import (
 	"math"
@@ -13,16 +13,8 @@ import (
 // batch is the number of rows in a sample, for g and again for f.
 const batch = 16
 
-// arrays are those that data.py describes, by name.
+// arrays are those that solve_data.py describes, by name.
 type arrays map[string]model.Tensor
-
-func arraysOf(values model.Values) arrays {
-	data := arrays{}
-	for _, t := range values {
-		data[t.Name] = t
-	}
-	return data
-}
 
 func table(data arrays) (model.Source, error) {
 	var parts []datasets.Part
@@ -43,7 +35,7 @@ func episodes(data arrays) (model.Source, error) {
 	return datasets.NewTable(datasets.TableSpec{Xi: model.Values{data["g_a"], data["g_b"], data["f_a"], data["f_b"]}})
 }
 
-// simulator draws as simulate in data.py does: f sees weights v, and g sees v + e.
+// simulator draws as simulate in solve_data.py does: f sees weights v, and g sees v + e.
 func simulator(data arrays) (model.Source, error) {
 	const correlation, noise = 0.9, 0.3
 	sv, se := data["sv"].Data, data["se"].Data

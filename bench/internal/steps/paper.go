@@ -1,4 +1,4 @@
-package main
+package steps
 
 import (
 	"math/rand/v2"

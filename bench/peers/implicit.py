@@ -8,10 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-import data
-from models import MODELS, Objective, Rows
-
-jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
+import job
+from solve_models import MODELS, Objective, Rows
 
 MAX_CG_STEPS, MAX_NEWTON_STEPS, NEWTON_CG_TOLERANCE = 1000, 50, 1e-3
 
@@ -71,7 +69,7 @@ def hypergradient(
 class Problem:
     """A model with its data. All its contexts are solved side by side, in one jitted call."""
 
-    def __init__(self, name: str, arrays: data.Arrays) -> None:
+    def __init__(self, name: str, arrays: job.Arrays) -> None:
         self.name, self.arrays, self.x0 = name, arrays, arrays["x0"]
         self.rows = [{key: jnp.asarray(arrays[f"{level}_{key}"]) for key in "ab"} for level in "gf"]
         self.solve = jax.jit(jax.vmap(functools.partial(hypergradient, *MODELS[name]), (None, 0, 0, 0, 0, None)))
@@ -80,9 +78,9 @@ class Problem:
 
     def forget(self) -> None:
         """Makes the next solve start cold."""
-        self.warm: tuple[data.Array, data.Array] = (self.y0, self.y0)
+        self.warm: tuple[job.Array, job.Array] = (self.y0, self.y0)
 
-    def evaluate(self, x: data.Array, tolerance: float = 1e-10) -> tuple[float, data.Array]:
+    def evaluate(self, x: job.Array, tolerance: float = 1e-10) -> tuple[float, job.Array]:
         """F and its flat gradient."""
         value, gradient, y, v = map(np.asarray, self.solve(x.reshape(self.x0.shape), *self.warm, *self.rows, tolerance))
         self.warm = (y, v)

@@ -1,12 +1,12 @@
-package main
+package solve
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/csbo/csbo/bench/internal/race"
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/internal/testcases"
 	"github.com/csbo/csbo/model"
@@ -32,6 +32,14 @@ func smallData(name string) model.Values {
 		values = append(values, testcases.Draw(rng, prefix+"a", 1, 2, 6, 3), b)
 	}
 	return values
+}
+
+func arraysOf(values model.Values) arrays {
+	data := arrays{}
+	for _, t := range values {
+		data[t.Name] = t
+	}
+	return data
 }
 
 func TestTheModelsAgreeWithTheirExactScores(t *testing.T) {
@@ -80,30 +88,22 @@ func TestTheSimulatorHasItsMoments(t *testing.T) {
 }
 
 func TestARunReachesAnEasyTargetUnlessTheSidesDisagree(t *testing.T) {
-	chosen, err := choose([]string{"scales"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, o, values := chosen[0], options{cache: t.TempDir(), seconds: 5, seed: 1}, smallData("scales")
+	p, job, values := problems[len(problems)-1], race.Job{Folder: t.TempDir(), Name: "scales", Seed: 1}, smallData("scales")
 	copy(values.Get("x0"), []float64{30, 30, 30})
-	p.share = 0.5
 	// Zero stands in for the optimum.
 	data, zero := arraysOf(values), make([]float64, 3)
 	first, best := []float64{p.exactF(data, values.Get("x0"))}, []float64{p.exactF(data, zero)}
 	values = append(values, datasets.Vector("xbest", zero), model.Tensor{Name: "first", Data: first}, model.Tensor{Name: "best", Data: best})
-	run := func() (string, error) {
-		if err := datasets.SaveNPZ(o.file(p), values); err != nil {
+	values = append(values, model.Tensor{Name: "share", Data: []float64{0.5}})
+	run := func() (float64, error) {
+		if err := datasets.SaveNPZ(job.File(".npz"), values); err != nil {
 			t.Fatal(err)
 		}
-		var out strings.Builder
-		err := o.race(&out, []problem{p})
-		return out.String(), err
+		return p.time(job)
 	}
 
-	var seconds, left float64
-	out, err := run()
-	if _, unread := fmt.Sscan(out, &seconds, &left); err != nil || unread != nil || math.IsInf(seconds, 1) || !(left <= p.share) {
-		t.Errorf("got %q, %v", out, err)
+	if seconds, err := run(); err != nil || math.IsInf(seconds, 1) {
+		t.Errorf("got %v, %v", seconds, err)
 	}
 	first[0] *= 2
 	if _, err := run(); err == nil || !strings.Contains(err.Error(), "disagree") {

@@ -1,18 +1,9 @@
-#!/usr/bin/env python3
-"""The speed peer for the nine models of others.go.
+"""The inner loop on the nine models of others.go.
 
-Prints one JSON object: workload -> ns per inner step. As in jax_peer.py, the loop is
-one jitted call, row indices are drawn beforehand, compile time is left out, and the
-fastest way to write a model counts: with XLA's defaults, or with SMALL_LOOP_FLAGS.
+As in paper.py, the loop is one jitted call, row indices are drawn beforehand, and the
+fastest way to write a model counts: with XLA's defaults, or with the harness's flags.
 """
 
-import argparse
-import json
-import os
-import statistics
-import subprocess
-import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -23,15 +14,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-Tree = Any
+from job import Job, Tree
+from paper import PENALTY
+
 Product = Callable[[Array, Array], Array]
 
-PENALTY = 20.0
-# These make XLA compile a whole loop into one function, as by default it does only for loops of under 1 KB.
-SMALL_LOOP_FLAGS = (
-    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
-    " --xla_cpu_experimental_ynn_fusion_type= --xla_cpu_prefer_vector_width=512"
-)
 rng = np.random.default_rng(0)
 
 
@@ -192,24 +179,7 @@ def inner_loop(m: Fit, x: Tree, y0: Tree, data: Tree, indices: Tree) -> Tree:
     return jax.lax.scan(step, (y0, y0), (betas, tuple(map(fetch, indices)) if m.fetch_first else indices))[0]
 
 
-def ns_per_step(m: Fit, contexts: int, steps: int, seconds: float) -> float:
-    loop = partial(inner_loop, m)
-    run = jax.jit(jax.vmap(loop, (None, None, None, 0)) if contexts > 1 else loop)
-    shape = (contexts, steps, m.batch) if contexts > 1 else (steps, m.batch)
-    indices = tuple(rng.integers(len(m.inputs), size=shape) for _ in range(2))
-    inputs = jax.device_put((m.x, m.x if m.y is None else m.y, (m.inputs, m.targets), indices))
-    if not all(np.isfinite(v).all() for v in jax.tree.leaves(run(*inputs))):
-        raise SystemExit("the iterates are not finite")
-    times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while len(times) < 3 or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        jax.tree.map(lambda v: v.block_until_ready(), run(*inputs))
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e9 / (steps * contexts)
-
-
-# name: (contexts, steps, the fastest way found with XLA's defaults, and with SMALL_LOOP_FLAGS if they help)
+# name: (contexts, steps, the fastest way found with XLA's defaults, and with the flags if they help)
 WORKLOADS: dict[str, tuple[int, int, Callable[[], Fit], Callable[[], Fit] | None]] = {
     "logistic": (1, 2048, partial(logistic, staged), partial(logistic, summed, transposed=True)),
     "tanh-mlp": (1, 2048, partial(tanh_mlp, summed), partial(tanh_mlp, jnp.matmul)),
@@ -221,25 +191,14 @@ WORKLOADS: dict[str, tuple[int, int, Callable[[], Fit], Callable[[], Fit] | None
     "embedding": (1, 256, embedding, embedding),
     "conv": (1, 64, conv, None),
 }
+FLAGGED = [name for name, (*_, flagged) in WORKLOADS.items() if flagged]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("workload", choices=WORKLOADS)
-    parser.add_argument("--seconds", type=float, default=0.5, help="timing budget for each variant")
-    parser.add_argument("--flagged", action="store_true", help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    config: Any = jax.config
-    config.update("jax_enable_x64", True)
-
-    contexts, steps, plain, flagged = WORKLOADS[args.workload]
-    ns = ns_per_step((flagged if args.flagged and flagged else plain)(), contexts, steps, args.seconds)
-    if flagged and not args.flagged:  # XLA reads its flags only once, so they need a second process.
-        flags = {"XLA_FLAGS": f"{os.environ.get('XLA_FLAGS', '')} {SMALL_LOOP_FLAGS}".strip()}
-        again = subprocess.check_output([sys.executable, *sys.argv, "--flagged"], env=os.environ | flags)
-        ns = min(ns, json.loads(again)[args.workload])
-    print(json.dumps({args.workload: round(ns, 1)}))
-
-
-if __name__ == "__main__":
-    main()
+def measure(job: Job) -> float:
+    contexts, steps, plain, flagged = WORKLOADS[job.name]
+    m = (flagged if job.flagged and flagged else plain)()
+    loop = partial(inner_loop, m)
+    shape = (contexts, steps, m.batch) if contexts > 1 else (steps, m.batch)
+    indices = tuple(rng.integers(len(m.inputs), size=shape) for _ in range(2))
+    inputs = m.x, m.x if m.y is None else m.y, (m.inputs, m.targets), indices
+    return job.jitted(jax.vmap(loop, (None, None, None, 0)) if contexts > 1 else loop, *inputs) / (steps * contexts)

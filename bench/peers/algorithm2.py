@@ -1,17 +1,8 @@
-#!/usr/bin/env python3
-"""The speed peer for all of Algorithm 2, on the models of jax_peer.py.
+"""All of Algorithm 2, on the models of paper.py and the levels that csbo's side has drawn.
 
-Prints one JSON object: workload -> ns per inner step. As in jax_peer.py, each run
-is one jitted call, samples are drawn beforehand, compile time is left out, and
-the fastest way to write it counts. It reads the levels, a JSON list, from
-standard input.
+Each run is one jitted call, samples are drawn beforehand, and the fastest way to write it counts.
 """
 
-import argparse
-import json
-import statistics
-import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -20,15 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-import jax_peer
-
-Tree = Any
-Objective = Callable[[Tree, Tree, Tree, Tree], Array]
-# f, g, x, y's start, the data, a function that draws samples, and beta0
-Model = tuple[Objective, Objective, Tree, Tree, Tree, Callable[[tuple[int, ...]], Tree], float]
-Builder = Callable[[np.random.Generator, type], Model]
+from job import Job, Tree
+from paper import Model, meta_layouts, wdro
 
 CONTEXTS, LAMBDA0, MAX_LEVEL, THRESHOLD, DAMPING, ALPHA0 = 10, 2.0, 10, 7, 0.05, 0.001
+WORKLOADS: dict[str, list[Callable[[], Model]]] = {"solver-meta": meta_layouts(1), "solver-wdro": [wdro]}
 
 
 def estimator(model: Model) -> Callable[..., Tree]:
@@ -71,15 +58,11 @@ def estimator(model: Model) -> Callable[..., Tree]:
     return estimate
 
 
-def time_solver(build: Builder, levels: list[int], side_by_side: bool, seconds: float) -> float:
-    model = build(np.random.default_rng(0), np.float64)
-    _, _, x0, _, data, draw, _ = model
+def time_run(job: Job, model: Model, levels: Tree, side_by_side: bool) -> float:
     estimate = estimator(model)
-    draws = 2 ** np.array(levels) + 1
+    draws = 2**levels + 1
     schedule = jnp.asarray(levels), jnp.asarray(np.cumsum(draws) - draws)
-    etas = jax.device_put(draw((CONTEXTS, int(draws.sum()))))
 
-    @jax.jit
     def solve(x: Tree, data: Tree, etas: Tree) -> Tree:
         def iterate(x: Tree, item: tuple[Array, Array]) -> tuple[Tree, None]:
             n, offset = item
@@ -97,31 +80,10 @@ def time_solver(build: Builder, levels: list[int], side_by_side: bool, seconds: 
 
         return jax.lax.scan(iterate, x, schedule)[0]
 
-    if not all(np.isfinite(v).all() for v in jax.tree.leaves(solve(x0, data, etas))):
-        raise SystemExit("the iterates are not finite")
-    times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while not times or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        jax.tree.map(lambda v: v.block_until_ready(), solve(x0, data, etas))
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e9 / (CONTEXTS * int((draws - 1).sum()))
+    etas = model.draw((CONTEXTS, int(draws.sum())))
+    return job.jitted(solve, model.x, model.data, etas) / (CONTEXTS * int((draws - 1).sum()))
 
 
-def main() -> None:
-    peer: Any = jax_peer  # it has no annotations
-    solvers: dict[str, list[Builder]] = {"solver-meta": peer.meta_layouts(1), "solver-wdro": [peer.wdro]}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("workload", choices=solvers)
-    parser.add_argument("--seconds", type=float, default=0.5, help="timing budget for each variant")
-    args = parser.parse_args()
-    config: Any = jax.config
-    config.update("jax_enable_x64", True)
-
-    levels = json.load(sys.stdin)
-    times = [time_solver(b, levels, form, args.seconds) for b in solvers[args.workload] for form in (False, True)]
-    print(json.dumps({args.workload: round(min(times), 1)}))
-
-
-if __name__ == "__main__":
-    main()
+def measure(job: Job) -> float:
+    levels = np.load(job.file())["levels"].astype(int)
+    return min(time_run(job, build(), levels, form) for build in WORKLOADS[job.name] for form in (False, True))

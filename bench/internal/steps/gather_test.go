@@ -1,4 +1,4 @@
-package main
+package steps
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/csbo/csbo/bench/internal/race"
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/losses"
 	"github.com/csbo/csbo/model"
@@ -75,10 +76,10 @@ func compareSizes(b *testing.B, method solvers.Method) {
 			times[i] = append(times[i], float64(run()))
 		}
 	}
-	small, large := (median(times[1])-median(times[0]))/(many-few), (median(times[3])-median(times[2]))/(many-few)
+	small, large := (race.Median(times[1])-race.Median(times[0]))/(many-few), (race.Median(times[3])-race.Median(times[2]))/(many-few)
 	b.ReportMetric(small, "ns/context-1e4")
 	b.ReportMetric(large, "ns/context-1e6")
 	b.ReportMetric(large/small, "ratio")
-	b.ReportMetric(median(times[3])/median(times[1]), "ratio-of-1024")
-	b.ReportMetric(median(times[2])-few*large, "ns/iteration-1e6")
+	b.ReportMetric(race.Median(times[3])/race.Median(times[1]), "ratio-of-1024")
+	b.ReportMetric(race.Median(times[2])-few*large, "ns/iteration-1e6")
 }

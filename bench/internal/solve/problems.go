@@ -1,4 +1,5 @@
-package main
+// Package solve times the default method, compiling included, until only a share of the gap F(x₀) − F* is left.
+package solve
 
 import (
 	"gonum.org/v1/gonum/mat"
@@ -9,11 +10,9 @@ import (
 	"github.com/csbo/csbo/ops"
 )
 
-// problem has f = loss on f's rows, and g = loss on g's rows + penalty, as in models.py.
+// problem has f = loss on f's rows, and g = loss on g's rows + penalty, as in solve_models.py.
 type problem struct {
-	name string
-	// share of the gap F(x₀) − F* may be left at the target.
-	share float64
+	name, about string
 	// loss takes the inputs a and the outputs b of some rows.
 	loss    func(x, y, a, b *gorgonia.Node) *gorgonia.Node
 	penalty func(data arrays, x, y *gorgonia.Node) *gorgonia.Node
@@ -30,17 +29,14 @@ const (
 )
 
 var problems = []problem{
-	// A ridge weight for each raw feature. Its several minima are up to 9% of the gap apart.
-	{name: "yaz", share: 0.1, loss: linear(losses.Squared), penalty: learnedRidge, source: table, exact: exactLearnedRidge},
+	{name: "yaz", about: "a ridge weight for each raw feature", loss: linear(losses.Squared), penalty: learnedRidge, source: table, exact: exactLearnedRidge},
 
-	// The same for logistic regression.
-	{name: "logistic", share: 0.001, loss: linear(losses.Logistic), penalty: learnedRidge, source: table,
+	{name: "logistic", about: "the same for logistic regression", loss: linear(losses.Logistic), penalty: learnedRidge, source: table,
 		exact: func(_ arrays, x []float64, g, f rows) float64 {
 			return f.classificationLoss(g.fitClassifier(1, quadratic{weight: exp(x), centre: constant(0)}), nil)
 		}},
 
-	// Each speaker's classifier is weakly drawn to a shared one.
-	{name: "vowels", share: 0.001, loss: linear(losses.CrossEntropy), source: table,
+	{name: "vowels", about: "each speaker's classifier, weakly drawn to a shared one", loss: linear(losses.CrossEntropy), source: table,
 		penalty: func(_ arrays, x, y *gorgonia.Node) *gorgonia.Node {
 			return ops.Scale(speakerPull, losses.Proximal(y, x))
 		},
@@ -49,8 +45,7 @@ var problems = []problem{
 			return f.classificationLoss(g.fitClassifier(data["y0"].Shape[1], pull), nil)
 		}},
 
-	// A shared linear representation, under a ridge head for each episode.
-	{name: "fewshot", share: 0.001, source: episodes, inXi: true,
+	{name: "fewshot", about: "a linear representation under ridge heads", source: episodes, inXi: true,
 		loss: func(x, y, a, b *gorgonia.Node) *gorgonia.Node {
 			return losses.Squared(ops.MatMul(ops.MatMul(a, x), y), b)
 		},
@@ -61,11 +56,9 @@ var problems = []problem{
 			return f.squaredLoss(g.fitRidge(quadratic{weight: constant(headRidge), centre: constant(0)}))
 		}},
 
-	// Ridge weights again, for a simulator with strongly correlated features.
-	{name: "stream", share: 0.001, loss: linear(losses.Squared), penalty: learnedRidge, source: simulator, exact: exactLearnedRidge},
+	{name: "stream", about: "ridge weights for a simulator with correlated features", loss: linear(losses.Squared), penalty: learnedRidge, source: simulator, exact: exactLearnedRidge},
 
-	// A shared centre whose elements are in very different units.
-	{name: "scales", share: 0.001, loss: linear(losses.Squared), source: table,
+	{name: "scales", about: "a centre whose elements have unlike units", loss: linear(losses.Squared), source: table,
 		penalty: func(data arrays, x, y *gorgonia.Node) *gorgonia.Node {
 			return losses.Proximal(y, ops.Mul(ops.Constant(data["units"].Data), x))
 		},

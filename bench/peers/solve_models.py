@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from data import UNITS
+from solve_data import UNITS
 
 # The inputs "a" and the outputs "b" of one context.
 Rows = dict[str, Array]
