@@ -1,35 +1,60 @@
 package npy
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
+	"unsafe"
 )
 
-// decoder returns nil for a type that is not a real number.
-func decoder(dtype string, order binary.ByteOrder) func([]byte) float64 {
-	return map[string]func([]byte) float64{
-		"b1": func(b []byte) float64 { return float64(min(b[0], 1)) },
-		"u1": func(b []byte) float64 { return float64(b[0]) },
-		"u2": func(b []byte) float64 { return float64(order.Uint16(b)) },
-		"u4": func(b []byte) float64 { return float64(order.Uint32(b)) },
-		"u8": func(b []byte) float64 { return float64(order.Uint64(b)) },
-		"i1": func(b []byte) float64 { return float64(int8(b[0])) },
-		"i2": func(b []byte) float64 { return float64(int16(order.Uint16(b))) },
-		"i4": func(b []byte) float64 { return float64(int32(order.Uint32(b))) },
-		"i8": func(b []byte) float64 { return float64(int64(order.Uint64(b))) },
-		"f2": func(b []byte) float64 { return HalfToFloat(order.Uint16(b)) },
-		"f4": func(b []byte) float64 { return float64(math.Float32frombits(order.Uint32(b))) },
-		"f8": func(b []byte) float64 { return math.Float64frombits(order.Uint64(b)) },
-	}[dtype]
+// decoders convert elements that are aligned and in the machine's byte order. A float64 needs no conversion.
+var decoders = map[string]func(out []float64, raw []byte){
+	"u1": convert[uint8], "u2": convert[uint16], "u4": convert[uint32], "u8": convert[uint64],
+	"i1": convert[int8], "i2": convert[int16], "i4": convert[int32], "i8": convert[int64],
+	"f4": convert[float32], "f8": nil,
+	"b1": func(out []float64, raw []byte) {
+		for i, v := range raw {
+			out[i] = float64(min(v, 1))
+		}
+	},
+	"f2": func(out []float64, raw []byte) {
+		for i, v := range viewAs[uint16](raw) {
+			out[i] = HalfToFloat(v)
+		}
+	},
+}
+
+func convert[T uint8 | uint16 | uint32 | uint64 | int8 | int16 | int32 | int64 | float32](out []float64, raw []byte) {
+	elements := viewAs[T](raw)
+	out = out[:len(elements)]
+	for i, v := range elements {
+		out[i] = float64(v)
+	}
+}
+
+// viewAs shares the memory of a slice of numbers, which must be aligned for To.
+func viewAs[To, From any](s []From) []To {
+	var to To
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(s[0])/unsafe.Sizeof(to))
 }
 
 // longIntegers collects the integers of an array that float64 may round.
 type longIntegers struct {
-	order  binary.ByteOrder
 	signed bool
 	bits   []uint64
+}
+
+// note takes some of an array's count elements, as numbers and as they were stored.
+func (l *longIntegers) note(numbers []float64, raw []byte, count int) (err error) {
+	for i, bits := range viewAs[uint64](raw) {
+		if math.Abs(numbers[i]) >= 1<<53 {
+			l.bits = append(l.bits, bits)
+		}
+	}
+	if len(l.bits) > 0 {
+		l.bits, err = makeRoom(l.bits, count)
+	}
+	return err
 }
 
 // check refuses two that round to one number, since they may be identifiers.

@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/csbo/csbo/internal/memory"
 )
 
@@ -42,8 +44,11 @@ type Header struct {
 	Count   int
 	fortran bool
 	// size is the bytes in one element.
-	size   int
-	decode func([]byte) float64
+	size int
+	// swapped says that the byte order is not the machine's.
+	swapped bool
+	// decode is nil for float64, which is read in place.
+	decode func(out []float64, raw []byte)
 	// long is nil unless the elements are integers of 64 bits.
 	long *longIntegers
 }
@@ -113,17 +118,14 @@ func parseHeader(text string) (h Header, err error) {
 	if h.Count, ok = Elements(h.Shape); !ok {
 		return h, fmt.Errorf("its header claims shape %v, which no file holds: the file is damaged, so save it again", h.Shape)
 	}
-	var order binary.ByteOrder = binary.LittleEndian
-	if descr[1] == ">" {
-		order = binary.BigEndian
-	}
+	h.swapped = (descr[1] == ">") != cpu.IsBigEndian
 	dtype := descr[2]
-	if h.decode = decoder(dtype, order); h.decode == nil {
+	if h.decode, ok = decoders[dtype]; !ok {
 		return h, fmt.Errorf("it holds %s: save real numbers, integers or booleans, or leave the array out", describeDtype(dtype))
 	}
 	h.size = int(dtype[1] - '0')
 	if dtype == "i8" || dtype == "u8" {
-		h.long = &longIntegers{order: order, signed: dtype == "i8"}
+		h.long = &longIntegers{signed: dtype == "i8"}
 	}
 	return h, nil
 }
@@ -162,27 +164,20 @@ func tooLarge() (what, remedy string) { return "the array", "save a smaller one"
 
 // ReadInto is [Header.ReadData] into the capacity of an empty slice, which it may outgrow.
 func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
-	buffer := make([]byte, min(h.Count, chunkSize)*h.size)
+	var buffer []byte
+	if h.decode != nil {
+		buffer = viewAs[byte](make([]uint64, min(h.Count, chunkSize)*h.size/8+1))
+	}
 	for len(data) < h.Count {
-		chunk := buffer[:min(h.Count-len(data), chunkSize)*h.size]
-		if _, err := io.ReadFull(r, chunk); err != nil {
-			return nil, fmt.Errorf("it holds less than its shape %v (%w): the file is damaged, so save it again", h.Shape, err)
-		}
 		var err error
 		if data, err = makeRoom(data, h.Count); err != nil {
 			return nil, err
 		}
-		for element := range slices.Chunk(chunk, h.size) {
-			v := h.decode(element)
-			if data = append(data, v); h.long != nil && math.Abs(v) >= 1<<53 {
-				h.long.bits = append(h.long.bits, h.long.order.Uint64(element))
-			}
+		end := min(len(data)+chunkSize, h.Count)
+		if err := h.readChunk(r, data[len(data):end], buffer); err != nil {
+			return nil, err
 		}
-		if h.long != nil && len(h.long.bits) > 0 {
-			if h.long.bits, err = makeRoom(h.long.bits, h.Count); err != nil {
-				return nil, err
-			}
-		}
+		data = data[:end]
 	}
 	// An archive verifies its checksum only on a read that reaches the end.
 	if _, err := io.ReadFull(r, make([]byte, 1)); err == nil {
@@ -193,10 +188,32 @@ func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
 	if err := h.long.check(); err != nil {
 		return nil, err
 	}
-	if h.fortran {
-		return toRowMajor(data, h.Shape), nil
+	if !h.fortran || h.Count == 0 {
+		return data, nil
 	}
-	return data, nil
+	rowMajor := make([]float64, h.Count)
+	toRowMajor(rowMajor, data, h.Shape, 1)
+	return rowMajor, nil
+}
+
+func (h Header) readChunk(r io.Reader, numbers []float64, buffer []byte) error {
+	raw := viewAs[byte](numbers)
+	if h.decode != nil {
+		raw = buffer[:len(numbers)*h.size]
+	}
+	if _, err := io.ReadFull(r, raw); err != nil {
+		return fmt.Errorf("it holds less than its shape %v (%w): the file is damaged, so save it again", h.Shape, err)
+	}
+	for at := 0; h.swapped && at < len(raw); at += h.size {
+		slices.Reverse(raw[at : at+h.size])
+	}
+	if h.decode != nil {
+		h.decode(numbers, raw)
+	}
+	if h.long != nil {
+		return h.long.note(numbers, raw, h.Count)
+	}
+	return nil
 }
 
 // makeRoom lets s take another chunk, up to count elements in all. Its last copy is of at most an eighth of them.
@@ -212,16 +229,18 @@ func makeRoom[T float64 | uint64](s []T, count int) ([]T, error) {
 	return s, err
 }
 
-func toRowMajor(columnMajor []float64, shape []int) []float64 {
-	rowMajor := make([]float64, len(columnMajor))
-	for from, v := range columnMajor {
-		to := 0
-		for _, n := range shape {
-			to, from = to*n+from%n, from/n
+// toRowMajor takes a column-major array whose first axis has that step.
+func toRowMajor(out, in []float64, shape []int, step int) {
+	if len(shape) == 1 {
+		for i := range out {
+			out[i] = in[i*step]
 		}
-		rowMajor[to] = v
+		return
 	}
-	return rowMajor
+	size := len(out) / shape[0]
+	for i := range shape[0] {
+		toRowMajor(out[i*size:][:size], in[i*step:], shape[1:], step*shape[0])
+	}
 }
 
 // Write writes data as a float64 array of the given shape.
