@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/spatial/kdtree"
-
 	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/model"
 )
@@ -34,16 +32,19 @@ func Neighbours(points model.Tensor, k int) (Groups, error) {
 	}
 	all := sitesOf(columnOf(points), n)
 	// Building the tree puts near sites side by side, so that each search finds the last one's in the cache.
-	tree := &kdtree.Tree{Root: all.divide(), Count: len(all)}
+	root, found := all.divide(), make(nearest, 0, min(k, len(all)))
 	groups := make(Groups, n)
 	for _, centre := range all {
-		nearest := kdtree.NewNKeeper(min(k, len(all)))
-		tree.NearestSet(nearest, centre)
+		found = append(found[:0], neighbour{squared: math.Inf(1)})
+		root.search(centre.point, &found)
+		if len(all) < n { // Some sites have several rows, so not all that were found may be needed.
+			slices.SortFunc(found, func(a, b neighbour) int { return cmp.Compare(a.squared, b.squared) })
+		}
 		for turn, row := range centre.rows {
 			rows := centre.appendRows(make([]int, 0, k), turn)
-			for _, near := range nearest.Heap {
-				if s := near.Comparable.(*site); s != centre {
-					rows = s.appendRows(rows, row)
+			for _, near := range found {
+				if near.site != centre {
+					rows = near.appendRows(rows, row)
 				}
 			}
 			slices.Sort(rows)
@@ -54,10 +55,13 @@ func Neighbours(points model.Tensor, k int) (Groups, error) {
 }
 
 // site is a point and the rows that are at it. A tree of rows would take
-// quadratic time over a variable with few values.
+// quadratic time over a variable with few values. A site with no rows only divides the tree.
 type site struct {
-	point kdtree.Point
+	point []float64
 	rows  []int
+	// In the k-d tree, the sites below and above lie on either side of the point along the axis.
+	below, above *site
+	axis         int
 }
 
 func sitesOf(points column, n int) (all sites) {
@@ -83,34 +87,72 @@ func (s *site) appendRows(rows []int, turn int) []int {
 	return rows
 }
 
-func (s *site) Dims() int { return len(s.point) }
-
-func (s *site) Compare(other kdtree.Comparable, d kdtree.Dim) float64 {
-	return s.point[d] - other.(*site).point[d]
+// search stands in for gonum's, which calls through interfaces and allocates for each site that it keeps.
+func (s *site) search(centre []float64, found *nearest) {
+	for s != nil {
+		squared := 0.0
+		for d, v := range s.point {
+			squared += (centre[d] - v) * (centre[d] - v)
+		}
+		if s.rows != nil && squared <= (*found)[0].squared {
+			found.keep(neighbour{s, squared})
+		}
+		offset, near, far := centre[s.axis]-s.point[s.axis], s.below, s.above
+		if offset > 0 {
+			near, far = far, near
+		}
+		near.search(centre, found)
+		if offset*offset > (*found)[0].squared {
+			return
+		}
+		s = far
+	}
 }
 
-func (s *site) Distance(other kdtree.Comparable) (squared float64) {
-	if other.(*site).rows == nil {
-		return math.NaN() // It only divides the tree, and so must never be kept.
+type neighbour struct {
+	*site
+	squared float64
+}
+
+// nearest is a heap with the furthest first. Until it is full, that is no site, at an infinite distance.
+type nearest []neighbour
+
+// keep drops the furthest if the heap is full.
+func (h *nearest) keep(next neighbour) {
+	heap, at := *h, 0
+	if len(heap) < cap(heap) {
+		*h, heap, at = heap[:len(heap)+1], heap[:len(heap)+1], len(heap)
+		for ; at > 0 && next.squared > heap[(at-1)/2].squared; at = (at - 1) / 2 {
+			heap[at] = heap[(at-1)/2]
+		}
 	}
-	for d, v := range other.(*site).point {
-		squared += (s.point[d] - v) * (s.point[d] - v)
+	for child := 2*at + 1; child < len(heap); at, child = child, 2*child+1 {
+		if child+1 < len(heap) && heap[child+1].squared > heap[child].squared {
+			child++
+		}
+		if heap[child].squared <= next.squared {
+			break
+		}
+		heap[at] = heap[child]
 	}
-	return squared
+	heap[at] = next
 }
 
 type sites []*site
 
 // divide splits the sites across their widest column, and never among equal
-// values. gonum takes each column in turn, so a search must cross every split of
+// values. If each column took its turn, a search would cross every split of
 // a column that no longer varies, such as one of 0s and 1s.
-func (s sites) divide() *kdtree.Node {
+func (s sites) divide() *site {
 	if len(s) == 0 {
 		return nil
 	}
 	d := s.widest()
 	slices.SortFunc(s, func(a, b *site) int {
-		return cmp.Or(cmp.Compare(a.point[d], b.point[d]), cmp.Compare(a.rows[0], b.rows[0]))
+		if a.point[d] == b.point[d] {
+			return a.rows[0] - b.rows[0]
+		}
+		return cmp.Compare(a.point[d], b.point[d])
 	})
 	middle := len(s) / 2
 	from, to := middle, middle+1
@@ -121,7 +163,8 @@ func (s sites) divide() *kdtree.Node {
 		to++
 	}
 	if to-from == 1 {
-		return &kdtree.Node{Point: s[middle], Plane: d, Left: s[:middle].divide(), Right: s[to:].divide()}
+		s[middle].axis, s[middle].below, s[middle].above = d, s[:middle].divide(), s[to:].divide()
+		return s[middle]
 	}
 	at := to
 	if from > len(s)-to {
@@ -129,10 +172,11 @@ func (s sites) divide() *kdtree.Node {
 	}
 	between := &site{point: slices.Clone(s[at].point)}
 	between.point[d] = s[at-1].point[d]/2 + s[at].point[d]/2
-	return &kdtree.Node{Point: between, Plane: d, Left: s[:at].divide(), Right: s[at:].divide()}
+	between.axis, between.below, between.above = d, s[:at].divide(), s[at:].divide()
+	return between
 }
 
-func (s sites) widest() (widest kdtree.Dim) {
+func (s sites) widest() (widest int) {
 	most := 0.0
 	for d, first := range s[0].point {
 		low, high := first, first
@@ -140,7 +184,7 @@ func (s sites) widest() (widest kdtree.Dim) {
 			low, high = min(low, each.point[d]), max(high, each.point[d])
 		}
 		if high-low > most {
-			widest, most = kdtree.Dim(d), high-low
+			widest, most = d, high-low
 		}
 	}
 	return widest
