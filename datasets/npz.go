@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
+
 	"github.com/csbo/csbo/datasets/internal/input"
 	"github.com/csbo/csbo/internal/atomicfile"
 	"github.com/csbo/csbo/internal/memory"
@@ -101,6 +103,7 @@ func (o NPZOptions) members(file *input.File) ([]*zip.File, error) {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) || len(archive.File) == 0 && content.Size() > emptyZipSize {
 		return nil, errors.New("it is not an .npz archive, or is cut short: save it with numpy.savez")
 	}
+	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	var members []*zip.File
 	var names []string
 	for _, member := range archive.File {

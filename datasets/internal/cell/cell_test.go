@@ -51,7 +51,7 @@ func TestColumnKeepsEveryTextAndValue(t *testing.T) {
 
 // A column's shortcuts must agree with reading the text, and that with ParseFloat.
 func FuzzColumn(f *testing.F) {
-	for _, text := range []string{"-0.0125", "1.234,5", "1e400", "1０.０5", "12345678901234567890.5", "-0", "0e5", "1e+0000022", "id 7"} {
+	for _, text := range []string{"-0.0125", "1.234,5", "1e400", "1０.０5", "12345678901234567890.5", "-0", "0e5", "1e+0000022", "id 7", "9007199254740993", "0.00000000000000000000001", "10０", "1,234.50", "-.", "5."} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -59,6 +59,9 @@ func FuzzColumn(f *testing.F) {
 		var c Column
 		if c.Append([]byte(text)); c.Text(0) != text {
 			t.Errorf("%q became %q", text, c.Text(0))
+		}
+		if want := plain(text, Point) != "" || plain(text, Comma) != ""; IsNumber(text) != want {
+			t.Errorf("IsNumber(%q) is not %v", text, want)
 		}
 		for _, mark := range []Mark{Point, Comma} {
 			got, ok := c.Number(0, mark)

@@ -24,10 +24,11 @@ const (
 	// A column grows by blocks, so that it is never copied.
 	blockSize = 4096
 	// spare is the form of a cell whose pattern came after the forms were used up.
-	spare = math.MaxUint16
+	spare      = math.MaxUint16
+	recentBits = 6
 	// Bytes and formBytes are about what a cell and a form take, beside their text.
 	Bytes     = 10
-	formBytes = 160
+	formBytes = 176
 )
 
 // Column holds cells in ten bytes each: the significant digits as an integer,
@@ -43,6 +44,8 @@ type Column struct {
 	counts  [kinds]int
 	firsts  [kinds]int
 	scratch []byte
+	// recent has, for each hash of a pattern, the low byte of the last form that had it. That spares most looks at formOf.
+	recent [1 << recentBits]uint8
 }
 
 type block struct {
@@ -54,16 +57,19 @@ type block struct {
 // Append adds a cell, which must hold no NUL, and returns about how many bytes
 // of memory that took.
 func (c *Column) Append(text []byte) int {
-	var digits uint64
-	c.scratch, digits = split(c.scratch[:0], text)
-	id, known := c.formOf[string(c.scratch)]
+	if len(text) > len(c.scratch) {
+		c.scratch = make([]byte, 2*len(text))
+	}
+	pattern := c.scratch[:len(text)]
+	digits, hash := split(pattern, text)
+	id, known := c.find(pattern, hash)
 	taken := Bytes
 	var kind Kind
 	switch {
 	case known:
 		kind = c.forms[id].kind
 	case len(c.forms) < spare:
-		id, taken = c.addForm(string(c.scratch)), taken+formBytes+len(text)
+		id, taken = c.addForm(string(pattern)), taken+formBytes+len(text)
 		kind = c.forms[id].kind
 	default:
 		id, digits, taken = spare, uint64(len(c.spares)), taken+32+len(text)
@@ -79,9 +85,21 @@ func (c *Column) Append(text []byte) int {
 		c.blocks = append(c.blocks, block{make([]uint64, 0, size), make([]uint16, 0, size)})
 	}
 	b := &c.blocks[len(c.blocks)-1]
-	b.digits, b.forms = append(b.digits, digits), append(b.forms, id)
+	b.digits = append(b.digits, digits)
+	b.forms = append(b.forms, id)
 	c.length++
 	return taken
+}
+
+func (c *Column) find(pattern []byte, hash uint64) (id uint16, known bool) {
+	const golden = 0x9e3779b97f4a7c15 // Fibonacci hashing
+	recent := &c.recent[hash*golden>>(64-recentBits)]
+	if int(*recent) < len(c.forms) && c.forms[*recent].pattern == string(pattern) {
+		return uint16(*recent), true
+	}
+	id, known = c.formOf[string(pattern)]
+	*recent = uint8(id)
+	return id, known
 }
 
 func (c *Column) addForm(pattern string) uint16 {
@@ -121,14 +139,13 @@ func (c *Column) First(of ...Kind) int {
 
 // Key is equal for two cells of a column only if their text is.
 type Key struct {
-	digits uint64
-	form   uint16
+	digits, form uint64
 }
 
 // Key returns the key of a row, which is cheaper than its text.
 func (c *Column) Key(row int) Key {
 	b := &c.blocks[row/blockSize]
-	return Key{b.digits[row%blockSize], b.forms[row%blockSize]}
+	return Key{b.digits[row%blockSize], uint64(b.forms[row%blockSize])}
 }
 
 // Text returns a cell as it was appended.
@@ -158,6 +175,10 @@ func (c *Column) Number(row int, mark Mark) (float64, bool) {
 	key := c.Key(row)
 	if key.form == spare {
 		return Number(c.spares[key.digits], mark)
+	}
+	// Both operands are exact, so the quotient is rounded correctly (Clinger, 1990).
+	if divisor := c.forms[key.form].divisor[mark]; divisor != 0 && key.digits <= 1<<53 {
+		return float64(int64(key.digits)) / divisor, true
 	}
 	number := c.forms[key.form].plain[mark]
 	if number == "" {

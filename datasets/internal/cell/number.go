@@ -62,7 +62,11 @@ func Number(text string, mark Mark) (float64, bool) {
 }
 
 // IsNumber reports whether text is a number under either mark.
-func IsNumber(text string) bool { return plain(text, Point) != "" || plain(text, Comma) != "" }
+func IsNumber(text string) bool {
+	whole, decimals, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	usual := whole != "" && !strings.ContainsFunc(whole+decimals, func(r rune) bool { return r < '0' || r > '9' })
+	return usual || plain(text, Point) != "" || plain(text, Comma) != ""
+}
 
 // IsMissing reports whether text is one of the usual ways to write no value.
 func IsMissing(text string) bool {
@@ -76,9 +80,14 @@ func IsMissing(text string) bool {
 
 // Trim removes spaces, and whatever else cannot be seen, from the ends of a cell.
 func Trim(text []byte) []byte {
-	visible := func(c byte) bool { return c > ' ' && c < 0x7f }
-	if len(text) == 0 || visible(text[0]) && visible(text[len(text)-1]) {
+	if len(text) > 0 && visible(text[0]) && visible(text[len(text)-1]) {
 		return text
 	}
+	return trimRunes(text)
+}
+
+func visible(c byte) bool { return c-'!' <= '~'-'!' }
+
+func trimRunes(text []byte) []byte {
 	return bytes.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf) })
 }

@@ -1,30 +1,30 @@
 package cell
 
-import "strings"
+import (
+	"math"
+	"strings"
+)
 
 // mask stands in a pattern for a digit that is stored apart.
 const mask = 0
 
-// split appends to pattern the text with its significant digits masked, and
-// returns those as a number: -0.0125 is "-0.0###" and 125. An exponent, and
-// digits past the 19 that fit, stay in the pattern.
-func split(pattern, text []byte) ([]byte, uint64) {
-	var digits uint64
-	start := len(pattern)
-	pattern = append(pattern, text...)
+// split copies the text to pattern with its significant digits masked, and returns those as a
+// number: -0.0125 is "-0.0###" and 125. An exponent, and digits past the 19 that fit, stay in the pattern.
+// The hash is of the pattern up to them.
+func split(pattern, text []byte) (digits, hash uint64) {
+	pattern = pattern[:len(text)]
 	for i, c := range text {
-		if d := uint64(c - '0'); d <= 9 {
-			if digits >= 1e18 {
-				break
-			}
+		if d := uint64(c - '0'); d <= 9 && digits < 1e18 {
 			if digits = 10*digits + d; digits > 0 {
-				pattern[start+i] = mask
+				c = mask
 			}
-		} else if digits > 0 && c|0x20 == 'e' {
+		} else if d <= 9 || digits > 0 && c|0x20 == 'e' {
+			copy(pattern[i:], text[i:])
 			break
 		}
+		pattern[i], hash = c, 33*hash+uint64(c)+1
 	}
-	return pattern, digits
+	return digits, hash
 }
 
 // join undoes split.
@@ -43,12 +43,27 @@ type form struct {
 	pattern string
 	// plain is the pattern as ParseFloat reads it under each mark, or "" if it is not a number.
 	plain [2]string
-	kind  Kind
+	// divisor is the power of ten, with the sign, by which the digits give the number under each mark, or 0.
+	divisor [2]float64
+	kind    Kind
+}
+
+// divisor is 0 unless all of a plain pattern's significant digits are masked, and float64 holds the power exactly.
+func divisor(plain string) float64 {
+	const mostDecimals = 22
+	_, decimals, _ := strings.Cut(plain, ".")
+	if plain == "" || len(decimals) > mostDecimals || strings.Trim(strings.TrimLeft(plain, "+-0."), "\x00.") != "" {
+		return 0
+	}
+	if plain[0] == '-' {
+		return -math.Pow10(len(decimals))
+	}
+	return math.Pow10(len(decimals))
 }
 
 func newForm(pattern string) form {
 	point, comma := plain(pattern, Point), plain(pattern, Comma)
-	f := form{pattern, [2]string{Point: point, Comma: comma}, UnclearComma}
+	f := form{pattern, [2]string{Point: point, Comma: comma}, [2]float64{Point: divisor(point), Comma: divisor(comma)}, UnclearComma}
 	switch {
 	case pattern == "":
 		f.kind = Empty

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/csbo/csbo/datasets/internal/cell"
 )
@@ -60,16 +61,12 @@ func (r *Rows) Read() ([][]byte, error) {
 			continue
 		}
 		emptyCell := r.OneColumn && isEmptyCell(line)
-		if err := r.split(line); err != nil {
+		if len(r.Separator) == 1 && r.Separator != " " && bytes.IndexByte(line, '"') < 0 {
+			r.splitInPlace(line)
+		} else if err := r.split(line); err != nil {
 			return nil, err
 		}
-		r.cells = r.cells[:0]
-		start, filled := 0, 0
-		for _, end := range r.ends {
-			text := cell.Trim(r.text[start:end])
-			r.cells, start, filled = append(r.cells, text), end, filled+len(text)
-		}
-		if filled > 0 || emptyCell {
+		if emptyCell || slices.ContainsFunc(r.cells, func(text []byte) bool { return len(text) > 0 }) {
 			return r.cells, nil
 		}
 	}
@@ -77,7 +74,19 @@ func (r *Rows) Read() ([][]byte, error) {
 
 func isEmptyCell(line []byte) bool { return string(cell.Trim(line)) == `""` }
 
-// split sets text to the row's cells, one after another, and ends to their ends.
+// splitInPlace takes a line with no quotes, and a separator of one byte.
+func (r *Rows) splitInPlace(line []byte) {
+	line = bytes.TrimRight(line, "\r\n")
+	cells, separator, start := r.cells[:0], r.Separator[0], 0
+	for i, c := range line {
+		if c == separator {
+			cells, start = append(cells, cell.Trim(line[start:i])), i+1
+		}
+	}
+	r.cells = append(cells, cell.Trim(line[start:]))
+}
+
+// split copies the row's cells to text, one after another, and notes their ends.
 func (r *Rows) split(line []byte) (err error) {
 	r.text, r.ends = r.text[:0], r.ends[:0]
 	for more := true; more; {
@@ -96,6 +105,11 @@ func (r *Rows) split(line []byte) (err error) {
 			return r.errQuote(fmt.Sprintf("%.20q follows its closing quote", text))
 		}
 		r.ends = append(r.ends, len(r.text))
+	}
+	r.cells = r.cells[:0]
+	start := 0
+	for _, end := range r.ends {
+		r.cells, start = append(r.cells, cell.Trim(r.text[start:end])), end
 	}
 	return nil
 }

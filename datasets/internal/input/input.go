@@ -5,15 +5,18 @@ package input
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 const (
 	// leastSize leaves room for headers and directories under a very small limit.
 	leastSize = 1 << 20
+	// readSize makes the cost of a system call small beside that of the bytes.
+	readSize  = 32 << 10
 	gzipMagic = "\x1f\x8b"
 )
 
@@ -41,7 +44,7 @@ func Open(r io.Reader, limit int64) (*File, error) {
 	if f.whole != nil {
 		r, f.Size = f.whole, f.whole.Size()
 	}
-	f.Reader = bufio.NewReader(&meter{r: r, subject: "it is", budget: Budget{Limit: f.Limit, spare: leastSize, streamed: true}})
+	f.Reader = bufio.NewReaderSize(&meter{r: r, subject: "it is", budget: Budget{Limit: f.Limit, spare: leastSize, streamed: true}}, readSize)
 	start, err := f.Peek(len(gzipMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -62,13 +63,23 @@ func (f *File) Lines(given encoding.Encoding) (func() ([]byte, error), error) {
 	}, nil
 }
 
+// lineLength counts the bytes before an LF or a CR. It searches in parts, since a file may have only one of the two.
+func lineLength(data []byte) (length int) {
+	for part := range slices.Chunk(data, 256) {
+		line, _, _ := bytes.Cut(part, []byte{'\n'})
+		line, _, _ = bytes.Cut(line, []byte{'\r'})
+		if length += len(line); len(line) < len(part) {
+			break
+		}
+	}
+	return length
+}
+
 // splitLines remembers how far it has looked, so that a long line that arrives in small reads is searched once.
 func splitLines() bufio.SplitFunc {
 	end := 0
 	return func(data []byte, atEOF bool) (length int, line []byte, _ error) {
-		for end < len(data) && data[end] != '\n' && data[end] != '\r' {
-			end++
-		}
+		end += lineLength(data[end:])
 		rest := data[end:]
 		if len(data) == 0 || !atEOF && (len(rest) == 0 || string(rest) == "\r") {
 			return 0, nil, nil
