@@ -21,7 +21,7 @@ var tidy = []pass{{"simplify", simplify}, {"cse", shareCommon}}
 
 var pipeline = slices.Concat(
 	tidy,
-	[]pass{{"expand", expand}, {"compress", compress}, {"layout", chooseLayouts}, {"split", split}},
+	[]pass{{"expand", expand}, {"concat", concatSlices}, {"compress", compress}, {"layout", chooseLayouts}, {"split", split}},
 	tidy,
 	[]pass{{"orient", orientProducts}, {"cse", shareCommon}, {"sparse", keepSparse}, {"fuse", fuse}, {"cse", shareCommon}},
 )

@@ -195,3 +195,22 @@ func TestSplitFollowsTheImagesOfALargeBatch(t *testing.T) {
 		}
 	}
 }
+
+func TestSeparateSlicesShareOneConcat(t *testing.T) {
+	at := func(start int, part *ir.Node) *ir.Node {
+		return build.Apply(prim.Op{Kind: prim.Unslice, Axis: 1, Start: start, Step: 1, Length: 6}, part)
+	}
+	a, b, sum := input("a", 2, 2), input("b", 2, 1), input("whole", 2, 6)
+	for _, term := range []*ir.Node{at(4, b), at(0, a), at(1, a), at(2, b)} {
+		sum = build.Do(prim.Add, term, sum)
+	}
+	joined := concatSlices(programOf(sum))
+	if count(joined, prim.Concat) != 1 || count(joined, prim.Unslice) != 1 {
+		t.Errorf("only the overlapping part should be padded in\n%v", joined)
+	}
+	numbers := func(n *ir.Node) []float64 { return []float64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}[:n.Size()] }
+	want, _ := ir.Evaluate(sum, numbers)
+	if got, err := ir.Evaluate(joined.Roots()[0], numbers); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, %v, want %v", got, err, want)
+	}
+}
