@@ -150,15 +150,21 @@ func logSumExp(line []float64, step int) (top, rest float64) {
 }
 
 func cumsumValue(op *Op, out Tensor, args []Tensor) error {
-	copy(out.Data, args[0].Data)
 	_, n, inner := out.Shape.Split(op.Axis)
+	start, step := 0, inner
+	if op.Reverse {
+		start, step = (n-1)*inner, -inner
+	}
 	for first := 0; first < len(out.Data); first += n * inner {
-		block := out.Data[first:][:n*inner]
-		for i := inner; i < len(block); i++ {
-			if op.Reverse {
-				block[len(block)-1-i] += block[len(block)-1-i+inner]
+		sums, a := out.Data[first:][:n*inner], args[0].Data[first:][:n*inner]
+		copy(sums[start:][:inner], a[start:])
+		sum := a[start] // A single line's sum stays in a register.
+		for at := start + step; uint(at) < uint(len(a)); at += step {
+			if inner == 1 {
+				sum += a[at]
+				sums[at] = sum
 			} else {
-				block[i] += block[i-inner]
+				floats.AddTo(sums[at:][:inner], sums[at-step:][:inner], a[at:][:inner])
 			}
 		}
 	}
