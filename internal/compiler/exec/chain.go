@@ -10,7 +10,7 @@ import (
 // A chain is consecutive elementwise ops of one large size. It runs block by block, so
 // that the values between its ops never leave the first-level cache.
 const (
-	chainBlock = 416
+	chainBlock = 512
 	// elementsPerPart is the fewest, over all of a chain's ops, that repay handing a part to another core.
 	elementsPerPart = 1 << 14
 )
@@ -68,18 +68,22 @@ func (p *planner) lowerChain(chain []*ir.Node, end int) kernel.Call {
 			results[n] = true
 		}
 	}
-	// Each input and each result is one copy.
-	if inputs := len(lastRead) - len(chain); inputs+len(results) > len(chain) {
-		calls := make([]kernel.Call, len(chain))
-		for i, n := range chain {
-			calls[i] = p.lowerInParts(n)
-		}
-		return kernel.Sequence(calls)
-	}
 	size := chain[0].Size()
-	tasks := make([]kernel.Call, p.parts(chain[0], size*len(chain)/elementsPerPart))
+	tasks := make([]kernel.Call, p.parts(chain[0], min(size*len(chain)/elementsPerPart, size/(2*chainBlock))))
+	if len(chain) == 1 && len(tasks) == 1 {
+		return p.lower(chain[0], p.values[chain[0]].buffer)
+	}
 	for i := range tasks {
-		tasks[i] = p.blockByBlock(chain, lastRead, results, boundary(i, len(tasks), size), boundary(i+1, len(tasks), size))
+		first, end := boundary(i, len(tasks), size), boundary(i+1, len(tasks), size)
+		part := chainPart{p, chain, lastRead, results, pool{}}
+		whole := (end - first) / chainBlock
+		tasks[i] = p.eachLane(chain[0], func(lane int) kernel.Call {
+			calls := []kernel.Call{part.blocks(lane, first, whole, chainBlock)}
+			if rest := (end - first) % chainBlock; rest > 0 {
+				calls = append(calls, part.blocks(lane, end-rest, 1, rest))
+			}
+			return kernel.Sequence(calls)
+		})
 	}
 	return p.share(tasks)
 }
@@ -87,75 +91,55 @@ func (p *planner) lowerChain(chain []*ir.Node, end int) kernel.Call {
 // boundary cuts size elements into parts, between cache lines.
 func boundary(part, parts, size int) int { return min(ceilDiv(part*size, parts*8)*8, size) }
 
-// blockByBlock prepares the chain's calls once, on blocks of scratch into which it copies elements first to end − 1.
-func (p *planner) blockByBlock(chain []*ir.Node, lastRead map[*ir.Node]int, results map[*ir.Node]bool, first, end int) kernel.Call {
+// chainPart prepares the part of a chain that one core runs.
+type chainPart struct {
+	*planner
+	chain []*ir.Node
+	// lastRead is the place in the chain of a value's last reader. The results are read after the chain.
+	lastRead map[*ir.Node]int
+	results  map[*ir.Node]bool
+	scratch  pool
+}
+
+// blocks runs the chain on count blocks of a lane, from element first. Each block is a row of
+// a matrix: the inputs and the results are where they are, and another value has one row of scratch.
+func (c chainPart) blocks(lane, first, count, width int) kernel.Call {
 	at := new(struct {
-		lane, start, count int
-		_                  [104]byte // keeps other cores' writes off this cache line
+		row int
+		_   [120]byte // keeps other cores' writes off this cache line
 	})
-	var calls, stores []kernel.Call
-	width := boundary(1, ceilDiv(end-first, chainBlock), end-first)
-	blocks, free := map[*ir.Node][]float64{}, pool{}
-	for i, n := range chain {
+	isa, passing := c.config.ISA.AtRow(&at.row), map[*ir.Node][]float64{}
+	view := func(n *ir.Node) kernel.Matrix {
+		switch block := passing[source(n)]; {
+		case block != nil:
+			return kernel.Dense(block, 0)
+		case n.Size() == 1:
+			return kernel.Matrix{Data: c.lane(n, lane)}
+		}
+		return kernel.Dense(c.lane(n, lane)[first:], width)
+	}
+	calls := make([]kernel.Call, len(c.chain))
+	for i, n := range c.chain {
 		args := make([]kernel.Matrix, len(n.Args))
 		for j, arg := range n.Args {
-			if arg = source(arg); blocks[arg] == nil {
-				from, block := p.buffer(arg), free.take(min(arg.Size(), width))
-				load := func() { copy(block[:at.count], from.Data[at.lane*from.Stride+at.start:]) }
-				if arg.Size() == 1 {
-					load = func() { block[0] = from.Data[at.lane*from.Stride] }
-				}
-				blocks[arg], calls = block, append(calls, load)
-			}
-			args[j] = streamed(blocks[arg], arg, 0)
+			args[j] = view(arg)
 		}
 		for _, arg := range n.Args {
-			if arg = source(arg); arg.Size() > 1 && lastRead[arg] == i && !results[arg] && blocks[arg] != nil {
-				free.give(blocks[arg])
-				blocks[arg] = nil
+			if arg = source(arg); c.lastRead[arg] == i && passing[arg] != nil {
+				c.scratch.give(passing[arg])
+				passing[arg] = nil
 			}
 		}
-		block, to := free.take(width), p.values[n].buffer
-		blocks[n], calls = block, append(calls, p.elementwiseCall(n, kernel.Dense(block, 0), 1, width, args))
-		if results[n] {
-			stores = append(stores, func() { copy(to.Data[at.lane*to.Stride+at.start:], block[:at.count]) })
+		if !c.results[n] {
+			passing[n] = c.scratch.take(chainBlock)
 		}
+		calls[i] = c.elementwiseCall(isa, n, view(n), count, width, args)
 	}
-	run, lanes := kernel.Sequence(append(calls, stores...)), p.lanes(chain[0])
 	return func() {
-		for at.lane = range lanes {
-			for at.start = first; at.start < end; at.start += width {
-				at.count = min(width, end-at.start)
-				run()
+		for at.row = range count {
+			for _, call := range calls {
+				call()
 			}
 		}
 	}
-}
-
-// streamed is the row of data from start on, or its one number.
-func streamed(data []float64, n *ir.Node, start int) kernel.Matrix {
-	if n.Size() == 1 {
-		return kernel.Matrix{Data: data}
-	}
-	return kernel.Dense(data[start:], 0)
-}
-
-// lowerInParts shares one op that streams among the crew.
-func (p *planner) lowerInParts(n *ir.Node) kernel.Call {
-	out, size := p.values[n].buffer, n.Size()
-	tasks := make([]kernel.Call, p.parts(n, size/elementsPerPart))
-	if len(tasks) == 1 {
-		return p.lower(n, out)
-	}
-	for i := range tasks {
-		first, end := boundary(i, len(tasks), size), boundary(i+1, len(tasks), size)
-		tasks[i] = p.eachLane(n, func(lane int) kernel.Call {
-			args := make([]kernel.Matrix, len(n.Args))
-			for j, arg := range n.Args {
-				args[j] = streamed(p.lane(arg, lane), arg, first)
-			}
-			return p.elementwiseCall(n, streamed(out.Lane(lane, size), n, first), 1, end-first, args)
-		})
-	}
-	return p.share(tasks)
 }

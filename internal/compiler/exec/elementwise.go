@@ -32,13 +32,12 @@ func (p *planner) lowerElementwise(n *ir.Node, out Buffer) kernel.Call {
 			}
 			views[i] = kernel.Matrix{Data: buffer.Data[offset:], RowStride: rows.strides[i], ColStride: cols.strides[i]}
 		}
-		calls = append(calls, p.elementwiseCall(n, views[0], rows.count, cols.count, views[1:]))
+		calls = append(calls, p.elementwiseCall(p.config.ISA, n, views[0], rows.count, cols.count, views[1:]))
 	}
 	return kernel.Sequence(calls)
 }
 
-func (p *planner) elementwiseCall(n *ir.Node, out kernel.Matrix, rows, cols int, args []kernel.Matrix) kernel.Call {
-	isa := p.config.ISA
+func (p *planner) elementwiseCall(isa *kernel.ISA, n *ir.Node, out kernel.Matrix, rows, cols int, args []kernel.Matrix) kernel.Call {
 	if n.Elementwise() {
 		return isa.Map(n.Op.Kind, out, rows, cols, args[0], args[len(args)-1])
 	}

@@ -23,6 +23,8 @@ var lowerings = [prim.KernelCount]lowering{
 	prim.UnsliceKernel:     (*planner).lowerSlice,
 	prim.ProbabilityKernel: (*planner).lowerProbability,
 	prim.RowsProductKernel: (*planner).lowerRowsProduct,
+	prim.FactorKernel:      (*planner).lowerFactor,
+	prim.ScatterKernel:     (*planner).lowerScatter,
 	prim.PoolKernel:        (*planner).lowerPool,
 }
 
@@ -42,29 +44,9 @@ func (p *planner) lower(n *ir.Node, out Buffer) kernel.Call {
 	return p.lowerPlain(n, out)
 }
 
-// lowerTranspose takes an order that leaves the first axes and swaps two runs of the rest.
 func (p *planner) lowerTranspose(n *ir.Node, out Buffer) kernel.Call {
-	order, shape, first := n.Op.Dims, n.Args[0].Shape, 0
-	for first < len(order) && order[first] == first {
-		first++
-	}
-	if first == len(order) {
-		return nil
-	}
-	second := order[first]
-	for i, axis := range order[first:] {
-		if axis != first+(second-first+i)%(len(order)-first) {
-			return nil
-		}
-	}
-	isa, rows, cols := p.config.ISA, shape[first:second].Size(), shape[second:].Size()
 	return p.eachLane(n, func(lane int) kernel.Call {
-		to, from := out.Lane(lane, n.Size()), p.lane(n.Args[0], lane)
-		return func() {
-			for at := 0; at < len(to); at += rows * cols {
-				isa.Transpose(to[at:], from[at:], rows, cols)
-			}
-		}
+		return p.config.ISA.Permute(out.Lane(lane, n.Size()), p.lane(n.Args[0], lane), n.Args[0].Shape, n.Op.Dims)
 	})
 }
 
@@ -125,10 +107,21 @@ func (p *planner) lowerProbability(n *ir.Node, out Buffer) kernel.Call {
 
 // lowerPlain runs an op through its own Go code.
 func (p *planner) lowerPlain(n *ir.Node, out Buffer) kernel.Call {
-	eval, m := n.Op.Eval, p.Machine
 	if n.Form == ir.Foreign {
-		eval = n.Foreign.Eval
+		return p.lowerBy(n.Foreign.Eval, n, out)
 	}
+	return p.lowerBy(n.Op.Eval, n, out)
+}
+
+// lowerFactor gives all lanes one factoriser, since they run in turn.
+func (p *planner) lowerFactor(n *ir.Node, out Buffer) kernel.Call {
+	order, _ := prim.MatrixSize(n.Args[0].Shape, false)
+	by := p.config.ISA.Factoriser(order)
+	return p.lowerBy(func(out prim.Tensor, args []prim.Tensor) error { return n.Op.Factor(by, out, args) }, n, out)
+}
+
+func (p *planner) lowerBy(eval func(out prim.Tensor, args []prim.Tensor) error, n *ir.Node, out Buffer) kernel.Call {
+	m := p.Machine
 	return p.eachLane(n, func(lane int) kernel.Call {
 		result := prim.Tensor{Shape: n.Shape, Data: out.Lane(lane, n.Size())}
 		args := make([]prim.Tensor, len(n.Args))

@@ -37,6 +37,7 @@ func MostNeed(program ir.Program) (numbers float64) {
 		if n.Form == ir.Gemm || n.Is(prim.MatMul) {
 			numbers += 1.5 * float64(n.Args[1].Size())
 		}
+		numbers += poolScratch(n)
 	}
 	return numbers
 }
@@ -46,7 +47,7 @@ func Calls(program ir.Program) (calls int) {
 	for _, n := range ir.Sort(program.Roots()...) {
 		broadcasts := (n.Form == ir.Combine || n.Elementwise()) &&
 			slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return 1 < arg.Size() && arg.Size() < n.Size() })
-		if calls++; len(n.Shape) > 2 && (broadcasts || n.Is(prim.MatMul)) {
+		if calls++; len(n.Shape) > 2 && (broadcasts || n.Is(prim.MatMul) && n.Shape[len(n.Shape)-2:].Size() > 1) {
 			calls += n.Shape[:len(n.Shape)-2].Size()
 		}
 	}
@@ -95,7 +96,7 @@ func (c *counter) count(order []*ir.Node, outputs []ir.Output) {
 
 // countKernel adds what a node's kernel keeps for itself.
 func (c *counter) countKernel(n *ir.Node) {
-	c.numbers += float64(c.lanes(n)) * callNumbers
+	c.numbers += float64(c.lanes(n)) * (callNumbers + poolScratch(n))
 	switch {
 	case (n.Form == ir.Gemm || n.Is(prim.MatMul)) && c.keepsPadded(n, n.Args[1]):
 		c.numbers += 1.5 * float64(n.Args[1].Size())
@@ -107,4 +108,14 @@ func (c *counter) countKernel(n *ir.Node) {
 		images, _, result := prim.ConvRoles(n.Op.Kind, n, n.Args[0], n.Args[1])
 		c.mostScratch = max(c.mostScratch, 2*float64(kernel.Best().Convolution(n.Op.Window, images.Shape, result.Shape).Scratch()))
 	}
+}
+
+func poolScratch(n *ir.Node) float64 {
+	switch {
+	case n.Is(prim.MaxPool):
+		return kernel.PoolScratch(n.Args[0].Shape, n.Shape)
+	case n.Is(prim.MaxUnpool):
+		return kernel.PoolScratch(n.Shape, n.Args[0].Shape)
+	}
+	return 0
 }

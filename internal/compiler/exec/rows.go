@@ -8,12 +8,21 @@ import (
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
-// mover is [kernel.ISA.PickRows] or [kernel.ISA.AddRows].
-type mover func(list []float64, stride int, table kernel.Rows, picks kernel.Picks)
-
 // moveRows prepares a move between a list and the rows of a table, of that shape, that the indices name along an axis.
-func (m *Machine) moveRows(move mover, list, table, indices []float64, shape prim.Shape, axis int) kernel.Call {
+// It adds the list to the table, or else copies from the table.
+func (m *Machine) moveRows(add bool, list, table, indices []float64, shape prim.Shape, axis int) kernel.Call {
 	outer, length, width := shape.Split(axis)
+	if outer*width == 1 {
+		return func() {
+			if !moveNumbers(add, list, table, indices) {
+				m.fail(prim.CheckIndices(indices, length))
+			}
+		}
+	}
+	move := m.config.ISA.PickRows
+	if add {
+		move = m.config.ISA.AddRows
+	}
 	picks := kernel.Picks{Rows: make([]int, len(indices)), Stride: 1, Count: len(indices)}
 	return func() {
 		for j, index := range indices {
@@ -28,10 +37,37 @@ func (m *Machine) moveRows(move mover, list, table, indices []float64, shape pri
 	}
 }
 
+// moveNumbers takes rows of one number, and reports whether every index names one.
+func moveNumbers(add bool, list, table, indices []float64) bool {
+	list = list[:len(indices)]
+	for j, index := range indices {
+		switch row := int(index); {
+		case float64(row) != index || uint(row) >= uint(len(table)):
+			return false
+		case add:
+			table[row] += list[j]
+		default:
+			list[j] = table[row]
+		}
+	}
+	return true
+}
+
 func (p *planner) lowerGather(n *ir.Node, out Buffer) kernel.Call {
 	return p.eachLane(n, func(lane int) kernel.Call {
 		table := n.Args[0]
-		return p.moveRows(p.config.ISA.PickRows, out.Lane(lane, n.Size()), p.lane(table, lane), p.lane(n.Args[1], lane), table.Shape, n.Op.Axis)
+		return p.moveRows(false, out.Lane(lane, n.Size()), p.lane(table, lane), p.lane(n.Args[1], lane), table.Shape, n.Op.Axis)
+	})
+}
+
+func (p *planner) lowerScatter(n *ir.Node, buffer Buffer) kernel.Call {
+	return p.eachLane(n, func(lane int) kernel.Call {
+		out := buffer.Lane(lane, n.Size())
+		add := p.moveRows(true, p.lane(n.Args[0], lane), out, p.lane(n.Args[1], lane), n.Shape, n.Op.Axis)
+		return func() {
+			clear(out)
+			add()
+		}
 	})
 }
 
@@ -46,7 +82,7 @@ func (p *planner) lowerScatterAdd(n *ir.Node, buffer Buffer) kernel.Call {
 			calls = append(calls, func() { copy(out, dense) })
 		}
 		for pair := range slices.Chunk(n.Args[1:], 2) {
-			calls = append(calls, p.moveRows(p.config.ISA.AddRows, p.lane(pair[0], lane), out, p.lane(pair[1], lane), n.Shape, n.Op.Axis))
+			calls = append(calls, p.moveRows(true, p.lane(pair[0], lane), out, p.lane(pair[1], lane), n.Shape, n.Op.Axis))
 		}
 		return kernel.Sequence(calls)
 	})

@@ -72,9 +72,10 @@ type operand struct {
 type grid struct {
 	out    *float64
 	stride int
-	rows   int
-	whole  int // bytes of whole vectors in each row; the mask covers the rest
-	mask   laneMask
+	// first is the operands' row that goes with out.
+	first, rows int
+	whole       int // bytes of whole vectors in each row; the mask covers the rest
+	mask        laneMask
 }
 
 type mapArgs struct {
@@ -129,3 +130,15 @@ type shortSum struct {
 type shortTerm struct {
 	scale, otherScale, a, b *float64
 }
+
+// winnersArgs describes the windows over four planes, whose pixels are interleaved.
+type winnersArgs struct {
+	out     *int
+	keys    *float64
+	windows []window
+	// rowStep and colStep lead from one tap to the next.
+	rowStep, colStep int
+}
+
+// window is the taps of one position that miss the padding. Its corner is the offset of the first.
+type window struct{ corner, rows, cols int }

@@ -76,6 +76,7 @@ func avx2() *ISA {
 			prim.Cos:      avx2Cos,
 			prim.Tanh:     avx2Tanh,
 			prim.Sigmoid:  avx2Sigmoid,
+			prim.Erf:      avx2Erf,
 			prim.Pow:      avx2Pow,
 			prim.Div:      avx2Div,
 			prim.Maximum:  avx2Maximum,
@@ -102,6 +103,7 @@ func avx2() *ISA {
 		addScaled:    avx2AddScaled,
 		copy:         avx2Copy,
 		transpose:    avx2Transpose,
+		winners:      avx2Winners,
 		pool:         avx2Pool,
 		unpool:       avx2Unpool,
 		pickRows:     avx2PickRows,
@@ -342,6 +344,9 @@ func avx2Tanh(args *mapArgs)
 func avx2Sigmoid(args *mapArgs)
 
 //go:noescape
+func avx2Erf(args *mapArgs)
+
+//go:noescape
 func avx2Pow(args *mapArgs)
 
 //go:noescape
@@ -409,6 +414,9 @@ func avx2Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx2Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func avx2Winners(args *winnersArgs)
 
 //go:noescape
 func avx2Pool(pooled, whole, keys *float64, rows, pooledStride, stride int)

@@ -5248,7 +5248,7 @@ TEXT ·avx2Abs(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop321:
@@ -5412,7 +5412,7 @@ TEXT ·avx2Sign(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop344:
@@ -5622,7 +5622,7 @@ TEXT ·avx2Sqrt(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop367:
@@ -5780,7 +5780,7 @@ TEXT ·avx2NormRoot(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop390:
@@ -5938,7 +5938,7 @@ TEXT ·avx2ReLU(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop413:
@@ -6106,7 +6106,7 @@ TEXT ·avx2Exp(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop436:
@@ -6450,7 +6450,7 @@ TEXT ·avx2Expm1(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop451:
@@ -6682,7 +6682,7 @@ TEXT ·avx2Log(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop466:
@@ -7070,7 +7070,7 @@ TEXT ·avx2Log1p(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop481:
@@ -7352,7 +7352,7 @@ TEXT ·avx2Sin(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop496:
@@ -7716,7 +7716,7 @@ TEXT ·avx2Cos(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop511:
@@ -7978,7 +7978,7 @@ TEXT ·avx2Tanh(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop526:
@@ -8206,7 +8206,7 @@ TEXT ·avx2Sigmoid(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop541:
@@ -8454,13 +8454,13 @@ skip546:
 	VZEROUPPER
 	RET
 
-// func avx2Pow(args *byte)
+// func avx2Erf(args *byte)
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2Pow(SB), NOSPLIT, $0-8
+TEXT ·avx2Erf(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
 loop556:
@@ -8482,18 +8482,520 @@ skip559:
 	VBROADCASTSD (DI), Y0
 
 done560:
+	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
+	VXORPD       Y8, Y0, Y0
+	VMOVUPD      bits4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Y2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Y4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VMULPD       Y2, Y0, Y0
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VORPD        Y8, Y0, Y0
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block557
+
+done558:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip561
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other563
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip564
+	VMOVSD (DI)(SI*1), X0
+	JMP    done565
+
+skip564:
+	VBROADCASTSD (DI), Y0
+
+done565:
+	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
+	VXORPD       Y8, Y0, Y0
+	VMOVUPD      bits4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Y2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Y4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VMULPD       Y2, Y0, Y0
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VORPD        Y8, Y0, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done562
+
+other563:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other566
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip567
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done568
+
+skip567:
+	VBROADCASTSD (DI), Y0
+
+done568:
+	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
+	VXORPD       Y8, Y0, Y0
+	VMOVUPD      bits4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Y2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Y4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VMULPD       Y2, Y0, Y0
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VORPD        Y8, Y0, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done562
+
+other566:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip569
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done570
+
+skip569:
+	VBROADCASTSD (DI), Y0
+
+done570:
+	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
+	VXORPD       Y8, Y0, Y0
+	VMOVUPD      bits4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Y2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Y4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VMULPD       Y2, Y0, Y0
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VORPD        Y8, Y0, Y0
+	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+
+done562:
+skip561:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop556
+	VZEROUPPER
+	RET
+
+DATA bits4018000000000000<>+0(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+8(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+16(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+24(SB)/8, $0x4018000000000000
+GLOBL bits4018000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits3d07bd50c23873a4<>+0(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+8(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+16(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+24(SB)/8, $0x3d07bd50c23873a4
+GLOBL bits3d07bd50c23873a4<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbd5df99acc2e5d92<>+0(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+8(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+16(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+24(SB)/8, $0xbd5df99acc2e5d92
+GLOBL bitsbd5df99acc2e5d92<>(SB), RODATA|NOPTR, $32
+
+DATA bits3da13302ee93763e<>+0(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+8(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+16(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+24(SB)/8, $0x3da13302ee93763e
+GLOBL bits3da13302ee93763e<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbdd77e0e409fa642<>+0(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+8(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+16(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+24(SB)/8, $0xbdd77e0e409fa642
+GLOBL bitsbdd77e0e409fa642<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e04c5e2d9d38e24<>+0(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+8(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+16(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+24(SB)/8, $0x3e04c5e2d9d38e24
+GLOBL bits3e04c5e2d9d38e24<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe276dff003335b6<>+0(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+8(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+16(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+24(SB)/8, $0xbe276dff003335b6
+GLOBL bitsbe276dff003335b6<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e39c326918c87d3<>+0(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+8(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+16(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+24(SB)/8, $0x3e39c326918c87d3
+GLOBL bits3e39c326918c87d3<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e4e5a1cb0977b18<>+0(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+8(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+16(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+24(SB)/8, $0x3e4e5a1cb0977b18
+GLOBL bits3e4e5a1cb0977b18<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe8950e5b63b604b<>+0(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+8(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+16(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+24(SB)/8, $0xbe8950e5b63b604b
+GLOBL bitsbe8950e5b63b604b<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ead9c903a88d7c8<>+0(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+8(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+16(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+24(SB)/8, $0x3ead9c903a88d7c8
+GLOBL bits3ead9c903a88d7c8<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbec4c26ea5ee0525<>+0(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+8(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+16(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+24(SB)/8, $0xbec4c26ea5ee0525
+GLOBL bitsbec4c26ea5ee0525<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ece5d9894696837<>+0(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+8(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+16(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+24(SB)/8, $0x3ece5d9894696837
+GLOBL bits3ece5d9894696837<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ec702381d4d5c52<>+0(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+8(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+16(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+24(SB)/8, $0x3ec702381d4d5c52
+GLOBL bits3ec702381d4d5c52<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbefeb4e1cafd19fd<>+0(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+8(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+16(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+24(SB)/8, $0xbefeb4e1cafd19fd
+GLOBL bitsbefeb4e1cafd19fd<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f10d8ec60b55e79<>+0(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+8(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+16(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+24(SB)/8, $0x3f10d8ec60b55e79
+GLOBL bits3f10d8ec60b55e79<>(SB), RODATA|NOPTR, $32
+
+DATA bits3efb39dca5df6dad<>+0(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+8(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+16(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+24(SB)/8, $0x3efb39dca5df6dad
+GLOBL bits3efb39dca5df6dad<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf435688fb6ea6db<>+0(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+8(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+16(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+24(SB)/8, $0xbf435688fb6ea6db
+GLOBL bitsbf435688fb6ea6db<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f5bca6ce03750c2<>+0(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+8(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+16(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+24(SB)/8, $0x3f5bca6ce03750c2
+GLOBL bits3f5bca6ce03750c2<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf2b6b6e21b0e75c<>+0(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+8(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+16(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+24(SB)/8, $0xbf2b6b6e21b0e75c
+GLOBL bitsbf2b6b6e21b0e75c<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf9396685861e8c3<>+0(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+8(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+16(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+24(SB)/8, $0xbf9396685861e8c3
+GLOBL bitsbf9396685861e8c3<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fba4f4e2a18d4fb<>+0(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+8(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+16(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+24(SB)/8, $0x3fba4f4e2a18d4fb
+GLOBL bits3fba4f4e2a18d4fb<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fe45f306dc9c9cc<>+0(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+8(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+16(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+24(SB)/8, $0x3fe45f306dc9c9cc
+GLOBL bits3fe45f306dc9c9cc<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ff20dd750429b6d<>+0(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+8(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+16(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+24(SB)/8, $0x3ff20dd750429b6d
+GLOBL bits3ff20dd750429b6d<>(SB), RODATA|NOPTR, $32
+
+// func avx2Pow(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Pow(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	MOVQ    grid_first+0(AX), DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop571:
+	XORQ SI, SI
+
+block572:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done573
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip574
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done575
+
+skip574:
+	VBROADCASTSD (DI), Y0
+
+done575:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip561
+	JEQ     skip576
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done562
+	JMP     done577
 
-skip561:
+skip576:
 	VBROADCASTSD (DI), Y4
 
-done562:
+done577:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -8625,37 +9127,37 @@ done562:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block557
+	JMP          block572
 
-done558:
+done573:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip563
+	JEQ    skip578
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other565
+	JNE    other580
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip566
+	JEQ    skip581
 	VMOVSD (DI)(SI*1), X0
-	JMP    done567
+	JMP    done582
 
-skip566:
+skip581:
 	VBROADCASTSD (DI), Y0
 
-done567:
+done582:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip568
+	JEQ    skip583
 	VMOVSD (DI)(SI*1), X4
-	JMP    done569
+	JMP    done584
 
-skip568:
+skip583:
 	VBROADCASTSD (DI), Y4
 
-done569:
+done584:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -8786,35 +9288,35 @@ done569:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done564
+	JMP          done579
 
-other565:
+other580:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other570
+	JNE     other585
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip571
+	JEQ     skip586
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done572
+	JMP     done587
 
-skip571:
+skip586:
 	VBROADCASTSD (DI), Y0
 
-done572:
+done587:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip573
+	JEQ     skip588
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done574
+	JMP     done589
 
-skip573:
+skip588:
 	VBROADCASTSD (DI), Y4
 
-done574:
+done589:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -8945,33 +9447,33 @@ done574:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done564
+	JMP          done579
 
-other570:
+other585:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip575
+	JEQ        skip590
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done576
+	JMP        done591
 
-skip575:
+skip590:
 	VBROADCASTSD (DI), Y0
 
-done576:
+done591:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip577
+	JEQ        skip592
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done578
+	JMP        done593
 
-skip577:
+skip592:
 	VBROADCASTSD (DI), Y4
 
-done578:
+done593:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -9103,12 +9605,12 @@ done578:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done564:
-skip563:
+done579:
+skip578:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop556
+	JNZ  loop571
 	VZEROUPPER
 	RET
 
@@ -9136,52 +9638,52 @@ TEXT ·avx2Div(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop579:
+loop594:
 	XORQ SI, SI
 
-block580:
+block595:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done581
+	JGT     done596
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip582
+	JEQ     skip597
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done583
+	JMP     done598
 
-skip582:
+skip597:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done583:
+done598:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip584
+	JEQ     skip599
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done585
+	JMP     done600
 
-skip584:
+skip599:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done585:
+done600:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VDIVPD  Y6, Y2, Y2
@@ -9191,180 +9693,180 @@ done585:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block580
+	JMP     block595
 
-done581:
-block586:
+done596:
+block601:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done587
+	JGT     done602
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip588
+	JEQ     skip603
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done589
+	JMP     done604
 
-skip588:
+skip603:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done589:
+done604:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip590
+	JEQ     skip605
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done591
+	JMP     done606
 
-skip590:
+skip605:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done591:
+done606:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block586
+	JMP     block601
 
-done587:
-block592:
+done602:
+block607:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done593
+	JGT     done608
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip594
+	JEQ     skip609
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done595
+	JMP     done610
 
-skip594:
+skip609:
 	VBROADCASTSD (DI), Y0
 
-done595:
+done610:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip596
+	JEQ     skip611
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done597
+	JMP     done612
 
-skip596:
+skip611:
 	VBROADCASTSD (DI), Y4
 
-done597:
+done612:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block592
+	JMP     block607
 
-done593:
+done608:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip598
+	JEQ    skip613
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other600
+	JNE    other615
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip601
+	JEQ    skip616
 	VMOVSD (DI)(SI*1), X0
-	JMP    done602
+	JMP    done617
 
-skip601:
+skip616:
 	VBROADCASTSD (DI), Y0
 
-done602:
+done617:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip603
+	JEQ    skip618
 	VMOVSD (DI)(SI*1), X4
-	JMP    done604
+	JMP    done619
 
-skip603:
+skip618:
 	VBROADCASTSD (DI), Y4
 
-done604:
+done619:
 	VDIVPD Y4, Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done599
+	JMP    done614
 
-other600:
+other615:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other605
+	JNE     other620
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip606
+	JEQ     skip621
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done607
+	JMP     done622
 
-skip606:
+skip621:
 	VBROADCASTSD (DI), Y0
 
-done607:
+done622:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip608
+	JEQ     skip623
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done609
+	JMP     done624
 
-skip608:
+skip623:
 	VBROADCASTSD (DI), Y4
 
-done609:
+done624:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done599
+	JMP     done614
 
-other605:
+other620:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip610
+	JEQ        skip625
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done611
+	JMP        done626
 
-skip610:
+skip625:
 	VBROADCASTSD (DI), Y0
 
-done611:
+done626:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip612
+	JEQ        skip627
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done613
+	JMP        done628
 
-skip612:
+skip627:
 	VBROADCASTSD (DI), Y4
 
-done613:
+done628:
 	VDIVPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done599:
-skip598:
+done614:
+skip613:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop579
+	JNZ  loop594
 	VZEROUPPER
 	RET
 
@@ -9374,52 +9876,52 @@ TEXT ·avx2Maximum(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop614:
+loop629:
 	XORQ SI, SI
 
-block615:
+block630:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done616
+	JGT     done631
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip617
+	JEQ     skip632
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done618
+	JMP     done633
 
-skip617:
+skip632:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done618:
+done633:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip619
+	JEQ     skip634
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done620
+	JMP     done635
 
-skip619:
+skip634:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done620:
+done635:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9437,41 +9939,41 @@ done620:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block615
+	JMP       block630
 
-done616:
-block621:
+done631:
+block636:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done622
+	JGT     done637
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip623
+	JEQ     skip638
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done624
+	JMP     done639
 
-skip623:
+skip638:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done624:
+done639:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip625
+	JEQ     skip640
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done626
+	JMP     done641
 
-skip625:
+skip640:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done626:
+done641:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9481,148 +9983,148 @@ done626:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block621
+	JMP       block636
 
-done622:
-block627:
+done637:
+block642:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done628
+	JGT     done643
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip629
+	JEQ     skip644
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done630
+	JMP     done645
 
-skip629:
+skip644:
 	VBROADCASTSD (DI), Y0
 
-done630:
+done645:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip631
+	JEQ     skip646
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done632
+	JMP     done647
 
-skip631:
+skip646:
 	VBROADCASTSD (DI), Y4
 
-done632:
+done647:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block627
+	JMP       block642
 
-done628:
+done643:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip633
+	JEQ    skip648
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other635
+	JNE    other650
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip636
+	JEQ    skip651
 	VMOVSD (DI)(SI*1), X0
-	JMP    done637
+	JMP    done652
 
-skip636:
+skip651:
 	VBROADCASTSD (DI), Y0
 
-done637:
+done652:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip638
+	JEQ    skip653
 	VMOVSD (DI)(SI*1), X4
-	JMP    done639
+	JMP    done654
 
-skip638:
+skip653:
 	VBROADCASTSD (DI), Y4
 
-done639:
+done654:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done634
+	JMP       done649
 
-other635:
+other650:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other640
+	JNE     other655
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip641
+	JEQ     skip656
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done642
+	JMP     done657
 
-skip641:
+skip656:
 	VBROADCASTSD (DI), Y0
 
-done642:
+done657:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip643
+	JEQ     skip658
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done644
+	JMP     done659
 
-skip643:
+skip658:
 	VBROADCASTSD (DI), Y4
 
-done644:
+done659:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done634
+	JMP       done649
 
-other640:
+other655:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip645
+	JEQ        skip660
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done646
+	JMP        done661
 
-skip645:
+skip660:
 	VBROADCASTSD (DI), Y0
 
-done646:
+done661:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip647
+	JEQ        skip662
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done648
+	JMP        done663
 
-skip647:
+skip662:
 	VBROADCASTSD (DI), Y4
 
-done648:
+done663:
 	VMAXPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done634:
-skip633:
+done649:
+skip648:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop614
+	JNZ  loop629
 	VZEROUPPER
 	RET
 
@@ -9632,52 +10134,52 @@ TEXT ·avx2Minimum(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop649:
+loop664:
 	XORQ SI, SI
 
-block650:
+block665:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done651
+	JGT     done666
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip652
+	JEQ     skip667
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done653
+	JMP     done668
 
-skip652:
+skip667:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done653:
+done668:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip654
+	JEQ     skip669
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done655
+	JMP     done670
 
-skip654:
+skip669:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done655:
+done670:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9695,41 +10197,41 @@ done655:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block650
+	JMP       block665
 
-done651:
-block656:
+done666:
+block671:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done657
+	JGT     done672
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip658
+	JEQ     skip673
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done659
+	JMP     done674
 
-skip658:
+skip673:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done659:
+done674:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip660
+	JEQ     skip675
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done661
+	JMP     done676
 
-skip660:
+skip675:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done661:
+done676:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9739,148 +10241,148 @@ done661:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block656
+	JMP       block671
 
-done657:
-block662:
+done672:
+block677:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done663
+	JGT     done678
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip664
+	JEQ     skip679
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done665
+	JMP     done680
 
-skip664:
+skip679:
 	VBROADCASTSD (DI), Y0
 
-done665:
+done680:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip666
+	JEQ     skip681
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done667
+	JMP     done682
 
-skip666:
+skip681:
 	VBROADCASTSD (DI), Y4
 
-done667:
+done682:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block662
+	JMP       block677
 
-done663:
+done678:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip668
+	JEQ    skip683
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other670
+	JNE    other685
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip671
+	JEQ    skip686
 	VMOVSD (DI)(SI*1), X0
-	JMP    done672
+	JMP    done687
 
-skip671:
+skip686:
 	VBROADCASTSD (DI), Y0
 
-done672:
+done687:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip673
+	JEQ    skip688
 	VMOVSD (DI)(SI*1), X4
-	JMP    done674
+	JMP    done689
 
-skip673:
+skip688:
 	VBROADCASTSD (DI), Y4
 
-done674:
+done689:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done669
+	JMP       done684
 
-other670:
+other685:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other675
+	JNE     other690
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip676
+	JEQ     skip691
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done677
+	JMP     done692
 
-skip676:
+skip691:
 	VBROADCASTSD (DI), Y0
 
-done677:
+done692:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip678
+	JEQ     skip693
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done679
+	JMP     done694
 
-skip678:
+skip693:
 	VBROADCASTSD (DI), Y4
 
-done679:
+done694:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done669
+	JMP       done684
 
-other675:
+other690:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip680
+	JEQ        skip695
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done681
+	JMP        done696
 
-skip680:
+skip695:
 	VBROADCASTSD (DI), Y0
 
-done681:
+done696:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip682
+	JEQ        skip697
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done683
+	JMP        done698
 
-skip682:
+skip697:
 	VBROADCASTSD (DI), Y4
 
-done683:
+done698:
 	VMINPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done669:
-skip668:
+done684:
+skip683:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop649
+	JNZ  loop664
 	VZEROUPPER
 	RET
 
@@ -9890,52 +10392,52 @@ TEXT ·avx2Less(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop684:
+loop699:
 	XORQ SI, SI
 
-block685:
+block700:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done686
+	JGT     done701
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip687
+	JEQ     skip702
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done688
+	JMP     done703
 
-skip687:
+skip702:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done688:
+done703:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip689
+	JEQ     skip704
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done690
+	JMP     done705
 
-skip689:
+skip704:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done690:
+done705:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -9953,41 +10455,41 @@ done690:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block685
+	JMP       block700
 
-done686:
-block691:
+done701:
+block706:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done692
+	JGT     done707
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip693
+	JEQ     skip708
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done694
+	JMP     done709
 
-skip693:
+skip708:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done694:
+done709:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip695
+	JEQ     skip710
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done696
+	JMP     done711
 
-skip695:
+skip710:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done696:
+done711:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -9997,148 +10499,148 @@ done696:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block691
+	JMP       block706
 
-done692:
-block697:
+done707:
+block712:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done698
+	JGT     done713
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip699
+	JEQ     skip714
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done700
+	JMP     done715
 
-skip699:
+skip714:
 	VBROADCASTSD (DI), Y0
 
-done700:
+done715:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip701
+	JEQ     skip716
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done702
+	JMP     done717
 
-skip701:
+skip716:
 	VBROADCASTSD (DI), Y4
 
-done702:
+done717:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block697
+	JMP       block712
 
-done698:
+done713:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip703
+	JEQ    skip718
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other705
+	JNE    other720
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip706
+	JEQ    skip721
 	VMOVSD (DI)(SI*1), X0
-	JMP    done707
+	JMP    done722
 
-skip706:
+skip721:
 	VBROADCASTSD (DI), Y0
 
-done707:
+done722:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip708
+	JEQ    skip723
 	VMOVSD (DI)(SI*1), X4
-	JMP    done709
+	JMP    done724
 
-skip708:
+skip723:
 	VBROADCASTSD (DI), Y4
 
-done709:
+done724:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done704
+	JMP       done719
 
-other705:
+other720:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other710
+	JNE     other725
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip711
+	JEQ     skip726
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done712
+	JMP     done727
 
-skip711:
+skip726:
 	VBROADCASTSD (DI), Y0
 
-done712:
+done727:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip713
+	JEQ     skip728
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done714
+	JMP     done729
 
-skip713:
+skip728:
 	VBROADCASTSD (DI), Y4
 
-done714:
+done729:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done704
+	JMP       done719
 
-other710:
+other725:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip715
+	JEQ        skip730
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done716
+	JMP        done731
 
-skip715:
+skip730:
 	VBROADCASTSD (DI), Y0
 
-done716:
+done731:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip717
+	JEQ        skip732
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done718
+	JMP        done733
 
-skip717:
+skip732:
 	VBROADCASTSD (DI), Y4
 
-done718:
+done733:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done704:
-skip703:
+done719:
+skip718:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop684
+	JNZ  loop699
 	VZEROUPPER
 	RET
 
@@ -10148,52 +10650,52 @@ TEXT ·avx2LessEq(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop719:
+loop734:
 	XORQ SI, SI
 
-block720:
+block735:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done721
+	JGT     done736
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip722
+	JEQ     skip737
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done723
+	JMP     done738
 
-skip722:
+skip737:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done723:
+done738:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip724
+	JEQ     skip739
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done725
+	JMP     done740
 
-skip724:
+skip739:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done725:
+done740:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10211,41 +10713,41 @@ done725:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block720
+	JMP       block735
 
-done721:
-block726:
+done736:
+block741:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done727
+	JGT     done742
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip728
+	JEQ     skip743
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done729
+	JMP     done744
 
-skip728:
+skip743:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done729:
+done744:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip730
+	JEQ     skip745
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done731
+	JMP     done746
 
-skip730:
+skip745:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done731:
+done746:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10255,148 +10757,148 @@ done731:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block726
+	JMP       block741
 
-done727:
-block732:
+done742:
+block747:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done733
+	JGT     done748
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip734
+	JEQ     skip749
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done735
+	JMP     done750
 
-skip734:
+skip749:
 	VBROADCASTSD (DI), Y0
 
-done735:
+done750:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip736
+	JEQ     skip751
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done737
+	JMP     done752
 
-skip736:
+skip751:
 	VBROADCASTSD (DI), Y4
 
-done737:
+done752:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block732
+	JMP       block747
 
-done733:
+done748:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip738
+	JEQ    skip753
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other740
+	JNE    other755
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip741
+	JEQ    skip756
 	VMOVSD (DI)(SI*1), X0
-	JMP    done742
+	JMP    done757
 
-skip741:
+skip756:
 	VBROADCASTSD (DI), Y0
 
-done742:
+done757:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip743
+	JEQ    skip758
 	VMOVSD (DI)(SI*1), X4
-	JMP    done744
+	JMP    done759
 
-skip743:
+skip758:
 	VBROADCASTSD (DI), Y4
 
-done744:
+done759:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done739
+	JMP       done754
 
-other740:
+other755:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other745
+	JNE     other760
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip746
+	JEQ     skip761
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done747
+	JMP     done762
 
-skip746:
+skip761:
 	VBROADCASTSD (DI), Y0
 
-done747:
+done762:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip748
+	JEQ     skip763
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done749
+	JMP     done764
 
-skip748:
+skip763:
 	VBROADCASTSD (DI), Y4
 
-done749:
+done764:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done739
+	JMP       done754
 
-other745:
+other760:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip750
+	JEQ        skip765
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done751
+	JMP        done766
 
-skip750:
+skip765:
 	VBROADCASTSD (DI), Y0
 
-done751:
+done766:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip752
+	JEQ        skip767
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done753
+	JMP        done768
 
-skip752:
+skip767:
 	VBROADCASTSD (DI), Y4
 
-done753:
+done768:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x12, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done739:
-skip738:
+done754:
+skip753:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop719
+	JNZ  loop734
 	VZEROUPPER
 	RET
 
@@ -10406,52 +10908,52 @@ TEXT ·avx2Equal(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop754:
+loop769:
 	XORQ SI, SI
 
-block755:
+block770:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done756
+	JGT     done771
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip757
+	JEQ     skip772
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done758
+	JMP     done773
 
-skip757:
+skip772:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done758:
+done773:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip759
+	JEQ     skip774
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done760
+	JMP     done775
 
-skip759:
+skip774:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done760:
+done775:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10469,41 +10971,41 @@ done760:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block755
+	JMP       block770
 
-done756:
-block761:
+done771:
+block776:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done762
+	JGT     done777
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip763
+	JEQ     skip778
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done764
+	JMP     done779
 
-skip763:
+skip778:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done764:
+done779:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip765
+	JEQ     skip780
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done766
+	JMP     done781
 
-skip765:
+skip780:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done766:
+done781:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10513,148 +11015,148 @@ done766:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block761
+	JMP       block776
 
-done762:
-block767:
+done777:
+block782:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done768
+	JGT     done783
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip769
+	JEQ     skip784
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done770
+	JMP     done785
 
-skip769:
+skip784:
 	VBROADCASTSD (DI), Y0
 
-done770:
+done785:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip771
+	JEQ     skip786
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done772
+	JMP     done787
 
-skip771:
+skip786:
 	VBROADCASTSD (DI), Y4
 
-done772:
+done787:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block767
+	JMP       block782
 
-done768:
+done783:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip773
+	JEQ    skip788
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other775
+	JNE    other790
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip776
+	JEQ    skip791
 	VMOVSD (DI)(SI*1), X0
-	JMP    done777
+	JMP    done792
 
-skip776:
+skip791:
 	VBROADCASTSD (DI), Y0
 
-done777:
+done792:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip778
+	JEQ    skip793
 	VMOVSD (DI)(SI*1), X4
-	JMP    done779
+	JMP    done794
 
-skip778:
+skip793:
 	VBROADCASTSD (DI), Y4
 
-done779:
+done794:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done774
+	JMP       done789
 
-other775:
+other790:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other780
+	JNE     other795
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip781
+	JEQ     skip796
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done782
+	JMP     done797
 
-skip781:
+skip796:
 	VBROADCASTSD (DI), Y0
 
-done782:
+done797:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip783
+	JEQ     skip798
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done784
+	JMP     done799
 
-skip783:
+skip798:
 	VBROADCASTSD (DI), Y4
 
-done784:
+done799:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done774
+	JMP       done789
 
-other780:
+other795:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip785
+	JEQ        skip800
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done786
+	JMP        done801
 
-skip785:
+skip800:
 	VBROADCASTSD (DI), Y0
 
-done786:
+done801:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip787
+	JEQ        skip802
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done788
+	JMP        done803
 
-skip787:
+skip802:
 	VBROADCASTSD (DI), Y4
 
-done788:
+done803:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x00, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done774:
-skip773:
+done789:
+skip788:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop754
+	JNZ  loop769
 	VZEROUPPER
 	RET
 
@@ -10664,52 +11166,52 @@ TEXT ·avx2Mask(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop789:
+loop804:
 	XORQ SI, SI
 
-block790:
+block805:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done791
+	JGT     done806
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip792
+	JEQ     skip807
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done793
+	JMP     done808
 
-skip792:
+skip807:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done793:
+done808:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip794
+	JEQ     skip809
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done795
+	JMP     done810
 
-skip794:
+skip809:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done795:
+done810:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10727,41 +11229,41 @@ done795:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block790
+	JMP       block805
 
-done791:
-block796:
+done806:
+block811:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done797
+	JGT     done812
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip798
+	JEQ     skip813
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done799
+	JMP     done814
 
-skip798:
+skip813:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done799:
+done814:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip800
+	JEQ     skip815
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done801
+	JMP     done816
 
-skip800:
+skip815:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done801:
+done816:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10771,148 +11273,148 @@ done801:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block796
+	JMP       block811
 
-done797:
-block802:
+done812:
+block817:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done803
+	JGT     done818
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip804
+	JEQ     skip819
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done805
+	JMP     done820
 
-skip804:
+skip819:
 	VBROADCASTSD (DI), Y0
 
-done805:
+done820:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip806
+	JEQ     skip821
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done807
+	JMP     done822
 
-skip806:
+skip821:
 	VBROADCASTSD (DI), Y4
 
-done807:
+done822:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block802
+	JMP       block817
 
-done803:
+done818:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip808
+	JEQ    skip823
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other810
+	JNE    other825
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip811
+	JEQ    skip826
 	VMOVSD (DI)(SI*1), X0
-	JMP    done812
+	JMP    done827
 
-skip811:
+skip826:
 	VBROADCASTSD (DI), Y0
 
-done812:
+done827:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip813
+	JEQ    skip828
 	VMOVSD (DI)(SI*1), X4
-	JMP    done814
+	JMP    done829
 
-skip813:
+skip828:
 	VBROADCASTSD (DI), Y4
 
-done814:
+done829:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done809
+	JMP       done824
 
-other810:
+other825:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other815
+	JNE     other830
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip816
+	JEQ     skip831
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done817
+	JMP     done832
 
-skip816:
+skip831:
 	VBROADCASTSD (DI), Y0
 
-done817:
+done832:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip818
+	JEQ     skip833
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done819
+	JMP     done834
 
-skip818:
+skip833:
 	VBROADCASTSD (DI), Y4
 
-done819:
+done834:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done809
+	JMP       done824
 
-other815:
+other830:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip820
+	JEQ        skip835
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done821
+	JMP        done836
 
-skip820:
+skip835:
 	VBROADCASTSD (DI), Y0
 
-done821:
+done836:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip822
+	JEQ        skip837
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done823
+	JMP        done838
 
-skip822:
+skip837:
 	VBROADCASTSD (DI), Y4
 
-done823:
+done838:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done809:
-skip808:
+done824:
+skip823:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop789
+	JNZ  loop804
 	VZEROUPPER
 	RET
 
@@ -10922,52 +11424,52 @@ TEXT ·avx2Select(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop824:
+loop839:
 	XORQ SI, SI
 
-block825:
+block840:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done826
+	JGT     done841
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip827
+	JEQ     skip842
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done828
+	JMP     done843
 
-skip827:
+skip842:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done828:
+done843:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip829
+	JEQ     skip844
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done830
+	JMP     done845
 
-skip829:
+skip844:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done830:
+done845:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10985,41 +11487,41 @@ done830:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block825
+	JMP       block840
 
-done826:
-block831:
+done841:
+block846:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done832
+	JGT     done847
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip833
+	JEQ     skip848
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done834
+	JMP     done849
 
-skip833:
+skip848:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done834:
+done849:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip835
+	JEQ     skip850
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done836
+	JMP     done851
 
-skip835:
+skip850:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done836:
+done851:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11029,148 +11531,148 @@ done836:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block831
+	JMP       block846
 
-done832:
-block837:
+done847:
+block852:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done838
+	JGT     done853
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip839
+	JEQ     skip854
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done840
+	JMP     done855
 
-skip839:
+skip854:
 	VBROADCASTSD (DI), Y0
 
-done840:
+done855:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip841
+	JEQ     skip856
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done842
+	JMP     done857
 
-skip841:
+skip856:
 	VBROADCASTSD (DI), Y4
 
-done842:
+done857:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block837
+	JMP       block852
 
-done838:
+done853:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip843
+	JEQ    skip858
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other845
+	JNE    other860
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip846
+	JEQ    skip861
 	VMOVSD (DI)(SI*1), X0
-	JMP    done847
+	JMP    done862
 
-skip846:
+skip861:
 	VBROADCASTSD (DI), Y0
 
-done847:
+done862:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip848
+	JEQ    skip863
 	VMOVSD (DI)(SI*1), X4
-	JMP    done849
+	JMP    done864
 
-skip848:
+skip863:
 	VBROADCASTSD (DI), Y4
 
-done849:
+done864:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done844
+	JMP       done859
 
-other845:
+other860:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other850
+	JNE     other865
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip851
+	JEQ     skip866
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done852
+	JMP     done867
 
-skip851:
+skip866:
 	VBROADCASTSD (DI), Y0
 
-done852:
+done867:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip853
+	JEQ     skip868
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done854
+	JMP     done869
 
-skip853:
+skip868:
 	VBROADCASTSD (DI), Y4
 
-done854:
+done869:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done844
+	JMP       done859
 
-other850:
+other865:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip855
+	JEQ        skip870
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done856
+	JMP        done871
 
-skip855:
+skip870:
 	VBROADCASTSD (DI), Y0
 
-done856:
+done871:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip857
+	JEQ        skip872
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done858
+	JMP        done873
 
-skip857:
+skip872:
 	VBROADCASTSD (DI), Y4
 
-done858:
+done873:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done844:
-skip843:
+done859:
+skip858:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop824
+	JNZ  loop839
 	VZEROUPPER
 	RET
 
@@ -11180,52 +11682,52 @@ TEXT ·avx2Discard(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop859:
+loop874:
 	XORQ SI, SI
 
-block860:
+block875:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done861
+	JGT     done876
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip862
+	JEQ     skip877
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done863
+	JMP     done878
 
-skip862:
+skip877:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done863:
+done878:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip864
+	JEQ     skip879
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done865
+	JMP     done880
 
-skip864:
+skip879:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done865:
+done880:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11255,41 +11757,41 @@ done865:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block860
+	JMP       block875
 
-done861:
-block866:
+done876:
+block881:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done867
+	JGT     done882
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip868
+	JEQ     skip883
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done869
+	JMP     done884
 
-skip868:
+skip883:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done869:
+done884:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip870
+	JEQ     skip885
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done871
+	JMP     done886
 
-skip870:
+skip885:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done871:
+done886:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11305,37 +11807,37 @@ done871:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block866
+	JMP       block881
 
-done867:
-block872:
+done882:
+block887:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done873
+	JGT     done888
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip874
+	JEQ     skip889
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done875
+	JMP     done890
 
-skip874:
+skip889:
 	VBROADCASTSD (DI), Y0
 
-done875:
+done890:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip876
+	JEQ     skip891
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done877
+	JMP     done892
 
-skip876:
+skip891:
 	VBROADCASTSD (DI), Y4
 
-done877:
+done892:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11344,37 +11846,37 @@ done877:
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block872
+	JMP       block887
 
-done873:
+done888:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip878
+	JEQ    skip893
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other880
+	JNE    other895
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip881
+	JEQ    skip896
 	VMOVSD (DI)(SI*1), X0
-	JMP    done882
+	JMP    done897
 
-skip881:
+skip896:
 	VBROADCASTSD (DI), Y0
 
-done882:
+done897:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip883
+	JEQ    skip898
 	VMOVSD (DI)(SI*1), X4
-	JMP    done884
+	JMP    done899
 
-skip883:
+skip898:
 	VBROADCASTSD (DI), Y4
 
-done884:
+done899:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11382,35 +11884,35 @@ done884:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done879
+	JMP       done894
 
-other880:
+other895:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other885
+	JNE     other900
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip886
+	JEQ     skip901
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done887
+	JMP     done902
 
-skip886:
+skip901:
 	VBROADCASTSD (DI), Y0
 
-done887:
+done902:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip888
+	JEQ     skip903
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done889
+	JMP     done904
 
-skip888:
+skip903:
 	VBROADCASTSD (DI), Y4
 
-done889:
+done904:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11418,33 +11920,33 @@ done889:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done879
+	JMP       done894
 
-other885:
+other900:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip890
+	JEQ        skip905
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done891
+	JMP        done906
 
-skip890:
+skip905:
 	VBROADCASTSD (DI), Y0
 
-done891:
+done906:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip892
+	JEQ        skip907
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done893
+	JMP        done908
 
-skip892:
+skip907:
 	VBROADCASTSD (DI), Y4
 
-done893:
+done908:
 	VXORPD     Y8, Y8, Y8
 	VSUBPD     Y0, Y0, Y9
 	VCMPPD     $0x00, Y8, Y9, Y14
@@ -11453,12 +11955,12 @@ done893:
 	VBLENDVPD  Y14, Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done879:
-skip878:
+done894:
+skip893:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop859
+	JNZ  loop874
 	VZEROUPPER
 	RET
 
@@ -11468,16 +11970,16 @@ TEXT ·avx2Combine(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop894:
+loop909:
 	XORQ SI, SI
 
-block895:
+block910:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done896
+	JGT    done911
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11489,24 +11991,24 @@ block895:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop897:
+loop912:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip898
+	JEQ         skip913
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip899
+	JEQ         skip914
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip900
+	JEQ         skip915
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip901
+	JEQ         skip916
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
@@ -11531,9 +12033,9 @@ loop897:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VMULPD      224(R11)(SI*1), Y8, Y8
 	VFMADD231PD 224(R10)(SI*1), Y8, Y7
-	JMP         done902
+	JMP         done917
 
-skip901:
+skip916:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -11560,10 +12062,10 @@ skip901:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  224(R10)(SI*1), Y8, Y7
 
-done902:
-	JMP done903
+done917:
+	JMP done918
 
-skip900:
+skip915:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -11581,18 +12083,18 @@ skip900:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VFMADD231PD 224(R10)(SI*1), Y8, Y7
 
-done903:
-	JMP done904
+done918:
+	JMP done919
 
-skip899:
+skip914:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip905
+	JEQ          skip920
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip906
+	JEQ          skip921
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -11617,9 +12119,9 @@ skip899:
 	VMOVUPD      224(R9)(SI*1), Y8
 	VMULPD       224(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y7
-	JMP          done907
+	JMP          done922
 
-skip906:
+skip921:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -11646,10 +12148,10 @@ skip906:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y7
 
-done907:
-	JMP done908
+done922:
+	JMP done923
 
-skip905:
+skip920:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -11667,24 +12169,24 @@ skip905:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y7
 
-done908:
-done904:
-	JMP done909
+done923:
+done919:
+	JMP done924
 
-skip898:
+skip913:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip910
+	JEQ          skip925
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip911
+	JEQ          skip926
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip912
+	JEQ          skip927
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
@@ -11701,9 +12203,9 @@ skip898:
 	VFMADD231PD  192(R9)(SI*1), Y8, Y6
 	VMULPD       224(R10)(SI*1), Y9, Y8
 	VFMADD231PD  224(R9)(SI*1), Y8, Y7
-	JMP          done913
+	JMP          done928
 
-skip912:
+skip927:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
@@ -11722,10 +12224,10 @@ skip912:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  224(R9)(SI*1), Y8, Y7
 
-done913:
-	JMP done914
+done928:
+	JMP done929
 
-skip911:
+skip926:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 	VFMADD231PD 64(R9)(SI*1), Y9, Y2
@@ -11735,18 +12237,18 @@ skip911:
 	VFMADD231PD 192(R9)(SI*1), Y9, Y6
 	VFMADD231PD 224(R9)(SI*1), Y9, Y7
 
-done914:
-	JMP done915
+done929:
+	JMP done930
 
-skip910:
+skip925:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip916
+	JEQ          skip931
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip917
+	JEQ          skip932
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
@@ -11763,9 +12265,9 @@ skip910:
 	VFMADD231PD  Y11, Y8, Y6
 	VMULPD       224(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y7
-	JMP          done918
+	JMP          done933
 
-skip917:
+skip932:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -11784,10 +12286,10 @@ skip917:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y7
 
-done918:
-	JMP done919
+done933:
+	JMP done934
 
-skip916:
+skip931:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 	VFMADD231PD Y11, Y9, Y2
@@ -11797,12 +12299,12 @@ skip916:
 	VFMADD231PD Y11, Y9, Y6
 	VFMADD231PD Y11, Y9, Y7
 
-done919:
-done915:
-done909:
+done934:
+done930:
+done924:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop897
+	JNZ     loop912
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
@@ -11812,13 +12314,13 @@ done909:
 	VMOVUPD Y6, 192(CX)(SI*1)
 	VMOVUPD Y7, 224(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block895
+	JMP     block910
 
-done896:
-block920:
+done911:
+block935:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done921
+	JGT    done936
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11826,24 +12328,24 @@ block920:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop922:
+loop937:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip923
+	JEQ         skip938
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip924
+	JEQ         skip939
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip925
+	JEQ         skip940
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip926
+	JEQ         skip941
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
@@ -11856,9 +12358,9 @@ loop922:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VMULPD      96(R11)(SI*1), Y8, Y8
 	VFMADD231PD 96(R10)(SI*1), Y8, Y3
-	JMP         done927
+	JMP         done942
 
-skip926:
+skip941:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -11873,10 +12375,10 @@ skip926:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  96(R10)(SI*1), Y8, Y3
 
-done927:
-	JMP done928
+done942:
+	JMP done943
 
-skip925:
+skip940:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -11886,18 +12388,18 @@ skip925:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VFMADD231PD 96(R10)(SI*1), Y8, Y3
 
-done928:
-	JMP done929
+done943:
+	JMP done944
 
-skip924:
+skip939:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip930
+	JEQ          skip945
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip931
+	JEQ          skip946
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -11910,9 +12412,9 @@ skip924:
 	VMOVUPD      96(R9)(SI*1), Y8
 	VMULPD       96(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y3
-	JMP          done932
+	JMP          done947
 
-skip931:
+skip946:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -11927,10 +12429,10 @@ skip931:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y3
 
-done932:
-	JMP done933
+done947:
+	JMP done948
 
-skip930:
+skip945:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -11940,24 +12442,24 @@ skip930:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y3
 
-done933:
-done929:
-	JMP done934
+done948:
+done944:
+	JMP done949
 
-skip923:
+skip938:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip935
+	JEQ          skip950
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip936
+	JEQ          skip951
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip937
+	JEQ          skip952
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
@@ -11966,9 +12468,9 @@ skip923:
 	VFMADD231PD  64(R9)(SI*1), Y8, Y2
 	VMULPD       96(R10)(SI*1), Y9, Y8
 	VFMADD231PD  96(R9)(SI*1), Y8, Y3
-	JMP          done938
+	JMP          done953
 
-skip937:
+skip952:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
@@ -11979,27 +12481,27 @@ skip937:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  96(R9)(SI*1), Y8, Y3
 
-done938:
-	JMP done939
+done953:
+	JMP done954
 
-skip936:
+skip951:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 	VFMADD231PD 64(R9)(SI*1), Y9, Y2
 	VFMADD231PD 96(R9)(SI*1), Y9, Y3
 
-done939:
-	JMP done940
+done954:
+	JMP done955
 
-skip935:
+skip950:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip941
+	JEQ          skip956
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip942
+	JEQ          skip957
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
@@ -12008,9 +12510,9 @@ skip935:
 	VFMADD231PD  Y11, Y8, Y2
 	VMULPD       96(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y3
-	JMP          done943
+	JMP          done958
 
-skip942:
+skip957:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12021,65 +12523,65 @@ skip942:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y3
 
-done943:
-	JMP done944
+done958:
+	JMP done959
 
-skip941:
+skip956:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 	VFMADD231PD Y11, Y9, Y2
 	VFMADD231PD Y11, Y9, Y3
 
-done944:
-done940:
-done934:
+done959:
+done955:
+done949:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop922
+	JNZ     loop937
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block920
+	JMP     block935
 
-done921:
-block945:
+done936:
+block960:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done946
+	JGT    done961
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop947:
+loop962:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip948
+	JEQ         skip963
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip949
+	JEQ         skip964
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip950
+	JEQ         skip965
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip951
+	JEQ         skip966
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VMULPD      32(R11)(SI*1), Y8, Y8
 	VFMADD231PD 32(R10)(SI*1), Y8, Y1
-	JMP         done952
+	JMP         done967
 
-skip951:
+skip966:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12088,36 +12590,36 @@ skip951:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  32(R10)(SI*1), Y8, Y1
 
-done952:
-	JMP done953
+done967:
+	JMP done968
 
-skip950:
+skip965:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VFMADD231PD 32(R10)(SI*1), Y8, Y1
 
-done953:
-	JMP done954
+done968:
+	JMP done969
 
-skip949:
+skip964:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip955
+	JEQ          skip970
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip956
+	JEQ          skip971
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMOVUPD      32(R9)(SI*1), Y8
 	VMULPD       32(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y1
-	JMP          done957
+	JMP          done972
 
-skip956:
+skip971:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12126,311 +12628,222 @@ skip956:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y1
 
-done957:
-	JMP done958
+done972:
+	JMP done973
 
-skip955:
+skip970:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y1
 
-done958:
-done954:
-	JMP done959
+done973:
+done969:
+	JMP done974
 
-skip948:
+skip963:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip960
+	JEQ          skip975
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip961
+	JEQ          skip976
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip962
+	JEQ          skip977
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
 	VFMADD231PD  32(R9)(SI*1), Y8, Y1
-	JMP          done963
+	JMP          done978
 
-skip962:
+skip977:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  32(R9)(SI*1), Y8, Y1
 
-done963:
-	JMP done964
+done978:
+	JMP done979
 
-skip961:
+skip976:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 
-done964:
-	JMP done965
+done979:
+	JMP done980
 
-skip960:
+skip975:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip966
+	JEQ          skip981
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip967
+	JEQ          skip982
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y1
-	JMP          done968
+	JMP          done983
 
-skip967:
+skip982:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y1
 
-done968:
-	JMP done969
+done983:
+	JMP done984
 
-skip966:
+skip981:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 
-done969:
-done965:
-done959:
+done984:
+done980:
+done974:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop947
+	JNZ     loop962
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block945
+	JMP     block960
 
-done946:
-block970:
+done961:
+block985:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done971
+	JGT    done986
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop972:
+loop987:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip973
+	JEQ         skip988
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip974
+	JEQ         skip989
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip975
+	JEQ         skip990
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip976
+	JEQ         skip991
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
-	JMP         done977
+	JMP         done992
 
-skip976:
+skip991:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  (R10)(SI*1), Y8, Y0
 
-done977:
-	JMP done978
+done992:
+	JMP done993
 
-skip975:
+skip990:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 
-done978:
-	JMP done979
+done993:
+	JMP done994
 
-skip974:
+skip989:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip980
+	JEQ          skip995
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip981
+	JEQ          skip996
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done982
+	JMP          done997
 
-skip981:
+skip996:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done982:
-	JMP done983
+done997:
+	JMP done998
 
-skip980:
+skip995:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 
-done983:
-done979:
-	JMP done984
+done998:
+done994:
+	JMP done999
 
-skip973:
+skip988:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip985
+	JEQ          skip1000
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip986
+	JEQ          skip1001
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip987
+	JEQ          skip1002
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
-	JMP          done988
+	JMP          done1003
 
-skip987:
+skip1002:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
-
-done988:
-	JMP done989
-
-skip986:
-	VFMADD231PD (R9)(SI*1), Y9, Y0
-
-done989:
-	JMP done990
-
-skip985:
-	VBROADCASTSD (R9), Y11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip991
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip992
-	VMULPD       (R9)(SI*1), Y9, Y8
-	VFMADD231PD  Y11, Y8, Y0
-	JMP          done993
-
-skip992:
-	VBROADCASTSD (R9), Y10
-	VMULPD       Y10, Y9, Y8
-	VFMADD231PD  Y11, Y8, Y0
-
-done993:
-	JMP done994
-
-skip991:
-	VFMADD231PD Y11, Y9, Y0
-
-done994:
-done990:
-done984:
-	LEAQ    combineTerm__size+0(DI), DI
-	DECQ    R8
-	JNZ     loop972
-	VMOVUPD Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	JMP     block970
-
-done971:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip995
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other997
-	VXORPD Y0, Y0, Y0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop998:
-	MOVQ        combineTerm_a+8(DI), R9
-	IMULQ       DX, R9
-	ADDQ        combineTerm_a+0(DI), R9
-	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip999
-	MOVQ        combineTerm_c+8(DI), R10
-	IMULQ       DX, R10
-	ADDQ        combineTerm_c+0(DI), R10
-	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1000
-	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1001
-	MOVQ        combineTerm_b+8(DI), R11
-	IMULQ       DX, R11
-	ADDQ        combineTerm_b+0(DI), R11
-	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1002
-	VMOVSD      (R9)(SI*1), X9
-	VMOVSD      (R11)(SI*1), X10
-	VMULPD      Y10, Y9, Y8
-	VMOVSD      (R10)(SI*1), X11
-	VFMADD231PD Y11, Y8, Y0
-	JMP         done1003
-
-skip1002:
-	VBROADCASTSD (R11), Y10
-	VMOVSD       (R9)(SI*1), X9
-	VMULPD       Y10, Y9, Y8
-	VMOVSD       (R10)(SI*1), X11
-	VFMADD231PD  Y11, Y8, Y0
 
 done1003:
 	JMP done1004
 
 skip1001:
-	VMOVSD      (R9)(SI*1), X9
-	VMOVSD      (R10)(SI*1), X11
-	VFMADD231PD Y11, Y9, Y0
+	VFMADD231PD (R9)(SI*1), Y9, Y0
 
 done1004:
 	JMP done1005
 
 skip1000:
-	VBROADCASTSD (R10), Y11
+	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
 	JEQ          skip1006
-	MOVQ         combineTerm_b+8(DI), R10
-	IMULQ        DX, R10
-	ADDQ         combineTerm_b+0(DI), R10
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
 	JEQ          skip1007
-	VMOVSD       (R9)(SI*1), X9
-	VMOVSD       (R10)(SI*1), X10
-	VMULPD       Y10, Y9, Y8
+	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	JMP          done1008
 
 skip1007:
-	VBROADCASTSD (R10), Y10
-	VMOVSD       (R9)(SI*1), X9
+	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
@@ -12438,390 +12851,479 @@ done1008:
 	JMP done1009
 
 skip1006:
-	VMOVSD      (R9)(SI*1), X9
 	VFMADD231PD Y11, Y9, Y0
 
 done1009:
 done1005:
-	JMP done1010
+done999:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop987
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block985
 
-skip999:
+done986:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip1010
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other1012
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop1013:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip1014
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip1015
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip1016
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip1017
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R11)(SI*1), X10
+	VMULPD      Y10, Y9, Y8
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Y11, Y8, Y0
+	JMP         done1018
+
+skip1017:
+	VBROADCASTSD (R11), Y10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Y10, Y9, Y8
+	VMOVSD       (R10)(SI*1), X11
+	VFMADD231PD  Y11, Y8, Y0
+
+done1018:
+	JMP done1019
+
+skip1016:
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Y11, Y9, Y0
+
+done1019:
+	JMP done1020
+
+skip1015:
+	VBROADCASTSD (R10), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1021
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1022
+	VMOVSD       (R9)(SI*1), X9
+	VMOVSD       (R10)(SI*1), X10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1023
+
+skip1022:
+	VBROADCASTSD (R10), Y10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done1023:
+	JMP done1024
+
+skip1021:
+	VMOVSD      (R9)(SI*1), X9
+	VFMADD231PD Y11, Y9, Y0
+
+done1024:
+done1020:
+	JMP done1025
+
+skip1014:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1011
+	JEQ          skip1026
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1012
+	JEQ          skip1027
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1013
+	JEQ          skip1028
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1014
+	JMP          done1029
 
-skip1013:
+skip1028:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1014:
-	JMP done1015
+done1029:
+	JMP done1030
 
-skip1012:
+skip1027:
 	VMOVSD      (R9)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1015:
-	JMP done1016
+done1030:
+	JMP done1031
 
-skip1011:
+skip1026:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1017
+	JEQ          skip1032
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1018
+	JEQ          skip1033
 	VMOVSD       (R9)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1019
+	JMP          done1034
 
-skip1018:
+skip1033:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1019:
-	JMP done1020
+done1034:
+	JMP done1035
 
-skip1017:
+skip1032:
 	VFMADD231PD Y11, Y9, Y0
 
-done1020:
-done1016:
-done1010:
+done1035:
+done1031:
+done1025:
 	LEAQ   combineTerm__size+0(DI), DI
 	DECQ   R8
-	JNZ    loop998
+	JNZ    loop1013
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done996
+	JMP    done1011
 
-other997:
+other1012:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1021
+	JNE    other1036
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1022:
+loop1037:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1023
+	JEQ         skip1038
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1024
+	JEQ         skip1039
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1025
+	JEQ         skip1040
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1026
+	JEQ         skip1041
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R11)(SI*1), X10
 	VMULPD      Y10, Y9, Y8
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1027
+	JMP         done1042
 
-skip1026:
+skip1041:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R10)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1027:
-	JMP done1028
+done1042:
+	JMP done1043
 
-skip1025:
+skip1040:
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1028:
-	JMP done1029
+done1043:
+	JMP done1044
 
-skip1024:
+skip1039:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1030
+	JEQ          skip1045
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1031
+	JEQ          skip1046
 	VMOVUPD      (R9)(SI*1), X9
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1032
+	JMP          done1047
 
-skip1031:
+skip1046:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1032:
-	JMP done1033
+done1047:
+	JMP done1048
 
-skip1030:
+skip1045:
 	VMOVUPD     (R9)(SI*1), X9
 	VFMADD231PD Y11, Y9, Y0
 
-done1033:
-done1029:
-	JMP done1034
+done1048:
+done1044:
+	JMP done1049
 
-skip1023:
+skip1038:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1035
+	JEQ          skip1050
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1036
+	JEQ          skip1051
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1037
+	JEQ          skip1052
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1038
+	JMP          done1053
 
-skip1037:
+skip1052:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1038:
-	JMP done1039
+done1053:
+	JMP done1054
 
-skip1036:
+skip1051:
 	VMOVUPD     (R9)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1039:
-	JMP done1040
+done1054:
+	JMP done1055
 
-skip1035:
+skip1050:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1041
+	JEQ          skip1056
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1042
+	JEQ          skip1057
 	VMOVUPD      (R9)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1043
+	JMP          done1058
 
-skip1042:
+skip1057:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1043:
-	JMP done1044
+done1058:
+	JMP done1059
 
-skip1041:
+skip1056:
 	VFMADD231PD Y11, Y9, Y0
 
-done1044:
-done1040:
-done1034:
+done1059:
+done1055:
+done1049:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop1022
+	JNZ     loop1037
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done996
+	JMP     done1011
 
-other1021:
+other1036:
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1045:
+loop1060:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1046
+	JEQ         skip1061
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1047
+	JEQ         skip1062
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1048
+	JEQ         skip1063
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1049
+	JEQ         skip1064
 	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VMASKMOVPD  (R11)(SI*1), Y15, Y10
 	VMULPD      Y10, Y9, Y8
 	VMASKMOVPD  (R10)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1050
+	JMP         done1065
 
-skip1049:
+skip1064:
 	VBROADCASTSD (R11), Y10
 	VMASKMOVPD   (R9)(SI*1), Y15, Y9
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R10)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1050:
-	JMP done1051
+done1065:
+	JMP done1066
 
-skip1048:
+skip1063:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VMASKMOVPD  (R10)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y9, Y0
 
-done1051:
-	JMP done1052
+done1066:
+	JMP done1067
 
-skip1047:
+skip1062:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1053
+	JEQ          skip1068
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1054
+	JEQ          skip1069
 	VMASKMOVPD   (R9)(SI*1), Y15, Y9
 	VMASKMOVPD   (R10)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1055
+	JMP          done1070
 
-skip1054:
+skip1069:
 	VBROADCASTSD (R10), Y10
 	VMASKMOVPD   (R9)(SI*1), Y15, Y9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1055:
-	JMP done1056
+done1070:
+	JMP done1071
 
-skip1053:
+skip1068:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VFMADD231PD Y11, Y9, Y0
 
-done1056:
-done1052:
-	JMP done1057
+done1071:
+done1067:
+	JMP done1072
 
-skip1046:
+skip1061:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1058
+	JEQ          skip1073
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1059
+	JEQ          skip1074
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1060
+	JEQ          skip1075
 	VMASKMOVPD   (R10)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R9)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1061
+	JMP          done1076
 
-skip1060:
+skip1075:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R9)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1061:
-	JMP done1062
+done1076:
+	JMP done1077
 
-skip1059:
+skip1074:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y9, Y0
 
-done1062:
-	JMP done1063
+done1077:
+	JMP done1078
 
-skip1058:
+skip1073:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1064
+	JEQ          skip1079
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1065
+	JEQ          skip1080
 	VMASKMOVPD   (R9)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1066
+	JMP          done1081
 
-skip1065:
+skip1080:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1066:
-	JMP done1067
+done1081:
+	JMP done1082
 
-skip1064:
+skip1079:
 	VFMADD231PD Y11, Y9, Y0
 
-done1067:
-done1063:
-done1057:
+done1082:
+done1078:
+done1072:
 	LEAQ       combineTerm__size+0(DI), DI
 	DECQ       R8
-	JNZ        loop1045
+	JNZ        loop1060
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done996:
-skip995:
+done1011:
+skip1010:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop894
+	JNZ  loop909
 	VZEROUPPER
 	RET
 
@@ -12831,10 +13333,10 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1068:
+loop1083:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12844,10 +13346,10 @@ loop1068:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block1069:
+block1084:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1070
+	JGT         done1085
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -12861,13 +13363,13 @@ block1069:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block1069
+	JMP         block1084
 
-done1070:
-block1071:
+done1085:
+block1086:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1072
+	JGT         done1087
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -12875,51 +13377,51 @@ block1071:
 	VMOVUPD     Y0, (CX)(DI*1)
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block1071
+	JMP         block1086
 
-done1072:
-block1073:
+done1087:
+block1088:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1074
+	JGT         done1089
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
-	JMP         block1073
+	JMP         block1088
 
-done1074:
+done1089:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1075
+	JEQ         skip1090
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1077
+	JNE         other1092
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done1076
+	JMP         done1091
 
-other1077:
+other1092:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1078
+	JNE         other1093
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done1076
+	JMP         done1091
 
-other1078:
+other1093:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
 
-done1076:
-skip1075:
+done1091:
+skip1090:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1068
+	JNZ  loop1083
 	VZEROUPPER
 	RET
 
@@ -12929,10 +13431,10 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1079:
+loop1094:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12949,10 +13451,10 @@ loop1079:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block1080:
+block1095:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1081
+	JGT         done1096
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -12970,13 +13472,13 @@ block1080:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block1080
+	JMP         block1095
 
-done1081:
-block1082:
+done1096:
+block1097:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1083
+	JGT         done1098
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -12986,45 +13488,45 @@ block1082:
 	VMOVUPD     Y0, (CX)(R8*1)
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block1082
+	JMP         block1097
 
-done1083:
-block1084:
+done1098:
+block1099:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1085
+	JGT         done1100
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
-	JMP         block1084
+	JMP         block1099
 
-done1085:
+done1100:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1086
+	JEQ         skip1101
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1088
+	JNE         other1103
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done1087
+	JMP         done1102
 
-other1088:
+other1103:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1089
+	JNE         other1104
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done1087
+	JMP         done1102
 
-other1089:
+other1104:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13032,12 +13534,12 @@ other1089:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
 
-done1087:
-skip1086:
+done1102:
+skip1101:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1079
+	JNZ  loop1094
 	VZEROUPPER
 	RET
 
@@ -13047,10 +13549,10 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1090:
+loop1105:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13074,10 +13576,10 @@ loop1090:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block1091:
+block1106:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1092
+	JGT         done1107
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13099,13 +13601,13 @@ block1091:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block1091
+	JMP         block1106
 
-done1092:
-block1093:
+done1107:
+block1108:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1094
+	JGT         done1109
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13117,26 +13619,26 @@ block1093:
 	VMOVUPD     Y0, (CX)(R9*1)
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block1093
+	JMP         block1108
 
-done1094:
-block1095:
+done1109:
+block1110:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1096
+	JGT         done1111
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
 	VFMADD231PD (R8)(R9*1), Y6, Y0
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
-	JMP         block1095
+	JMP         block1110
 
-done1096:
+done1111:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1097
+	JEQ         skip1112
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1099
+	JNE         other1114
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13145,11 +13647,11 @@ done1096:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done1098
+	JMP         done1113
 
-other1099:
+other1114:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1100
+	JNE         other1115
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13158,9 +13660,9 @@ other1099:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done1098
+	JMP         done1113
 
-other1100:
+other1115:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13170,12 +13672,12 @@ other1100:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
 
-done1098:
-skip1097:
+done1113:
+skip1112:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1090
+	JNZ  loop1105
 	VZEROUPPER
 	RET
 
@@ -13185,10 +13687,10 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1101:
+loop1116:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13219,10 +13721,10 @@ loop1101:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block1102:
+block1117:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1103
+	JGT         done1118
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13248,13 +13750,13 @@ block1102:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block1102
+	JMP         block1117
 
-done1103:
-block1104:
+done1118:
+block1119:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1105
+	JGT         done1120
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13268,13 +13770,13 @@ block1104:
 	VMOVUPD     Y0, (CX)(R10*1)
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block1104
+	JMP         block1119
 
-done1105:
-block1106:
+done1120:
+block1121:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1107
+	JGT         done1122
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13282,13 +13784,13 @@ block1106:
 	VFMADD231PD (R9)(R10*1), Y7, Y0
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
-	JMP         block1106
+	JMP         block1121
 
-done1107:
+done1122:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1108
+	JEQ         skip1123
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1110
+	JNE         other1125
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13299,11 +13801,11 @@ done1107:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done1109
+	JMP         done1124
 
-other1110:
+other1125:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1111
+	JNE         other1126
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13314,9 +13816,9 @@ other1110:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done1109
+	JMP         done1124
 
-other1111:
+other1126:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13328,12 +13830,12 @@ other1111:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
 
-done1109:
-skip1108:
+done1124:
+skip1123:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1101
+	JNZ  loop1116
 	VZEROUPPER
 	RET
 
@@ -13343,10 +13845,10 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1112:
+loop1127:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13384,10 +13886,10 @@ loop1112:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block1113:
+block1128:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1114
+	JGT         done1129
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -13417,13 +13919,13 @@ block1113:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block1113
+	JMP         block1128
 
-done1114:
-block1115:
+done1129:
+block1130:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1116
+	JGT         done1131
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -13439,13 +13941,13 @@ block1115:
 	VMOVUPD     Y0, (CX)(R11*1)
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block1115
+	JMP         block1130
 
-done1116:
-block1117:
+done1131:
+block1132:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1118
+	JGT         done1133
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -13454,13 +13956,13 @@ block1117:
 	VFMADD231PD (R10)(R11*1), Y8, Y0
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
-	JMP         block1117
+	JMP         block1132
 
-done1118:
+done1133:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1119
+	JEQ         skip1134
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1121
+	JNE         other1136
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13473,11 +13975,11 @@ done1118:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1120
+	JMP         done1135
 
-other1121:
+other1136:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1122
+	JNE         other1137
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13490,9 +13992,9 @@ other1121:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1120
+	JMP         done1135
 
-other1122:
+other1137:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13506,12 +14008,12 @@ other1122:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
 
-done1120:
-skip1119:
+done1135:
+skip1134:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1112
+	JNZ  loop1127
 	VZEROUPPER
 	RET
 
@@ -13521,10 +14023,10 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1123:
+loop1138:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13569,10 +14071,10 @@ loop1123:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1124:
+block1139:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1125
+	JGT         done1140
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -13606,13 +14108,13 @@ block1124:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1124
+	JMP         block1139
 
-done1125:
-block1126:
+done1140:
+block1141:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1127
+	JGT         done1142
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -13630,13 +14132,13 @@ block1126:
 	VMOVUPD     Y0, (CX)(R12*1)
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block1126
+	JMP         block1141
 
-done1127:
-block1128:
+done1142:
+block1143:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1129
+	JGT         done1144
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -13646,13 +14148,13 @@ block1128:
 	VFMADD231PD (R11)(R12*1), Y9, Y0
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
-	JMP         block1128
+	JMP         block1143
 
-done1129:
+done1144:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1130
+	JEQ         skip1145
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1132
+	JNE         other1147
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13667,11 +14169,11 @@ done1129:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1131
+	JMP         done1146
 
-other1132:
+other1147:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1133
+	JNE         other1148
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13686,9 +14188,9 @@ other1132:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1131
+	JMP         done1146
 
-other1133:
+other1148:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13704,12 +14206,12 @@ other1133:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
 
-done1131:
-skip1130:
+done1146:
+skip1145:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1123
+	JNZ  loop1138
 	VZEROUPPER
 	RET
 
@@ -13719,10 +14221,10 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1134:
+loop1149:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13774,10 +14276,10 @@ loop1134:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1135:
+block1150:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1136
+	JGT         done1151
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -13815,13 +14317,13 @@ block1135:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1135
+	JMP         block1150
 
-done1136:
-block1137:
+done1151:
+block1152:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1138
+	JGT         done1153
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -13841,13 +14343,13 @@ block1137:
 	VMOVUPD     Y0, (CX)(R13*1)
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block1137
+	JMP         block1152
 
-done1138:
-block1139:
+done1153:
+block1154:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1140
+	JGT         done1155
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -13858,13 +14360,13 @@ block1139:
 	VFMADD231PD (R12)(R13*1), Y10, Y0
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
-	JMP         block1139
+	JMP         block1154
 
-done1140:
+done1155:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1141
+	JEQ         skip1156
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1143
+	JNE         other1158
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13881,11 +14383,11 @@ done1140:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1142
+	JMP         done1157
 
-other1143:
+other1158:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1144
+	JNE         other1159
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13902,9 +14404,9 @@ other1143:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1142
+	JMP         done1157
 
-other1144:
+other1159:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13922,12 +14424,12 @@ other1144:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
 
-done1142:
-skip1141:
+done1157:
+skip1156:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1134
+	JNZ  loop1149
 	VZEROUPPER
 	RET
 
@@ -13937,10 +14439,10 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1145:
+loop1160:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13999,10 +14501,10 @@ loop1145:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1146:
+block1161:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1147
+	JGT         done1162
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14044,13 +14546,13 @@ block1146:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1146
+	JMP         block1161
 
-done1147:
-block1148:
+done1162:
+block1163:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1149
+	JGT         done1164
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14072,13 +14574,13 @@ block1148:
 	VMOVUPD     Y0, (CX)(R14*1)
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block1148
+	JMP         block1163
 
-done1149:
-block1150:
+done1164:
+block1165:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1151
+	JGT         done1166
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14090,13 +14592,13 @@ block1150:
 	VFMADD231PD (R13)(R14*1), Y11, Y0
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
-	JMP         block1150
+	JMP         block1165
 
-done1151:
+done1166:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1152
+	JEQ         skip1167
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1154
+	JNE         other1169
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14115,11 +14617,11 @@ done1151:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1153
+	JMP         done1168
 
-other1154:
+other1169:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1155
+	JNE         other1170
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14138,9 +14640,9 @@ other1154:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1153
+	JMP         done1168
 
-other1155:
+other1170:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -14160,12 +14662,12 @@ other1155:
 	VFMADD231PD Y12, Y11, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
 
-done1153:
-skip1152:
+done1168:
+skip1167:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1145
+	JNZ  loop1160
 	VZEROUPPER
 	RET
 
@@ -14185,7 +14687,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1156:
+loop1171:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -14204,7 +14706,7 @@ loop1156:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop1156
+	JNZ          loop1171
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -14230,7 +14732,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1157:
+loop1172:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -14257,7 +14759,7 @@ loop1157:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1157
+	JNZ         loop1172
 	VZEROUPPER
 	RET
 
@@ -14271,7 +14773,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1158:
+loop1173:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -14294,7 +14796,7 @@ loop1158:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1158
+	JNZ        loop1173
 	VZEROUPPER
 	RET
 
@@ -14310,7 +14812,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1159:
+loop1174:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -14330,7 +14832,53 @@ loop1159:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1159
+	JNZ         loop1174
+	VZEROUPPER
+	RET
+
+// func avx2Winners(args *byte)
+// Requires: AVX, AVX2
+TEXT ·avx2Winners(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         winnersArgs_out+0(AX), CX
+	VBROADCASTSD winnersArgs_rowStep+0(AX), Y7
+	VBROADCASTSD winnersArgs_colStep+0(AX), Y8
+	MOVQ         winnersArgs_windows+0(AX), DX
+	MOVQ         winnersArgs_windows+8(AX), BX
+
+loop1175:
+	MOVQ         winnersArgs_keys+0(AX), SI
+	ADDQ         window_corner+0(DX), SI
+	VBROADCASTSD window_corner+0(DX), Y5
+	VMOVUPD      Y5, Y1
+	VMOVUPD      (SI), Y0
+	MOVQ         window_rows+0(DX), DI
+
+loop1176:
+	MOVQ    SI, R8
+	VMOVUPD Y5, Y6
+	MOVQ    window_cols+0(DX), R9
+
+loop1177:
+	VMOVUPD   (R8), Y2
+	VCMPPD    $0x11, Y2, Y0, Y3
+	VCMPPD    $0x03, Y2, Y2, Y4
+	VORPD     Y4, Y3, Y3
+	VBLENDVPD Y3, Y2, Y0, Y0
+	VBLENDVPD Y3, Y6, Y1, Y1
+	VPADDQ    Y8, Y6, Y6
+	ADDQ      winnersArgs_colStep+0(AX), R8
+	DECQ      R9
+	JNZ       loop1177
+	VPADDQ    Y7, Y5, Y5
+	ADDQ      winnersArgs_rowStep+0(AX), SI
+	DECQ      DI
+	JNZ       loop1176
+	VMOVUPD   Y1, (CX)
+	ADDQ      $0x20, CX
+	LEAQ      window__size+0(DX), DX
+	DECQ      BX
+	JNZ       loop1175
 	VZEROUPPER
 	RET
 
@@ -14346,14 +14894,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1160:
+loop1178:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1161:
+windows1179:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14390,12 +14938,12 @@ windows1161:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1161
+	JLT       windows1179
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1160
+	JNZ       loop1178
 	VZEROUPPER
 	RET
 
@@ -14411,14 +14959,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1162:
+loop1180:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1163:
+windows1181:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14457,12 +15005,12 @@ windows1163:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1163
+	JLT       windows1181
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1162
+	JNZ       loop1180
 	VZEROUPPER
 	RET
 
@@ -14476,7 +15024,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1164:
+loop1182:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14484,40 +15032,40 @@ loop1164:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1164
+	JNZ        loop1182
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1165:
+loop1183:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1166:
+move1184:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1167
+	JGT     done1185
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1166
+	JMP     move1184
 
-done1167:
-move1168:
+done1185:
+move1186:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1169
+	JGT    done1187
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1168
+	JMP    move1186
 
-done1169:
+done1187:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1165
+	JNZ  loop1183
 	VZEROUPPER
 	RET
 
@@ -14531,7 +15079,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1170:
+loop1188:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14539,44 +15087,44 @@ loop1170:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1170
+	JNZ        loop1188
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1171:
+loop1189:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1172:
+move1190:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1173
+	JGT     done1191
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1172
+	JMP     move1190
 
-done1173:
-move1174:
+done1191:
+move1192:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1175
+	JGT    done1193
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1174
+	JMP    move1192
 
-done1175:
+done1193:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1171
+	JNZ  loop1189
 	VZEROUPPER
 	RET
 
@@ -14593,7 +15141,7 @@ TEXT ·avx2SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1176:
+loop1194:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -14619,7 +15167,7 @@ loop1176:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1176
+	JNZ         loop1194
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -14640,7 +15188,7 @@ TEXT ·avx2SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1177:
+loop1195:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -14670,7 +15218,7 @@ loop1177:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1177
+	JNZ         loop1195
 	VZEROUPPER
 	RET
 
@@ -14686,7 +15234,7 @@ TEXT ·avx2SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), R8
 
-loop1178:
+loop1196:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14703,7 +15251,7 @@ loop1178:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Y0, Y2
 	DECQ         R8
-	JNZ          loop1178
+	JNZ          loop1196
 	VMOVUPD      Y2, (AX)
 	VZEROUPPER
 	RET
@@ -14721,7 +15269,7 @@ TEXT ·avx2SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), R8
 
-loop1179:
+loop1197:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14739,7 +15287,7 @@ loop1179:
 	VFMADD231PD  (R9), Y0, Y2
 	VFMADD231PD  32(R9), Y0, Y3
 	DECQ         R8
-	JNZ          loop1179
+	JNZ          loop1197
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VZEROUPPER
@@ -14759,7 +15307,7 @@ TEXT ·avx2SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), R8
 
-loop1180:
+loop1198:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14779,7 +15327,7 @@ loop1180:
 	VFMADD231PD  32(R9), Y0, Y3
 	VFMADD231PD  64(R9), Y0, Y4
 	DECQ         R8
-	JNZ          loop1180
+	JNZ          loop1198
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -14801,7 +15349,7 @@ TEXT ·avx2SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), R8
 
-loop1181:
+loop1199:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14822,7 +15370,7 @@ loop1181:
 	VFMADD231PD  64(R9), Y0, Y4
 	VFMADD231PD  96(R9), Y0, Y5
 	DECQ         R8
-	JNZ          loop1181
+	JNZ          loop1199
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -14846,7 +15394,7 @@ TEXT ·avx2SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), R8
 
-loop1182:
+loop1200:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14869,7 +15417,7 @@ loop1182:
 	VFMADD231PD  96(R9), Y0, Y5
 	VFMADD231PD  128(R9), Y0, Y6
 	DECQ         R8
-	JNZ          loop1182
+	JNZ          loop1200
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -14895,7 +15443,7 @@ TEXT ·avx2SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), R8
 
-loop1183:
+loop1201:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14919,7 +15467,7 @@ loop1183:
 	VFMADD231PD  128(R9), Y0, Y6
 	VFMADD231PD  160(R9), Y0, Y7
 	DECQ         R8
-	JNZ          loop1183
+	JNZ          loop1201
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -14941,7 +15489,7 @@ TEXT ·avx2SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1184:
+loop1202:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14958,7 +15506,7 @@ loop1184:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Y1, Y0, Y2
 	DECQ         R8
-	JNZ          loop1184
+	JNZ          loop1202
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -14976,7 +15524,7 @@ TEXT ·avx2SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1185:
+loop1203:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14996,7 +15544,7 @@ loop1185:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Y1, Y0, Y3
 	DECQ         R8
-	JNZ          loop1185
+	JNZ          loop1203
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -15016,7 +15564,7 @@ TEXT ·avx2SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1186:
+loop1204:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15038,7 +15586,7 @@ loop1186:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Y1, Y0, Y4
 	DECQ         R8
-	JNZ          loop1186
+	JNZ          loop1204
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15060,7 +15608,7 @@ TEXT ·avx2SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1187:
+loop1205:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15084,7 +15632,7 @@ loop1187:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Y1, Y0, Y5
 	DECQ         R8
-	JNZ          loop1187
+	JNZ          loop1205
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15108,7 +15656,7 @@ TEXT ·avx2SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1188:
+loop1206:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15134,7 +15682,7 @@ loop1188:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Y1, Y0, Y6
 	DECQ         R8
-	JNZ          loop1188
+	JNZ          loop1206
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15160,7 +15708,7 @@ TEXT ·avx2SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1189:
+loop1207:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15188,7 +15736,7 @@ loop1189:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Y1, Y0, Y7
 	DECQ         R8
-	JNZ          loop1189
+	JNZ          loop1207
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15210,7 +15758,7 @@ TEXT ·avx2SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), AX
 
-loop1190:
+loop1208:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15229,7 +15777,7 @@ loop1190:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVUPD      Y1, (R8)
 	DECQ         AX
-	JNZ          loop1190
+	JNZ          loop1208
 	VZEROUPPER
 	RET
 
@@ -15246,7 +15794,7 @@ TEXT ·avx2SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), AX
 
-loop1191:
+loop1209:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15268,7 +15816,7 @@ loop1191:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVUPD      Y1, 32(R8)
 	DECQ         AX
-	JNZ          loop1191
+	JNZ          loop1209
 	VZEROUPPER
 	RET
 
@@ -15286,7 +15834,7 @@ TEXT ·avx2SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), AX
 
-loop1192:
+loop1210:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15312,7 +15860,7 @@ loop1192:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVUPD      Y1, 64(R8)
 	DECQ         AX
-	JNZ          loop1192
+	JNZ          loop1210
 	VZEROUPPER
 	RET
 
@@ -15331,7 +15879,7 @@ TEXT ·avx2SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), AX
 
-loop1193:
+loop1211:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15360,7 +15908,7 @@ loop1193:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVUPD      Y1, 96(R8)
 	DECQ         AX
-	JNZ          loop1193
+	JNZ          loop1211
 	VZEROUPPER
 	RET
 
@@ -15380,7 +15928,7 @@ TEXT ·avx2SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), AX
 
-loop1194:
+loop1212:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15413,7 +15961,7 @@ loop1194:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVUPD      Y1, 128(R8)
 	DECQ         AX
-	JNZ          loop1194
+	JNZ          loop1212
 	VZEROUPPER
 	RET
 
@@ -15434,7 +15982,7 @@ TEXT ·avx2SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), AX
 
-loop1195:
+loop1213:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15470,7 +16018,7 @@ loop1195:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVUPD      Y1, 160(R8)
 	DECQ         AX
-	JNZ          loop1195
+	JNZ          loop1213
 	VZEROUPPER
 	RET
 
@@ -15486,7 +16034,7 @@ TEXT ·avx2SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1196:
+loop1214:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15504,7 +16052,7 @@ loop1196:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1196
+	JNZ          loop1214
 	VZEROUPPER
 	RET
 
@@ -15521,7 +16069,7 @@ TEXT ·avx2SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1197:
+loop1215:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15543,7 +16091,7 @@ loop1197:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1197
+	JNZ          loop1215
 	VZEROUPPER
 	RET
 
@@ -15561,7 +16109,7 @@ TEXT ·avx2SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1198:
+loop1216:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15586,7 +16134,7 @@ loop1198:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1198
+	JNZ          loop1216
 	VZEROUPPER
 	RET
 
@@ -15605,7 +16153,7 @@ TEXT ·avx2SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1199:
+loop1217:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15633,7 +16181,7 @@ loop1199:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1199
+	JNZ          loop1217
 	VZEROUPPER
 	RET
 
@@ -15653,7 +16201,7 @@ TEXT ·avx2SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1200:
+loop1218:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15684,7 +16232,7 @@ loop1200:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1200
+	JNZ          loop1218
 	VZEROUPPER
 	RET
 
@@ -15705,7 +16253,7 @@ TEXT ·avx2SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1201:
+loop1219:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15739,7 +16287,7 @@ loop1201:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1201
+	JNZ          loop1219
 	VZEROUPPER
 	RET
 
@@ -15750,17 +16298,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1202:
+loop1220:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1203
+	JEQ    skip1221
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1204
+	JEQ    skip1222
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1205:
+loop1223:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15768,17 +16316,17 @@ loop1205:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1205
+	JNZ         loop1223
 
-skip1204:
+skip1222:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1206
+	JEQ  skip1224
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1208
+	JNE  other1226
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1209:
+loop1227:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15786,16 +16334,16 @@ loop1209:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1209
-	JMP         done1207
+	JNZ         loop1227
+	JMP         done1225
 
-other1208:
+other1226:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1210
+	JNE  other1228
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1211:
+loop1229:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15803,15 +16351,15 @@ loop1211:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1211
-	JMP         done1207
+	JNZ         loop1229
+	JMP         done1225
 
-other1210:
+other1228:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1212:
+loop1230:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15819,27 +16367,27 @@ loop1212:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1212
+	JNZ         loop1230
 
-done1207:
-skip1206:
+done1225:
+skip1224:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done1213
+	JMP          done1231
 
-skip1203:
+skip1221:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1214
+	JEQ  skip1232
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1215
+	JEQ  skip1233
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1217
+	JNE  other1235
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1218:
+loop1236:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15853,17 +16401,17 @@ loop1218:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1218
+	JNZ          loop1236
 	VMOVSD       X6, (DX)
-	JMP          done1216
+	JMP          done1234
 
-other1217:
+other1235:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1219
+	JNE  other1237
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1220:
+loop1238:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15877,16 +16425,16 @@ loop1220:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1220
+	JNZ          loop1238
 	VMOVUPD      X6, (DX)
-	JMP          done1216
+	JMP          done1234
 
-other1219:
+other1237:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1221:
+loop1239:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15900,18 +16448,18 @@ loop1221:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1221
+	JNZ          loop1239
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done1216:
-skip1215:
-	JMP done1222
+done1234:
+skip1233:
+	JMP done1240
 
-skip1214:
+skip1232:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1223:
+loop1241:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15925,14 +16473,14 @@ loop1223:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1223
+	JNZ          loop1241
 	VMOVUPD      Y6, (DX)
 
-done1222:
-done1213:
+done1240:
+done1231:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1202
+	JNZ  loop1220
 	VZEROUPPER
 	RET
 
@@ -15942,16 +16490,16 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1224:
+loop1242:
 	XORQ SI, SI
 
-block1225:
+block1243:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1226
+	JGT    done1244
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15961,7 +16509,7 @@ block1225:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1227:
+loop1245:
 	VMOVUPD (DI)(SI*1), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y5
@@ -15972,19 +16520,19 @@ loop1227:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1227
+	JNZ     loop1245
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1225
+	JMP     block1243
 
-done1226:
-block1228:
+done1244:
+block1246:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1229
+	JGT    done1247
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -15992,99 +16540,99 @@ block1228:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1230:
+loop1248:
 	VMOVUPD (DI)(SI*1), Y2
 	VADDPD  Y2, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y3
 	VADDPD  Y3, Y1, Y1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1230
+	JNZ     loop1248
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1228
+	JMP     block1246
 
-done1229:
-block1231:
+done1247:
+block1249:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1232
+	JGT    done1250
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1233:
+loop1251:
 	VMOVUPD (DI)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1233
+	JNZ     loop1251
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1231
+	JMP     block1249
 
-done1232:
+done1250:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1234
+	JEQ    skip1252
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1236
+	JNE    other1254
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1237:
+loop1255:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Y1, Y0, Y0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1237
+	JNZ    loop1255
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1235
+	JMP    done1253
 
-other1236:
+other1254:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1238
+	JNE    other1256
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1239:
+loop1257:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1239
+	JNZ     loop1257
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1235
+	JMP     done1253
 
-other1238:
+other1256:
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1240:
+loop1258:
 	VMASKMOVPD (DI)(SI*1), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1240
+	JNZ        loop1258
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1235:
-skip1234:
+done1253:
+skip1252:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1224
+	JNZ  loop1242
 	VZEROUPPER
 	RET
 
@@ -16094,16 +16642,16 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1241:
+loop1259:
 	XORQ SI, SI
 
-block1242:
+block1260:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1243
+	JGT     done1261
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16117,7 +16665,7 @@ block1242:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1244:
+loop1262:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16136,7 +16684,7 @@ loop1244:
 	VBLENDVPD Y14, Y8, Y7, Y7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1244
+	JNZ       loop1262
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VADDPD    Y6, Y2, Y2
@@ -16146,13 +16694,13 @@ loop1244:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1242
+	JMP       block1260
 
-done1243:
-block1245:
+done1261:
+block1263:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1246
+	JGT     done1264
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16162,7 +16710,7 @@ block1245:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1247:
+loop1265:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16173,19 +16721,19 @@ loop1247:
 	VBLENDVPD Y14, Y8, Y5, Y5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1247
+	JNZ       loop1265
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1245
+	JMP       block1263
 
-done1246:
-block1248:
+done1264:
+block1266:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1249
+	JGT     done1267
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16193,24 +16741,24 @@ block1248:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1250:
+loop1268:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1250
+	JNZ       loop1268
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block1248
+	JMP       block1266
 
-done1249:
+done1267:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1251
+	JEQ     skip1269
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1253
+	JNE     other1271
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16218,21 +16766,21 @@ done1249:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1254:
+loop1272:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1254
+	JNZ       loop1272
 	VADDPD    Y4, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1252
+	JMP       done1270
 
-other1253:
+other1271:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1255
+	JNE     other1273
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16240,19 +16788,19 @@ other1253:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1256:
+loop1274:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1256
+	JNZ       loop1274
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1252
+	JMP       done1270
 
-other1255:
+other1273:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16260,23 +16808,23 @@ other1255:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1257:
+loop1275:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1257
+	JNZ        loop1275
 	VADDPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1252:
-skip1251:
+done1270:
+skip1269:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1241
+	JNZ  loop1259
 	VZEROUPPER
 	RET
 
@@ -16286,16 +16834,16 @@ TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1258:
+loop1276:
 	XORQ SI, SI
 
-block1259:
+block1277:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1260
+	JGT     done1278
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16303,14 +16851,14 @@ block1259:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1261:
+loop1279:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1261
+	JNZ       loop1279
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16324,7 +16872,7 @@ loop1261:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1262:
+loop1280:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16365,20 +16913,20 @@ loop1262:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1263
+	JEQ          skip1281
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1263:
+skip1281:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1262
+	JNZ     loop1280
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1264
+	JEQ     skip1282
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16389,16 +16937,16 @@ skip1263:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1265:
+loop1283:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1265
+	JNZ     loop1283
 
-skip1264:
+skip1282:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16453,13 +17001,13 @@ skip1264:
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block1259
+	JMP          block1277
 
-done1260:
+done1278:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1266
+	JEQ     skip1284
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1268
+	JNE     other1286
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16467,14 +17015,14 @@ done1260:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1269:
+loop1287:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1269
+	JNZ       loop1287
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16488,7 +17036,7 @@ loop1269:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1270:
+loop1288:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16529,20 +17077,20 @@ loop1270:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1271
+	JEQ          skip1289
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1271:
+skip1289:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1270
+	JNZ     loop1288
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1272
+	JEQ     skip1290
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16553,16 +17101,16 @@ skip1271:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1273:
+loop1291:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1273
+	JNZ    loop1291
 
-skip1272:
+skip1290:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16616,11 +17164,11 @@ skip1272:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1267
+	JMP          done1285
 
-other1268:
+other1286:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1274
+	JNE     other1292
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16628,14 +17176,14 @@ other1268:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1275:
+loop1293:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1275
+	JNZ       loop1293
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16649,7 +17197,7 @@ loop1275:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1276:
+loop1294:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16690,20 +17238,20 @@ loop1276:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1277
+	JEQ          skip1295
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1277:
+skip1295:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1276
+	JNZ     loop1294
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1278
+	JEQ     skip1296
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16714,16 +17262,16 @@ skip1277:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1279:
+loop1297:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1279
+	JNZ     loop1297
 
-skip1278:
+skip1296:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16777,9 +17325,9 @@ skip1278:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1267
+	JMP          done1285
 
-other1274:
+other1292:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16787,14 +17335,14 @@ other1274:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1280:
+loop1298:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1280
+	JNZ        loop1298
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -16808,7 +17356,7 @@ loop1280:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1281:
+loop1299:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16849,20 +17397,20 @@ loop1281:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1282
+	JEQ          skip1300
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1282:
+skip1300:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1281
+	JNZ     loop1299
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1283
+	JEQ     skip1301
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16873,16 +17421,16 @@ skip1282:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1284:
+loop1302:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1284
+	JNZ        loop1302
 
-skip1283:
+skip1301:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16937,12 +17485,12 @@ skip1283:
 	VADDPD       Y10, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done1267:
-skip1266:
+done1285:
+skip1284:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1258
+	JNZ  loop1276
 	VZEROUPPER
 	RET
 
@@ -16952,16 +17500,16 @@ TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1285:
+loop1303:
 	XORQ SI, SI
 
-block1286:
+block1304:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1287
+	JGT     done1305
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16969,14 +17517,14 @@ block1286:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1288:
+loop1306:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1288
+	JNZ       loop1306
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16990,7 +17538,7 @@ loop1288:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1289:
+loop1307:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17031,20 +17579,20 @@ loop1289:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1290
+	JEQ          skip1308
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1290:
+skip1308:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1289
+	JNZ     loop1307
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1291
+	JEQ     skip1309
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17055,16 +17603,16 @@ skip1290:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1292:
+loop1310:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1292
+	JNZ     loop1310
 
-skip1291:
+skip1309:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17122,7 +17670,7 @@ skip1291:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1293:
+loop1311:
 	VMOVUPD (DI)(SI*1), Y0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -17130,20 +17678,20 @@ loop1293:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1293
+	JNZ     loop1311
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1286
+	JMP     block1304
 
-done1287:
+done1305:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1294
+	JEQ     skip1312
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1296
+	JNE     other1314
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17151,14 +17699,14 @@ done1287:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1297:
+loop1315:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1297
+	JNZ       loop1315
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17172,7 +17720,7 @@ loop1297:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1298:
+loop1316:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17213,20 +17761,20 @@ loop1298:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1299
+	JEQ          skip1317
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1299:
+skip1317:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1298
+	JNZ     loop1316
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1300
+	JEQ     skip1318
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17237,16 +17785,16 @@ skip1299:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1301:
+loop1319:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1301
+	JNZ    loop1319
 
-skip1300:
+skip1318:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17304,7 +17852,7 @@ skip1300:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1302:
+loop1320:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Y10, Y0, Y0
 	VSUBPD Y9, Y0, Y0
@@ -17312,17 +17860,17 @@ loop1302:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1302
+	JNZ    loop1320
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1295
+	JMP    done1313
 
-other1296:
+other1314:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1303
+	JNE     other1321
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17330,14 +17878,14 @@ other1296:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1304:
+loop1322:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1304
+	JNZ       loop1322
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17351,7 +17899,7 @@ loop1304:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1305:
+loop1323:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17392,20 +17940,20 @@ loop1305:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1306
+	JEQ          skip1324
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1306:
+skip1324:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1305
+	JNZ     loop1323
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1307
+	JEQ     skip1325
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17416,16 +17964,16 @@ skip1306:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1308:
+loop1326:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1308
+	JNZ     loop1326
 
-skip1307:
+skip1325:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17483,7 +18031,7 @@ skip1307:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1309:
+loop1327:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -17491,15 +18039,15 @@ loop1309:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1309
+	JNZ     loop1327
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1295
+	JMP     done1313
 
-other1303:
+other1321:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17507,14 +18055,14 @@ other1303:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1310:
+loop1328:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1310
+	JNZ        loop1328
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -17528,7 +18076,7 @@ loop1310:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1311:
+loop1329:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17569,20 +18117,20 @@ loop1311:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1312
+	JEQ          skip1330
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1312:
+skip1330:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1311
+	JNZ     loop1329
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1313
+	JEQ     skip1331
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17593,16 +18141,16 @@ skip1312:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1314:
+loop1332:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1314
+	JNZ        loop1332
 
-skip1313:
+skip1331:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17660,7 +18208,7 @@ skip1313:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1315:
+loop1333:
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VSUBPD     Y10, Y0, Y0
 	VSUBPD     Y9, Y0, Y0
@@ -17668,19 +18216,19 @@ loop1315:
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1315
+	JNZ        loop1333
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1295:
-skip1294:
+done1313:
+skip1312:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1285
+	JNZ  loop1303
 	VZEROUPPER
 	RET
 
@@ -17690,16 +18238,16 @@ TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1316:
+loop1334:
 	XORQ SI, SI
 
-block1317:
+block1335:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1318
+	JGT     done1336
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17707,14 +18255,14 @@ block1317:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1319:
+loop1337:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1319
+	JNZ       loop1337
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17726,7 +18274,7 @@ loop1319:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1320:
+loop1338:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -17768,7 +18316,7 @@ loop1320:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1320
+	JNZ          loop1338
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17779,27 +18327,27 @@ loop1320:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1321:
+loop1339:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1321
+	JNZ     loop1339
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1317
+	JMP     block1335
 
-done1318:
+done1336:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1322
+	JEQ     skip1340
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1324
+	JNE     other1342
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17807,14 +18355,14 @@ done1318:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1325:
+loop1343:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1325
+	JNZ       loop1343
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17826,7 +18374,7 @@ loop1325:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1326:
+loop1344:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -17868,7 +18416,7 @@ loop1326:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1326
+	JNZ          loop1344
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17879,24 +18427,24 @@ loop1326:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1327:
+loop1345:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1327
+	JNZ    loop1345
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1323
+	JMP    done1341
 
-other1324:
+other1342:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1328
+	JNE     other1346
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17904,14 +18452,14 @@ other1324:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1329:
+loop1347:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1329
+	JNZ       loop1347
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17923,7 +18471,7 @@ loop1329:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1330:
+loop1348:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -17965,7 +18513,7 @@ loop1330:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1330
+	JNZ          loop1348
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17976,22 +18524,22 @@ loop1330:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1331:
+loop1349:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1331
+	JNZ     loop1349
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1323
+	JMP     done1341
 
-other1328:
+other1346:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17999,14 +18547,14 @@ other1328:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1332:
+loop1350:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1332
+	JNZ        loop1350
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -18018,7 +18566,7 @@ loop1332:
 	ADDQ       grid_out+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1333:
+loop1351:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18060,7 +18608,7 @@ loop1333:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1333
+	JNZ          loop1351
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18071,26 +18619,26 @@ loop1333:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1334:
+loop1352:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1334
+	JNZ        loop1352
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1323:
-skip1322:
+done1341:
+skip1340:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1316
+	JNZ  loop1334
 	VZEROUPPER
 	RET
 
@@ -18100,144 +18648,144 @@ TEXT ·avx2Move(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1335:
+loop1353:
 	XORQ SI, SI
 
-block1336:
+block1354:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1337
+	JGT     done1355
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1338
+	JEQ     skip1356
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done1339
+	JMP     done1357
 
-skip1338:
+skip1356:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done1339:
+done1357:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1336
+	JMP     block1354
 
-done1337:
-block1340:
+done1355:
+block1358:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1341
+	JGT     done1359
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1342
+	JEQ     skip1360
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done1343
+	JMP     done1361
 
-skip1342:
+skip1360:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done1343:
+done1361:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1340
+	JMP     block1358
 
-done1341:
-block1344:
+done1359:
+block1362:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1345
+	JGT     done1363
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1346
+	JEQ     skip1364
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done1347
+	JMP     done1365
 
-skip1346:
+skip1364:
 	VBROADCASTSD (DI), Y0
 
-done1347:
+done1365:
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1344
+	JMP     block1362
 
-done1345:
+done1363:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1348
+	JEQ    skip1366
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1350
+	JNE    other1368
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1351
+	JEQ    skip1369
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1352
+	JMP    done1370
 
-skip1351:
+skip1369:
 	VBROADCASTSD (DI), Y0
 
-done1352:
+done1370:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1349
+	JMP    done1367
 
-other1350:
+other1368:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1353
+	JNE     other1371
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1354
+	JEQ     skip1372
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1355
+	JMP     done1373
 
-skip1354:
+skip1372:
 	VBROADCASTSD (DI), Y0
 
-done1355:
+done1373:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1349
+	JMP     done1367
 
-other1353:
+other1371:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip1356
+	JEQ        skip1374
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done1357
+	JMP        done1375
 
-skip1356:
+skip1374:
 	VBROADCASTSD (DI), Y0
 
-done1357:
+done1375:
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1349:
-skip1348:
+done1367:
+skip1366:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1335
+	JNZ  loop1353
 	VZEROUPPER
 	RET

@@ -74,6 +74,7 @@ func avx512() *ISA {
 			prim.Cos:      avx512Cos,
 			prim.Tanh:     avx512Tanh,
 			prim.Sigmoid:  avx512Sigmoid,
+			prim.Erf:      avx512Erf,
 			prim.Pow:      avx512Pow,
 			prim.Div:      avx512Div,
 			prim.Maximum:  avx512Maximum,
@@ -100,6 +101,7 @@ func avx512() *ISA {
 		addScaled:    avx512AddScaled,
 		copy:         avx512Copy,
 		transpose:    avx512Transpose,
+		winners:      avx512Winners,
 		pool:         avx512Pool,
 		unpool:       avx512Unpool,
 		pickRows:     avx512PickRows,
@@ -334,6 +336,9 @@ func avx512Tanh(args *mapArgs)
 func avx512Sigmoid(args *mapArgs)
 
 //go:noescape
+func avx512Erf(args *mapArgs)
+
+//go:noescape
 func avx512Pow(args *mapArgs)
 
 //go:noescape
@@ -401,6 +406,9 @@ func avx512Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx512Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func avx512Winners(args *winnersArgs)
 
 //go:noescape
 func avx512Pool(pooled, whole, keys *float64, rows, pooledStride, stride int)

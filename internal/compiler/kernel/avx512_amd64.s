@@ -5875,7 +5875,7 @@ TEXT ·avx512Abs(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop277:
@@ -6043,7 +6043,7 @@ TEXT ·avx512Sign(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop300:
@@ -6261,7 +6261,7 @@ TEXT ·avx512Sqrt(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop323:
@@ -6419,7 +6419,7 @@ TEXT ·avx512NormRoot(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop346:
@@ -6577,7 +6577,7 @@ TEXT ·avx512ReLU(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop369:
@@ -6745,7 +6745,7 @@ TEXT ·avx512Exp(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop392:
@@ -7165,7 +7165,7 @@ TEXT ·avx512Expm1(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop407:
@@ -7401,7 +7401,7 @@ TEXT ·avx512Log(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop422:
@@ -7881,7 +7881,7 @@ TEXT ·avx512Log1p(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop437:
@@ -8163,7 +8163,7 @@ TEXT ·avx512Sin(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop452:
@@ -8595,7 +8595,7 @@ TEXT ·avx512Cos(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop467:
@@ -8857,7 +8857,7 @@ TEXT ·avx512Tanh(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop482:
@@ -9089,7 +9089,7 @@ TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop497:
@@ -9337,13 +9337,13 @@ skip502:
 	VZEROUPPER
 	RET
 
-// func avx512Pow(args *byte)
+// func avx512Erf(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Pow(SB), NOSPLIT, $0-8
+TEXT ·avx512Erf(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
 loop512:
@@ -9365,18 +9365,616 @@ skip515:
 	VBROADCASTSD (DI), Z0
 
 done516:
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Z2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Z4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VMULPD       Z2, Z0, Z0
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VORPD        Z8, Z0, Z0
+	VMOVUPD      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	JMP          block513
+
+done514:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip517
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other519
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip520
+	VMOVSD (DI)(SI*1), X0
+	JMP    done521
+
+skip520:
+	VBROADCASTSD (DI), Z0
+
+done521:
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Z2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Z4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VMULPD       Z2, Z0, Z0
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VORPD        Z8, Z0, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done518
+
+other519:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other522
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip523
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done524
+
+skip523:
+	VBROADCASTSD (DI), Z0
+
+done524:
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Z2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Z4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VMULPD       Z2, Z0, Z0
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VORPD        Z8, Z0, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done518
+
+other522:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip525
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done526
+
+skip525:
+	VBROADCASTSD (DI), Z0
+
+done526:
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Z2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Z4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VMULPD       Z2, Z0, Z0
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VORPD        Z8, Z0, Z0
+	VMOVUPD      Z0, K1, (CX)(SI*1)
+
+done518:
+skip517:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop512
+	VZEROUPPER
+	RET
+
+DATA bits4018000000000000<>+0(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+8(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+16(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+24(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+32(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+40(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+48(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+56(SB)/8, $0x4018000000000000
+GLOBL bits4018000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA bits3d07bd50c23873a4<>+0(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+8(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+16(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+24(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+32(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+40(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+48(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+56(SB)/8, $0x3d07bd50c23873a4
+GLOBL bits3d07bd50c23873a4<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbd5df99acc2e5d92<>+0(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+8(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+16(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+24(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+32(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+40(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+48(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+56(SB)/8, $0xbd5df99acc2e5d92
+GLOBL bitsbd5df99acc2e5d92<>(SB), RODATA|NOPTR, $64
+
+DATA bits3da13302ee93763e<>+0(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+8(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+16(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+24(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+32(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+40(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+48(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+56(SB)/8, $0x3da13302ee93763e
+GLOBL bits3da13302ee93763e<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbdd77e0e409fa642<>+0(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+8(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+16(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+24(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+32(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+40(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+48(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+56(SB)/8, $0xbdd77e0e409fa642
+GLOBL bitsbdd77e0e409fa642<>(SB), RODATA|NOPTR, $64
+
+DATA bits3e04c5e2d9d38e24<>+0(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+8(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+16(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+24(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+32(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+40(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+48(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+56(SB)/8, $0x3e04c5e2d9d38e24
+GLOBL bits3e04c5e2d9d38e24<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbe276dff003335b6<>+0(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+8(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+16(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+24(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+32(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+40(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+48(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+56(SB)/8, $0xbe276dff003335b6
+GLOBL bitsbe276dff003335b6<>(SB), RODATA|NOPTR, $64
+
+DATA bits3e39c326918c87d3<>+0(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+8(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+16(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+24(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+32(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+40(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+48(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+56(SB)/8, $0x3e39c326918c87d3
+GLOBL bits3e39c326918c87d3<>(SB), RODATA|NOPTR, $64
+
+DATA bits3e4e5a1cb0977b18<>+0(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+8(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+16(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+24(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+32(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+40(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+48(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+56(SB)/8, $0x3e4e5a1cb0977b18
+GLOBL bits3e4e5a1cb0977b18<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbe8950e5b63b604b<>+0(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+8(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+16(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+24(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+32(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+40(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+48(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+56(SB)/8, $0xbe8950e5b63b604b
+GLOBL bitsbe8950e5b63b604b<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ead9c903a88d7c8<>+0(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+8(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+16(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+24(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+32(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+40(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+48(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+56(SB)/8, $0x3ead9c903a88d7c8
+GLOBL bits3ead9c903a88d7c8<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbec4c26ea5ee0525<>+0(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+8(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+16(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+24(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+32(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+40(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+48(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+56(SB)/8, $0xbec4c26ea5ee0525
+GLOBL bitsbec4c26ea5ee0525<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ece5d9894696837<>+0(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+8(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+16(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+24(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+32(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+40(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+48(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+56(SB)/8, $0x3ece5d9894696837
+GLOBL bits3ece5d9894696837<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ec702381d4d5c52<>+0(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+8(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+16(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+24(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+32(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+40(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+48(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+56(SB)/8, $0x3ec702381d4d5c52
+GLOBL bits3ec702381d4d5c52<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbefeb4e1cafd19fd<>+0(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+8(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+16(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+24(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+32(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+40(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+48(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+56(SB)/8, $0xbefeb4e1cafd19fd
+GLOBL bitsbefeb4e1cafd19fd<>(SB), RODATA|NOPTR, $64
+
+DATA bits3f10d8ec60b55e79<>+0(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+8(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+16(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+24(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+32(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+40(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+48(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+56(SB)/8, $0x3f10d8ec60b55e79
+GLOBL bits3f10d8ec60b55e79<>(SB), RODATA|NOPTR, $64
+
+DATA bits3efb39dca5df6dad<>+0(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+8(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+16(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+24(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+32(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+40(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+48(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+56(SB)/8, $0x3efb39dca5df6dad
+GLOBL bits3efb39dca5df6dad<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbf435688fb6ea6db<>+0(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+8(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+16(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+24(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+32(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+40(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+48(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+56(SB)/8, $0xbf435688fb6ea6db
+GLOBL bitsbf435688fb6ea6db<>(SB), RODATA|NOPTR, $64
+
+DATA bits3f5bca6ce03750c2<>+0(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+8(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+16(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+24(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+32(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+40(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+48(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+56(SB)/8, $0x3f5bca6ce03750c2
+GLOBL bits3f5bca6ce03750c2<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbf2b6b6e21b0e75c<>+0(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+8(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+16(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+24(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+32(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+40(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+48(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+56(SB)/8, $0xbf2b6b6e21b0e75c
+GLOBL bitsbf2b6b6e21b0e75c<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbf9396685861e8c3<>+0(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+8(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+16(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+24(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+32(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+40(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+48(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+56(SB)/8, $0xbf9396685861e8c3
+GLOBL bitsbf9396685861e8c3<>(SB), RODATA|NOPTR, $64
+
+DATA bits3fba4f4e2a18d4fb<>+0(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+8(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+16(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+24(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+32(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+40(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+48(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+56(SB)/8, $0x3fba4f4e2a18d4fb
+GLOBL bits3fba4f4e2a18d4fb<>(SB), RODATA|NOPTR, $64
+
+DATA bits3fe45f306dc9c9cc<>+0(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+8(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+16(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+24(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+32(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+40(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+48(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+56(SB)/8, $0x3fe45f306dc9c9cc
+GLOBL bits3fe45f306dc9c9cc<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ff20dd750429b6d<>+0(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+8(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+16(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+24(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+32(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+40(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+48(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+56(SB)/8, $0x3ff20dd750429b6d
+GLOBL bits3ff20dd750429b6d<>(SB), RODATA|NOPTR, $64
+
+// func avx512Pow(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Pow(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	MOVQ  grid_first+0(AX), DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop527:
+	XORQ SI, SI
+
+block528:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done529
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip530
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done531
+
+skip530:
+	VBROADCASTSD (DI), Z0
+
+done531:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip517
+	JEQ     skip532
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done518
+	JMP     done533
 
-skip517:
+skip532:
 	VBROADCASTSD (DI), Z4
 
-done518:
+done533:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -9508,37 +10106,37 @@ done518:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block513
+	JMP          block528
 
-done514:
+done529:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip519
+	JEQ    skip534
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other521
+	JNE    other536
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip522
+	JEQ    skip537
 	VMOVSD (DI)(SI*1), X0
-	JMP    done523
+	JMP    done538
 
-skip522:
+skip537:
 	VBROADCASTSD (DI), Z0
 
-done523:
+done538:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip524
+	JEQ    skip539
 	VMOVSD (DI)(SI*1), X4
-	JMP    done525
+	JMP    done540
 
-skip524:
+skip539:
 	VBROADCASTSD (DI), Z4
 
-done525:
+done540:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -9669,35 +10267,35 @@ done525:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done520
+	JMP          done535
 
-other521:
+other536:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other526
+	JNE     other541
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip527
+	JEQ     skip542
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done528
+	JMP     done543
 
-skip527:
+skip542:
 	VBROADCASTSD (DI), Z0
 
-done528:
+done543:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip529
+	JEQ     skip544
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done530
+	JMP     done545
 
-skip529:
+skip544:
 	VBROADCASTSD (DI), Z4
 
-done530:
+done545:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -9828,33 +10426,33 @@ done530:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done520
+	JMP          done535
 
-other526:
+other541:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip531
+	JEQ       skip546
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done532
+	JMP       done547
 
-skip531:
+skip546:
 	VBROADCASTSD (DI), Z0
 
-done532:
+done547:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip533
+	JEQ       skip548
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done534
+	JMP       done549
 
-skip533:
+skip548:
 	VBROADCASTSD (DI), Z4
 
-done534:
+done549:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -9986,12 +10584,12 @@ done534:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done520:
-skip519:
+done535:
+skip534:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop512
+	JNZ  loop527
 	VZEROUPPER
 	RET
 
@@ -10031,52 +10629,52 @@ TEXT ·avx512Div(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop535:
+loop550:
 	XORQ SI, SI
 
-block536:
+block551:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done537
+	JGT     done552
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip538
+	JEQ     skip553
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done539
+	JMP     done554
 
-skip538:
+skip553:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done539:
+done554:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip540
+	JEQ     skip555
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done541
+	JMP     done556
 
-skip540:
+skip555:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done541:
+done556:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VDIVPD  Z6, Z2, Z2
@@ -10086,180 +10684,180 @@ done541:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block536
+	JMP     block551
 
-done537:
-block542:
+done552:
+block557:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done543
+	JGT     done558
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip544
+	JEQ     skip559
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done545
+	JMP     done560
 
-skip544:
+skip559:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done545:
+done560:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip546
+	JEQ     skip561
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done547
+	JMP     done562
 
-skip546:
+skip561:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done547:
+done562:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block542
+	JMP     block557
 
-done543:
-block548:
+done558:
+block563:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done549
+	JGT     done564
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip550
+	JEQ     skip565
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done551
+	JMP     done566
 
-skip550:
+skip565:
 	VBROADCASTSD (DI), Z0
 
-done551:
+done566:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip552
+	JEQ     skip567
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done553
+	JMP     done568
 
-skip552:
+skip567:
 	VBROADCASTSD (DI), Z4
 
-done553:
+done568:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block548
+	JMP     block563
 
-done549:
+done564:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip554
+	JEQ    skip569
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other556
+	JNE    other571
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip557
+	JEQ    skip572
 	VMOVSD (DI)(SI*1), X0
-	JMP    done558
+	JMP    done573
 
-skip557:
+skip572:
 	VBROADCASTSD (DI), Z0
 
-done558:
+done573:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip559
+	JEQ    skip574
 	VMOVSD (DI)(SI*1), X4
-	JMP    done560
+	JMP    done575
 
-skip559:
+skip574:
 	VBROADCASTSD (DI), Z4
 
-done560:
+done575:
 	VDIVPD Z4, Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done555
+	JMP    done570
 
-other556:
+other571:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other561
+	JNE     other576
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip562
+	JEQ     skip577
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done563
+	JMP     done578
 
-skip562:
+skip577:
 	VBROADCASTSD (DI), Z0
 
-done563:
+done578:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip564
+	JEQ     skip579
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done565
+	JMP     done580
 
-skip564:
+skip579:
 	VBROADCASTSD (DI), Z4
 
-done565:
+done580:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done555
+	JMP     done570
 
-other561:
+other576:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip566
+	JEQ       skip581
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done567
+	JMP       done582
 
-skip566:
+skip581:
 	VBROADCASTSD (DI), Z0
 
-done567:
+done582:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip568
+	JEQ       skip583
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done569
+	JMP       done584
 
-skip568:
+skip583:
 	VBROADCASTSD (DI), Z4
 
-done569:
+done584:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done555:
-skip554:
+done570:
+skip569:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop535
+	JNZ  loop550
 	VZEROUPPER
 	RET
 
@@ -10269,52 +10867,52 @@ TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop570:
+loop585:
 	XORQ SI, SI
 
-block571:
+block586:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done572
+	JGT     done587
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip573
+	JEQ     skip588
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done574
+	JMP     done589
 
-skip573:
+skip588:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done574:
+done589:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip575
+	JEQ     skip590
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done576
+	JMP     done591
 
-skip575:
+skip590:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done576:
+done591:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10332,41 +10930,41 @@ done576:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block571
+	JMP       block586
 
-done572:
-block577:
+done587:
+block592:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done578
+	JGT     done593
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip579
+	JEQ     skip594
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done580
+	JMP     done595
 
-skip579:
+skip594:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done580:
+done595:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip581
+	JEQ     skip596
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done582
+	JMP     done597
 
-skip581:
+skip596:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done582:
+done597:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10376,148 +10974,148 @@ done582:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block577
+	JMP       block592
 
-done578:
-block583:
+done593:
+block598:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done584
+	JGT     done599
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip585
+	JEQ     skip600
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done586
+	JMP     done601
 
-skip585:
+skip600:
 	VBROADCASTSD (DI), Z0
 
-done586:
+done601:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip587
+	JEQ     skip602
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done588
+	JMP     done603
 
-skip587:
+skip602:
 	VBROADCASTSD (DI), Z4
 
-done588:
+done603:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block583
+	JMP       block598
 
-done584:
+done599:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip589
+	JEQ    skip604
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other591
+	JNE    other606
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip592
+	JEQ    skip607
 	VMOVSD (DI)(SI*1), X0
-	JMP    done593
+	JMP    done608
 
-skip592:
+skip607:
 	VBROADCASTSD (DI), Z0
 
-done593:
+done608:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip594
+	JEQ    skip609
 	VMOVSD (DI)(SI*1), X4
-	JMP    done595
+	JMP    done610
 
-skip594:
+skip609:
 	VBROADCASTSD (DI), Z4
 
-done595:
+done610:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done590
+	JMP       done605
 
-other591:
+other606:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other596
+	JNE     other611
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip597
+	JEQ     skip612
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done598
+	JMP     done613
 
-skip597:
+skip612:
 	VBROADCASTSD (DI), Z0
 
-done598:
+done613:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip599
+	JEQ     skip614
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done600
+	JMP     done615
 
-skip599:
+skip614:
 	VBROADCASTSD (DI), Z4
 
-done600:
+done615:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done590
+	JMP       done605
 
-other596:
+other611:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip601
+	JEQ       skip616
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done602
+	JMP       done617
 
-skip601:
+skip616:
 	VBROADCASTSD (DI), Z0
 
-done602:
+done617:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip603
+	JEQ       skip618
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done604
+	JMP       done619
 
-skip603:
+skip618:
 	VBROADCASTSD (DI), Z4
 
-done604:
+done619:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done590:
-skip589:
+done605:
+skip604:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop570
+	JNZ  loop585
 	VZEROUPPER
 	RET
 
@@ -10527,52 +11125,52 @@ TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop605:
+loop620:
 	XORQ SI, SI
 
-block606:
+block621:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done607
+	JGT     done622
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip608
+	JEQ     skip623
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done609
+	JMP     done624
 
-skip608:
+skip623:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done609:
+done624:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip610
+	JEQ     skip625
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done611
+	JMP     done626
 
-skip610:
+skip625:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done611:
+done626:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10590,41 +11188,41 @@ done611:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block606
+	JMP       block621
 
-done607:
-block612:
+done622:
+block627:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done613
+	JGT     done628
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip614
+	JEQ     skip629
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done615
+	JMP     done630
 
-skip614:
+skip629:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done615:
+done630:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip616
+	JEQ     skip631
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done617
+	JMP     done632
 
-skip616:
+skip631:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done617:
+done632:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10634,148 +11232,148 @@ done617:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block612
+	JMP       block627
 
-done613:
-block618:
+done628:
+block633:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done619
+	JGT     done634
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip620
+	JEQ     skip635
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done621
+	JMP     done636
 
-skip620:
+skip635:
 	VBROADCASTSD (DI), Z0
 
-done621:
+done636:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip622
+	JEQ     skip637
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done623
+	JMP     done638
 
-skip622:
+skip637:
 	VBROADCASTSD (DI), Z4
 
-done623:
+done638:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block618
+	JMP       block633
 
-done619:
+done634:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip624
+	JEQ    skip639
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other626
+	JNE    other641
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip627
+	JEQ    skip642
 	VMOVSD (DI)(SI*1), X0
-	JMP    done628
+	JMP    done643
 
-skip627:
+skip642:
 	VBROADCASTSD (DI), Z0
 
-done628:
+done643:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip629
+	JEQ    skip644
 	VMOVSD (DI)(SI*1), X4
-	JMP    done630
+	JMP    done645
 
-skip629:
+skip644:
 	VBROADCASTSD (DI), Z4
 
-done630:
+done645:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done625
+	JMP       done640
 
-other626:
+other641:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other631
+	JNE     other646
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip632
+	JEQ     skip647
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done633
+	JMP     done648
 
-skip632:
+skip647:
 	VBROADCASTSD (DI), Z0
 
-done633:
+done648:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip634
+	JEQ     skip649
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done635
+	JMP     done650
 
-skip634:
+skip649:
 	VBROADCASTSD (DI), Z4
 
-done635:
+done650:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done625
+	JMP       done640
 
-other631:
+other646:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip636
+	JEQ       skip651
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done637
+	JMP       done652
 
-skip636:
+skip651:
 	VBROADCASTSD (DI), Z0
 
-done637:
+done652:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip638
+	JEQ       skip653
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done639
+	JMP       done654
 
-skip638:
+skip653:
 	VBROADCASTSD (DI), Z4
 
-done639:
+done654:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done625:
-skip624:
+done640:
+skip639:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop605
+	JNZ  loop620
 	VZEROUPPER
 	RET
 
@@ -10785,52 +11383,52 @@ TEXT ·avx512Less(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop640:
+loop655:
 	XORQ SI, SI
 
-block641:
+block656:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done642
+	JGT     done657
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip643
+	JEQ     skip658
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done644
+	JMP     done659
 
-skip643:
+skip658:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done644:
+done659:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip645
+	JEQ     skip660
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done646
+	JMP     done661
 
-skip645:
+skip660:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done646:
+done661:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -10848,41 +11446,41 @@ done646:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block641
+	JMP       block656
 
-done642:
-block647:
+done657:
+block662:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done648
+	JGT     done663
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip649
+	JEQ     skip664
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done650
+	JMP     done665
 
-skip649:
+skip664:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done650:
+done665:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip651
+	JEQ     skip666
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done652
+	JMP     done667
 
-skip651:
+skip666:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done652:
+done667:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -10892,148 +11490,148 @@ done652:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block647
+	JMP       block662
 
-done648:
-block653:
+done663:
+block668:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done654
+	JGT     done669
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip655
+	JEQ     skip670
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done656
+	JMP     done671
 
-skip655:
+skip670:
 	VBROADCASTSD (DI), Z0
 
-done656:
+done671:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip657
+	JEQ     skip672
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done658
+	JMP     done673
 
-skip657:
+skip672:
 	VBROADCASTSD (DI), Z4
 
-done658:
+done673:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block653
+	JMP       block668
 
-done654:
+done669:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip659
+	JEQ    skip674
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other661
+	JNE    other676
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip662
+	JEQ    skip677
 	VMOVSD (DI)(SI*1), X0
-	JMP    done663
+	JMP    done678
 
-skip662:
+skip677:
 	VBROADCASTSD (DI), Z0
 
-done663:
+done678:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip664
+	JEQ    skip679
 	VMOVSD (DI)(SI*1), X4
-	JMP    done665
+	JMP    done680
 
-skip664:
+skip679:
 	VBROADCASTSD (DI), Z4
 
-done665:
+done680:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done660
+	JMP       done675
 
-other661:
+other676:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other666
+	JNE     other681
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip667
+	JEQ     skip682
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done668
+	JMP     done683
 
-skip667:
+skip682:
 	VBROADCASTSD (DI), Z0
 
-done668:
+done683:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip669
+	JEQ     skip684
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done670
+	JMP     done685
 
-skip669:
+skip684:
 	VBROADCASTSD (DI), Z4
 
-done670:
+done685:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done660
+	JMP       done675
 
-other666:
+other681:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip671
+	JEQ       skip686
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done672
+	JMP       done687
 
-skip671:
+skip686:
 	VBROADCASTSD (DI), Z0
 
-done672:
+done687:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip673
+	JEQ       skip688
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done674
+	JMP       done689
 
-skip673:
+skip688:
 	VBROADCASTSD (DI), Z4
 
-done674:
+done689:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done660:
-skip659:
+done675:
+skip674:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop640
+	JNZ  loop655
 	VZEROUPPER
 	RET
 
@@ -11043,52 +11641,52 @@ TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop675:
+loop690:
 	XORQ SI, SI
 
-block676:
+block691:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done677
+	JGT     done692
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip678
+	JEQ     skip693
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done679
+	JMP     done694
 
-skip678:
+skip693:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done679:
+done694:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip680
+	JEQ     skip695
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done681
+	JMP     done696
 
-skip680:
+skip695:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done681:
+done696:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11106,41 +11704,41 @@ done681:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block676
+	JMP       block691
 
-done677:
-block682:
+done692:
+block697:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done683
+	JGT     done698
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip684
+	JEQ     skip699
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done685
+	JMP     done700
 
-skip684:
+skip699:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done685:
+done700:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip686
+	JEQ     skip701
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done687
+	JMP     done702
 
-skip686:
+skip701:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done687:
+done702:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11150,148 +11748,148 @@ done687:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block682
+	JMP       block697
 
-done683:
-block688:
+done698:
+block703:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done689
+	JGT     done704
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip690
+	JEQ     skip705
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done691
+	JMP     done706
 
-skip690:
+skip705:
 	VBROADCASTSD (DI), Z0
 
-done691:
+done706:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip692
+	JEQ     skip707
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done693
+	JMP     done708
 
-skip692:
+skip707:
 	VBROADCASTSD (DI), Z4
 
-done693:
+done708:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block688
+	JMP       block703
 
-done689:
+done704:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip694
+	JEQ    skip709
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other696
+	JNE    other711
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip697
+	JEQ    skip712
 	VMOVSD (DI)(SI*1), X0
-	JMP    done698
+	JMP    done713
 
-skip697:
+skip712:
 	VBROADCASTSD (DI), Z0
 
-done698:
+done713:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip699
+	JEQ    skip714
 	VMOVSD (DI)(SI*1), X4
-	JMP    done700
+	JMP    done715
 
-skip699:
+skip714:
 	VBROADCASTSD (DI), Z4
 
-done700:
+done715:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done695
+	JMP       done710
 
-other696:
+other711:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other701
+	JNE     other716
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip702
+	JEQ     skip717
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done703
+	JMP     done718
 
-skip702:
+skip717:
 	VBROADCASTSD (DI), Z0
 
-done703:
+done718:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip704
+	JEQ     skip719
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done705
+	JMP     done720
 
-skip704:
+skip719:
 	VBROADCASTSD (DI), Z4
 
-done705:
+done720:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done695
+	JMP       done710
 
-other701:
+other716:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip706
+	JEQ       skip721
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done707
+	JMP       done722
 
-skip706:
+skip721:
 	VBROADCASTSD (DI), Z0
 
-done707:
+done722:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip708
+	JEQ       skip723
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done709
+	JMP       done724
 
-skip708:
+skip723:
 	VBROADCASTSD (DI), Z4
 
-done709:
+done724:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done695:
-skip694:
+done710:
+skip709:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop675
+	JNZ  loop690
 	VZEROUPPER
 	RET
 
@@ -11301,52 +11899,52 @@ TEXT ·avx512Equal(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop710:
+loop725:
 	XORQ SI, SI
 
-block711:
+block726:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done712
+	JGT     done727
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip713
+	JEQ     skip728
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done714
+	JMP     done729
 
-skip713:
+skip728:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done714:
+done729:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip715
+	JEQ     skip730
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done716
+	JMP     done731
 
-skip715:
+skip730:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done716:
+done731:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11364,41 +11962,41 @@ done716:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block711
+	JMP       block726
 
-done712:
-block717:
+done727:
+block732:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done718
+	JGT     done733
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip719
+	JEQ     skip734
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done720
+	JMP     done735
 
-skip719:
+skip734:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done720:
+done735:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip721
+	JEQ     skip736
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done722
+	JMP     done737
 
-skip721:
+skip736:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done722:
+done737:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11408,148 +12006,148 @@ done722:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block717
+	JMP       block732
 
-done718:
-block723:
+done733:
+block738:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done724
+	JGT     done739
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip725
+	JEQ     skip740
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done726
+	JMP     done741
 
-skip725:
+skip740:
 	VBROADCASTSD (DI), Z0
 
-done726:
+done741:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip727
+	JEQ     skip742
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done728
+	JMP     done743
 
-skip727:
+skip742:
 	VBROADCASTSD (DI), Z4
 
-done728:
+done743:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block723
+	JMP       block738
 
-done724:
+done739:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip729
+	JEQ    skip744
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other731
+	JNE    other746
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip732
+	JEQ    skip747
 	VMOVSD (DI)(SI*1), X0
-	JMP    done733
+	JMP    done748
 
-skip732:
+skip747:
 	VBROADCASTSD (DI), Z0
 
-done733:
+done748:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip734
+	JEQ    skip749
 	VMOVSD (DI)(SI*1), X4
-	JMP    done735
+	JMP    done750
 
-skip734:
+skip749:
 	VBROADCASTSD (DI), Z4
 
-done735:
+done750:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done730
+	JMP       done745
 
-other731:
+other746:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other736
+	JNE     other751
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip737
+	JEQ     skip752
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done738
+	JMP     done753
 
-skip737:
+skip752:
 	VBROADCASTSD (DI), Z0
 
-done738:
+done753:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip739
+	JEQ     skip754
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done740
+	JMP     done755
 
-skip739:
+skip754:
 	VBROADCASTSD (DI), Z4
 
-done740:
+done755:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done730
+	JMP       done745
 
-other736:
+other751:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip741
+	JEQ       skip756
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done742
+	JMP       done757
 
-skip741:
+skip756:
 	VBROADCASTSD (DI), Z0
 
-done742:
+done757:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip743
+	JEQ       skip758
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done744
+	JMP       done759
 
-skip743:
+skip758:
 	VBROADCASTSD (DI), Z4
 
-done744:
+done759:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done730:
-skip729:
+done745:
+skip744:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop710
+	JNZ  loop725
 	VZEROUPPER
 	RET
 
@@ -11559,52 +12157,52 @@ TEXT ·avx512Mask(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop745:
+loop760:
 	XORQ SI, SI
 
-block746:
+block761:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done747
+	JGT     done762
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip748
+	JEQ     skip763
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done749
+	JMP     done764
 
-skip748:
+skip763:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done749:
+done764:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip750
+	JEQ     skip765
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done751
+	JMP     done766
 
-skip750:
+skip765:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done751:
+done766:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11622,41 +12220,41 @@ done751:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block746
+	JMP       block761
 
-done747:
-block752:
+done762:
+block767:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done753
+	JGT     done768
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip754
+	JEQ     skip769
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done755
+	JMP     done770
 
-skip754:
+skip769:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done755:
+done770:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip756
+	JEQ     skip771
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done757
+	JMP     done772
 
-skip756:
+skip771:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done757:
+done772:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11666,148 +12264,148 @@ done757:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block752
+	JMP       block767
 
-done753:
-block758:
+done768:
+block773:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done759
+	JGT     done774
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip760
+	JEQ     skip775
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done761
+	JMP     done776
 
-skip760:
+skip775:
 	VBROADCASTSD (DI), Z0
 
-done761:
+done776:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip762
+	JEQ     skip777
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done763
+	JMP     done778
 
-skip762:
+skip777:
 	VBROADCASTSD (DI), Z4
 
-done763:
+done778:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block758
+	JMP       block773
 
-done759:
+done774:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip764
+	JEQ    skip779
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other766
+	JNE    other781
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip767
+	JEQ    skip782
 	VMOVSD (DI)(SI*1), X0
-	JMP    done768
+	JMP    done783
 
-skip767:
+skip782:
 	VBROADCASTSD (DI), Z0
 
-done768:
+done783:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip769
+	JEQ    skip784
 	VMOVSD (DI)(SI*1), X4
-	JMP    done770
+	JMP    done785
 
-skip769:
+skip784:
 	VBROADCASTSD (DI), Z4
 
-done770:
+done785:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done765
+	JMP       done780
 
-other766:
+other781:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other771
+	JNE     other786
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip772
+	JEQ     skip787
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done773
+	JMP     done788
 
-skip772:
+skip787:
 	VBROADCASTSD (DI), Z0
 
-done773:
+done788:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip774
+	JEQ     skip789
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done775
+	JMP     done790
 
-skip774:
+skip789:
 	VBROADCASTSD (DI), Z4
 
-done775:
+done790:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done765
+	JMP       done780
 
-other771:
+other786:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip776
+	JEQ       skip791
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done777
+	JMP       done792
 
-skip776:
+skip791:
 	VBROADCASTSD (DI), Z0
 
-done777:
+done792:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip778
+	JEQ       skip793
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done779
+	JMP       done794
 
-skip778:
+skip793:
 	VBROADCASTSD (DI), Z4
 
-done779:
+done794:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done765:
-skip764:
+done780:
+skip779:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop745
+	JNZ  loop760
 	VZEROUPPER
 	RET
 
@@ -11817,52 +12415,52 @@ TEXT ·avx512Select(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop780:
+loop795:
 	XORQ SI, SI
 
-block781:
+block796:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done782
+	JGT     done797
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip783
+	JEQ     skip798
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done784
+	JMP     done799
 
-skip783:
+skip798:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done784:
+done799:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip785
+	JEQ     skip800
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done786
+	JMP     done801
 
-skip785:
+skip800:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done786:
+done801:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11880,41 +12478,41 @@ done786:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block781
+	JMP       block796
 
-done782:
-block787:
+done797:
+block802:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done788
+	JGT     done803
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip789
+	JEQ     skip804
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done790
+	JMP     done805
 
-skip789:
+skip804:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done790:
+done805:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip791
+	JEQ     skip806
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done792
+	JMP     done807
 
-skip791:
+skip806:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done792:
+done807:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11924,148 +12522,148 @@ done792:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block787
+	JMP       block802
 
-done788:
-block793:
+done803:
+block808:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done794
+	JGT     done809
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip795
+	JEQ     skip810
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done796
+	JMP     done811
 
-skip795:
+skip810:
 	VBROADCASTSD (DI), Z0
 
-done796:
+done811:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip797
+	JEQ     skip812
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done798
+	JMP     done813
 
-skip797:
+skip812:
 	VBROADCASTSD (DI), Z4
 
-done798:
+done813:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block793
+	JMP       block808
 
-done794:
+done809:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip799
+	JEQ    skip814
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other801
+	JNE    other816
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip802
+	JEQ    skip817
 	VMOVSD (DI)(SI*1), X0
-	JMP    done803
+	JMP    done818
 
-skip802:
+skip817:
 	VBROADCASTSD (DI), Z0
 
-done803:
+done818:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip804
+	JEQ    skip819
 	VMOVSD (DI)(SI*1), X4
-	JMP    done805
+	JMP    done820
 
-skip804:
+skip819:
 	VBROADCASTSD (DI), Z4
 
-done805:
+done820:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done800
+	JMP       done815
 
-other801:
+other816:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other806
+	JNE     other821
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip807
+	JEQ     skip822
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done808
+	JMP     done823
 
-skip807:
+skip822:
 	VBROADCASTSD (DI), Z0
 
-done808:
+done823:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip809
+	JEQ     skip824
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done810
+	JMP     done825
 
-skip809:
+skip824:
 	VBROADCASTSD (DI), Z4
 
-done810:
+done825:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done800
+	JMP       done815
 
-other806:
+other821:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip811
+	JEQ       skip826
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done812
+	JMP       done827
 
-skip811:
+skip826:
 	VBROADCASTSD (DI), Z0
 
-done812:
+done827:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip813
+	JEQ       skip828
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done814
+	JMP       done829
 
-skip813:
+skip828:
 	VBROADCASTSD (DI), Z4
 
-done814:
+done829:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done800:
-skip799:
+done815:
+skip814:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop780
+	JNZ  loop795
 	VZEROUPPER
 	RET
 
@@ -12075,52 +12673,52 @@ TEXT ·avx512Discard(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop815:
+loop830:
 	XORQ SI, SI
 
-block816:
+block831:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done817
+	JGT     done832
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip818
+	JEQ     skip833
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done819
+	JMP     done834
 
-skip818:
+skip833:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done819:
+done834:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip820
+	JEQ     skip835
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done821
+	JMP     done836
 
-skip820:
+skip835:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done821:
+done836:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12150,41 +12748,41 @@ done821:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block816
+	JMP       block831
 
-done817:
-block822:
+done832:
+block837:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done823
+	JGT     done838
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip824
+	JEQ     skip839
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done825
+	JMP     done840
 
-skip824:
+skip839:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done825:
+done840:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip826
+	JEQ     skip841
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done827
+	JMP     done842
 
-skip826:
+skip841:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done827:
+done842:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12200,37 +12798,37 @@ done827:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block822
+	JMP       block837
 
-done823:
-block828:
+done838:
+block843:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done829
+	JGT     done844
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip830
+	JEQ     skip845
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done831
+	JMP     done846
 
-skip830:
+skip845:
 	VBROADCASTSD (DI), Z0
 
-done831:
+done846:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip832
+	JEQ     skip847
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done833
+	JMP     done848
 
-skip832:
+skip847:
 	VBROADCASTSD (DI), Z4
 
-done833:
+done848:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12239,37 +12837,37 @@ done833:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block828
+	JMP       block843
 
-done829:
+done844:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip834
+	JEQ    skip849
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other836
+	JNE    other851
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip837
+	JEQ    skip852
 	VMOVSD (DI)(SI*1), X0
-	JMP    done838
+	JMP    done853
 
-skip837:
+skip852:
 	VBROADCASTSD (DI), Z0
 
-done838:
+done853:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip839
+	JEQ    skip854
 	VMOVSD (DI)(SI*1), X4
-	JMP    done840
+	JMP    done855
 
-skip839:
+skip854:
 	VBROADCASTSD (DI), Z4
 
-done840:
+done855:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12277,35 +12875,35 @@ done840:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done835
+	JMP       done850
 
-other836:
+other851:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other841
+	JNE     other856
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip842
+	JEQ     skip857
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done843
+	JMP     done858
 
-skip842:
+skip857:
 	VBROADCASTSD (DI), Z0
 
-done843:
+done858:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip844
+	JEQ     skip859
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done845
+	JMP     done860
 
-skip844:
+skip859:
 	VBROADCASTSD (DI), Z4
 
-done845:
+done860:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12313,33 +12911,33 @@ done845:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done835
+	JMP       done850
 
-other841:
+other856:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip846
+	JEQ       skip861
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done847
+	JMP       done862
 
-skip846:
+skip861:
 	VBROADCASTSD (DI), Z0
 
-done847:
+done862:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip848
+	JEQ       skip863
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done849
+	JMP       done864
 
-skip848:
+skip863:
 	VBROADCASTSD (DI), Z4
 
-done849:
+done864:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12348,12 +12946,12 @@ done849:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done835:
-skip834:
+done850:
+skip849:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop815
+	JNZ  loop830
 	VZEROUPPER
 	RET
 
@@ -12363,16 +12961,16 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop850:
+loop865:
 	XORQ SI, SI
 
-block851:
+block866:
 	LEAQ   512(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done852
+	JGT    done867
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -12384,24 +12982,24 @@ block851:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop853:
+loop868:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip854
+	JEQ         skip869
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip855
+	JEQ         skip870
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip856
+	JEQ         skip871
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip857
+	JEQ         skip872
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
@@ -12426,9 +13024,9 @@ loop853:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VMULPD      448(R11)(SI*1), Z8, Z8
 	VFMADD231PD 448(R10)(SI*1), Z8, Z7
-	JMP         done858
+	JMP         done873
 
-skip857:
+skip872:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12455,10 +13053,10 @@ skip857:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  448(R10)(SI*1), Z8, Z7
 
-done858:
-	JMP done859
+done873:
+	JMP done874
 
-skip856:
+skip871:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -12476,18 +13074,18 @@ skip856:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VFMADD231PD 448(R10)(SI*1), Z8, Z7
 
-done859:
-	JMP done860
+done874:
+	JMP done875
 
-skip855:
+skip870:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip861
+	JEQ          skip876
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip862
+	JEQ          skip877
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -12512,9 +13110,9 @@ skip855:
 	VMOVUPD      448(R9)(SI*1), Z8
 	VMULPD       448(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z7
-	JMP          done863
+	JMP          done878
 
-skip862:
+skip877:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12541,10 +13139,10 @@ skip862:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z7
 
-done863:
-	JMP done864
+done878:
+	JMP done879
 
-skip861:
+skip876:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -12562,24 +13160,24 @@ skip861:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z7
 
-done864:
-done860:
-	JMP done865
+done879:
+done875:
+	JMP done880
 
-skip854:
+skip869:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip866
+	JEQ          skip881
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip867
+	JEQ          skip882
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip868
+	JEQ          skip883
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
@@ -12596,9 +13194,9 @@ skip854:
 	VFMADD231PD  384(R9)(SI*1), Z8, Z6
 	VMULPD       448(R10)(SI*1), Z9, Z8
 	VFMADD231PD  448(R9)(SI*1), Z8, Z7
-	JMP          done869
+	JMP          done884
 
-skip868:
+skip883:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
@@ -12617,10 +13215,10 @@ skip868:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  448(R9)(SI*1), Z8, Z7
 
-done869:
-	JMP done870
+done884:
+	JMP done885
 
-skip867:
+skip882:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 	VFMADD231PD 128(R9)(SI*1), Z9, Z2
@@ -12630,18 +13228,18 @@ skip867:
 	VFMADD231PD 384(R9)(SI*1), Z9, Z6
 	VFMADD231PD 448(R9)(SI*1), Z9, Z7
 
-done870:
-	JMP done871
+done885:
+	JMP done886
 
-skip866:
+skip881:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip872
+	JEQ          skip887
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip873
+	JEQ          skip888
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
@@ -12658,9 +13256,9 @@ skip866:
 	VFMADD231PD  Z11, Z8, Z6
 	VMULPD       448(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z7
-	JMP          done874
+	JMP          done889
 
-skip873:
+skip888:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -12679,10 +13277,10 @@ skip873:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z7
 
-done874:
-	JMP done875
+done889:
+	JMP done890
 
-skip872:
+skip887:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 	VFMADD231PD Z11, Z9, Z2
@@ -12692,12 +13290,12 @@ skip872:
 	VFMADD231PD Z11, Z9, Z6
 	VFMADD231PD Z11, Z9, Z7
 
-done875:
-done871:
-done865:
+done890:
+done886:
+done880:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop853
+	JNZ     loop868
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
@@ -12707,13 +13305,13 @@ done865:
 	VMOVUPD Z6, 384(CX)(SI*1)
 	VMOVUPD Z7, 448(CX)(SI*1)
 	ADDQ    $0x00000200, SI
-	JMP     block851
+	JMP     block866
 
-done852:
-block876:
+done867:
+block891:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done877
+	JGT    done892
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -12721,24 +13319,24 @@ block876:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop878:
+loop893:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip879
+	JEQ         skip894
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip880
+	JEQ         skip895
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip881
+	JEQ         skip896
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip882
+	JEQ         skip897
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
@@ -12751,9 +13349,9 @@ loop878:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VMULPD      192(R11)(SI*1), Z8, Z8
 	VFMADD231PD 192(R10)(SI*1), Z8, Z3
-	JMP         done883
+	JMP         done898
 
-skip882:
+skip897:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12768,10 +13366,10 @@ skip882:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  192(R10)(SI*1), Z8, Z3
 
-done883:
-	JMP done884
+done898:
+	JMP done899
 
-skip881:
+skip896:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -12781,18 +13379,18 @@ skip881:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VFMADD231PD 192(R10)(SI*1), Z8, Z3
 
-done884:
-	JMP done885
+done899:
+	JMP done900
 
-skip880:
+skip895:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip886
+	JEQ          skip901
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip887
+	JEQ          skip902
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -12805,9 +13403,9 @@ skip880:
 	VMOVUPD      192(R9)(SI*1), Z8
 	VMULPD       192(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z3
-	JMP          done888
+	JMP          done903
 
-skip887:
+skip902:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12822,10 +13420,10 @@ skip887:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z3
 
-done888:
-	JMP done889
+done903:
+	JMP done904
 
-skip886:
+skip901:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -12835,24 +13433,24 @@ skip886:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z3
 
-done889:
-done885:
-	JMP done890
+done904:
+done900:
+	JMP done905
 
-skip879:
+skip894:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip891
+	JEQ          skip906
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip892
+	JEQ          skip907
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip893
+	JEQ          skip908
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
@@ -12861,9 +13459,9 @@ skip879:
 	VFMADD231PD  128(R9)(SI*1), Z8, Z2
 	VMULPD       192(R10)(SI*1), Z9, Z8
 	VFMADD231PD  192(R9)(SI*1), Z8, Z3
-	JMP          done894
+	JMP          done909
 
-skip893:
+skip908:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
@@ -12874,27 +13472,27 @@ skip893:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  192(R9)(SI*1), Z8, Z3
 
-done894:
-	JMP done895
+done909:
+	JMP done910
 
-skip892:
+skip907:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 	VFMADD231PD 128(R9)(SI*1), Z9, Z2
 	VFMADD231PD 192(R9)(SI*1), Z9, Z3
 
-done895:
-	JMP done896
+done910:
+	JMP done911
 
-skip891:
+skip906:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip897
+	JEQ          skip912
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip898
+	JEQ          skip913
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
@@ -12903,9 +13501,9 @@ skip891:
 	VFMADD231PD  Z11, Z8, Z2
 	VMULPD       192(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z3
-	JMP          done899
+	JMP          done914
 
-skip898:
+skip913:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -12916,65 +13514,65 @@ skip898:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z3
 
-done899:
-	JMP done900
+done914:
+	JMP done915
 
-skip897:
+skip912:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 	VFMADD231PD Z11, Z9, Z2
 	VFMADD231PD Z11, Z9, Z3
 
-done900:
-done896:
-done890:
+done915:
+done911:
+done905:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop878
+	JNZ     loop893
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block876
+	JMP     block891
 
-done877:
-block901:
+done892:
+block916:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done902
+	JGT    done917
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop903:
+loop918:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip904
+	JEQ         skip919
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip905
+	JEQ         skip920
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip906
+	JEQ         skip921
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip907
+	JEQ         skip922
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VMULPD      64(R11)(SI*1), Z8, Z8
 	VFMADD231PD 64(R10)(SI*1), Z8, Z1
-	JMP         done908
+	JMP         done923
 
-skip907:
+skip922:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12983,36 +13581,36 @@ skip907:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  64(R10)(SI*1), Z8, Z1
 
-done908:
-	JMP done909
+done923:
+	JMP done924
 
-skip906:
+skip921:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VFMADD231PD 64(R10)(SI*1), Z8, Z1
 
-done909:
-	JMP done910
+done924:
+	JMP done925
 
-skip905:
+skip920:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip911
+	JEQ          skip926
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip912
+	JEQ          skip927
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMOVUPD      64(R9)(SI*1), Z8
 	VMULPD       64(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z1
-	JMP          done913
+	JMP          done928
 
-skip912:
+skip927:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13021,311 +13619,222 @@ skip912:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z1
 
-done913:
-	JMP done914
+done928:
+	JMP done929
 
-skip911:
+skip926:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z1
 
-done914:
-done910:
-	JMP done915
+done929:
+done925:
+	JMP done930
 
-skip904:
+skip919:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip916
+	JEQ          skip931
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip917
+	JEQ          skip932
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip918
+	JEQ          skip933
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
 	VFMADD231PD  64(R9)(SI*1), Z8, Z1
-	JMP          done919
+	JMP          done934
 
-skip918:
+skip933:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  64(R9)(SI*1), Z8, Z1
 
-done919:
-	JMP done920
+done934:
+	JMP done935
 
-skip917:
+skip932:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 
-done920:
-	JMP done921
+done935:
+	JMP done936
 
-skip916:
+skip931:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip922
+	JEQ          skip937
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip923
+	JEQ          skip938
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z1
-	JMP          done924
+	JMP          done939
 
-skip923:
+skip938:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z1
 
-done924:
-	JMP done925
+done939:
+	JMP done940
 
-skip922:
+skip937:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 
-done925:
-done921:
-done915:
+done940:
+done936:
+done930:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop903
+	JNZ     loop918
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block901
+	JMP     block916
 
-done902:
-block926:
+done917:
+block941:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done927
+	JGT    done942
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop928:
+loop943:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip929
+	JEQ         skip944
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip930
+	JEQ         skip945
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip931
+	JEQ         skip946
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip932
+	JEQ         skip947
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
-	JMP         done933
+	JMP         done948
 
-skip932:
+skip947:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  (R10)(SI*1), Z8, Z0
 
-done933:
-	JMP done934
+done948:
+	JMP done949
 
-skip931:
+skip946:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 
-done934:
-	JMP done935
+done949:
+	JMP done950
 
-skip930:
+skip945:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip936
+	JEQ          skip951
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip937
+	JEQ          skip952
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done938
+	JMP          done953
 
-skip937:
+skip952:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done938:
-	JMP done939
+done953:
+	JMP done954
 
-skip936:
+skip951:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 
-done939:
-done935:
-	JMP done940
+done954:
+done950:
+	JMP done955
 
-skip929:
+skip944:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip941
+	JEQ          skip956
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip942
+	JEQ          skip957
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip943
+	JEQ          skip958
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
-	JMP          done944
+	JMP          done959
 
-skip943:
+skip958:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
-
-done944:
-	JMP done945
-
-skip942:
-	VFMADD231PD (R9)(SI*1), Z9, Z0
-
-done945:
-	JMP done946
-
-skip941:
-	VBROADCASTSD (R9), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip947
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip948
-	VMULPD       (R9)(SI*1), Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done949
-
-skip948:
-	VBROADCASTSD (R9), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-
-done949:
-	JMP done950
-
-skip947:
-	VFMADD231PD Z11, Z9, Z0
-
-done950:
-done946:
-done940:
-	LEAQ    combineTerm__size+0(DI), DI
-	DECQ    R8
-	JNZ     loop928
-	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block926
-
-done927:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip951
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other953
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop954:
-	MOVQ        combineTerm_a+8(DI), R9
-	IMULQ       DX, R9
-	ADDQ        combineTerm_a+0(DI), R9
-	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip955
-	MOVQ        combineTerm_c+8(DI), R10
-	IMULQ       DX, R10
-	ADDQ        combineTerm_c+0(DI), R10
-	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip956
-	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip957
-	MOVQ        combineTerm_b+8(DI), R11
-	IMULQ       DX, R11
-	ADDQ        combineTerm_b+0(DI), R11
-	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip958
-	VMOVSD      (R9)(SI*1), X9
-	VMOVSD      (R11)(SI*1), X10
-	VMULPD      Z10, Z9, Z8
-	VMOVSD      (R10)(SI*1), X11
-	VFMADD231PD Z11, Z8, Z0
-	JMP         done959
-
-skip958:
-	VBROADCASTSD (R11), Z10
-	VMOVSD       (R9)(SI*1), X9
-	VMULPD       Z10, Z9, Z8
-	VMOVSD       (R10)(SI*1), X11
-	VFMADD231PD  Z11, Z8, Z0
 
 done959:
 	JMP done960
 
 skip957:
-	VMOVSD      (R9)(SI*1), X9
-	VMOVSD      (R10)(SI*1), X11
-	VFMADD231PD Z11, Z9, Z0
+	VFMADD231PD (R9)(SI*1), Z9, Z0
 
 done960:
 	JMP done961
 
 skip956:
-	VBROADCASTSD (R10), Z11
+	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
 	JEQ          skip962
-	MOVQ         combineTerm_b+8(DI), R10
-	IMULQ        DX, R10
-	ADDQ         combineTerm_b+0(DI), R10
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
 	JEQ          skip963
-	VMOVSD       (R9)(SI*1), X9
-	VMOVSD       (R10)(SI*1), X10
-	VMULPD       Z10, Z9, Z8
+	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	JMP          done964
 
 skip963:
-	VBROADCASTSD (R10), Z10
-	VMOVSD       (R9)(SI*1), X9
+	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
@@ -13333,390 +13842,479 @@ done964:
 	JMP done965
 
 skip962:
-	VMOVSD      (R9)(SI*1), X9
 	VFMADD231PD Z11, Z9, Z0
 
 done965:
 done961:
-	JMP done966
+done955:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop943
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block941
 
-skip955:
+done942:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip966
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other968
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop969:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip970
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip971
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip972
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip973
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R11)(SI*1), X10
+	VMULPD      Z10, Z9, Z8
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Z11, Z8, Z0
+	JMP         done974
+
+skip973:
+	VBROADCASTSD (R11), Z10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VMOVSD       (R10)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+
+done974:
+	JMP done975
+
+skip972:
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Z11, Z9, Z0
+
+done975:
+	JMP done976
+
+skip971:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip977
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip978
+	VMOVSD       (R9)(SI*1), X9
+	VMOVSD       (R10)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done979
+
+skip978:
+	VBROADCASTSD (R10), Z10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done979:
+	JMP done980
+
+skip977:
+	VMOVSD      (R9)(SI*1), X9
+	VFMADD231PD Z11, Z9, Z0
+
+done980:
+done976:
+	JMP done981
+
+skip970:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip967
+	JEQ          skip982
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip968
+	JEQ          skip983
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip969
+	JEQ          skip984
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done970
+	JMP          done985
 
-skip969:
+skip984:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done970:
-	JMP done971
+done985:
+	JMP done986
 
-skip968:
+skip983:
 	VMOVSD      (R9)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
-done971:
-	JMP done972
+done986:
+	JMP done987
 
-skip967:
+skip982:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip973
+	JEQ          skip988
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip974
+	JEQ          skip989
 	VMOVSD       (R9)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done975
+	JMP          done990
 
-skip974:
+skip989:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done975:
-	JMP done976
+done990:
+	JMP done991
 
-skip973:
+skip988:
 	VFMADD231PD Z11, Z9, Z0
 
-done976:
-done972:
-done966:
+done991:
+done987:
+done981:
 	LEAQ   combineTerm__size+0(DI), DI
 	DECQ   R8
-	JNZ    loop954
+	JNZ    loop969
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done952
+	JMP    done967
 
-other953:
+other968:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other977
+	JNE    other992
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop978:
+loop993:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip979
+	JEQ         skip994
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip980
+	JEQ         skip995
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip981
+	JEQ         skip996
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip982
+	JEQ         skip997
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R11)(SI*1), X10
 	VMULPD      Z10, Z9, Z8
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Z11, Z8, Z0
-	JMP         done983
+	JMP         done998
 
-skip982:
+skip997:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD      (R10)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done983:
-	JMP done984
+done998:
+	JMP done999
 
-skip981:
+skip996:
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
-done984:
-	JMP done985
+done999:
+	JMP done1000
 
-skip980:
+skip995:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip986
+	JEQ          skip1001
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip987
+	JEQ          skip1002
 	VMOVUPD      (R9)(SI*1), X9
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done988
+	JMP          done1003
 
-skip987:
+skip1002:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done988:
-	JMP done989
+done1003:
+	JMP done1004
 
-skip986:
+skip1001:
 	VMOVUPD     (R9)(SI*1), X9
 	VFMADD231PD Z11, Z9, Z0
 
-done989:
-done985:
-	JMP done990
+done1004:
+done1000:
+	JMP done1005
 
-skip979:
+skip994:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip991
+	JEQ          skip1006
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip992
+	JEQ          skip1007
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip993
+	JEQ          skip1008
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done994
+	JMP          done1009
 
-skip993:
+skip1008:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done994:
-	JMP done995
+done1009:
+	JMP done1010
 
-skip992:
+skip1007:
 	VMOVUPD     (R9)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
-done995:
-	JMP done996
+done1010:
+	JMP done1011
 
-skip991:
+skip1006:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip997
+	JEQ          skip1012
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip998
+	JEQ          skip1013
 	VMOVUPD      (R9)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done999
+	JMP          done1014
 
-skip998:
+skip1013:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done999:
-	JMP done1000
+done1014:
+	JMP done1015
 
-skip997:
+skip1012:
 	VFMADD231PD Z11, Z9, Z0
 
-done1000:
-done996:
-done990:
+done1015:
+done1011:
+done1005:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop978
+	JNZ     loop993
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done952
+	JMP     done967
 
-other977:
+other992:
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1001:
+loop1016:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1002
+	JEQ         skip1017
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1003
+	JEQ         skip1018
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1004
+	JEQ         skip1019
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1005
+	JEQ         skip1020
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VMOVUPD.Z   (R11)(SI*1), K1, Z10
 	VMULPD      Z10, Z9, Z8
 	VMOVUPD.Z   (R10)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z8, Z0
-	JMP         done1006
+	JMP         done1021
 
-skip1005:
+skip1020:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R10)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1006:
-	JMP done1007
+done1021:
+	JMP done1022
 
-skip1004:
+skip1019:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VMOVUPD.Z   (R10)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z9, Z0
 
-done1007:
-	JMP done1008
+done1022:
+	JMP done1023
 
-skip1003:
+skip1018:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1009
+	JEQ          skip1024
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1010
+	JEQ          skip1025
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMOVUPD.Z    (R10)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1011
+	JMP          done1026
 
-skip1010:
+skip1025:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1011:
-	JMP done1012
+done1026:
+	JMP done1027
 
-skip1009:
+skip1024:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VFMADD231PD Z11, Z9, Z0
 
-done1012:
-done1008:
-	JMP done1013
+done1027:
+done1023:
+	JMP done1028
 
-skip1002:
+skip1017:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1014
+	JEQ          skip1029
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1015
+	JEQ          skip1030
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1016
+	JEQ          skip1031
 	VMOVUPD.Z    (R10)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R9)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1017
+	JMP          done1032
 
-skip1016:
+skip1031:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R9)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1017:
-	JMP done1018
+done1032:
+	JMP done1033
 
-skip1015:
+skip1030:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z9, Z0
 
-done1018:
-	JMP done1019
+done1033:
+	JMP done1034
 
-skip1014:
+skip1029:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1020
+	JEQ          skip1035
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1021
+	JEQ          skip1036
 	VMOVUPD.Z    (R9)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1022
+	JMP          done1037
 
-skip1021:
+skip1036:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1022:
-	JMP done1023
+done1037:
+	JMP done1038
 
-skip1020:
+skip1035:
 	VFMADD231PD Z11, Z9, Z0
 
-done1023:
-done1019:
-done1013:
+done1038:
+done1034:
+done1028:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop1001
+	JNZ     loop1016
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done952:
-skip951:
+done967:
+skip966:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop850
+	JNZ  loop865
 	VZEROUPPER
 	RET
 
@@ -13726,10 +14324,10 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1024:
+loop1039:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13739,10 +14337,10 @@ loop1024:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block1025:
+block1040:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1026
+	JGT         done1041
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -13756,13 +14354,13 @@ block1025:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block1025
+	JMP         block1040
 
-done1026:
-block1027:
+done1041:
+block1042:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1028
+	JGT         done1043
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -13770,51 +14368,51 @@ block1027:
 	VMOVUPD     Z0, (CX)(DI*1)
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block1027
+	JMP         block1042
 
-done1028:
-block1029:
+done1043:
+block1044:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1030
+	JGT         done1045
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block1029
+	JMP         block1044
 
-done1030:
+done1045:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1031
+	JEQ         skip1046
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1033
+	JNE         other1048
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done1032
+	JMP         done1047
 
-other1033:
+other1048:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1034
+	JNE         other1049
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done1032
+	JMP         done1047
 
-other1034:
+other1049:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done1032:
-skip1031:
+done1047:
+skip1046:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1024
+	JNZ  loop1039
 	VZEROUPPER
 	RET
 
@@ -13824,10 +14422,10 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1035:
+loop1050:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13844,10 +14442,10 @@ loop1035:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block1036:
+block1051:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1037
+	JGT         done1052
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -13865,13 +14463,13 @@ block1036:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block1036
+	JMP         block1051
 
-done1037:
-block1038:
+done1052:
+block1053:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1039
+	JGT         done1054
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -13881,45 +14479,45 @@ block1038:
 	VMOVUPD     Z0, (CX)(R8*1)
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block1038
+	JMP         block1053
 
-done1039:
-block1040:
+done1054:
+block1055:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1041
+	JGT         done1056
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block1040
+	JMP         block1055
 
-done1041:
+done1056:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1042
+	JEQ         skip1057
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1044
+	JNE         other1059
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done1043
+	JMP         done1058
 
-other1044:
+other1059:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1045
+	JNE         other1060
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done1043
+	JMP         done1058
 
-other1045:
+other1060:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13927,12 +14525,12 @@ other1045:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done1043:
-skip1042:
+done1058:
+skip1057:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1035
+	JNZ  loop1050
 	VZEROUPPER
 	RET
 
@@ -13942,10 +14540,10 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1046:
+loop1061:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13969,10 +14567,10 @@ loop1046:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block1047:
+block1062:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1048
+	JGT         done1063
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -13994,13 +14592,13 @@ block1047:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block1047
+	JMP         block1062
 
-done1048:
-block1049:
+done1063:
+block1064:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1050
+	JGT         done1065
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -14012,26 +14610,26 @@ block1049:
 	VMOVUPD     Z0, (CX)(R9*1)
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block1049
+	JMP         block1064
 
-done1050:
-block1051:
+done1065:
+block1066:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1052
+	JGT         done1067
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block1051
+	JMP         block1066
 
-done1052:
+done1067:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1053
+	JEQ         skip1068
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1055
+	JNE         other1070
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14040,11 +14638,11 @@ done1052:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done1054
+	JMP         done1069
 
-other1055:
+other1070:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1056
+	JNE         other1071
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14053,9 +14651,9 @@ other1055:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done1054
+	JMP         done1069
 
-other1056:
+other1071:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14065,12 +14663,12 @@ other1056:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done1054:
-skip1053:
+done1069:
+skip1068:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1046
+	JNZ  loop1061
 	VZEROUPPER
 	RET
 
@@ -14080,10 +14678,10 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1057:
+loop1072:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14114,10 +14712,10 @@ loop1057:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block1058:
+block1073:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1059
+	JGT         done1074
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14143,13 +14741,13 @@ block1058:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block1058
+	JMP         block1073
 
-done1059:
-block1060:
+done1074:
+block1075:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1061
+	JGT         done1076
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14163,13 +14761,13 @@ block1060:
 	VMOVUPD     Z0, (CX)(R10*1)
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block1060
+	JMP         block1075
 
-done1061:
-block1062:
+done1076:
+block1077:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1063
+	JGT         done1078
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14177,13 +14775,13 @@ block1062:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block1062
+	JMP         block1077
 
-done1063:
+done1078:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1064
+	JEQ         skip1079
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1066
+	JNE         other1081
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14194,11 +14792,11 @@ done1063:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done1065
+	JMP         done1080
 
-other1066:
+other1081:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1067
+	JNE         other1082
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14209,9 +14807,9 @@ other1066:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done1065
+	JMP         done1080
 
-other1067:
+other1082:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14223,12 +14821,12 @@ other1067:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done1065:
-skip1064:
+done1080:
+skip1079:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1057
+	JNZ  loop1072
 	VZEROUPPER
 	RET
 
@@ -14238,10 +14836,10 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1068:
+loop1083:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14279,10 +14877,10 @@ loop1068:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block1069:
+block1084:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1070
+	JGT         done1085
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14312,13 +14910,13 @@ block1069:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block1069
+	JMP         block1084
 
-done1070:
-block1071:
+done1085:
+block1086:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1072
+	JGT         done1087
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14334,13 +14932,13 @@ block1071:
 	VMOVUPD     Z0, (CX)(R11*1)
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block1071
+	JMP         block1086
 
-done1072:
-block1073:
+done1087:
+block1088:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1074
+	JGT         done1089
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14349,13 +14947,13 @@ block1073:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block1073
+	JMP         block1088
 
-done1074:
+done1089:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1075
+	JEQ         skip1090
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1077
+	JNE         other1092
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14368,11 +14966,11 @@ done1074:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1076
+	JMP         done1091
 
-other1077:
+other1092:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1078
+	JNE         other1093
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14385,9 +14983,9 @@ other1077:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1076
+	JMP         done1091
 
-other1078:
+other1093:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14401,12 +14999,12 @@ other1078:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done1076:
-skip1075:
+done1091:
+skip1090:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1068
+	JNZ  loop1083
 	VZEROUPPER
 	RET
 
@@ -14416,10 +15014,10 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1079:
+loop1094:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14464,10 +15062,10 @@ loop1079:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1080:
+block1095:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1081
+	JGT         done1096
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -14501,13 +15099,13 @@ block1080:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block1080
+	JMP         block1095
 
-done1081:
-block1082:
+done1096:
+block1097:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1083
+	JGT         done1098
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -14525,13 +15123,13 @@ block1082:
 	VMOVUPD     Z0, (CX)(R12*1)
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1082
+	JMP         block1097
 
-done1083:
-block1084:
+done1098:
+block1099:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1085
+	JGT         done1100
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -14541,13 +15139,13 @@ block1084:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block1084
+	JMP         block1099
 
-done1085:
+done1100:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1086
+	JEQ         skip1101
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1088
+	JNE         other1103
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14562,11 +15160,11 @@ done1085:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1087
+	JMP         done1102
 
-other1088:
+other1103:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1089
+	JNE         other1104
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14581,9 +15179,9 @@ other1088:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1087
+	JMP         done1102
 
-other1089:
+other1104:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14599,12 +15197,12 @@ other1089:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done1087:
-skip1086:
+done1102:
+skip1101:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1079
+	JNZ  loop1094
 	VZEROUPPER
 	RET
 
@@ -14614,10 +15212,10 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1090:
+loop1105:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14669,10 +15267,10 @@ loop1090:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1091:
+block1106:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1092
+	JGT         done1107
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -14710,13 +15308,13 @@ block1091:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block1091
+	JMP         block1106
 
-done1092:
-block1093:
+done1107:
+block1108:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1094
+	JGT         done1109
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -14736,13 +15334,13 @@ block1093:
 	VMOVUPD     Z0, (CX)(R13*1)
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1093
+	JMP         block1108
 
-done1094:
-block1095:
+done1109:
+block1110:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1096
+	JGT         done1111
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -14753,13 +15351,13 @@ block1095:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block1095
+	JMP         block1110
 
-done1096:
+done1111:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1097
+	JEQ         skip1112
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1099
+	JNE         other1114
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14776,11 +15374,11 @@ done1096:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1098
+	JMP         done1113
 
-other1099:
+other1114:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1100
+	JNE         other1115
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14797,9 +15395,9 @@ other1099:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1098
+	JMP         done1113
 
-other1100:
+other1115:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14817,12 +15415,12 @@ other1100:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done1098:
-skip1097:
+done1113:
+skip1112:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1090
+	JNZ  loop1105
 	VZEROUPPER
 	RET
 
@@ -14832,10 +15430,10 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1101:
+loop1116:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14894,10 +15492,10 @@ loop1101:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1102:
+block1117:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1103
+	JGT         done1118
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14939,13 +15537,13 @@ block1102:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block1102
+	JMP         block1117
 
-done1103:
-block1104:
+done1118:
+block1119:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1105
+	JGT         done1120
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14967,13 +15565,13 @@ block1104:
 	VMOVUPD     Z0, (CX)(R14*1)
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1104
+	JMP         block1119
 
-done1105:
-block1106:
+done1120:
+block1121:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1107
+	JGT         done1122
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14985,13 +15583,13 @@ block1106:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block1106
+	JMP         block1121
 
-done1107:
+done1122:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1108
+	JEQ         skip1123
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1110
+	JNE         other1125
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15010,11 +15608,11 @@ done1107:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1109
+	JMP         done1124
 
-other1110:
+other1125:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1111
+	JNE         other1126
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15033,9 +15631,9 @@ other1110:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1109
+	JMP         done1124
 
-other1111:
+other1126:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -15055,12 +15653,12 @@ other1111:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done1109:
-skip1108:
+done1124:
+skip1123:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1101
+	JNZ  loop1116
 	VZEROUPPER
 	RET
 
@@ -15076,7 +15674,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1112:
+loop1127:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -15087,7 +15685,7 @@ loop1112:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop1112
+	JNZ           loop1127
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -15111,7 +15709,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1113:
+loop1128:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -15126,7 +15724,7 @@ loop1113:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1113
+	JNZ         loop1128
 	VZEROUPPER
 	RET
 
@@ -15140,7 +15738,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1114:
+loop1129:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -15155,7 +15753,7 @@ loop1114:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1114
+	JNZ        loop1129
 	VZEROUPPER
 	RET
 
@@ -15171,7 +15769,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1115:
+loop1130:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -15191,7 +15789,53 @@ loop1115:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1115
+	JNZ         loop1130
+	VZEROUPPER
+	RET
+
+// func avx512Winners(args *byte)
+// Requires: AVX, AVX2
+TEXT ·avx512Winners(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         winnersArgs_out+0(AX), CX
+	VBROADCASTSD winnersArgs_rowStep+0(AX), Y7
+	VBROADCASTSD winnersArgs_colStep+0(AX), Y8
+	MOVQ         winnersArgs_windows+0(AX), DX
+	MOVQ         winnersArgs_windows+8(AX), BX
+
+loop1131:
+	MOVQ         winnersArgs_keys+0(AX), SI
+	ADDQ         window_corner+0(DX), SI
+	VBROADCASTSD window_corner+0(DX), Y5
+	VMOVUPD      Y5, Y1
+	VMOVUPD      (SI), Y0
+	MOVQ         window_rows+0(DX), DI
+
+loop1132:
+	MOVQ    SI, R8
+	VMOVUPD Y5, Y6
+	MOVQ    window_cols+0(DX), R9
+
+loop1133:
+	VMOVUPD   (R8), Y2
+	VCMPPD    $0x11, Y2, Y0, Y3
+	VCMPPD    $0x03, Y2, Y2, Y4
+	VORPD     Y4, Y3, Y3
+	VBLENDVPD Y3, Y2, Y0, Y0
+	VBLENDVPD Y3, Y6, Y1, Y1
+	VPADDQ    Y8, Y6, Y6
+	ADDQ      winnersArgs_colStep+0(AX), R8
+	DECQ      R9
+	JNZ       loop1133
+	VPADDQ    Y7, Y5, Y5
+	ADDQ      winnersArgs_rowStep+0(AX), SI
+	DECQ      DI
+	JNZ       loop1132
+	VMOVUPD   Y1, (CX)
+	ADDQ      $0x20, CX
+	LEAQ      window__size+0(DX), DX
+	DECQ      BX
+	JNZ       loop1131
 	VZEROUPPER
 	RET
 
@@ -15207,14 +15851,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1116:
+loop1134:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1117:
+windows1135:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15251,12 +15895,12 @@ windows1117:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1117
+	JLT       windows1135
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1116
+	JNZ       loop1134
 	VZEROUPPER
 	RET
 
@@ -15272,14 +15916,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1118:
+loop1136:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1119:
+windows1137:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15318,12 +15962,12 @@ windows1119:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1119
+	JLT       windows1137
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1118
+	JNZ       loop1136
 	VZEROUPPER
 	RET
 
@@ -15337,7 +15981,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1120:
+loop1138:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15345,40 +15989,40 @@ loop1120:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1120
+	JNZ        loop1138
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1121:
+loop1139:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1122:
+move1140:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1123
+	JGT     done1141
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1122
+	JMP     move1140
 
-done1123:
-move1124:
+done1141:
+move1142:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1125
+	JGT    done1143
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1124
+	JMP    move1142
 
-done1125:
+done1143:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1121
+	JNZ  loop1139
 	VZEROUPPER
 	RET
 
@@ -15392,7 +16036,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1126:
+loop1144:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15400,44 +16044,44 @@ loop1126:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1126
+	JNZ        loop1144
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1127:
+loop1145:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1128:
+move1146:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1129
+	JGT     done1147
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1128
+	JMP     move1146
 
-done1129:
-move1130:
+done1147:
+move1148:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1131
+	JGT    done1149
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1130
+	JMP    move1148
 
-done1131:
+done1149:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1127
+	JNZ  loop1145
 	VZEROUPPER
 	RET
 
@@ -15454,7 +16098,7 @@ TEXT ·avx512SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1132:
+loop1150:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -15480,7 +16124,7 @@ loop1132:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1132
+	JNZ         loop1150
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -15501,7 +16145,7 @@ TEXT ·avx512SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1133:
+loop1151:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -15531,7 +16175,7 @@ loop1133:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1133
+	JNZ         loop1151
 	VZEROUPPER
 	RET
 
@@ -15547,7 +16191,7 @@ TEXT ·avx512SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), R8
 
-loop1134:
+loop1152:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15564,7 +16208,7 @@ loop1134:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Z0, Z2
 	DECQ         R8
-	JNZ          loop1134
+	JNZ          loop1152
 	VMOVUPD      Z2, (AX)
 	VZEROUPPER
 	RET
@@ -15582,7 +16226,7 @@ TEXT ·avx512SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), R8
 
-loop1135:
+loop1153:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15601,7 +16245,7 @@ loop1135:
 	VFMADD231PD  (R9), Z0, Z2
 	VFMADD231PD  64(R9), Z0, Z3
 	DECQ         R8
-	JNZ          loop1135
+	JNZ          loop1153
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VZEROUPPER
@@ -15621,7 +16265,7 @@ TEXT ·avx512SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), R8
 
-loop1136:
+loop1154:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15642,7 +16286,7 @@ loop1136:
 	VFMADD231PD  64(R9), Z0, Z3
 	VFMADD231PD  128(R9), Z0, Z4
 	DECQ         R8
-	JNZ          loop1136
+	JNZ          loop1154
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -15664,7 +16308,7 @@ TEXT ·avx512SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), R8
 
-loop1137:
+loop1155:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15687,7 +16331,7 @@ loop1137:
 	VFMADD231PD  128(R9), Z0, Z4
 	VFMADD231PD  192(R9), Z0, Z5
 	DECQ         R8
-	JNZ          loop1137
+	JNZ          loop1155
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -15711,7 +16355,7 @@ TEXT ·avx512SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), R8
 
-loop1138:
+loop1156:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15736,7 +16380,7 @@ loop1138:
 	VFMADD231PD  192(R9), Z0, Z5
 	VFMADD231PD  256(R9), Z0, Z6
 	DECQ         R8
-	JNZ          loop1138
+	JNZ          loop1156
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -15762,7 +16406,7 @@ TEXT ·avx512SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), R8
 
-loop1139:
+loop1157:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15789,7 +16433,7 @@ loop1139:
 	VFMADD231PD  256(R9), Z0, Z6
 	VFMADD231PD  320(R9), Z0, Z7
 	DECQ         R8
-	JNZ          loop1139
+	JNZ          loop1157
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -15811,7 +16455,7 @@ TEXT ·avx512SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1140:
+loop1158:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15828,7 +16472,7 @@ loop1140:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Z1, Z0, Z2
 	DECQ         R8
-	JNZ          loop1140
+	JNZ          loop1158
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -15846,7 +16490,7 @@ TEXT ·avx512SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1141:
+loop1159:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15866,7 +16510,7 @@ loop1141:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Z1, Z0, Z3
 	DECQ         R8
-	JNZ          loop1141
+	JNZ          loop1159
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -15886,7 +16530,7 @@ TEXT ·avx512SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1142:
+loop1160:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15908,7 +16552,7 @@ loop1142:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Z1, Z0, Z4
 	DECQ         R8
-	JNZ          loop1142
+	JNZ          loop1160
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15930,7 +16574,7 @@ TEXT ·avx512SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1143:
+loop1161:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15954,7 +16598,7 @@ loop1143:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Z1, Z0, Z5
 	DECQ         R8
-	JNZ          loop1143
+	JNZ          loop1161
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15978,7 +16622,7 @@ TEXT ·avx512SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1144:
+loop1162:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16004,7 +16648,7 @@ loop1144:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Z1, Z0, Z6
 	DECQ         R8
-	JNZ          loop1144
+	JNZ          loop1162
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16030,7 +16674,7 @@ TEXT ·avx512SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1145:
+loop1163:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16058,7 +16702,7 @@ loop1145:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Z1, Z0, Z7
 	DECQ         R8
-	JNZ          loop1145
+	JNZ          loop1163
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16080,7 +16724,7 @@ TEXT ·avx512SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), AX
 
-loop1146:
+loop1164:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16099,7 +16743,7 @@ loop1146:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVUPD      Z1, (R8)
 	DECQ         AX
-	JNZ          loop1146
+	JNZ          loop1164
 	VZEROUPPER
 	RET
 
@@ -16116,7 +16760,7 @@ TEXT ·avx512SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), AX
 
-loop1147:
+loop1165:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16139,7 +16783,7 @@ loop1147:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVUPD      Z1, 64(R8)
 	DECQ         AX
-	JNZ          loop1147
+	JNZ          loop1165
 	VZEROUPPER
 	RET
 
@@ -16157,7 +16801,7 @@ TEXT ·avx512SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), AX
 
-loop1148:
+loop1166:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16184,7 +16828,7 @@ loop1148:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVUPD      Z1, 128(R8)
 	DECQ         AX
-	JNZ          loop1148
+	JNZ          loop1166
 	VZEROUPPER
 	RET
 
@@ -16203,7 +16847,7 @@ TEXT ·avx512SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), AX
 
-loop1149:
+loop1167:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16234,7 +16878,7 @@ loop1149:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVUPD      Z1, 192(R8)
 	DECQ         AX
-	JNZ          loop1149
+	JNZ          loop1167
 	VZEROUPPER
 	RET
 
@@ -16254,7 +16898,7 @@ TEXT ·avx512SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), AX
 
-loop1150:
+loop1168:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16289,7 +16933,7 @@ loop1150:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVUPD      Z1, 256(R8)
 	DECQ         AX
-	JNZ          loop1150
+	JNZ          loop1168
 	VZEROUPPER
 	RET
 
@@ -16310,7 +16954,7 @@ TEXT ·avx512SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), AX
 
-loop1151:
+loop1169:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16349,7 +16993,7 @@ loop1151:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVUPD      Z1, 320(R8)
 	DECQ         AX
-	JNZ          loop1151
+	JNZ          loop1169
 	VZEROUPPER
 	RET
 
@@ -16365,7 +17009,7 @@ TEXT ·avx512SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1152:
+loop1170:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16383,7 +17027,7 @@ loop1152:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1152
+	JNZ          loop1170
 	VZEROUPPER
 	RET
 
@@ -16400,7 +17044,7 @@ TEXT ·avx512SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1153:
+loop1171:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16422,7 +17066,7 @@ loop1153:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1153
+	JNZ          loop1171
 	VZEROUPPER
 	RET
 
@@ -16440,7 +17084,7 @@ TEXT ·avx512SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1154:
+loop1172:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16465,7 +17109,7 @@ loop1154:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1154
+	JNZ          loop1172
 	VZEROUPPER
 	RET
 
@@ -16484,7 +17128,7 @@ TEXT ·avx512SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1155:
+loop1173:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16512,7 +17156,7 @@ loop1155:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1155
+	JNZ          loop1173
 	VZEROUPPER
 	RET
 
@@ -16532,7 +17176,7 @@ TEXT ·avx512SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1156:
+loop1174:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16563,7 +17207,7 @@ loop1156:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1156
+	JNZ          loop1174
 	VZEROUPPER
 	RET
 
@@ -16584,7 +17228,7 @@ TEXT ·avx512SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1157:
+loop1175:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16618,7 +17262,7 @@ loop1157:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1157
+	JNZ          loop1175
 	VZEROUPPER
 	RET
 
@@ -16629,17 +17273,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1158:
+loop1176:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1159
+	JEQ    skip1177
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1160
+	JEQ    skip1178
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1161:
+loop1179:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16647,17 +17291,17 @@ loop1161:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1161
+	JNZ         loop1179
 
-skip1160:
+skip1178:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1162
+	JEQ  skip1180
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1164
+	JNE  other1182
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1165:
+loop1183:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16665,16 +17309,16 @@ loop1165:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1165
-	JMP         done1163
+	JNZ         loop1183
+	JMP         done1181
 
-other1164:
+other1182:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1166
+	JNE  other1184
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1167:
+loop1185:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16682,15 +17326,15 @@ loop1167:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1167
-	JMP         done1163
+	JNZ         loop1185
+	JMP         done1181
 
-other1166:
+other1184:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1168:
+loop1186:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16698,29 +17342,29 @@ loop1168:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1168
+	JNZ         loop1186
 
-done1163:
-skip1162:
+done1181:
+skip1180:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done1169
+	JMP           done1187
 
-skip1159:
+skip1177:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1170
+	JEQ  skip1188
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1171
+	JEQ  skip1189
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1173
+	JNE  other1191
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1174:
+loop1192:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16734,17 +17378,17 @@ loop1174:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1174
+	JNZ          loop1192
 	VMOVSD       X6, (DX)
-	JMP          done1172
+	JMP          done1190
 
-other1173:
+other1191:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1175
+	JNE  other1193
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1176:
+loop1194:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16758,16 +17402,16 @@ loop1176:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1176
+	JNZ          loop1194
 	VMOVUPD      X6, (DX)
-	JMP          done1172
+	JMP          done1190
 
-other1175:
+other1193:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1177:
+loop1195:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16781,18 +17425,18 @@ loop1177:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1177
+	JNZ          loop1195
 	VMOVUPD      Z6, K1, (DX)
 
-done1172:
-skip1171:
-	JMP done1178
+done1190:
+skip1189:
+	JMP done1196
 
-skip1170:
+skip1188:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1179:
+loop1197:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16806,14 +17450,14 @@ loop1179:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1179
+	JNZ          loop1197
 	VMOVUPD      Z6, (DX)
 
-done1178:
-done1169:
+done1196:
+done1187:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1158
+	JNZ  loop1176
 	VZEROUPPER
 	RET
 
@@ -16823,16 +17467,16 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1180:
+loop1198:
 	XORQ SI, SI
 
-block1181:
+block1199:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1182
+	JGT    done1200
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -16842,7 +17486,7 @@ block1181:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1183:
+loop1201:
 	VMOVUPD (DI)(SI*1), Z4
 	VADDPD  Z4, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z5
@@ -16853,19 +17497,19 @@ loop1183:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1183
+	JNZ     loop1201
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1181
+	JMP     block1199
 
-done1182:
-block1184:
+done1200:
+block1202:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1185
+	JGT    done1203
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -16873,99 +17517,99 @@ block1184:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1186:
+loop1204:
 	VMOVUPD (DI)(SI*1), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z3
 	VADDPD  Z3, Z1, Z1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1186
+	JNZ     loop1204
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1184
+	JMP     block1202
 
-done1185:
-block1187:
+done1203:
+block1205:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1188
+	JGT    done1206
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1189:
+loop1207:
 	VMOVUPD (DI)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1189
+	JNZ     loop1207
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1187
+	JMP     block1205
 
-done1188:
+done1206:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1190
+	JEQ    skip1208
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1192
+	JNE    other1210
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1193:
+loop1211:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Z1, Z0, Z0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1193
+	JNZ    loop1211
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1191
+	JMP    done1209
 
-other1192:
+other1210:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1194
+	JNE    other1212
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1195:
+loop1213:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1195
+	JNZ     loop1213
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1191
+	JMP     done1209
 
-other1194:
+other1212:
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1196:
+loop1214:
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1196
+	JNZ       loop1214
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1191:
-skip1190:
+done1209:
+skip1208:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1180
+	JNZ  loop1198
 	VZEROUPPER
 	RET
 
@@ -16975,16 +17619,16 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1197:
+loop1215:
 	XORQ SI, SI
 
-block1198:
+block1216:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1199
+	JGT     done1217
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -16998,7 +17642,7 @@ block1198:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1200:
+loop1218:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17017,7 +17661,7 @@ loop1200:
 	VBLENDMPD Z8, Z7, K2, Z7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1200
+	JNZ       loop1218
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VADDPD    Z6, Z2, Z2
@@ -17027,13 +17671,13 @@ loop1200:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block1198
+	JMP       block1216
 
-done1199:
-block1201:
+done1217:
+block1219:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1202
+	JGT     done1220
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17043,7 +17687,7 @@ block1201:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1203:
+loop1221:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17054,19 +17698,19 @@ loop1203:
 	VBLENDMPD Z8, Z5, K2, Z5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1203
+	JNZ       loop1221
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1201
+	JMP       block1219
 
-done1202:
-block1204:
+done1220:
+block1222:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1205
+	JGT     done1223
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17074,24 +17718,24 @@ block1204:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1206:
+loop1224:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1206
+	JNZ       loop1224
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1204
+	JMP       block1222
 
-done1205:
+done1223:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1207
+	JEQ     skip1225
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1209
+	JNE     other1227
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17099,21 +17743,21 @@ done1205:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1210:
+loop1228:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1210
+	JNZ       loop1228
 	VADDPD    Z4, Z0, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1208
+	JMP       done1226
 
-other1209:
+other1227:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1211
+	JNE     other1229
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17121,19 +17765,19 @@ other1209:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1212:
+loop1230:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1212
+	JNZ       loop1230
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1208
+	JMP       done1226
 
-other1211:
+other1229:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17141,23 +17785,23 @@ other1211:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1213:
+loop1231:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1213
+	JNZ       loop1231
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1208:
-skip1207:
+done1226:
+skip1225:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1197
+	JNZ  loop1215
 	VZEROUPPER
 	RET
 
@@ -17167,16 +17811,16 @@ TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1214:
+loop1232:
 	XORQ SI, SI
 
-block1215:
+block1233:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1216
+	JGT     done1234
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17184,14 +17828,14 @@ block1215:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1217:
+loop1235:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1217
+	JNZ       loop1235
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17205,7 +17849,7 @@ loop1217:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1218:
+loop1236:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17246,20 +17890,20 @@ loop1218:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1219
+	JEQ          skip1237
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1219:
+skip1237:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1218
+	JNZ     loop1236
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1220
+	JEQ     skip1238
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17270,16 +17914,16 @@ skip1219:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1221:
+loop1239:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1221
+	JNZ     loop1239
 
-skip1220:
+skip1238:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17334,13 +17978,13 @@ skip1220:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block1215
+	JMP          block1233
 
-done1216:
+done1234:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1222
+	JEQ     skip1240
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1224
+	JNE     other1242
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17348,14 +17992,14 @@ done1216:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1225:
+loop1243:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1225
+	JNZ       loop1243
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17369,7 +18013,7 @@ loop1225:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1226:
+loop1244:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17410,20 +18054,20 @@ loop1226:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1227
+	JEQ          skip1245
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1227:
+skip1245:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1226
+	JNZ     loop1244
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1228
+	JEQ     skip1246
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17434,16 +18078,16 @@ skip1227:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1229:
+loop1247:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1229
+	JNZ    loop1247
 
-skip1228:
+skip1246:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17497,11 +18141,11 @@ skip1228:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1223
+	JMP          done1241
 
-other1224:
+other1242:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1230
+	JNE     other1248
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17509,14 +18153,14 @@ other1224:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1231:
+loop1249:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1231
+	JNZ       loop1249
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17530,7 +18174,7 @@ loop1231:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1232:
+loop1250:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17571,20 +18215,20 @@ loop1232:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1233
+	JEQ          skip1251
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1233:
+skip1251:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1232
+	JNZ     loop1250
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1234
+	JEQ     skip1252
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17595,16 +18239,16 @@ skip1233:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1235:
+loop1253:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1235
+	JNZ     loop1253
 
-skip1234:
+skip1252:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17658,9 +18302,9 @@ skip1234:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1223
+	JMP          done1241
 
-other1230:
+other1248:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17668,14 +18312,14 @@ other1230:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1236:
+loop1254:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1236
+	JNZ       loop1254
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17689,7 +18333,7 @@ loop1236:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1237:
+loop1255:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17730,20 +18374,20 @@ loop1237:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1238
+	JEQ          skip1256
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1238:
+skip1256:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1237
+	JNZ     loop1255
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1239
+	JEQ     skip1257
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17754,16 +18398,16 @@ skip1238:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1240:
+loop1258:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1240
+	JNZ       loop1258
 
-skip1239:
+skip1257:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17818,12 +18462,12 @@ skip1239:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done1223:
-skip1222:
+done1241:
+skip1240:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1214
+	JNZ  loop1232
 	VZEROUPPER
 	RET
 
@@ -17833,16 +18477,16 @@ TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1241:
+loop1259:
 	XORQ SI, SI
 
-block1242:
+block1260:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1243
+	JGT     done1261
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17850,14 +18494,14 @@ block1242:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1244:
+loop1262:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1244
+	JNZ       loop1262
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17871,7 +18515,7 @@ loop1244:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1245:
+loop1263:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17912,20 +18556,20 @@ loop1245:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1246
+	JEQ          skip1264
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1246:
+skip1264:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1245
+	JNZ     loop1263
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1247
+	JEQ     skip1265
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17936,16 +18580,16 @@ skip1246:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1248:
+loop1266:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1248
+	JNZ     loop1266
 
-skip1247:
+skip1265:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18003,7 +18647,7 @@ skip1247:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1249:
+loop1267:
 	VMOVUPD (DI)(SI*1), Z0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -18011,20 +18655,20 @@ loop1249:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1249
+	JNZ     loop1267
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1242
+	JMP     block1260
 
-done1243:
+done1261:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1250
+	JEQ     skip1268
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1252
+	JNE     other1270
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18032,14 +18676,14 @@ done1243:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1253:
+loop1271:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1253
+	JNZ       loop1271
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18053,7 +18697,7 @@ loop1253:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1254:
+loop1272:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18094,20 +18738,20 @@ loop1254:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1255
+	JEQ          skip1273
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1255:
+skip1273:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1254
+	JNZ     loop1272
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1256
+	JEQ     skip1274
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18118,16 +18762,16 @@ skip1255:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1257:
+loop1275:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1257
+	JNZ    loop1275
 
-skip1256:
+skip1274:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18185,7 +18829,7 @@ skip1256:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1258:
+loop1276:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Z10, Z0, Z0
 	VSUBPD Z9, Z0, Z0
@@ -18193,17 +18837,17 @@ loop1258:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1258
+	JNZ    loop1276
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1251
+	JMP    done1269
 
-other1252:
+other1270:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1259
+	JNE     other1277
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18211,14 +18855,14 @@ other1252:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1260:
+loop1278:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1260
+	JNZ       loop1278
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18232,7 +18876,7 @@ loop1260:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1261:
+loop1279:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18273,20 +18917,20 @@ loop1261:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1262
+	JEQ          skip1280
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1262:
+skip1280:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1261
+	JNZ     loop1279
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1263
+	JEQ     skip1281
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18297,16 +18941,16 @@ skip1262:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1264:
+loop1282:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1264
+	JNZ     loop1282
 
-skip1263:
+skip1281:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18356,402 +19000,6 @@ skip1263:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VADDPD       Z9, Z0, Z0
 	VMOVUPD      Z0, Z9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1265:
-	VMOVUPD (DI)(SI*1), X0
-	VSUBPD  Z10, Z0, Z0
-	VSUBPD  Z9, Z0, Z0
-	VMOVUPD X0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1265
-	MOVQ    grid_stride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    grid_out+0(AX), DI
-	VMOVUPD (DI)(SI*1), X0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1251
-
-other1259:
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1266:
-	VMOVUPD.Z (DI)(SI*1), K1, Z8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1266
-	VADDPD    Z4, Z0, Z0
-	VMOVUPD   Z0, Z10
-	VXORPD    Z9, Z9, Z9
-	VXORPD    Z11, Z11, Z11
-	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      linesArgs_softmax+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1267:
-	VMOVUPD.Z    (DI)(SI*1), K1, Z0
-	VSUBPD       Z10, Z0, Z0
-	VXORPD       Z13, Z13, Z13
-	VCMPPD       $0x00, Z13, Z0, K2
-	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
-	VMOVUPD      bits4086300000000000<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
-	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
-	VMULPD       Z0, Z0, Z3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
-	VFMADD231PD  Z4, Z0, Z2
-	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1268
-	VADDPD       Z0, Z9, Z9
-	VMOVUPD      Z0, K1, (R8)(SI*1)
-
-skip1268:
-	VSUBPD  Z13, Z0, Z0
-	VADDPD  Z0, Z11, Z11
-	VADDPD  Z13, Z12, Z12
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1267
-	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1269
-	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
-	VDIVPD  Z9, Z0, Z9
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_aStride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    linesArgs_softmax+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
-
-loop1270:
-	VMOVUPD.Z (R8)(SI*1), K1, Z0
-	VMULPD    Z9, Z0, Z0
-	VMOVUPD   Z0, K1, (R8)(SI*1)
-	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1270
-
-skip1269:
-	VADDPD       Z12, Z11, Z0
-	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
-	VSUBPD       Z9, Z0, Z9
-	VDIVPD       Z1, Z9, Z9
-	VCMPPD       $0x03, Z9, Z9, K2
-	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
-	VMOVUPD      Z1, Z0
-	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z1, Z0, K2, Z1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
-	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
-	VPSRLQ       $0x34, Z1, Z2
-	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z3, Z2, Z2
-	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
-	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
-	VDIVPD       Z4, Z1, Z4
-	VMULPD       Z4, Z4, Z5
-	VMULPD       Z5, Z5, Z7
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
-	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
-	VFMADD231PD  Z8, Z5, Z6
-	VFNMADD213PD Z1, Z5, Z6
-	VMULPD       Z4, Z6, Z6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
-	VSUBPD       Z6, Z1, Z1
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z0, Z1, K2, Z0
-	VADDPD       Z9, Z0, Z0
-	VMOVUPD      Z0, Z9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1271:
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	VSUBPD    Z10, Z0, Z0
-	VSUBPD    Z9, Z0, Z0
-	VMOVUPD   Z0, K1, (R8)(SI*1)
-	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1271
-	MOVQ      grid_stride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      grid_out+0(AX), DI
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-
-done1251:
-skip1250:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop1241
-	VZEROUPPER
-	RET
-
-// func avx512Softmax(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
-	MOVQ  args+0(FP), AX
-	KMOVB grid_mask+0(AX), K1
-	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
-	MOVQ  grid_rows+0(AX), BX
-
-loop1272:
-	XORQ SI, SI
-
-block1273:
-	LEAQ    64(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1274
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1275:
-	VMOVUPD   (DI)(SI*1), Z8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1275
-	VADDPD    Z4, Z0, Z0
-	VMOVUPD   Z0, Z10
-	VXORPD    Z9, Z9, Z9
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1276:
-	VMOVUPD      (DI)(SI*1), Z0
-	VSUBPD       Z10, Z0, Z0
-	VMOVUPD      bits4086300000000000<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
-	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
-	VMULPD       Z0, Z0, Z3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
-	VFMADD231PD  Z4, Z0, Z2
-	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	VADDPD       Z0, Z9, Z9
-	VMOVUPD      Z0, (R8)(SI*1)
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1276
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
-	VDIVPD       Z9, Z0, Z9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1277:
-	VMOVUPD (R8)(SI*1), Z0
-	VMULPD  Z9, Z0, Z0
-	VMOVUPD Z0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1277
-	MOVQ    grid_stride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    grid_out+0(AX), DI
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block1273
-
-done1274:
-	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1278
-	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1280
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1281:
-	VMOVSD    (DI)(SI*1), X8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1281
-	VADDPD    Z4, Z0, Z0
-	VMOVUPD   Z0, Z10
-	VXORPD    Z9, Z9, Z9
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1282:
-	VMOVSD       (DI)(SI*1), X0
-	VSUBPD       Z10, Z0, Z0
-	VMOVUPD      bits4086300000000000<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
-	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
-	VMULPD       Z0, Z0, Z3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
-	VFMADD231PD  Z4, Z0, Z2
-	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	VADDPD       Z0, Z9, Z9
-	VMOVSD       X0, (R8)(SI*1)
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1282
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
-	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
 	ADDQ         linesArgs_a+0(AX), DI
@@ -18761,23 +19009,22 @@ loop1282:
 	MOVQ         linesArgs_length+0(AX), R9
 
 loop1283:
-	VMOVSD (R8)(SI*1), X0
-	VMULPD Z9, Z0, Z0
-	VMOVSD X0, (R8)(SI*1)
-	ADDQ   linesArgs_step+0(AX), DI
-	ADDQ   linesArgs_step+0(AX), R8
-	DECQ   R9
-	JNZ    loop1283
-	MOVQ   grid_stride+0(AX), DI
-	IMULQ  DX, DI
-	ADDQ   grid_out+0(AX), DI
-	VMOVSD (DI)(SI*1), X0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done1279
+	VMOVUPD (DI)(SI*1), X0
+	VSUBPD  Z10, Z0, Z0
+	VSUBPD  Z9, Z0, Z0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1283
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1269
 
-other1280:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1284
+other1277:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18785,14 +19032,214 @@ other1280:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1285:
-	VMOVUPD   (DI)(SI*1), X8
+loop1284:
+	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1285
+	JNZ       loop1284
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      linesArgs_softmax+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1285:
+	VMOVUPD.Z    (DI)(SI*1), K1, Z0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1286
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      Z0, K1, (R8)(SI*1)
+
+skip1286:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1285
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1287
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1288:
+	VMOVUPD.Z (R8)(SI*1), K1, Z0
+	VMULPD    Z9, Z0, Z0
+	VMOVUPD   Z0, K1, (R8)(SI*1)
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1288
+
+skip1287:
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, Z9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1289:
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	VSUBPD    Z10, Z0, Z0
+	VSUBPD    Z9, Z0, Z0
+	VMOVUPD   Z0, K1, (R8)(SI*1)
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1289
+	MOVQ      grid_stride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      grid_out+0(AX), DI
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done1269:
+skip1268:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1259
+	VZEROUPPER
+	RET
+
+// func avx512Softmax(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	MOVQ  grid_first+0(AX), DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop1290:
+	XORQ SI, SI
+
+block1291:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1292
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1293:
+	VMOVUPD   (DI)(SI*1), Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1293
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18804,7 +19251,204 @@ loop1285:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1286:
+loop1294:
+	VMOVUPD      (DI)(SI*1), Z0
+	VSUBPD       Z10, Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      Z0, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1294
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z9, Z0, Z9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1295:
+	VMOVUPD (R8)(SI*1), Z0
+	VMULPD  Z9, Z0, Z0
+	VMOVUPD Z0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1295
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block1291
+
+done1292:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1296
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1298
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1299:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1299
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1300:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       Z0, Z9, Z9
+	VMOVSD       X0, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1300
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z9, Z0, Z9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1301:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Z9, Z0, Z0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1301
+	MOVQ   grid_stride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   grid_out+0(AX), DI
+	VMOVSD (DI)(SI*1), X0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1297
+
+other1298:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1302
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1303:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1303
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1304:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -18846,7 +19490,7 @@ loop1286:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1286
+	JNZ          loop1304
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18857,22 +19501,22 @@ loop1286:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1287:
+loop1305:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1287
+	JNZ     loop1305
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1279
+	JMP     done1297
 
-other1284:
+other1302:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18880,14 +19524,14 @@ other1284:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1288:
+loop1306:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1288
+	JNZ       loop1306
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18899,7 +19543,7 @@ loop1288:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1289:
+loop1307:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -18941,7 +19585,7 @@ loop1289:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1289
+	JNZ          loop1307
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18952,26 +19596,26 @@ loop1289:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1290:
+loop1308:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1290
+	JNZ       loop1308
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1279:
-skip1278:
+done1297:
+skip1296:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1272
+	JNZ  loop1290
 	VZEROUPPER
 	RET
 
@@ -18981,144 +19625,144 @@ TEXT ·avx512Move(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1291:
+loop1309:
 	XORQ SI, SI
 
-block1292:
+block1310:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1293
+	JGT     done1311
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1294
+	JEQ     skip1312
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done1295
+	JMP     done1313
 
-skip1294:
+skip1312:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done1295:
+done1313:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1292
+	JMP     block1310
 
-done1293:
-block1296:
+done1311:
+block1314:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1297
+	JGT     done1315
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1298
+	JEQ     skip1316
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done1299
+	JMP     done1317
 
-skip1298:
+skip1316:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done1299:
+done1317:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1296
+	JMP     block1314
 
-done1297:
-block1300:
+done1315:
+block1318:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1301
+	JGT     done1319
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1302
+	JEQ     skip1320
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done1303
+	JMP     done1321
 
-skip1302:
+skip1320:
 	VBROADCASTSD (DI), Z0
 
-done1303:
+done1321:
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1300
+	JMP     block1318
 
-done1301:
+done1319:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1304
+	JEQ    skip1322
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1306
+	JNE    other1324
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1307
+	JEQ    skip1325
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1308
+	JMP    done1326
 
-skip1307:
+skip1325:
 	VBROADCASTSD (DI), Z0
 
-done1308:
+done1326:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1305
+	JMP    done1323
 
-other1306:
+other1324:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1309
+	JNE     other1327
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1310
+	JEQ     skip1328
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1311
+	JMP     done1329
 
-skip1310:
+skip1328:
 	VBROADCASTSD (DI), Z0
 
-done1311:
+done1329:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1305
+	JMP     done1323
 
-other1309:
+other1327:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip1312
+	JEQ       skip1330
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done1313
+	JMP       done1331
 
-skip1312:
+skip1330:
 	VBROADCASTSD (DI), Z0
 
-done1313:
+done1331:
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done1305:
-skip1304:
+done1323:
+skip1322:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1291
+	JNZ  loop1309
 	VZEROUPPER
 	RET

@@ -126,7 +126,7 @@ func (c *Convolution) Filters(images, filters, results, scratch []float64) Call 
 	transposed, earlier := Dense(scratch[c.depth*c.planeSize:], c.outs), 0
 	return c.eachBand(images, results, func(b *band, image []float64, result Matrix) []Call {
 		calls := []Call{func() {
-			c.isa.transposeRows(transposed.Data, result, c.outs, b.count)
+			c.isa.transposeRows(transposed, result, c.outs, b.count)
 			c.unfold(b, image, scratch)
 		}}
 		for i := range c.parts {

@@ -6,6 +6,38 @@ import (
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
+// AtRow returns kernels whose [ISA.Map] and [ISA.Combine] compute only one row of their
+// matrices: that to which the pointer leads when they are called.
+func (isa *ISA) AtRow(row *int) *ISA {
+	moving := *isa
+	moving.row = row
+	return &moving
+}
+
+// span is the rows that a call is to compute, out of that many.
+func (isa *ISA) span(rows int) (first, end int) {
+	if isa.row == nil {
+		return 0, rows
+	}
+	return *isa.row, *isa.row + 1
+}
+
+// onGrid returns the call of a kernel whose arguments hold the grid of out.
+func onGrid[Args any](isa *ISA, run func(*Args), args *Args, g *grid, out Matrix) Call {
+	if isa.row == nil {
+		return func() { run(args) }
+	}
+	row, rows := isa.row, g.rows
+	g.rows = 1
+	return func() {
+		if g.first = *row; uint(g.first) >= uint(rows) {
+			panic("kernel: the row is outside the matrices")
+		}
+		g.out = &out.Data[g.first*out.RowStride]
+		run(args)
+	}
+}
+
 // Map prepares out = kind(a, b) for an elementwise kind; a unary one ignores b.
 // The operands' column strides are 0 or 1, and either may be out itself.
 //
@@ -13,20 +45,21 @@ import (
 func (isa *ISA) Map(kind prim.Kind, out Matrix, rows, cols int, a, b Matrix) Call {
 	if run := isa.maps[kind]; run != nil {
 		args := mapArgs{isa.grid(out, rows, cols), a.operand(rows, cols), b.operand(rows, cols)}
+		call := onGrid(isa, run, &args, &args.grid, out)
 		if kind == prim.Sin || kind == prim.Cos {
 			return func() {
-				run(&args)
+				call()
 				isa.finishLargeAngles(kind, out, rows, cols)
 			}
 		}
-		return func() { run(&args) }
+		return call
 	}
 	if kind == prim.Softplus && isa.width > 0 {
 		return isa.softplus(out, rows, cols, a)
 	}
 	f := kind.Func()
 	return func() {
-		for i := range rows {
+		for i, end := isa.span(rows); i < end; i++ {
 			row, a, b := out.Data[i*out.RowStride:][:cols], a.From(i, 0), b.From(i, 0)
 			for j := range row {
 				row[j] = f(a.Data[j*a.ColStride], b.Data[j*b.ColStride])
@@ -37,7 +70,7 @@ func (isa *ISA) Map(kind prim.Kind, out Matrix, rows, cols int, a, b Matrix) Cal
 
 // finishLargeAngles finds the angles that the assembly cannot reduce. It has left them as they were, and so far above 1.
 func (isa *ISA) finishLargeAngles(kind prim.Kind, out Matrix, rows, cols int) {
-	for i := range rows {
+	for i, end := isa.span(rows); i < end; i++ {
 		row := out.Data[i*out.RowStride:][:cols]
 		if isa.SumSquares(row) <= 2*float64(cols) {
 			continue
@@ -57,7 +90,7 @@ const MaxFactors = 3
 // factors' column strides are 0 or 1, and any of them may be out itself.
 func (isa *ISA) Combine(out Matrix, rows, cols int, terms [][]Matrix) Call {
 	if isa.width == 0 {
-		return combineGo(out, rows, cols, terms)
+		return isa.combineGo(out, rows, cols, terms)
 	}
 	if rows*cols == 1 {
 		return combineOne(&out.Data[0], terms)
@@ -76,8 +109,7 @@ func (isa *ISA) Combine(out Matrix, rows, cols int, terms [][]Matrix) Call {
 		}
 		args.terms = append(args.terms, term)
 	}
-	run := isa.combine
-	return func() { run(&args) }
+	return onGrid(isa, isa.combine, &args, &args.grid, out)
 }
 
 // combineOne rounds as the assembly does, and spares a single number the call into it.
@@ -104,15 +136,22 @@ func combineOne(out *float64, terms [][]Matrix) Call {
 }
 
 func (isa *ISA) grid(out Matrix, rows, cols int) grid {
+	g := isa.emptyGrid(out.RowStride, rows, cols)
+	g.out = out.pointer(rows, cols)
+	return g
+}
+
+// emptyGrid has no memory yet.
+func (isa *ISA) emptyGrid(stride, rows, cols int) grid {
 	rest := cols % isa.width
-	return grid{out.pointer(rows, cols), out.RowStride * word, rows, (cols - rest) * word, firstLanes(rest)}
+	return grid{stride: stride * word, rows: rows, whole: (cols - rest) * word, mask: firstLanes(rest)}
 }
 
 func (m Matrix) operand(rows, cols int) operand {
 	return operand{m.pointer(rows, cols), m.RowStride * word, m.ColStride}
 }
 
-func combineGo(out Matrix, rows, cols int, terms [][]Matrix) Call {
+func (isa *ISA) combineGo(out Matrix, rows, cols int, terms [][]Matrix) Call {
 	unit := Matrix{Data: ones}
 	padded := make([][MaxFactors]Matrix, len(terms))
 	for t, factors := range terms {
@@ -121,7 +160,7 @@ func combineGo(out Matrix, rows, cols int, terms [][]Matrix) Call {
 	}
 	sum := make([]float64, cols)
 	return func() {
-		for i := range rows {
+		for i, end := isa.span(rows); i < end; i++ {
 			clear(sum)
 			for t := range padded {
 				a, b, c := padded[t][0].From(i, 0), padded[t][1].From(i, 0), padded[t][2].From(i, 0)

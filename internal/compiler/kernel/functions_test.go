@@ -104,3 +104,16 @@ func TestSinesAreAccurate(t *testing.T) {
 		}
 	})
 }
+
+// Package math is within one unit, so three from it are four from the truth.
+func TestErfIsAccurate(t *testing.T) {
+	eachVectorISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
+		for range 5000 {
+			for _, a := range []float64{rng.NormFloat64(), 7 * rng.Float64(), math.Exp(-700 * rng.Float64())} {
+				if got, want := mapOne(isa, prim.Erf, a, 0), math.Erf(a); !(ulps(got, exactly(want)) <= 3) || math.Abs(got) > 1 {
+					t.Fatalf("erf(%v) = %v, want %v", a, got, want)
+				}
+			}
+		}
+	})
+}

@@ -51,10 +51,7 @@ func (isa *ISA) Gemm(out Matrix, m, n int, products []Product, addends []Addend)
 func (isa *ISA) gemmBlock(out Matrix, m, n int, products []Product, addends []Addend) []Call {
 	shared := gemmArgs{out: out.pointer(m, n), outStride: out.RowStride * word}
 	for _, p := range products {
-		shared.products = append(shared.products, gemmProduct{
-			a: p.A.pointer(m, p.Depth), aRow: p.A.RowStride * word, aCol: p.A.ColStride * word,
-			b: p.B.pointer(p.Depth, n), bRow: p.B.RowStride * word, depth: p.Depth, ahead: prefetchDistance(p.B.RowStride * word),
-		})
+		shared.products = append(shared.products, p.args(m, n))
 	}
 	for _, a := range addends {
 		addend := gemmAddend{a.Scale, a.M.pointer(m, n), a.M.RowStride * word}
@@ -65,25 +62,42 @@ func (isa *ISA) gemmBlock(out Matrix, m, n int, products []Product, addends []Ad
 
 	var calls []Call
 	for _, rows := range tile(m, gemmRows) {
-		widest := 1
-		for isa.gemm[tileShape{rows.size, widest + 1, true}] != nil {
-			widest++
-		}
-		for _, cols := range isa.vectorTiles(n, widest) {
-			vectors := (cols.size + isa.width - 1) / isa.width
-			run := isa.gemm[tileShape{rows.size, vectors, cols.size%isa.width != 0}]
-			if run == nil {
-				run = isa.gemm[tileShape{rows.size, vectors, true}]
-			}
+		for _, cols := range isa.vectorTiles(n, isa.widestTile(rows.size)) {
+			run := isa.gemmTile(rows.size, cols.size)
 			for _, l := range lines(rows, cols) {
 				args := shared
 				args.row, args.rowStep, args.col, args.colStep = l.row, l.rowStep, l.col*word, l.colStep*word
-				args.tiles, args.mask = l.tiles, firstLanes(cols.size-(vectors-1)*isa.width)
+				args.tiles, args.mask = l.tiles, firstLanes((cols.size-1)%isa.width+1)
 				calls = append(calls, func() { run(&args) })
 			}
 		}
 	}
 	return calls
+}
+
+func (p Product) args(m, n int) gemmProduct {
+	return gemmProduct{
+		a: p.A.pointer(m, p.Depth), aRow: p.A.RowStride * word, aCol: p.A.ColStride * word,
+		b: p.B.pointer(p.Depth, n), bRow: p.B.RowStride * word, depth: p.Depth, ahead: prefetchDistance(p.B.RowStride * word),
+	}
+}
+
+// widestTile is the most vectors in a tile of that many rows.
+func (isa *ISA) widestTile(rows int) int {
+	widest := 1
+	for isa.gemm[tileShape{rows, widest + 1, true}] != nil {
+		widest++
+	}
+	return widest
+}
+
+// gemmTile returns the kernel for a tile of that many rows and columns.
+func (isa *ISA) gemmTile(rows, cols int) func(*gemmArgs) {
+	vectors := (cols + isa.width - 1) / isa.width
+	if run := isa.gemm[tileShape{rows, vectors, cols%isa.width != 0}]; run != nil {
+		return run
+	}
+	return isa.gemm[tileShape{rows, vectors, true}]
 }
 
 // prefetchDistance is a few rows, unless they would evict each other from one cache set.

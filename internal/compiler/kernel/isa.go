@@ -21,6 +21,8 @@ type Call = func()
 // ISA is the set of kernels for one instruction set.
 type ISA struct {
 	Name string
+	// row is nil, or the only one that Map and Combine compute.
+	row *int
 
 	width             int // doubles in a vector; 0 for plain Go
 	gemm              map[tileShape]func(*gemmArgs)
@@ -35,6 +37,7 @@ type ISA struct {
 	copy              func(out, a, next *float64, n int)
 	addScaled         func(out, a, b *float64, scale float64, n int)
 	pool, unpool      func(pooled, whole, keys *float64, rows, pooledStride, stride int)
+	winners           func(*winnersArgs)
 	pickRows, addRows rowKernel
 	short             func(*shortArgs)
 

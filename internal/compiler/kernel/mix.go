@@ -54,6 +54,5 @@ func (isa *ISA) mixed(out Matrix, rows, cols int, terms [][]Matrix) Call {
 		}
 		args.terms[k] = mixTerm{scale.pointer(rows, 1), scale.RowStride * word, m.pointer(rows, cols), m.RowStride * word}
 	}
-	run := isa.mix[len(terms)-1]
-	return func() { run(&args) }
+	return onGrid(isa, isa.mix[len(terms)-1], &args, &args.grid, out)
 }

@@ -5,20 +5,32 @@ func (isa *ISA) Move(out, a Matrix, rows, cols int) Call {
 	if cols < min(rows, 3) { // so that the inner loop is the long one
 		out, a, rows, cols = out.transposed(), a.transposed(), cols, rows
 	}
-	contiguous := out.ColStride == 1 && a.ColStride == 1
-	if contiguous && isa.width > 0 {
-		args, run := mapArgs{grid: isa.grid(out, rows, cols), a: a.operand(rows, cols)}, isa.move
-		return func() { run(&args) }
+	if out.ColStride == 1 && a.ColStride == 1 {
+		move := isa.mover(out.RowStride, a.RowStride, rows, cols)
+		return func() { move(out.Data, a.Data) }
 	}
 	return func() {
 		for i := range rows {
-			to, from := out.Data[i*out.RowStride:], a.Data[i*a.RowStride:]
-			if contiguous {
-				copy(to[:cols], from)
-			} else {
-				moveStrided(to[:(cols-1)*out.ColStride+1], out.ColStride, from, a.ColStride)
+			moveStrided(out.Data[i*out.RowStride:][:(cols-1)*out.ColStride+1], out.ColStride, a.Data[i*a.RowStride:], a.ColStride)
+		}
+	}
+}
+
+// mover prepares a copy of contiguous rows with those strides, wherever they start.
+func (isa *ISA) mover(outStride, stride, rows, cols int) func(out, a []float64) {
+	if isa.width == 0 {
+		return func(out, a []float64) {
+			for i := range rows {
+				copy(out[i*outStride:][:cols], a[i*stride:])
 			}
 		}
+	}
+	args, run := mapArgs{grid: isa.emptyGrid(outStride, rows, cols), a: operand{stride: stride * word, contiguous: 1}}, isa.move
+	outSize, size := (rows-1)*outStride+cols, (rows-1)*stride+cols
+	return func(out, a []float64) {
+		_, _ = out[outSize-1], a[size-1]
+		args.out, args.a.data = &out[0], &a[0]
+		run(&args)
 	}
 }
 

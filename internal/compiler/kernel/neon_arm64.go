@@ -76,6 +76,7 @@ func neon() *ISA {
 			prim.Cos:      neonCos,
 			prim.Tanh:     neonTanh,
 			prim.Sigmoid:  neonSigmoid,
+			prim.Erf:      neonErf,
 			prim.Pow:      neonPow,
 			prim.Div:      neonDiv,
 			prim.Maximum:  neonMaximum,
@@ -102,6 +103,7 @@ func neon() *ISA {
 		addScaled:    neonAddScaled,
 		copy:         neonCopy,
 		transpose:    neonTranspose,
+		winners:      neonWinners,
 		pool:         neonPool,
 		unpool:       neonUnpool,
 		pickRows:     neonPickRows,
@@ -342,6 +344,9 @@ func neonTanh(args *mapArgs)
 func neonSigmoid(args *mapArgs)
 
 //go:noescape
+func neonErf(args *mapArgs)
+
+//go:noescape
 func neonPow(args *mapArgs)
 
 //go:noescape
@@ -409,6 +414,9 @@ func neonCopy(out, a, next *float64, n int)
 
 //go:noescape
 func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func neonWinners(args *winnersArgs)
 
 //go:noescape
 func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)

@@ -7595,7 +7595,7 @@ TEXT ·neonAbs(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -7826,7 +7826,7 @@ TEXT ·neonSign(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -8146,7 +8146,7 @@ TEXT ·neonSqrt(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -8366,7 +8366,7 @@ TEXT ·neonNormRoot(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -8586,7 +8586,7 @@ TEXT ·neonReLU(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -8827,7 +8827,7 @@ TEXT ·neonExp(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -9432,7 +9432,7 @@ TEXT ·neonExpm1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -10009,7 +10009,7 @@ TEXT ·neonLog(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -10658,7 +10658,7 @@ TEXT ·neonLog1p(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -11383,7 +11383,7 @@ TEXT ·neonSin(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -12112,7 +12112,7 @@ TEXT ·neonCos(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -12841,7 +12841,7 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -13414,7 +13414,7 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -14085,13 +14085,13 @@ skip546:
 	BNE loop541
 	RET
 
-// func neonPow(args *mapArgs)
-TEXT ·neonPow(SB), NOSPLIT, $0-8
+// func neonErf(args *mapArgs)
+TEXT ·neonErf(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R26
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
@@ -14117,21 +14117,1210 @@ skip559:
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
 done560:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	FMOVQ 1024(R26), F2
+	FMOVQ 1024(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1040(R26), F4
+	FMOVQ 1040(R26), F5
+	FMOVQ 1056(R26), F8
+	FMOVQ 1056(R26), F9
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1120(R26), F30
+	FMOVQ 1120(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F30
+	FMOVQ 1136(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1152(R26), F30
+	FMOVQ 1152(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
+	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
+	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
+	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
+	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block557
+
+done558:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip561
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other563
+	MOVD mapArgs_a+8(R0), R9
+	MUL R3, R9
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R9
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip564
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done565
+
+skip564:
+	VLD1R 0(R9), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done565:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	FMOVQ 1024(R26), F2
+	FMOVQ 1024(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1040(R26), F4
+	FMOVQ 1040(R26), F5
+	FMOVQ 1056(R26), F8
+	FMOVQ 1056(R26), F9
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1120(R26), F30
+	FMOVQ 1120(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F30
+	FMOVQ 1136(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1152(R26), F30
+	FMOVQ 1152(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
+	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
+	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
+	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
+	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done562
+
+other563:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other566
+	MOVD mapArgs_a+8(R0), R10
+	MUL R3, R10
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip567
+	ADD R6, R10, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done568
+
+skip567:
+	VLD1R 0(R10), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done568:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	FMOVQ 1024(R26), F2
+	FMOVQ 1024(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1040(R26), F4
+	FMOVQ 1040(R26), F5
+	FMOVQ 1056(R26), F8
+	FMOVQ 1056(R26), F9
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1120(R26), F30
+	FMOVQ 1120(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F30
+	FMOVQ 1136(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1152(R26), F30
+	FMOVQ 1152(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
+	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
+	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
+	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
+	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done562
+
+other566:
+	MOVD mapArgs_a+8(R0), R11
+	MUL R3, R11
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R11
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip569
+	ADD R6, R11, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	B done570
+
+skip569:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done570:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	FMOVQ 1024(R26), F2
+	FMOVQ 1024(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1040(R26), F4
+	FMOVQ 1040(R26), F5
+	FMOVQ 1056(R26), F8
+	FMOVQ 1056(R26), F9
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1120(R26), F30
+	FMOVQ 1120(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F30
+	FMOVQ 1136(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1152(R26), F30
+	FMOVQ 1152(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
+	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
+	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
+	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
+	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+
+done562:
+
+skip561:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop556
+	RET
+
+// func neonPow(args *mapArgs)
+TEXT ·neonPow(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD grid_first+0(R0), R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop571:
+	MOVD $0, R6
+
+block572:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done573
+	MOVD mapArgs_a+8(R0), R8
+	MUL R3, R8
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip574
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done575
+
+skip574:
+	VLD1R 0(R8), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done575:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip561
+	CBZ R25, skip576
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done562
+	B done577
 
-skip561:
+skip576:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done562:
+done577:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -14203,8 +15392,8 @@ done562:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1024(R26), F12
-	FMOVQ 1024(R26), F13
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -14332,7 +15521,7 @@ done562:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1040(R26), F30
+	FMOVQ 1424(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -14466,8 +15655,8 @@ done562:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1056(R26), F6
-	FMOVQ 1056(R26), F7
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -14509,46 +15698,46 @@ done562:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block557
+	B block572
 
-done558:
+done573:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip563
+	CBZ R25, skip578
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other565
+	BNE other580
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip566
+	CBZ R25, skip581
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done567
+	B done582
 
-skip566:
+skip581:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done567:
+done582:
 	MOVD mapArgs_b+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip568
+	CBZ R25, skip583
 	ADD R6, R11, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done569
+	B done584
 
-skip568:
+skip583:
 	VLD1R 0(R11), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done569:
+done584:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -14620,8 +15809,8 @@ done569:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1024(R26), F12
-	FMOVQ 1024(R26), F13
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -14749,7 +15938,7 @@ done569:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1040(R26), F30
+	FMOVQ 1424(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -14883,8 +16072,8 @@ done569:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1056(R26), F6
-	FMOVQ 1056(R26), F7
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -14925,44 +16114,44 @@ done569:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done564
+	B done579
 
-other565:
+other580:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other570
+	BNE other585
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip571
+	CBZ R25, skip586
 	ADD R6, R12, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done572
+	B done587
 
-skip571:
+skip586:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done572:
+done587:
 	MOVD mapArgs_b+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip573
+	CBZ R25, skip588
 	ADD R6, R13, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done574
+	B done589
 
-skip573:
+skip588:
 	VLD1R 0(R13), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done574:
+done589:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -15034,8 +16223,8 @@ done574:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1024(R26), F12
-	FMOVQ 1024(R26), F13
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -15163,7 +16352,7 @@ done574:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1040(R26), F30
+	FMOVQ 1424(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -15297,8 +16486,8 @@ done574:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1056(R26), F6
-	FMOVQ 1056(R26), F7
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -15339,15 +16528,15 @@ done574:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done564
+	B done579
 
-other570:
+other585:
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip575
+	CBZ R25, skip590
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -15355,19 +16544,19 @@ other570:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done576
+	B done591
 
-skip575:
+skip590:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done576:
+done591:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip577
+	CBZ R25, skip592
 	ADD R6, R15, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -15375,13 +16564,13 @@ done576:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done578
+	B done593
 
-skip577:
+skip592:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done578:
+done593:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -15453,8 +16642,8 @@ done578:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1024(R26), F12
-	FMOVQ 1024(R26), F13
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -15582,7 +16771,7 @@ done578:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1040(R26), F30
+	FMOVQ 1424(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -15716,8 +16905,8 @@ done578:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1056(R26), F6
-	FMOVQ 1056(R26), F7
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -15763,14 +16952,14 @@ done578:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done564:
+done579:
 
-skip563:
+skip578:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop556
+	BNE loop571
 	RET
 
 // func neonDiv(args *mapArgs)
@@ -15778,23 +16967,23 @@ TEXT ·neonDiv(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop579:
+loop594:
 	MOVD $0, R6
 
-block580:
+block595:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done581
+	BGT done596
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip582
+	CBZ R25, skip597
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -15803,9 +16992,9 @@ block580:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done583
+	B done598
 
-skip582:
+skip597:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -15815,13 +17004,13 @@ skip582:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done583:
+done598:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip584
+	CBZ R25, skip599
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -15830,9 +17019,9 @@ done583:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done585
+	B done600
 
-skip584:
+skip599:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -15842,7 +17031,7 @@ skip584:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done585:
+done600:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -15860,52 +17049,52 @@ done585:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block580
+	B block595
 
-done581:
+done596:
 
-block586:
+block601:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done587
+	BGT done602
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip588
+	CBZ R25, skip603
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done589
+	B done604
 
-skip588:
+skip603:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done589:
+done604:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip590
+	CBZ R25, skip605
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done591
+	B done606
 
-skip590:
+skip605:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done591:
+done606:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -15915,144 +17104,144 @@ done591:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block586
+	B block601
 
-done587:
+done602:
 
-block592:
+block607:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done593
+	BGT done608
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip594
+	CBZ R25, skip609
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done595
+	B done610
 
-skip594:
+skip609:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done595:
+done610:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip596
+	CBZ R25, skip611
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done597
+	B done612
 
-skip596:
+skip611:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done597:
+done612:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block592
+	B block607
 
-done593:
+done608:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip598
+	CBZ R25, skip613
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other600
+	BNE other615
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip601
+	CBZ R25, skip616
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done602
+	B done617
 
-skip601:
+skip616:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done602:
+done617:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip603
+	CBZ R25, skip618
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done604
+	B done619
 
-skip603:
+skip618:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done604:
+done619:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done599
+	B done614
 
-other600:
+other615:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other605
+	BNE other620
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip606
+	CBZ R25, skip621
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done607
+	B done622
 
-skip606:
+skip621:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done607:
+done622:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip608
+	CBZ R25, skip623
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done609
+	B done624
 
-skip608:
+skip623:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done609:
+done624:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done599
+	B done614
 
-other605:
+other620:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip610
+	CBZ R25, skip625
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -16060,19 +17249,19 @@ other605:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done611
+	B done626
 
-skip610:
+skip625:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done611:
+done626:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip612
+	CBZ R25, skip627
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -16080,13 +17269,13 @@ done611:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done613
+	B done628
 
-skip612:
+skip627:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done613:
+done628:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -16096,14 +17285,14 @@ done613:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done599:
+done614:
 
-skip598:
+skip613:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop579
+	BNE loop594
 	RET
 
 // func neonMaximum(args *mapArgs)
@@ -16111,23 +17300,23 @@ TEXT ·neonMaximum(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop614:
+loop629:
 	MOVD $0, R6
 
-block615:
+block630:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done616
+	BGT done631
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip617
+	CBZ R25, skip632
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -16136,9 +17325,9 @@ block615:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done618
+	B done633
 
-skip617:
+skip632:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -16148,13 +17337,13 @@ skip617:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done618:
+done633:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip619
+	CBZ R25, skip634
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -16163,9 +17352,9 @@ done618:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done620
+	B done635
 
-skip619:
+skip634:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -16175,7 +17364,7 @@ skip619:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done620:
+done635:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16209,52 +17398,52 @@ done620:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block615
+	B block630
 
-done616:
+done631:
 
-block621:
+block636:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done622
+	BGT done637
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip623
+	CBZ R25, skip638
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done624
+	B done639
 
-skip623:
+skip638:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done624:
+done639:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip625
+	CBZ R25, skip640
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done626
+	B done641
 
-skip625:
+skip640:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done626:
+done641:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16272,44 +17461,44 @@ done626:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block621
+	B block636
 
-done622:
+done637:
 
-block627:
+block642:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done628
+	BGT done643
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip629
+	CBZ R25, skip644
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done630
+	B done645
 
-skip629:
+skip644:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done630:
+done645:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip631
+	CBZ R25, skip646
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done632
+	B done647
 
-skip631:
+skip646:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done632:
+done647:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16319,46 +17508,46 @@ done632:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block627
+	B block642
 
-done628:
+done643:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip633
+	CBZ R25, skip648
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other635
+	BNE other650
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip636
+	CBZ R25, skip651
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done637
+	B done652
 
-skip636:
+skip651:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done637:
+done652:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip638
+	CBZ R25, skip653
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done639
+	B done654
 
-skip638:
+skip653:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done639:
+done654:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16367,44 +17556,44 @@ done639:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done634
+	B done649
 
-other635:
+other650:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other640
+	BNE other655
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip641
+	CBZ R25, skip656
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done642
+	B done657
 
-skip641:
+skip656:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done642:
+done657:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip643
+	CBZ R25, skip658
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done644
+	B done659
 
-skip643:
+skip658:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done644:
+done659:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16413,15 +17602,15 @@ done644:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done634
+	B done649
 
-other640:
+other655:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip645
+	CBZ R25, skip660
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -16429,19 +17618,19 @@ other640:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done646
+	B done661
 
-skip645:
+skip660:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done646:
+done661:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip647
+	CBZ R25, skip662
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -16449,13 +17638,13 @@ done646:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done648
+	B done663
 
-skip647:
+skip662:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done648:
+done663:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16469,14 +17658,14 @@ done648:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done634:
+done649:
 
-skip633:
+skip648:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop614
+	BNE loop629
 	RET
 
 // func neonMinimum(args *mapArgs)
@@ -16484,23 +17673,23 @@ TEXT ·neonMinimum(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop649:
+loop664:
 	MOVD $0, R6
 
-block650:
+block665:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done651
+	BGT done666
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip652
+	CBZ R25, skip667
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -16509,9 +17698,9 @@ block650:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done653
+	B done668
 
-skip652:
+skip667:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -16521,13 +17710,13 @@ skip652:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done653:
+done668:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip654
+	CBZ R25, skip669
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -16536,9 +17725,9 @@ done653:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done655
+	B done670
 
-skip654:
+skip669:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -16548,7 +17737,7 @@ skip654:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done655:
+done670:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16582,52 +17771,52 @@ done655:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block650
+	B block665
 
-done651:
+done666:
 
-block656:
+block671:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done657
+	BGT done672
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip658
+	CBZ R25, skip673
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done659
+	B done674
 
-skip658:
+skip673:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done659:
+done674:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip660
+	CBZ R25, skip675
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done661
+	B done676
 
-skip660:
+skip675:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done661:
+done676:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16645,44 +17834,44 @@ done661:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block656
+	B block671
 
-done657:
+done672:
 
-block662:
+block677:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done663
+	BGT done678
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip664
+	CBZ R25, skip679
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done665
+	B done680
 
-skip664:
+skip679:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done665:
+done680:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip666
+	CBZ R25, skip681
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done667
+	B done682
 
-skip666:
+skip681:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done667:
+done682:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16692,46 +17881,46 @@ done667:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block662
+	B block677
 
-done663:
+done678:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip668
+	CBZ R25, skip683
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other670
+	BNE other685
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip671
+	CBZ R25, skip686
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done672
+	B done687
 
-skip671:
+skip686:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done672:
+done687:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip673
+	CBZ R25, skip688
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done674
+	B done689
 
-skip673:
+skip688:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done674:
+done689:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16740,44 +17929,44 @@ done674:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done669
+	B done684
 
-other670:
+other685:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other675
+	BNE other690
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip676
+	CBZ R25, skip691
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done677
+	B done692
 
-skip676:
+skip691:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done677:
+done692:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip678
+	CBZ R25, skip693
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done679
+	B done694
 
-skip678:
+skip693:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done679:
+done694:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16786,15 +17975,15 @@ done679:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done669
+	B done684
 
-other675:
+other690:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip680
+	CBZ R25, skip695
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -16802,19 +17991,19 @@ other675:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done681
+	B done696
 
-skip680:
+skip695:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done681:
+done696:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip682
+	CBZ R25, skip697
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -16822,13 +18011,13 @@ done681:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done683
+	B done698
 
-skip682:
+skip697:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done683:
+done698:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16842,14 +18031,14 @@ done683:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done669:
+done684:
 
-skip668:
+skip683:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop649
+	BNE loop664
 	RET
 
 // func neonLess(args *mapArgs)
@@ -16858,23 +18047,23 @@ TEXT ·neonLess(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop684:
+loop699:
 	MOVD $0, R6
 
-block685:
+block700:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done686
+	BGT done701
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip687
+	CBZ R25, skip702
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -16883,9 +18072,9 @@ block685:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done688
+	B done703
 
-skip687:
+skip702:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -16895,13 +18084,13 @@ skip687:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done688:
+done703:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip689
+	CBZ R25, skip704
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -16910,9 +18099,9 @@ done688:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done690
+	B done705
 
-skip689:
+skip704:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -16922,7 +18111,7 @@ skip689:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done690:
+done705:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -16968,52 +18157,52 @@ done690:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block685
+	B block700
 
-done686:
+done701:
 
-block691:
+block706:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done692
+	BGT done707
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip693
+	CBZ R25, skip708
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done694
+	B done709
 
-skip693:
+skip708:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done694:
+done709:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip695
+	CBZ R25, skip710
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done696
+	B done711
 
-skip695:
+skip710:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done696:
+done711:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17037,44 +18226,44 @@ done696:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block691
+	B block706
 
-done692:
+done707:
 
-block697:
+block712:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done698
+	BGT done713
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip699
+	CBZ R25, skip714
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done700
+	B done715
 
-skip699:
+skip714:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done700:
+done715:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip701
+	CBZ R25, skip716
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done702
+	B done717
 
-skip701:
+skip716:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done702:
+done717:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17087,46 +18276,46 @@ done702:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block697
+	B block712
 
-done698:
+done713:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip703
+	CBZ R25, skip718
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other705
+	BNE other720
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip706
+	CBZ R25, skip721
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done707
+	B done722
 
-skip706:
+skip721:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done707:
+done722:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip708
+	CBZ R25, skip723
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done709
+	B done724
 
-skip708:
+skip723:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done709:
+done724:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17138,44 +18327,44 @@ done709:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done704
+	B done719
 
-other705:
+other720:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other710
+	BNE other725
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip711
+	CBZ R25, skip726
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done712
+	B done727
 
-skip711:
+skip726:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done712:
+done727:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip713
+	CBZ R25, skip728
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done714
+	B done729
 
-skip713:
+skip728:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done714:
+done729:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17187,15 +18376,15 @@ done714:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done704
+	B done719
 
-other710:
+other725:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip715
+	CBZ R25, skip730
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -17203,19 +18392,19 @@ other710:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done716
+	B done731
 
-skip715:
+skip730:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done716:
+done731:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip717
+	CBZ R25, skip732
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -17223,13 +18412,13 @@ done716:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done718
+	B done733
 
-skip717:
+skip732:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done718:
+done733:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17246,14 +18435,14 @@ done718:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done704:
+done719:
 
-skip703:
+skip718:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop684
+	BNE loop699
 	RET
 
 // func neonLessEq(args *mapArgs)
@@ -17262,23 +18451,23 @@ TEXT ·neonLessEq(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop719:
+loop734:
 	MOVD $0, R6
 
-block720:
+block735:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done721
+	BGT done736
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip722
+	CBZ R25, skip737
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -17287,9 +18476,9 @@ block720:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done723
+	B done738
 
-skip722:
+skip737:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -17299,13 +18488,13 @@ skip722:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done723:
+done738:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip724
+	CBZ R25, skip739
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -17314,9 +18503,9 @@ done723:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done725
+	B done740
 
-skip724:
+skip739:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -17326,7 +18515,7 @@ skip724:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done725:
+done740:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17372,52 +18561,52 @@ done725:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block720
+	B block735
 
-done721:
+done736:
 
-block726:
+block741:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done727
+	BGT done742
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip728
+	CBZ R25, skip743
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done729
+	B done744
 
-skip728:
+skip743:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done729:
+done744:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip730
+	CBZ R25, skip745
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done731
+	B done746
 
-skip730:
+skip745:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done731:
+done746:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17441,44 +18630,44 @@ done731:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block726
+	B block741
 
-done727:
+done742:
 
-block732:
+block747:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done733
+	BGT done748
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip734
+	CBZ R25, skip749
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done735
+	B done750
 
-skip734:
+skip749:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done735:
+done750:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip736
+	CBZ R25, skip751
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done737
+	B done752
 
-skip736:
+skip751:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done737:
+done752:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17491,46 +18680,46 @@ done737:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block732
+	B block747
 
-done733:
+done748:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip738
+	CBZ R25, skip753
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other740
+	BNE other755
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip741
+	CBZ R25, skip756
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done742
+	B done757
 
-skip741:
+skip756:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done742:
+done757:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip743
+	CBZ R25, skip758
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done744
+	B done759
 
-skip743:
+skip758:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done744:
+done759:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17542,44 +18731,44 @@ done744:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done739
+	B done754
 
-other740:
+other755:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other745
+	BNE other760
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip746
+	CBZ R25, skip761
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done747
+	B done762
 
-skip746:
+skip761:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done747:
+done762:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip748
+	CBZ R25, skip763
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done749
+	B done764
 
-skip748:
+skip763:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done749:
+done764:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17591,15 +18780,15 @@ done749:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done739
+	B done754
 
-other745:
+other760:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip750
+	CBZ R25, skip765
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -17607,19 +18796,19 @@ other745:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done751
+	B done766
 
-skip750:
+skip765:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done751:
+done766:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip752
+	CBZ R25, skip767
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -17627,13 +18816,13 @@ done751:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done753
+	B done768
 
-skip752:
+skip767:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done753:
+done768:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17650,14 +18839,14 @@ done753:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done739:
+done754:
 
-skip738:
+skip753:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop719
+	BNE loop734
 	RET
 
 // func neonEqual(args *mapArgs)
@@ -17666,23 +18855,23 @@ TEXT ·neonEqual(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop754:
+loop769:
 	MOVD $0, R6
 
-block755:
+block770:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done756
+	BGT done771
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip757
+	CBZ R25, skip772
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -17691,9 +18880,9 @@ block755:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done758
+	B done773
 
-skip757:
+skip772:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -17703,13 +18892,13 @@ skip757:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done758:
+done773:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip759
+	CBZ R25, skip774
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -17718,9 +18907,9 @@ done758:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done760
+	B done775
 
-skip759:
+skip774:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -17730,7 +18919,7 @@ skip759:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done760:
+done775:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17776,52 +18965,52 @@ done760:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block755
+	B block770
 
-done756:
+done771:
 
-block761:
+block776:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done762
+	BGT done777
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip763
+	CBZ R25, skip778
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done764
+	B done779
 
-skip763:
+skip778:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done764:
+done779:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip765
+	CBZ R25, skip780
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done766
+	B done781
 
-skip765:
+skip780:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done766:
+done781:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17845,44 +19034,44 @@ done766:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block761
+	B block776
 
-done762:
+done777:
 
-block767:
+block782:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done768
+	BGT done783
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip769
+	CBZ R25, skip784
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done770
+	B done785
 
-skip769:
+skip784:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done770:
+done785:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip771
+	CBZ R25, skip786
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done772
+	B done787
 
-skip771:
+skip786:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done772:
+done787:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17895,46 +19084,46 @@ done772:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block767
+	B block782
 
-done768:
+done783:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip773
+	CBZ R25, skip788
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other775
+	BNE other790
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip776
+	CBZ R25, skip791
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done777
+	B done792
 
-skip776:
+skip791:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done777:
+done792:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip778
+	CBZ R25, skip793
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done779
+	B done794
 
-skip778:
+skip793:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done779:
+done794:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17946,44 +19135,44 @@ done779:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done774
+	B done789
 
-other775:
+other790:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other780
+	BNE other795
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip781
+	CBZ R25, skip796
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done782
+	B done797
 
-skip781:
+skip796:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done782:
+done797:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip783
+	CBZ R25, skip798
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done784
+	B done799
 
-skip783:
+skip798:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done784:
+done799:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17995,15 +19184,15 @@ done784:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done774
+	B done789
 
-other780:
+other795:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip785
+	CBZ R25, skip800
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -18011,19 +19200,19 @@ other780:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done786
+	B done801
 
-skip785:
+skip800:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done786:
+done801:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip787
+	CBZ R25, skip802
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -18031,13 +19220,13 @@ done786:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done788
+	B done803
 
-skip787:
+skip802:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done788:
+done803:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -18054,14 +19243,14 @@ done788:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done774:
+done789:
 
-skip773:
+skip788:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop754
+	BNE loop769
 	RET
 
 // func neonMask(args *mapArgs)
@@ -18069,23 +19258,23 @@ TEXT ·neonMask(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop789:
+loop804:
 	MOVD $0, R6
 
-block790:
+block805:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done791
+	BGT done806
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip792
+	CBZ R25, skip807
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18094,9 +19283,9 @@ block790:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done793
+	B done808
 
-skip792:
+skip807:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18106,13 +19295,13 @@ skip792:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done793:
+done808:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip794
+	CBZ R25, skip809
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18121,9 +19310,9 @@ done793:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done795
+	B done810
 
-skip794:
+skip809:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18133,7 +19322,7 @@ skip794:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done795:
+done810:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18167,52 +19356,52 @@ done795:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block790
+	B block805
 
-done791:
+done806:
 
-block796:
+block811:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done797
+	BGT done812
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip798
+	CBZ R25, skip813
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done799
+	B done814
 
-skip798:
+skip813:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done799:
+done814:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip800
+	CBZ R25, skip815
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done801
+	B done816
 
-skip800:
+skip815:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done801:
+done816:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18230,44 +19419,44 @@ done801:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block796
+	B block811
 
-done797:
+done812:
 
-block802:
+block817:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done803
+	BGT done818
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip804
+	CBZ R25, skip819
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done805
+	B done820
 
-skip804:
+skip819:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done805:
+done820:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip806
+	CBZ R25, skip821
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done807
+	B done822
 
-skip806:
+skip821:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done807:
+done822:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18277,46 +19466,46 @@ done807:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block802
+	B block817
 
-done803:
+done818:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip808
+	CBZ R25, skip823
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other810
+	BNE other825
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip811
+	CBZ R25, skip826
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done812
+	B done827
 
-skip811:
+skip826:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done812:
+done827:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip813
+	CBZ R25, skip828
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done814
+	B done829
 
-skip813:
+skip828:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done814:
+done829:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18325,44 +19514,44 @@ done814:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done809
+	B done824
 
-other810:
+other825:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other815
+	BNE other830
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip816
+	CBZ R25, skip831
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done817
+	B done832
 
-skip816:
+skip831:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done817:
+done832:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip818
+	CBZ R25, skip833
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done819
+	B done834
 
-skip818:
+skip833:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done819:
+done834:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18371,15 +19560,15 @@ done819:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done809
+	B done824
 
-other815:
+other830:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip820
+	CBZ R25, skip835
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -18387,19 +19576,19 @@ other815:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done821
+	B done836
 
-skip820:
+skip835:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done821:
+done836:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip822
+	CBZ R25, skip837
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -18407,13 +19596,13 @@ done821:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done823
+	B done838
 
-skip822:
+skip837:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done823:
+done838:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18427,14 +19616,14 @@ done823:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done809:
+done824:
 
-skip808:
+skip823:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop789
+	BNE loop804
 	RET
 
 // func neonSelect(args *mapArgs)
@@ -18442,23 +19631,23 @@ TEXT ·neonSelect(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop824:
+loop839:
 	MOVD $0, R6
 
-block825:
+block840:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done826
+	BGT done841
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip827
+	CBZ R25, skip842
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18467,9 +19656,9 @@ block825:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done828
+	B done843
 
-skip827:
+skip842:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18479,13 +19668,13 @@ skip827:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done828:
+done843:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip829
+	CBZ R25, skip844
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18494,9 +19683,9 @@ done828:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done830
+	B done845
 
-skip829:
+skip844:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18506,7 +19695,7 @@ skip829:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done830:
+done845:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18540,52 +19729,52 @@ done830:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block825
+	B block840
 
-done826:
+done841:
 
-block831:
+block846:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done832
+	BGT done847
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip833
+	CBZ R25, skip848
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done834
+	B done849
 
-skip833:
+skip848:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done834:
+done849:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip835
+	CBZ R25, skip850
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done836
+	B done851
 
-skip835:
+skip850:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done836:
+done851:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18603,44 +19792,44 @@ done836:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block831
+	B block846
 
-done832:
+done847:
 
-block837:
+block852:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done838
+	BGT done853
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip839
+	CBZ R25, skip854
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done840
+	B done855
 
-skip839:
+skip854:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done840:
+done855:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip841
+	CBZ R25, skip856
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done842
+	B done857
 
-skip841:
+skip856:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done842:
+done857:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18650,46 +19839,46 @@ done842:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block837
+	B block852
 
-done838:
+done853:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip843
+	CBZ R25, skip858
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other845
+	BNE other860
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip846
+	CBZ R25, skip861
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done847
+	B done862
 
-skip846:
+skip861:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done847:
+done862:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip848
+	CBZ R25, skip863
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done849
+	B done864
 
-skip848:
+skip863:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done849:
+done864:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18698,44 +19887,44 @@ done849:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done844
+	B done859
 
-other845:
+other860:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other850
+	BNE other865
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip851
+	CBZ R25, skip866
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done852
+	B done867
 
-skip851:
+skip866:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done852:
+done867:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip853
+	CBZ R25, skip868
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done854
+	B done869
 
-skip853:
+skip868:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done854:
+done869:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18744,15 +19933,15 @@ done854:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done844
+	B done859
 
-other850:
+other865:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip855
+	CBZ R25, skip870
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -18760,19 +19949,19 @@ other850:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done856
+	B done871
 
-skip855:
+skip870:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done856:
+done871:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip857
+	CBZ R25, skip872
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -18780,13 +19969,13 @@ done856:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done858
+	B done873
 
-skip857:
+skip872:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done858:
+done873:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18800,14 +19989,14 @@ done858:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done844:
+done859:
 
-skip843:
+skip858:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop824
+	BNE loop839
 	RET
 
 // func neonDiscard(args *mapArgs)
@@ -18815,23 +20004,23 @@ TEXT ·neonDiscard(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop859:
+loop874:
 	MOVD $0, R6
 
-block860:
+block875:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done861
+	BGT done876
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip862
+	CBZ R25, skip877
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18840,9 +20029,9 @@ block860:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done863
+	B done878
 
-skip862:
+skip877:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18852,13 +20041,13 @@ skip862:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done863:
+done878:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip864
+	CBZ R25, skip879
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18867,9 +20056,9 @@ done863:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done865
+	B done880
 
-skip864:
+skip879:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18879,7 +20068,7 @@ skip864:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done865:
+done880:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -18945,52 +20134,52 @@ done865:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block860
+	B block875
 
-done861:
+done876:
 
-block866:
+block881:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done867
+	BGT done882
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip868
+	CBZ R25, skip883
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done869
+	B done884
 
-skip868:
+skip883:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done869:
+done884:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip870
+	CBZ R25, skip885
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done871
+	B done886
 
-skip870:
+skip885:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done871:
+done886:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19024,44 +20213,44 @@ done871:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block866
+	B block881
 
-done867:
+done882:
 
-block872:
+block887:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done873
+	BGT done888
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip874
+	CBZ R25, skip889
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done875
+	B done890
 
-skip874:
+skip889:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done875:
+done890:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip876
+	CBZ R25, skip891
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done877
+	B done892
 
-skip876:
+skip891:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done877:
+done892:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19079,46 +20268,46 @@ done877:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block872
+	B block887
 
-done873:
+done888:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip878
+	CBZ R25, skip893
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other880
+	BNE other895
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip881
+	CBZ R25, skip896
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done882
+	B done897
 
-skip881:
+skip896:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done882:
+done897:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip883
+	CBZ R25, skip898
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done884
+	B done899
 
-skip883:
+skip898:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done884:
+done899:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19135,44 +20324,44 @@ done884:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done879
+	B done894
 
-other880:
+other895:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other885
+	BNE other900
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip886
+	CBZ R25, skip901
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done887
+	B done902
 
-skip886:
+skip901:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done887:
+done902:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip888
+	CBZ R25, skip903
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done889
+	B done904
 
-skip888:
+skip903:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done889:
+done904:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19189,15 +20378,15 @@ done889:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done879
+	B done894
 
-other885:
+other900:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip890
+	CBZ R25, skip905
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -19205,19 +20394,19 @@ other885:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done891
+	B done906
 
-skip890:
+skip905:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done891:
+done906:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip892
+	CBZ R25, skip907
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -19225,13 +20414,13 @@ done891:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done893
+	B done908
 
-skip892:
+skip907:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done893:
+done908:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19253,14 +20442,14 @@ done893:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done879:
+done894:
 
-skip878:
+skip893:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop859
+	BNE loop874
 	RET
 
 // func neonCombine(args *combineArgs)
@@ -19268,17 +20457,17 @@ TEXT ·neonCombine(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop894:
+loop909:
 	MOVD $0, R6
 
-block895:
+block910:
 	ADD $(256), R6, R7
 	CMP R4, R7
-	BGT done896
+	BGT done911
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -19298,27 +20487,27 @@ block895:
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
-loop897:
+loop912:
 	MOVD combineTerm_a+8(R8), R10
 	MUL R3, R10
 	MOVD combineTerm_a+0(R8), R25
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
-	CBZ R25, skip898
+	CBZ R25, skip913
 	MOVD combineTerm_c+8(R8), R11
 	MUL R3, R11
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip899
+	CBZ R25, skip914
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip900
+	CBZ R25, skip915
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip901
+	CBZ R25, skip916
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -19399,9 +20588,9 @@ loop897:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done902
+	B done917
 
-skip901:
+skip916:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -19469,10 +20658,10 @@ skip901:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done902:
-	B done903
+done917:
+	B done918
 
-skip900:
+skip915:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R11, R25
@@ -19522,20 +20711,20 @@ skip900:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done903:
-	B done904
+done918:
+	B done919
 
-skip899:
+skip914:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip905
+	CBZ R25, skip920
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip906
+	CBZ R25, skip921
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -19600,9 +20789,9 @@ skip899:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done907
+	B done922
 
-skip906:
+skip921:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -19654,10 +20843,10 @@ skip906:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done907:
-	B done908
+done922:
+	B done923
 
-skip905:
+skip920:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -19691,12 +20880,12 @@ skip905:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done908:
+done923:
 
-done904:
-	B done909
+done919:
+	B done924
 
-skip898:
+skip913:
 	VLD1R 0(R10), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R8), R11
@@ -19704,15 +20893,15 @@ skip898:
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip910
+	CBZ R25, skip925
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip911
+	CBZ R25, skip926
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip912
+	CBZ R25, skip927
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -19777,9 +20966,9 @@ skip898:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done913
+	B done928
 
-skip912:
+skip927:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -19831,10 +21020,10 @@ skip912:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done913:
-	B done914
+done928:
+	B done929
 
-skip911:
+skip926:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -19868,20 +21057,20 @@ skip911:
 	WORD $0x4e7ece4e // fmla v14.2d, v18.2d, v30.2d
 	WORD $0x4e7fce6f // fmla v15.2d, v19.2d, v31.2d
 
-done914:
-	B done915
+done929:
+	B done930
 
-skip910:
+skip925:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip916
+	CBZ R25, skip931
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip917
+	CBZ R25, skip932
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -19930,9 +21119,9 @@ skip910:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done918
+	B done933
 
-skip917:
+skip932:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -19968,10 +21157,10 @@ skip917:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done918:
-	B done919
+done933:
+	B done934
 
-skip916:
+skip931:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -19989,14 +21178,14 @@ skip916:
 	WORD $0x4e76ce4e // fmla v14.2d, v18.2d, v22.2d
 	WORD $0x4e77ce6f // fmla v15.2d, v19.2d, v23.2d
 
-done919:
+done934:
 
-done915:
+done930:
 
-done909:
+done924:
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
-	BNE loop897
+	BNE loop912
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -20014,14 +21203,14 @@ done909:
 	ADD R6, R2, R25
 	FSTPQ (F14, F15), 224(R25)
 	ADD $256, R6
-	B block895
+	B block910
 
-done896:
+done911:
 
-block920:
+block935:
 	ADD $(128), R6, R8
 	CMP R4, R8
-	BGT done921
+	BGT done936
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -20033,27 +21222,27 @@ block920:
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop922:
+loop937:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip923
+	CBZ R25, skip938
 	MOVD combineTerm_c+8(R9), R12
 	MUL R3, R12
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip924
+	CBZ R25, skip939
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip925
+	CBZ R25, skip940
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip926
+	CBZ R25, skip941
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -20094,9 +21283,9 @@ loop922:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done927
+	B done942
 
-skip926:
+skip941:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -20132,10 +21321,10 @@ skip926:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done927:
-	B done928
+done942:
+	B done943
 
-skip925:
+skip940:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -20161,20 +21350,20 @@ skip925:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done928:
-	B done929
+done943:
+	B done944
 
-skip924:
+skip939:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip930
+	CBZ R25, skip945
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip931
+	CBZ R25, skip946
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -20207,9 +21396,9 @@ skip924:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done932
+	B done947
 
-skip931:
+skip946:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -20237,10 +21426,10 @@ skip931:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done932:
-	B done933
+done947:
+	B done948
 
-skip930:
+skip945:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -20258,12 +21447,12 @@ skip930:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done933:
+done948:
 
-done929:
-	B done934
+done944:
+	B done949
 
-skip923:
+skip938:
 	VLD1R 0(R11), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R9), R12
@@ -20271,15 +21460,15 @@ skip923:
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip935
+	CBZ R25, skip950
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip936
+	CBZ R25, skip951
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip937
+	CBZ R25, skip952
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20312,9 +21501,9 @@ skip923:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done938
+	B done953
 
-skip937:
+skip952:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20342,10 +21531,10 @@ skip937:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done938:
-	B done939
+done953:
+	B done954
 
-skip936:
+skip951:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -20363,20 +21552,20 @@ skip936:
 	WORD $0x4e7ece46 // fmla v6.2d, v18.2d, v30.2d
 	WORD $0x4e7fce67 // fmla v7.2d, v19.2d, v31.2d
 
-done939:
-	B done940
+done954:
+	B done955
 
-skip935:
+skip950:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip941
+	CBZ R25, skip956
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip942
+	CBZ R25, skip957
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20401,9 +21590,9 @@ skip935:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done943
+	B done958
 
-skip942:
+skip957:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20423,10 +21612,10 @@ skip942:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done943:
-	B done944
+done958:
+	B done959
 
-skip941:
+skip956:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -20436,14 +21625,14 @@ skip941:
 	WORD $0x4e76ce46 // fmla v6.2d, v18.2d, v22.2d
 	WORD $0x4e77ce67 // fmla v7.2d, v19.2d, v23.2d
 
-done944:
+done959:
 
-done940:
+done955:
 
-done934:
+done949:
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop922
+	BNE loop937
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -20453,14 +21642,14 @@ done934:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block920
+	B block935
 
-done921:
+done936:
 
-block945:
+block960:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done946
+	BGT done961
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -20468,27 +21657,27 @@ block945:
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop947:
+loop962:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip948
+	CBZ R25, skip963
 	MOVD combineTerm_c+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip949
+	CBZ R25, skip964
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip950
+	CBZ R25, skip965
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip951
+	CBZ R25, skip966
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -20509,9 +21698,9 @@ loop947:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done952
+	B done967
 
-skip951:
+skip966:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -20531,10 +21720,10 @@ skip951:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done952:
-	B done953
+done967:
+	B done968
 
-skip950:
+skip965:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -20548,20 +21737,20 @@ skip950:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done953:
-	B done954
+done968:
+	B done969
 
-skip949:
+skip964:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip955
+	CBZ R25, skip970
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip956
+	CBZ R25, skip971
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -20578,9 +21767,9 @@ skip949:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done957
+	B done972
 
-skip956:
+skip971:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -20596,10 +21785,10 @@ skip956:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done957:
-	B done958
+done972:
+	B done973
 
-skip955:
+skip970:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -20609,12 +21798,12 @@ skip955:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done958:
+done973:
 
-done954:
-	B done959
+done969:
+	B done974
 
-skip948:
+skip963:
 	VLD1R 0(R12), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R10), R13
@@ -20622,15 +21811,15 @@ skip948:
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip960
+	CBZ R25, skip975
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip961
+	CBZ R25, skip976
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip962
+	CBZ R25, skip977
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20647,9 +21836,9 @@ skip948:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done963
+	B done978
 
-skip962:
+skip977:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20665,10 +21854,10 @@ skip962:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done963:
-	B done964
+done978:
+	B done979
 
-skip961:
+skip976:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -20678,20 +21867,20 @@ skip961:
 	WORD $0x4e7ece42 // fmla v2.2d, v18.2d, v30.2d
 	WORD $0x4e7fce63 // fmla v3.2d, v19.2d, v31.2d
 
-done964:
-	B done965
+done979:
+	B done980
 
-skip960:
+skip975:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip966
+	CBZ R25, skip981
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip967
+	CBZ R25, skip982
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20704,9 +21893,9 @@ skip960:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done968
+	B done983
 
-skip967:
+skip982:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20718,259 +21907,148 @@ skip967:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done968:
-	B done969
+done983:
+	B done984
 
-skip966:
+skip981:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
 	WORD $0x4e77ce63 // fmla v3.2d, v19.2d, v23.2d
 
-done969:
+done984:
 
-done965:
+done980:
 
-done959:
+done974:
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop947
+	BNE loop962
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block945
+	B block960
 
-done946:
+done961:
 
-block970:
+block985:
 	ADD $(32), R6, R10
 	CMP R4, R10
-	BGT done971
+	BGT done986
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop972:
+loop987:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip973
+	CBZ R25, skip988
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip974
+	CBZ R25, skip989
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip975
+	CBZ R25, skip990
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip976
-	ADD R6, R13, R25
-	FLDPQ 0(R25), (F16, F17)
-	ADD R6, R15, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
-	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
-	ADD R6, R14, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
-	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done977
-
-skip976:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	FLDPQ 0(R25), (F16, F17)
-	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
-	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
-	ADD R6, R14, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
-	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-
-done977:
-	B done978
-
-skip975:
-	ADD R6, R13, R25
-	FLDPQ 0(R25), (F16, F17)
-	ADD R6, R14, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
-	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-
-done978:
-	B done979
-
-skip974:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip980
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip981
-	ADD R6, R13, R25
-	FLDPQ 0(R25), (F16, F17)
-	ADD R6, R15, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
-	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done982
-
-skip981:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	FLDPQ 0(R25), (F16, F17)
-	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
-	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done982:
-	B done983
-
-skip980:
-	ADD R6, R13, R25
-	FLDPQ 0(R25), (F16, F17)
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done983:
-
-done979:
-	B done984
-
-skip973:
-	VLD1R 0(R13), [V18.D2]
-	WORD $0x4eb21e53 // mov v19.16b, v18.16b
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip985
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip986
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip987
-	ADD R6, R15, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
-	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
-	ADD R6, R14, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
-	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done988
-
-skip987:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
-	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-
-done988:
-	B done989
-
-skip986:
-	ADD R6, R14, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
-	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
-
-done989:
-	B done990
-
-skip985:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
 	CBZ R25, skip991
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip992
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F30, F31)
-	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
-	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+	B done992
+
+skip991:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
+
+done992:
 	B done993
 
-skip992:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+skip990:
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R14, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
 done993:
 	B done994
 
-skip991:
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+skip989:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip995
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip996
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	ADD R6, R15, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede10 // fmul v16.2d, v16.2d, v30.2d
+	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done997
+
+skip996:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done997:
+	B done998
+
+skip995:
+	ADD R6, R13, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done998:
 
 done994:
+	B done999
 
-done990:
-
-done984:
-	ADD $(combineTerm__size+0), R11, R11
-	SUBS $1, R12
-	BNE loop972
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block970
-
-done971:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip995
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other997
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R11
-	MOVD combineArgs_terms+8(R0), R12
-
-loop998:
-	MOVD combineTerm_a+8(R11), R13
-	MUL R3, R13
-	MOVD combineTerm_a+0(R11), R25
-	ADD R25, R13
-	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip999
+skip988:
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
@@ -20985,47 +22063,34 @@ loop998:
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
 	CBZ R25, skip1002
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
 	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 	B done1003
 
 skip1002:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
+	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
 done1003:
 	B done1004
 
 skip1001:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
 	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
+	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
 
 done1004:
 	B done1005
@@ -21041,14 +22106,10 @@ skip1000:
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
 	CBZ R25, skip1007
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
 	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
+	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 	B done1008
@@ -21056,9 +22117,6 @@ skip1000:
 skip1007:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -21068,34 +22126,57 @@ done1008:
 	B done1009
 
 skip1006:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
 done1009:
 
 done1005:
-	B done1010
 
-skip999:
-	VLD1R 0(R13), [V18.D2]
-	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+done999:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop987
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block985
+
+done986:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip1010
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other1012
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
+
+loop1013:
+	MOVD combineTerm_a+8(R11), R13
+	MUL R3, R13
+	MOVD combineTerm_a+0(R11), R25
+	ADD R25, R13
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip1014
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1011
+	CBZ R25, skip1015
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1012
+	CBZ R25, skip1016
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1013
+	CBZ R25, skip1017
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -21106,11 +22187,14 @@ skip999:
 	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1014
+	B done1018
 
-skip1013:
+skip1017:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
@@ -21119,191 +22203,72 @@ skip1013:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1014:
-	B done1015
+done1018:
+	B done1019
 
-skip1012:
+skip1016:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVD 0(R25), F22
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1015:
-	B done1016
-
-skip1011:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1017
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1018
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1019
-
-skip1018:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
 done1019:
 	B done1020
 
-skip1017:
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1020:
-
-done1016:
-
-done1010:
-	ADD $(combineTerm__size+0), R11, R11
-	SUBS $1, R12
-	BNE loop998
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done996
-
-other997:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other1021
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R11
-	MOVD combineArgs_terms+8(R0), R12
-
-loop1022:
-	MOVD combineTerm_a+8(R11), R13
-	MUL R3, R13
-	MOVD combineTerm_a+0(R11), R25
-	ADD R25, R13
-	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1023
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1024
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1025
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1026
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1027
-
-skip1026:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1027:
-	B done1028
-
-skip1025:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1028:
-	B done1029
-
-skip1024:
+skip1015:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1030
+	CBZ R25, skip1021
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1031
+	CBZ R25, skip1022
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1032
+	B done1023
 
-skip1031:
+skip1022:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1032:
-	B done1033
+done1023:
+	B done1024
 
-skip1030:
+skip1021:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1033:
+done1024:
 
-done1029:
-	B done1034
+done1020:
+	B done1025
 
-skip1023:
+skip1014:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -21311,15 +22276,131 @@ skip1023:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1035
+	CBZ R25, skip1026
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1036
+	CBZ R25, skip1027
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1037
+	CBZ R25, skip1028
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1029
+
+skip1028:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1029:
+	B done1030
+
+skip1027:
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1030:
+	B done1031
+
+skip1026:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1032
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1033
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1034
+
+skip1033:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1034:
+	B done1035
+
+skip1032:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1035:
+
+done1031:
+
+done1025:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop1013
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done1011
+
+other1012:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1036
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
+
+loop1037:
+	MOVD combineTerm_a+8(R11), R13
+	MUL R3, R13
+	MOVD combineTerm_a+0(R11), R25
+	ADD R25, R13
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip1038
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1039
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1040
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1041
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVQ 0(R25), F20
@@ -21330,11 +22411,14 @@ skip1023:
 	FMOVQ 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1038
+	B done1042
 
-skip1037:
+skip1041:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
@@ -21343,232 +22427,72 @@ skip1037:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1038:
-	B done1039
+done1042:
+	B done1043
 
-skip1036:
+skip1040:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 0(R25), F22
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1039:
-	B done1040
-
-skip1035:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1041
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1042
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1043
-
-skip1042:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
 done1043:
 	B done1044
 
-skip1041:
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1044:
-
-done1040:
-
-done1034:
-	ADD $(combineTerm__size+0), R11, R11
-	SUBS $1, R12
-	BNE loop1022
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done996
-
-other1021:
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R11
-	MOVD combineArgs_terms+8(R0), R12
-
-loop1045:
-	MOVD combineTerm_a+8(R11), R13
-	MUL R3, R13
-	MOVD combineTerm_a+0(R11), R25
-	ADD R25, R13
-	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1046
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1047
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1048
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1049
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F21
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F23
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1050
-
-skip1049:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F23
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1050:
-	B done1051
-
-skip1048:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F23
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1051:
-	B done1052
-
-skip1047:
+skip1039:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1053
+	CBZ R25, skip1045
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1054
+	CBZ R25, skip1046
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1055
+	B done1047
 
-skip1054:
+skip1046:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1055:
-	B done1056
+done1047:
+	B done1048
 
-skip1053:
+skip1045:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1056:
+done1048:
 
-done1052:
-	B done1057
+done1044:
+	B done1049
 
-skip1046:
+skip1038:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -21576,15 +22500,132 @@ skip1046:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1058
+	CBZ R25, skip1050
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1059
+	CBZ R25, skip1051
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1060
+	CBZ R25, skip1052
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1053
+
+skip1052:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1053:
+	B done1054
+
+skip1051:
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1054:
+	B done1055
+
+skip1050:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1056
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1057
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1058
+
+skip1057:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1058:
+	B done1059
+
+skip1056:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1059:
+
+done1055:
+
+done1049:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop1037
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1011
+
+other1036:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
+
+loop1060:
+	MOVD combineTerm_a+8(R11), R13
+	MUL R3, R13
+	MOVD combineTerm_a+0(R11), R25
+	ADD R25, R13
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip1061
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1062
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1063
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1064
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -21603,11 +22644,18 @@ skip1046:
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1061
+	B done1065
 
-skip1060:
+skip1064:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
@@ -21620,10 +22668,17 @@ skip1060:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1061:
-	B done1062
+done1065:
+	B done1066
 
-skip1059:
+skip1063:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVD 0(R25), F22
@@ -21633,57 +22688,191 @@ skip1059:
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1062:
-	B done1063
-
-skip1058:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1064
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1065
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F21
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1066
-
-skip1065:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
 done1066:
 	B done1067
 
-skip1064:
+skip1062:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1068
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1069
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1070
+
+skip1069:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1070:
+	B done1071
+
+skip1068:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
+done1071:
+
 done1067:
+	B done1072
 
-done1063:
+skip1061:
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1073
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1074
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1075
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1076
 
-done1057:
+skip1075:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1076:
+	B done1077
+
+skip1074:
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1077:
+	B done1078
+
+skip1073:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1079
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1080
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1081
+
+skip1080:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1081:
+	B done1082
+
+skip1079:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1082:
+
+done1078:
+
+done1072:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1045
+	BNE loop1060
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -21691,14 +22880,14 @@ done1057:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done996:
+done1011:
 
-skip995:
+skip1010:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop894
+	BNE loop909
 	RET
 
 // func neonMix1(args *mixArgs)
@@ -21706,11 +22895,11 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1068:
+loop1083:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -21722,10 +22911,10 @@ loop1068:
 	ADD R25, R6
 	MOVD $0, R7
 
-block1069:
+block1084:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done1070
+	BGT done1085
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21759,14 +22948,14 @@ block1069:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block1069
+	B block1084
 
-done1070:
+done1085:
 
-block1071:
+block1086:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done1072
+	BGT done1087
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21784,14 +22973,14 @@ block1071:
 	ADD R7, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
-	B block1071
+	B block1086
 
-done1072:
+done1087:
 
-block1073:
+block1088:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done1074
+	BGT done1089
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21801,14 +22990,14 @@ block1073:
 	ADD R7, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
-	B block1073
+	B block1088
 
-done1074:
+done1089:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1075
+	CBZ R25, skip1090
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1077
+	BNE other1092
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21818,12 +23007,12 @@ done1074:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done1076
+	B done1091
 
-other1077:
+other1092:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1078
+	BNE other1093
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21833,9 +23022,9 @@ other1077:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1076
+	B done1091
 
-other1078:
+other1093:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21854,14 +23043,14 @@ other1078:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1076:
+done1091:
 
-skip1075:
+skip1090:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1068
+	BNE loop1083
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -21869,11 +23058,11 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1079:
+loop1094:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -21894,10 +23083,10 @@ loop1079:
 	ADD R25, R7
 	MOVD $0, R8
 
-block1080:
+block1095:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done1081
+	BGT done1096
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -21947,14 +23136,14 @@ block1080:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block1080
+	B block1095
 
-done1081:
+done1096:
 
-block1082:
+block1097:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done1083
+	BGT done1098
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -21980,14 +23169,14 @@ block1082:
 	ADD R8, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
-	B block1082
+	B block1097
 
-done1083:
+done1098:
 
-block1084:
+block1099:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done1085
+	BGT done1100
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -22001,14 +23190,14 @@ block1084:
 	ADD R8, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
-	B block1084
+	B block1099
 
-done1085:
+done1100:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1086
+	CBZ R25, skip1101
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1088
+	BNE other1103
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -22023,12 +23212,12 @@ done1085:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done1087
+	B done1102
 
-other1088:
+other1103:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1089
+	BNE other1104
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -22043,9 +23232,9 @@ other1088:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1087
+	B done1102
 
-other1089:
+other1104:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -22073,14 +23262,14 @@ other1089:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1087:
+done1102:
 
-skip1086:
+skip1101:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1079
+	BNE loop1094
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -22088,11 +23277,11 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1090:
+loop1105:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22122,10 +23311,10 @@ loop1090:
 	ADD R25, R8
 	MOVD $0, R9
 
-block1091:
+block1106:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done1092
+	BGT done1107
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22191,14 +23380,14 @@ block1091:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block1091
+	B block1106
 
-done1092:
+done1107:
 
-block1093:
+block1108:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done1094
+	BGT done1109
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22232,14 +23421,14 @@ block1093:
 	ADD R9, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
-	B block1093
+	B block1108
 
-done1094:
+done1109:
 
-block1095:
+block1110:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done1096
+	BGT done1111
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22257,14 +23446,14 @@ block1095:
 	ADD R9, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
-	B block1095
+	B block1110
 
-done1096:
+done1111:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1097
+	CBZ R25, skip1112
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1099
+	BNE other1114
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22284,12 +23473,12 @@ done1096:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done1098
+	B done1113
 
-other1099:
+other1114:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1100
+	BNE other1115
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22309,9 +23498,9 @@ other1099:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1098
+	B done1113
 
-other1100:
+other1115:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22348,14 +23537,14 @@ other1100:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1098:
+done1113:
 
-skip1097:
+skip1112:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1090
+	BNE loop1105
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -22363,11 +23552,11 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1101:
+loop1116:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22406,10 +23595,10 @@ loop1101:
 	ADD R25, R9
 	MOVD $0, R10
 
-block1102:
+block1117:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done1103
+	BGT done1118
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22491,14 +23680,14 @@ block1102:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block1102
+	B block1117
 
-done1103:
+done1118:
 
-block1104:
+block1119:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done1105
+	BGT done1120
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22540,14 +23729,14 @@ block1104:
 	ADD R10, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
-	B block1104
+	B block1119
 
-done1105:
+done1120:
 
-block1106:
+block1121:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done1107
+	BGT done1122
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22569,14 +23758,14 @@ block1106:
 	ADD R10, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
-	B block1106
+	B block1121
 
-done1107:
+done1122:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1108
+	CBZ R25, skip1123
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1110
+	BNE other1125
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22601,12 +23790,12 @@ done1107:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done1109
+	B done1124
 
-other1110:
+other1125:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1111
+	BNE other1126
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22631,9 +23820,9 @@ other1110:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1109
+	B done1124
 
-other1111:
+other1126:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22679,14 +23868,14 @@ other1111:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1109:
+done1124:
 
-skip1108:
+skip1123:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1101
+	BNE loop1116
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -22694,11 +23883,11 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1112:
+loop1127:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22746,10 +23935,10 @@ loop1112:
 	ADD R25, R10
 	MOVD $0, R11
 
-block1113:
+block1128:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done1114
+	BGT done1129
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -22847,14 +24036,14 @@ block1113:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block1113
+	B block1128
 
-done1114:
+done1129:
 
-block1115:
+block1130:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done1116
+	BGT done1131
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -22904,14 +24093,14 @@ block1115:
 	ADD R11, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
-	B block1115
+	B block1130
 
-done1116:
+done1131:
 
-block1117:
+block1132:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done1118
+	BGT done1133
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -22937,14 +24126,14 @@ block1117:
 	ADD R11, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
-	B block1117
+	B block1132
 
-done1118:
+done1133:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1119
+	CBZ R25, skip1134
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1121
+	BNE other1136
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -22974,12 +24163,12 @@ done1118:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done1120
+	B done1135
 
-other1121:
+other1136:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1122
+	BNE other1137
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -23009,9 +24198,9 @@ other1121:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1120
+	B done1135
 
-other1122:
+other1137:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -23066,14 +24255,14 @@ other1122:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1120:
+done1135:
 
-skip1119:
+skip1134:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1112
+	BNE loop1127
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -23081,11 +24270,11 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1123:
+loop1138:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23142,10 +24331,10 @@ loop1123:
 	ADD R25, R11
 	MOVD $0, R12
 
-block1124:
+block1139:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done1125
+	BGT done1140
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23259,14 +24448,14 @@ block1124:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block1124
+	B block1139
 
-done1125:
+done1140:
 
-block1126:
+block1141:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done1127
+	BGT done1142
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23324,14 +24513,14 @@ block1126:
 	ADD R12, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
-	B block1126
+	B block1141
 
-done1127:
+done1142:
 
-block1128:
+block1143:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done1129
+	BGT done1144
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23361,14 +24550,14 @@ block1128:
 	ADD R12, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
-	B block1128
+	B block1143
 
-done1129:
+done1144:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1130
+	CBZ R25, skip1145
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1132
+	BNE other1147
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23403,12 +24592,12 @@ done1129:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done1131
+	B done1146
 
-other1132:
+other1147:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1133
+	BNE other1148
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23443,9 +24632,9 @@ other1132:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1131
+	B done1146
 
-other1133:
+other1148:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23509,14 +24698,14 @@ other1133:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1131:
+done1146:
 
-skip1130:
+skip1145:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1123
+	BNE loop1138
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -23524,11 +24713,11 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1134:
+loop1149:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23594,10 +24783,10 @@ loop1134:
 	ADD R25, R12
 	MOVD $0, R13
 
-block1135:
+block1150:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done1136
+	BGT done1151
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23727,14 +24916,14 @@ block1135:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block1135
+	B block1150
 
-done1136:
+done1151:
 
-block1137:
+block1152:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done1138
+	BGT done1153
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23800,14 +24989,14 @@ block1137:
 	ADD R13, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
-	B block1137
+	B block1152
 
-done1138:
+done1153:
 
-block1139:
+block1154:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done1140
+	BGT done1155
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23841,14 +25030,14 @@ block1139:
 	ADD R13, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
-	B block1139
+	B block1154
 
-done1140:
+done1155:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1141
+	CBZ R25, skip1156
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1143
+	BNE other1158
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23888,12 +25077,12 @@ done1140:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done1142
+	B done1157
 
-other1143:
+other1158:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1144
+	BNE other1159
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23933,9 +25122,9 @@ other1143:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1142
+	B done1157
 
-other1144:
+other1159:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -24008,14 +25197,14 @@ other1144:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1142:
+done1157:
 
-skip1141:
+skip1156:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1134
+	BNE loop1149
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -24023,11 +25212,11 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1145:
+loop1160:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -24102,10 +25291,10 @@ loop1145:
 	ADD R25, R13
 	MOVD $0, R14
 
-block1146:
+block1161:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done1147
+	BGT done1162
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24251,14 +25440,14 @@ block1146:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block1146
+	B block1161
 
-done1147:
+done1162:
 
-block1148:
+block1163:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done1149
+	BGT done1164
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24332,14 +25521,14 @@ block1148:
 	ADD R14, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
-	B block1148
+	B block1163
 
-done1149:
+done1164:
 
-block1150:
+block1165:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done1151
+	BGT done1166
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24377,14 +25566,14 @@ block1150:
 	ADD R14, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
-	B block1150
+	B block1165
 
-done1151:
+done1166:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1152
+	CBZ R25, skip1167
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1154
+	BNE other1169
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24429,12 +25618,12 @@ done1151:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done1153
+	B done1168
 
-other1154:
+other1169:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1155
+	BNE other1170
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24479,9 +25668,9 @@ other1154:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1153
+	B done1168
 
-other1155:
+other1170:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24563,14 +25752,14 @@ other1155:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1153:
+done1168:
 
-skip1152:
+skip1167:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1145
+	BNE loop1160
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -24596,7 +25785,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R2
 	LSR $5, R1
 
-loop1156:
+loop1171:
 	ADD R2, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -24631,7 +25820,7 @@ loop1156:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R2
 	SUBS $1, R1
-	BNE loop1156
+	BNE loop1171
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -24662,7 +25851,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1157:
+loop1172:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -24729,7 +25918,7 @@ loop1157:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1157
+	BNE loop1172
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -24741,7 +25930,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1158:
+loop1173:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -24784,7 +25973,7 @@ loop1158:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1158
+	BNE loop1173
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -24801,7 +25990,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop1159:
+loop1174:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -24834,7 +26023,68 @@ loop1159:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop1159
+	BNE loop1174
+	RET
+
+// func neonWinners(args *winnersArgs)
+TEXT ·neonWinners(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD winnersArgs_out+0(R0), R1
+	VLD1R winnersArgs_rowStep+0(R0), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
+	VLD1R winnersArgs_colStep+0(R0), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	MOVD winnersArgs_windows+0(R0), R2
+	MOVD winnersArgs_windows+8(R0), R3
+
+loop1175:
+	MOVD winnersArgs_keys+0(R0), R4
+	MOVD window_corner+0(R2), R25
+	ADD R25, R4
+	VLD1R window_corner+0(R2), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
+	WORD $0x4eab1d63 // mov v3.16b, v11.16b
+	FLDPQ 0(R4), (F0, F1)
+	MOVD window_rows+0(R2), R5
+
+loop1176:
+	MOVD R4, R6
+	WORD $0x4eaa1d4c // mov v12.16b, v10.16b
+	WORD $0x4eab1d6d // mov v13.16b, v11.16b
+	MOVD window_cols+0(R2), R7
+
+loop1177:
+	FLDPQ 0(R6), (F4, F5)
+	WORD $0x6ee0e486 // fcmgt v6.2d, v4.2d, v0.2d
+	WORD $0x6ee1e4a7 // fcmgt v7.2d, v5.2d, v1.2d
+	WORD $0x4e64e488 // fcmeq v8.2d, v4.2d, v4.2d
+	WORD $0x4e65e4a9 // fcmeq v9.2d, v5.2d, v5.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x6ea61c80 // bit v0.16b, v4.16b, v6.16b
+	WORD $0x6ea71ca1 // bit v1.16b, v5.16b, v7.16b
+	WORD $0x6ea61d82 // bit v2.16b, v12.16b, v6.16b
+	WORD $0x6ea71da3 // bit v3.16b, v13.16b, v7.16b
+	WORD $0x4ef0858c // add v12.2d, v12.2d, v16.2d
+	WORD $0x4ef185ad // add v13.2d, v13.2d, v17.2d
+	MOVD winnersArgs_colStep+0(R0), R25
+	ADD R25, R6
+	SUBS $1, R7
+	BNE loop1177
+	WORD $0x4eee854a // add v10.2d, v10.2d, v14.2d
+	WORD $0x4eef856b // add v11.2d, v11.2d, v15.2d
+	MOVD winnersArgs_rowStep+0(R0), R25
+	ADD R25, R4
+	SUBS $1, R5
+	BNE loop1176
+	FSTPQ (F2, F3), 0(R1)
+	ADD $32, R1
+	ADD $(window__size+0), R2, R2
+	SUBS $1, R3
+	BNE loop1175
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -24848,14 +26098,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1160:
+loop1178:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1161:
+windows1179:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -24932,12 +26182,12 @@ windows1161:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1161
+	BLT windows1179
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1160
+	BNE loop1178
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -24951,14 +26201,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1162:
+loop1180:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1163:
+windows1181:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -25039,12 +26289,12 @@ windows1163:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1163
+	BLT windows1181
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1162
+	BNE loop1180
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -25056,7 +26306,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1164:
+loop1182:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -25068,11 +26318,11 @@ loop1164:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1164
+	BNE loop1182
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1165:
+loop1183:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -25080,38 +26330,38 @@ loop1165:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1166:
+move1184:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1167
+	BGT done1185
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1166
+	B move1184
 
-done1167:
+done1185:
 
-move1168:
+move1186:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1169
+	BGT done1187
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1168
+	B move1186
 
-done1169:
+done1187:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1165
+	BNE loop1183
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -25123,7 +26373,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1170:
+loop1188:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -25135,11 +26385,11 @@ loop1170:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1170
+	BNE loop1188
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1171:
+loop1189:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -25147,10 +26397,10 @@ loop1171:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1172:
+move1190:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1173
+	BGT done1191
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -25160,14 +26410,14 @@ move1172:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1172
+	B move1190
 
-done1173:
+done1191:
 
-move1174:
+move1192:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1175
+	BGT done1193
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -25179,15 +26429,15 @@ move1174:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1174
+	B move1192
 
-done1175:
+done1193:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1171
+	BNE loop1189
 	RET
 
 // func neonSumColumn(row, table *float64, before *int32, scales *float64, count int)
@@ -25206,7 +26456,7 @@ TEXT ·neonSumColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1176:
+loop1194:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -25248,7 +26498,7 @@ loop1176:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1176
+	BNE loop1194
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25271,7 +26521,7 @@ TEXT ·neonSpreadColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1177:
+loop1195:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -25321,7 +26571,7 @@ loop1177:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1177
+	BNE loop1195
 	RET
 
 // func neonSumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -25335,7 +26585,7 @@ TEXT ·neonSumVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1178:
+loop1196:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25354,7 +26604,7 @@ loop1178:
 	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1178
+	BNE loop1196
 	FSTPQ (F4, F5), 0(R0)
 	RET
 
@@ -25370,7 +26620,7 @@ TEXT ·neonSumVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1179:
+loop1197:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25392,7 +26642,7 @@ loop1179:
 	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1179
+	BNE loop1197
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	RET
@@ -25410,7 +26660,7 @@ TEXT ·neonSumVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1180:
+loop1198:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25436,7 +26686,7 @@ loop1180:
 	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1180
+	BNE loop1198
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -25456,7 +26706,7 @@ TEXT ·neonSumVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1181:
+loop1199:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25485,7 +26735,7 @@ loop1181:
 	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1181
+	BNE loop1199
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -25507,7 +26757,7 @@ TEXT ·neonSumVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1182:
+loop1200:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25540,7 +26790,7 @@ loop1182:
 	WORD $0x4fc013cc // fmla v12.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ed // fmla v13.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1182
+	BNE loop1200
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -25564,7 +26814,7 @@ TEXT ·neonSumVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1183:
+loop1201:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25600,7 +26850,7 @@ loop1183:
 	WORD $0x4fc013ce // fmla v14.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ef // fmla v15.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1183
+	BNE loop1201
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -25621,7 +26871,7 @@ TEXT ·neonSumNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1184:
+loop1202:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25640,7 +26890,7 @@ loop1184:
 	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1184
+	BNE loop1202
 	FMOVD F4, 0(R0)
 	RET
 
@@ -25658,7 +26908,7 @@ TEXT ·neonSumNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1185:
+loop1203:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25682,7 +26932,7 @@ loop1185:
 	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1185
+	BNE loop1203
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	RET
@@ -25703,7 +26953,7 @@ TEXT ·neonSumNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1186:
+loop1204:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25731,7 +26981,7 @@ loop1186:
 	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1186
+	BNE loop1204
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25755,7 +27005,7 @@ TEXT ·neonSumNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1187:
+loop1205:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25787,7 +27037,7 @@ loop1187:
 	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1187
+	BNE loop1205
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25814,7 +27064,7 @@ TEXT ·neonSumNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1188:
+loop1206:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25850,7 +27100,7 @@ loop1188:
 	WORD $0x4fc0104c // fmla v12.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106d // fmla v13.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1188
+	BNE loop1206
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25880,7 +27130,7 @@ TEXT ·neonSumNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1189:
+loop1207:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25920,7 +27170,7 @@ loop1189:
 	WORD $0x4fc0104e // fmla v14.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106f // fmla v15.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1189
+	BNE loop1207
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25940,7 +27190,7 @@ TEXT ·neonSpreadVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1190:
+loop1208:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25960,7 +27210,7 @@ loop1190:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FSTPQ (F2, F3), 0(R7)
 	SUBS $1, R6
-	BNE loop1190
+	BNE loop1208
 	RET
 
 // func neonSpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -25975,7 +27225,7 @@ TEXT ·neonSpreadVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1191:
+loop1209:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25999,7 +27249,7 @@ loop1191:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FSTPQ (F2, F3), 32(R7)
 	SUBS $1, R6
-	BNE loop1191
+	BNE loop1209
 	RET
 
 // func neonSpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26015,7 +27265,7 @@ TEXT ·neonSpreadVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1192:
+loop1210:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26044,7 +27294,7 @@ loop1192:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FSTPQ (F2, F3), 64(R7)
 	SUBS $1, R6
-	BNE loop1192
+	BNE loop1210
 	RET
 
 // func neonSpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26061,7 +27311,7 @@ TEXT ·neonSpreadVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1193:
+loop1211:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26094,7 +27344,7 @@ loop1193:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FSTPQ (F2, F3), 96(R7)
 	SUBS $1, R6
-	BNE loop1193
+	BNE loop1211
 	RET
 
 // func neonSpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26112,7 +27362,7 @@ TEXT ·neonSpreadVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1194:
+loop1212:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26150,7 +27400,7 @@ loop1194:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FSTPQ (F2, F3), 128(R7)
 	SUBS $1, R6
-	BNE loop1194
+	BNE loop1212
 	RET
 
 // func neonSpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26169,7 +27419,7 @@ TEXT ·neonSpreadVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1195:
+loop1213:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26211,7 +27461,7 @@ loop1195:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FSTPQ (F2, F3), 160(R7)
 	SUBS $1, R6
-	BNE loop1195
+	BNE loop1213
 	RET
 
 // func neonSpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26226,7 +27476,7 @@ TEXT ·neonSpreadNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1196:
+loop1214:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26246,7 +27496,7 @@ loop1196:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FMOVD F2, 0(R7)
 	SUBS $1, R6
-	BNE loop1196
+	BNE loop1214
 	RET
 
 // func neonSpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26263,7 +27513,7 @@ TEXT ·neonSpreadNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1197:
+loop1215:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26289,7 +27539,7 @@ loop1197:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FMOVD F2, 8(R7)
 	SUBS $1, R6
-	BNE loop1197
+	BNE loop1215
 	RET
 
 // func neonSpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26308,7 +27558,7 @@ TEXT ·neonSpreadNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1198:
+loop1216:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26339,7 +27589,7 @@ loop1198:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FMOVD F2, 16(R7)
 	SUBS $1, R6
-	BNE loop1198
+	BNE loop1216
 	RET
 
 // func neonSpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26360,7 +27610,7 @@ TEXT ·neonSpreadNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1199:
+loop1217:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26396,7 +27646,7 @@ loop1199:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FMOVD F2, 24(R7)
 	SUBS $1, R6
-	BNE loop1199
+	BNE loop1217
 	RET
 
 // func neonSpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26419,7 +27669,7 @@ TEXT ·neonSpreadNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1200:
+loop1218:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26460,7 +27710,7 @@ loop1200:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FMOVD F2, 32(R7)
 	SUBS $1, R6
-	BNE loop1200
+	BNE loop1218
 	RET
 
 // func neonSpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26485,7 +27735,7 @@ TEXT ·neonSpreadNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1201:
+loop1219:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26531,7 +27781,7 @@ loop1201:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FMOVD F2, 40(R7)
 	SUBS $1, R6
-	BNE loop1201
+	BNE loop1219
 	RET
 
 // func neonShort(args *shortArgs)
@@ -26540,18 +27790,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop1202:
+loop1220:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip1203
+	CBZ R25, skip1221
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip1204
+	CBZ R25, skip1222
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop1205:
+loop1223:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -26560,18 +27810,18 @@ loop1205:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1205
+	BNE loop1223
 
-skip1204:
+skip1222:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1206
+	CBZ R25, skip1224
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1208
+	BNE other1226
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1209:
+loop1227:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -26582,17 +27832,17 @@ loop1209:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1209
-	B done1207
+	BNE loop1227
+	B done1225
 
-other1208:
+other1226:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1210
+	BNE other1228
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1211:
+loop1229:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -26603,15 +27853,15 @@ loop1211:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1211
-	B done1207
+	BNE loop1229
+	B done1225
 
-other1210:
+other1228:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1212:
+loop1230:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -26630,29 +27880,29 @@ loop1212:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1212
+	BNE loop1230
 
-done1207:
+done1225:
 
-skip1206:
+skip1224:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done1213
+	B done1231
 
-skip1203:
+skip1221:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1214
+	CBZ R25, skip1232
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1215
+	CBZ R25, skip1233
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1217
+	BNE other1235
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1218:
+loop1236:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -26673,18 +27923,18 @@ loop1218:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1218
+	BNE loop1236
 	FMOVD F12, 0(R3)
-	B done1216
+	B done1234
 
-other1217:
+other1235:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1219
+	BNE other1237
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1220:
+loop1238:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -26705,16 +27955,16 @@ loop1220:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1220
+	BNE loop1238
 	FMOVQ F12, 0(R3)
-	B done1216
+	B done1234
 
-other1219:
+other1237:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop1221:
+loop1239:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R8), F2
@@ -26743,23 +27993,23 @@ loop1221:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1221
+	BNE loop1239
 	FMOVD F12, 0(R3)
 	TBZ $1, R5, 4(PC)
 	FMOVQ F12, 0(R3)
 	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done1216:
+done1234:
 
-skip1215:
-	B done1222
+skip1233:
+	B done1240
 
-skip1214:
+skip1232:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop1223:
+loop1241:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -26778,15 +28028,15 @@ loop1223:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1223
+	BNE loop1241
 	FSTPQ (F12, F13), 0(R3)
 
-done1222:
+done1240:
 
-done1213:
+done1231:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop1202
+	BNE loop1220
 	RET
 
 // func neonSum(args *linesArgs)
@@ -26794,17 +28044,17 @@ TEXT ·neonSum(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1224:
+loop1242:
 	MOVD $0, R6
 
-block1225:
+block1243:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1226
+	BGT done1244
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -26819,7 +28069,7 @@ block1225:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1227:
+loop1245:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F8, F9)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -26839,7 +28089,7 @@ loop1227:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1227
+	BNE loop1245
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -26849,14 +28099,14 @@ loop1227:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1225
+	B block1243
 
-done1226:
+done1244:
 
-block1228:
+block1246:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1229
+	BGT done1247
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -26867,7 +28117,7 @@ block1228:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1230:
+loop1248:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F4, F5)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -26879,20 +28129,20 @@ loop1230:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1230
+	BNE loop1248
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1228
+	B block1246
 
-done1229:
+done1247:
 
-block1231:
+block1249:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1232
+	BGT done1250
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -26901,7 +28151,7 @@ block1231:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1233:
+loop1251:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
@@ -26909,18 +28159,18 @@ loop1233:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1233
+	BNE loop1251
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1231
+	B block1249
 
-done1232:
+done1250:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1234
+	CBZ R25, skip1252
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1236
+	BNE other1254
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -26929,7 +28179,7 @@ done1232:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1237:
+loop1255:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -26938,15 +28188,15 @@ loop1237:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1237
+	BNE loop1255
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1235
+	B done1253
 
-other1236:
+other1254:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1238
+	BNE other1256
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -26955,7 +28205,7 @@ other1236:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1239:
+loop1257:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R25), F2
@@ -26964,12 +28214,12 @@ loop1239:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1239
+	BNE loop1257
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1235
+	B done1253
 
-other1238:
+other1256:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -26978,7 +28228,7 @@ other1238:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1240:
+loop1258:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -26991,7 +28241,7 @@ loop1240:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1240
+	BNE loop1258
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -26999,14 +28249,14 @@ loop1240:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1235:
+done1253:
 
-skip1234:
+skip1252:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1224
+	BNE loop1242
 	RET
 
 // func neonMax(args *linesArgs)
@@ -27015,17 +28265,17 @@ TEXT ·neonMax(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1241:
+loop1259:
 	MOVD $0, R6
 
-block1242:
+block1260:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1243
+	BGT done1261
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27048,7 +28298,7 @@ block1242:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1244:
+loop1262:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -27084,7 +28334,7 @@ loop1244:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1244
+	BNE loop1262
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -27102,14 +28352,14 @@ loop1244:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1242
+	B block1260
 
-done1243:
+done1261:
 
-block1245:
+block1263:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1246
+	BGT done1264
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27124,7 +28374,7 @@ block1245:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1247:
+loop1265:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -27144,7 +28394,7 @@ loop1247:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1247
+	BNE loop1265
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -27154,14 +28404,14 @@ loop1247:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1245
+	B block1263
 
-done1246:
+done1264:
 
-block1248:
+block1266:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1249
+	BGT done1267
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27172,7 +28422,7 @@ block1248:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1250:
+loop1268:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -27184,20 +28434,20 @@ loop1250:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1250
+	BNE loop1268
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1248
+	B block1266
 
-done1249:
+done1267:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1251
+	CBZ R25, skip1269
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1253
+	BNE other1271
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27208,7 +28458,7 @@ done1249:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1254:
+loop1272:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -27221,17 +28471,17 @@ loop1254:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1254
+	BNE loop1272
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1252
+	B done1270
 
-other1253:
+other1271:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1255
+	BNE other1273
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27242,7 +28492,7 @@ other1253:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1256:
+loop1274:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -27255,14 +28505,14 @@ loop1256:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1256
+	BNE loop1274
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1252
+	B done1270
 
-other1255:
+other1273:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27273,7 +28523,7 @@ other1255:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1257:
+loop1275:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -27290,7 +28540,7 @@ loop1257:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1257
+	BNE loop1275
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -27300,14 +28550,14 @@ loop1257:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1252:
+done1270:
 
-skip1251:
+skip1269:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1241
+	BNE loop1259
 	RET
 
 // func neonLogSumExp(args *linesArgs)
@@ -27316,17 +28566,17 @@ TEXT ·neonLogSumExp(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1258:
+loop1276:
 	MOVD $0, R6
 
-block1259:
+block1277:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1260
+	BGT done1278
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27337,7 +28587,7 @@ block1259:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1261:
+loop1279:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -27349,7 +28599,7 @@ loop1261:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1261
+	BNE loop1279
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -27370,7 +28620,7 @@ loop1261:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1262:
+loop1280:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -27503,13 +28753,13 @@ loop1262:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1263
+	CBZ R25, skip1281
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1263:
+skip1281:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -27521,9 +28771,9 @@ skip1263:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1262
+	BNE loop1280
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1264
+	CBZ R25, skip1282
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -27538,7 +28788,7 @@ skip1263:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1265:
+loop1283:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -27550,9 +28800,9 @@ loop1265:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1265
+	BNE loop1283
 
-skip1264:
+skip1282:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -27719,14 +28969,14 @@ skip1264:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1259
+	B block1277
 
-done1260:
+done1278:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1266
+	CBZ R25, skip1284
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1268
+	BNE other1286
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27737,7 +28987,7 @@ done1260:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1269:
+loop1287:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -27750,7 +29000,7 @@ loop1269:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1269
+	BNE loop1287
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -27771,7 +29021,7 @@ loop1269:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1270:
+loop1288:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -27905,13 +29155,13 @@ loop1270:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1271
+	CBZ R25, skip1289
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1271:
+skip1289:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -27923,9 +29173,9 @@ skip1271:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1270
+	BNE loop1288
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1272
+	CBZ R25, skip1290
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -27940,7 +29190,7 @@ skip1271:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1273:
+loop1291:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -27953,9 +29203,9 @@ loop1273:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1273
+	BNE loop1291
 
-skip1272:
+skip1290:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -28121,12 +29371,12 @@ skip1272:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1267
+	B done1285
 
-other1268:
+other1286:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1274
+	BNE other1292
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28137,7 +29387,7 @@ other1268:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1275:
+loop1293:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -28150,7 +29400,7 @@ loop1275:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1275
+	BNE loop1293
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -28171,7 +29421,7 @@ loop1275:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1276:
+loop1294:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -28305,13 +29555,13 @@ loop1276:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1277
+	CBZ R25, skip1295
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1277:
+skip1295:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -28323,9 +29573,9 @@ skip1277:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1276
+	BNE loop1294
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1278
+	CBZ R25, skip1296
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -28340,7 +29590,7 @@ skip1277:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1279:
+loop1297:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -28353,9 +29603,9 @@ loop1279:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1279
+	BNE loop1297
 
-skip1278:
+skip1296:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -28521,9 +29771,9 @@ skip1278:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1267
+	B done1285
 
-other1274:
+other1292:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28534,7 +29784,7 @@ other1274:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1280:
+loop1298:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -28551,7 +29801,7 @@ loop1280:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1280
+	BNE loop1298
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -28572,7 +29822,7 @@ loop1280:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1281:
+loop1299:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -28710,7 +29960,7 @@ loop1281:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1282
+	CBZ R25, skip1300
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
@@ -28720,7 +29970,7 @@ loop1281:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1282:
+skip1300:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -28732,9 +29982,9 @@ skip1282:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1281
+	BNE loop1299
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1283
+	CBZ R25, skip1301
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -28749,7 +29999,7 @@ skip1282:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1284:
+loop1302:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -28770,9 +30020,9 @@ loop1284:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1284
+	BNE loop1302
 
-skip1283:
+skip1301:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -28943,14 +30193,14 @@ skip1283:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1267:
+done1285:
 
-skip1266:
+skip1284:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1258
+	BNE loop1276
 	RET
 
 // func neonLogSoftmax(args *linesArgs)
@@ -28959,17 +30209,17 @@ TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1285:
+loop1303:
 	MOVD $0, R6
 
-block1286:
+block1304:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1287
+	BGT done1305
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28980,7 +30230,7 @@ block1286:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1288:
+loop1306:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28992,7 +30242,7 @@ loop1288:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1288
+	BNE loop1306
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29013,7 +30263,7 @@ loop1288:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1289:
+loop1307:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -29146,13 +30396,13 @@ loop1289:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1290
+	CBZ R25, skip1308
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1290:
+skip1308:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29164,9 +30414,9 @@ skip1290:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1289
+	BNE loop1307
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1291
+	CBZ R25, skip1309
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29181,7 +30431,7 @@ skip1290:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1292:
+loop1310:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -29193,9 +30443,9 @@ loop1292:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1292
+	BNE loop1310
 
-skip1291:
+skip1309:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29360,7 +30610,7 @@ skip1291:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1293:
+loop1311:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -29374,7 +30624,7 @@ loop1293:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1293
+	BNE loop1311
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -29384,14 +30634,14 @@ loop1293:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1286
+	B block1304
 
-done1287:
+done1305:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1294
+	CBZ R25, skip1312
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1296
+	BNE other1314
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29401,1337 +30651,11 @@ done1287:
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
-
-loop1297:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1297
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1298:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1299
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-
-skip1299:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1298
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1300
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1301:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1301
-
-skip1300:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1302:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1302
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done1295
-
-other1296:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other1303
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1304:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1304
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1305:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1306
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-
-skip1306:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1305
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1307
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1308:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1308
-
-skip1307:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1309:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1309
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1295
-
-other1303:
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1310:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F17
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1310
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1311:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1312
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-
-skip1312:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1311
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1313
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1314:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1314
-
-skip1313:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
 
 loop1315:
 	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1315
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-
-done1295:
-
-skip1294:
-	MOVD grid_stride+0(R0), R25
-	ADD R25, R2
-	ADD $1, R3
-	SUBS $1, R5
-	BNE loop1285
-	RET
-
-// func neonSoftmax(args *linesArgs)
-TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
-	MOVD $constants<>(SB), R26
-	MOVD args+0(FP), R0
-	MOVD grid_mask+0(R0), R1
-	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
-	MOVD grid_whole+0(R0), R4
-	MOVD grid_rows+0(R0), R5
-
-loop1316:
-	MOVD $0, R6
-
-block1317:
-	ADD $(32), R6, R7
-	CMP R4, R7
-	BGT done1318
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1319:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
 	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
@@ -30741,13 +30665,366 @@ loop1319:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1319
+	BNE loop1315
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
 	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1316:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1317
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+
+skip1317:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1316
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1318
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1319:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1319
+
+skip1318:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
@@ -30760,387 +31037,20 @@ loop1319:
 
 loop1320:
 	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
+	FMOVD F0, 0(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
 	BNE loop1320
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1321:
-	ADD R6, R9, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1321
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block1317
-
-done1318:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1322
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other1324
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1325:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1325
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1326:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1326
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1327:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1327
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31150,12 +31060,12 @@ loop1327:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1323
+	B done1313
 
-other1324:
+other1314:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1328
+	BNE other1321
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31166,7 +31076,7 @@ other1324:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1329:
+loop1322:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -31179,29 +31089,40 @@ loop1329:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1329
+	BNE loop1322
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
 	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1330:
+loop1323:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -31322,16 +31243,28 @@ loop1330:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1324
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
+
+skip1324:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1330
+	BNE loop1323
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1325
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31342,11 +31275,11 @@ loop1330:
 	ADD R25, R8
 	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1331:
+loop1326:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31359,7 +31292,189 @@ loop1331:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1331
+	BNE loop1326
+
+skip1325:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1327:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1327
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31369,9 +31484,9 @@ loop1331:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1323
+	B done1313
 
-other1328:
+other1321:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31382,7 +31497,7 @@ other1328:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1332:
+loop1328:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -31399,13 +31514,382 @@ loop1332:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1332
+	BNE loop1328
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
 	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1329:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1330
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+
+skip1330:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1329
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1331
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1332:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1332
+
+skip1331:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
@@ -31426,6 +31910,772 @@ loop1333:
 	FMOVD 16(R25), F1
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1333
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+
+done1313:
+
+skip1312:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop1303
+	RET
+
+// func neonSoftmax(args *linesArgs)
+TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD grid_first+0(R0), R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop1334:
+	MOVD $0, R6
+
+block1335:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done1336
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1337:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1337
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1338:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1338
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1339:
+	ADD R6, R9, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1339
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block1335
+
+done1336:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip1340
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other1342
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1343:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1343
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1344:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1344
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1345:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1345
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done1341
+
+other1342:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1346
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1347:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1347
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1348:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1348
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1349:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1349
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1341
+
+other1346:
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1350:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F16
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F17
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1350
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1351:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -31559,7 +32809,7 @@ loop1333:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1333
+	BNE loop1351
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31574,7 +32824,7 @@ loop1333:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1334:
+loop1352:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31595,7 +32845,7 @@ loop1334:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1334
+	BNE loop1352
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31614,14 +32864,14 @@ loop1334:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1323:
+done1341:
 
-skip1322:
+skip1340:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1316
+	BNE loop1334
 	RET
 
 // func neonMove(args *mapArgs)
@@ -31629,23 +32879,23 @@ TEXT ·neonMove(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1335:
+loop1353:
 	MOVD $0, R6
 
-block1336:
+block1354:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1337
+	BGT done1355
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1338
+	CBZ R25, skip1356
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -31654,9 +32904,9 @@ block1336:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done1339
+	B done1357
 
-skip1338:
+skip1356:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -31666,7 +32916,7 @@ skip1338:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done1339:
+done1357:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -31676,123 +32926,123 @@ done1339:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1336
+	B block1354
 
-done1337:
+done1355:
 
-block1340:
+block1358:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1341
+	BGT done1359
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1342
+	CBZ R25, skip1360
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done1343
+	B done1361
 
-skip1342:
+skip1360:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done1343:
+done1361:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1340
+	B block1358
 
-done1341:
+done1359:
 
-block1344:
+block1362:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done1345
+	BGT done1363
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1346
+	CBZ R25, skip1364
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done1347
+	B done1365
 
-skip1346:
+skip1364:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1347:
+done1365:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1344
+	B block1362
 
-done1345:
+done1363:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1348
+	CBZ R25, skip1366
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1350
+	BNE other1368
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1351
+	CBZ R25, skip1369
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1352
+	B done1370
 
-skip1351:
+skip1369:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1352:
+done1370:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1349
+	B done1367
 
-other1350:
+other1368:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1353
+	BNE other1371
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1354
+	CBZ R25, skip1372
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1355
+	B done1373
 
-skip1354:
+skip1372:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1355:
+done1373:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1349
+	B done1367
 
-other1353:
+other1371:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1356
+	CBZ R25, skip1374
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31800,13 +33050,13 @@ other1353:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done1357
+	B done1375
 
-skip1356:
+skip1374:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1357:
+done1375:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -31814,14 +33064,14 @@ done1357:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1349:
+done1367:
 
-skip1348:
+skip1366:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1335
+	BNE loop1353
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff
@@ -31952,10 +33202,58 @@ DATA constants<>+992(SB)/8, $0x41d0000000000000
 DATA constants<>+1000(SB)/8, $0x41d0000000000000
 DATA constants<>+1008(SB)/8, $0x4034000000000000
 DATA constants<>+1016(SB)/8, $0x4034000000000000
-DATA constants<>+1024(SB)/8, $0x3fb642c8590b2164
-DATA constants<>+1032(SB)/8, $0x3fb642c8590b2164
-DATA constants<>+1040(SB)/8, $0x3e10000000000000
-DATA constants<>+1048(SB)/8, $0x3e10000000000000
-DATA constants<>+1056(SB)/8, $0x4340000000000000
-DATA constants<>+1064(SB)/8, $0x4340000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $1072
+DATA constants<>+1024(SB)/8, $0x4018000000000000
+DATA constants<>+1032(SB)/8, $0x4018000000000000
+DATA constants<>+1040(SB)/8, $0x3d07bd50c23873a4
+DATA constants<>+1048(SB)/8, $0x3d07bd50c23873a4
+DATA constants<>+1056(SB)/8, $0xbd5df99acc2e5d92
+DATA constants<>+1064(SB)/8, $0xbd5df99acc2e5d92
+DATA constants<>+1072(SB)/8, $0x3da13302ee93763e
+DATA constants<>+1080(SB)/8, $0x3da13302ee93763e
+DATA constants<>+1088(SB)/8, $0xbdd77e0e409fa642
+DATA constants<>+1096(SB)/8, $0xbdd77e0e409fa642
+DATA constants<>+1104(SB)/8, $0x3e04c5e2d9d38e24
+DATA constants<>+1112(SB)/8, $0x3e04c5e2d9d38e24
+DATA constants<>+1120(SB)/8, $0xbe276dff003335b6
+DATA constants<>+1128(SB)/8, $0xbe276dff003335b6
+DATA constants<>+1136(SB)/8, $0x3e39c326918c87d3
+DATA constants<>+1144(SB)/8, $0x3e39c326918c87d3
+DATA constants<>+1152(SB)/8, $0x3e4e5a1cb0977b18
+DATA constants<>+1160(SB)/8, $0x3e4e5a1cb0977b18
+DATA constants<>+1168(SB)/8, $0xbe8950e5b63b604b
+DATA constants<>+1176(SB)/8, $0xbe8950e5b63b604b
+DATA constants<>+1184(SB)/8, $0x3ead9c903a88d7c8
+DATA constants<>+1192(SB)/8, $0x3ead9c903a88d7c8
+DATA constants<>+1200(SB)/8, $0xbec4c26ea5ee0525
+DATA constants<>+1208(SB)/8, $0xbec4c26ea5ee0525
+DATA constants<>+1216(SB)/8, $0x3ece5d9894696837
+DATA constants<>+1224(SB)/8, $0x3ece5d9894696837
+DATA constants<>+1232(SB)/8, $0x3ec702381d4d5c52
+DATA constants<>+1240(SB)/8, $0x3ec702381d4d5c52
+DATA constants<>+1248(SB)/8, $0xbefeb4e1cafd19fd
+DATA constants<>+1256(SB)/8, $0xbefeb4e1cafd19fd
+DATA constants<>+1264(SB)/8, $0x3f10d8ec60b55e79
+DATA constants<>+1272(SB)/8, $0x3f10d8ec60b55e79
+DATA constants<>+1280(SB)/8, $0x3efb39dca5df6dad
+DATA constants<>+1288(SB)/8, $0x3efb39dca5df6dad
+DATA constants<>+1296(SB)/8, $0xbf435688fb6ea6db
+DATA constants<>+1304(SB)/8, $0xbf435688fb6ea6db
+DATA constants<>+1312(SB)/8, $0x3f5bca6ce03750c2
+DATA constants<>+1320(SB)/8, $0x3f5bca6ce03750c2
+DATA constants<>+1328(SB)/8, $0xbf2b6b6e21b0e75c
+DATA constants<>+1336(SB)/8, $0xbf2b6b6e21b0e75c
+DATA constants<>+1344(SB)/8, $0xbf9396685861e8c3
+DATA constants<>+1352(SB)/8, $0xbf9396685861e8c3
+DATA constants<>+1360(SB)/8, $0x3fba4f4e2a18d4fb
+DATA constants<>+1368(SB)/8, $0x3fba4f4e2a18d4fb
+DATA constants<>+1376(SB)/8, $0x3fe45f306dc9c9cc
+DATA constants<>+1384(SB)/8, $0x3fe45f306dc9c9cc
+DATA constants<>+1392(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+1400(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+1408(SB)/8, $0x3fb642c8590b2164
+DATA constants<>+1416(SB)/8, $0x3fb642c8590b2164
+DATA constants<>+1424(SB)/8, $0x3e10000000000000
+DATA constants<>+1432(SB)/8, $0x3e10000000000000
+DATA constants<>+1440(SB)/8, $0x4340000000000000
+DATA constants<>+1448(SB)/8, $0x4340000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $1456

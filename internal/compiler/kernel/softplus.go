@@ -9,6 +9,9 @@ func (isa *ISA) softplus(out Matrix, rows, cols int, a Matrix) Call {
 	width := min(cols, block)
 	height := min(rows, block/width)
 	temporary := func() Matrix { return Dense(Alloc(height*width), width) }
+	if isa.row != nil { // Only one row is computed at a time, so all share their temporaries.
+		height, temporary = rows, func() Matrix { return Dense(Alloc(width), 0) }
+	}
 	e, u, log := temporary(), temporary(), temporary()
 	plus, minus := Matrix{Data: []float64{1}}, Matrix{Data: []float64{-1}}
 	var calls []Call

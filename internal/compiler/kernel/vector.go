@@ -59,29 +59,29 @@ func (isa *ISA) Copy(out, a, next []float64) {
 
 // Transpose writes the transpose of the rows × cols matrix a to out.
 func (isa *ISA) Transpose(out, a []float64, rows, cols int) {
-	isa.transposeRows(out, Dense(a, cols), rows, cols)
+	isa.transposeRows(Dense(out, rows), Dense(a, cols), rows, cols)
 }
 
-// transposeRows takes a matrix whose rows are contiguous, but may lie apart.
-func (isa *ISA) transposeRows(out []float64, m Matrix, rows, cols int) {
+// transposeRows takes matrices whose rows are contiguous, but may lie apart.
+func (isa *ISA) transposeRows(to, from Matrix, rows, cols int) {
 	const block = 4
-	stride := m.RowStride
-	out, a := out[:rows*cols], m.Data[:(rows-1)*stride+cols]
+	outStride, stride := to.RowStride, from.RowStride
+	out, a := to.Data[:(cols-1)*outStride+rows], from.Data[:(rows-1)*stride+cols]
 	wholeRows, wholeCols := rows-rows%block, cols-cols%block
 	if isa.width == 0 || wholeCols == 0 {
 		wholeRows = 0
 	}
 	for i := 0; i < wholeRows; i += block {
-		isa.transpose(&out[i], rows*word, &a[i*stride], stride*word, cols/block)
+		isa.transpose(&out[i], outStride*word, &a[i*stride], stride*word, cols/block)
 	}
 	for j := wholeCols; j < cols; j++ {
 		for i := range wholeRows {
-			out[j*rows+i] = a[i*stride+j]
+			out[j*outStride+i] = a[i*stride+j]
 		}
 	}
 	for i := wholeRows; i < rows; i++ {
 		for j, v := range a[i*stride:][:cols] {
-			out[j*rows+i] = v
+			out[j*outStride+i] = v
 		}
 	}
 }

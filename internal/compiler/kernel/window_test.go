@@ -73,6 +73,42 @@ func TestPoolingMatchesItsDefinitionOnTiesAndNaN(t *testing.T) {
 	})
 }
 
+func TestPoolingTakesAnyWindow(t *testing.T) {
+	eachVectorISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
+		span := func() prim.Span {
+			size := 1 + rng.IntN(3)
+			return prim.Span{Size: size, Stride: 1 + rng.IntN(3), Dilation: 1 + rng.IntN(2), Before: rng.IntN(size), After: rng.IntN(size)}
+		}
+		for range 200 {
+			shape, w := prim.Shape{2, 2 + rng.IntN(4), 5 + rng.IntN(4), 5 + rng.IntN(9)}, prim.Window{Rows: span(), Cols: span()}
+			keys, whole := prim.NewTensor(shape), randomTensor(rng, shape...)
+			pooled := randomTensor(rng, 2, shape[1], w.Rows.Positions(shape[2]), w.Cols.Positions(shape[3]))
+			for i := range keys.Data {
+				keys.Data[i] = []float64{0, 0, 1, 1, 2, -1, math.NaN(), math.Inf(-1)}[rng.IntN(8)]
+			}
+			op := prim.Op{Kind: prim.MaxPool, Window: &w}
+			agreesWithEval(t, isa.Pool(&op, shape, pooled.Data, whole.Data, keys.Data), op, pooled, whole, keys)
+			op.Kind = prim.MaxUnpool
+			agreesWithEval(t, isa.Pool(&op, shape, whole.Data, pooled.Data, keys.Data), op, whole, pooled, keys)
+		}
+	})
+}
+
+func TestPermuteMatchesItsDefinition(t *testing.T) {
+	eachISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
+		for range 300 {
+			op := prim.Op{Kind: prim.Transpose, Dims: rng.Perm(2 + rng.IntN(4))}
+			shape, permuted := make(prim.Shape, len(op.Dims)), make(prim.Shape, len(op.Dims))
+			for i, axis := range op.Dims {
+				permuted[i] = []int{1, 2, 3, 4, 9}[rng.IntN(5)]
+				shape[axis] = permuted[i]
+			}
+			a, out := randomTensor(rng, shape...), randomTensor(rng, permuted...)
+			agreesWithEval(t, isa.Permute(out.Data, a.Data, shape, op.Dims), op, out, a)
+		}
+	})
+}
+
 // BenchmarkConvolution runs 3×3 windows on one image, beside a product that fits in the first cache.
 func BenchmarkConvolution(b *testing.B) {
 	isa, rng := Best(), rand.New(rand.NewPCG(1, 2))

@@ -124,6 +124,8 @@ const (
 	ConvKernel
 	PoolKernel
 	GatherKernel
+	ScatterKernel
+	FactorKernel
 	UnsliceKernel
 	ProbabilityKernel
 	RowsProductKernel

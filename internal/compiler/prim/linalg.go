@@ -7,13 +7,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/gonum"
 )
-
-// lapack is used through its unblocked routines only: the others start goroutines and allocate.
-var lapack gonum.Implementation
 
 // ErrDomain matches the errors of a matrix outside the domain of Cholesky, LogDet or Solve. A solver takes back a trial step that meets it.
 var ErrDomain = errors.New("a matrix is outside the domain of its op")
@@ -60,35 +55,29 @@ func luShape(_ Op, args []Shape) (Shape, error) {
 	return args[0].With(rows, args[0][rows]+3), nil
 }
 
-func luValue(_ *Op, out Tensor, args []Tensor) error {
+func factorLU(by Factoriser, out, a Tensor) {
 	count, n := out.stack()
 	for i := range count {
 		f := out.factors(i)
-		copy(f.lu, args[0].matrix(i))
-		lapack.Dgetf2(n, n, f.lu, n, f.pivots)
+		copy(f.lu, a.matrix(i))
+		by.LU(f.lu, n, f.pivots)
 		f.scratch[0] = where(singularLU(f.lu, n, f.scratch), 1)
 	}
-	return nil
 }
 
 func singularError(kind Kind, n int) error {
 	return domainError(fmt.Sprintf("%v: a %d×%d matrix is singular: add a multiple of the identity to it", kind, n, n))
 }
 
-func solveValue(op *Op, out Tensor, args []Tensor) error {
-	transpose := blas.NoTrans
-	if op.TransA {
-		transpose = blas.Trans
-	}
-	copy(out.Data, args[1].Data)
+func solve(by Factoriser, transposed bool, out, b, lu Tensor) error {
+	copy(out.Data, b.Data)
 	count, cols := out.stack()
 	for i := range count {
-		f := args[2].factors(i)
-		n := len(f.pivots)
+		f := lu.factors(i)
 		if f.singular() {
-			return singularError(Solve, n)
+			return singularError(Solve, len(f.pivots))
 		}
-		lapack.Dgetrs(transpose, n, cols, f.lu, n, f.pivots, out.matrix(i), cols)
+		by.Solve(f.lu, f.pivots, transposed, out.matrix(i), cols)
 	}
 	return nil
 }
@@ -138,19 +127,19 @@ func logDet(f factored) (float64, error) {
 // ErrNotDefinite is the [ErrDomain] of a Definite op whose matrix has a logarithm of its determinant all the same.
 const ErrNotDefinite = domainError("logdet: a symmetric matrix that depends on x or y is not positive definite, and must stay so in f and g")
 
-func definiteValue(_ *Op, out Tensor, args []Tensor) error {
+func checkDefinite(by Factoriser, out, stack, lu Tensor) error {
 	count, n := out.stack()
 	for i := range count {
-		if _, err := logDet(args[1].factors(i)); err != nil {
+		if _, err := logDet(lu.factors(i)); err != nil {
 			return err
 		}
-		a, scratch := args[0].matrix(i), out.matrix(i)
+		a, scratch := stack.matrix(i), out.matrix(i)
 		copy(scratch, a)
-		if symmetric(a, n) && !lapack.Dpotf2(blas.Lower, n, scratch, n) {
+		if symmetric(a, n) && !by.Cholesky(scratch, n) {
 			return ErrNotDefinite
 		}
 	}
-	copy(out.Data, args[0].Data)
+	copy(out.Data, stack.Data)
 	return nil
 }
 
@@ -176,12 +165,12 @@ func logDetRule(g pullback) node {
 
 const errIndefinite = domainError("cholesky: a matrix is singular or not positive definite: add a multiple of the identity to it")
 
-// choleskyValue factors (a + aᵀ)/2, so that the gradient is symmetric.
-func choleskyValue(_ *Op, out Tensor, args []Tensor) error {
+// factorCholesky factors (a + aᵀ)/2, so that the gradient is symmetric.
+func factorCholesky(by Factoriser, out, stack Tensor) error {
 	clear(out.Data)
 	count, n := out.stack()
 	for i := range count {
-		a, l := args[0].matrix(i), out.matrix(i)
+		a, l := stack.matrix(i), out.matrix(i)
 		for row := range n {
 			for col := range row + 1 {
 				l[row*n+col] = (a[row*n+col] + a[col*n+row]) / 2
@@ -191,7 +180,7 @@ func choleskyValue(_ *Op, out Tensor, args []Tensor) error {
 			floats.AddConst(math.NaN(), l)
 			continue
 		}
-		if !lapack.Dpotf2(blas.Lower, n, l, n) || singularCholesky(l, a, n) {
+		if !by.Cholesky(l, n) || singularCholesky(l, a, n) {
 			return errIndefinite
 		}
 	}

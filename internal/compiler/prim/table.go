@@ -83,7 +83,7 @@ func init() {
 		Unslice:     general("unslice", hasRange, resizedShape, sliceValue, linear, UnsliceKernel, sliceRule(Slice)),
 		Concat:      general("concat", hasAxis, concatShape, concatValue, linear, ConcatKernel, concatRule),
 		Gather:      general("gather", hasAxis, gatherShape, indexValue, linear, GatherKernel, gatherRule, none),
-		Scatter:     general("scatter", hasAxis|hasLength, resizedShape, indexValue, linear, PlainKernel, scatterRule, none),
+		Scatter:     general("scatter", hasAxis|hasLength, resizedShape, indexValue, linear, ScatterKernel, scatterRule, none),
 		OneHot:      general("onehot", hasLength, oneHotShape, oneHotValue, smooth, PlainKernel, none),
 		Probability: general("probability", 0, sameShape, probabilityValue, smooth, ProbabilityKernel, unchanged),
 
@@ -101,11 +101,11 @@ func init() {
 		MaxPool:     general("maxpool", hasWindow, poolShape, poolValue, kinked, PoolKernel, adjoint(MaxUnpool), none),
 		MaxUnpool:   general("maxunpool", hasWindow, secondShape, poolValue, kinked, PoolKernel, adjoint(MaxPool), none),
 
-		LU:       general("lu", 0, luShape, luValue, smooth, PlainKernel, none),
-		Solve:    general("solve", hasTransA, secondShape, solveValue, smooth, PlainKernel, solveMatrixRule, solveRule, none),
+		LU:       general("lu", 0, luShape, factorValue, smooth, FactorKernel, none),
+		Solve:    general("solve", hasTransA, secondShape, factorValue, smooth, FactorKernel, solveMatrixRule, solveRule, none),
 		LogDet:   general("logdet", 0, logDetShape, logDetValue, smooth, PlainKernel, logDetRule, none),
-		Cholesky: general("cholesky", 0, sameShape, choleskyValue, smooth, PlainKernel, choleskyRule),
-		Definite: general("definite", 0, sameShape, definiteValue, smooth, PlainKernel, unchanged, none),
+		Cholesky: general("cholesky", 0, sameShape, factorValue, smooth, FactorKernel, choleskyRule),
+		Definite: general("definite", 0, sameShape, factorValue, smooth, FactorKernel, unchanged, none),
 
 		SparseProduct: general("sparseproduct", hasAxis|hasTransA|hasSparse, sparseProductShape, sparseProductValue, linear, PlainKernel, sparseProductRule),
 		SparseRows:    general("sparserows", hasSparse, sparseRowsShape, sparseRowsValue, smooth, PlainKernel, none),

@@ -18,7 +18,7 @@ func (b block) at(base gpr, i vec) mem {
 // leaves its results in the first registers.
 func (g *generator) eachBlock(args gpr, unroll int, startRow func(row gpr), body func(block)) {
 	g.loadMask(field(args, "grid_mask"), scratch)
-	out, row := g.read(field(args, "grid_out")), g.counter()
+	out, row := g.read(field(args, "grid_out")), g.read(field(args, "grid_first"))
 	whole := g.hoist(field(args, "grid_whole"))
 	g.repeat(g.read(field(args, "grid_rows")), func() {
 		if startRow != nil {
@@ -174,6 +174,7 @@ func (g *generator) mapKernels() {
 		{"Cos", long, func() { g.sine(1) }},
 		{"Tanh", long, g.tanh},
 		{"Sigmoid", long, g.sigmoid},
+		{"Erf", long, g.erf},
 		{"Pow", binary | long, g.pow},
 		{"Div", binary, func() { g.do(div, a, a, b) }},
 		{"Maximum", binary, extreme(maximum)},

@@ -117,6 +117,29 @@ func (g *generator) expm1() {
 	g.choose(x, n, equal, half, x, t)
 }
 
+// erfSeries is a fit of q(x) = −log(erfc x)/x on [0, 6], by least squares in the relative error of erf at 120 Chebyshev points.
+var erfSeries = []float64{
+	1.1283791670955126, 0.6366197723676179, 0.10277260329970155, -0.01912844695514405, -0.00020919532184554112, 0.0016962111702599069,
+	-0.0005901497705640095, 2.5964758940106507e-05, 6.426756606480758e-05, -2.9284067465407463e-05, 2.742847053853765e-06,
+	3.6198627271612796e-06, -2.4747253485896152e-06, 8.824937270449286e-07, -1.8861893657271003e-07, 1.4133751518922211e-08,
+	5.998254581209665e-09, -2.727572835648217e-09, 6.045736581958069e-10, -8.546487142635824e-11, 7.821319508283171e-12,
+	-4.259706297724857e-13, 1.0542461805571513e-14,
+}
+
+// erf is ±(1 − exp(−|x|·q(|x|))), which is accurate near 0. From 6 on it rounds to ±1.
+func (g *generator) erf() {
+	const x, q, square, odd, sign vec = 0, 2, 3, 4, 8
+	g.do(and, sign, x, signBit)
+	g.do(xor, x, x, sign)
+	g.clamp(minimum, 6)
+	g.polynomial(q, x, square, odd, erfSeries)
+	g.do(mul, x, x, q)
+	g.do(or, x, x, signBit)
+	g.expm1()
+	g.do(and, x, x, ^signBit)
+	g.do(or, x, x, sign)
+}
+
 // reduceLog writes register 0 as 2ᵉ(1 + f) with 1 + f in [√½, √2). It leaves f in register 1 and e in register 2.
 func (g *generator) reduceLog() {
 	const x, f, e, bias vec = 0, 1, 2, 3

@@ -1,6 +1,6 @@
 package main
 
-// The pooling kernels take four 2×2 windows at a time, whatever the vectors'
+// Pool and Unpool take four 2×2 windows at a time, whatever the vectors'
 // width. Lanes hold the windows in the order 0, 2, 1, 3.
 const (
 	// Register i holds corner i, and leads+i is set where that beats the corners before it.
@@ -8,7 +8,44 @@ const (
 	leftPairs, rightPairs quad = 8, 9
 )
 
+// winnersKernel stores, for each window and plane, the offset of the largest key. Of equal ones the first wins, and a NaN beats all.
+func (g *generator) winnersKernel() {
+	const best, winner, key, lead, isNaN, rowOffset, offset, rowStep, colStep quad = 0, 1, 2, 3, 4, 5, 6, 7, 8
+	name, args := g.beginWithArgs("Winners", "winnersArgs")
+	g.entry("winners: %s,", name)
+	out := g.read(field(args, "winnersArgs_out"))
+	g.do(broadcast, rowStep, field(args, "winnersArgs_rowStep"))
+	g.do(broadcast, colStep, field(args, "winnersArgs_colStep"))
+	g.each(field(args, "winnersArgs_windows"), "window", func(window gpr) {
+		row := g.read(field(args, "winnersArgs_keys"))
+		g.update(add, row, field(window, "window_corner"))
+		g.do(broadcast, rowOffset, field(window, "window_corner"))
+		g.do(move, winner, rowOffset)
+		g.load(best, mem{base: row}, allLanes)
+		g.repeat(g.read(field(window, "window_rows")), func() {
+			tap := g.read(row)
+			g.do(move, offset, rowOffset)
+			g.repeat(g.read(field(window, "window_cols")), func() {
+				g.load(key, mem{base: tap}, allLanes)
+				g.compare(lead, best, less, key)
+				g.compare(isNaN, key, unordered, key)
+				g.do(or, lead, lead, isNaN)
+				g.blend(best, lead, key, best)
+				g.blend(winner, lead, offset, winner)
+				g.do(addBits, offset, offset, colStep)
+				g.update(add, tap, field(args, "winnersArgs_colStep"))
+			})
+			g.do(addBits, rowOffset, rowOffset, rowStep)
+			g.update(add, row, field(args, "winnersArgs_rowStep"))
+		})
+		g.store(mem{base: out}, winner, allLanes)
+		g.update(add, out, imm8(32))
+	})
+	g.end()
+}
+
 func (g *generator) poolKernels() {
+	g.winnersKernel()
 	g.poolKernel("pool", "Pool", func(pooled mem, whole [2]mem) {
 		g.loadCorners(whole)
 		for i := quad(1); i < 4; i++ {
