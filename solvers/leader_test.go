@@ -175,6 +175,22 @@ func TestRequirementsThatNoXMeetsAreNamed(t *testing.T) {
 	}
 }
 
+// The mean demand is 2, and that of the first sample is often more than the limit.
+func TestAnUnluckySampleIsNotCalledInfeasible(t *testing.T) {
+	for limit, feasible := range map[float64]bool{2.03: true, 0.1: false} {
+		problem := shifted(func(_, y, _ node) limits {
+			return limits{model.OnAverage(model.AtMost(firstOfY(nil, y), ops.Scalar(limit)))}
+		})
+		problem.X[0].Within = model.Box(0, 10)
+		for seed := range uint64(4) {
+			result, err := solvers.Minimize(t.Context(), problem, demands(1, 3)[1], solvers.Settings{Iterations: 500, Seed: seed})
+			if feasible != (err == nil) || !feasible && !errors.As(err, new(*solvers.InfeasibleError)) || result.X[0].Data[0] > 0.1 {
+				t.Errorf("limit %v, seed %d: got %v and the error %v", limit, seed, result.X, err)
+			}
+		}
+	}
+}
+
 func TestAMonitorKeepsOnlyAnXThatMeetsTheRequirements(t *testing.T) {
 	for _, c := range []leaderCase{leaderCases()[1], leaderCases()[8]} {
 		r := must(solvers.Minimize(t.Context(), c.problem, demands(1, 3)[0], solvers.Settings{Iterations: 500, Monitor: solvers.Monitor{Metric: firstNumber}}))
@@ -238,6 +254,26 @@ func TestALinearFollowersCostsAreLearned(t *testing.T) {
 		}
 		r = must(solvers.Minimize(t.Context(), choosing(), source, solvers.Settings{Iterations: 300, Optimiser: solvers.Adam{}}))
 		wantClose(t, "x by Adam", r.X.Get("x"), 0.1, 2)
+	}
+}
+
+// The costliest tenth of the 40 demands are the last four. Each unit of x costs 1, and saves 2 in each of them that exceeds it,
+// so x lies between the middle two.
+func TestTheCostliestContextsAreMinded(t *testing.T) {
+	shed := func(_, y, _, _ model.Inputs) node { return ops.Scale(2, y.Get("shed")) }
+	problem := model.Problem{
+		X: []model.Var{{Name: "x"}, {Name: "threshold"}}, Y: []model.Var{{Name: "shed", Within: model.Box(0, math.Inf(1))}}, G: shed,
+		F: func(x, y, eta, xi model.Inputs) node {
+			threshold := x.Get("threshold")
+			return ops.Add(x.Get("x"), threshold, ops.Scale(10, ops.ReLU(ops.Sub(shed(x, y, eta, xi), threshold))))
+		},
+		SubjectTo: func(x, y, xi model.Inputs) limits {
+			return limits{model.AtLeast(ops.Add(y.Get("shed"), x.Get("x")), xi.Get("demand"))}
+		},
+	}
+	r := must(solvers.Minimize(t.Context(), problem, demands(1, 40)[0], solvers.Settings{Iterations: 5000}))
+	if wantClose(t, "F", []float64{r.Objective}, 1e-4, 39.5); r.Status != solvers.Converged {
+		t.Errorf("it ended %v at %v", r.Status, r.X)
 	}
 }
 
