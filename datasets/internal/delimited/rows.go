@@ -77,13 +77,11 @@ func isEmptyCell(line []byte) bool { return string(cell.Trim(line)) == `""` }
 // splitInPlace takes a line with no quotes, and a separator of one byte.
 func (r *Rows) splitInPlace(line []byte) {
 	line = bytes.TrimRight(line, "\r\n")
-	cells, separator, start := r.cells[:0], r.Separator[0], 0
-	for i, c := range line {
-		if c == separator {
-			cells, start = append(cells, cell.Trim(line[start:i])), i+1
-		}
+	cells := r.cells[:0]
+	for at := bytes.IndexByte(line, r.Separator[0]); at >= 0; at = bytes.IndexByte(line, r.Separator[0]) {
+		cells, line = append(cells, cell.Trim(line[:at])), line[at+1:]
 	}
-	r.cells = append(cells, cell.Trim(line[start:]))
+	r.cells = append(cells, cell.Trim(line))
 }
 
 // split copies the row's cells to text, one after another, and notes their ends.

@@ -5288,7 +5288,6 @@ done325:
 	JMP     block322
 
 done323:
-block326:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done327
@@ -5311,10 +5310,8 @@ done329:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block326
 
 done327:
-block330:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done331
@@ -5333,7 +5330,6 @@ done333:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block330
 
 done331:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -5468,7 +5464,6 @@ done348:
 	JMP       block345
 
 done346:
-block349:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done350
@@ -5499,10 +5494,8 @@ done352:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block349
 
 done350:
-block353:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done354
@@ -5525,7 +5518,6 @@ done356:
 	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block353
 
 done354:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -5662,7 +5654,6 @@ done371:
 	JMP     block368
 
 done369:
-block372:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done373
@@ -5685,10 +5676,8 @@ done375:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block372
 
 done373:
-block376:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done377
@@ -5707,7 +5696,6 @@ done379:
 	VSQRTPD Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block376
 
 done377:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -5820,7 +5808,6 @@ done394:
 	JMP     block391
 
 done392:
-block395:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done396
@@ -5843,10 +5830,8 @@ done398:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block395
 
 done396:
-block399:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done400
@@ -5865,7 +5850,6 @@ done402:
 	VSQRTPD Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block399
 
 done400:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -5982,7 +5966,6 @@ done417:
 	JMP     block414
 
 done415:
-block418:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done419
@@ -6007,10 +5990,8 @@ done421:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block418
 
 done419:
-block422:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done423
@@ -6030,7 +6011,6 @@ done425:
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block422
 
 done423:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -9696,7 +9676,6 @@ done600:
 	JMP     block595
 
 done596:
-block601:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done602
@@ -9733,10 +9712,8 @@ done606:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block601
 
 done602:
-block607:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done608
@@ -9767,7 +9744,6 @@ done612:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block607
 
 done608:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -9942,7 +9918,6 @@ done635:
 	JMP       block630
 
 done631:
-block636:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done637
@@ -9983,10 +9958,8 @@ done641:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block636
 
 done637:
-block642:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done643
@@ -10019,7 +9992,6 @@ done647:
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block642
 
 done643:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -10200,7 +10172,6 @@ done670:
 	JMP       block665
 
 done666:
-block671:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done672
@@ -10241,10 +10212,8 @@ done676:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block671
 
 done672:
-block677:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done678
@@ -10277,7 +10246,6 @@ done682:
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block677
 
 done678:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -10458,7 +10426,6 @@ done705:
 	JMP       block700
 
 done701:
-block706:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done707
@@ -10499,10 +10466,8 @@ done711:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block706
 
 done707:
-block712:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done713
@@ -10535,7 +10500,6 @@ done717:
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block712
 
 done713:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -10716,7 +10680,6 @@ done740:
 	JMP       block735
 
 done736:
-block741:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done742
@@ -10757,10 +10720,8 @@ done746:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block741
 
 done742:
-block747:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done748
@@ -10793,7 +10754,6 @@ done752:
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block747
 
 done748:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -10974,7 +10934,6 @@ done775:
 	JMP       block770
 
 done771:
-block776:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done777
@@ -11015,10 +10974,8 @@ done781:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block776
 
 done777:
-block782:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done783
@@ -11051,7 +11008,6 @@ done787:
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block782
 
 done783:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -11232,7 +11188,6 @@ done810:
 	JMP       block805
 
 done806:
-block811:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done812
@@ -11273,10 +11228,8 @@ done816:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block811
 
 done812:
-block817:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done818
@@ -11309,7 +11262,6 @@ done822:
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block817
 
 done818:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -11490,7 +11442,6 @@ done845:
 	JMP       block840
 
 done841:
-block846:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done847
@@ -11531,10 +11482,8 @@ done851:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block846
 
 done847:
-block852:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done853
@@ -11567,7 +11516,6 @@ done857:
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block852
 
 done853:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -11760,7 +11708,6 @@ done880:
 	JMP       block875
 
 done876:
-block881:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done882
@@ -11807,10 +11754,8 @@ done886:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block881
 
 done882:
-block887:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done888
@@ -11846,7 +11791,6 @@ done892:
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block887
 
 done888:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -12317,7 +12261,6 @@ done924:
 	JMP     block910
 
 done911:
-block935:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done936
@@ -12543,10 +12486,8 @@ done949:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block935
 
 done936:
-block960:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done961
@@ -12716,10 +12657,8 @@ done974:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block960
 
 done961:
-block985:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done986
@@ -12861,7 +12800,6 @@ done999:
 	JNZ     loop987
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block985
 
 done986:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -13366,7 +13304,6 @@ block1084:
 	JMP         block1084
 
 done1085:
-block1086:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
 	JGT         done1087
@@ -13377,10 +13314,8 @@ block1086:
 	VMOVUPD     Y0, (CX)(DI*1)
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block1086
 
 done1087:
-block1088:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
 	JGT         done1089
@@ -13388,7 +13323,6 @@ block1088:
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
-	JMP         block1088
 
 done1089:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -13475,7 +13409,6 @@ block1095:
 	JMP         block1095
 
 done1096:
-block1097:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
 	JGT         done1098
@@ -13488,10 +13421,8 @@ block1097:
 	VMOVUPD     Y0, (CX)(R8*1)
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block1097
 
 done1098:
-block1099:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
 	JGT         done1100
@@ -13500,7 +13431,6 @@ block1099:
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
-	JMP         block1099
 
 done1100:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -13604,7 +13534,6 @@ block1106:
 	JMP         block1106
 
 done1107:
-block1108:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
 	JGT         done1109
@@ -13619,10 +13548,8 @@ block1108:
 	VMOVUPD     Y0, (CX)(R9*1)
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block1108
 
 done1109:
-block1110:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
 	JGT         done1111
@@ -13632,7 +13559,6 @@ block1110:
 	VFMADD231PD (R8)(R9*1), Y6, Y0
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
-	JMP         block1110
 
 done1111:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -13753,7 +13679,6 @@ block1117:
 	JMP         block1117
 
 done1118:
-block1119:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
 	JGT         done1120
@@ -13770,10 +13695,8 @@ block1119:
 	VMOVUPD     Y0, (CX)(R10*1)
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block1119
 
 done1120:
-block1121:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
 	JGT         done1122
@@ -13784,7 +13707,6 @@ block1121:
 	VFMADD231PD (R9)(R10*1), Y7, Y0
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
-	JMP         block1121
 
 done1122:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -13922,7 +13844,6 @@ block1128:
 	JMP         block1128
 
 done1129:
-block1130:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
 	JGT         done1131
@@ -13941,10 +13862,8 @@ block1130:
 	VMOVUPD     Y0, (CX)(R11*1)
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block1130
 
 done1131:
-block1132:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
 	JGT         done1133
@@ -13956,7 +13875,6 @@ block1132:
 	VFMADD231PD (R10)(R11*1), Y8, Y0
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
-	JMP         block1132
 
 done1133:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -14111,7 +14029,6 @@ block1139:
 	JMP         block1139
 
 done1140:
-block1141:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
 	JGT         done1142
@@ -14132,10 +14049,8 @@ block1141:
 	VMOVUPD     Y0, (CX)(R12*1)
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block1141
 
 done1142:
-block1143:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
 	JGT         done1144
@@ -14148,7 +14063,6 @@ block1143:
 	VFMADD231PD (R11)(R12*1), Y9, Y0
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
-	JMP         block1143
 
 done1144:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -14320,7 +14234,6 @@ block1150:
 	JMP         block1150
 
 done1151:
-block1152:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
 	JGT         done1153
@@ -14343,10 +14256,8 @@ block1152:
 	VMOVUPD     Y0, (CX)(R13*1)
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block1152
 
 done1153:
-block1154:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
 	JGT         done1155
@@ -14360,7 +14271,6 @@ block1154:
 	VFMADD231PD (R12)(R13*1), Y10, Y0
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
-	JMP         block1154
 
 done1155:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -14549,7 +14459,6 @@ block1161:
 	JMP         block1161
 
 done1162:
-block1163:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
 	JGT         done1164
@@ -14574,10 +14483,8 @@ block1163:
 	VMOVUPD     Y0, (CX)(R14*1)
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block1163
 
 done1164:
-block1165:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
 	JGT         done1166
@@ -14592,7 +14499,6 @@ block1165:
 	VFMADD231PD (R13)(R14*1), Y11, Y0
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
-	JMP         block1165
 
 done1166:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -16529,7 +16435,6 @@ loop1245:
 	JMP     block1243
 
 done1244:
-block1246:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done1247
@@ -16551,10 +16456,8 @@ loop1248:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1246
 
 done1247:
-block1249:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done1250
@@ -16572,7 +16475,6 @@ loop1251:
 	JNZ     loop1251
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1249
 
 done1250:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -16697,7 +16599,6 @@ loop1262:
 	JMP       block1260
 
 done1261:
-block1263:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1264
@@ -16727,10 +16628,8 @@ loop1265:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1263
 
 done1264:
-block1266:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1267
@@ -16752,7 +16651,6 @@ loop1268:
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block1266
 
 done1267:
 	CMPQ    grid_mask+0(AX), $0x00
@@ -18684,7 +18582,6 @@ done1357:
 	JMP     block1354
 
 done1355:
-block1358:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1359
@@ -18705,10 +18602,8 @@ done1361:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1358
 
 done1359:
-block1362:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1363
@@ -18726,7 +18621,6 @@ skip1364:
 done1365:
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1362
 
 done1363:
 	CMPQ   grid_mask+0(AX), $0x00

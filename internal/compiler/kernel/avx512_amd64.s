@@ -5915,7 +5915,6 @@ done281:
 	JMP     block278
 
 done279:
-block282:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done283
@@ -5938,10 +5937,8 @@ done285:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block282
 
 done283:
-block286:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done287
@@ -5960,7 +5957,6 @@ done289:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block286
 
 done287:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -6099,7 +6095,6 @@ done304:
 	JMP       block301
 
 done302:
-block305:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done306
@@ -6130,10 +6125,8 @@ done308:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block305
 
 done306:
-block309:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done310
@@ -6156,7 +6149,6 @@ done312:
 	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block309
 
 done310:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -6301,7 +6293,6 @@ done327:
 	JMP     block324
 
 done325:
-block328:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done329
@@ -6324,10 +6315,8 @@ done331:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block328
 
 done329:
-block332:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done333
@@ -6346,7 +6335,6 @@ done335:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block332
 
 done333:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -6459,7 +6447,6 @@ done350:
 	JMP     block347
 
 done348:
-block351:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done352
@@ -6482,10 +6469,8 @@ done354:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block351
 
 done352:
-block355:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done356
@@ -6504,7 +6489,6 @@ done358:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block355
 
 done356:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -6621,7 +6605,6 @@ done373:
 	JMP     block370
 
 done371:
-block374:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done375
@@ -6646,10 +6629,8 @@ done377:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block374
 
 done375:
-block378:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done379
@@ -6669,7 +6650,6 @@ done381:
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block378
 
 done379:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -10687,7 +10667,6 @@ done556:
 	JMP     block551
 
 done552:
-block557:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done558
@@ -10724,10 +10703,8 @@ done562:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block557
 
 done558:
-block563:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done564
@@ -10758,7 +10735,6 @@ done568:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block563
 
 done564:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -10933,7 +10909,6 @@ done591:
 	JMP       block586
 
 done587:
-block592:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done593
@@ -10974,10 +10949,8 @@ done597:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block592
 
 done593:
-block598:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done599
@@ -11010,7 +10983,6 @@ done603:
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block598
 
 done599:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -11191,7 +11163,6 @@ done626:
 	JMP       block621
 
 done622:
-block627:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done628
@@ -11232,10 +11203,8 @@ done632:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block627
 
 done628:
-block633:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done634
@@ -11268,7 +11237,6 @@ done638:
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block633
 
 done634:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -11449,7 +11417,6 @@ done661:
 	JMP       block656
 
 done657:
-block662:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done663
@@ -11490,10 +11457,8 @@ done667:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block662
 
 done663:
-block668:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done669
@@ -11526,7 +11491,6 @@ done673:
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block668
 
 done669:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -11707,7 +11671,6 @@ done696:
 	JMP       block691
 
 done692:
-block697:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done698
@@ -11748,10 +11711,8 @@ done702:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block697
 
 done698:
-block703:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done704
@@ -11784,7 +11745,6 @@ done708:
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block703
 
 done704:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -11965,7 +11925,6 @@ done731:
 	JMP       block726
 
 done727:
-block732:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done733
@@ -12006,10 +11965,8 @@ done737:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block732
 
 done733:
-block738:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done739
@@ -12042,7 +11999,6 @@ done743:
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block738
 
 done739:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -12223,7 +12179,6 @@ done766:
 	JMP       block761
 
 done762:
-block767:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done768
@@ -12264,10 +12219,8 @@ done772:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block767
 
 done768:
-block773:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done774
@@ -12300,7 +12253,6 @@ done778:
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block773
 
 done774:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -12481,7 +12433,6 @@ done801:
 	JMP       block796
 
 done797:
-block802:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done803
@@ -12522,10 +12473,8 @@ done807:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block802
 
 done803:
-block808:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done809
@@ -12558,7 +12507,6 @@ done813:
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block808
 
 done809:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -12751,7 +12699,6 @@ done836:
 	JMP       block831
 
 done832:
-block837:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done838
@@ -12798,10 +12745,8 @@ done842:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block837
 
 done838:
-block843:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done844
@@ -12837,7 +12782,6 @@ done848:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block843
 
 done844:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -13308,7 +13252,6 @@ done880:
 	JMP     block866
 
 done867:
-block891:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done892
@@ -13534,10 +13477,8 @@ done905:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block891
 
 done892:
-block916:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done917
@@ -13707,10 +13648,8 @@ done930:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block916
 
 done917:
-block941:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done942
@@ -13852,7 +13791,6 @@ done955:
 	JNZ     loop943
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block941
 
 done942:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -14357,7 +14295,6 @@ block1040:
 	JMP         block1040
 
 done1041:
-block1042:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
 	JGT         done1043
@@ -14368,10 +14305,8 @@ block1042:
 	VMOVUPD     Z0, (CX)(DI*1)
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block1042
 
 done1043:
-block1044:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
 	JGT         done1045
@@ -14379,7 +14314,6 @@ block1044:
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block1044
 
 done1045:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -14466,7 +14400,6 @@ block1051:
 	JMP         block1051
 
 done1052:
-block1053:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
 	JGT         done1054
@@ -14479,10 +14412,8 @@ block1053:
 	VMOVUPD     Z0, (CX)(R8*1)
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block1053
 
 done1054:
-block1055:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
 	JGT         done1056
@@ -14491,7 +14422,6 @@ block1055:
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block1055
 
 done1056:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -14595,7 +14525,6 @@ block1062:
 	JMP         block1062
 
 done1063:
-block1064:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
 	JGT         done1065
@@ -14610,10 +14539,8 @@ block1064:
 	VMOVUPD     Z0, (CX)(R9*1)
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block1064
 
 done1065:
-block1066:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
 	JGT         done1067
@@ -14623,7 +14550,6 @@ block1066:
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block1066
 
 done1067:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -14744,7 +14670,6 @@ block1073:
 	JMP         block1073
 
 done1074:
-block1075:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
 	JGT         done1076
@@ -14761,10 +14686,8 @@ block1075:
 	VMOVUPD     Z0, (CX)(R10*1)
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block1075
 
 done1076:
-block1077:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
 	JGT         done1078
@@ -14775,7 +14698,6 @@ block1077:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block1077
 
 done1078:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -14913,7 +14835,6 @@ block1084:
 	JMP         block1084
 
 done1085:
-block1086:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
 	JGT         done1087
@@ -14932,10 +14853,8 @@ block1086:
 	VMOVUPD     Z0, (CX)(R11*1)
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block1086
 
 done1087:
-block1088:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
 	JGT         done1089
@@ -14947,7 +14866,6 @@ block1088:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block1088
 
 done1089:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -15102,7 +15020,6 @@ block1095:
 	JMP         block1095
 
 done1096:
-block1097:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
 	JGT         done1098
@@ -15123,10 +15040,8 @@ block1097:
 	VMOVUPD     Z0, (CX)(R12*1)
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1097
 
 done1098:
-block1099:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
 	JGT         done1100
@@ -15139,7 +15054,6 @@ block1099:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block1099
 
 done1100:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -15311,7 +15225,6 @@ block1106:
 	JMP         block1106
 
 done1107:
-block1108:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
 	JGT         done1109
@@ -15334,10 +15247,8 @@ block1108:
 	VMOVUPD     Z0, (CX)(R13*1)
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1108
 
 done1109:
-block1110:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
 	JGT         done1111
@@ -15351,7 +15262,6 @@ block1110:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block1110
 
 done1111:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -15540,7 +15450,6 @@ block1117:
 	JMP         block1117
 
 done1118:
-block1119:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
 	JGT         done1120
@@ -15565,10 +15474,8 @@ block1119:
 	VMOVUPD     Z0, (CX)(R14*1)
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1119
 
 done1120:
-block1121:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
 	JGT         done1122
@@ -15583,7 +15490,6 @@ block1121:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block1121
 
 done1122:
 	CMPQ        grid_mask+0(AX), $0x00
@@ -17506,7 +17412,6 @@ loop1201:
 	JMP     block1199
 
 done1200:
-block1202:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done1203
@@ -17528,10 +17433,8 @@ loop1204:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1202
 
 done1203:
-block1205:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
 	JGT    done1206
@@ -17549,7 +17452,6 @@ loop1207:
 	JNZ     loop1207
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1205
 
 done1206:
 	CMPQ   grid_mask+0(AX), $0x00
@@ -17674,7 +17576,6 @@ loop1218:
 	JMP       block1216
 
 done1217:
-block1219:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1220
@@ -17704,10 +17605,8 @@ loop1221:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1219
 
 done1220:
-block1222:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1223
@@ -17729,7 +17628,6 @@ loop1224:
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1222
 
 done1223:
 	CMPQ    grid_mask+0(AX), $0x00
@@ -19661,7 +19559,6 @@ done1313:
 	JMP     block1310
 
 done1311:
-block1314:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1315
@@ -19682,10 +19579,8 @@ done1317:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1314
 
 done1315:
-block1318:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1319
@@ -19703,7 +19598,6 @@ skip1320:
 done1321:
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1318
 
 done1319:
 	CMPQ   grid_mask+0(AX), $0x00

@@ -98,7 +98,9 @@ func swap(a, b []float64) {
 func (f *blocked) Cholesky(data []float64, n int) bool {
 	u := Dense(data, n)
 	l := u.transposed()
-	moveTriangle(l, u, n)
+	for i := range n {
+		moveStrided(data[i*n+i:][:n-i], 1, data[i*n+i:], n)
+	}
 	for first := 0; first < n; first += factorBlock {
 		end := min(first+factorBlock, n)
 		f.accumulate(u.From(first, first), end-first, n-first, Product{l.From(first, 0), u.From(0, first), first}, -1)
@@ -113,18 +115,11 @@ func (f *blocked) Cholesky(data []float64, n int) bool {
 			row.Data[0] = math.Sqrt(pivot)
 		}
 	}
-	moveTriangle(u, l, n)
-	return true
-}
-
-// moveTriangle moves the elements below the diagonal to another view, and leaves zeros.
-func moveTriangle(to, from Matrix, n int) {
-	for i := range n {
-		out, in := to.Data[i*to.RowStride:], from.Data[i*from.RowStride:]
-		for j := range i {
-			out[j*to.ColStride], in[j*from.ColStride] = in[j*from.ColStride], 0
-		}
+	for i := n - 1; i >= 0; i-- {
+		moveStrided(data[i*n:][:i], 1, data[i:], n)
+		clear(data[i*n+i+1 : i*n+n])
 	}
+	return true
 }
 
 // Solve substitutes down through L and up through U, or down through Uᵀ and up through Lᵀ.

@@ -7657,8 +7657,6 @@ done325:
 	B block322
 
 done323:
-
-block326:
 	ADD $(64), R6, R9
 	CMP R4, R9
 	BGT done327
@@ -7692,11 +7690,8 @@ done329:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block326
 
 done327:
-
-block330:
 	ADD $(32), R6, R11
 	CMP R4, R11
 	BGT done331
@@ -7721,7 +7716,6 @@ done333:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block330
 
 done331:
 	MOVD grid_mask+0(R0), R25
@@ -7924,8 +7918,6 @@ done348:
 	B block345
 
 done346:
-
-block349:
 	ADD $(64), R6, R9
 	CMP R4, R9
 	BGT done350
@@ -7977,11 +7969,8 @@ done352:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block349
 
 done350:
-
-block353:
 	ADD $(32), R6, R11
 	CMP R4, R11
 	BGT done354
@@ -8015,7 +8004,6 @@ done356:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block353
 
 done354:
 	MOVD grid_mask+0(R0), R25
@@ -8204,8 +8192,6 @@ done371:
 	B block368
 
 done369:
-
-block372:
 	ADD $(64), R6, R9
 	CMP R4, R9
 	BGT done373
@@ -8237,11 +8223,8 @@ done375:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block372
 
 done373:
-
-block376:
 	ADD $(32), R6, R11
 	CMP R4, R11
 	BGT done377
@@ -8265,7 +8248,6 @@ done379:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block376
 
 done377:
 	MOVD grid_mask+0(R0), R25
@@ -8424,8 +8406,6 @@ done394:
 	B block391
 
 done392:
-
-block395:
 	ADD $(64), R6, R9
 	CMP R4, R9
 	BGT done396
@@ -8457,11 +8437,8 @@ done398:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block395
 
 done396:
-
-block399:
 	ADD $(32), R6, R11
 	CMP R4, R11
 	BGT done400
@@ -8485,7 +8462,6 @@ done402:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block399
 
 done400:
 	MOVD grid_mask+0(R0), R25
@@ -8652,8 +8628,6 @@ done417:
 	B block414
 
 done415:
-
-block418:
 	ADD $(64), R6, R9
 	CMP R4, R9
 	BGT done419
@@ -8689,11 +8663,8 @@ done421:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block418
 
 done419:
-
-block422:
 	ADD $(32), R6, R11
 	CMP R4, R11
 	BGT done423
@@ -8719,7 +8690,6 @@ done425:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block422
 
 done423:
 	MOVD grid_mask+0(R0), R25
@@ -17052,8 +17022,6 @@ done600:
 	B block595
 
 done596:
-
-block601:
 	ADD $(64), R6, R10
 	CMP R4, R10
 	BGT done602
@@ -17104,11 +17072,8 @@ done606:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block601
 
 done602:
-
-block607:
 	ADD $(32), R6, R13
 	CMP R4, R13
 	BGT done608
@@ -17147,7 +17112,6 @@ done612:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block607
 
 done608:
 	MOVD grid_mask+0(R0), R25
@@ -17401,8 +17365,6 @@ done635:
 	B block630
 
 done631:
-
-block636:
 	ADD $(64), R6, R10
 	CMP R4, R10
 	BGT done637
@@ -17461,11 +17423,8 @@ done641:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block636
 
 done637:
-
-block642:
 	ADD $(32), R6, R13
 	CMP R4, R13
 	BGT done643
@@ -17508,7 +17467,6 @@ done647:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block642
 
 done643:
 	MOVD grid_mask+0(R0), R25
@@ -17774,8 +17732,6 @@ done670:
 	B block665
 
 done666:
-
-block671:
 	ADD $(64), R6, R10
 	CMP R4, R10
 	BGT done672
@@ -17834,11 +17790,8 @@ done676:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block671
 
 done672:
-
-block677:
 	ADD $(32), R6, R13
 	CMP R4, R13
 	BGT done678
@@ -17881,7 +17834,6 @@ done682:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block677
 
 done678:
 	MOVD grid_mask+0(R0), R25
@@ -18160,8 +18112,6 @@ done705:
 	B block700
 
 done701:
-
-block706:
 	ADD $(64), R6, R10
 	CMP R4, R10
 	BGT done707
@@ -18226,11 +18176,8 @@ done711:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block706
 
 done707:
-
-block712:
 	ADD $(32), R6, R13
 	CMP R4, R13
 	BGT done713
@@ -18276,7 +18223,6 @@ done717:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block712
 
 done713:
 	MOVD grid_mask+0(R0), R25
@@ -18564,8 +18510,6 @@ done740:
 	B block735
 
 done736:
-
-block741:
 	ADD $(64), R6, R10
 	CMP R4, R10
 	BGT done742
@@ -18630,11 +18574,8 @@ done746:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block741
 
 done742:
-
-block747:
 	ADD $(32), R6, R13
 	CMP R4, R13
 	BGT done748
@@ -18680,7 +18621,6 @@ done752:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block747
 
 done748:
 	MOVD grid_mask+0(R0), R25
@@ -18968,8 +18908,6 @@ done775:
 	B block770
 
 done771:
-
-block776:
 	ADD $(64), R6, R10
 	CMP R4, R10
 	BGT done777
@@ -19034,11 +18972,8 @@ done781:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block776
 
 done777:
-
-block782:
 	ADD $(32), R6, R13
 	CMP R4, R13
 	BGT done783
@@ -19084,7 +19019,6 @@ done787:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block782
 
 done783:
 	MOVD grid_mask+0(R0), R25
@@ -19359,8 +19293,6 @@ done810:
 	B block805
 
 done806:
-
-block811:
 	ADD $(64), R6, R10
 	CMP R4, R10
 	BGT done812
@@ -19419,11 +19351,8 @@ done816:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block811
 
 done812:
-
-block817:
 	ADD $(32), R6, R13
 	CMP R4, R13
 	BGT done818
@@ -19466,7 +19395,6 @@ done822:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block817
 
 done818:
 	MOVD grid_mask+0(R0), R25
@@ -19732,8 +19660,6 @@ done845:
 	B block840
 
 done841:
-
-block846:
 	ADD $(64), R6, R10
 	CMP R4, R10
 	BGT done847
@@ -19792,11 +19718,8 @@ done851:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block846
 
 done847:
-
-block852:
 	ADD $(32), R6, R13
 	CMP R4, R13
 	BGT done853
@@ -19839,7 +19762,6 @@ done857:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block852
 
 done853:
 	MOVD grid_mask+0(R0), R25
@@ -20137,8 +20059,6 @@ done880:
 	B block875
 
 done876:
-
-block881:
 	ADD $(64), R6, R10
 	CMP R4, R10
 	BGT done882
@@ -20213,11 +20133,8 @@ done886:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block881
 
 done882:
-
-block887:
 	ADD $(32), R6, R13
 	CMP R4, R13
 	BGT done888
@@ -20268,7 +20185,6 @@ done892:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block887
 
 done888:
 	MOVD grid_mask+0(R0), R25
@@ -21206,8 +21122,6 @@ done924:
 	B block910
 
 done911:
-
-block935:
 	ADD $(128), R6, R8
 	CMP R4, R8
 	BGT done936
@@ -21642,11 +21556,8 @@ done949:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block935
 
 done936:
-
-block960:
 	ADD $(64), R6, R9
 	CMP R4, R9
 	BGT done961
@@ -21929,11 +21840,8 @@ done974:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block960
 
 done961:
-
-block985:
 	ADD $(32), R6, R10
 	CMP R4, R10
 	BGT done986
@@ -22140,7 +22048,6 @@ done999:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block985
 
 done986:
 	MOVD grid_mask+0(R0), R25
@@ -22951,8 +22858,6 @@ block1084:
 	B block1084
 
 done1085:
-
-block1086:
 	ADD $(64), R7, R9
 	CMP R4, R9
 	BGT done1087
@@ -22973,11 +22878,8 @@ block1086:
 	ADD R7, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
-	B block1086
 
 done1087:
-
-block1088:
 	ADD $(32), R7, R10
 	CMP R4, R10
 	BGT done1089
@@ -22990,7 +22892,6 @@ block1088:
 	ADD R7, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
-	B block1088
 
 done1089:
 	MOVD grid_mask+0(R0), R25
@@ -23139,8 +23040,6 @@ block1095:
 	B block1095
 
 done1096:
-
-block1097:
 	ADD $(64), R8, R10
 	CMP R4, R10
 	BGT done1098
@@ -23169,11 +23068,8 @@ block1097:
 	ADD R8, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
-	B block1097
 
 done1098:
-
-block1099:
 	ADD $(32), R8, R11
 	CMP R4, R11
 	BGT done1100
@@ -23190,7 +23086,6 @@ block1099:
 	ADD R8, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
-	B block1099
 
 done1100:
 	MOVD grid_mask+0(R0), R25
@@ -23383,8 +23278,6 @@ block1106:
 	B block1106
 
 done1107:
-
-block1108:
 	ADD $(64), R9, R11
 	CMP R4, R11
 	BGT done1109
@@ -23421,11 +23314,8 @@ block1108:
 	ADD R9, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
-	B block1108
 
 done1109:
-
-block1110:
 	ADD $(32), R9, R12
 	CMP R4, R12
 	BGT done1111
@@ -23446,7 +23336,6 @@ block1110:
 	ADD R9, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
-	B block1110
 
 done1111:
 	MOVD grid_mask+0(R0), R25
@@ -23683,8 +23572,6 @@ block1117:
 	B block1117
 
 done1118:
-
-block1119:
 	ADD $(64), R10, R12
 	CMP R4, R12
 	BGT done1120
@@ -23729,11 +23616,8 @@ block1119:
 	ADD R10, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
-	B block1119
 
 done1120:
-
-block1121:
 	ADD $(32), R10, R13
 	CMP R4, R13
 	BGT done1122
@@ -23758,7 +23642,6 @@ block1121:
 	ADD R10, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
-	B block1121
 
 done1122:
 	MOVD grid_mask+0(R0), R25
@@ -24039,8 +23922,6 @@ block1128:
 	B block1128
 
 done1129:
-
-block1130:
 	ADD $(64), R11, R13
 	CMP R4, R13
 	BGT done1131
@@ -24093,11 +23974,8 @@ block1130:
 	ADD R11, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
-	B block1130
 
 done1131:
-
-block1132:
 	ADD $(32), R11, R14
 	CMP R4, R14
 	BGT done1133
@@ -24126,7 +24004,6 @@ block1132:
 	ADD R11, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
-	B block1132
 
 done1133:
 	MOVD grid_mask+0(R0), R25
@@ -24451,8 +24328,6 @@ block1139:
 	B block1139
 
 done1140:
-
-block1141:
 	ADD $(64), R12, R14
 	CMP R4, R14
 	BGT done1142
@@ -24513,11 +24388,8 @@ block1141:
 	ADD R12, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
-	B block1141
 
 done1142:
-
-block1143:
 	ADD $(32), R12, R15
 	CMP R4, R15
 	BGT done1144
@@ -24550,7 +24422,6 @@ block1143:
 	ADD R12, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
-	B block1143
 
 done1144:
 	MOVD grid_mask+0(R0), R25
@@ -24919,8 +24790,6 @@ block1150:
 	B block1150
 
 done1151:
-
-block1152:
 	ADD $(64), R13, R15
 	CMP R4, R15
 	BGT done1153
@@ -24989,11 +24858,8 @@ block1152:
 	ADD R13, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
-	B block1152
 
 done1153:
-
-block1154:
 	ADD $(32), R13, R16
 	CMP R4, R16
 	BGT done1155
@@ -25030,7 +24896,6 @@ block1154:
 	ADD R13, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
-	B block1154
 
 done1155:
 	MOVD grid_mask+0(R0), R25
@@ -25443,8 +25308,6 @@ block1161:
 	B block1161
 
 done1162:
-
-block1163:
 	ADD $(64), R14, R16
 	CMP R4, R16
 	BGT done1164
@@ -25521,11 +25384,8 @@ block1163:
 	ADD R14, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
-	B block1163
 
 done1164:
-
-block1165:
 	ADD $(32), R14, R17
 	CMP R4, R17
 	BGT done1166
@@ -25566,7 +25426,6 @@ block1165:
 	ADD R14, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
-	B block1165
 
 done1166:
 	MOVD grid_mask+0(R0), R25
@@ -28102,8 +27961,6 @@ loop1245:
 	B block1243
 
 done1244:
-
-block1246:
 	ADD $(64), R6, R8
 	CMP R4, R8
 	BGT done1247
@@ -28135,11 +27992,8 @@ loop1248:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1246
 
 done1247:
-
-block1249:
 	ADD $(32), R6, R9
 	CMP R4, R9
 	BGT done1250
@@ -28163,7 +28017,6 @@ loop1251:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1249
 
 done1250:
 	MOVD grid_mask+0(R0), R25
@@ -28355,8 +28208,6 @@ loop1262:
 	B block1260
 
 done1261:
-
-block1263:
 	ADD $(64), R6, R8
 	CMP R4, R8
 	BGT done1264
@@ -28404,11 +28255,8 @@ loop1265:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1263
 
 done1264:
-
-block1266:
 	ADD $(32), R6, R9
 	CMP R4, R9
 	BGT done1267
@@ -28440,7 +28288,6 @@ loop1268:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1266
 
 done1267:
 	MOVD grid_mask+0(R0), R25
@@ -32929,8 +32776,6 @@ done1357:
 	B block1354
 
 done1355:
-
-block1358:
 	ADD $(64), R6, R9
 	CMP R4, R9
 	BGT done1359
@@ -32958,11 +32803,8 @@ done1361:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1358
 
 done1359:
-
-block1362:
 	ADD $(32), R6, R11
 	CMP R4, R11
 	BGT done1363
@@ -32984,7 +32826,6 @@ done1365:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1362
 
 done1363:
 	MOVD grid_mask+0(R0), R25

@@ -30,7 +30,32 @@ func (isa *ISA) Permute(out, a []float64, shape prim.Shape, order []int) Call {
 	if last.from == 1 {
 		matrix = isa.mover(rows.to, rows.from, rows.count, last.count)
 	}
-	return func() { eachMatrix(out, a, axes, matrix) }
+	permute := func(out, a []float64) { eachMatrix(out, a, axes, matrix) }
+	if len(axes) > 0 && rows.count*last.count <= smallMatrix && len(a) <= mostListed {
+		return byList(out, a, permute)
+	}
+	return func() { permute(out, a) }
+}
+
+// A call for each matrix of up to smallMatrix numbers costs more than a list of their places, if that stays in the cache.
+const smallMatrix, mostListed = 48, 1 << 11
+
+// byList permutes the places once, and then copies by them.
+func byList(out, a []float64, permute func(out, a []float64)) Call {
+	before, after, places := make([]float64, len(a)), make([]float64, len(a)), make([]uint16, len(a))
+	for i := range before {
+		before[i] = float64(i)
+	}
+	permute(after, before)
+	for i, place := range after {
+		places[i] = uint16(place)
+	}
+	return func() {
+		out, a := out[:len(places)], a
+		for i, place := range places {
+			out[i] = a[place]
+		}
+	}
 }
 
 // mergedAxes lists the result's axes of more than one element, with those that stay side by side as one.

@@ -72,7 +72,8 @@ func (f *fuser) emitGemm(root *ir.Node, terms []term) *ir.Node {
 	var others []term
 	for _, t := range terms {
 		coefficient, tensors := t.split()
-		if len(tensors) != 1 || !f.foldable(tensors[0], root) || gemm.Shape != nil && !gemm.Shape.Equal(tensors[0].Unshaped().Shape) {
+		if len(tensors) != 1 || !f.foldable(tensors[0], root) || scaledAfter(coefficient, tensors[0].Unshaped()) ||
+			gemm.Shape != nil && !gemm.Shape.Equal(tensors[0].Unshaped().Shape) {
 			others = append(others, t)
 			continue
 		}
@@ -97,6 +98,12 @@ func (f *fuser) emitGemm(root *ir.Node, terms []term) *ir.Node {
 		args = append(args, build.Scalar(1), f.emitCombine(general, gemm.Shape))
 	}
 	return gemm.With(args...)
+}
+
+// scaledAfter reports whether both operands of a product are so large that a pass over its result is the cheaper way to scale it.
+func scaledAfter(coefficient term, product *ir.Node) bool {
+	smaller := min(product.Args[0].Size(), product.Args[1].Size())
+	return len(coefficient.factors) > 0 && smaller >= partSize && smaller > 2*product.Size()
 }
 
 // scaledOperands puts the coefficient on the product's smaller operand.

@@ -34,12 +34,16 @@ func (g *generator) eachBlock(args gpr, unroll int, startRow func(row gpr), body
 		}
 		for vectors := unroll; vectors > 0; vectors /= 2 {
 			top, done, next := g.newLabel("block"), g.newLabel("done"), g.newRegister()
-			g.label(top)
+			if vectors == unroll {
+				g.label(top)
+			}
 			g.setAddress(next, mem{base: col, disp: vectors * g.vectorBytes()})
 			g.jumpIf(next, greater, whole, done)
 			emit(vectors, allLanes)
 			g.update(add, col, imm32(vectors*g.vectorBytes()))
-			g.jump(top)
+			if vectors == unroll { // A smaller block fits at most once.
+				g.jump(top)
+			}
 			g.label(done)
 		}
 		g.eachPartial(field(args, "grid_mask"), func(m mask) { emit(1, m) })
