@@ -1,6 +1,7 @@
 package program
 
 import (
+	"slices"
 	"sync"
 
 	"gorgonia.org/tensor"
@@ -107,15 +108,18 @@ func (e *Expression) Eval(x, y, eta, xi model.Values) (model.Tensor, error) {
 		}
 	}
 	root := e.function.root
-	result := model.Tensor{Shape: append(tensor.Shape{}, root.Shape...), Data: make([]float64, root.Size())}
+	result := model.Tensor{Shape: append(tensor.Shape{}, root.Shape...)}
 	if e.inPlace {
+		result.Data = make([]float64, root.Size())
 		m.slots[resultSlot] = exec.Buffer{Data: result.Data}
 		m.Prepare(0)
 	}
 	if err := m.Run(0); err != nil {
 		return model.Tensor{}, err
 	}
-	copy(result.Data, m.result)
+	if !e.inPlace {
+		result.Data = slices.Clone(m.result) // Unlike make, it does not clear the memory first.
+	}
 	return result, nil
 }
 

@@ -100,3 +100,17 @@ func TestPairsChangeNoBit(t *testing.T) {
 		}
 	}
 }
+
+func TestAGramMatrixIsItsProduct(t *testing.T) {
+	for _, size := range []int{2 * gramStrip, 2*gramStrip + 1, 7 * gramStrip} {
+		y, a := ir.NewInput("y", prim.Shape{size, size}, ir.Inner, true), ir.NewInput("a", prim.Shape{140, size}, ir.Inner, true)
+		step := func(other *ir.Node) []float64 {
+			next := build.Do(prim.Maximum, build.Product(a, true, other, false), y)
+			result, _ := twoSteps(t, y, next, Config{ISA: kernel.Best(), Lanes: 2})
+			return result
+		}
+		if !slices.Equal(step(a), step(build.Do(prim.Kink, a))) {
+			t.Errorf("aᵀa of %d columns differs from a's product with a copy", size)
+		}
+	}
+}

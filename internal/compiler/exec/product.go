@@ -137,6 +137,9 @@ func (p *planner) lowerGemm(n *ir.Node, buffer Buffer) kernel.Call {
 				scaled = append(scaled, kernel.Addend{Scale: &at(shared[i]).Data[0], M: at(byRow[i])})
 			}
 		}
+		if n.Is(prim.MatMul) && n.Op.TransA && n.Args[0] == n.Args[1] && rows >= 2*gramStrip {
+			return p.gram(n, at(out), rows, terms)
+		}
 		return p.gemm(n, at(out), rows, n.Shape[len(n.Shape)-1], terms, scaled, refresh == nil)
 	})))
 }
@@ -193,6 +196,24 @@ func (p *planner) gemm(n *ir.Node, out kernel.Matrix, rows, cols int, products [
 		}
 	}
 	return p.share(tasks)
+}
+
+// gramStrip is the fewest rows in a strip of a symmetric product.
+const gramStrip = 24
+
+// gram computes aᵀa in a few strips that start at the diagonal, and copies the rest from those. That changes no bit.
+func (p *planner) gram(n *ir.Node, out kernel.Matrix, size int, product []kernel.Product) kernel.Call {
+	const mostStrips = 6
+	var calls []kernel.Call
+	for i, strip := 0, ceilDiv(size, mostStrips*gramStrip)*gramStrip; i < size; i += strip {
+		height := min(strip, size-i)
+		calls = append(calls, p.gemm(n, out.From(i, i), height, size-i, kernel.ProductsFrom(product, i, i), nil, height > gramStrip))
+		if i > 0 {
+			above := kernel.Matrix{Data: out.Data[i:], RowStride: 1, ColStride: out.RowStride}
+			calls = append(calls, p.config.ISA.Move(out.From(i, 0), above, height, i))
+		}
+	}
+	return kernel.Sequence(calls)
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

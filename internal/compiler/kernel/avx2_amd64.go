@@ -61,7 +61,10 @@ func avx2() *ISA {
 			{2, 3, false}: avx2Dots2x3,
 			{2, 4, false}: avx2Dots2x4,
 			{2, 5, false}: avx2Dots2x5,
+			{3, 1, false}: avx2Dots3x1,
+			{4, 1, false}: avx2Dots4x1,
 		},
+		rowDots: avx2RowDots,
 		maps: map[prim.Kind]func(*mapArgs){
 			prim.Abs:      avx2Abs,
 			prim.Sign:     avx2Sign,
@@ -303,6 +306,15 @@ func avx2Dots2x4(args *dotsArgs)
 
 //go:noescape
 func avx2Dots2x5(args *dotsArgs)
+
+//go:noescape
+func avx2Dots3x1(args *dotsArgs)
+
+//go:noescape
+func avx2Dots4x1(args *dotsArgs)
+
+//go:noescape
+func avx2RowDots(args *dotsArgs)
 
 //go:noescape
 func avx2Abs(args *mapArgs)

@@ -5242,6 +5242,246 @@ skip320:
 	VZEROUPPER
 	RET
 
+// func avx2Dots3x1(args *byte)
+// Requires: AVX, FMA3
+TEXT ·avx2Dots3x1(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ dotsArgs_out+0(AX), CX
+	MOVQ dotsArgs_a+0(AX), DX
+	MOVQ dotsArgs_b+0(AX), BX
+	MOVQ dotsArgs_tiles+0(AX), SI
+
+loop321:
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   dotsArgs_aStride+0(AX), R9
+	CMPQ   dotsArgs_vectors+0(AX), $0x00
+	JEQ    skip322
+	MOVQ   dotsArgs_vectors+0(AX), R10
+
+loop323:
+	VMOVUPD     (DI), Y0
+	VMOVUPD     (DI)(R9*1), Y1
+	VMOVUPD     (DI)(R9*2), Y2
+	VMOVUPD     (R8), Y4
+	VFMADD231PD Y0, Y4, Y6
+	VFMADD231PD Y1, Y4, Y7
+	VFMADD231PD Y2, Y4, Y8
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	DECQ        R10
+	JNZ         loop323
+
+skip322:
+	CMPQ        dotsArgs_mask+0(AX), $0x00
+	JEQ         skip324
+	VMOVUPD     dotsArgs_mask+8(AX), Y5
+	VMASKMOVPD  (DI), Y5, Y0
+	VMASKMOVPD  (DI)(R9*1), Y5, Y1
+	VMASKMOVPD  (DI)(R9*2), Y5, Y2
+	VMASKMOVPD  (R8), Y5, Y4
+	VFMADD231PD Y0, Y4, Y6
+	VFMADD231PD Y1, Y4, Y7
+	VFMADD231PD Y2, Y4, Y8
+
+skip324:
+	MOVQ         CX, DI
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y7, Y7, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y8, Y8, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	ADDQ         dotsArgs_outStep+0(AX), CX
+	ADDQ         dotsArgs_aStep+0(AX), DX
+	ADDQ         dotsArgs_bStep+0(AX), BX
+	DECQ         SI
+	JNZ          loop321
+	VZEROUPPER
+	RET
+
+// func avx2Dots4x1(args *byte)
+// Requires: AVX, FMA3
+TEXT ·avx2Dots4x1(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ dotsArgs_out+0(AX), CX
+	MOVQ dotsArgs_a+0(AX), DX
+	MOVQ dotsArgs_b+0(AX), BX
+	MOVQ dotsArgs_tiles+0(AX), SI
+
+loop325:
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   dotsArgs_aStride+0(AX), R9
+	LEAQ   (R9)(R9*2), R10
+	CMPQ   dotsArgs_vectors+0(AX), $0x00
+	JEQ    skip326
+	MOVQ   dotsArgs_vectors+0(AX), R11
+
+loop327:
+	VMOVUPD     (DI), Y0
+	VMOVUPD     (DI)(R9*1), Y1
+	VMOVUPD     (DI)(R9*2), Y2
+	VMOVUPD     (DI)(R10*1), Y3
+	VMOVUPD     (R8), Y4
+	VFMADD231PD Y0, Y4, Y6
+	VFMADD231PD Y1, Y4, Y7
+	VFMADD231PD Y2, Y4, Y8
+	VFMADD231PD Y3, Y4, Y9
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	DECQ        R11
+	JNZ         loop327
+
+skip326:
+	CMPQ        dotsArgs_mask+0(AX), $0x00
+	JEQ         skip328
+	VMOVUPD     dotsArgs_mask+8(AX), Y5
+	VMASKMOVPD  (DI), Y5, Y0
+	VMASKMOVPD  (DI)(R9*1), Y5, Y1
+	VMASKMOVPD  (DI)(R9*2), Y5, Y2
+	VMASKMOVPD  (DI)(R10*1), Y5, Y3
+	VMASKMOVPD  (R8), Y5, Y4
+	VFMADD231PD Y0, Y4, Y6
+	VFMADD231PD Y1, Y4, Y7
+	VFMADD231PD Y2, Y4, Y8
+	VFMADD231PD Y3, Y4, Y9
+
+skip328:
+	MOVQ         CX, DI
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y7, Y7, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y8, Y8, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y9, Y9, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	ADDQ         dotsArgs_outStep+0(AX), CX
+	ADDQ         dotsArgs_aStep+0(AX), DX
+	ADDQ         dotsArgs_bStep+0(AX), BX
+	DECQ         SI
+	JNZ          loop325
+	VZEROUPPER
+	RET
+
+// func avx2RowDots(args *byte)
+// Requires: AVX, FMA3
+TEXT ·avx2RowDots(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ dotsArgs_out+0(AX), CX
+	MOVQ dotsArgs_a+0(AX), DX
+	MOVQ dotsArgs_b+0(AX), BX
+	MOVQ dotsArgs_tiles+0(AX), SI
+
+loop329:
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   dotsArgs_aStride+0(AX), R9
+	LEAQ   (R9)(R9*2), R10
+	MOVQ   dotsArgs_bStride+0(AX), R11
+	LEAQ   (R11)(R11*2), R12
+	CMPQ   dotsArgs_vectors+0(AX), $0x00
+	JEQ    skip330
+	MOVQ   dotsArgs_vectors+0(AX), R13
+
+loop331:
+	VMOVUPD     (DI), Y0
+	VMOVUPD     (DI)(R9*1), Y1
+	VMOVUPD     (DI)(R9*2), Y2
+	VMOVUPD     (DI)(R10*1), Y3
+	VMOVUPD     (R8), Y4
+	VFMADD231PD Y0, Y4, Y6
+	VMOVUPD     (R8)(R11*1), Y4
+	VFMADD231PD Y1, Y4, Y7
+	VMOVUPD     (R8)(R11*2), Y4
+	VFMADD231PD Y2, Y4, Y8
+	VMOVUPD     (R8)(R12*1), Y4
+	VFMADD231PD Y3, Y4, Y9
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	DECQ        R13
+	JNZ         loop331
+
+skip330:
+	CMPQ        dotsArgs_mask+0(AX), $0x00
+	JEQ         skip332
+	VMOVUPD     dotsArgs_mask+8(AX), Y5
+	VMASKMOVPD  (DI), Y5, Y0
+	VMASKMOVPD  (DI)(R9*1), Y5, Y1
+	VMASKMOVPD  (DI)(R9*2), Y5, Y2
+	VMASKMOVPD  (DI)(R10*1), Y5, Y3
+	VMASKMOVPD  (R8), Y5, Y4
+	VFMADD231PD Y0, Y4, Y6
+	VMASKMOVPD  (R8)(R11*1), Y5, Y4
+	VFMADD231PD Y1, Y4, Y7
+	VMASKMOVPD  (R8)(R11*2), Y5, Y4
+	VFMADD231PD Y2, Y4, Y8
+	VMASKMOVPD  (R8)(R12*1), Y5, Y4
+	VFMADD231PD Y3, Y4, Y9
+
+skip332:
+	MOVQ         CX, DI
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y7, Y7, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y8, Y8, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y9, Y9, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	ADDQ         dotsArgs_outStep+0(AX), CX
+	ADDQ         dotsArgs_aStep+0(AX), DX
+	ADDQ         dotsArgs_bStep+0(AX), BX
+	DECQ         SI
+	JNZ          loop329
+	VZEROUPPER
+	RET
+
 // func avx2Abs(args *byte)
 // Requires: AVX
 TEXT ·avx2Abs(SB), NOSPLIT, $0-8
@@ -5251,31 +5491,31 @@ TEXT ·avx2Abs(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop321:
+loop333:
 	XORQ SI, SI
 
-block322:
+block334:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done323
+	JGT     done335
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip324
+	JEQ     skip336
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done325
+	JMP     done337
 
-skip324:
+skip336:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done325:
+done337:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y2, Y2
@@ -5285,114 +5525,114 @@ done325:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block322
+	JMP     block334
 
-done323:
+done335:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done327
+	JGT     done339
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip328
+	JEQ     skip340
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done329
+	JMP     done341
 
-skip328:
+skip340:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done329:
+done341:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done327:
+done339:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done331
+	JGT     done343
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip332
+	JEQ     skip344
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done333
+	JMP     done345
 
-skip332:
+skip344:
 	VBROADCASTSD (DI), Y0
 
-done333:
+done345:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done331:
+done343:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip334
+	JEQ    skip346
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other336
+	JNE    other348
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip337
+	JEQ    skip349
 	VMOVSD (DI)(SI*1), X0
-	JMP    done338
+	JMP    done350
 
-skip337:
+skip349:
 	VBROADCASTSD (DI), Y0
 
-done338:
+done350:
 	VANDPD bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done335
+	JMP    done347
 
-other336:
+other348:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other339
+	JNE     other351
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip340
+	JEQ     skip352
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done341
+	JMP     done353
 
-skip340:
+skip352:
 	VBROADCASTSD (DI), Y0
 
-done341:
+done353:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done335
+	JMP     done347
 
-other339:
+other351:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip342
+	JEQ        skip354
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done343
+	JMP        done355
 
-skip342:
+skip354:
 	VBROADCASTSD (DI), Y0
 
-done343:
+done355:
 	VANDPD     bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done335:
-skip334:
+done347:
+skip346:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop321
+	JNZ  loop333
 	VZEROUPPER
 	RET
 
@@ -5411,31 +5651,31 @@ TEXT ·avx2Sign(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop344:
+loop356:
 	XORQ SI, SI
 
-block345:
+block357:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done346
+	JGT     done358
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip347
+	JEQ     skip359
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done348
+	JMP     done360
 
-skip347:
+skip359:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done348:
+done360:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5461,26 +5701,26 @@ done348:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block345
+	JMP       block357
 
-done346:
+done358:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done350
+	JGT     done362
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip351
+	JEQ     skip363
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done352
+	JMP     done364
 
-skip351:
+skip363:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done352:
+done364:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5495,22 +5735,22 @@ done352:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done350:
+done362:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done354
+	JGT     done366
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip355
+	JEQ     skip367
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done356
+	JMP     done368
 
-skip355:
+skip367:
 	VBROADCASTSD (DI), Y0
 
-done356:
+done368:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5519,67 +5759,67 @@ done356:
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done354:
+done366:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip357
+	JEQ    skip369
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other359
+	JNE    other371
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip360
+	JEQ    skip372
 	VMOVSD (DI)(SI*1), X0
-	JMP    done361
+	JMP    done373
 
-skip360:
+skip372:
 	VBROADCASTSD (DI), Y0
 
-done361:
+done373:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
 	VCMPPD    $0x11, Y8, Y0, Y14
 	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done358
+	JMP       done370
 
-other359:
+other371:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other362
+	JNE     other374
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip363
+	JEQ     skip375
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done364
+	JMP     done376
 
-skip363:
+skip375:
 	VBROADCASTSD (DI), Y0
 
-done364:
+done376:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
 	VCMPPD    $0x11, Y8, Y0, Y14
 	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done358
+	JMP       done370
 
-other362:
+other374:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip365
+	JEQ        skip377
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done366
+	JMP        done378
 
-skip365:
+skip377:
 	VBROADCASTSD (DI), Y0
 
-done366:
+done378:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y0, Y8, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5587,12 +5827,12 @@ done366:
 	VBLENDVPD  Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done358:
-skip357:
+done370:
+skip369:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop344
+	JNZ  loop356
 	VZEROUPPER
 	RET
 
@@ -5617,31 +5857,31 @@ TEXT ·avx2Sqrt(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop367:
+loop379:
 	XORQ SI, SI
 
-block368:
+block380:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done369
+	JGT     done381
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip370
+	JEQ     skip382
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done371
+	JMP     done383
 
-skip370:
+skip382:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done371:
+done383:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -5651,114 +5891,114 @@ done371:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block368
+	JMP     block380
 
-done369:
+done381:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done373
+	JGT     done385
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip374
+	JEQ     skip386
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done375
+	JMP     done387
 
-skip374:
+skip386:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done375:
+done387:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done373:
+done385:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done377
+	JGT     done389
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip378
+	JEQ     skip390
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done379
+	JMP     done391
 
-skip378:
+skip390:
 	VBROADCASTSD (DI), Y0
 
-done379:
+done391:
 	VSQRTPD Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done377:
+done389:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip380
+	JEQ    skip392
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other382
+	JNE    other394
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip383
+	JEQ    skip395
 	VMOVSD (DI)(SI*1), X0
-	JMP    done384
+	JMP    done396
 
-skip383:
+skip395:
 	VBROADCASTSD (DI), Y0
 
-done384:
+done396:
 	VSQRTPD Y0, Y0
 	VMOVSD  X0, (CX)(SI*1)
-	JMP     done381
+	JMP     done393
 
-other382:
+other394:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other385
+	JNE     other397
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip386
+	JEQ     skip398
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done387
+	JMP     done399
 
-skip386:
+skip398:
 	VBROADCASTSD (DI), Y0
 
-done387:
+done399:
 	VSQRTPD Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done381
+	JMP     done393
 
-other385:
+other397:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip388
+	JEQ        skip400
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done389
+	JMP        done401
 
-skip388:
+skip400:
 	VBROADCASTSD (DI), Y0
 
-done389:
+done401:
 	VSQRTPD    Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done381:
-skip380:
+done393:
+skip392:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop367
+	JNZ  loop379
 	VZEROUPPER
 	RET
 
@@ -5771,31 +6011,31 @@ TEXT ·avx2NormRoot(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop390:
+loop402:
 	XORQ SI, SI
 
-block391:
+block403:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done392
+	JGT     done404
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip393
+	JEQ     skip405
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done394
+	JMP     done406
 
-skip393:
+skip405:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done394:
+done406:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -5805,114 +6045,114 @@ done394:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block391
+	JMP     block403
 
-done392:
+done404:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done396
+	JGT     done408
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip397
+	JEQ     skip409
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done398
+	JMP     done410
 
-skip397:
+skip409:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done398:
+done410:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done396:
+done408:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done400
+	JGT     done412
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip401
+	JEQ     skip413
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done402
+	JMP     done414
 
-skip401:
+skip413:
 	VBROADCASTSD (DI), Y0
 
-done402:
+done414:
 	VSQRTPD Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done400:
+done412:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip403
+	JEQ    skip415
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other405
+	JNE    other417
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip406
+	JEQ    skip418
 	VMOVSD (DI)(SI*1), X0
-	JMP    done407
+	JMP    done419
 
-skip406:
+skip418:
 	VBROADCASTSD (DI), Y0
 
-done407:
+done419:
 	VSQRTPD Y0, Y0
 	VMOVSD  X0, (CX)(SI*1)
-	JMP     done404
+	JMP     done416
 
-other405:
+other417:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other408
+	JNE     other420
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip409
+	JEQ     skip421
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done410
+	JMP     done422
 
-skip409:
+skip421:
 	VBROADCASTSD (DI), Y0
 
-done410:
+done422:
 	VSQRTPD Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done404
+	JMP     done416
 
-other408:
+other420:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip411
+	JEQ        skip423
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done412
+	JMP        done424
 
-skip411:
+skip423:
 	VBROADCASTSD (DI), Y0
 
-done412:
+done424:
 	VSQRTPD    Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done404:
-skip403:
+done416:
+skip415:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop390
+	JNZ  loop402
 	VZEROUPPER
 	RET
 
@@ -5925,31 +6165,31 @@ TEXT ·avx2ReLU(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop413:
+loop425:
 	XORQ SI, SI
 
-block414:
+block426:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done415
+	JGT     done427
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip416
+	JEQ     skip428
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done417
+	JMP     done429
 
-skip416:
+skip428:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done417:
+done429:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -5963,26 +6203,26 @@ done417:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block414
+	JMP     block426
 
-done415:
+done427:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done419
+	JGT     done431
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip420
+	JEQ     skip432
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done421
+	JMP     done433
 
-skip420:
+skip432:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done421:
+done433:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -5991,92 +6231,92 @@ done421:
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done419:
+done431:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done423
+	JGT     done435
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip424
+	JEQ     skip436
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done425
+	JMP     done437
 
-skip424:
+skip436:
 	VBROADCASTSD (DI), Y0
 
-done425:
+done437:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done423:
+done435:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip426
+	JEQ    skip438
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other428
+	JNE    other440
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip429
+	JEQ    skip441
 	VMOVSD (DI)(SI*1), X0
-	JMP    done430
+	JMP    done442
 
-skip429:
+skip441:
 	VBROADCASTSD (DI), Y0
 
-done430:
+done442:
 	VXORPD Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done427
+	JMP    done439
 
-other428:
+other440:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other431
+	JNE     other443
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip432
+	JEQ     skip444
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done433
+	JMP     done445
 
-skip432:
+skip444:
 	VBROADCASTSD (DI), Y0
 
-done433:
+done445:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done427
+	JMP     done439
 
-other431:
+other443:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip434
+	JEQ        skip446
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done435
+	JMP        done447
 
-skip434:
+skip446:
 	VBROADCASTSD (DI), Y0
 
-done435:
+done447:
 	VXORPD     Y8, Y8, Y8
 	VMAXPD     Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done427:
-skip426:
+done439:
+skip438:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop413
+	JNZ  loop425
 	VZEROUPPER
 	RET
 
@@ -6089,25 +6329,25 @@ TEXT ·avx2Exp(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop436:
+loop448:
 	XORQ SI, SI
 
-block437:
+block449:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done438
+	JGT     done450
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip439
+	JEQ     skip451
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done440
+	JMP     done452
 
-skip439:
+skip451:
 	VBROADCASTSD (DI), Y0
 
-done440:
+done452:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6144,25 +6384,25 @@ done440:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block437
+	JMP          block449
 
-done438:
+done450:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip441
+	JEQ    skip453
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other443
+	JNE    other455
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip444
+	JEQ    skip456
 	VMOVSD (DI)(SI*1), X0
-	JMP    done445
+	JMP    done457
 
-skip444:
+skip456:
 	VBROADCASTSD (DI), Y0
 
-done445:
+done457:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6198,23 +6438,23 @@ done445:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done442
+	JMP          done454
 
-other443:
+other455:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other446
+	JNE     other458
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip447
+	JEQ     skip459
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done448
+	JMP     done460
 
-skip447:
+skip459:
 	VBROADCASTSD (DI), Y0
 
-done448:
+done460:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6250,21 +6490,21 @@ done448:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done442
+	JMP          done454
 
-other446:
+other458:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip449
+	JEQ        skip461
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done450
+	JMP        done462
 
-skip449:
+skip461:
 	VBROADCASTSD (DI), Y0
 
-done450:
+done462:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6301,12 +6541,12 @@ done450:
 	VMULPD       Y1, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done442:
-skip441:
+done454:
+skip453:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop436
+	JNZ  loop448
 	VZEROUPPER
 	RET
 
@@ -6433,25 +6673,25 @@ TEXT ·avx2Expm1(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop451:
+loop463:
 	XORQ SI, SI
 
-block452:
+block464:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done453
+	JGT     done465
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip454
+	JEQ     skip466
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done455
+	JMP     done467
 
-skip454:
+skip466:
 	VBROADCASTSD (DI), Y0
 
-done455:
+done467:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6487,25 +6727,25 @@ done455:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block452
+	JMP          block464
 
-done453:
+done465:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip456
+	JEQ    skip468
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other458
+	JNE    other470
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip459
+	JEQ    skip471
 	VMOVSD (DI)(SI*1), X0
-	JMP    done460
+	JMP    done472
 
-skip459:
+skip471:
 	VBROADCASTSD (DI), Y0
 
-done460:
+done472:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6540,23 +6780,23 @@ done460:
 	VCMPPD       $0x00, Y2, Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done457
+	JMP          done469
 
-other458:
+other470:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other461
+	JNE     other473
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip462
+	JEQ     skip474
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done463
+	JMP     done475
 
-skip462:
+skip474:
 	VBROADCASTSD (DI), Y0
 
-done463:
+done475:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6591,21 +6831,21 @@ done463:
 	VCMPPD       $0x00, Y2, Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done457
+	JMP          done469
 
-other461:
+other473:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip464
+	JEQ        skip476
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done465
+	JMP        done477
 
-skip464:
+skip476:
 	VBROADCASTSD (DI), Y0
 
-done465:
+done477:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6641,12 +6881,12 @@ done465:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done457:
-skip456:
+done469:
+skip468:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop451
+	JNZ  loop463
 	VZEROUPPER
 	RET
 
@@ -6665,25 +6905,25 @@ TEXT ·avx2Log(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop466:
+loop478:
 	XORQ SI, SI
 
-block467:
+block479:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done468
+	JGT     done480
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip469
+	JEQ     skip481
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done470
+	JMP     done482
 
-skip469:
+skip481:
 	VBROADCASTSD (DI), Y0
 
-done470:
+done482:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6725,25 +6965,25 @@ done470:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block467
+	JMP          block479
 
-done468:
+done480:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip471
+	JEQ    skip483
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other473
+	JNE    other485
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip474
+	JEQ    skip486
 	VMOVSD (DI)(SI*1), X0
-	JMP    done475
+	JMP    done487
 
-skip474:
+skip486:
 	VBROADCASTSD (DI), Y0
 
-done475:
+done487:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6784,23 +7024,23 @@ done475:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done472
+	JMP          done484
 
-other473:
+other485:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other476
+	JNE     other488
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip477
+	JEQ     skip489
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done478
+	JMP     done490
 
-skip477:
+skip489:
 	VBROADCASTSD (DI), Y0
 
-done478:
+done490:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6841,21 +7081,21 @@ done478:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done472
+	JMP          done484
 
-other476:
+other488:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip479
+	JEQ        skip491
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done480
+	JMP        done492
 
-skip479:
+skip491:
 	VBROADCASTSD (DI), Y0
 
-done480:
+done492:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6897,12 +7137,12 @@ done480:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done472:
-skip471:
+done484:
+skip483:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop466
+	JNZ  loop478
 	VZEROUPPER
 	RET
 
@@ -7053,25 +7293,25 @@ TEXT ·avx2Log1p(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop481:
+loop493:
 	XORQ SI, SI
 
-block482:
+block494:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done483
+	JGT     done495
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip484
+	JEQ     skip496
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done485
+	JMP     done497
 
-skip484:
+skip496:
 	VBROADCASTSD (DI), Y0
 
-done485:
+done497:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7121,25 +7361,25 @@ done485:
 	VADDPD       Y9, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block482
+	JMP          block494
 
-done483:
+done495:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip486
+	JEQ    skip498
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other488
+	JNE    other500
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip489
+	JEQ    skip501
 	VMOVSD (DI)(SI*1), X0
-	JMP    done490
+	JMP    done502
 
-skip489:
+skip501:
 	VBROADCASTSD (DI), Y0
 
-done490:
+done502:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7188,23 +7428,23 @@ done490:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done487
+	JMP          done499
 
-other488:
+other500:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other491
+	JNE     other503
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip492
+	JEQ     skip504
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done493
+	JMP     done505
 
-skip492:
+skip504:
 	VBROADCASTSD (DI), Y0
 
-done493:
+done505:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7253,21 +7493,21 @@ done493:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done487
+	JMP          done499
 
-other491:
+other503:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip494
+	JEQ        skip506
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done495
+	JMP        done507
 
-skip494:
+skip506:
 	VBROADCASTSD (DI), Y0
 
-done495:
+done507:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7317,12 +7557,12 @@ done495:
 	VADDPD       Y9, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done487:
-skip486:
+done499:
+skip498:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop481
+	JNZ  loop493
 	VZEROUPPER
 	RET
 
@@ -7335,25 +7575,25 @@ TEXT ·avx2Sin(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop496:
+loop508:
 	XORQ SI, SI
 
-block497:
+block509:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done498
+	JGT     done510
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip499
+	JEQ     skip511
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done500
+	JMP     done512
 
-skip499:
+skip511:
 	VBROADCASTSD (DI), Y0
 
-done500:
+done512:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7398,25 +7638,25 @@ done500:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block497
+	JMP          block509
 
-done498:
+done510:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip501
+	JEQ    skip513
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other503
+	JNE    other515
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip504
+	JEQ    skip516
 	VMOVSD (DI)(SI*1), X0
-	JMP    done505
+	JMP    done517
 
-skip504:
+skip516:
 	VBROADCASTSD (DI), Y0
 
-done505:
+done517:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7460,23 +7700,23 @@ done505:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done502
+	JMP          done514
 
-other503:
+other515:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other506
+	JNE     other518
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip507
+	JEQ     skip519
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done508
+	JMP     done520
 
-skip507:
+skip519:
 	VBROADCASTSD (DI), Y0
 
-done508:
+done520:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7520,21 +7760,21 @@ done508:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done502
+	JMP          done514
 
-other506:
+other518:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip509
+	JEQ        skip521
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done510
+	JMP        done522
 
-skip509:
+skip521:
 	VBROADCASTSD (DI), Y0
 
-done510:
+done522:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7579,12 +7819,12 @@ done510:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done502:
-skip501:
+done514:
+skip513:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop496
+	JNZ  loop508
 	VZEROUPPER
 	RET
 
@@ -7699,25 +7939,25 @@ TEXT ·avx2Cos(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop511:
+loop523:
 	XORQ SI, SI
 
-block512:
+block524:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done513
+	JGT     done525
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip514
+	JEQ     skip526
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done515
+	JMP     done527
 
-skip514:
+skip526:
 	VBROADCASTSD (DI), Y0
 
-done515:
+done527:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7762,25 +8002,25 @@ done515:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block512
+	JMP          block524
 
-done513:
+done525:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip516
+	JEQ    skip528
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other518
+	JNE    other530
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip519
+	JEQ    skip531
 	VMOVSD (DI)(SI*1), X0
-	JMP    done520
+	JMP    done532
 
-skip519:
+skip531:
 	VBROADCASTSD (DI), Y0
 
-done520:
+done532:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7824,23 +8064,23 @@ done520:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done517
+	JMP          done529
 
-other518:
+other530:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other521
+	JNE     other533
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip522
+	JEQ     skip534
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done523
+	JMP     done535
 
-skip522:
+skip534:
 	VBROADCASTSD (DI), Y0
 
-done523:
+done535:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7884,21 +8124,21 @@ done523:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done517
+	JMP          done529
 
-other521:
+other533:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip524
+	JEQ        skip536
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done525
+	JMP        done537
 
-skip524:
+skip536:
 	VBROADCASTSD (DI), Y0
 
-done525:
+done537:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7943,12 +8183,12 @@ done525:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done517:
-skip516:
+done529:
+skip528:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop511
+	JNZ  loop523
 	VZEROUPPER
 	RET
 
@@ -7961,25 +8201,25 @@ TEXT ·avx2Tanh(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop526:
+loop538:
 	XORQ SI, SI
 
-block527:
+block539:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done528
+	JGT     done540
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip529
+	JEQ     skip541
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done530
+	JMP     done542
 
-skip529:
+skip541:
 	VBROADCASTSD (DI), Y0
 
-done530:
+done542:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8014,25 +8254,25 @@ done530:
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block527
+	JMP          block539
 
-done528:
+done540:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip531
+	JEQ    skip543
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other533
+	JNE    other545
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip534
+	JEQ    skip546
 	VMOVSD (DI)(SI*1), X0
-	JMP    done535
+	JMP    done547
 
-skip534:
+skip546:
 	VBROADCASTSD (DI), Y0
 
-done535:
+done547:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8066,23 +8306,23 @@ done535:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done532
+	JMP          done544
 
-other533:
+other545:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other536
+	JNE     other548
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip537
+	JEQ     skip549
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done538
+	JMP     done550
 
-skip537:
+skip549:
 	VBROADCASTSD (DI), Y0
 
-done538:
+done550:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8116,21 +8356,21 @@ done538:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done532
+	JMP          done544
 
-other536:
+other548:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip539
+	JEQ        skip551
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done540
+	JMP        done552
 
-skip539:
+skip551:
 	VBROADCASTSD (DI), Y0
 
-done540:
+done552:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8165,12 +8405,12 @@ done540:
 	VORPD        Y8, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done532:
-skip531:
+done544:
+skip543:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop526
+	JNZ  loop538
 	VZEROUPPER
 	RET
 
@@ -8189,25 +8429,25 @@ TEXT ·avx2Sigmoid(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop541:
+loop553:
 	XORQ SI, SI
 
-block542:
+block554:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done543
+	JGT     done555
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip544
+	JEQ     skip556
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done545
+	JMP     done557
 
-skip544:
+skip556:
 	VBROADCASTSD (DI), Y0
 
-done545:
+done557:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8250,25 +8490,25 @@ done545:
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block542
+	JMP          block554
 
-done543:
+done555:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip546
+	JEQ    skip558
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other548
+	JNE    other560
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip549
+	JEQ    skip561
 	VMOVSD (DI)(SI*1), X0
-	JMP    done550
+	JMP    done562
 
-skip549:
+skip561:
 	VBROADCASTSD (DI), Y0
 
-done550:
+done562:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8310,23 +8550,23 @@ done550:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done547
+	JMP          done559
 
-other548:
+other560:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other551
+	JNE     other563
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip552
+	JEQ     skip564
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done553
+	JMP     done565
 
-skip552:
+skip564:
 	VBROADCASTSD (DI), Y0
 
-done553:
+done565:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8368,21 +8608,21 @@ done553:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done547
+	JMP          done559
 
-other551:
+other563:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip554
+	JEQ        skip566
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done555
+	JMP        done567
 
-skip554:
+skip566:
 	VBROADCASTSD (DI), Y0
 
-done555:
+done567:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8425,12 +8665,12 @@ done555:
 	VDIVPD       Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done547:
-skip546:
+done559:
+skip558:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop541
+	JNZ  loop553
 	VZEROUPPER
 	RET
 
@@ -8443,25 +8683,25 @@ TEXT ·avx2Erf(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop556:
+loop568:
 	XORQ SI, SI
 
-block557:
+block569:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done558
+	JGT     done570
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip559
+	JEQ     skip571
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done560
+	JMP     done572
 
-skip559:
+skip571:
 	VBROADCASTSD (DI), Y0
 
-done560:
+done572:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4018000000000000<>+0(SB), Y1
@@ -8530,25 +8770,25 @@ done560:
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block557
+	JMP          block569
 
-done558:
+done570:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip561
+	JEQ    skip573
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other563
+	JNE    other575
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip564
+	JEQ    skip576
 	VMOVSD (DI)(SI*1), X0
-	JMP    done565
+	JMP    done577
 
-skip564:
+skip576:
 	VBROADCASTSD (DI), Y0
 
-done565:
+done577:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4018000000000000<>+0(SB), Y1
@@ -8616,23 +8856,23 @@ done565:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done562
+	JMP          done574
 
-other563:
+other575:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other566
+	JNE     other578
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip567
+	JEQ     skip579
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done568
+	JMP     done580
 
-skip567:
+skip579:
 	VBROADCASTSD (DI), Y0
 
-done568:
+done580:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4018000000000000<>+0(SB), Y1
@@ -8700,21 +8940,21 @@ done568:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done562
+	JMP          done574
 
-other566:
+other578:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip569
+	JEQ        skip581
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done570
+	JMP        done582
 
-skip569:
+skip581:
 	VBROADCASTSD (DI), Y0
 
-done570:
+done582:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4018000000000000<>+0(SB), Y1
@@ -8783,12 +9023,12 @@ done570:
 	VORPD        Y8, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done562:
-skip561:
+done574:
+skip573:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop556
+	JNZ  loop568
 	VZEROUPPER
 	RET
 
@@ -8945,340 +9185,19 @@ TEXT ·avx2Pow(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop571:
+loop583:
 	XORQ SI, SI
 
-block572:
+block584:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done573
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip574
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done575
-
-skip574:
-	VBROADCASTSD (DI), Y0
-
-done575:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip576
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done577
-
-skip576:
-	VBROADCASTSD (DI), Y4
-
-done577:
-	VMOVUPD      Y0, Y9
-	VMOVUPD      Y4, Y10
-	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
-	VPSRLQ       $0x34, Y1, Y2
-	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y3, Y2, Y2
-	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       bits4000000000000000<>+0(SB), Y1, Y7
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Y8
-	VDIVPD       Y7, Y8, Y8
-	VMULPD       Y8, Y1, Y4
-	VMOVUPD      Y1, Y3
-	VFNMADD231PD bits4000000000000000<>+0(SB), Y4, Y3
-	VFNMADD231PD Y1, Y4, Y3
-	VMULPD       Y8, Y3, Y3
-	VMULPD       Y4, Y4, Y5
-	VFMADD231PD  Y5, Y3, Y3
-	VADDPD       Y3, Y3, Y3
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y2, Y3
-	VMULPD       Y5, Y5, Y7
-	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Y6
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
-	VFMADD231PD  Y8, Y5, Y6
-	VMULPD       Y4, Y5, Y5
-	VMULPD       Y5, Y6, Y6
-	VMULPD       bits3fe62e42fee00000<>+0(SB), Y2, Y11
-	VADDPD       Y4, Y4, Y4
-	VADDPD       Y4, Y11, Y7
-	VSUBPD       Y7, Y11, Y11
-	VADDPD       Y4, Y11, Y11
-	VADDPD       Y11, Y3, Y3
-	VMOVUPD      Y7, Y11
-	VADDPD       Y6, Y11, Y7
-	VSUBPD       Y7, Y11, Y11
-	VADDPD       Y6, Y11, Y11
-	VADDPD       Y11, Y3, Y3
-	VMOVUPD      Y7, Y11
-	VADDPD       Y3, Y11, Y7
-	VSUBPD       Y7, Y11, Y11
-	VADDPD       Y11, Y3, Y3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y7, Y7
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y0, Y7, Y11
-	VMULPD       Y11, Y10, Y0
-	VMOVUPD      Y0, Y12
-	VFNMADD231PD Y11, Y10, Y12
-	VFNMADD231PD Y3, Y10, Y12
-	VXORPD       Y1, Y1, Y1
-	VCMPPD       $0x00, Y1, Y10, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y0
-	VCMPPD       $0x00, Y1, Y11, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Y12, Y3
-	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Y3, Y14
-	VBLENDVPD    Y14, Y12, Y1, Y12
-	VMOVUPD      bits4086300000000000<>+0(SB), Y1
-	VMINPD       Y0, Y1, Y0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
-	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
-	VMULPD       Y0, Y0, Y3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
-	VFMADD231PD  Y4, Y0, Y2
-	VFMADD231PD  Y3, Y2, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
-	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y2, Y1, Y1
-	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VFMADD213PD  Y2, Y2, Y0
-	VMULPD       Y1, Y0, Y0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Y1
-	VSUBPD       Y12, Y1, Y1
-	VMULPD       Y1, Y0, Y0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
-	VMOVUPD      bits4340000000000000<>+0(SB), Y3
-	VMINPD       Y1, Y3, Y1
-	VADDPD       Y3, Y1, Y2
-	VSUBPD       Y3, Y2, Y2
-	VSUBPD       Y2, Y1, Y1
-	VANDPD       bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VMOVUPD      bits7ff8000000000001<>+0(SB), Y3
-	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Y9, Y14
-	VBLENDVPD    Y14, Y0, Y3, Y3
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y9, Y14
-	VBLENDVPD    Y14, Y3, Y0, Y3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y1, Y14
-	VBLENDVPD    Y14, Y0, Y3, Y3
-	VANDPD       bits8000000000000000<>+0(SB), Y9, Y2
-	VXORPD       Y2, Y0, Y0
-	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
-	VBLENDVPD    Y14, Y0, Y3, Y0
-	VMOVUPD      Y0, (CX)(SI*1)
-	ADDQ         $0x00000020, SI
-	JMP          block572
-
-done573:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip578
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other580
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip581
-	VMOVSD (DI)(SI*1), X0
-	JMP    done582
-
-skip581:
-	VBROADCASTSD (DI), Y0
-
-done582:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip583
-	VMOVSD (DI)(SI*1), X4
-	JMP    done584
-
-skip583:
-	VBROADCASTSD (DI), Y4
-
-done584:
-	VMOVUPD      Y0, Y9
-	VMOVUPD      Y4, Y10
-	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
-	VPSRLQ       $0x34, Y1, Y2
-	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y3, Y2, Y2
-	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       bits4000000000000000<>+0(SB), Y1, Y7
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Y8
-	VDIVPD       Y7, Y8, Y8
-	VMULPD       Y8, Y1, Y4
-	VMOVUPD      Y1, Y3
-	VFNMADD231PD bits4000000000000000<>+0(SB), Y4, Y3
-	VFNMADD231PD Y1, Y4, Y3
-	VMULPD       Y8, Y3, Y3
-	VMULPD       Y4, Y4, Y5
-	VFMADD231PD  Y5, Y3, Y3
-	VADDPD       Y3, Y3, Y3
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y2, Y3
-	VMULPD       Y5, Y5, Y7
-	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Y6
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
-	VFMADD231PD  Y8, Y5, Y6
-	VMULPD       Y4, Y5, Y5
-	VMULPD       Y5, Y6, Y6
-	VMULPD       bits3fe62e42fee00000<>+0(SB), Y2, Y11
-	VADDPD       Y4, Y4, Y4
-	VADDPD       Y4, Y11, Y7
-	VSUBPD       Y7, Y11, Y11
-	VADDPD       Y4, Y11, Y11
-	VADDPD       Y11, Y3, Y3
-	VMOVUPD      Y7, Y11
-	VADDPD       Y6, Y11, Y7
-	VSUBPD       Y7, Y11, Y11
-	VADDPD       Y6, Y11, Y11
-	VADDPD       Y11, Y3, Y3
-	VMOVUPD      Y7, Y11
-	VADDPD       Y3, Y11, Y7
-	VSUBPD       Y7, Y11, Y11
-	VADDPD       Y11, Y3, Y3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y7, Y7
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y0, Y7, Y11
-	VMULPD       Y11, Y10, Y0
-	VMOVUPD      Y0, Y12
-	VFNMADD231PD Y11, Y10, Y12
-	VFNMADD231PD Y3, Y10, Y12
-	VXORPD       Y1, Y1, Y1
-	VCMPPD       $0x00, Y1, Y10, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y0
-	VCMPPD       $0x00, Y1, Y11, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Y12, Y3
-	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Y3, Y14
-	VBLENDVPD    Y14, Y12, Y1, Y12
-	VMOVUPD      bits4086300000000000<>+0(SB), Y1
-	VMINPD       Y0, Y1, Y0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
-	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
-	VMULPD       Y0, Y0, Y3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
-	VFMADD231PD  Y4, Y0, Y2
-	VFMADD231PD  Y3, Y2, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
-	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y2, Y1, Y1
-	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VFMADD213PD  Y2, Y2, Y0
-	VMULPD       Y1, Y0, Y0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Y1
-	VSUBPD       Y12, Y1, Y1
-	VMULPD       Y1, Y0, Y0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
-	VMOVUPD      bits4340000000000000<>+0(SB), Y3
-	VMINPD       Y1, Y3, Y1
-	VADDPD       Y3, Y1, Y2
-	VSUBPD       Y3, Y2, Y2
-	VSUBPD       Y2, Y1, Y1
-	VANDPD       bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VMOVUPD      bits7ff8000000000001<>+0(SB), Y3
-	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Y9, Y14
-	VBLENDVPD    Y14, Y0, Y3, Y3
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y9, Y14
-	VBLENDVPD    Y14, Y3, Y0, Y3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y1, Y14
-	VBLENDVPD    Y14, Y0, Y3, Y3
-	VANDPD       bits8000000000000000<>+0(SB), Y9, Y2
-	VXORPD       Y2, Y0, Y0
-	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
-	VBLENDVPD    Y14, Y0, Y3, Y0
-	VMOVSD       X0, (CX)(SI*1)
-	JMP          done579
-
-other580:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other585
+	JGT     done585
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip586
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done587
 
 skip586:
@@ -9290,7 +9209,7 @@ done587:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip588
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done589
 
 skip588:
@@ -9426,34 +9345,355 @@ done589:
 	VXORPD       Y2, Y0, Y0
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
-	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done579
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block584
 
-other585:
+done585:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip590
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other592
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip593
+	VMOVSD (DI)(SI*1), X0
+	JMP    done594
+
+skip593:
+	VBROADCASTSD (DI), Y0
+
+done594:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip595
+	VMOVSD (DI)(SI*1), X4
+	JMP    done596
+
+skip595:
+	VBROADCASTSD (DI), Y4
+
+done596:
+	VMOVUPD      Y0, Y9
+	VMOVUPD      Y4, Y10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y8
+	VDIVPD       Y7, Y8, Y8
+	VMULPD       Y8, Y1, Y4
+	VMOVUPD      Y1, Y3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Y4, Y3
+	VFNMADD231PD Y1, Y4, Y3
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y4, Y4, Y5
+	VFMADD231PD  Y5, Y3, Y3
+	VADDPD       Y3, Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y2, Y3
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Y6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y5, Y6, Y6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Y2, Y11
+	VADDPD       Y4, Y4, Y4
+	VADDPD       Y4, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y6, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y6, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y3, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y7, Y11
+	VMULPD       Y11, Y10, Y0
+	VMOVUPD      Y0, Y12
+	VFNMADD231PD Y11, Y10, Y12
+	VFNMADD231PD Y3, Y10, Y12
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x00, Y1, Y10, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VCMPPD       $0x00, Y1, Y11, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y12, Y3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Y3, Y14
+	VBLENDVPD    Y14, Y12, Y1, Y12
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y1
+	VSUBPD       Y12, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VMOVUPD      bits4340000000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VADDPD       Y3, Y1, Y2
+	VSUBPD       Y3, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Y3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y3, Y0, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VANDPD       bits8000000000000000<>+0(SB), Y9, Y2
+	VXORPD       Y2, Y0, Y0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done591
+
+other592:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other597
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip598
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done599
+
+skip598:
+	VBROADCASTSD (DI), Y0
+
+done599:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip600
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done601
+
+skip600:
+	VBROADCASTSD (DI), Y4
+
+done601:
+	VMOVUPD      Y0, Y9
+	VMOVUPD      Y4, Y10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y8
+	VDIVPD       Y7, Y8, Y8
+	VMULPD       Y8, Y1, Y4
+	VMOVUPD      Y1, Y3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Y4, Y3
+	VFNMADD231PD Y1, Y4, Y3
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y4, Y4, Y5
+	VFMADD231PD  Y5, Y3, Y3
+	VADDPD       Y3, Y3, Y3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Y2, Y3
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Y6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y5, Y6, Y6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Y2, Y11
+	VADDPD       Y4, Y4, Y4
+	VADDPD       Y4, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y6, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y6, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVUPD      Y7, Y11
+	VADDPD       Y3, Y11, Y7
+	VSUBPD       Y7, Y11, Y11
+	VADDPD       Y11, Y3, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y7, Y7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y7, Y11
+	VMULPD       Y11, Y10, Y0
+	VMOVUPD      Y0, Y12
+	VFNMADD231PD Y11, Y10, Y12
+	VFNMADD231PD Y3, Y10, Y12
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x00, Y1, Y10, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VCMPPD       $0x00, Y1, Y11, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y12, Y3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Y3, Y14
+	VBLENDVPD    Y14, Y12, Y1, Y12
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Y1
+	VSUBPD       Y12, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VMOVUPD      bits4340000000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VADDPD       Y3, Y1, Y2
+	VSUBPD       Y3, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Y3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y9, Y14
+	VBLENDVPD    Y14, Y3, Y0, Y3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y3
+	VANDPD       bits8000000000000000<>+0(SB), Y9, Y2
+	VXORPD       Y2, Y0, Y0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done591
+
+other597:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip590
+	JEQ        skip602
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done591
+	JMP        done603
 
-skip590:
+skip602:
 	VBROADCASTSD (DI), Y0
 
-done591:
+done603:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip592
+	JEQ        skip604
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done593
+	JMP        done605
 
-skip592:
+skip604:
 	VBROADCASTSD (DI), Y4
 
-done593:
+done605:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -9585,12 +9825,12 @@ done593:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done579:
-skip578:
+done591:
+skip590:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop571
+	JNZ  loop583
 	VZEROUPPER
 	RET
 
@@ -9621,49 +9861,49 @@ TEXT ·avx2Div(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop594:
+loop606:
 	XORQ SI, SI
 
-block595:
+block607:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done596
+	JGT     done608
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip597
+	JEQ     skip609
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done598
+	JMP     done610
 
-skip597:
+skip609:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done598:
+done610:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip599
+	JEQ     skip611
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done600
+	JMP     done612
 
-skip599:
+skip611:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done600:
+done612:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VDIVPD  Y6, Y2, Y2
@@ -9673,120 +9913,56 @@ done600:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block595
+	JMP     block607
 
-done596:
+done608:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done602
+	JGT     done614
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip603
+	JEQ     skip615
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done604
+	JMP     done616
 
-skip603:
+skip615:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done604:
+done616:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip605
+	JEQ     skip617
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done606
+	JMP     done618
 
-skip605:
+skip617:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done606:
+done618:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done602:
+done614:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done608
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip609
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done610
-
-skip609:
-	VBROADCASTSD (DI), Y0
-
-done610:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip611
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done612
-
-skip611:
-	VBROADCASTSD (DI), Y4
-
-done612:
-	VDIVPD  Y4, Y0, Y0
-	VMOVUPD Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-
-done608:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip613
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other615
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip616
-	VMOVSD (DI)(SI*1), X0
-	JMP    done617
-
-skip616:
-	VBROADCASTSD (DI), Y0
-
-done617:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip618
-	VMOVSD (DI)(SI*1), X4
-	JMP    done619
-
-skip618:
-	VBROADCASTSD (DI), Y4
-
-done619:
-	VDIVPD Y4, Y0, Y0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done614
-
-other615:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other620
+	JGT     done620
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip621
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done622
 
 skip621:
@@ -9798,7 +9974,7 @@ done622:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip623
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done624
 
 skip623:
@@ -9806,43 +9982,107 @@ skip623:
 
 done624:
 	VDIVPD  Y4, Y0, Y0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done614
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
 
-other620:
+done620:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip625
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other627
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip628
+	VMOVSD (DI)(SI*1), X0
+	JMP    done629
+
+skip628:
+	VBROADCASTSD (DI), Y0
+
+done629:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip630
+	VMOVSD (DI)(SI*1), X4
+	JMP    done631
+
+skip630:
+	VBROADCASTSD (DI), Y4
+
+done631:
+	VDIVPD Y4, Y0, Y0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done626
+
+other627:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other632
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip633
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done634
+
+skip633:
+	VBROADCASTSD (DI), Y0
+
+done634:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip635
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done636
+
+skip635:
+	VBROADCASTSD (DI), Y4
+
+done636:
+	VDIVPD  Y4, Y0, Y0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done626
+
+other632:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip625
+	JEQ        skip637
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done626
+	JMP        done638
 
-skip625:
+skip637:
 	VBROADCASTSD (DI), Y0
 
-done626:
+done638:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip627
+	JEQ        skip639
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done628
+	JMP        done640
 
-skip627:
+skip639:
 	VBROADCASTSD (DI), Y4
 
-done628:
+done640:
 	VDIVPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done614:
-skip613:
+done626:
+skip625:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop594
+	JNZ  loop606
 	VZEROUPPER
 	RET
 
@@ -9855,49 +10095,49 @@ TEXT ·avx2Maximum(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop629:
+loop641:
 	XORQ SI, SI
 
-block630:
+block642:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done631
+	JGT     done643
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip632
+	JEQ     skip644
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done633
+	JMP     done645
 
-skip632:
+skip644:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done633:
+done645:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip634
+	JEQ     skip646
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done635
+	JMP     done647
 
-skip634:
+skip646:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done635:
+done647:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9915,40 +10155,40 @@ done635:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block630
+	JMP       block642
 
-done631:
+done643:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done637
+	JGT     done649
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip638
+	JEQ     skip650
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done639
+	JMP     done651
 
-skip638:
+skip650:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done639:
+done651:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip640
+	JEQ     skip652
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done641
+	JMP     done653
 
-skip640:
+skip652:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done641:
+done653:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9959,84 +10199,16 @@ done641:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done637:
+done649:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done643
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip644
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done645
-
-skip644:
-	VBROADCASTSD (DI), Y0
-
-done645:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip646
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done647
-
-skip646:
-	VBROADCASTSD (DI), Y4
-
-done647:
-	VMAXPD    Y4, Y0, Y8
-	VCMPPD    $0x03, Y0, Y0, Y14
-	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVUPD   Y0, (CX)(SI*1)
-	ADDQ      $0x00000020, SI
-
-done643:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip648
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other650
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip651
-	VMOVSD (DI)(SI*1), X0
-	JMP    done652
-
-skip651:
-	VBROADCASTSD (DI), Y0
-
-done652:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip653
-	VMOVSD (DI)(SI*1), X4
-	JMP    done654
-
-skip653:
-	VBROADCASTSD (DI), Y4
-
-done654:
-	VMAXPD    Y4, Y0, Y8
-	VCMPPD    $0x03, Y0, Y0, Y14
-	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done649
-
-other650:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other655
+	JGT     done655
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip656
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done657
 
 skip656:
@@ -10048,7 +10220,7 @@ done657:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip658
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done659
 
 skip658:
@@ -10058,45 +10230,113 @@ done659:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done649
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
 
-other655:
+done655:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip660
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other662
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip663
+	VMOVSD (DI)(SI*1), X0
+	JMP    done664
+
+skip663:
+	VBROADCASTSD (DI), Y0
+
+done664:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip665
+	VMOVSD (DI)(SI*1), X4
+	JMP    done666
+
+skip665:
+	VBROADCASTSD (DI), Y4
+
+done666:
+	VMAXPD    Y4, Y0, Y8
+	VCMPPD    $0x03, Y0, Y0, Y14
+	VBLENDVPD Y14, Y0, Y8, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done661
+
+other662:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other667
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip668
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done669
+
+skip668:
+	VBROADCASTSD (DI), Y0
+
+done669:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip670
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done671
+
+skip670:
+	VBROADCASTSD (DI), Y4
+
+done671:
+	VMAXPD    Y4, Y0, Y8
+	VCMPPD    $0x03, Y0, Y0, Y14
+	VBLENDVPD Y14, Y0, Y8, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done661
+
+other667:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip660
+	JEQ        skip672
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done661
+	JMP        done673
 
-skip660:
+skip672:
 	VBROADCASTSD (DI), Y0
 
-done661:
+done673:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip662
+	JEQ        skip674
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done663
+	JMP        done675
 
-skip662:
+skip674:
 	VBROADCASTSD (DI), Y4
 
-done663:
+done675:
 	VMAXPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done649:
-skip648:
+done661:
+skip660:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop629
+	JNZ  loop641
 	VZEROUPPER
 	RET
 
@@ -10109,49 +10349,49 @@ TEXT ·avx2Minimum(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop664:
+loop676:
 	XORQ SI, SI
 
-block665:
+block677:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done666
+	JGT     done678
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip667
+	JEQ     skip679
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done668
+	JMP     done680
 
-skip667:
+skip679:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done668:
+done680:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip669
+	JEQ     skip681
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done670
+	JMP     done682
 
-skip669:
+skip681:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done670:
+done682:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10169,40 +10409,40 @@ done670:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block665
+	JMP       block677
 
-done666:
+done678:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done672
+	JGT     done684
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip673
+	JEQ     skip685
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done674
+	JMP     done686
 
-skip673:
+skip685:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done674:
+done686:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip675
+	JEQ     skip687
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done676
+	JMP     done688
 
-skip675:
+skip687:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done676:
+done688:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10213,84 +10453,16 @@ done676:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done672:
+done684:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done678
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip679
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done680
-
-skip679:
-	VBROADCASTSD (DI), Y0
-
-done680:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip681
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done682
-
-skip681:
-	VBROADCASTSD (DI), Y4
-
-done682:
-	VMINPD    Y4, Y0, Y8
-	VCMPPD    $0x03, Y0, Y0, Y14
-	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVUPD   Y0, (CX)(SI*1)
-	ADDQ      $0x00000020, SI
-
-done678:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip683
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other685
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip686
-	VMOVSD (DI)(SI*1), X0
-	JMP    done687
-
-skip686:
-	VBROADCASTSD (DI), Y0
-
-done687:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip688
-	VMOVSD (DI)(SI*1), X4
-	JMP    done689
-
-skip688:
-	VBROADCASTSD (DI), Y4
-
-done689:
-	VMINPD    Y4, Y0, Y8
-	VCMPPD    $0x03, Y0, Y0, Y14
-	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done684
-
-other685:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other690
+	JGT     done690
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip691
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done692
 
 skip691:
@@ -10302,7 +10474,7 @@ done692:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip693
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done694
 
 skip693:
@@ -10312,45 +10484,113 @@ done694:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done684
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
 
-other690:
+done690:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip695
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other697
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip698
+	VMOVSD (DI)(SI*1), X0
+	JMP    done699
+
+skip698:
+	VBROADCASTSD (DI), Y0
+
+done699:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip700
+	VMOVSD (DI)(SI*1), X4
+	JMP    done701
+
+skip700:
+	VBROADCASTSD (DI), Y4
+
+done701:
+	VMINPD    Y4, Y0, Y8
+	VCMPPD    $0x03, Y0, Y0, Y14
+	VBLENDVPD Y14, Y0, Y8, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done696
+
+other697:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other702
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip703
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done704
+
+skip703:
+	VBROADCASTSD (DI), Y0
+
+done704:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip705
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done706
+
+skip705:
+	VBROADCASTSD (DI), Y4
+
+done706:
+	VMINPD    Y4, Y0, Y8
+	VCMPPD    $0x03, Y0, Y0, Y14
+	VBLENDVPD Y14, Y0, Y8, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done696
+
+other702:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip695
+	JEQ        skip707
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done696
+	JMP        done708
 
-skip695:
+skip707:
 	VBROADCASTSD (DI), Y0
 
-done696:
+done708:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip697
+	JEQ        skip709
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done698
+	JMP        done710
 
-skip697:
+skip709:
 	VBROADCASTSD (DI), Y4
 
-done698:
+done710:
 	VMINPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done684:
-skip683:
+done696:
+skip695:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop664
+	JNZ  loop676
 	VZEROUPPER
 	RET
 
@@ -10363,49 +10603,49 @@ TEXT ·avx2Less(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop699:
+loop711:
 	XORQ SI, SI
 
-block700:
+block712:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done701
+	JGT     done713
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip702
+	JEQ     skip714
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done703
+	JMP     done715
 
-skip702:
+skip714:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done703:
+done715:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip704
+	JEQ     skip716
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done705
+	JMP     done717
 
-skip704:
+skip716:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done705:
+done717:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10423,40 +10663,40 @@ done705:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block700
+	JMP       block712
 
-done701:
+done713:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done707
+	JGT     done719
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip708
+	JEQ     skip720
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done709
+	JMP     done721
 
-skip708:
+skip720:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done709:
+done721:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip710
+	JEQ     skip722
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done711
+	JMP     done723
 
-skip710:
+skip722:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done711:
+done723:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10467,84 +10707,16 @@ done711:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done707:
+done719:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done713
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip714
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done715
-
-skip714:
-	VBROADCASTSD (DI), Y0
-
-done715:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip716
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done717
-
-skip716:
-	VBROADCASTSD (DI), Y4
-
-done717:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x11, Y4, Y0, Y14
-	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMOVUPD   Y0, (CX)(SI*1)
-	ADDQ      $0x00000020, SI
-
-done713:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip718
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other720
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip721
-	VMOVSD (DI)(SI*1), X0
-	JMP    done722
-
-skip721:
-	VBROADCASTSD (DI), Y0
-
-done722:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip723
-	VMOVSD (DI)(SI*1), X4
-	JMP    done724
-
-skip723:
-	VBROADCASTSD (DI), Y4
-
-done724:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x11, Y4, Y0, Y14
-	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done719
-
-other720:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other725
+	JGT     done725
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip726
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done727
 
 skip726:
@@ -10556,7 +10728,7 @@ done727:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip728
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done729
 
 skip728:
@@ -10566,45 +10738,113 @@ done729:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done719
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
 
-other725:
+done725:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip730
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other732
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip733
+	VMOVSD (DI)(SI*1), X0
+	JMP    done734
+
+skip733:
+	VBROADCASTSD (DI), Y0
+
+done734:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip735
+	VMOVSD (DI)(SI*1), X4
+	JMP    done736
+
+skip735:
+	VBROADCASTSD (DI), Y4
+
+done736:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y4, Y0, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done731
+
+other732:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other737
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip738
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done739
+
+skip738:
+	VBROADCASTSD (DI), Y0
+
+done739:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip740
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done741
+
+skip740:
+	VBROADCASTSD (DI), Y4
+
+done741:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y4, Y0, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done731
+
+other737:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip730
+	JEQ        skip742
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done731
+	JMP        done743
 
-skip730:
+skip742:
 	VBROADCASTSD (DI), Y0
 
-done731:
+done743:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip732
+	JEQ        skip744
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done733
+	JMP        done745
 
-skip732:
+skip744:
 	VBROADCASTSD (DI), Y4
 
-done733:
+done745:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done719:
-skip718:
+done731:
+skip730:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop699
+	JNZ  loop711
 	VZEROUPPER
 	RET
 
@@ -10617,49 +10857,49 @@ TEXT ·avx2LessEq(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop734:
+loop746:
 	XORQ SI, SI
 
-block735:
+block747:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done736
+	JGT     done748
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip737
+	JEQ     skip749
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done738
+	JMP     done750
 
-skip737:
+skip749:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done738:
+done750:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip739
+	JEQ     skip751
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done740
+	JMP     done752
 
-skip739:
+skip751:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done740:
+done752:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10677,40 +10917,40 @@ done740:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block735
+	JMP       block747
 
-done736:
+done748:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done742
+	JGT     done754
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip743
+	JEQ     skip755
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done744
+	JMP     done756
 
-skip743:
+skip755:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done744:
+done756:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip745
+	JEQ     skip757
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done746
+	JMP     done758
 
-skip745:
+skip757:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done746:
+done758:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10721,84 +10961,16 @@ done746:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done742:
+done754:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done748
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip749
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done750
-
-skip749:
-	VBROADCASTSD (DI), Y0
-
-done750:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip751
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done752
-
-skip751:
-	VBROADCASTSD (DI), Y4
-
-done752:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x12, Y4, Y0, Y14
-	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMOVUPD   Y0, (CX)(SI*1)
-	ADDQ      $0x00000020, SI
-
-done748:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip753
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other755
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip756
-	VMOVSD (DI)(SI*1), X0
-	JMP    done757
-
-skip756:
-	VBROADCASTSD (DI), Y0
-
-done757:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip758
-	VMOVSD (DI)(SI*1), X4
-	JMP    done759
-
-skip758:
-	VBROADCASTSD (DI), Y4
-
-done759:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x12, Y4, Y0, Y14
-	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done754
-
-other755:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other760
+	JGT     done760
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip761
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done762
 
 skip761:
@@ -10810,7 +10982,7 @@ done762:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip763
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done764
 
 skip763:
@@ -10820,45 +10992,113 @@ done764:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done754
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
 
-other760:
+done760:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip765
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other767
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip768
+	VMOVSD (DI)(SI*1), X0
+	JMP    done769
+
+skip768:
+	VBROADCASTSD (DI), Y0
+
+done769:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip770
+	VMOVSD (DI)(SI*1), X4
+	JMP    done771
+
+skip770:
+	VBROADCASTSD (DI), Y4
+
+done771:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x12, Y4, Y0, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done766
+
+other767:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other772
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip773
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done774
+
+skip773:
+	VBROADCASTSD (DI), Y0
+
+done774:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip775
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done776
+
+skip775:
+	VBROADCASTSD (DI), Y4
+
+done776:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x12, Y4, Y0, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done766
+
+other772:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip765
+	JEQ        skip777
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done766
+	JMP        done778
 
-skip765:
+skip777:
 	VBROADCASTSD (DI), Y0
 
-done766:
+done778:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip767
+	JEQ        skip779
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done768
+	JMP        done780
 
-skip767:
+skip779:
 	VBROADCASTSD (DI), Y4
 
-done768:
+done780:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x12, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done754:
-skip753:
+done766:
+skip765:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop734
+	JNZ  loop746
 	VZEROUPPER
 	RET
 
@@ -10871,49 +11111,49 @@ TEXT ·avx2Equal(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop769:
+loop781:
 	XORQ SI, SI
 
-block770:
+block782:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done771
+	JGT     done783
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip772
+	JEQ     skip784
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done773
+	JMP     done785
 
-skip772:
+skip784:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done773:
+done785:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip774
+	JEQ     skip786
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done775
+	JMP     done787
 
-skip774:
+skip786:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done775:
+done787:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10931,40 +11171,40 @@ done775:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block770
+	JMP       block782
 
-done771:
+done783:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done777
+	JGT     done789
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip778
+	JEQ     skip790
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done779
+	JMP     done791
 
-skip778:
+skip790:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done779:
+done791:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip780
+	JEQ     skip792
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done781
+	JMP     done793
 
-skip780:
+skip792:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done781:
+done793:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10975,84 +11215,16 @@ done781:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done777:
+done789:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done783
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip784
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done785
-
-skip784:
-	VBROADCASTSD (DI), Y0
-
-done785:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip786
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done787
-
-skip786:
-	VBROADCASTSD (DI), Y4
-
-done787:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x00, Y4, Y0, Y14
-	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMOVUPD   Y0, (CX)(SI*1)
-	ADDQ      $0x00000020, SI
-
-done783:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip788
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other790
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip791
-	VMOVSD (DI)(SI*1), X0
-	JMP    done792
-
-skip791:
-	VBROADCASTSD (DI), Y0
-
-done792:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip793
-	VMOVSD (DI)(SI*1), X4
-	JMP    done794
-
-skip793:
-	VBROADCASTSD (DI), Y4
-
-done794:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x00, Y4, Y0, Y14
-	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done789
-
-other790:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other795
+	JGT     done795
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip796
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done797
 
 skip796:
@@ -11064,7 +11236,7 @@ done797:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip798
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done799
 
 skip798:
@@ -11074,45 +11246,113 @@ done799:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done789
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
 
-other795:
+done795:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip800
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other802
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip803
+	VMOVSD (DI)(SI*1), X0
+	JMP    done804
+
+skip803:
+	VBROADCASTSD (DI), Y0
+
+done804:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip805
+	VMOVSD (DI)(SI*1), X4
+	JMP    done806
+
+skip805:
+	VBROADCASTSD (DI), Y4
+
+done806:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x00, Y4, Y0, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done801
+
+other802:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other807
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip808
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done809
+
+skip808:
+	VBROADCASTSD (DI), Y0
+
+done809:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip810
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done811
+
+skip810:
+	VBROADCASTSD (DI), Y4
+
+done811:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x00, Y4, Y0, Y14
+	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done801
+
+other807:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip800
+	JEQ        skip812
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done801
+	JMP        done813
 
-skip800:
+skip812:
 	VBROADCASTSD (DI), Y0
 
-done801:
+done813:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip802
+	JEQ        skip814
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done803
+	JMP        done815
 
-skip802:
+skip814:
 	VBROADCASTSD (DI), Y4
 
-done803:
+done815:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x00, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done789:
-skip788:
+done801:
+skip800:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop769
+	JNZ  loop781
 	VZEROUPPER
 	RET
 
@@ -11125,49 +11365,49 @@ TEXT ·avx2Mask(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop804:
+loop816:
 	XORQ SI, SI
 
-block805:
+block817:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done806
+	JGT     done818
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip807
+	JEQ     skip819
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done808
+	JMP     done820
 
-skip807:
+skip819:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done808:
+done820:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip809
+	JEQ     skip821
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done810
+	JMP     done822
 
-skip809:
+skip821:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done810:
+done822:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11185,40 +11425,40 @@ done810:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block805
+	JMP       block817
 
-done806:
+done818:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done812
+	JGT     done824
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip813
+	JEQ     skip825
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done814
+	JMP     done826
 
-skip813:
+skip825:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done814:
+done826:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip815
+	JEQ     skip827
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done816
+	JMP     done828
 
-skip815:
+skip827:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done816:
+done828:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11229,84 +11469,16 @@ done816:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done812:
+done824:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done818
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip819
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done820
-
-skip819:
-	VBROADCASTSD (DI), Y0
-
-done820:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip821
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done822
-
-skip821:
-	VBROADCASTSD (DI), Y4
-
-done822:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x11, Y4, Y8, Y14
-	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVUPD   Y0, (CX)(SI*1)
-	ADDQ      $0x00000020, SI
-
-done818:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip823
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other825
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip826
-	VMOVSD (DI)(SI*1), X0
-	JMP    done827
-
-skip826:
-	VBROADCASTSD (DI), Y0
-
-done827:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip828
-	VMOVSD (DI)(SI*1), X4
-	JMP    done829
-
-skip828:
-	VBROADCASTSD (DI), Y4
-
-done829:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x11, Y4, Y8, Y14
-	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done824
-
-other825:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other830
+	JGT     done830
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip831
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done832
 
 skip831:
@@ -11318,7 +11490,7 @@ done832:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip833
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done834
 
 skip833:
@@ -11328,45 +11500,113 @@ done834:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done824
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
 
-other830:
+done830:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip835
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other837
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip838
+	VMOVSD (DI)(SI*1), X0
+	JMP    done839
+
+skip838:
+	VBROADCASTSD (DI), Y0
+
+done839:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip840
+	VMOVSD (DI)(SI*1), X4
+	JMP    done841
+
+skip840:
+	VBROADCASTSD (DI), Y4
+
+done841:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y4, Y8, Y14
+	VBLENDVPD Y14, Y0, Y8, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done836
+
+other837:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other842
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip843
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done844
+
+skip843:
+	VBROADCASTSD (DI), Y0
+
+done844:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip845
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done846
+
+skip845:
+	VBROADCASTSD (DI), Y4
+
+done846:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y4, Y8, Y14
+	VBLENDVPD Y14, Y0, Y8, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done836
+
+other842:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip835
+	JEQ        skip847
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done836
+	JMP        done848
 
-skip835:
+skip847:
 	VBROADCASTSD (DI), Y0
 
-done836:
+done848:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip837
+	JEQ        skip849
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done838
+	JMP        done850
 
-skip837:
+skip849:
 	VBROADCASTSD (DI), Y4
 
-done838:
+done850:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done824:
-skip823:
+done836:
+skip835:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop804
+	JNZ  loop816
 	VZEROUPPER
 	RET
 
@@ -11379,49 +11619,49 @@ TEXT ·avx2Select(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop839:
+loop851:
 	XORQ SI, SI
 
-block840:
+block852:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done841
+	JGT     done853
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip842
+	JEQ     skip854
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done843
+	JMP     done855
 
-skip842:
+skip854:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done843:
+done855:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip844
+	JEQ     skip856
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done845
+	JMP     done857
 
-skip844:
+skip856:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done845:
+done857:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11439,40 +11679,40 @@ done845:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block840
+	JMP       block852
 
-done841:
+done853:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done847
+	JGT     done859
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip848
+	JEQ     skip860
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done849
+	JMP     done861
 
-skip848:
+skip860:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done849:
+done861:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip850
+	JEQ     skip862
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done851
+	JMP     done863
 
-skip850:
+skip862:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done851:
+done863:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11483,84 +11723,16 @@ done851:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done847:
+done859:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done853
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip854
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done855
-
-skip854:
-	VBROADCASTSD (DI), Y0
-
-done855:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip856
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done857
-
-skip856:
-	VBROADCASTSD (DI), Y4
-
-done857:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x11, Y4, Y8, Y14
-	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVUPD   Y0, (CX)(SI*1)
-	ADDQ      $0x00000020, SI
-
-done853:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip858
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other860
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip861
-	VMOVSD (DI)(SI*1), X0
-	JMP    done862
-
-skip861:
-	VBROADCASTSD (DI), Y0
-
-done862:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip863
-	VMOVSD (DI)(SI*1), X4
-	JMP    done864
-
-skip863:
-	VBROADCASTSD (DI), Y4
-
-done864:
-	VXORPD    Y8, Y8, Y8
-	VCMPPD    $0x11, Y4, Y8, Y14
-	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done859
-
-other860:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other865
+	JGT     done865
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip866
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done867
 
 skip866:
@@ -11572,7 +11744,7 @@ done867:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip868
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done869
 
 skip868:
@@ -11582,45 +11754,113 @@ done869:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done859
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
 
-other865:
+done865:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip870
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other872
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip873
+	VMOVSD (DI)(SI*1), X0
+	JMP    done874
+
+skip873:
+	VBROADCASTSD (DI), Y0
+
+done874:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip875
+	VMOVSD (DI)(SI*1), X4
+	JMP    done876
+
+skip875:
+	VBROADCASTSD (DI), Y4
+
+done876:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y4, Y8, Y14
+	VBLENDVPD Y14, Y0, Y8, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done871
+
+other872:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other877
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip878
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done879
+
+skip878:
+	VBROADCASTSD (DI), Y0
+
+done879:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip880
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done881
+
+skip880:
+	VBROADCASTSD (DI), Y4
+
+done881:
+	VXORPD    Y8, Y8, Y8
+	VCMPPD    $0x11, Y4, Y8, Y14
+	VBLENDVPD Y14, Y0, Y8, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done871
+
+other877:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip870
+	JEQ        skip882
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done871
+	JMP        done883
 
-skip870:
+skip882:
 	VBROADCASTSD (DI), Y0
 
-done871:
+done883:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip872
+	JEQ        skip884
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done873
+	JMP        done885
 
-skip872:
+skip884:
 	VBROADCASTSD (DI), Y4
 
-done873:
+done885:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done859:
-skip858:
+done871:
+skip870:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop839
+	JNZ  loop851
 	VZEROUPPER
 	RET
 
@@ -11633,49 +11873,49 @@ TEXT ·avx2Discard(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop874:
+loop886:
 	XORQ SI, SI
 
-block875:
+block887:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done876
+	JGT     done888
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip877
+	JEQ     skip889
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done878
+	JMP     done890
 
-skip877:
+skip889:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done878:
+done890:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip879
+	JEQ     skip891
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done880
+	JMP     done892
 
-skip879:
+skip891:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done880:
+done892:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11705,40 +11945,40 @@ done880:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block875
+	JMP       block887
 
-done876:
+done888:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done882
+	JGT     done894
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip883
+	JEQ     skip895
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done884
+	JMP     done896
 
-skip883:
+skip895:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done884:
+done896:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip885
+	JEQ     skip897
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done886
+	JMP     done898
 
-skip885:
+skip897:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done886:
+done898:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11755,90 +11995,16 @@ done886:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done882:
+done894:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done888
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip889
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done890
-
-skip889:
-	VBROADCASTSD (DI), Y0
-
-done890:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip891
-	VMOVUPD (DI)(SI*1), Y4
-	JMP     done892
-
-skip891:
-	VBROADCASTSD (DI), Y4
-
-done892:
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y0, Y0, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y0, Y8, Y9
-	VCMPPD    $0x00, Y8, Y4, Y14
-	VBLENDVPD Y14, Y9, Y0, Y0
-	VMOVUPD   Y0, (CX)(SI*1)
-	ADDQ      $0x00000020, SI
-
-done888:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip893
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other895
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip896
-	VMOVSD (DI)(SI*1), X0
-	JMP    done897
-
-skip896:
-	VBROADCASTSD (DI), Y0
-
-done897:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip898
-	VMOVSD (DI)(SI*1), X4
-	JMP    done899
-
-skip898:
-	VBROADCASTSD (DI), Y4
-
-done899:
-	VXORPD    Y8, Y8, Y8
-	VSUBPD    Y0, Y0, Y9
-	VCMPPD    $0x00, Y8, Y9, Y14
-	VBLENDVPD Y14, Y0, Y8, Y9
-	VCMPPD    $0x00, Y8, Y4, Y14
-	VBLENDVPD Y14, Y9, Y0, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done894
-
-other895:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other900
+	JGT     done900
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip901
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
 	JMP     done902
 
 skip901:
@@ -11850,7 +12016,7 @@ done902:
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
 	JEQ     skip903
-	VMOVUPD (DI)(SI*1), X4
+	VMOVUPD (DI)(SI*1), Y4
 	JMP     done904
 
 skip903:
@@ -11863,34 +12029,108 @@ done904:
 	VBLENDVPD Y14, Y0, Y8, Y9
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done894
+	VMOVUPD   Y0, (CX)(SI*1)
+	ADDQ      $0x00000020, SI
 
-other900:
+done900:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip905
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other907
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip908
+	VMOVSD (DI)(SI*1), X0
+	JMP    done909
+
+skip908:
+	VBROADCASTSD (DI), Y0
+
+done909:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip910
+	VMOVSD (DI)(SI*1), X4
+	JMP    done911
+
+skip910:
+	VBROADCASTSD (DI), Y4
+
+done911:
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y0, Y0, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y0, Y8, Y9
+	VCMPPD    $0x00, Y8, Y4, Y14
+	VBLENDVPD Y14, Y9, Y0, Y0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done906
+
+other907:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other912
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip913
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done914
+
+skip913:
+	VBROADCASTSD (DI), Y0
+
+done914:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip915
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done916
+
+skip915:
+	VBROADCASTSD (DI), Y4
+
+done916:
+	VXORPD    Y8, Y8, Y8
+	VSUBPD    Y0, Y0, Y9
+	VCMPPD    $0x00, Y8, Y9, Y14
+	VBLENDVPD Y14, Y0, Y8, Y9
+	VCMPPD    $0x00, Y8, Y4, Y14
+	VBLENDVPD Y14, Y9, Y0, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done906
+
+other912:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip905
+	JEQ        skip917
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done906
+	JMP        done918
 
-skip905:
+skip917:
 	VBROADCASTSD (DI), Y0
 
-done906:
+done918:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip907
+	JEQ        skip919
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done908
+	JMP        done920
 
-skip907:
+skip919:
 	VBROADCASTSD (DI), Y4
 
-done908:
+done920:
 	VXORPD     Y8, Y8, Y8
 	VSUBPD     Y0, Y0, Y9
 	VCMPPD     $0x00, Y8, Y9, Y14
@@ -11899,12 +12139,12 @@ done908:
 	VBLENDVPD  Y14, Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done894:
-skip893:
+done906:
+skip905:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop874
+	JNZ  loop886
 	VZEROUPPER
 	RET
 
@@ -11917,13 +12157,13 @@ TEXT ·avx2Combine(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop909:
+loop921:
 	XORQ SI, SI
 
-block910:
+block922:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done911
+	JGT    done923
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11935,24 +12175,24 @@ block910:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop912:
+loop924:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip913
+	JEQ         skip925
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip914
+	JEQ         skip926
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip915
+	JEQ         skip927
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip916
+	JEQ         skip928
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
@@ -11977,9 +12217,9 @@ loop912:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VMULPD      224(R11)(SI*1), Y8, Y8
 	VFMADD231PD 224(R10)(SI*1), Y8, Y7
-	JMP         done917
+	JMP         done929
 
-skip916:
+skip928:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12006,10 +12246,10 @@ skip916:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  224(R10)(SI*1), Y8, Y7
 
-done917:
-	JMP done918
+done929:
+	JMP done930
 
-skip915:
+skip927:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -12027,18 +12267,18 @@ skip915:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VFMADD231PD 224(R10)(SI*1), Y8, Y7
 
-done918:
-	JMP done919
+done930:
+	JMP done931
 
-skip914:
+skip926:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip920
+	JEQ          skip932
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip921
+	JEQ          skip933
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12063,9 +12303,9 @@ skip914:
 	VMOVUPD      224(R9)(SI*1), Y8
 	VMULPD       224(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y7
-	JMP          done922
+	JMP          done934
 
-skip921:
+skip933:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12092,10 +12332,10 @@ skip921:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y7
 
-done922:
-	JMP done923
+done934:
+	JMP done935
 
-skip920:
+skip932:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -12113,24 +12353,24 @@ skip920:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y7
 
-done923:
-done919:
-	JMP done924
+done935:
+done931:
+	JMP done936
 
-skip913:
+skip925:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip925
+	JEQ          skip937
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip926
+	JEQ          skip938
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip927
+	JEQ          skip939
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
@@ -12147,9 +12387,9 @@ skip913:
 	VFMADD231PD  192(R9)(SI*1), Y8, Y6
 	VMULPD       224(R10)(SI*1), Y9, Y8
 	VFMADD231PD  224(R9)(SI*1), Y8, Y7
-	JMP          done928
+	JMP          done940
 
-skip927:
+skip939:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
@@ -12168,10 +12408,10 @@ skip927:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  224(R9)(SI*1), Y8, Y7
 
-done928:
-	JMP done929
+done940:
+	JMP done941
 
-skip926:
+skip938:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 	VFMADD231PD 64(R9)(SI*1), Y9, Y2
@@ -12181,18 +12421,18 @@ skip926:
 	VFMADD231PD 192(R9)(SI*1), Y9, Y6
 	VFMADD231PD 224(R9)(SI*1), Y9, Y7
 
-done929:
-	JMP done930
+done941:
+	JMP done942
 
-skip925:
+skip937:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip931
+	JEQ          skip943
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip932
+	JEQ          skip944
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
@@ -12209,9 +12449,9 @@ skip925:
 	VFMADD231PD  Y11, Y8, Y6
 	VMULPD       224(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y7
-	JMP          done933
+	JMP          done945
 
-skip932:
+skip944:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12230,10 +12470,10 @@ skip932:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y7
 
-done933:
-	JMP done934
+done945:
+	JMP done946
 
-skip931:
+skip943:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 	VFMADD231PD Y11, Y9, Y2
@@ -12243,12 +12483,12 @@ skip931:
 	VFMADD231PD Y11, Y9, Y6
 	VFMADD231PD Y11, Y9, Y7
 
-done934:
-done930:
-done924:
+done946:
+done942:
+done936:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop912
+	JNZ     loop924
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
@@ -12258,12 +12498,12 @@ done924:
 	VMOVUPD Y6, 192(CX)(SI*1)
 	VMOVUPD Y7, 224(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block910
+	JMP     block922
 
-done911:
+done923:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done936
+	JGT    done948
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -12271,24 +12511,24 @@ done911:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop937:
+loop949:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip938
+	JEQ         skip950
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip939
+	JEQ         skip951
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip940
+	JEQ         skip952
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip941
+	JEQ         skip953
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
@@ -12301,9 +12541,9 @@ loop937:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VMULPD      96(R11)(SI*1), Y8, Y8
 	VFMADD231PD 96(R10)(SI*1), Y8, Y3
-	JMP         done942
+	JMP         done954
 
-skip941:
+skip953:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12318,10 +12558,10 @@ skip941:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  96(R10)(SI*1), Y8, Y3
 
-done942:
-	JMP done943
+done954:
+	JMP done955
 
-skip940:
+skip952:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -12331,18 +12571,18 @@ skip940:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VFMADD231PD 96(R10)(SI*1), Y8, Y3
 
-done943:
-	JMP done944
+done955:
+	JMP done956
 
-skip939:
+skip951:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip945
+	JEQ          skip957
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip946
+	JEQ          skip958
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12355,9 +12595,9 @@ skip939:
 	VMOVUPD      96(R9)(SI*1), Y8
 	VMULPD       96(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y3
-	JMP          done947
+	JMP          done959
 
-skip946:
+skip958:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12372,10 +12612,10 @@ skip946:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y3
 
-done947:
-	JMP done948
+done959:
+	JMP done960
 
-skip945:
+skip957:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -12385,24 +12625,24 @@ skip945:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y3
 
-done948:
-done944:
-	JMP done949
+done960:
+done956:
+	JMP done961
 
-skip938:
+skip950:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip950
+	JEQ          skip962
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip951
+	JEQ          skip963
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip952
+	JEQ          skip964
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
@@ -12411,9 +12651,9 @@ skip938:
 	VFMADD231PD  64(R9)(SI*1), Y8, Y2
 	VMULPD       96(R10)(SI*1), Y9, Y8
 	VFMADD231PD  96(R9)(SI*1), Y8, Y3
-	JMP          done953
+	JMP          done965
 
-skip952:
+skip964:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
@@ -12424,27 +12664,27 @@ skip952:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  96(R9)(SI*1), Y8, Y3
 
-done953:
-	JMP done954
+done965:
+	JMP done966
 
-skip951:
+skip963:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 	VFMADD231PD 64(R9)(SI*1), Y9, Y2
 	VFMADD231PD 96(R9)(SI*1), Y9, Y3
 
-done954:
-	JMP done955
+done966:
+	JMP done967
 
-skip950:
+skip962:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip956
+	JEQ          skip968
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip957
+	JEQ          skip969
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
@@ -12453,9 +12693,9 @@ skip950:
 	VFMADD231PD  Y11, Y8, Y2
 	VMULPD       96(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y3
-	JMP          done958
+	JMP          done970
 
-skip957:
+skip969:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12466,63 +12706,63 @@ skip957:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y3
 
-done958:
-	JMP done959
+done970:
+	JMP done971
 
-skip956:
+skip968:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 	VFMADD231PD Y11, Y9, Y2
 	VFMADD231PD Y11, Y9, Y3
 
-done959:
-done955:
-done949:
+done971:
+done967:
+done961:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop937
+	JNZ     loop949
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done936:
+done948:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done961
+	JGT    done973
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop962:
+loop974:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip963
+	JEQ         skip975
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip964
+	JEQ         skip976
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip965
+	JEQ         skip977
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip966
+	JEQ         skip978
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VMULPD      32(R11)(SI*1), Y8, Y8
 	VFMADD231PD 32(R10)(SI*1), Y8, Y1
-	JMP         done967
+	JMP         done979
 
-skip966:
+skip978:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12531,36 +12771,36 @@ skip966:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  32(R10)(SI*1), Y8, Y1
 
-done967:
-	JMP done968
+done979:
+	JMP done980
 
-skip965:
+skip977:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VFMADD231PD 32(R10)(SI*1), Y8, Y1
 
-done968:
-	JMP done969
+done980:
+	JMP done981
 
-skip964:
+skip976:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip970
+	JEQ          skip982
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip971
+	JEQ          skip983
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMOVUPD      32(R9)(SI*1), Y8
 	VMULPD       32(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y1
-	JMP          done972
+	JMP          done984
 
-skip971:
+skip983:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12569,610 +12809,526 @@ skip971:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y1
 
-done972:
-	JMP done973
+done984:
+	JMP done985
 
-skip970:
+skip982:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y1
 
-done973:
-done969:
-	JMP done974
+done985:
+done981:
+	JMP done986
 
-skip963:
+skip975:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip975
+	JEQ          skip987
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip976
+	JEQ          skip988
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip977
+	JEQ          skip989
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
 	VFMADD231PD  32(R9)(SI*1), Y8, Y1
-	JMP          done978
+	JMP          done990
 
-skip977:
+skip989:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  32(R9)(SI*1), Y8, Y1
 
-done978:
-	JMP done979
+done990:
+	JMP done991
 
-skip976:
+skip988:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 
-done979:
-	JMP done980
+done991:
+	JMP done992
 
-skip975:
+skip987:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip981
+	JEQ          skip993
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip982
+	JEQ          skip994
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y1
-	JMP          done983
+	JMP          done995
 
-skip982:
+skip994:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y1
 
-done983:
-	JMP done984
+done995:
+	JMP done996
 
-skip981:
+skip993:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 
-done984:
-done980:
-done974:
+done996:
+done992:
+done986:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop962
+	JNZ     loop974
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done961:
+done973:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done986
+	JGT    done998
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop987:
+loop999:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip988
+	JEQ         skip1000
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip989
+	JEQ         skip1001
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip990
+	JEQ         skip1002
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip991
+	JEQ         skip1003
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
-	JMP         done992
+	JMP         done1004
 
-skip991:
+skip1003:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  (R10)(SI*1), Y8, Y0
 
-done992:
-	JMP done993
+done1004:
+	JMP done1005
 
-skip990:
+skip1002:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 
-done993:
-	JMP done994
+done1005:
+	JMP done1006
 
-skip989:
+skip1001:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip995
+	JEQ          skip1007
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip996
+	JEQ          skip1008
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done997
+	JMP          done1009
 
-skip996:
+skip1008:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done997:
-	JMP done998
+done1009:
+	JMP done1010
 
-skip995:
+skip1007:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 
-done998:
-done994:
-	JMP done999
+done1010:
+done1006:
+	JMP done1011
 
-skip988:
+skip1000:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1000
+	JEQ          skip1012
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1001
+	JEQ          skip1013
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1002
+	JEQ          skip1014
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
-	JMP          done1003
+	JMP          done1015
 
-skip1002:
+skip1014:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 
-done1003:
-	JMP done1004
+done1015:
+	JMP done1016
 
-skip1001:
+skip1013:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 
-done1004:
-	JMP done1005
+done1016:
+	JMP done1017
 
-skip1000:
+skip1012:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1006
+	JEQ          skip1018
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1007
+	JEQ          skip1019
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1008
+	JMP          done1020
 
-skip1007:
+skip1019:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1008:
-	JMP done1009
+done1020:
+	JMP done1021
 
-skip1006:
+skip1018:
 	VFMADD231PD Y11, Y9, Y0
 
-done1009:
-done1005:
-done999:
+done1021:
+done1017:
+done1011:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop987
+	JNZ     loop999
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done986:
+done998:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1010
+	JEQ    skip1022
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1012
+	JNE    other1024
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1013:
+loop1025:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1014
+	JEQ         skip1026
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1015
+	JEQ         skip1027
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1016
+	JEQ         skip1028
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1017
+	JEQ         skip1029
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R11)(SI*1), X10
 	VMULPD      Y10, Y9, Y8
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1018
+	JMP         done1030
 
-skip1017:
+skip1029:
 	VBROADCASTSD (R11), Y10
 	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R10)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1018:
-	JMP done1019
+done1030:
+	JMP done1031
 
-skip1016:
+skip1028:
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1019:
-	JMP done1020
+done1031:
+	JMP done1032
 
-skip1015:
+skip1027:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1021
+	JEQ          skip1033
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1022
+	JEQ          skip1034
 	VMOVSD       (R9)(SI*1), X9
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1023
+	JMP          done1035
 
-skip1022:
+skip1034:
 	VBROADCASTSD (R10), Y10
 	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1023:
-	JMP done1024
+done1035:
+	JMP done1036
 
-skip1021:
+skip1033:
 	VMOVSD      (R9)(SI*1), X9
 	VFMADD231PD Y11, Y9, Y0
 
-done1024:
-done1020:
-	JMP done1025
+done1036:
+done1032:
+	JMP done1037
 
-skip1014:
+skip1026:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1026
+	JEQ          skip1038
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1027
+	JEQ          skip1039
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1028
+	JEQ          skip1040
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1029
+	JMP          done1041
 
-skip1028:
+skip1040:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1029:
-	JMP done1030
+done1041:
+	JMP done1042
 
-skip1027:
+skip1039:
 	VMOVSD      (R9)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1030:
-	JMP done1031
+done1042:
+	JMP done1043
 
-skip1026:
+skip1038:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1032
+	JEQ          skip1044
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1033
+	JEQ          skip1045
 	VMOVSD       (R9)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1034
+	JMP          done1046
 
-skip1033:
+skip1045:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1034:
-	JMP done1035
+done1046:
+	JMP done1047
 
-skip1032:
+skip1044:
 	VFMADD231PD Y11, Y9, Y0
 
-done1035:
-done1031:
-done1025:
+done1047:
+done1043:
+done1037:
 	LEAQ   combineTerm__size+0(DI), DI
 	DECQ   R8
-	JNZ    loop1013
+	JNZ    loop1025
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1011
+	JMP    done1023
 
-other1012:
+other1024:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1036
+	JNE    other1048
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1037:
+loop1049:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1038
+	JEQ         skip1050
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1039
+	JEQ         skip1051
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1040
+	JEQ         skip1052
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1041
+	JEQ         skip1053
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R11)(SI*1), X10
 	VMULPD      Y10, Y9, Y8
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1042
+	JMP         done1054
 
-skip1041:
+skip1053:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R10)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1042:
-	JMP done1043
+done1054:
+	JMP done1055
 
-skip1040:
+skip1052:
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1043:
-	JMP done1044
+done1055:
+	JMP done1056
 
-skip1039:
+skip1051:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1045
+	JEQ          skip1057
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1046
+	JEQ          skip1058
 	VMOVUPD      (R9)(SI*1), X9
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1047
+	JMP          done1059
 
-skip1046:
+skip1058:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1047:
-	JMP done1048
+done1059:
+	JMP done1060
 
-skip1045:
+skip1057:
 	VMOVUPD     (R9)(SI*1), X9
 	VFMADD231PD Y11, Y9, Y0
 
-done1048:
-done1044:
-	JMP done1049
+done1060:
+done1056:
+	JMP done1061
 
-skip1038:
+skip1050:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1050
+	JEQ          skip1062
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1051
+	JEQ          skip1063
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1052
+	JEQ          skip1064
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1053
+	JMP          done1065
 
-skip1052:
+skip1064:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R9)(SI*1), X11
-	VFMADD231PD  Y11, Y8, Y0
-
-done1053:
-	JMP done1054
-
-skip1051:
-	VMOVUPD     (R9)(SI*1), X11
-	VFMADD231PD Y11, Y9, Y0
-
-done1054:
-	JMP done1055
-
-skip1050:
-	VBROADCASTSD (R9), Y11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1056
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1057
-	VMOVUPD      (R9)(SI*1), X10
-	VMULPD       Y10, Y9, Y8
-	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1058
-
-skip1057:
-	VBROADCASTSD (R9), Y10
-	VMULPD       Y10, Y9, Y8
-	VFMADD231PD  Y11, Y8, Y0
-
-done1058:
-	JMP done1059
-
-skip1056:
-	VFMADD231PD Y11, Y9, Y0
-
-done1059:
-done1055:
-done1049:
-	LEAQ    combineTerm__size+0(DI), DI
-	DECQ    R8
-	JNZ     loop1037
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1011
-
-other1036:
-	VXORPD Y0, Y0, Y0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop1060:
-	MOVQ        combineTerm_a+8(DI), R9
-	IMULQ       DX, R9
-	ADDQ        combineTerm_a+0(DI), R9
-	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1061
-	MOVQ        combineTerm_c+8(DI), R10
-	IMULQ       DX, R10
-	ADDQ        combineTerm_c+0(DI), R10
-	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1062
-	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1063
-	MOVQ        combineTerm_b+8(DI), R11
-	IMULQ       DX, R11
-	ADDQ        combineTerm_b+0(DI), R11
-	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1064
-	VMASKMOVPD  (R9)(SI*1), Y15, Y9
-	VMASKMOVPD  (R11)(SI*1), Y15, Y10
-	VMULPD      Y10, Y9, Y8
-	VMASKMOVPD  (R10)(SI*1), Y15, Y11
-	VFMADD231PD Y11, Y8, Y0
-	JMP         done1065
-
-skip1064:
-	VBROADCASTSD (R11), Y10
-	VMASKMOVPD   (R9)(SI*1), Y15, Y9
-	VMULPD       Y10, Y9, Y8
-	VMASKMOVPD   (R10)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
 
 done1065:
 	JMP done1066
 
 skip1063:
-	VMASKMOVPD  (R9)(SI*1), Y15, Y9
-	VMASKMOVPD  (R10)(SI*1), Y15, Y11
+	VMOVUPD     (R9)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
 done1066:
 	JMP done1067
 
 skip1062:
-	VBROADCASTSD (R10), Y11
+	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
 	JEQ          skip1068
-	MOVQ         combineTerm_b+8(DI), R10
-	IMULQ        DX, R10
-	ADDQ         combineTerm_b+0(DI), R10
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
 	JEQ          skip1069
-	VMASKMOVPD   (R9)(SI*1), Y15, Y9
-	VMASKMOVPD   (R10)(SI*1), Y15, Y10
+	VMOVUPD      (R9)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	JMP          done1070
 
 skip1069:
-	VBROADCASTSD (R10), Y10
-	VMASKMOVPD   (R9)(SI*1), Y15, Y9
+	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
@@ -13180,88 +13336,172 @@ done1070:
 	JMP done1071
 
 skip1068:
-	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VFMADD231PD Y11, Y9, Y0
 
 done1071:
 done1067:
-	JMP done1072
+done1061:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop1049
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1023
 
-skip1061:
+other1048:
+	VXORPD Y0, Y0, Y0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop1072:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip1073
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip1074
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip1075
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip1076
+	VMASKMOVPD  (R9)(SI*1), Y15, Y9
+	VMASKMOVPD  (R11)(SI*1), Y15, Y10
+	VMULPD      Y10, Y9, Y8
+	VMASKMOVPD  (R10)(SI*1), Y15, Y11
+	VFMADD231PD Y11, Y8, Y0
+	JMP         done1077
+
+skip1076:
+	VBROADCASTSD (R11), Y10
+	VMASKMOVPD   (R9)(SI*1), Y15, Y9
+	VMULPD       Y10, Y9, Y8
+	VMASKMOVPD   (R10)(SI*1), Y15, Y11
+	VFMADD231PD  Y11, Y8, Y0
+
+done1077:
+	JMP done1078
+
+skip1075:
+	VMASKMOVPD  (R9)(SI*1), Y15, Y9
+	VMASKMOVPD  (R10)(SI*1), Y15, Y11
+	VFMADD231PD Y11, Y9, Y0
+
+done1078:
+	JMP done1079
+
+skip1074:
+	VBROADCASTSD (R10), Y11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1080
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1081
+	VMASKMOVPD   (R9)(SI*1), Y15, Y9
+	VMASKMOVPD   (R10)(SI*1), Y15, Y10
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+	JMP          done1082
+
+skip1081:
+	VBROADCASTSD (R10), Y10
+	VMASKMOVPD   (R9)(SI*1), Y15, Y9
+	VMULPD       Y10, Y9, Y8
+	VFMADD231PD  Y11, Y8, Y0
+
+done1082:
+	JMP done1083
+
+skip1080:
+	VMASKMOVPD  (R9)(SI*1), Y15, Y9
+	VFMADD231PD Y11, Y9, Y0
+
+done1083:
+done1079:
+	JMP done1084
+
+skip1073:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1073
+	JEQ          skip1085
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1074
+	JEQ          skip1086
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1075
+	JEQ          skip1087
 	VMASKMOVPD   (R10)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R9)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1076
+	JMP          done1088
 
-skip1075:
+skip1087:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R9)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1076:
-	JMP done1077
+done1088:
+	JMP done1089
 
-skip1074:
+skip1086:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y9, Y0
 
-done1077:
-	JMP done1078
+done1089:
+	JMP done1090
 
-skip1073:
+skip1085:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1079
+	JEQ          skip1091
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1080
+	JEQ          skip1092
 	VMASKMOVPD   (R9)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1081
+	JMP          done1093
 
-skip1080:
+skip1092:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1081:
-	JMP done1082
+done1093:
+	JMP done1094
 
-skip1079:
+skip1091:
 	VFMADD231PD Y11, Y9, Y0
 
-done1082:
-done1078:
-done1072:
+done1094:
+done1090:
+done1084:
 	LEAQ       combineTerm__size+0(DI), DI
 	DECQ       R8
-	JNZ        loop1060
+	JNZ        loop1072
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1011:
-skip1010:
+done1023:
+skip1022:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop909
+	JNZ  loop921
 	VZEROUPPER
 	RET
 
@@ -13274,7 +13514,7 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1083:
+loop1095:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13284,10 +13524,10 @@ loop1083:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block1084:
+block1096:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1085
+	JGT         done1097
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -13301,12 +13541,12 @@ block1084:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block1084
+	JMP         block1096
 
-done1085:
+done1097:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1087
+	JGT         done1099
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -13315,47 +13555,47 @@ done1085:
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
 
-done1087:
+done1099:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1089
+	JGT         done1101
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
 
-done1089:
+done1101:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1090
+	JEQ         skip1102
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1092
+	JNE         other1104
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done1091
+	JMP         done1103
 
-other1092:
+other1104:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1093
+	JNE         other1105
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done1091
+	JMP         done1103
 
-other1093:
+other1105:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
 
-done1091:
-skip1090:
+done1103:
+skip1102:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1083
+	JNZ  loop1095
 	VZEROUPPER
 	RET
 
@@ -13368,7 +13608,7 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1094:
+loop1106:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13385,10 +13625,10 @@ loop1094:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block1095:
+block1107:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1096
+	JGT         done1108
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -13406,12 +13646,12 @@ block1095:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block1095
+	JMP         block1107
 
-done1096:
+done1108:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1098
+	JGT         done1110
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -13422,41 +13662,41 @@ done1096:
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
 
-done1098:
+done1110:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1100
+	JGT         done1112
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
 
-done1100:
+done1112:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1101
+	JEQ         skip1113
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1103
+	JNE         other1115
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done1102
+	JMP         done1114
 
-other1103:
+other1115:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1104
+	JNE         other1116
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done1102
+	JMP         done1114
 
-other1104:
+other1116:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13464,12 +13704,12 @@ other1104:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
 
-done1102:
-skip1101:
+done1114:
+skip1113:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1094
+	JNZ  loop1106
 	VZEROUPPER
 	RET
 
@@ -13482,7 +13722,7 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1105:
+loop1117:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13506,10 +13746,10 @@ loop1105:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block1106:
+block1118:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1107
+	JGT         done1119
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13531,12 +13771,12 @@ block1106:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block1106
+	JMP         block1118
 
-done1107:
+done1119:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1109
+	JGT         done1121
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13549,10 +13789,10 @@ done1107:
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 
-done1109:
+done1121:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1111
+	JGT         done1123
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13560,11 +13800,11 @@ done1109:
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 
-done1111:
+done1123:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1112
+	JEQ         skip1124
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1114
+	JNE         other1126
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13573,11 +13813,11 @@ done1111:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done1113
+	JMP         done1125
 
-other1114:
+other1126:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1115
+	JNE         other1127
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13586,9 +13826,9 @@ other1114:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done1113
+	JMP         done1125
 
-other1115:
+other1127:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13598,12 +13838,12 @@ other1115:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
 
-done1113:
-skip1112:
+done1125:
+skip1124:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1105
+	JNZ  loop1117
 	VZEROUPPER
 	RET
 
@@ -13616,7 +13856,7 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1116:
+loop1128:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13647,10 +13887,10 @@ loop1116:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block1117:
+block1129:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1118
+	JGT         done1130
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13676,12 +13916,12 @@ block1117:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block1117
+	JMP         block1129
 
-done1118:
+done1130:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1120
+	JGT         done1132
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13696,10 +13936,10 @@ done1118:
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
 
-done1120:
+done1132:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1122
+	JGT         done1134
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13708,11 +13948,11 @@ done1120:
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
 
-done1122:
+done1134:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1123
+	JEQ         skip1135
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1125
+	JNE         other1137
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13723,11 +13963,11 @@ done1122:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done1124
+	JMP         done1136
 
-other1125:
+other1137:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1126
+	JNE         other1138
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13738,9 +13978,9 @@ other1125:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done1124
+	JMP         done1136
 
-other1126:
+other1138:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13752,12 +13992,12 @@ other1126:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
 
-done1124:
-skip1123:
+done1136:
+skip1135:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1116
+	JNZ  loop1128
 	VZEROUPPER
 	RET
 
@@ -13770,7 +14010,7 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1127:
+loop1139:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13808,10 +14048,10 @@ loop1127:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block1128:
+block1140:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1129
+	JGT         done1141
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -13841,12 +14081,12 @@ block1128:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block1128
+	JMP         block1140
 
-done1129:
+done1141:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1131
+	JGT         done1143
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -13863,10 +14103,10 @@ done1129:
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
 
-done1131:
+done1143:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1133
+	JGT         done1145
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -13876,11 +14116,11 @@ done1131:
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
 
-done1133:
+done1145:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1134
+	JEQ         skip1146
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1136
+	JNE         other1148
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13893,11 +14133,11 @@ done1133:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1135
+	JMP         done1147
 
-other1136:
+other1148:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1137
+	JNE         other1149
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13910,9 +14150,9 @@ other1136:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1135
+	JMP         done1147
 
-other1137:
+other1149:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13926,12 +14166,12 @@ other1137:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
 
-done1135:
-skip1134:
+done1147:
+skip1146:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1127
+	JNZ  loop1139
 	VZEROUPPER
 	RET
 
@@ -13944,7 +14184,7 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1138:
+loop1150:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13989,10 +14229,10 @@ loop1138:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1139:
+block1151:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1140
+	JGT         done1152
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -14026,12 +14266,12 @@ block1139:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1139
+	JMP         block1151
 
-done1140:
+done1152:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1142
+	JGT         done1154
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -14050,10 +14290,10 @@ done1140:
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
 
-done1142:
+done1154:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1144
+	JGT         done1156
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -14064,11 +14304,11 @@ done1142:
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
 
-done1144:
+done1156:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1145
+	JEQ         skip1157
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1147
+	JNE         other1159
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14083,11 +14323,11 @@ done1144:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1146
+	JMP         done1158
 
-other1147:
+other1159:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1148
+	JNE         other1160
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14102,9 +14342,9 @@ other1147:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1146
+	JMP         done1158
 
-other1148:
+other1160:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -14120,12 +14360,12 @@ other1148:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
 
-done1146:
-skip1145:
+done1158:
+skip1157:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1138
+	JNZ  loop1150
 	VZEROUPPER
 	RET
 
@@ -14138,7 +14378,7 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1149:
+loop1161:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14190,10 +14430,10 @@ loop1149:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1150:
+block1162:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1151
+	JGT         done1163
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -14231,12 +14471,12 @@ block1150:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1150
+	JMP         block1162
 
-done1151:
+done1163:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1153
+	JGT         done1165
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -14257,10 +14497,10 @@ done1151:
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
 
-done1153:
+done1165:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1155
+	JGT         done1167
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -14272,11 +14512,11 @@ done1153:
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
 
-done1155:
+done1167:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1156
+	JEQ         skip1168
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1158
+	JNE         other1170
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14293,11 +14533,11 @@ done1155:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1157
+	JMP         done1169
 
-other1158:
+other1170:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1159
+	JNE         other1171
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14314,9 +14554,9 @@ other1158:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1157
+	JMP         done1169
 
-other1159:
+other1171:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -14334,12 +14574,12 @@ other1159:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
 
-done1157:
-skip1156:
+done1169:
+skip1168:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1149
+	JNZ  loop1161
 	VZEROUPPER
 	RET
 
@@ -14352,7 +14592,7 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1160:
+loop1172:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14411,10 +14651,10 @@ loop1160:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1161:
+block1173:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1162
+	JGT         done1174
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14456,12 +14696,12 @@ block1161:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1161
+	JMP         block1173
 
-done1162:
+done1174:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1164
+	JGT         done1176
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14484,10 +14724,10 @@ done1162:
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
 
-done1164:
+done1176:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1166
+	JGT         done1178
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14500,11 +14740,11 @@ done1164:
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
 
-done1166:
+done1178:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1167
+	JEQ         skip1179
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1169
+	JNE         other1181
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14523,11 +14763,11 @@ done1166:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1168
+	JMP         done1180
 
-other1169:
+other1181:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1170
+	JNE         other1182
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14546,9 +14786,9 @@ other1169:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1168
+	JMP         done1180
 
-other1170:
+other1182:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -14568,12 +14808,12 @@ other1170:
 	VFMADD231PD Y12, Y11, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
 
-done1168:
-skip1167:
+done1180:
+skip1179:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1160
+	JNZ  loop1172
 	VZEROUPPER
 	RET
 
@@ -14593,7 +14833,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1171:
+loop1183:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -14612,7 +14852,7 @@ loop1171:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop1171
+	JNZ          loop1183
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -14638,7 +14878,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1172:
+loop1184:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -14665,7 +14905,7 @@ loop1172:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1172
+	JNZ         loop1184
 	VZEROUPPER
 	RET
 
@@ -14679,7 +14919,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1173:
+loop1185:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -14702,7 +14942,7 @@ loop1173:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1173
+	JNZ        loop1185
 	VZEROUPPER
 	RET
 
@@ -14718,7 +14958,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1174:
+loop1186:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -14738,7 +14978,7 @@ loop1174:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1174
+	JNZ         loop1186
 	VZEROUPPER
 	RET
 
@@ -14752,7 +14992,7 @@ TEXT ·avx2Winners(SB), NOSPLIT, $0-8
 	MOVQ         winnersArgs_windows+0(AX), DX
 	MOVQ         winnersArgs_windows+8(AX), BX
 
-loop1175:
+loop1187:
 	MOVQ         winnersArgs_keys+0(AX), SI
 	ADDQ         window_corner+0(DX), SI
 	VBROADCASTSD window_corner+0(DX), Y5
@@ -14760,12 +15000,12 @@ loop1175:
 	VMOVUPD      (SI), Y0
 	MOVQ         window_rows+0(DX), DI
 
-loop1176:
+loop1188:
 	MOVQ    SI, R8
 	VMOVUPD Y5, Y6
 	MOVQ    window_cols+0(DX), R9
 
-loop1177:
+loop1189:
 	VMOVUPD   (R8), Y2
 	VCMPPD    $0x11, Y2, Y0, Y3
 	VCMPPD    $0x03, Y2, Y2, Y4
@@ -14775,16 +15015,16 @@ loop1177:
 	VPADDQ    Y8, Y6, Y6
 	ADDQ      winnersArgs_colStep+0(AX), R8
 	DECQ      R9
-	JNZ       loop1177
+	JNZ       loop1189
 	VPADDQ    Y7, Y5, Y5
 	ADDQ      winnersArgs_rowStep+0(AX), SI
 	DECQ      DI
-	JNZ       loop1176
+	JNZ       loop1188
 	VMOVUPD   Y1, (CX)
 	ADDQ      $0x20, CX
 	LEAQ      window__size+0(DX), DX
 	DECQ      BX
-	JNZ       loop1175
+	JNZ       loop1187
 	VZEROUPPER
 	RET
 
@@ -14800,14 +15040,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1178:
+loop1190:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1179:
+windows1191:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14844,12 +15084,12 @@ windows1179:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1179
+	JLT       windows1191
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1178
+	JNZ       loop1190
 	VZEROUPPER
 	RET
 
@@ -14865,14 +15105,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1180:
+loop1192:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1181:
+windows1193:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14911,12 +15151,12 @@ windows1181:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1181
+	JLT       windows1193
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1180
+	JNZ       loop1192
 	VZEROUPPER
 	RET
 
@@ -14930,7 +15170,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1182:
+loop1194:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14938,40 +15178,40 @@ loop1182:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1182
+	JNZ        loop1194
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1183:
+loop1195:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1184:
+move1196:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1185
+	JGT     done1197
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1184
+	JMP     move1196
 
-done1185:
-move1186:
+done1197:
+move1198:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1187
+	JGT    done1199
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1186
+	JMP    move1198
 
-done1187:
+done1199:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1183
+	JNZ  loop1195
 	VZEROUPPER
 	RET
 
@@ -14985,7 +15225,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1188:
+loop1200:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14993,44 +15233,44 @@ loop1188:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1188
+	JNZ        loop1200
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1189:
+loop1201:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1190:
+move1202:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1191
+	JGT     done1203
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1190
+	JMP     move1202
 
-done1191:
-move1192:
+done1203:
+move1204:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1193
+	JGT    done1205
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1192
+	JMP    move1204
 
-done1193:
+done1205:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1189
+	JNZ  loop1201
 	VZEROUPPER
 	RET
 
@@ -15047,7 +15287,7 @@ TEXT ·avx2SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1194:
+loop1206:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -15073,7 +15313,7 @@ loop1194:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1194
+	JNZ         loop1206
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -15094,7 +15334,7 @@ TEXT ·avx2SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1195:
+loop1207:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -15124,7 +15364,7 @@ loop1195:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1195
+	JNZ         loop1207
 	VZEROUPPER
 	RET
 
@@ -15140,7 +15380,7 @@ TEXT ·avx2SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), R8
 
-loop1196:
+loop1208:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15157,7 +15397,7 @@ loop1196:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Y0, Y2
 	DECQ         R8
-	JNZ          loop1196
+	JNZ          loop1208
 	VMOVUPD      Y2, (AX)
 	VZEROUPPER
 	RET
@@ -15175,7 +15415,7 @@ TEXT ·avx2SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), R8
 
-loop1197:
+loop1209:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15193,7 +15433,7 @@ loop1197:
 	VFMADD231PD  (R9), Y0, Y2
 	VFMADD231PD  32(R9), Y0, Y3
 	DECQ         R8
-	JNZ          loop1197
+	JNZ          loop1209
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VZEROUPPER
@@ -15213,7 +15453,7 @@ TEXT ·avx2SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), R8
 
-loop1198:
+loop1210:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15233,7 +15473,7 @@ loop1198:
 	VFMADD231PD  32(R9), Y0, Y3
 	VFMADD231PD  64(R9), Y0, Y4
 	DECQ         R8
-	JNZ          loop1198
+	JNZ          loop1210
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15255,7 +15495,7 @@ TEXT ·avx2SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), R8
 
-loop1199:
+loop1211:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15276,7 +15516,7 @@ loop1199:
 	VFMADD231PD  64(R9), Y0, Y4
 	VFMADD231PD  96(R9), Y0, Y5
 	DECQ         R8
-	JNZ          loop1199
+	JNZ          loop1211
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15300,7 +15540,7 @@ TEXT ·avx2SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), R8
 
-loop1200:
+loop1212:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15323,7 +15563,7 @@ loop1200:
 	VFMADD231PD  96(R9), Y0, Y5
 	VFMADD231PD  128(R9), Y0, Y6
 	DECQ         R8
-	JNZ          loop1200
+	JNZ          loop1212
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15349,7 +15589,7 @@ TEXT ·avx2SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), R8
 
-loop1201:
+loop1213:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15373,7 +15613,7 @@ loop1201:
 	VFMADD231PD  128(R9), Y0, Y6
 	VFMADD231PD  160(R9), Y0, Y7
 	DECQ         R8
-	JNZ          loop1201
+	JNZ          loop1213
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15395,7 +15635,7 @@ TEXT ·avx2SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1202:
+loop1214:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15412,7 +15652,7 @@ loop1202:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Y1, Y0, Y2
 	DECQ         R8
-	JNZ          loop1202
+	JNZ          loop1214
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -15430,7 +15670,7 @@ TEXT ·avx2SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1203:
+loop1215:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15450,7 +15690,7 @@ loop1203:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Y1, Y0, Y3
 	DECQ         R8
-	JNZ          loop1203
+	JNZ          loop1215
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -15470,7 +15710,7 @@ TEXT ·avx2SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1204:
+loop1216:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15492,7 +15732,7 @@ loop1204:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Y1, Y0, Y4
 	DECQ         R8
-	JNZ          loop1204
+	JNZ          loop1216
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15514,7 +15754,7 @@ TEXT ·avx2SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1205:
+loop1217:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15538,7 +15778,7 @@ loop1205:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Y1, Y0, Y5
 	DECQ         R8
-	JNZ          loop1205
+	JNZ          loop1217
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15562,7 +15802,7 @@ TEXT ·avx2SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1206:
+loop1218:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15588,7 +15828,7 @@ loop1206:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Y1, Y0, Y6
 	DECQ         R8
-	JNZ          loop1206
+	JNZ          loop1218
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15614,7 +15854,7 @@ TEXT ·avx2SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1207:
+loop1219:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15642,7 +15882,7 @@ loop1207:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Y1, Y0, Y7
 	DECQ         R8
-	JNZ          loop1207
+	JNZ          loop1219
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15664,7 +15904,7 @@ TEXT ·avx2SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), AX
 
-loop1208:
+loop1220:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15683,7 +15923,7 @@ loop1208:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVUPD      Y1, (R8)
 	DECQ         AX
-	JNZ          loop1208
+	JNZ          loop1220
 	VZEROUPPER
 	RET
 
@@ -15700,7 +15940,7 @@ TEXT ·avx2SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), AX
 
-loop1209:
+loop1221:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15722,7 +15962,7 @@ loop1209:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVUPD      Y1, 32(R8)
 	DECQ         AX
-	JNZ          loop1209
+	JNZ          loop1221
 	VZEROUPPER
 	RET
 
@@ -15740,7 +15980,7 @@ TEXT ·avx2SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), AX
 
-loop1210:
+loop1222:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15766,7 +16006,7 @@ loop1210:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVUPD      Y1, 64(R8)
 	DECQ         AX
-	JNZ          loop1210
+	JNZ          loop1222
 	VZEROUPPER
 	RET
 
@@ -15785,7 +16025,7 @@ TEXT ·avx2SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), AX
 
-loop1211:
+loop1223:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15814,7 +16054,7 @@ loop1211:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVUPD      Y1, 96(R8)
 	DECQ         AX
-	JNZ          loop1211
+	JNZ          loop1223
 	VZEROUPPER
 	RET
 
@@ -15834,7 +16074,7 @@ TEXT ·avx2SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), AX
 
-loop1212:
+loop1224:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15867,7 +16107,7 @@ loop1212:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVUPD      Y1, 128(R8)
 	DECQ         AX
-	JNZ          loop1212
+	JNZ          loop1224
 	VZEROUPPER
 	RET
 
@@ -15888,7 +16128,7 @@ TEXT ·avx2SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), AX
 
-loop1213:
+loop1225:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15924,7 +16164,7 @@ loop1213:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVUPD      Y1, 160(R8)
 	DECQ         AX
-	JNZ          loop1213
+	JNZ          loop1225
 	VZEROUPPER
 	RET
 
@@ -15940,7 +16180,7 @@ TEXT ·avx2SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1214:
+loop1226:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15958,7 +16198,7 @@ loop1214:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1214
+	JNZ          loop1226
 	VZEROUPPER
 	RET
 
@@ -15975,7 +16215,7 @@ TEXT ·avx2SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1215:
+loop1227:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15997,7 +16237,7 @@ loop1215:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1215
+	JNZ          loop1227
 	VZEROUPPER
 	RET
 
@@ -16015,7 +16255,7 @@ TEXT ·avx2SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1216:
+loop1228:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16040,7 +16280,7 @@ loop1216:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1216
+	JNZ          loop1228
 	VZEROUPPER
 	RET
 
@@ -16059,7 +16299,7 @@ TEXT ·avx2SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1217:
+loop1229:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16087,7 +16327,7 @@ loop1217:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1217
+	JNZ          loop1229
 	VZEROUPPER
 	RET
 
@@ -16107,7 +16347,7 @@ TEXT ·avx2SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1218:
+loop1230:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16138,7 +16378,7 @@ loop1218:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1218
+	JNZ          loop1230
 	VZEROUPPER
 	RET
 
@@ -16159,7 +16399,7 @@ TEXT ·avx2SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1219:
+loop1231:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16193,7 +16433,7 @@ loop1219:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1219
+	JNZ          loop1231
 	VZEROUPPER
 	RET
 
@@ -16204,17 +16444,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1220:
+loop1232:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1221
+	JEQ    skip1233
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1222
+	JEQ    skip1234
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1223:
+loop1235:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16222,17 +16462,17 @@ loop1223:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1223
+	JNZ         loop1235
 
-skip1222:
+skip1234:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1224
+	JEQ  skip1236
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1226
+	JNE  other1238
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1227:
+loop1239:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16240,16 +16480,16 @@ loop1227:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1227
-	JMP         done1225
+	JNZ         loop1239
+	JMP         done1237
 
-other1226:
+other1238:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1228
+	JNE  other1240
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1229:
+loop1241:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16257,15 +16497,15 @@ loop1229:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1229
-	JMP         done1225
+	JNZ         loop1241
+	JMP         done1237
 
-other1228:
+other1240:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1230:
+loop1242:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16273,27 +16513,27 @@ loop1230:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1230
+	JNZ         loop1242
 
-done1225:
-skip1224:
+done1237:
+skip1236:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done1231
+	JMP          done1243
 
-skip1221:
+skip1233:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1232
+	JEQ  skip1244
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1233
+	JEQ  skip1245
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1235
+	JNE  other1247
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1236:
+loop1248:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16307,17 +16547,17 @@ loop1236:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1236
+	JNZ          loop1248
 	VMOVSD       X6, (DX)
-	JMP          done1234
+	JMP          done1246
 
-other1235:
+other1247:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1237
+	JNE  other1249
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1238:
+loop1250:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16331,16 +16571,16 @@ loop1238:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1238
+	JNZ          loop1250
 	VMOVUPD      X6, (DX)
-	JMP          done1234
+	JMP          done1246
 
-other1237:
+other1249:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1239:
+loop1251:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16354,18 +16594,18 @@ loop1239:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1239
+	JNZ          loop1251
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done1234:
-skip1233:
-	JMP done1240
+done1246:
+skip1245:
+	JMP done1252
 
-skip1232:
+skip1244:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1241:
+loop1253:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16379,14 +16619,14 @@ loop1241:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1241
+	JNZ          loop1253
 	VMOVUPD      Y6, (DX)
 
-done1240:
-done1231:
+done1252:
+done1243:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1220
+	JNZ  loop1232
 	VZEROUPPER
 	RET
 
@@ -16399,13 +16639,13 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1242:
+loop1254:
 	XORQ SI, SI
 
-block1243:
+block1255:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1244
+	JGT    done1256
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -16415,7 +16655,7 @@ block1243:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1245:
+loop1257:
 	VMOVUPD (DI)(SI*1), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y5
@@ -16426,18 +16666,18 @@ loop1245:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1245
+	JNZ     loop1257
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1243
+	JMP     block1255
 
-done1244:
+done1256:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1247
+	JGT    done1259
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -16445,96 +16685,96 @@ done1244:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1248:
+loop1260:
 	VMOVUPD (DI)(SI*1), Y2
 	VADDPD  Y2, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y3
 	VADDPD  Y3, Y1, Y1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1248
+	JNZ     loop1260
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1247:
+done1259:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1250
+	JGT    done1262
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1251:
+loop1263:
 	VMOVUPD (DI)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1251
+	JNZ     loop1263
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done1250:
+done1262:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1252
+	JEQ    skip1264
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1254
+	JNE    other1266
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1255:
+loop1267:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Y1, Y0, Y0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1255
+	JNZ    loop1267
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1253
+	JMP    done1265
 
-other1254:
+other1266:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1256
+	JNE    other1268
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1257:
+loop1269:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1257
+	JNZ     loop1269
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1253
+	JMP     done1265
 
-other1256:
+other1268:
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1258:
+loop1270:
 	VMASKMOVPD (DI)(SI*1), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1258
+	JNZ        loop1270
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1253:
-skip1252:
+done1265:
+skip1264:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1242
+	JNZ  loop1254
 	VZEROUPPER
 	RET
 
@@ -16547,13 +16787,13 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1259:
+loop1271:
 	XORQ SI, SI
 
-block1260:
+block1272:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1261
+	JGT     done1273
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16567,7 +16807,7 @@ block1260:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1262:
+loop1274:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16586,7 +16826,7 @@ loop1262:
 	VBLENDVPD Y14, Y8, Y7, Y7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1262
+	JNZ       loop1274
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VADDPD    Y6, Y2, Y2
@@ -16596,12 +16836,12 @@ loop1262:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1260
+	JMP       block1272
 
-done1261:
+done1273:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1264
+	JGT     done1276
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16611,7 +16851,7 @@ done1261:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1265:
+loop1277:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16622,17 +16862,17 @@ loop1265:
 	VBLENDVPD Y14, Y8, Y5, Y5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1265
+	JNZ       loop1277
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done1264:
+done1276:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1267
+	JGT     done1279
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16640,23 +16880,23 @@ done1264:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1268:
+loop1280:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1268
+	JNZ       loop1280
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done1267:
+done1279:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1269
+	JEQ     skip1281
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1271
+	JNE     other1283
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16664,21 +16904,21 @@ done1267:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1272:
+loop1284:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1272
+	JNZ       loop1284
 	VADDPD    Y4, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1270
+	JMP       done1282
 
-other1271:
+other1283:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1273
+	JNE     other1285
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16686,19 +16926,19 @@ other1271:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1274:
+loop1286:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1274
+	JNZ       loop1286
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1270
+	JMP       done1282
 
-other1273:
+other1285:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16706,23 +16946,23 @@ other1273:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1275:
+loop1287:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1275
+	JNZ        loop1287
 	VADDPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1270:
-skip1269:
+done1282:
+skip1281:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1259
+	JNZ  loop1271
 	VZEROUPPER
 	RET
 
@@ -16735,13 +16975,13 @@ TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1276:
+loop1288:
 	XORQ SI, SI
 
-block1277:
+block1289:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1278
+	JGT     done1290
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16749,14 +16989,14 @@ block1277:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1279:
+loop1291:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1279
+	JNZ       loop1291
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16770,7 +17010,7 @@ loop1279:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1280:
+loop1292:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16811,20 +17051,20 @@ loop1280:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1281
+	JEQ          skip1293
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1281:
+skip1293:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1280
+	JNZ     loop1292
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1282
+	JEQ     skip1294
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16835,16 +17075,16 @@ skip1281:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1283:
+loop1295:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1283
+	JNZ     loop1295
 
-skip1282:
+skip1294:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16899,13 +17139,13 @@ skip1282:
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block1277
+	JMP          block1289
 
-done1278:
+done1290:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1284
+	JEQ     skip1296
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1286
+	JNE     other1298
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16913,14 +17153,14 @@ done1278:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1287:
+loop1299:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1287
+	JNZ       loop1299
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16934,7 +17174,7 @@ loop1287:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1288:
+loop1300:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16975,20 +17215,20 @@ loop1288:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1289
+	JEQ          skip1301
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1289:
+skip1301:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1288
+	JNZ     loop1300
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1290
+	JEQ     skip1302
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16999,16 +17239,16 @@ skip1289:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1291:
+loop1303:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1291
+	JNZ    loop1303
 
-skip1290:
+skip1302:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17062,11 +17302,11 @@ skip1290:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1285
+	JMP          done1297
 
-other1286:
+other1298:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1292
+	JNE     other1304
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17074,14 +17314,14 @@ other1286:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1293:
+loop1305:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1293
+	JNZ       loop1305
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17095,7 +17335,7 @@ loop1293:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1294:
+loop1306:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17136,20 +17376,20 @@ loop1294:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1295
+	JEQ          skip1307
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1295:
+skip1307:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1294
+	JNZ     loop1306
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1296
+	JEQ     skip1308
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17160,16 +17400,16 @@ skip1295:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1297:
+loop1309:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1297
+	JNZ     loop1309
 
-skip1296:
+skip1308:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17223,9 +17463,9 @@ skip1296:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1285
+	JMP          done1297
 
-other1292:
+other1304:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17233,14 +17473,14 @@ other1292:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1298:
+loop1310:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1298
+	JNZ        loop1310
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -17254,7 +17494,7 @@ loop1298:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1299:
+loop1311:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17295,20 +17535,20 @@ loop1299:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1300
+	JEQ          skip1312
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1300:
+skip1312:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1299
+	JNZ     loop1311
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1301
+	JEQ     skip1313
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17319,16 +17559,16 @@ skip1300:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1302:
+loop1314:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1302
+	JNZ        loop1314
 
-skip1301:
+skip1313:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17383,12 +17623,12 @@ skip1301:
 	VADDPD       Y10, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done1285:
-skip1284:
+done1297:
+skip1296:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1276
+	JNZ  loop1288
 	VZEROUPPER
 	RET
 
@@ -17401,13 +17641,13 @@ TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1303:
+loop1315:
 	XORQ SI, SI
 
-block1304:
+block1316:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1305
+	JGT     done1317
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17415,14 +17655,14 @@ block1304:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1306:
+loop1318:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1306
+	JNZ       loop1318
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17436,7 +17676,7 @@ loop1306:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1307:
+loop1319:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17477,20 +17717,20 @@ loop1307:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1308
+	JEQ          skip1320
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1308:
+skip1320:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1307
+	JNZ     loop1319
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1309
+	JEQ     skip1321
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17501,16 +17741,16 @@ skip1308:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1310:
+loop1322:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1310
+	JNZ     loop1322
 
-skip1309:
+skip1321:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17568,7 +17808,7 @@ skip1309:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1311:
+loop1323:
 	VMOVUPD (DI)(SI*1), Y0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -17576,20 +17816,20 @@ loop1311:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1311
+	JNZ     loop1323
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1304
+	JMP     block1316
 
-done1305:
+done1317:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1312
+	JEQ     skip1324
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1314
+	JNE     other1326
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17597,14 +17837,14 @@ done1305:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1315:
+loop1327:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1315
+	JNZ       loop1327
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17618,7 +17858,7 @@ loop1315:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1316:
+loop1328:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17659,20 +17899,20 @@ loop1316:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1317
+	JEQ          skip1329
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1317:
+skip1329:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1316
+	JNZ     loop1328
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1318
+	JEQ     skip1330
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17683,16 +17923,16 @@ skip1317:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1319:
+loop1331:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1319
+	JNZ    loop1331
 
-skip1318:
+skip1330:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17750,7 +17990,7 @@ skip1318:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1320:
+loop1332:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Y10, Y0, Y0
 	VSUBPD Y9, Y0, Y0
@@ -17758,17 +17998,17 @@ loop1320:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1320
+	JNZ    loop1332
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1313
+	JMP    done1325
 
-other1314:
+other1326:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1321
+	JNE     other1333
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17776,14 +18016,14 @@ other1314:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1322:
+loop1334:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1322
+	JNZ       loop1334
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17797,7 +18037,7 @@ loop1322:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1323:
+loop1335:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17838,20 +18078,20 @@ loop1323:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1324
+	JEQ          skip1336
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1324:
+skip1336:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1323
+	JNZ     loop1335
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1325
+	JEQ     skip1337
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17862,16 +18102,16 @@ skip1324:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1326:
+loop1338:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1326
+	JNZ     loop1338
 
-skip1325:
+skip1337:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17929,7 +18169,7 @@ skip1325:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1327:
+loop1339:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -17937,15 +18177,15 @@ loop1327:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1327
+	JNZ     loop1339
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1313
+	JMP     done1325
 
-other1321:
+other1333:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17953,14 +18193,14 @@ other1321:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1328:
+loop1340:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1328
+	JNZ        loop1340
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -17974,7 +18214,7 @@ loop1328:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1329:
+loop1341:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -18015,20 +18255,20 @@ loop1329:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1330
+	JEQ          skip1342
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1330:
+skip1342:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1329
+	JNZ     loop1341
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1331
+	JEQ     skip1343
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18039,16 +18279,16 @@ skip1330:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1332:
+loop1344:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1332
+	JNZ        loop1344
 
-skip1331:
+skip1343:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -18106,7 +18346,7 @@ skip1331:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1333:
+loop1345:
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VSUBPD     Y10, Y0, Y0
 	VSUBPD     Y9, Y0, Y0
@@ -18114,19 +18354,19 @@ loop1333:
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1333
+	JNZ        loop1345
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1313:
-skip1312:
+done1325:
+skip1324:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1303
+	JNZ  loop1315
 	VZEROUPPER
 	RET
 
@@ -18139,13 +18379,13 @@ TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1334:
+loop1346:
 	XORQ SI, SI
 
-block1335:
+block1347:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1336
+	JGT     done1348
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18153,14 +18393,14 @@ block1335:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1337:
+loop1349:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1337
+	JNZ       loop1349
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18172,7 +18412,7 @@ loop1337:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1338:
+loop1350:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18214,7 +18454,7 @@ loop1338:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1338
+	JNZ          loop1350
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18225,27 +18465,27 @@ loop1338:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1339:
+loop1351:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1339
+	JNZ     loop1351
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1335
+	JMP     block1347
 
-done1336:
+done1348:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1340
+	JEQ     skip1352
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1342
+	JNE     other1354
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18253,14 +18493,14 @@ done1336:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1343:
+loop1355:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1343
+	JNZ       loop1355
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18272,7 +18512,7 @@ loop1343:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1344:
+loop1356:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18314,7 +18554,7 @@ loop1344:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1344
+	JNZ          loop1356
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18325,24 +18565,24 @@ loop1344:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1345:
+loop1357:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1345
+	JNZ    loop1357
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1341
+	JMP    done1353
 
-other1342:
+other1354:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1346
+	JNE     other1358
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18350,14 +18590,14 @@ other1342:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1347:
+loop1359:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1347
+	JNZ       loop1359
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18369,7 +18609,7 @@ loop1347:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1348:
+loop1360:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18411,7 +18651,7 @@ loop1348:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1348
+	JNZ          loop1360
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18422,22 +18662,22 @@ loop1348:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1349:
+loop1361:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1349
+	JNZ     loop1361
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1341
+	JMP     done1353
 
-other1346:
+other1358:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18445,14 +18685,14 @@ other1346:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1350:
+loop1362:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1350
+	JNZ        loop1362
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -18464,7 +18704,7 @@ loop1350:
 	ADDQ       grid_out+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1351:
+loop1363:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18506,7 +18746,7 @@ loop1351:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1351
+	JNZ          loop1363
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18517,26 +18757,26 @@ loop1351:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1352:
+loop1364:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1352
+	JNZ        loop1364
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1341:
-skip1340:
+done1353:
+skip1352:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1334
+	JNZ  loop1346
 	VZEROUPPER
 	RET
 
@@ -18549,137 +18789,137 @@ TEXT ·avx2Move(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1353:
+loop1365:
 	XORQ SI, SI
 
-block1354:
+block1366:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1355
+	JGT     done1367
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1356
+	JEQ     skip1368
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done1357
+	JMP     done1369
 
-skip1356:
+skip1368:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done1357:
+done1369:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1354
+	JMP     block1366
 
-done1355:
+done1367:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1359
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1360
-	VMOVUPD (DI)(SI*1), Y0
-	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done1361
-
-skip1360:
-	VBROADCASTSD (DI), Y0
-	VBROADCASTSD (DI), Y1
-
-done1361:
-	VMOVUPD Y0, (CX)(SI*1)
-	VMOVUPD Y1, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-
-done1359:
-	LEAQ    32(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1363
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1364
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done1365
-
-skip1364:
-	VBROADCASTSD (DI), Y0
-
-done1365:
-	VMOVUPD Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-
-done1363:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1366
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1368
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1369
-	VMOVSD (DI)(SI*1), X0
-	JMP    done1370
-
-skip1369:
-	VBROADCASTSD (DI), Y0
-
-done1370:
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done1367
-
-other1368:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1371
+	JGT     done1371
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip1372
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
 	JMP     done1373
 
 skip1372:
 	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
 
 done1373:
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1367
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
 
-other1371:
+done1371:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1375
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1376
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done1377
+
+skip1376:
+	VBROADCASTSD (DI), Y0
+
+done1377:
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+
+done1375:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip1378
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other1380
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip1381
+	VMOVSD (DI)(SI*1), X0
+	JMP    done1382
+
+skip1381:
+	VBROADCASTSD (DI), Y0
+
+done1382:
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1379
+
+other1380:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1383
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1384
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done1385
+
+skip1384:
+	VBROADCASTSD (DI), Y0
+
+done1385:
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1379
+
+other1383:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip1374
+	JEQ        skip1386
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done1375
+	JMP        done1387
 
-skip1374:
+skip1386:
 	VBROADCASTSD (DI), Y0
 
-done1375:
+done1387:
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1367:
-skip1366:
+done1379:
+skip1378:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1353
+	JNZ  loop1365
 	VZEROUPPER
 	RET

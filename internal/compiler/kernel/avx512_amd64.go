@@ -60,6 +60,7 @@ func avx512() *ISA {
 			{4, 4, false}: avx512Dots4x4,
 			{4, 5, false}: avx512Dots4x5,
 		},
+		rowDots: avx512RowDots,
 		maps: map[prim.Kind]func(*mapArgs){
 			prim.Abs:      avx512Abs,
 			prim.Sign:     avx512Sign,
@@ -295,6 +296,9 @@ func avx512Dots4x4(args *dotsArgs)
 
 //go:noescape
 func avx512Dots4x5(args *dotsArgs)
+
+//go:noescape
+func avx512RowDots(args *dotsArgs)
 
 //go:noescape
 func avx512Abs(args *mapArgs)

@@ -5869,6 +5869,103 @@ skip276:
 	VZEROUPPER
 	RET
 
+// func avx512RowDots(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512RowDots(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ dotsArgs_out+0(AX), CX
+	MOVQ dotsArgs_a+0(AX), DX
+	MOVQ dotsArgs_b+0(AX), BX
+	MOVQ dotsArgs_tiles+0(AX), SI
+
+loop277:
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   dotsArgs_aStride+0(AX), R9
+	LEAQ   (R9)(R9*2), R10
+	MOVQ   dotsArgs_bStride+0(AX), R11
+	LEAQ   (R11)(R11*2), R12
+	CMPQ   dotsArgs_vectors+0(AX), $0x00
+	JEQ    skip278
+	MOVQ   dotsArgs_vectors+0(AX), R13
+
+loop279:
+	VMOVUPD     (DI), Z0
+	VMOVUPD     (DI)(R9*1), Z1
+	VMOVUPD     (DI)(R9*2), Z2
+	VMOVUPD     (DI)(R10*1), Z3
+	VMOVUPD     (R8), Z4
+	VFMADD231PD Z0, Z4, Z6
+	VMOVUPD     (R8)(R11*1), Z4
+	VFMADD231PD Z1, Z4, Z7
+	VMOVUPD     (R8)(R11*2), Z4
+	VFMADD231PD Z2, Z4, Z8
+	VMOVUPD     (R8)(R12*1), Z4
+	VFMADD231PD Z3, Z4, Z9
+	ADDQ        $0x40, DI
+	ADDQ        $0x40, R8
+	DECQ        R13
+	JNZ         loop279
+
+skip278:
+	CMPQ        dotsArgs_mask+0(AX), $0x00
+	JEQ         skip280
+	KMOVB       dotsArgs_mask+0(AX), K1
+	VMOVUPD.Z   (DI), K1, Z0
+	VMOVUPD.Z   (DI)(R9*1), K1, Z1
+	VMOVUPD.Z   (DI)(R9*2), K1, Z2
+	VMOVUPD.Z   (DI)(R10*1), K1, Z3
+	VMOVUPD.Z   (R8), K1, Z4
+	VFMADD231PD Z0, Z4, Z6
+	VMOVUPD.Z   (R8)(R11*1), K1, Z4
+	VFMADD231PD Z1, Z4, Z7
+	VMOVUPD.Z   (R8)(R11*2), K1, Z4
+	VFMADD231PD Z2, Z4, Z8
+	VMOVUPD.Z   (R8)(R12*1), K1, Z4
+	VFMADD231PD Z3, Z4, Z9
+
+skip280:
+	MOVQ          CX, DI
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y6, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DI)
+	ADDQ          dotsArgs_outStride+0(AX), DI
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VADDPD        Y7, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DI)
+	ADDQ          dotsArgs_outStride+0(AX), DI
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VADDPD        Y8, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DI)
+	ADDQ          dotsArgs_outStride+0(AX), DI
+	VEXTRACTF64X4 $0x01, Z9, Y0
+	VADDPD        Y9, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DI)
+	ADDQ          dotsArgs_outStride+0(AX), DI
+	ADDQ          dotsArgs_outStep+0(AX), CX
+	ADDQ          dotsArgs_aStep+0(AX), DX
+	ADDQ          dotsArgs_bStep+0(AX), BX
+	DECQ          SI
+	JNZ           loop277
+	VZEROUPPER
+	RET
+
 // func avx512Abs(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512Abs(SB), NOSPLIT, $0-8
@@ -5878,44 +5975,11 @@ TEXT ·avx512Abs(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop277:
+loop281:
 	XORQ SI, SI
 
-block278:
+block282:
 	LEAQ    256(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done279
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip280
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	VMOVUPD 128(DI)(SI*1), Z2
-	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done281
-
-skip280:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD (DI), Z2
-	VBROADCASTSD (DI), Z3
-
-done281:
-	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
-	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
-	VANDPD  bits7fffffffffffffff<>+0(SB), Z2, Z2
-	VANDPD  bits7fffffffffffffff<>+0(SB), Z3, Z3
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	VMOVUPD Z2, 128(CX)(SI*1)
-	VMOVUPD Z3, 192(CX)(SI*1)
-	ADDQ    $0x00000100, SI
-	JMP     block278
-
-done279:
-	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done283
 	MOVQ    mapArgs_a+8(AX), DI
@@ -5925,21 +5989,30 @@ done279:
 	JEQ     skip284
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
 	JMP     done285
 
 skip284:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
 done285:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z2, Z2
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z3, Z3
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block282
 
 done283:
-	LEAQ    64(SI), DI
+	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done287
 	MOVQ    mapArgs_a+8(AX), DI
@@ -5948,78 +6021,102 @@ done283:
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip288
 	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
 	JMP     done289
 
 skip288:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
 
 done289:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
 
 done287:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip290
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other292
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip293
-	VMOVSD (DI)(SI*1), X0
-	JMP    done294
-
-skip293:
-	VBROADCASTSD (DI), Z0
-
-done294:
-	VANDPD bits7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done291
-
-other292:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other295
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done291
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip296
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done297
+	JEQ     skip292
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done293
 
-skip296:
+skip292:
 	VBROADCASTSD (DI), Z0
 
-done297:
+done293:
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+
+done291:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip294
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other296
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip297
+	VMOVSD (DI)(SI*1), X0
+	JMP    done298
+
+skip297:
+	VBROADCASTSD (DI), Z0
+
+done298:
+	VANDPD bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done295
+
+other296:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other299
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip300
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done301
+
+skip300:
+	VBROADCASTSD (DI), Z0
+
+done301:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done291
+	JMP     done295
 
-other295:
+other299:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip298
+	JEQ       skip302
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done299
+	JMP       done303
 
-skip298:
+skip302:
 	VBROADCASTSD (DI), Z0
 
-done299:
+done303:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done291:
-skip290:
+done295:
+skip294:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop277
+	JNZ  loop281
 	VZEROUPPER
 	RET
 
@@ -6042,31 +6139,31 @@ TEXT ·avx512Sign(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop300:
+loop304:
 	XORQ SI, SI
 
-block301:
+block305:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done302
+	JGT     done306
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip303
+	JEQ     skip307
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done304
+	JMP     done308
 
-skip303:
+skip307:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done304:
+done308:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
@@ -6092,26 +6189,26 @@ done304:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block301
+	JMP       block305
 
-done302:
+done306:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done306
+	JGT     done310
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip307
+	JEQ     skip311
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done308
+	JMP     done312
 
-skip307:
+skip311:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done308:
+done312:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
@@ -6126,22 +6223,22 @@ done308:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done306:
+done310:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done310
+	JGT     done314
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip311
+	JEQ     skip315
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done312
+	JMP     done316
 
-skip311:
+skip315:
 	VBROADCASTSD (DI), Z0
 
-done312:
+done316:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
@@ -6150,67 +6247,67 @@ done312:
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done310:
+done314:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip313
+	JEQ    skip317
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other315
+	JNE    other319
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip316
+	JEQ    skip320
 	VMOVSD (DI)(SI*1), X0
-	JMP    done317
+	JMP    done321
 
-skip316:
+skip320:
 	VBROADCASTSD (DI), Z0
 
-done317:
+done321:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
 	VCMPPD    $0x11, Z8, Z0, K2
 	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done314
+	JMP       done318
 
-other315:
+other319:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other318
+	JNE     other322
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip319
+	JEQ     skip323
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done320
+	JMP     done324
 
-skip319:
+skip323:
 	VBROADCASTSD (DI), Z0
 
-done320:
+done324:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
 	VCMPPD    $0x11, Z8, Z0, K2
 	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done314
+	JMP       done318
 
-other318:
+other322:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip321
+	JEQ       skip325
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done322
+	JMP       done326
 
-skip321:
+skip325:
 	VBROADCASTSD (DI), Z0
 
-done322:
+done326:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
@@ -6218,12 +6315,12 @@ done322:
 	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done314:
-skip313:
+done318:
+skip317:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop300
+	JNZ  loop304
 	VZEROUPPER
 	RET
 
@@ -6256,44 +6353,11 @@ TEXT ·avx512Sqrt(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop323:
+loop327:
 	XORQ SI, SI
 
-block324:
+block328:
 	LEAQ    256(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done325
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip326
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	VMOVUPD 128(DI)(SI*1), Z2
-	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done327
-
-skip326:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD (DI), Z2
-	VBROADCASTSD (DI), Z3
-
-done327:
-	VSQRTPD Z0, Z0
-	VSQRTPD Z1, Z1
-	VSQRTPD Z2, Z2
-	VSQRTPD Z3, Z3
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	VMOVUPD Z2, 128(CX)(SI*1)
-	VMOVUPD Z3, 192(CX)(SI*1)
-	ADDQ    $0x00000100, SI
-	JMP     block324
-
-done325:
-	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done329
 	MOVQ    mapArgs_a+8(AX), DI
@@ -6303,21 +6367,30 @@ done325:
 	JEQ     skip330
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
 	JMP     done331
 
 skip330:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
 done331:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block328
 
 done329:
-	LEAQ    64(SI), DI
+	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done333
 	MOVQ    mapArgs_a+8(AX), DI
@@ -6326,78 +6399,102 @@ done329:
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip334
 	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
 	JMP     done335
 
 skip334:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
 
 done335:
 	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
 
 done333:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip336
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other338
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip339
-	VMOVSD (DI)(SI*1), X0
-	JMP    done340
-
-skip339:
-	VBROADCASTSD (DI), Z0
-
-done340:
-	VSQRTPD Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done337
-
-other338:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other341
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done337
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip342
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done343
+	JEQ     skip338
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done339
 
-skip342:
+skip338:
 	VBROADCASTSD (DI), Z0
 
-done343:
+done339:
+	VSQRTPD Z0, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+
+done337:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip340
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other342
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip343
+	VMOVSD (DI)(SI*1), X0
+	JMP    done344
+
+skip343:
+	VBROADCASTSD (DI), Z0
+
+done344:
+	VSQRTPD Z0, Z0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done341
+
+other342:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other345
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip346
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done347
+
+skip346:
+	VBROADCASTSD (DI), Z0
+
+done347:
 	VSQRTPD Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done337
+	JMP     done341
 
-other341:
+other345:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip344
+	JEQ       skip348
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done345
+	JMP       done349
 
-skip344:
+skip348:
 	VBROADCASTSD (DI), Z0
 
-done345:
+done349:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done337:
-skip336:
+done341:
+skip340:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop323
+	JNZ  loop327
 	VZEROUPPER
 	RET
 
@@ -6410,44 +6507,11 @@ TEXT ·avx512NormRoot(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop346:
+loop350:
 	XORQ SI, SI
 
-block347:
+block351:
 	LEAQ    256(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done348
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip349
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	VMOVUPD 128(DI)(SI*1), Z2
-	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done350
-
-skip349:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD (DI), Z2
-	VBROADCASTSD (DI), Z3
-
-done350:
-	VSQRTPD Z0, Z0
-	VSQRTPD Z1, Z1
-	VSQRTPD Z2, Z2
-	VSQRTPD Z3, Z3
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	VMOVUPD Z2, 128(CX)(SI*1)
-	VMOVUPD Z3, 192(CX)(SI*1)
-	ADDQ    $0x00000100, SI
-	JMP     block347
-
-done348:
-	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done352
 	MOVQ    mapArgs_a+8(AX), DI
@@ -6457,21 +6521,30 @@ done348:
 	JEQ     skip353
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
 	JMP     done354
 
 skip353:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
 done354:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block351
 
 done352:
-	LEAQ    64(SI), DI
+	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done356
 	MOVQ    mapArgs_a+8(AX), DI
@@ -6480,78 +6553,102 @@ done352:
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip357
 	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
 	JMP     done358
 
 skip357:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
 
 done358:
 	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
 
 done356:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip359
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other361
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip362
-	VMOVSD (DI)(SI*1), X0
-	JMP    done363
-
-skip362:
-	VBROADCASTSD (DI), Z0
-
-done363:
-	VSQRTPD Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done360
-
-other361:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other364
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done360
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip365
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done366
+	JEQ     skip361
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done362
 
-skip365:
+skip361:
 	VBROADCASTSD (DI), Z0
 
-done366:
+done362:
+	VSQRTPD Z0, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+
+done360:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip363
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other365
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip366
+	VMOVSD (DI)(SI*1), X0
+	JMP    done367
+
+skip366:
+	VBROADCASTSD (DI), Z0
+
+done367:
+	VSQRTPD Z0, Z0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done364
+
+other365:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other368
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip369
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done370
+
+skip369:
+	VBROADCASTSD (DI), Z0
+
+done370:
 	VSQRTPD Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done360
+	JMP     done364
 
-other364:
+other368:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip367
+	JEQ       skip371
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done368
+	JMP       done372
 
-skip367:
+skip371:
 	VBROADCASTSD (DI), Z0
 
-done368:
+done372:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done360:
-skip359:
+done364:
+skip363:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop346
+	JNZ  loop350
 	VZEROUPPER
 	RET
 
@@ -6564,31 +6661,31 @@ TEXT ·avx512ReLU(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop369:
+loop373:
 	XORQ SI, SI
 
-block370:
+block374:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done371
+	JGT     done375
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip372
+	JEQ     skip376
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done373
+	JMP     done377
 
-skip372:
+skip376:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done373:
+done377:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VXORPD  Z8, Z8, Z8
@@ -6602,36 +6699,10 @@ done373:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block370
-
-done371:
-	LEAQ    128(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done375
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip376
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done377
-
-skip376:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-
-done377:
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z0, Z8, Z0
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z1, Z8, Z1
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
+	JMP     block374
 
 done375:
-	LEAQ    64(SI), DI
+	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done379
 	MOVQ    mapArgs_a+8(AX), DI
@@ -6640,82 +6711,108 @@ done375:
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip380
 	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
 	JMP     done381
 
 skip380:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
 
 done381:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z1, Z8, Z1
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+
+done379:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done383
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip384
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done385
+
+skip384:
+	VBROADCASTSD (DI), Z0
+
+done385:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done379:
+done383:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip382
+	JEQ    skip386
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other384
+	JNE    other388
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip385
+	JEQ    skip389
 	VMOVSD (DI)(SI*1), X0
-	JMP    done386
+	JMP    done390
 
-skip385:
+skip389:
 	VBROADCASTSD (DI), Z0
 
-done386:
+done390:
 	VXORPD Z8, Z8, Z8
 	VMAXPD Z0, Z8, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done383
+	JMP    done387
 
-other384:
+other388:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other387
+	JNE     other391
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip388
+	JEQ     skip392
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done389
+	JMP     done393
 
-skip388:
+skip392:
 	VBROADCASTSD (DI), Z0
 
-done389:
+done393:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done383
+	JMP     done387
 
-other387:
+other391:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip390
+	JEQ       skip394
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done391
+	JMP       done395
 
-skip390:
+skip394:
 	VBROADCASTSD (DI), Z0
 
-done391:
+done395:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done383:
-skip382:
+done387:
+skip386:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop369
+	JNZ  loop373
 	VZEROUPPER
 	RET
 
@@ -6728,25 +6825,25 @@ TEXT ·avx512Exp(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop392:
+loop396:
 	XORQ SI, SI
 
-block393:
+block397:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done394
+	JGT     done398
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip395
+	JEQ     skip399
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done396
+	JMP     done400
 
-skip395:
+skip399:
 	VBROADCASTSD (DI), Z0
 
-done396:
+done400:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6783,25 +6880,25 @@ done396:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block393
+	JMP          block397
 
-done394:
+done398:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip397
+	JEQ    skip401
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other399
+	JNE    other403
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip400
+	JEQ    skip404
 	VMOVSD (DI)(SI*1), X0
-	JMP    done401
+	JMP    done405
 
-skip400:
+skip404:
 	VBROADCASTSD (DI), Z0
 
-done401:
+done405:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6837,23 +6934,23 @@ done401:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done398
+	JMP          done402
 
-other399:
+other403:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other402
+	JNE     other406
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip403
+	JEQ     skip407
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done404
+	JMP     done408
 
-skip403:
+skip407:
 	VBROADCASTSD (DI), Z0
 
-done404:
+done408:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6889,21 +6986,21 @@ done404:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done398
+	JMP          done402
 
-other402:
+other406:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip405
+	JEQ       skip409
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done406
+	JMP       done410
 
-skip405:
+skip409:
 	VBROADCASTSD (DI), Z0
 
-done406:
+done410:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6940,12 +7037,12 @@ done406:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done398:
-skip397:
+done402:
+skip401:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop392
+	JNZ  loop396
 	VZEROUPPER
 	RET
 
@@ -7148,25 +7245,25 @@ TEXT ·avx512Expm1(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop407:
+loop411:
 	XORQ SI, SI
 
-block408:
+block412:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done409
+	JGT     done413
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip410
+	JEQ     skip414
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done411
+	JMP     done415
 
-skip410:
+skip414:
 	VBROADCASTSD (DI), Z0
 
-done411:
+done415:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
@@ -7202,25 +7299,25 @@ done411:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block408
+	JMP          block412
 
-done409:
+done413:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip412
+	JEQ    skip416
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other414
+	JNE    other418
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip415
+	JEQ    skip419
 	VMOVSD (DI)(SI*1), X0
-	JMP    done416
+	JMP    done420
 
-skip415:
+skip419:
 	VBROADCASTSD (DI), Z0
 
-done416:
+done420:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
@@ -7255,23 +7352,23 @@ done416:
 	VCMPPD       $0x00, Z2, Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done413
+	JMP          done417
 
-other414:
+other418:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other417
+	JNE     other421
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip418
+	JEQ     skip422
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done419
+	JMP     done423
 
-skip418:
+skip422:
 	VBROADCASTSD (DI), Z0
 
-done419:
+done423:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
@@ -7306,21 +7403,21 @@ done419:
 	VCMPPD       $0x00, Z2, Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done413
+	JMP          done417
 
-other417:
+other421:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip420
+	JEQ       skip424
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done421
+	JMP       done425
 
-skip420:
+skip424:
 	VBROADCASTSD (DI), Z0
 
-done421:
+done425:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
@@ -7356,12 +7453,12 @@ done421:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done413:
-skip412:
+done417:
+skip416:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop407
+	JNZ  loop411
 	VZEROUPPER
 	RET
 
@@ -7384,25 +7481,25 @@ TEXT ·avx512Log(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop422:
+loop426:
 	XORQ SI, SI
 
-block423:
+block427:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done424
+	JGT     done428
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip425
+	JEQ     skip429
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done426
+	JMP     done430
 
-skip425:
+skip429:
 	VBROADCASTSD (DI), Z0
 
-done426:
+done430:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -7444,25 +7541,25 @@ done426:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block423
+	JMP          block427
 
-done424:
+done428:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip427
+	JEQ    skip431
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other429
+	JNE    other433
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip430
+	JEQ    skip434
 	VMOVSD (DI)(SI*1), X0
-	JMP    done431
+	JMP    done435
 
-skip430:
+skip434:
 	VBROADCASTSD (DI), Z0
 
-done431:
+done435:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -7503,23 +7600,23 @@ done431:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done428
+	JMP          done432
 
-other429:
+other433:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other432
+	JNE     other436
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip433
+	JEQ     skip437
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done434
+	JMP     done438
 
-skip433:
+skip437:
 	VBROADCASTSD (DI), Z0
 
-done434:
+done438:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -7560,21 +7657,21 @@ done434:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done428
+	JMP          done432
 
-other432:
+other436:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip435
+	JEQ       skip439
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done436
+	JMP       done440
 
-skip435:
+skip439:
 	VBROADCASTSD (DI), Z0
 
-done436:
+done440:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -7616,12 +7713,12 @@ done436:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done428:
-skip427:
+done432:
+skip431:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop422
+	JNZ  loop426
 	VZEROUPPER
 	RET
 
@@ -7864,25 +7961,25 @@ TEXT ·avx512Log1p(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop437:
+loop441:
 	XORQ SI, SI
 
-block438:
+block442:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done439
+	JGT     done443
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip440
+	JEQ     skip444
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done441
+	JMP     done445
 
-skip440:
+skip444:
 	VBROADCASTSD (DI), Z0
 
-done441:
+done445:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
 	VSUBPD       Z9, Z0, Z9
@@ -7932,25 +8029,25 @@ done441:
 	VADDPD       Z9, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block438
+	JMP          block442
 
-done439:
+done443:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip442
+	JEQ    skip446
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other444
+	JNE    other448
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip445
+	JEQ    skip449
 	VMOVSD (DI)(SI*1), X0
-	JMP    done446
+	JMP    done450
 
-skip445:
+skip449:
 	VBROADCASTSD (DI), Z0
 
-done446:
+done450:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
 	VSUBPD       Z9, Z0, Z9
@@ -7999,23 +8096,23 @@ done446:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VADDPD       Z9, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done443
+	JMP          done447
 
-other444:
+other448:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other447
+	JNE     other451
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip448
+	JEQ     skip452
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done449
+	JMP     done453
 
-skip448:
+skip452:
 	VBROADCASTSD (DI), Z0
 
-done449:
+done453:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
 	VSUBPD       Z9, Z0, Z9
@@ -8064,21 +8161,21 @@ done449:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VADDPD       Z9, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done443
+	JMP          done447
 
-other447:
+other451:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip450
+	JEQ       skip454
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done451
+	JMP       done455
 
-skip450:
+skip454:
 	VBROADCASTSD (DI), Z0
 
-done451:
+done455:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
 	VSUBPD       Z9, Z0, Z9
@@ -8128,12 +8225,12 @@ done451:
 	VADDPD       Z9, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done443:
-skip442:
+done447:
+skip446:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop437
+	JNZ  loop441
 	VZEROUPPER
 	RET
 
@@ -8146,25 +8243,25 @@ TEXT ·avx512Sin(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop452:
+loop456:
 	XORQ SI, SI
 
-block453:
+block457:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done454
+	JGT     done458
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip455
+	JEQ     skip459
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done456
+	JMP     done460
 
-skip455:
+skip459:
 	VBROADCASTSD (DI), Z0
 
-done456:
+done460:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8209,25 +8306,25 @@ done456:
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block453
+	JMP          block457
 
-done454:
+done458:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip457
+	JEQ    skip461
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other459
+	JNE    other463
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip460
+	JEQ    skip464
 	VMOVSD (DI)(SI*1), X0
-	JMP    done461
+	JMP    done465
 
-skip460:
+skip464:
 	VBROADCASTSD (DI), Z0
 
-done461:
+done465:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8271,23 +8368,23 @@ done461:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done458
+	JMP          done462
 
-other459:
+other463:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other462
+	JNE     other466
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip463
+	JEQ     skip467
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done464
+	JMP     done468
 
-skip463:
+skip467:
 	VBROADCASTSD (DI), Z0
 
-done464:
+done468:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8331,21 +8428,21 @@ done464:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done458
+	JMP          done462
 
-other462:
+other466:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip465
+	JEQ       skip469
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done466
+	JMP       done470
 
-skip465:
+skip469:
 	VBROADCASTSD (DI), Z0
 
-done466:
+done470:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8390,12 +8487,12 @@ done466:
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done458:
-skip457:
+done462:
+skip461:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop452
+	JNZ  loop456
 	VZEROUPPER
 	RET
 
@@ -8578,25 +8675,25 @@ TEXT ·avx512Cos(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop467:
+loop471:
 	XORQ SI, SI
 
-block468:
+block472:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done469
+	JGT     done473
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip470
+	JEQ     skip474
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done471
+	JMP     done475
 
-skip470:
+skip474:
 	VBROADCASTSD (DI), Z0
 
-done471:
+done475:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8641,25 +8738,25 @@ done471:
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block468
+	JMP          block472
 
-done469:
+done473:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip472
+	JEQ    skip476
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other474
+	JNE    other478
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip475
+	JEQ    skip479
 	VMOVSD (DI)(SI*1), X0
-	JMP    done476
+	JMP    done480
 
-skip475:
+skip479:
 	VBROADCASTSD (DI), Z0
 
-done476:
+done480:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8703,23 +8800,23 @@ done476:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done473
+	JMP          done477
 
-other474:
+other478:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other477
+	JNE     other481
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip478
+	JEQ     skip482
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done479
+	JMP     done483
 
-skip478:
+skip482:
 	VBROADCASTSD (DI), Z0
 
-done479:
+done483:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8763,21 +8860,21 @@ done479:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done473
+	JMP          done477
 
-other477:
+other481:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip480
+	JEQ       skip484
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done481
+	JMP       done485
 
-skip480:
+skip484:
 	VBROADCASTSD (DI), Z0
 
-done481:
+done485:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8822,12 +8919,12 @@ done481:
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done473:
-skip472:
+done477:
+skip476:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop467
+	JNZ  loop471
 	VZEROUPPER
 	RET
 
@@ -8840,25 +8937,25 @@ TEXT ·avx512Tanh(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop482:
+loop486:
 	XORQ SI, SI
 
-block483:
+block487:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done484
+	JGT     done488
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip485
+	JEQ     skip489
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done486
+	JMP     done490
 
-skip485:
+skip489:
 	VBROADCASTSD (DI), Z0
 
-done486:
+done490:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -8893,25 +8990,25 @@ done486:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block483
+	JMP          block487
 
-done484:
+done488:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip487
+	JEQ    skip491
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other489
+	JNE    other493
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip490
+	JEQ    skip494
 	VMOVSD (DI)(SI*1), X0
-	JMP    done491
+	JMP    done495
 
-skip490:
+skip494:
 	VBROADCASTSD (DI), Z0
 
-done491:
+done495:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -8945,23 +9042,23 @@ done491:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done488
+	JMP          done492
 
-other489:
+other493:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other492
+	JNE     other496
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip493
+	JEQ     skip497
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done494
+	JMP     done498
 
-skip493:
+skip497:
 	VBROADCASTSD (DI), Z0
 
-done494:
+done498:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -8995,21 +9092,21 @@ done494:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done488
+	JMP          done492
 
-other492:
+other496:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip495
+	JEQ       skip499
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done496
+	JMP       done500
 
-skip495:
+skip499:
 	VBROADCASTSD (DI), Z0
 
-done496:
+done500:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -9044,12 +9141,12 @@ done496:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done488:
-skip487:
+done492:
+skip491:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop482
+	JNZ  loop486
 	VZEROUPPER
 	RET
 
@@ -9072,25 +9169,25 @@ TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop497:
+loop501:
 	XORQ SI, SI
 
-block498:
+block502:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done499
+	JGT     done503
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip500
+	JEQ     skip504
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done501
+	JMP     done505
 
-skip500:
+skip504:
 	VBROADCASTSD (DI), Z0
 
-done501:
+done505:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -9133,25 +9230,25 @@ done501:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block498
+	JMP          block502
 
-done499:
+done503:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip502
+	JEQ    skip506
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other504
+	JNE    other508
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip505
+	JEQ    skip509
 	VMOVSD (DI)(SI*1), X0
-	JMP    done506
+	JMP    done510
 
-skip505:
+skip509:
 	VBROADCASTSD (DI), Z0
 
-done506:
+done510:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -9193,23 +9290,23 @@ done506:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done503
+	JMP          done507
 
-other504:
+other508:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other507
+	JNE     other511
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip508
+	JEQ     skip512
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done509
+	JMP     done513
 
-skip508:
+skip512:
 	VBROADCASTSD (DI), Z0
 
-done509:
+done513:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -9251,21 +9348,21 @@ done509:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done503
+	JMP          done507
 
-other507:
+other511:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip510
+	JEQ       skip514
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done511
+	JMP       done515
 
-skip510:
+skip514:
 	VBROADCASTSD (DI), Z0
 
-done511:
+done515:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -9308,12 +9405,12 @@ done511:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done503:
-skip502:
+done507:
+skip506:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop497
+	JNZ  loop501
 	VZEROUPPER
 	RET
 
@@ -9326,25 +9423,25 @@ TEXT ·avx512Erf(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop512:
+loop516:
 	XORQ SI, SI
 
-block513:
+block517:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done514
+	JGT     done518
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip515
+	JEQ     skip519
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done516
+	JMP     done520
 
-skip515:
+skip519:
 	VBROADCASTSD (DI), Z0
 
-done516:
+done520:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4018000000000000<>+0(SB), Z1
@@ -9413,25 +9510,25 @@ done516:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block513
+	JMP          block517
 
-done514:
+done518:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip517
+	JEQ    skip521
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other519
+	JNE    other523
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip520
+	JEQ    skip524
 	VMOVSD (DI)(SI*1), X0
-	JMP    done521
+	JMP    done525
 
-skip520:
+skip524:
 	VBROADCASTSD (DI), Z0
 
-done521:
+done525:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4018000000000000<>+0(SB), Z1
@@ -9499,23 +9596,23 @@ done521:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done518
+	JMP          done522
 
-other519:
+other523:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other522
+	JNE     other526
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip523
+	JEQ     skip527
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done524
+	JMP     done528
 
-skip523:
+skip527:
 	VBROADCASTSD (DI), Z0
 
-done524:
+done528:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4018000000000000<>+0(SB), Z1
@@ -9583,21 +9680,21 @@ done524:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done518
+	JMP          done522
 
-other522:
+other526:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip525
+	JEQ       skip529
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done526
+	JMP       done530
 
-skip525:
+skip529:
 	VBROADCASTSD (DI), Z0
 
-done526:
+done530:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4018000000000000<>+0(SB), Z1
@@ -9666,12 +9763,12 @@ done526:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done518:
-skip517:
+done522:
+skip521:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop512
+	JNZ  loop516
 	VZEROUPPER
 	RET
 
@@ -9924,37 +10021,37 @@ TEXT ·avx512Pow(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop527:
+loop531:
 	XORQ SI, SI
 
-block528:
+block532:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done529
+	JGT     done533
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip530
+	JEQ     skip534
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done531
+	JMP     done535
 
-skip530:
+skip534:
 	VBROADCASTSD (DI), Z0
 
-done531:
+done535:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip532
+	JEQ     skip536
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done533
+	JMP     done537
 
-skip532:
+skip536:
 	VBROADCASTSD (DI), Z4
 
-done533:
+done537:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -10086,37 +10183,37 @@ done533:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block528
+	JMP          block532
 
-done529:
+done533:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip534
+	JEQ    skip538
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other536
+	JNE    other540
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip537
+	JEQ    skip541
 	VMOVSD (DI)(SI*1), X0
-	JMP    done538
+	JMP    done542
 
-skip537:
+skip541:
 	VBROADCASTSD (DI), Z0
 
-done538:
+done542:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip539
+	JEQ    skip543
 	VMOVSD (DI)(SI*1), X4
-	JMP    done540
+	JMP    done544
 
-skip539:
+skip543:
 	VBROADCASTSD (DI), Z4
 
-done540:
+done544:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -10247,187 +10344,30 @@ done540:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done535
+	JMP          done539
 
-other536:
+other540:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other541
+	JNE     other545
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip542
+	JEQ     skip546
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done543
-
-skip542:
-	VBROADCASTSD (DI), Z0
-
-done543:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip544
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done545
-
-skip544:
-	VBROADCASTSD (DI), Z4
-
-done545:
-	VMOVUPD      Z0, Z9
-	VMOVUPD      Z4, Z10
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
-	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z1, Z0, K2, Z1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
-	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
-	VPSRLQ       $0x34, Z1, Z2
-	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z3, Z2, Z2
-	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
-	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
-	VDIVPD       Z7, Z8, Z8
-	VMULPD       Z8, Z1, Z4
-	VMOVUPD      Z1, Z3
-	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
-	VFNMADD231PD Z1, Z4, Z3
-	VMULPD       Z8, Z3, Z3
-	VMULPD       Z4, Z4, Z5
-	VFMADD231PD  Z5, Z3, Z3
-	VADDPD       Z3, Z3, Z3
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
-	VMULPD       Z5, Z5, Z7
-	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
-	VFMADD231PD  Z8, Z5, Z6
-	VMULPD       Z4, Z5, Z5
-	VMULPD       Z5, Z6, Z6
-	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
-	VADDPD       Z4, Z4, Z4
-	VADDPD       Z4, Z11, Z7
-	VSUBPD       Z7, Z11, Z11
-	VADDPD       Z4, Z11, Z11
-	VADDPD       Z11, Z3, Z3
-	VMOVUPD      Z7, Z11
-	VADDPD       Z6, Z11, Z7
-	VSUBPD       Z7, Z11, Z11
-	VADDPD       Z6, Z11, Z11
-	VADDPD       Z11, Z3, Z3
-	VMOVUPD      Z7, Z11
-	VADDPD       Z3, Z11, Z7
-	VSUBPD       Z7, Z11, Z11
-	VADDPD       Z11, Z3, Z3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z0, Z7, K2, Z11
-	VMULPD       Z11, Z10, Z0
-	VMOVUPD      Z0, Z12
-	VFNMADD231PD Z11, Z10, Z12
-	VFNMADD231PD Z3, Z10, Z12
-	VXORPD       Z1, Z1, Z1
-	VCMPPD       $0x00, Z1, Z10, K2
-	VBLENDMPD    Z1, Z0, K2, Z0
-	VCMPPD       $0x00, Z1, Z11, K2
-	VBLENDMPD    Z1, Z0, K2, Z0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
-	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
-	VBLENDMPD    Z12, Z1, K2, Z12
-	VMOVUPD      bits4086300000000000<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
-	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
-	VMULPD       Z0, Z0, Z3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
-	VFMADD231PD  Z4, Z0, Z2
-	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
-	VSUBPD       Z12, Z1, Z1
-	VMULPD       Z1, Z0, Z0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
-	VMOVUPD      bits4340000000000000<>+0(SB), Z3
-	VMINPD       Z1, Z3, Z1
-	VADDPD       Z3, Z1, Z2
-	VSUBPD       Z3, Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
-	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
-	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
-	VBLENDMPD    Z0, Z3, K2, Z3
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
-	VBLENDMPD    Z3, Z0, K2, Z3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
-	VBLENDMPD    Z0, Z3, K2, Z3
-	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
-	VXORPD       Z2, Z0, Z0
-	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
-	VBLENDMPD    Z0, Z3, K2, Z0
-	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done535
-
-other541:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip546
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done547
+	JMP     done547
 
 skip546:
 	VBROADCASTSD (DI), Z0
 
 done547:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip548
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done549
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip548
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done549
 
 skip548:
 	VBROADCASTSD (DI), Z4
@@ -10562,14 +10502,171 @@ done549:
 	VXORPD       Z2, Z0, Z0
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done539
+
+other545:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip550
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done551
+
+skip550:
+	VBROADCASTSD (DI), Z0
+
+done551:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip552
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done553
+
+skip552:
+	VBROADCASTSD (DI), Z4
+
+done553:
+	VMOVUPD      Z0, Z9
+	VMOVUPD      Z4, Z10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z8
+	VMULPD       Z8, Z1, Z4
+	VMOVUPD      Z1, Z3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
+	VFNMADD231PD Z1, Z4, Z3
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z4, Z4, Z5
+	VFMADD231PD  Z5, Z3, Z3
+	VADDPD       Z3, Z3, Z3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VMULPD       Z4, Z5, Z5
+	VMULPD       Z5, Z6, Z6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
+	VADDPD       Z4, Z4, Z4
+	VADDPD       Z4, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z4, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z6, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z6, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z3, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z7, K2, Z11
+	VMULPD       Z11, Z10, Z0
+	VMOVUPD      Z0, Z12
+	VFNMADD231PD Z11, Z10, Z12
+	VFNMADD231PD Z3, Z10, Z12
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x00, Z1, Z10, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VCMPPD       $0x00, Z1, Z11, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
+	VBLENDMPD    Z12, Z1, K2, Z12
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
+	VSUBPD       Z12, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VMOVUPD      bits4340000000000000<>+0(SB), Z3
+	VMINPD       Z1, Z3, Z1
+	VADDPD       Z3, Z1, Z2
+	VSUBPD       Z3, Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z3, Z0, K2, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
+	VXORPD       Z2, Z0, Z0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done535:
-skip534:
+done539:
+skip538:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop527
+	JNZ  loop531
 	VZEROUPPER
 	RET
 
@@ -10612,49 +10709,49 @@ TEXT ·avx512Div(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop550:
+loop554:
 	XORQ SI, SI
 
-block551:
+block555:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done552
+	JGT     done556
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip553
+	JEQ     skip557
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done554
+	JMP     done558
 
-skip553:
+skip557:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done554:
+done558:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip555
+	JEQ     skip559
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done556
+	JMP     done560
 
-skip555:
+skip559:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done556:
+done560:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VDIVPD  Z6, Z2, Z2
@@ -10664,176 +10761,176 @@ done556:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block551
+	JMP     block555
 
-done552:
+done556:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done558
+	JGT     done562
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip559
+	JEQ     skip563
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done560
+	JMP     done564
 
-skip559:
+skip563:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done560:
+done564:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip561
+	JEQ     skip565
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done562
+	JMP     done566
 
-skip561:
+skip565:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done562:
+done566:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done558:
+done562:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done564
+	JGT     done568
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip565
+	JEQ     skip569
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done566
+	JMP     done570
 
-skip565:
+skip569:
 	VBROADCASTSD (DI), Z0
 
-done566:
+done570:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip567
+	JEQ     skip571
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done568
+	JMP     done572
 
-skip567:
+skip571:
 	VBROADCASTSD (DI), Z4
 
-done568:
+done572:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done564:
+done568:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip569
+	JEQ    skip573
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other571
+	JNE    other575
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip572
+	JEQ    skip576
 	VMOVSD (DI)(SI*1), X0
-	JMP    done573
+	JMP    done577
 
-skip572:
+skip576:
 	VBROADCASTSD (DI), Z0
 
-done573:
+done577:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip574
+	JEQ    skip578
 	VMOVSD (DI)(SI*1), X4
-	JMP    done575
+	JMP    done579
 
-skip574:
+skip578:
 	VBROADCASTSD (DI), Z4
 
-done575:
+done579:
 	VDIVPD Z4, Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done570
+	JMP    done574
 
-other571:
+other575:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other576
+	JNE     other580
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip577
+	JEQ     skip581
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done578
-
-skip577:
-	VBROADCASTSD (DI), Z0
-
-done578:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip579
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done580
-
-skip579:
-	VBROADCASTSD (DI), Z4
-
-done580:
-	VDIVPD  Z4, Z0, Z0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done570
-
-other576:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip581
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done582
+	JMP     done582
 
 skip581:
 	VBROADCASTSD (DI), Z0
 
 done582:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip583
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done584
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip583
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done584
 
 skip583:
 	VBROADCASTSD (DI), Z4
 
 done584:
 	VDIVPD  Z4, Z0, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done574
+
+other580:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip585
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done586
+
+skip585:
+	VBROADCASTSD (DI), Z0
+
+done586:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip587
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done588
+
+skip587:
+	VBROADCASTSD (DI), Z4
+
+done588:
+	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done570:
-skip569:
+done574:
+skip573:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop550
+	JNZ  loop554
 	VZEROUPPER
 	RET
 
@@ -10846,49 +10943,49 @@ TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop585:
+loop589:
 	XORQ SI, SI
 
-block586:
+block590:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done587
+	JGT     done591
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip588
+	JEQ     skip592
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done589
+	JMP     done593
 
-skip588:
+skip592:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done589:
+done593:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip590
+	JEQ     skip594
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done591
+	JMP     done595
 
-skip590:
+skip594:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done591:
+done595:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10906,40 +11003,40 @@ done591:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block586
+	JMP       block590
 
-done587:
+done591:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done593
+	JGT     done597
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip594
+	JEQ     skip598
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done595
+	JMP     done599
 
-skip594:
+skip598:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done595:
+done599:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip596
+	JEQ     skip600
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done597
+	JMP     done601
 
-skip596:
+skip600:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done597:
+done601:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10950,128 +11047,97 @@ done597:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done593:
+done597:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done599
+	JGT     done603
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip600
+	JEQ     skip604
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done601
+	JMP     done605
 
-skip600:
+skip604:
 	VBROADCASTSD (DI), Z0
 
-done601:
+done605:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip602
+	JEQ     skip606
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done603
+	JMP     done607
 
-skip602:
+skip606:
 	VBROADCASTSD (DI), Z4
 
-done603:
+done607:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done599:
+done603:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip604
+	JEQ    skip608
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other606
+	JNE    other610
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip607
+	JEQ    skip611
 	VMOVSD (DI)(SI*1), X0
-	JMP    done608
+	JMP    done612
 
-skip607:
+skip611:
 	VBROADCASTSD (DI), Z0
 
-done608:
+done612:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip609
+	JEQ    skip613
 	VMOVSD (DI)(SI*1), X4
-	JMP    done610
+	JMP    done614
 
-skip609:
+skip613:
 	VBROADCASTSD (DI), Z4
 
-done610:
+done614:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done605
+	JMP       done609
 
-other606:
+other610:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other611
+	JNE     other615
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip612
+	JEQ     skip616
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done613
-
-skip612:
-	VBROADCASTSD (DI), Z0
-
-done613:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip614
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done615
-
-skip614:
-	VBROADCASTSD (DI), Z4
-
-done615:
-	VMAXPD    Z4, Z0, Z8
-	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z8, K2, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done605
-
-other611:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip616
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done617
+	JMP     done617
 
 skip616:
 	VBROADCASTSD (DI), Z0
 
 done617:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip618
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done619
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip618
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done619
 
 skip618:
 	VBROADCASTSD (DI), Z4
@@ -11080,14 +11146,45 @@ done619:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done609
+
+other615:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip620
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done621
+
+skip620:
+	VBROADCASTSD (DI), Z0
+
+done621:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip622
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done623
+
+skip622:
+	VBROADCASTSD (DI), Z4
+
+done623:
+	VMAXPD    Z4, Z0, Z8
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done605:
-skip604:
+done609:
+skip608:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop585
+	JNZ  loop589
 	VZEROUPPER
 	RET
 
@@ -11100,49 +11197,49 @@ TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop620:
+loop624:
 	XORQ SI, SI
 
-block621:
+block625:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done622
+	JGT     done626
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip623
+	JEQ     skip627
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done624
+	JMP     done628
 
-skip623:
+skip627:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done624:
+done628:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip625
+	JEQ     skip629
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done626
+	JMP     done630
 
-skip625:
+skip629:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done626:
+done630:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11160,40 +11257,40 @@ done626:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block621
+	JMP       block625
 
-done622:
+done626:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done628
+	JGT     done632
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip629
+	JEQ     skip633
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done630
+	JMP     done634
 
-skip629:
+skip633:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done630:
+done634:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip631
+	JEQ     skip635
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done632
+	JMP     done636
 
-skip631:
+skip635:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done632:
+done636:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11204,128 +11301,97 @@ done632:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done628:
+done632:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done634
+	JGT     done638
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip635
+	JEQ     skip639
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done636
+	JMP     done640
 
-skip635:
+skip639:
 	VBROADCASTSD (DI), Z0
 
-done636:
+done640:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip637
+	JEQ     skip641
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done638
+	JMP     done642
 
-skip637:
+skip641:
 	VBROADCASTSD (DI), Z4
 
-done638:
+done642:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done634:
+done638:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip639
+	JEQ    skip643
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other641
+	JNE    other645
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip642
+	JEQ    skip646
 	VMOVSD (DI)(SI*1), X0
-	JMP    done643
+	JMP    done647
 
-skip642:
+skip646:
 	VBROADCASTSD (DI), Z0
 
-done643:
+done647:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip644
+	JEQ    skip648
 	VMOVSD (DI)(SI*1), X4
-	JMP    done645
+	JMP    done649
 
-skip644:
+skip648:
 	VBROADCASTSD (DI), Z4
 
-done645:
+done649:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done640
+	JMP       done644
 
-other641:
+other645:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other646
+	JNE     other650
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip647
+	JEQ     skip651
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done648
-
-skip647:
-	VBROADCASTSD (DI), Z0
-
-done648:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip649
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done650
-
-skip649:
-	VBROADCASTSD (DI), Z4
-
-done650:
-	VMINPD    Z4, Z0, Z8
-	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z8, K2, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done640
-
-other646:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip651
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done652
+	JMP     done652
 
 skip651:
 	VBROADCASTSD (DI), Z0
 
 done652:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip653
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done654
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip653
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done654
 
 skip653:
 	VBROADCASTSD (DI), Z4
@@ -11334,14 +11400,45 @@ done654:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done644
+
+other650:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip655
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done656
+
+skip655:
+	VBROADCASTSD (DI), Z0
+
+done656:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip657
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done658
+
+skip657:
+	VBROADCASTSD (DI), Z4
+
+done658:
+	VMINPD    Z4, Z0, Z8
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done640:
-skip639:
+done644:
+skip643:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop620
+	JNZ  loop624
 	VZEROUPPER
 	RET
 
@@ -11354,49 +11451,49 @@ TEXT ·avx512Less(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop655:
+loop659:
 	XORQ SI, SI
 
-block656:
+block660:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done657
+	JGT     done661
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip658
+	JEQ     skip662
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done659
+	JMP     done663
 
-skip658:
+skip662:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done659:
+done663:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip660
+	JEQ     skip664
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done661
+	JMP     done665
 
-skip660:
+skip664:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done661:
+done665:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11414,40 +11511,40 @@ done661:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block656
+	JMP       block660
 
-done657:
+done661:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done663
+	JGT     done667
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip664
+	JEQ     skip668
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done665
+	JMP     done669
 
-skip664:
+skip668:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done665:
+done669:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip666
+	JEQ     skip670
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done667
+	JMP     done671
 
-skip666:
+skip670:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done667:
+done671:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11458,128 +11555,97 @@ done667:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done663:
+done667:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done669
+	JGT     done673
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip670
+	JEQ     skip674
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done671
+	JMP     done675
 
-skip670:
+skip674:
 	VBROADCASTSD (DI), Z0
 
-done671:
+done675:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip672
+	JEQ     skip676
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done673
+	JMP     done677
 
-skip672:
+skip676:
 	VBROADCASTSD (DI), Z4
 
-done673:
+done677:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done669:
+done673:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip674
+	JEQ    skip678
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other676
+	JNE    other680
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip677
+	JEQ    skip681
 	VMOVSD (DI)(SI*1), X0
-	JMP    done678
+	JMP    done682
 
-skip677:
+skip681:
 	VBROADCASTSD (DI), Z0
 
-done678:
+done682:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip679
+	JEQ    skip683
 	VMOVSD (DI)(SI*1), X4
-	JMP    done680
+	JMP    done684
 
-skip679:
+skip683:
 	VBROADCASTSD (DI), Z4
 
-done680:
+done684:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done675
+	JMP       done679
 
-other676:
+other680:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other681
+	JNE     other685
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip682
+	JEQ     skip686
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done683
-
-skip682:
-	VBROADCASTSD (DI), Z0
-
-done683:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip684
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done685
-
-skip684:
-	VBROADCASTSD (DI), Z4
-
-done685:
-	VXORPD    Z8, Z8, Z8
-	VCMPPD    $0x11, Z4, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done675
-
-other681:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip686
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done687
+	JMP     done687
 
 skip686:
 	VBROADCASTSD (DI), Z0
 
 done687:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip688
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done689
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip688
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done689
 
 skip688:
 	VBROADCASTSD (DI), Z4
@@ -11588,14 +11654,45 @@ done689:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done679
+
+other685:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip690
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done691
+
+skip690:
+	VBROADCASTSD (DI), Z0
+
+done691:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip692
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done693
+
+skip692:
+	VBROADCASTSD (DI), Z4
+
+done693:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done675:
-skip674:
+done679:
+skip678:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop655
+	JNZ  loop659
 	VZEROUPPER
 	RET
 
@@ -11608,49 +11705,49 @@ TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop690:
+loop694:
 	XORQ SI, SI
 
-block691:
+block695:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done692
+	JGT     done696
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip693
+	JEQ     skip697
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done694
+	JMP     done698
 
-skip693:
+skip697:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done694:
+done698:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip695
+	JEQ     skip699
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done696
+	JMP     done700
 
-skip695:
+skip699:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done696:
+done700:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11668,40 +11765,40 @@ done696:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block691
+	JMP       block695
 
-done692:
+done696:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done698
+	JGT     done702
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip699
+	JEQ     skip703
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done700
+	JMP     done704
 
-skip699:
+skip703:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done700:
+done704:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip701
+	JEQ     skip705
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done702
+	JMP     done706
 
-skip701:
+skip705:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done702:
+done706:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11712,128 +11809,97 @@ done702:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done698:
+done702:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done704
+	JGT     done708
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip705
+	JEQ     skip709
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done706
+	JMP     done710
 
-skip705:
+skip709:
 	VBROADCASTSD (DI), Z0
 
-done706:
+done710:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip707
+	JEQ     skip711
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done708
+	JMP     done712
 
-skip707:
+skip711:
 	VBROADCASTSD (DI), Z4
 
-done708:
+done712:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done704:
+done708:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip709
+	JEQ    skip713
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other711
+	JNE    other715
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip712
+	JEQ    skip716
 	VMOVSD (DI)(SI*1), X0
-	JMP    done713
+	JMP    done717
 
-skip712:
+skip716:
 	VBROADCASTSD (DI), Z0
 
-done713:
+done717:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip714
+	JEQ    skip718
 	VMOVSD (DI)(SI*1), X4
-	JMP    done715
+	JMP    done719
 
-skip714:
+skip718:
 	VBROADCASTSD (DI), Z4
 
-done715:
+done719:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done710
+	JMP       done714
 
-other711:
+other715:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other716
+	JNE     other720
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip717
+	JEQ     skip721
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done718
-
-skip717:
-	VBROADCASTSD (DI), Z0
-
-done718:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip719
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done720
-
-skip719:
-	VBROADCASTSD (DI), Z4
-
-done720:
-	VXORPD    Z8, Z8, Z8
-	VCMPPD    $0x12, Z4, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done710
-
-other716:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip721
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done722
+	JMP     done722
 
 skip721:
 	VBROADCASTSD (DI), Z0
 
 done722:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip723
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done724
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip723
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done724
 
 skip723:
 	VBROADCASTSD (DI), Z4
@@ -11842,14 +11908,45 @@ done724:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done714
+
+other720:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip725
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done726
+
+skip725:
+	VBROADCASTSD (DI), Z0
+
+done726:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip727
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done728
+
+skip727:
+	VBROADCASTSD (DI), Z4
+
+done728:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x12, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done710:
-skip709:
+done714:
+skip713:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop690
+	JNZ  loop694
 	VZEROUPPER
 	RET
 
@@ -11862,49 +11959,49 @@ TEXT ·avx512Equal(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop725:
+loop729:
 	XORQ SI, SI
 
-block726:
+block730:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done727
+	JGT     done731
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip728
+	JEQ     skip732
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done729
+	JMP     done733
 
-skip728:
+skip732:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done729:
+done733:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip730
+	JEQ     skip734
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done731
+	JMP     done735
 
-skip730:
+skip734:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done731:
+done735:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11922,40 +12019,40 @@ done731:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block726
+	JMP       block730
 
-done727:
+done731:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done733
+	JGT     done737
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip734
+	JEQ     skip738
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done735
+	JMP     done739
 
-skip734:
+skip738:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done735:
+done739:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip736
+	JEQ     skip740
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done737
+	JMP     done741
 
-skip736:
+skip740:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done737:
+done741:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11966,128 +12063,97 @@ done737:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done733:
+done737:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done739
+	JGT     done743
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip740
+	JEQ     skip744
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done741
+	JMP     done745
 
-skip740:
+skip744:
 	VBROADCASTSD (DI), Z0
 
-done741:
+done745:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip742
+	JEQ     skip746
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done743
+	JMP     done747
 
-skip742:
+skip746:
 	VBROADCASTSD (DI), Z4
 
-done743:
+done747:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done739:
+done743:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip744
+	JEQ    skip748
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other746
+	JNE    other750
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip747
+	JEQ    skip751
 	VMOVSD (DI)(SI*1), X0
-	JMP    done748
+	JMP    done752
 
-skip747:
+skip751:
 	VBROADCASTSD (DI), Z0
 
-done748:
+done752:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip749
+	JEQ    skip753
 	VMOVSD (DI)(SI*1), X4
-	JMP    done750
+	JMP    done754
 
-skip749:
+skip753:
 	VBROADCASTSD (DI), Z4
 
-done750:
+done754:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done745
+	JMP       done749
 
-other746:
+other750:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other751
+	JNE     other755
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip752
+	JEQ     skip756
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done753
-
-skip752:
-	VBROADCASTSD (DI), Z0
-
-done753:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip754
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done755
-
-skip754:
-	VBROADCASTSD (DI), Z4
-
-done755:
-	VXORPD    Z8, Z8, Z8
-	VCMPPD    $0x00, Z4, Z0, K2
-	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done745
-
-other751:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip756
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done757
+	JMP     done757
 
 skip756:
 	VBROADCASTSD (DI), Z0
 
 done757:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip758
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done759
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip758
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done759
 
 skip758:
 	VBROADCASTSD (DI), Z4
@@ -12096,14 +12162,45 @@ done759:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done749
+
+other755:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip760
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done761
+
+skip760:
+	VBROADCASTSD (DI), Z0
+
+done761:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip762
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done763
+
+skip762:
+	VBROADCASTSD (DI), Z4
+
+done763:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x00, Z4, Z0, K2
+	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done745:
-skip744:
+done749:
+skip748:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop725
+	JNZ  loop729
 	VZEROUPPER
 	RET
 
@@ -12116,49 +12213,49 @@ TEXT ·avx512Mask(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop760:
+loop764:
 	XORQ SI, SI
 
-block761:
+block765:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done762
+	JGT     done766
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip763
+	JEQ     skip767
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done764
+	JMP     done768
 
-skip763:
+skip767:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done764:
+done768:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip765
+	JEQ     skip769
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done766
+	JMP     done770
 
-skip765:
+skip769:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done766:
+done770:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -12176,40 +12273,40 @@ done766:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block761
+	JMP       block765
 
-done762:
+done766:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done768
+	JGT     done772
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip769
+	JEQ     skip773
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done770
+	JMP     done774
 
-skip769:
+skip773:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done770:
+done774:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip771
+	JEQ     skip775
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done772
+	JMP     done776
 
-skip771:
+skip775:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done772:
+done776:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -12220,128 +12317,97 @@ done772:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done768:
+done772:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done774
+	JGT     done778
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip775
+	JEQ     skip779
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done776
+	JMP     done780
 
-skip775:
+skip779:
 	VBROADCASTSD (DI), Z0
 
-done776:
+done780:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip777
+	JEQ     skip781
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done778
+	JMP     done782
 
-skip777:
+skip781:
 	VBROADCASTSD (DI), Z4
 
-done778:
+done782:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done774:
+done778:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip779
+	JEQ    skip783
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other781
+	JNE    other785
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip782
+	JEQ    skip786
 	VMOVSD (DI)(SI*1), X0
-	JMP    done783
+	JMP    done787
 
-skip782:
+skip786:
 	VBROADCASTSD (DI), Z0
 
-done783:
+done787:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip784
+	JEQ    skip788
 	VMOVSD (DI)(SI*1), X4
-	JMP    done785
+	JMP    done789
 
-skip784:
+skip788:
 	VBROADCASTSD (DI), Z4
 
-done785:
+done789:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done780
+	JMP       done784
 
-other781:
+other785:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other786
+	JNE     other790
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip787
+	JEQ     skip791
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done788
-
-skip787:
-	VBROADCASTSD (DI), Z0
-
-done788:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip789
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done790
-
-skip789:
-	VBROADCASTSD (DI), Z4
-
-done790:
-	VXORPD    Z8, Z8, Z8
-	VCMPPD    $0x11, Z4, Z8, K2
-	VBLENDMPD Z0, Z8, K2, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done780
-
-other786:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip791
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done792
+	JMP     done792
 
 skip791:
 	VBROADCASTSD (DI), Z0
 
 done792:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip793
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done794
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip793
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done794
 
 skip793:
 	VBROADCASTSD (DI), Z4
@@ -12350,14 +12416,45 @@ done794:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done784
+
+other790:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip795
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done796
+
+skip795:
+	VBROADCASTSD (DI), Z0
+
+done796:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip797
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done798
+
+skip797:
+	VBROADCASTSD (DI), Z4
+
+done798:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done780:
-skip779:
+done784:
+skip783:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop760
+	JNZ  loop764
 	VZEROUPPER
 	RET
 
@@ -12370,49 +12467,49 @@ TEXT ·avx512Select(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop795:
+loop799:
 	XORQ SI, SI
 
-block796:
+block800:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done797
+	JGT     done801
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip798
+	JEQ     skip802
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done799
+	JMP     done803
 
-skip798:
+skip802:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done799:
+done803:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip800
+	JEQ     skip804
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done801
+	JMP     done805
 
-skip800:
+skip804:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done801:
+done805:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -12430,40 +12527,40 @@ done801:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block796
+	JMP       block800
 
-done797:
+done801:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done803
+	JGT     done807
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip804
+	JEQ     skip808
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done805
+	JMP     done809
 
-skip804:
+skip808:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done805:
+done809:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip806
+	JEQ     skip810
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done807
+	JMP     done811
 
-skip806:
+skip810:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done807:
+done811:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -12474,128 +12571,97 @@ done807:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done803:
+done807:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done809
+	JGT     done813
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip810
+	JEQ     skip814
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done811
+	JMP     done815
 
-skip810:
+skip814:
 	VBROADCASTSD (DI), Z0
 
-done811:
+done815:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip812
+	JEQ     skip816
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done813
+	JMP     done817
 
-skip812:
+skip816:
 	VBROADCASTSD (DI), Z4
 
-done813:
+done817:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done809:
+done813:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip814
+	JEQ    skip818
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other816
+	JNE    other820
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip817
+	JEQ    skip821
 	VMOVSD (DI)(SI*1), X0
-	JMP    done818
+	JMP    done822
 
-skip817:
+skip821:
 	VBROADCASTSD (DI), Z0
 
-done818:
+done822:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip819
+	JEQ    skip823
 	VMOVSD (DI)(SI*1), X4
-	JMP    done820
+	JMP    done824
 
-skip819:
+skip823:
 	VBROADCASTSD (DI), Z4
 
-done820:
+done824:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done815
+	JMP       done819
 
-other816:
+other820:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other821
+	JNE     other825
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip822
+	JEQ     skip826
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done823
-
-skip822:
-	VBROADCASTSD (DI), Z0
-
-done823:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip824
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done825
-
-skip824:
-	VBROADCASTSD (DI), Z4
-
-done825:
-	VXORPD    Z8, Z8, Z8
-	VCMPPD    $0x11, Z4, Z8, K2
-	VBLENDMPD Z0, Z8, K2, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done815
-
-other821:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip826
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done827
+	JMP     done827
 
 skip826:
 	VBROADCASTSD (DI), Z0
 
 done827:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip828
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done829
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip828
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done829
 
 skip828:
 	VBROADCASTSD (DI), Z4
@@ -12604,14 +12670,45 @@ done829:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done819
+
+other825:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip830
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done831
+
+skip830:
+	VBROADCASTSD (DI), Z0
+
+done831:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip832
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done833
+
+skip832:
+	VBROADCASTSD (DI), Z4
+
+done833:
+	VXORPD    Z8, Z8, Z8
+	VCMPPD    $0x11, Z4, Z8, K2
+	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done815:
-skip814:
+done819:
+skip818:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop795
+	JNZ  loop799
 	VZEROUPPER
 	RET
 
@@ -12624,49 +12721,49 @@ TEXT ·avx512Discard(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop830:
+loop834:
 	XORQ SI, SI
 
-block831:
+block835:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done832
+	JGT     done836
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip833
+	JEQ     skip837
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done834
+	JMP     done838
 
-skip833:
+skip837:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done834:
+done838:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip835
+	JEQ     skip839
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done836
+	JMP     done840
 
-skip835:
+skip839:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done836:
+done840:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12696,40 +12793,40 @@ done836:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block831
+	JMP       block835
 
-done832:
+done836:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done838
+	JGT     done842
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip839
+	JEQ     skip843
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done840
+	JMP     done844
 
-skip839:
+skip843:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done840:
+done844:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip841
+	JEQ     skip845
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done842
+	JMP     done846
 
-skip841:
+skip845:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done842:
+done846:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12746,34 +12843,34 @@ done842:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done838:
+done842:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done844
+	JGT     done848
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip845
+	JEQ     skip849
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done846
+	JMP     done850
 
-skip845:
+skip849:
 	VBROADCASTSD (DI), Z0
 
-done846:
+done850:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip847
+	JEQ     skip851
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done848
+	JMP     done852
 
-skip847:
+skip851:
 	VBROADCASTSD (DI), Z4
 
-done848:
+done852:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12783,35 +12880,35 @@ done848:
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done844:
+done848:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip849
+	JEQ    skip853
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other851
+	JNE    other855
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip852
+	JEQ    skip856
 	VMOVSD (DI)(SI*1), X0
-	JMP    done853
+	JMP    done857
 
-skip852:
+skip856:
 	VBROADCASTSD (DI), Z0
 
-done853:
+done857:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip854
+	JEQ    skip858
 	VMOVSD (DI)(SI*1), X4
-	JMP    done855
+	JMP    done859
 
-skip854:
+skip858:
 	VBROADCASTSD (DI), Z4
 
-done855:
+done859:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12819,64 +12916,30 @@ done855:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done850
+	JMP       done854
 
-other851:
+other855:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other856
+	JNE     other860
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip857
+	JEQ     skip861
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done858
-
-skip857:
-	VBROADCASTSD (DI), Z0
-
-done858:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip859
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done860
-
-skip859:
-	VBROADCASTSD (DI), Z4
-
-done860:
-	VXORPD    Z8, Z8, Z8
-	VSUBPD    Z0, Z0, Z9
-	VCMPPD    $0x00, Z8, Z9, K2
-	VBLENDMPD Z0, Z8, K2, Z9
-	VCMPPD    $0x00, Z8, Z4, K2
-	VBLENDMPD Z9, Z0, K2, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done850
-
-other856:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip861
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done862
+	JMP     done862
 
 skip861:
 	VBROADCASTSD (DI), Z0
 
 done862:
-	MOVQ      mapArgs_b+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_b+0(AX), DI
-	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip863
-	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done864
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip863
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done864
 
 skip863:
 	VBROADCASTSD (DI), Z4
@@ -12888,14 +12951,48 @@ done864:
 	VBLENDMPD Z0, Z8, K2, Z9
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done854
+
+other860:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip865
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done866
+
+skip865:
+	VBROADCASTSD (DI), Z0
+
+done866:
+	MOVQ      mapArgs_b+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_b+0(AX), DI
+	CMPQ      mapArgs_b+16(AX), $0x00
+	JEQ       skip867
+	VMOVUPD.Z (DI)(SI*1), K1, Z4
+	JMP       done868
+
+skip867:
+	VBROADCASTSD (DI), Z4
+
+done868:
+	VXORPD    Z8, Z8, Z8
+	VSUBPD    Z0, Z0, Z9
+	VCMPPD    $0x00, Z8, Z9, K2
+	VBLENDMPD Z0, Z8, K2, Z9
+	VCMPPD    $0x00, Z8, Z4, K2
+	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done850:
-skip849:
+done854:
+skip853:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop830
+	JNZ  loop834
 	VZEROUPPER
 	RET
 
@@ -12908,13 +13005,13 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop865:
+loop869:
 	XORQ SI, SI
 
-block866:
+block870:
 	LEAQ   512(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done867
+	JGT    done871
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -12926,24 +13023,24 @@ block866:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop868:
+loop872:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip869
+	JEQ         skip873
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip870
+	JEQ         skip874
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip871
+	JEQ         skip875
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip872
+	JEQ         skip876
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
@@ -12968,9 +13065,9 @@ loop868:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VMULPD      448(R11)(SI*1), Z8, Z8
 	VFMADD231PD 448(R10)(SI*1), Z8, Z7
-	JMP         done873
+	JMP         done877
 
-skip872:
+skip876:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12997,10 +13094,10 @@ skip872:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  448(R10)(SI*1), Z8, Z7
 
-done873:
-	JMP done874
+done877:
+	JMP done878
 
-skip871:
+skip875:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -13018,18 +13115,18 @@ skip871:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VFMADD231PD 448(R10)(SI*1), Z8, Z7
 
-done874:
-	JMP done875
+done878:
+	JMP done879
 
-skip870:
+skip874:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip876
+	JEQ          skip880
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip877
+	JEQ          skip881
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -13054,9 +13151,9 @@ skip870:
 	VMOVUPD      448(R9)(SI*1), Z8
 	VMULPD       448(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z7
-	JMP          done878
+	JMP          done882
 
-skip877:
+skip881:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13083,10 +13180,10 @@ skip877:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z7
 
-done878:
-	JMP done879
+done882:
+	JMP done883
 
-skip876:
+skip880:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -13104,24 +13201,24 @@ skip876:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z7
 
+done883:
 done879:
-done875:
-	JMP done880
+	JMP done884
 
-skip869:
+skip873:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip881
+	JEQ          skip885
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip882
+	JEQ          skip886
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip883
+	JEQ          skip887
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
@@ -13138,9 +13235,9 @@ skip869:
 	VFMADD231PD  384(R9)(SI*1), Z8, Z6
 	VMULPD       448(R10)(SI*1), Z9, Z8
 	VFMADD231PD  448(R9)(SI*1), Z8, Z7
-	JMP          done884
+	JMP          done888
 
-skip883:
+skip887:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
@@ -13159,10 +13256,10 @@ skip883:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  448(R9)(SI*1), Z8, Z7
 
-done884:
-	JMP done885
+done888:
+	JMP done889
 
-skip882:
+skip886:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 	VFMADD231PD 128(R9)(SI*1), Z9, Z2
@@ -13172,18 +13269,18 @@ skip882:
 	VFMADD231PD 384(R9)(SI*1), Z9, Z6
 	VFMADD231PD 448(R9)(SI*1), Z9, Z7
 
-done885:
-	JMP done886
+done889:
+	JMP done890
 
-skip881:
+skip885:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip887
+	JEQ          skip891
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip888
+	JEQ          skip892
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
@@ -13200,9 +13297,9 @@ skip881:
 	VFMADD231PD  Z11, Z8, Z6
 	VMULPD       448(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z7
-	JMP          done889
+	JMP          done893
 
-skip888:
+skip892:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -13221,10 +13318,10 @@ skip888:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z7
 
-done889:
-	JMP done890
+done893:
+	JMP done894
 
-skip887:
+skip891:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 	VFMADD231PD Z11, Z9, Z2
@@ -13234,12 +13331,12 @@ skip887:
 	VFMADD231PD Z11, Z9, Z6
 	VFMADD231PD Z11, Z9, Z7
 
+done894:
 done890:
-done886:
-done880:
+done884:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop868
+	JNZ     loop872
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
@@ -13249,12 +13346,12 @@ done880:
 	VMOVUPD Z6, 384(CX)(SI*1)
 	VMOVUPD Z7, 448(CX)(SI*1)
 	ADDQ    $0x00000200, SI
-	JMP     block866
+	JMP     block870
 
-done867:
+done871:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done892
+	JGT    done896
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -13262,24 +13359,24 @@ done867:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop893:
+loop897:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip894
+	JEQ         skip898
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip895
+	JEQ         skip899
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip896
+	JEQ         skip900
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip897
+	JEQ         skip901
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
@@ -13292,9 +13389,9 @@ loop893:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VMULPD      192(R11)(SI*1), Z8, Z8
 	VFMADD231PD 192(R10)(SI*1), Z8, Z3
-	JMP         done898
+	JMP         done902
 
-skip897:
+skip901:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13309,10 +13406,10 @@ skip897:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  192(R10)(SI*1), Z8, Z3
 
-done898:
-	JMP done899
+done902:
+	JMP done903
 
-skip896:
+skip900:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -13322,18 +13419,18 @@ skip896:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VFMADD231PD 192(R10)(SI*1), Z8, Z3
 
-done899:
-	JMP done900
+done903:
+	JMP done904
 
-skip895:
+skip899:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip901
+	JEQ          skip905
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip902
+	JEQ          skip906
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -13346,9 +13443,9 @@ skip895:
 	VMOVUPD      192(R9)(SI*1), Z8
 	VMULPD       192(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z3
-	JMP          done903
+	JMP          done907
 
-skip902:
+skip906:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13363,10 +13460,10 @@ skip902:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z3
 
-done903:
-	JMP done904
+done907:
+	JMP done908
 
-skip901:
+skip905:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -13376,24 +13473,24 @@ skip901:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z3
 
+done908:
 done904:
-done900:
-	JMP done905
+	JMP done909
 
-skip894:
+skip898:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip906
+	JEQ          skip910
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip907
+	JEQ          skip911
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip908
+	JEQ          skip912
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
@@ -13402,9 +13499,9 @@ skip894:
 	VFMADD231PD  128(R9)(SI*1), Z8, Z2
 	VMULPD       192(R10)(SI*1), Z9, Z8
 	VFMADD231PD  192(R9)(SI*1), Z8, Z3
-	JMP          done909
+	JMP          done913
 
-skip908:
+skip912:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
@@ -13415,27 +13512,27 @@ skip908:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  192(R9)(SI*1), Z8, Z3
 
-done909:
-	JMP done910
+done913:
+	JMP done914
 
-skip907:
+skip911:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 	VFMADD231PD 128(R9)(SI*1), Z9, Z2
 	VFMADD231PD 192(R9)(SI*1), Z9, Z3
 
-done910:
-	JMP done911
+done914:
+	JMP done915
 
-skip906:
+skip910:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip912
+	JEQ          skip916
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip913
+	JEQ          skip917
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
@@ -13444,9 +13541,9 @@ skip906:
 	VFMADD231PD  Z11, Z8, Z2
 	VMULPD       192(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z3
-	JMP          done914
+	JMP          done918
 
-skip913:
+skip917:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -13457,63 +13554,63 @@ skip913:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z3
 
-done914:
-	JMP done915
+done918:
+	JMP done919
 
-skip912:
+skip916:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 	VFMADD231PD Z11, Z9, Z2
 	VFMADD231PD Z11, Z9, Z3
 
+done919:
 done915:
-done911:
-done905:
+done909:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop893
+	JNZ     loop897
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
 
-done892:
+done896:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done917
+	JGT    done921
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop918:
+loop922:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip919
+	JEQ         skip923
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip920
+	JEQ         skip924
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip921
+	JEQ         skip925
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip922
+	JEQ         skip926
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VMULPD      64(R11)(SI*1), Z8, Z8
 	VFMADD231PD 64(R10)(SI*1), Z8, Z1
-	JMP         done923
+	JMP         done927
 
-skip922:
+skip926:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13522,36 +13619,36 @@ skip922:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  64(R10)(SI*1), Z8, Z1
 
-done923:
-	JMP done924
+done927:
+	JMP done928
 
-skip921:
+skip925:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VFMADD231PD 64(R10)(SI*1), Z8, Z1
 
-done924:
-	JMP done925
+done928:
+	JMP done929
 
-skip920:
+skip924:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip926
+	JEQ          skip930
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip927
+	JEQ          skip931
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMOVUPD      64(R9)(SI*1), Z8
 	VMULPD       64(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z1
-	JMP          done928
+	JMP          done932
 
-skip927:
+skip931:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13560,699 +13657,699 @@ skip927:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z1
 
-done928:
-	JMP done929
+done932:
+	JMP done933
 
-skip926:
+skip930:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z1
 
+done933:
 done929:
-done925:
-	JMP done930
+	JMP done934
 
-skip919:
+skip923:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip931
+	JEQ          skip935
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip932
+	JEQ          skip936
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip933
+	JEQ          skip937
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
 	VFMADD231PD  64(R9)(SI*1), Z8, Z1
-	JMP          done934
+	JMP          done938
 
-skip933:
+skip937:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  64(R9)(SI*1), Z8, Z1
 
-done934:
-	JMP done935
+done938:
+	JMP done939
 
-skip932:
+skip936:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 
-done935:
-	JMP done936
+done939:
+	JMP done940
 
-skip931:
+skip935:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip937
+	JEQ          skip941
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip938
+	JEQ          skip942
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z1
-	JMP          done939
+	JMP          done943
 
-skip938:
+skip942:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z1
 
-done939:
-	JMP done940
+done943:
+	JMP done944
 
-skip937:
+skip941:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 
+done944:
 done940:
-done936:
-done930:
+done934:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop918
+	JNZ     loop922
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done917:
+done921:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done942
+	JGT    done946
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop943:
+loop947:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip944
+	JEQ         skip948
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip945
+	JEQ         skip949
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip946
+	JEQ         skip950
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip947
+	JEQ         skip951
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
-	JMP         done948
+	JMP         done952
 
-skip947:
+skip951:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  (R10)(SI*1), Z8, Z0
 
-done948:
-	JMP done949
+done952:
+	JMP done953
 
-skip946:
+skip950:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 
-done949:
-	JMP done950
+done953:
+	JMP done954
 
-skip945:
+skip949:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip951
+	JEQ          skip955
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip952
+	JEQ          skip956
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done953
+	JMP          done957
 
-skip952:
+skip956:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done953:
-	JMP done954
+done957:
+	JMP done958
 
-skip951:
+skip955:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 
+done958:
 done954:
-done950:
-	JMP done955
+	JMP done959
 
-skip944:
+skip948:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip956
+	JEQ          skip960
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip957
+	JEQ          skip961
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip958
+	JEQ          skip962
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
-	JMP          done959
+	JMP          done963
 
-skip958:
+skip962:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 
-done959:
-	JMP done960
+done963:
+	JMP done964
 
-skip957:
+skip961:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
-
-done960:
-	JMP done961
-
-skip956:
-	VBROADCASTSD (R9), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip962
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip963
-	VMULPD       (R9)(SI*1), Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done964
-
-skip963:
-	VBROADCASTSD (R9), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
 
 done964:
 	JMP done965
 
-skip962:
+skip960:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip966
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip967
+	VMULPD       (R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done968
+
+skip967:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done968:
+	JMP done969
+
+skip966:
 	VFMADD231PD Z11, Z9, Z0
 
+done969:
 done965:
-done961:
-done955:
+done959:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop943
+	JNZ     loop947
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done942:
+done946:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip966
+	JEQ    skip970
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other968
+	JNE    other972
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop969:
+loop973:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip970
+	JEQ         skip974
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip971
+	JEQ         skip975
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip972
+	JEQ         skip976
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip973
+	JEQ         skip977
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R11)(SI*1), X10
 	VMULPD      Z10, Z9, Z8
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Z11, Z8, Z0
-	JMP         done974
+	JMP         done978
 
-skip973:
+skip977:
 	VBROADCASTSD (R11), Z10
 	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
 	VMOVSD       (R10)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done974:
-	JMP done975
+done978:
+	JMP done979
 
-skip972:
+skip976:
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
-done975:
-	JMP done976
+done979:
+	JMP done980
 
-skip971:
+skip975:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip977
+	JEQ          skip981
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip978
+	JEQ          skip982
 	VMOVSD       (R9)(SI*1), X9
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done979
+	JMP          done983
 
-skip978:
+skip982:
 	VBROADCASTSD (R10), Z10
 	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done979:
-	JMP done980
+done983:
+	JMP done984
 
-skip977:
+skip981:
 	VMOVSD      (R9)(SI*1), X9
 	VFMADD231PD Z11, Z9, Z0
 
+done984:
 done980:
-done976:
-	JMP done981
+	JMP done985
 
-skip970:
+skip974:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip982
+	JEQ          skip986
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip983
+	JEQ          skip987
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip984
+	JEQ          skip988
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done985
+	JMP          done989
 
-skip984:
+skip988:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done985:
-	JMP done986
+done989:
+	JMP done990
 
-skip983:
+skip987:
 	VMOVSD      (R9)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
-
-done986:
-	JMP done987
-
-skip982:
-	VBROADCASTSD (R9), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip988
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip989
-	VMOVSD       (R9)(SI*1), X10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done990
-
-skip989:
-	VBROADCASTSD (R9), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
 
 done990:
 	JMP done991
 
-skip988:
+skip986:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip992
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip993
+	VMOVSD       (R9)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done994
+
+skip993:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done994:
+	JMP done995
+
+skip992:
 	VFMADD231PD Z11, Z9, Z0
 
+done995:
 done991:
-done987:
-done981:
+done985:
 	LEAQ   combineTerm__size+0(DI), DI
 	DECQ   R8
-	JNZ    loop969
+	JNZ    loop973
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done967
+	JMP    done971
 
-other968:
+other972:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other992
+	JNE    other996
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop993:
+loop997:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip994
+	JEQ         skip998
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip995
+	JEQ         skip999
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip996
+	JEQ         skip1000
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip997
+	JEQ         skip1001
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R11)(SI*1), X10
 	VMULPD      Z10, Z9, Z8
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Z11, Z8, Z0
-	JMP         done998
+	JMP         done1002
 
-skip997:
+skip1001:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD      (R10)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done998:
-	JMP done999
+done1002:
+	JMP done1003
 
-skip996:
+skip1000:
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
-done999:
-	JMP done1000
+done1003:
+	JMP done1004
 
-skip995:
+skip999:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1001
+	JEQ          skip1005
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1002
+	JEQ          skip1006
 	VMOVUPD      (R9)(SI*1), X9
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1003
+	JMP          done1007
 
-skip1002:
+skip1006:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1003:
-	JMP done1004
+done1007:
+	JMP done1008
 
-skip1001:
+skip1005:
 	VMOVUPD     (R9)(SI*1), X9
 	VFMADD231PD Z11, Z9, Z0
 
+done1008:
 done1004:
-done1000:
-	JMP done1005
+	JMP done1009
 
-skip994:
+skip998:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1006
+	JEQ          skip1010
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1007
+	JEQ          skip1011
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1008
+	JEQ          skip1012
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1009
+	JMP          done1013
 
-skip1008:
+skip1012:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1009:
-	JMP done1010
+done1013:
+	JMP done1014
 
-skip1007:
+skip1011:
 	VMOVUPD     (R9)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
-
-done1010:
-	JMP done1011
-
-skip1006:
-	VBROADCASTSD (R9), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1012
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1013
-	VMOVUPD      (R9)(SI*1), X10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1014
-
-skip1013:
-	VBROADCASTSD (R9), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
 
 done1014:
 	JMP done1015
 
-skip1012:
+skip1010:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1016
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1017
+	VMOVUPD      (R9)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done1018
+
+skip1017:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done1018:
+	JMP done1019
+
+skip1016:
 	VFMADD231PD Z11, Z9, Z0
 
+done1019:
 done1015:
-done1011:
-done1005:
+done1009:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop993
+	JNZ     loop997
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done967
+	JMP     done971
 
-other992:
+other996:
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1016:
+loop1020:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1017
+	JEQ         skip1021
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1018
+	JEQ         skip1022
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1019
+	JEQ         skip1023
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1020
+	JEQ         skip1024
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VMOVUPD.Z   (R11)(SI*1), K1, Z10
 	VMULPD      Z10, Z9, Z8
 	VMOVUPD.Z   (R10)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z8, Z0
-	JMP         done1021
+	JMP         done1025
 
-skip1020:
+skip1024:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R10)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1021:
-	JMP done1022
+done1025:
+	JMP done1026
 
-skip1019:
+skip1023:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VMOVUPD.Z   (R10)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z9, Z0
 
-done1022:
-	JMP done1023
+done1026:
+	JMP done1027
 
-skip1018:
+skip1022:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1024
+	JEQ          skip1028
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1025
+	JEQ          skip1029
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMOVUPD.Z    (R10)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1026
+	JMP          done1030
 
-skip1025:
+skip1029:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1026:
-	JMP done1027
+done1030:
+	JMP done1031
 
-skip1024:
+skip1028:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VFMADD231PD Z11, Z9, Z0
 
+done1031:
 done1027:
-done1023:
-	JMP done1028
+	JMP done1032
 
-skip1017:
+skip1021:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1029
+	JEQ          skip1033
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1030
+	JEQ          skip1034
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1031
+	JEQ          skip1035
 	VMOVUPD.Z    (R10)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R9)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1032
+	JMP          done1036
 
-skip1031:
+skip1035:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R9)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1032:
-	JMP done1033
+done1036:
+	JMP done1037
 
-skip1030:
+skip1034:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z9, Z0
-
-done1033:
-	JMP done1034
-
-skip1029:
-	VBROADCASTSD (R9), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1035
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1036
-	VMOVUPD.Z    (R9)(SI*1), K1, Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1037
-
-skip1036:
-	VBROADCASTSD (R9), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
 
 done1037:
 	JMP done1038
 
-skip1035:
+skip1033:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1039
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1040
+	VMOVUPD.Z    (R9)(SI*1), K1, Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done1041
+
+skip1040:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done1041:
+	JMP done1042
+
+skip1039:
 	VFMADD231PD Z11, Z9, Z0
 
+done1042:
 done1038:
-done1034:
-done1028:
+done1032:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop1016
+	JNZ     loop1020
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done967:
-skip966:
+done971:
+skip970:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop865
+	JNZ  loop869
 	VZEROUPPER
 	RET
 
@@ -14265,7 +14362,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1039:
+loop1043:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14275,10 +14372,10 @@ loop1039:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block1040:
+block1044:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1041
+	JGT         done1045
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -14292,12 +14389,12 @@ block1040:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block1040
+	JMP         block1044
 
-done1041:
+done1045:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1043
+	JGT         done1047
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -14306,47 +14403,47 @@ done1041:
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
 
-done1043:
+done1047:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1045
+	JGT         done1049
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
 
-done1045:
+done1049:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1046
+	JEQ         skip1050
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1048
+	JNE         other1052
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done1047
+	JMP         done1051
 
-other1048:
+other1052:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1049
+	JNE         other1053
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done1047
+	JMP         done1051
 
-other1049:
+other1053:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done1047:
-skip1046:
+done1051:
+skip1050:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1039
+	JNZ  loop1043
 	VZEROUPPER
 	RET
 
@@ -14359,7 +14456,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1050:
+loop1054:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14376,10 +14473,10 @@ loop1050:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block1051:
+block1055:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1052
+	JGT         done1056
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -14397,12 +14494,12 @@ block1051:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block1051
+	JMP         block1055
 
-done1052:
+done1056:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1054
+	JGT         done1058
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -14413,41 +14510,41 @@ done1052:
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
 
-done1054:
+done1058:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1056
+	JGT         done1060
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
 
-done1056:
+done1060:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1057
+	JEQ         skip1061
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1059
+	JNE         other1063
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done1058
+	JMP         done1062
 
-other1059:
+other1063:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1060
+	JNE         other1064
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done1058
+	JMP         done1062
 
-other1060:
+other1064:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14455,12 +14552,12 @@ other1060:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done1058:
-skip1057:
+done1062:
+skip1061:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1050
+	JNZ  loop1054
 	VZEROUPPER
 	RET
 
@@ -14473,7 +14570,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1061:
+loop1065:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14497,10 +14594,10 @@ loop1061:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block1062:
+block1066:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1063
+	JGT         done1067
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -14522,12 +14619,12 @@ block1062:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block1062
+	JMP         block1066
 
-done1063:
+done1067:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1065
+	JGT         done1069
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -14540,10 +14637,10 @@ done1063:
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
 
-done1065:
+done1069:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1067
+	JGT         done1071
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -14551,11 +14648,11 @@ done1065:
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
 
-done1067:
+done1071:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1068
+	JEQ         skip1072
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1070
+	JNE         other1074
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14564,11 +14661,11 @@ done1067:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done1069
+	JMP         done1073
 
-other1070:
+other1074:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1071
+	JNE         other1075
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14577,9 +14674,9 @@ other1070:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done1069
+	JMP         done1073
 
-other1071:
+other1075:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14589,12 +14686,12 @@ other1071:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done1069:
-skip1068:
+done1073:
+skip1072:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1061
+	JNZ  loop1065
 	VZEROUPPER
 	RET
 
@@ -14607,7 +14704,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1072:
+loop1076:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14638,10 +14735,10 @@ loop1072:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block1073:
+block1077:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1074
+	JGT         done1078
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14667,12 +14764,12 @@ block1073:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block1073
+	JMP         block1077
 
-done1074:
+done1078:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1076
+	JGT         done1080
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14687,10 +14784,10 @@ done1074:
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
 
-done1076:
+done1080:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1078
+	JGT         done1082
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14699,11 +14796,11 @@ done1076:
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
 
-done1078:
+done1082:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1079
+	JEQ         skip1083
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1081
+	JNE         other1085
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14714,11 +14811,11 @@ done1078:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done1080
+	JMP         done1084
 
-other1081:
+other1085:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1082
+	JNE         other1086
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14729,9 +14826,9 @@ other1081:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done1080
+	JMP         done1084
 
-other1082:
+other1086:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14743,12 +14840,12 @@ other1082:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done1080:
-skip1079:
+done1084:
+skip1083:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1072
+	JNZ  loop1076
 	VZEROUPPER
 	RET
 
@@ -14761,7 +14858,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1083:
+loop1087:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14799,10 +14896,10 @@ loop1083:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block1084:
+block1088:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1085
+	JGT         done1089
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14832,12 +14929,12 @@ block1084:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block1084
+	JMP         block1088
 
-done1085:
+done1089:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1087
+	JGT         done1091
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14854,10 +14951,10 @@ done1085:
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
 
-done1087:
+done1091:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1089
+	JGT         done1093
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14867,11 +14964,11 @@ done1087:
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
 
-done1089:
+done1093:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1090
+	JEQ         skip1094
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1092
+	JNE         other1096
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14884,11 +14981,11 @@ done1089:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1091
+	JMP         done1095
 
-other1092:
+other1096:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1093
+	JNE         other1097
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14901,9 +14998,9 @@ other1092:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1091
+	JMP         done1095
 
-other1093:
+other1097:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14917,12 +15014,12 @@ other1093:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done1091:
-skip1090:
+done1095:
+skip1094:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1083
+	JNZ  loop1087
 	VZEROUPPER
 	RET
 
@@ -14935,7 +15032,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1094:
+loop1098:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14980,10 +15077,10 @@ loop1094:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1095:
+block1099:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1096
+	JGT         done1100
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -15017,12 +15114,12 @@ block1095:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block1095
+	JMP         block1099
 
-done1096:
+done1100:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1098
+	JGT         done1102
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -15041,10 +15138,10 @@ done1096:
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
 
-done1098:
+done1102:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1100
+	JGT         done1104
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -15055,11 +15152,11 @@ done1098:
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
 
-done1100:
+done1104:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1101
+	JEQ         skip1105
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1103
+	JNE         other1107
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15074,11 +15171,11 @@ done1100:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1102
+	JMP         done1106
 
-other1103:
+other1107:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1104
+	JNE         other1108
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15093,9 +15190,9 @@ other1103:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1102
+	JMP         done1106
 
-other1104:
+other1108:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -15111,12 +15208,12 @@ other1104:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done1102:
-skip1101:
+done1106:
+skip1105:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1094
+	JNZ  loop1098
 	VZEROUPPER
 	RET
 
@@ -15129,7 +15226,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1105:
+loop1109:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -15181,10 +15278,10 @@ loop1105:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1106:
+block1110:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1107
+	JGT         done1111
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -15222,12 +15319,12 @@ block1106:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block1106
+	JMP         block1110
 
-done1107:
+done1111:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1109
+	JGT         done1113
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -15248,10 +15345,10 @@ done1107:
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
 
-done1109:
+done1113:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1111
+	JGT         done1115
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -15263,11 +15360,11 @@ done1109:
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
 
-done1111:
+done1115:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1112
+	JEQ         skip1116
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1114
+	JNE         other1118
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15284,11 +15381,11 @@ done1111:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1113
+	JMP         done1117
 
-other1114:
+other1118:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1115
+	JNE         other1119
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15305,9 +15402,9 @@ other1114:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1113
+	JMP         done1117
 
-other1115:
+other1119:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -15325,12 +15422,12 @@ other1115:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done1113:
-skip1112:
+done1117:
+skip1116:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1105
+	JNZ  loop1109
 	VZEROUPPER
 	RET
 
@@ -15343,7 +15440,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1116:
+loop1120:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -15402,10 +15499,10 @@ loop1116:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1117:
+block1121:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1118
+	JGT         done1122
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -15447,12 +15544,12 @@ block1117:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block1117
+	JMP         block1121
 
-done1118:
+done1122:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1120
+	JGT         done1124
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -15475,10 +15572,10 @@ done1118:
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
 
-done1120:
+done1124:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1122
+	JGT         done1126
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -15491,11 +15588,11 @@ done1120:
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
 
-done1122:
+done1126:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1123
+	JEQ         skip1127
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1125
+	JNE         other1129
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15514,11 +15611,11 @@ done1122:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1124
+	JMP         done1128
 
-other1125:
+other1129:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1126
+	JNE         other1130
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15537,9 +15634,9 @@ other1125:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1124
+	JMP         done1128
 
-other1126:
+other1130:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -15559,12 +15656,12 @@ other1126:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done1124:
-skip1123:
+done1128:
+skip1127:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1116
+	JNZ  loop1120
 	VZEROUPPER
 	RET
 
@@ -15580,7 +15677,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1127:
+loop1131:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -15591,7 +15688,7 @@ loop1127:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop1127
+	JNZ           loop1131
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -15615,7 +15712,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1128:
+loop1132:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -15630,7 +15727,7 @@ loop1128:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1128
+	JNZ         loop1132
 	VZEROUPPER
 	RET
 
@@ -15644,7 +15741,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1129:
+loop1133:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -15659,7 +15756,7 @@ loop1129:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1129
+	JNZ        loop1133
 	VZEROUPPER
 	RET
 
@@ -15675,7 +15772,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1130:
+loop1134:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -15695,7 +15792,7 @@ loop1130:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1130
+	JNZ         loop1134
 	VZEROUPPER
 	RET
 
@@ -15709,7 +15806,7 @@ TEXT ·avx512Winners(SB), NOSPLIT, $0-8
 	MOVQ         winnersArgs_windows+0(AX), DX
 	MOVQ         winnersArgs_windows+8(AX), BX
 
-loop1131:
+loop1135:
 	MOVQ         winnersArgs_keys+0(AX), SI
 	ADDQ         window_corner+0(DX), SI
 	VBROADCASTSD window_corner+0(DX), Y5
@@ -15717,12 +15814,12 @@ loop1131:
 	VMOVUPD      (SI), Y0
 	MOVQ         window_rows+0(DX), DI
 
-loop1132:
+loop1136:
 	MOVQ    SI, R8
 	VMOVUPD Y5, Y6
 	MOVQ    window_cols+0(DX), R9
 
-loop1133:
+loop1137:
 	VMOVUPD   (R8), Y2
 	VCMPPD    $0x11, Y2, Y0, Y3
 	VCMPPD    $0x03, Y2, Y2, Y4
@@ -15732,16 +15829,16 @@ loop1133:
 	VPADDQ    Y8, Y6, Y6
 	ADDQ      winnersArgs_colStep+0(AX), R8
 	DECQ      R9
-	JNZ       loop1133
+	JNZ       loop1137
 	VPADDQ    Y7, Y5, Y5
 	ADDQ      winnersArgs_rowStep+0(AX), SI
 	DECQ      DI
-	JNZ       loop1132
+	JNZ       loop1136
 	VMOVUPD   Y1, (CX)
 	ADDQ      $0x20, CX
 	LEAQ      window__size+0(DX), DX
 	DECQ      BX
-	JNZ       loop1131
+	JNZ       loop1135
 	VZEROUPPER
 	RET
 
@@ -15757,14 +15854,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1134:
+loop1138:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1135:
+windows1139:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15801,12 +15898,12 @@ windows1135:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1135
+	JLT       windows1139
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1134
+	JNZ       loop1138
 	VZEROUPPER
 	RET
 
@@ -15822,14 +15919,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1136:
+loop1140:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1137:
+windows1141:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15868,12 +15965,12 @@ windows1137:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1137
+	JLT       windows1141
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1136
+	JNZ       loop1140
 	VZEROUPPER
 	RET
 
@@ -15887,7 +15984,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1138:
+loop1142:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15895,40 +15992,40 @@ loop1138:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1138
+	JNZ        loop1142
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1139:
+loop1143:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1140:
+move1144:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1141
+	JGT     done1145
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1140
+	JMP     move1144
 
-done1141:
-move1142:
+done1145:
+move1146:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1143
+	JGT    done1147
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1142
+	JMP    move1146
 
-done1143:
+done1147:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1139
+	JNZ  loop1143
 	VZEROUPPER
 	RET
 
@@ -15942,7 +16039,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1144:
+loop1148:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15950,44 +16047,44 @@ loop1144:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1144
+	JNZ        loop1148
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1145:
+loop1149:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1146:
+move1150:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1147
+	JGT     done1151
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1146
+	JMP     move1150
 
-done1147:
-move1148:
+done1151:
+move1152:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1149
+	JGT    done1153
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1148
+	JMP    move1152
 
-done1149:
+done1153:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1145
+	JNZ  loop1149
 	VZEROUPPER
 	RET
 
@@ -16004,7 +16101,7 @@ TEXT ·avx512SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1150:
+loop1154:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -16030,7 +16127,7 @@ loop1150:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1150
+	JNZ         loop1154
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -16051,7 +16148,7 @@ TEXT ·avx512SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1151:
+loop1155:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -16081,7 +16178,7 @@ loop1151:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1151
+	JNZ         loop1155
 	VZEROUPPER
 	RET
 
@@ -16097,7 +16194,7 @@ TEXT ·avx512SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), R8
 
-loop1152:
+loop1156:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16114,7 +16211,7 @@ loop1152:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Z0, Z2
 	DECQ         R8
-	JNZ          loop1152
+	JNZ          loop1156
 	VMOVUPD      Z2, (AX)
 	VZEROUPPER
 	RET
@@ -16132,7 +16229,7 @@ TEXT ·avx512SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), R8
 
-loop1153:
+loop1157:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16151,7 +16248,7 @@ loop1153:
 	VFMADD231PD  (R9), Z0, Z2
 	VFMADD231PD  64(R9), Z0, Z3
 	DECQ         R8
-	JNZ          loop1153
+	JNZ          loop1157
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VZEROUPPER
@@ -16171,7 +16268,7 @@ TEXT ·avx512SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), R8
 
-loop1154:
+loop1158:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16192,7 +16289,7 @@ loop1154:
 	VFMADD231PD  64(R9), Z0, Z3
 	VFMADD231PD  128(R9), Z0, Z4
 	DECQ         R8
-	JNZ          loop1154
+	JNZ          loop1158
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16214,7 +16311,7 @@ TEXT ·avx512SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), R8
 
-loop1155:
+loop1159:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16237,7 +16334,7 @@ loop1155:
 	VFMADD231PD  128(R9), Z0, Z4
 	VFMADD231PD  192(R9), Z0, Z5
 	DECQ         R8
-	JNZ          loop1155
+	JNZ          loop1159
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16261,7 +16358,7 @@ TEXT ·avx512SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), R8
 
-loop1156:
+loop1160:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16286,7 +16383,7 @@ loop1156:
 	VFMADD231PD  192(R9), Z0, Z5
 	VFMADD231PD  256(R9), Z0, Z6
 	DECQ         R8
-	JNZ          loop1156
+	JNZ          loop1160
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16312,7 +16409,7 @@ TEXT ·avx512SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), R8
 
-loop1157:
+loop1161:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16339,7 +16436,7 @@ loop1157:
 	VFMADD231PD  256(R9), Z0, Z6
 	VFMADD231PD  320(R9), Z0, Z7
 	DECQ         R8
-	JNZ          loop1157
+	JNZ          loop1161
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16361,7 +16458,7 @@ TEXT ·avx512SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1158:
+loop1162:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16378,7 +16475,7 @@ loop1158:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Z1, Z0, Z2
 	DECQ         R8
-	JNZ          loop1158
+	JNZ          loop1162
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -16396,7 +16493,7 @@ TEXT ·avx512SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1159:
+loop1163:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16416,7 +16513,7 @@ loop1159:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Z1, Z0, Z3
 	DECQ         R8
-	JNZ          loop1159
+	JNZ          loop1163
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -16436,7 +16533,7 @@ TEXT ·avx512SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1160:
+loop1164:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16458,7 +16555,7 @@ loop1160:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Z1, Z0, Z4
 	DECQ         R8
-	JNZ          loop1160
+	JNZ          loop1164
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16480,7 +16577,7 @@ TEXT ·avx512SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1161:
+loop1165:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16504,7 +16601,7 @@ loop1161:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Z1, Z0, Z5
 	DECQ         R8
-	JNZ          loop1161
+	JNZ          loop1165
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16528,7 +16625,7 @@ TEXT ·avx512SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1162:
+loop1166:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16554,7 +16651,7 @@ loop1162:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Z1, Z0, Z6
 	DECQ         R8
-	JNZ          loop1162
+	JNZ          loop1166
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16580,7 +16677,7 @@ TEXT ·avx512SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1163:
+loop1167:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16608,7 +16705,7 @@ loop1163:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Z1, Z0, Z7
 	DECQ         R8
-	JNZ          loop1163
+	JNZ          loop1167
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16630,7 +16727,7 @@ TEXT ·avx512SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), AX
 
-loop1164:
+loop1168:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16649,7 +16746,7 @@ loop1164:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVUPD      Z1, (R8)
 	DECQ         AX
-	JNZ          loop1164
+	JNZ          loop1168
 	VZEROUPPER
 	RET
 
@@ -16666,7 +16763,7 @@ TEXT ·avx512SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), AX
 
-loop1165:
+loop1169:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16689,7 +16786,7 @@ loop1165:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVUPD      Z1, 64(R8)
 	DECQ         AX
-	JNZ          loop1165
+	JNZ          loop1169
 	VZEROUPPER
 	RET
 
@@ -16707,7 +16804,7 @@ TEXT ·avx512SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), AX
 
-loop1166:
+loop1170:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16734,7 +16831,7 @@ loop1166:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVUPD      Z1, 128(R8)
 	DECQ         AX
-	JNZ          loop1166
+	JNZ          loop1170
 	VZEROUPPER
 	RET
 
@@ -16753,7 +16850,7 @@ TEXT ·avx512SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), AX
 
-loop1167:
+loop1171:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16784,7 +16881,7 @@ loop1167:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVUPD      Z1, 192(R8)
 	DECQ         AX
-	JNZ          loop1167
+	JNZ          loop1171
 	VZEROUPPER
 	RET
 
@@ -16804,7 +16901,7 @@ TEXT ·avx512SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), AX
 
-loop1168:
+loop1172:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16839,7 +16936,7 @@ loop1168:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVUPD      Z1, 256(R8)
 	DECQ         AX
-	JNZ          loop1168
+	JNZ          loop1172
 	VZEROUPPER
 	RET
 
@@ -16860,7 +16957,7 @@ TEXT ·avx512SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), AX
 
-loop1169:
+loop1173:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16899,7 +16996,7 @@ loop1169:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVUPD      Z1, 320(R8)
 	DECQ         AX
-	JNZ          loop1169
+	JNZ          loop1173
 	VZEROUPPER
 	RET
 
@@ -16915,7 +17012,7 @@ TEXT ·avx512SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1170:
+loop1174:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16933,7 +17030,7 @@ loop1170:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1170
+	JNZ          loop1174
 	VZEROUPPER
 	RET
 
@@ -16950,7 +17047,7 @@ TEXT ·avx512SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1171:
+loop1175:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16972,7 +17069,7 @@ loop1171:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1171
+	JNZ          loop1175
 	VZEROUPPER
 	RET
 
@@ -16990,7 +17087,7 @@ TEXT ·avx512SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1172:
+loop1176:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17015,7 +17112,7 @@ loop1172:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1172
+	JNZ          loop1176
 	VZEROUPPER
 	RET
 
@@ -17034,7 +17131,7 @@ TEXT ·avx512SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1173:
+loop1177:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17062,7 +17159,7 @@ loop1173:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1173
+	JNZ          loop1177
 	VZEROUPPER
 	RET
 
@@ -17082,7 +17179,7 @@ TEXT ·avx512SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1174:
+loop1178:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17113,7 +17210,7 @@ loop1174:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1174
+	JNZ          loop1178
 	VZEROUPPER
 	RET
 
@@ -17134,7 +17231,7 @@ TEXT ·avx512SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1175:
+loop1179:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17168,7 +17265,7 @@ loop1175:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1175
+	JNZ          loop1179
 	VZEROUPPER
 	RET
 
@@ -17179,17 +17276,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1176:
+loop1180:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1177
+	JEQ    skip1181
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1178
+	JEQ    skip1182
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1179:
+loop1183:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17197,17 +17294,17 @@ loop1179:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1179
+	JNZ         loop1183
 
-skip1178:
+skip1182:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1180
+	JEQ  skip1184
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1182
+	JNE  other1186
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1183:
+loop1187:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17215,16 +17312,16 @@ loop1183:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1183
-	JMP         done1181
+	JNZ         loop1187
+	JMP         done1185
 
-other1182:
+other1186:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1184
+	JNE  other1188
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1185:
+loop1189:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17232,15 +17329,15 @@ loop1185:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1185
-	JMP         done1181
+	JNZ         loop1189
+	JMP         done1185
 
-other1184:
+other1188:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1186:
+loop1190:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17248,29 +17345,29 @@ loop1186:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1186
+	JNZ         loop1190
 
-done1181:
-skip1180:
+done1185:
+skip1184:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done1187
+	JMP           done1191
 
-skip1177:
+skip1181:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1188
+	JEQ  skip1192
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1189
+	JEQ  skip1193
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1191
+	JNE  other1195
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1192:
+loop1196:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17284,17 +17381,17 @@ loop1192:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1192
+	JNZ          loop1196
 	VMOVSD       X6, (DX)
-	JMP          done1190
+	JMP          done1194
 
-other1191:
+other1195:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1193
+	JNE  other1197
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1194:
+loop1198:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17308,16 +17405,16 @@ loop1194:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1194
+	JNZ          loop1198
 	VMOVUPD      X6, (DX)
-	JMP          done1190
+	JMP          done1194
 
-other1193:
+other1197:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1195:
+loop1199:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17331,18 +17428,18 @@ loop1195:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1195
+	JNZ          loop1199
 	VMOVUPD      Z6, K1, (DX)
 
-done1190:
-skip1189:
-	JMP done1196
+done1194:
+skip1193:
+	JMP done1200
 
-skip1188:
+skip1192:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1197:
+loop1201:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17356,14 +17453,14 @@ loop1197:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1197
+	JNZ          loop1201
 	VMOVUPD      Z6, (DX)
 
-done1196:
-done1187:
+done1200:
+done1191:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1176
+	JNZ  loop1180
 	VZEROUPPER
 	RET
 
@@ -17376,13 +17473,13 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1198:
+loop1202:
 	XORQ SI, SI
 
-block1199:
+block1203:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1200
+	JGT    done1204
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -17392,7 +17489,7 @@ block1199:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1201:
+loop1205:
 	VMOVUPD (DI)(SI*1), Z4
 	VADDPD  Z4, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z5
@@ -17403,18 +17500,18 @@ loop1201:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1201
+	JNZ     loop1205
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1199
+	JMP     block1203
 
-done1200:
+done1204:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1203
+	JGT    done1207
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -17422,42 +17519,22 @@ done1200:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1204:
+loop1208:
 	VMOVUPD (DI)(SI*1), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z3
 	VADDPD  Z3, Z1, Z1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1204
+	JNZ     loop1208
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done1203:
+done1207:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1206
-	VXORPD Z0, Z0, Z0
-	MOVQ   linesArgs_aStride+0(AX), DI
-	IMULQ  DX, DI
-	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   linesArgs_length+0(AX), R8
-
-loop1207:
-	VMOVUPD (DI)(SI*1), Z1
-	VADDPD  Z1, Z0, Z0
-	ADDQ    linesArgs_step+0(AX), DI
-	DECQ    R8
-	JNZ     loop1207
-	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-
-done1206:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1208
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1210
+	JGT    done1210
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
@@ -17465,53 +17542,73 @@ done1206:
 	MOVQ   linesArgs_length+0(AX), R8
 
 loop1211:
+	VMOVUPD (DI)(SI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	ADDQ    linesArgs_step+0(AX), DI
+	DECQ    R8
+	JNZ     loop1211
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+
+done1210:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip1212
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other1214
+	VXORPD Z0, Z0, Z0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   linesArgs_length+0(AX), R8
+
+loop1215:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Z1, Z0, Z0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1211
+	JNZ    loop1215
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1209
+	JMP    done1213
 
-other1210:
+other1214:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1212
+	JNE    other1216
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1213:
+loop1217:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1213
+	JNZ     loop1217
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1209
+	JMP     done1213
 
-other1212:
+other1216:
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1214:
+loop1218:
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1214
+	JNZ       loop1218
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1209:
-skip1208:
+done1213:
+skip1212:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1198
+	JNZ  loop1202
 	VZEROUPPER
 	RET
 
@@ -17524,13 +17621,13 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1215:
+loop1219:
 	XORQ SI, SI
 
-block1216:
+block1220:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1217
+	JGT     done1221
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17544,7 +17641,7 @@ block1216:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1218:
+loop1222:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17563,7 +17660,7 @@ loop1218:
 	VBLENDMPD Z8, Z7, K2, Z7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1218
+	JNZ       loop1222
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VADDPD    Z6, Z2, Z2
@@ -17573,12 +17670,12 @@ loop1218:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block1216
+	JMP       block1220
 
-done1217:
+done1221:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1220
+	JGT     done1224
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17588,7 +17685,7 @@ done1217:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1221:
+loop1225:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17599,41 +17696,17 @@ loop1221:
 	VBLENDMPD Z8, Z5, K2, Z5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1221
+	JNZ       loop1225
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done1220:
+done1224:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1223
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1224:
-	VMOVUPD   (DI)(SI*1), Z8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1224
-	VADDPD    Z4, Z0, Z0
-	VMOVUPD   Z0, (CX)(SI*1)
-	ADDQ      $0x00000040, SI
-
-done1223:
-	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1225
-	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1227
+	JGT     done1227
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17642,7 +17715,7 @@ done1223:
 	MOVQ    linesArgs_length+0(AX), R8
 
 loop1228:
-	VMOVSD    (DI)(SI*1), X8
+	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
@@ -17650,12 +17723,14 @@ loop1228:
 	DECQ      R8
 	JNZ       loop1228
 	VADDPD    Z4, Z0, Z0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1226
+	VMOVUPD   Z0, (CX)(SI*1)
+	ADDQ      $0x00000040, SI
 
-other1227:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1229
+done1227:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1229
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1231
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17663,19 +17738,41 @@ other1227:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1230:
+loop1232:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1232
+	VADDPD    Z4, Z0, Z0
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done1230
+
+other1231:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1233
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1234:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1230
+	JNZ       loop1234
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1226
+	JMP       done1230
 
-other1229:
+other1233:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17683,23 +17780,23 @@ other1229:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1231:
+loop1235:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1231
+	JNZ       loop1235
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1226:
-skip1225:
+done1230:
+skip1229:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1215
+	JNZ  loop1219
 	VZEROUPPER
 	RET
 
@@ -17712,13 +17809,13 @@ TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1232:
+loop1236:
 	XORQ SI, SI
 
-block1233:
+block1237:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1234
+	JGT     done1238
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17726,14 +17823,14 @@ block1233:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1235:
+loop1239:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1235
+	JNZ       loop1239
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17747,7 +17844,7 @@ loop1235:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1236:
+loop1240:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17788,20 +17885,20 @@ loop1236:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1237
+	JEQ          skip1241
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1237:
+skip1241:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1236
+	JNZ     loop1240
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1238
+	JEQ     skip1242
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17812,16 +17909,16 @@ skip1237:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1239:
+loop1243:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1239
+	JNZ     loop1243
 
-skip1238:
+skip1242:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17876,13 +17973,13 @@ skip1238:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block1233
+	JMP          block1237
 
-done1234:
+done1238:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1240
+	JEQ     skip1244
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1242
+	JNE     other1246
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17890,14 +17987,14 @@ done1234:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1243:
+loop1247:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1243
+	JNZ       loop1247
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17911,7 +18008,7 @@ loop1243:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1244:
+loop1248:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17952,20 +18049,20 @@ loop1244:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1245
+	JEQ          skip1249
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1245:
+skip1249:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1244
+	JNZ     loop1248
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1246
+	JEQ     skip1250
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17976,16 +18073,16 @@ skip1245:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1247:
+loop1251:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1247
+	JNZ    loop1251
 
-skip1246:
+skip1250:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18039,11 +18136,11 @@ skip1246:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1241
+	JMP          done1245
 
-other1242:
+other1246:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1248
+	JNE     other1252
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18051,14 +18148,14 @@ other1242:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1249:
+loop1253:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1249
+	JNZ       loop1253
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18072,7 +18169,7 @@ loop1249:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1250:
+loop1254:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18113,20 +18210,20 @@ loop1250:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1251
+	JEQ          skip1255
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1251:
+skip1255:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1250
+	JNZ     loop1254
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1252
+	JEQ     skip1256
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18137,16 +18234,16 @@ skip1251:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1253:
+loop1257:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1253
+	JNZ     loop1257
 
-skip1252:
+skip1256:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18200,9 +18297,9 @@ skip1252:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1241
+	JMP          done1245
 
-other1248:
+other1252:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18210,14 +18307,14 @@ other1248:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1254:
+loop1258:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1254
+	JNZ       loop1258
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18231,7 +18328,7 @@ loop1254:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1255:
+loop1259:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18272,20 +18369,20 @@ loop1255:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1256
+	JEQ          skip1260
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1256:
+skip1260:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1255
+	JNZ     loop1259
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1257
+	JEQ     skip1261
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18296,16 +18393,16 @@ skip1256:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1258:
+loop1262:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1258
+	JNZ       loop1262
 
-skip1257:
+skip1261:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18360,12 +18457,12 @@ skip1257:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done1241:
-skip1240:
+done1245:
+skip1244:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1232
+	JNZ  loop1236
 	VZEROUPPER
 	RET
 
@@ -18378,13 +18475,13 @@ TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1259:
+loop1263:
 	XORQ SI, SI
 
-block1260:
+block1264:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1261
+	JGT     done1265
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18392,14 +18489,14 @@ block1260:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1262:
+loop1266:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1262
+	JNZ       loop1266
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18413,7 +18510,7 @@ loop1262:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1263:
+loop1267:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18454,20 +18551,20 @@ loop1263:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1264
+	JEQ          skip1268
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1264:
+skip1268:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1263
+	JNZ     loop1267
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1265
+	JEQ     skip1269
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18478,16 +18575,16 @@ skip1264:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1266:
+loop1270:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1266
+	JNZ     loop1270
 
-skip1265:
+skip1269:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18545,7 +18642,7 @@ skip1265:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1267:
+loop1271:
 	VMOVUPD (DI)(SI*1), Z0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -18553,20 +18650,20 @@ loop1267:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1267
+	JNZ     loop1271
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1260
+	JMP     block1264
 
-done1261:
+done1265:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1268
+	JEQ     skip1272
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1270
+	JNE     other1274
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18574,14 +18671,14 @@ done1261:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1271:
+loop1275:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1271
+	JNZ       loop1275
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18595,7 +18692,7 @@ loop1271:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1272:
+loop1276:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18636,20 +18733,20 @@ loop1272:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1273
+	JEQ          skip1277
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1273:
+skip1277:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1272
+	JNZ     loop1276
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1274
+	JEQ     skip1278
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18660,16 +18757,16 @@ skip1273:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1275:
+loop1279:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1275
+	JNZ    loop1279
 
-skip1274:
+skip1278:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18727,7 +18824,7 @@ skip1274:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1276:
+loop1280:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Z10, Z0, Z0
 	VSUBPD Z9, Z0, Z0
@@ -18735,17 +18832,17 @@ loop1276:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1276
+	JNZ    loop1280
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1269
+	JMP    done1273
 
-other1270:
+other1274:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1277
+	JNE     other1281
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18753,14 +18850,14 @@ other1270:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1278:
+loop1282:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1278
+	JNZ       loop1282
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18774,7 +18871,7 @@ loop1278:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1279:
+loop1283:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18815,20 +18912,20 @@ loop1279:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1280
+	JEQ          skip1284
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1280:
+skip1284:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1279
+	JNZ     loop1283
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1281
+	JEQ     skip1285
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18839,16 +18936,16 @@ skip1280:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1282:
+loop1286:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1282
+	JNZ     loop1286
 
-skip1281:
+skip1285:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18906,7 +19003,7 @@ skip1281:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1283:
+loop1287:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -18914,15 +19011,15 @@ loop1283:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1283
+	JNZ     loop1287
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1269
+	JMP     done1273
 
-other1277:
+other1281:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18930,14 +19027,14 @@ other1277:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1284:
+loop1288:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1284
+	JNZ       loop1288
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18951,7 +19048,7 @@ loop1284:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1285:
+loop1289:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18992,20 +19089,20 @@ loop1285:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1286
+	JEQ          skip1290
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1286:
+skip1290:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1285
+	JNZ     loop1289
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1287
+	JEQ     skip1291
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19016,16 +19113,16 @@ skip1286:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1288:
+loop1292:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1288
+	JNZ       loop1292
 
-skip1287:
+skip1291:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -19083,7 +19180,7 @@ skip1287:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1289:
+loop1293:
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VSUBPD    Z10, Z0, Z0
 	VSUBPD    Z9, Z0, Z0
@@ -19091,19 +19188,19 @@ loop1289:
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1289
+	JNZ       loop1293
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1269:
-skip1268:
+done1273:
+skip1272:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1259
+	JNZ  loop1263
 	VZEROUPPER
 	RET
 
@@ -19116,13 +19213,13 @@ TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1290:
+loop1294:
 	XORQ SI, SI
 
-block1291:
+block1295:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1292
+	JGT     done1296
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19130,14 +19227,14 @@ block1291:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1293:
+loop1297:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1293
+	JNZ       loop1297
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19149,7 +19246,7 @@ loop1293:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1294:
+loop1298:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19191,7 +19288,7 @@ loop1294:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1294
+	JNZ          loop1298
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19202,123 +19299,26 @@ loop1294:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1295:
+loop1299:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1295
+	JNZ     loop1299
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1291
+	JMP     block1295
 
-done1292:
+done1296:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1296
+	JEQ     skip1300
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1298
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1299:
-	VMOVSD    (DI)(SI*1), X8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1299
-	VADDPD    Z4, Z0, Z0
-	VMOVUPD   Z0, Z10
-	VXORPD    Z9, Z9, Z9
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      grid_out+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1300:
-	VMOVSD       (DI)(SI*1), X0
-	VSUBPD       Z10, Z0, Z0
-	VMOVUPD      bits4086300000000000<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
-	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
-	VMULPD       Z0, Z0, Z3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
-	VFMADD231PD  Z4, Z0, Z2
-	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	VADDPD       Z0, Z9, Z9
-	VMOVSD       X0, (R8)(SI*1)
-	ADDQ         linesArgs_step+0(AX), DI
-	ADDQ         linesArgs_step+0(AX), R8
-	DECQ         R9
-	JNZ          loop1300
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
-	VDIVPD       Z9, Z0, Z9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1301:
-	VMOVSD (R8)(SI*1), X0
-	VMULPD Z9, Z0, Z0
-	VMOVSD X0, (R8)(SI*1)
-	ADDQ   linesArgs_step+0(AX), DI
-	ADDQ   linesArgs_step+0(AX), R8
-	DECQ   R9
-	JNZ    loop1301
-	MOVQ   grid_stride+0(AX), DI
-	IMULQ  DX, DI
-	ADDQ   grid_out+0(AX), DI
-	VMOVSD (DI)(SI*1), X0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done1297
-
-other1298:
-	CMPQ    grid_mask+0(AX), $0x03
 	JNE     other1302
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
@@ -19328,7 +19328,7 @@ other1298:
 	MOVQ    linesArgs_length+0(AX), R8
 
 loop1303:
-	VMOVUPD   (DI)(SI*1), X8
+	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
@@ -19347,6 +19347,103 @@ loop1303:
 	MOVQ      linesArgs_length+0(AX), R9
 
 loop1304:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       Z0, Z9, Z9
+	VMOVSD       X0, (R8)(SI*1)
+	ADDQ         linesArgs_step+0(AX), DI
+	ADDQ         linesArgs_step+0(AX), R8
+	DECQ         R9
+	JNZ          loop1304
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z9, Z0, Z9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1305:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Z9, Z0, Z0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1305
+	MOVQ   grid_stride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   grid_out+0(AX), DI
+	VMOVSD (DI)(SI*1), X0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1301
+
+other1302:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1306
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1307:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1307
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      grid_out+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1308:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19388,7 +19485,7 @@ loop1304:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1304
+	JNZ          loop1308
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19399,22 +19496,22 @@ loop1304:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1305:
+loop1309:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1305
+	JNZ     loop1309
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1297
+	JMP     done1301
 
-other1302:
+other1306:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19422,14 +19519,14 @@ other1302:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1306:
+loop1310:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1306
+	JNZ       loop1310
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19441,7 +19538,7 @@ loop1306:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1307:
+loop1311:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19483,7 +19580,7 @@ loop1307:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1307
+	JNZ          loop1311
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19494,26 +19591,26 @@ loop1307:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1308:
+loop1312:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1308
+	JNZ       loop1312
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1297:
-skip1296:
+done1301:
+skip1300:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1290
+	JNZ  loop1294
 	VZEROUPPER
 	RET
 
@@ -19526,40 +19623,11 @@ TEXT ·avx512Move(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1309:
+loop1313:
 	XORQ SI, SI
 
-block1310:
+block1314:
 	LEAQ    256(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1311
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1312
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	VMOVUPD 128(DI)(SI*1), Z2
-	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done1313
-
-skip1312:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD (DI), Z2
-	VBROADCASTSD (DI), Z3
-
-done1313:
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	VMOVUPD Z2, 128(CX)(SI*1)
-	VMOVUPD Z3, 192(CX)(SI*1)
-	ADDQ    $0x00000100, SI
-	JMP     block1310
-
-done1311:
-	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1315
 	MOVQ    mapArgs_a+8(AX), DI
@@ -19569,19 +19637,26 @@ done1311:
 	JEQ     skip1316
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
 	JMP     done1317
 
 skip1316:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
 done1317:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
+	JMP     block1314
 
 done1315:
-	LEAQ    64(SI), DI
+	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done1319
 	MOVQ    mapArgs_a+8(AX), DI
@@ -19590,73 +19665,95 @@ done1315:
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip1320
 	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
 	JMP     done1321
 
 skip1320:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
 
 done1321:
 	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
 
 done1319:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1322
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1324
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1325
-	VMOVSD (DI)(SI*1), X0
-	JMP    done1326
-
-skip1325:
-	VBROADCASTSD (DI), Z0
-
-done1326:
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done1323
-
-other1324:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1327
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1323
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1328
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done1329
+	JEQ     skip1324
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done1325
 
-skip1328:
+skip1324:
 	VBROADCASTSD (DI), Z0
 
-done1329:
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1323
+done1325:
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
 
-other1327:
+done1323:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip1326
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other1328
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip1329
+	VMOVSD (DI)(SI*1), X0
+	JMP    done1330
+
+skip1329:
+	VBROADCASTSD (DI), Z0
+
+done1330:
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1327
+
+other1328:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1331
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip1332
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done1333
+
+skip1332:
+	VBROADCASTSD (DI), Z0
+
+done1333:
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1327
+
+other1331:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip1330
+	JEQ       skip1334
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done1331
+	JMP       done1335
 
-skip1330:
+skip1334:
 	VBROADCASTSD (DI), Z0
 
-done1331:
+done1335:
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done1323:
-skip1322:
+done1327:
+skip1326:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1309
+	JNZ  loop1313
 	VZEROUPPER
 	RET

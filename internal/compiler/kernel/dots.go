@@ -9,7 +9,7 @@ func (isa *ISA) Dots(out Matrix, m, n, depth int, a, b Matrix) Call {
 		return dotsGo(out, m, n, depth, a, b)
 	}
 	tallest := 1
-	for isa.dots[tileShape{rows: tallest + 1, cols: 1}] != nil {
+	for isa.dots[tileShape{rows: tallest + 1, cols: min(n, dotsCols)}] != nil {
 		tallest++
 	}
 	var calls []Call
@@ -43,11 +43,24 @@ func (isa *ISA) RowDots(out, a, b []float64, depth int) Call {
 			}
 		}
 	}
-	run, args := isa.dots[tileShape{rows: 1, cols: 1}], dotsArgs{
-		out: &out[0], a: &a[0], b: &b[0], outStep: word, aStep: depth * word, bStep: depth * word,
-		tiles: len(out), vectors: depth / isa.width, mask: firstLanes(depth % isa.width),
+	// Four rows go side by side, so that no multiply-add waits for the last.
+	const tall = 4
+	var calls []Call
+	tiles := func(run func(*dotsArgs), first, height, count int) {
+		args := dotsArgs{
+			out: &out[first], a: &a[first*depth], b: &b[first*depth], outStride: word, aStride: depth * word, bStride: depth * word,
+			outStep: height * word, aStep: height * depth * word, bStep: height * depth * word,
+			tiles: count, vectors: depth / isa.width, mask: firstLanes(depth % isa.width),
+		}
+		calls = append(calls, func() { run(&args) })
 	}
-	return func() { run(&args) }
+	if len(out) >= tall {
+		tiles(isa.rowDots, 0, tall, len(out)/tall)
+	}
+	if rest := len(out) % tall; rest > 0 {
+		tiles(isa.dots[tileShape{rows: 1, cols: 1}], len(out)-rest, 1, rest)
+	}
+	return Sequence(calls)
 }
 
 func dotsGo(out Matrix, m, n, depth int, a, b Matrix) Call {

@@ -27,6 +27,7 @@ type ISA struct {
 	width             int // doubles in a vector; 0 for plain Go
 	gemm              map[tileShape]func(*gemmArgs)
 	dots              map[tileShape]func(*dotsArgs)
+	rowDots           func(*dotsArgs)
 	maps              map[prim.Kind]func(*mapArgs)
 	lines             map[prim.Kind]func(*linesArgs)
 	move              func(*mapArgs)

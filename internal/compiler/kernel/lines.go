@@ -106,24 +106,42 @@ func (isa *ISA) transposedRows(kind prim.Kind, out, softmax, a []float64, length
 	}
 }
 
-// longMaxima folds each line into a few numbers, and takes their maximum.
+// longMaxima folds each of a block of lines into a few numbers, puts its last few beside them, and takes their maximum.
 func (isa *ISA) longMaxima(out, a []float64, length int) Call {
 	const width = 16
-	folded := Alloc(width)
-	args := linesArgs{grid: isa.grid(Dense(folded, 0), 1, width), step: width * word, length: length / width}
-	run := isa.lines[prim.Max]
+	block := min(len(out), blockSize/(2*width))
+	folded, tops := Dense(Alloc(block*2*width), 2*width), Alloc(block)
+	args := linesArgs{grid: isa.grid(folded, block, width), aStride: length * word, step: width * word, length: length / width}
+	fold, moveEnds := isa.lines[prim.Max], isa.mover(2*width, length, block, width)
+	finish := rowMaxima(tops, folded.Data)
+	if isa.transposes(block, 2*width) {
+		finish = isa.transposedRows(prim.Max, tops, nil, folded.Data, 2*width)
+	}
 	return func() {
-		for i := range out {
-			line := a[i*length:][:length]
-			args.a = &line[0]
-			run(&args)
-			out[i] = largest(largest(math.Inf(-1), folded), line[length-length%width:])
+		for first := 0; first < len(out); first += block {
+			first := min(first, len(out)-block) // The last block overlaps the one before.
+			lines := a[first*length:][:block*length]
+			args.a = &lines[0]
+			fold(&args)
+			moveEnds(folded.Data[width:], lines[length-width:])
+			finish()
+			copy(out[first:], tops)
 		}
 	}
 }
 
-// largest is the maximum of top and the numbers, or else a NaN among them. It makes −0 into 0, as the assembly does.
-func largest(top float64, numbers []float64) float64 {
+func rowMaxima(out, a []float64) Call {
+	length := len(a) / len(out)
+	return func() {
+		for i := range out {
+			out[i] = largest(a[i*length:][:length])
+		}
+	}
+}
+
+// largest is the maximum of the numbers, or else a NaN among them. It makes −0 into 0, as the assembly does.
+func largest(numbers []float64) float64 {
+	top := math.Inf(-1)
 	for _, v := range numbers {
 		if v > top || math.IsNaN(v) {
 			top = v
@@ -139,11 +157,7 @@ func (isa *ISA) rowByRow(kind prim.Kind, out, a []float64, length int) Call {
 	if kind == prim.LogSumExp {
 		powers = Alloc(len(a))
 	}
-	maxima := func() {
-		for i := range tops {
-			tops[i] = largest(math.Inf(-1), a[i*length:][:length])
-		}
-	}
+	maxima := rowMaxima(tops, a)
 	if length >= longLine && isa.width > 0 {
 		maxima = isa.longMaxima(tops, a, length)
 	}

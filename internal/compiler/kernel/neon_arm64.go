@@ -61,7 +61,10 @@ func neon() *ISA {
 			{2, 3, false}: neonDots2x3,
 			{2, 4, false}: neonDots2x4,
 			{2, 5, false}: neonDots2x5,
+			{3, 1, false}: neonDots3x1,
+			{4, 1, false}: neonDots4x1,
 		},
+		rowDots: neonRowDots,
 		maps: map[prim.Kind]func(*mapArgs){
 			prim.Abs:      neonAbs,
 			prim.Sign:     neonSign,
@@ -303,6 +306,15 @@ func neonDots2x4(args *dotsArgs)
 
 //go:noescape
 func neonDots2x5(args *dotsArgs)
+
+//go:noescape
+func neonDots3x1(args *dotsArgs)
+
+//go:noescape
+func neonDots4x1(args *dotsArgs)
+
+//go:noescape
+func neonRowDots(args *dotsArgs)
 
 //go:noescape
 func neonAbs(args *mapArgs)

@@ -7589,6 +7589,404 @@ skip320:
 	BNE loop317
 	RET
 
+// func neonDots3x1(args *dotsArgs)
+TEXT ·neonDots3x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD dotsArgs_out+0(R0), R1
+	MOVD dotsArgs_a+0(R0), R2
+	MOVD dotsArgs_b+0(R0), R3
+	MOVD dotsArgs_tiles+0(R0), R4
+
+loop321:
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	MOVD R2, R5
+	MOVD R3, R6
+	MOVD dotsArgs_aStride+0(R0), R7
+	ADD R7, R7, R8
+	MOVD dotsArgs_vectors+0(R0), R25
+	CBZ R25, skip322
+	MOVD dotsArgs_vectors+0(R0), R9
+
+loop323:
+	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R5, R25
+	FLDPQ 0(R25), (F2, F3)
+	ADD R8, R5, R25
+	FLDPQ 0(R25), (F4, F5)
+	FLDPQ 0(R6), (F8, F9)
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	ADD $32, R5
+	ADD $32, R6
+	SUBS $1, R9
+	BNE loop323
+
+skip322:
+	MOVD dotsArgs_mask+0(R0), R25
+	CBZ R25, skip324
+	MOVD dotsArgs_mask+0(R0), R10
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R5), F0
+	TBZ $1, R10, 4(PC)
+	FMOVQ 0(R5), F0
+	TBZ $2, R10, 2(PC)
+	FMOVD 16(R5), F1
+	ADD R7, R5, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	TBZ $1, R10, 4(PC)
+	FMOVQ 0(R25), F2
+	TBZ $2, R10, 2(PC)
+	FMOVD 16(R25), F3
+	ADD R8, R5, R25
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R25), F4
+	TBZ $1, R10, 4(PC)
+	FMOVQ 0(R25), F4
+	TBZ $2, R10, 2(PC)
+	FMOVD 16(R25), F5
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R6), F8
+	TBZ $1, R10, 4(PC)
+	FMOVQ 0(R6), F8
+	TBZ $2, R10, 2(PC)
+	FMOVD 16(R6), F9
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+
+skip324:
+	MOVD R1, R11
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R11)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R11
+	WORD $0x6e6ed5c0 // faddp v0.2d, v14.2d, v14.2d
+	WORD $0x6e6fd5e1 // faddp v1.2d, v15.2d, v15.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R11)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R11
+	WORD $0x6e70d600 // faddp v0.2d, v16.2d, v16.2d
+	WORD $0x6e71d621 // faddp v1.2d, v17.2d, v17.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R11)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R11
+	MOVD dotsArgs_outStep+0(R0), R25
+	ADD R25, R1
+	MOVD dotsArgs_aStep+0(R0), R25
+	ADD R25, R2
+	MOVD dotsArgs_bStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop321
+	RET
+
+// func neonDots4x1(args *dotsArgs)
+TEXT ·neonDots4x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD dotsArgs_out+0(R0), R1
+	MOVD dotsArgs_a+0(R0), R2
+	MOVD dotsArgs_b+0(R0), R3
+	MOVD dotsArgs_tiles+0(R0), R4
+
+loop325:
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD R2, R5
+	MOVD R3, R6
+	MOVD dotsArgs_aStride+0(R0), R7
+	ADD R7, R7, R8
+	ADD R8, R7, R9
+	MOVD dotsArgs_vectors+0(R0), R25
+	CBZ R25, skip326
+	MOVD dotsArgs_vectors+0(R0), R10
+
+loop327:
+	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R5, R25
+	FLDPQ 0(R25), (F2, F3)
+	ADD R8, R5, R25
+	FLDPQ 0(R25), (F4, F5)
+	ADD R9, R5, R25
+	FLDPQ 0(R25), (F6, F7)
+	FLDPQ 0(R6), (F8, F9)
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
+	ADD $32, R5
+	ADD $32, R6
+	SUBS $1, R10
+	BNE loop327
+
+skip326:
+	MOVD dotsArgs_mask+0(R0), R25
+	CBZ R25, skip328
+	MOVD dotsArgs_mask+0(R0), R11
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R5), F0
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R5), F0
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R5), F1
+	ADD R7, R5, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R25), F2
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R25), F3
+	ADD R8, R5, R25
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R25), F4
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R25), F4
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R25), F5
+	ADD R9, R5, R25
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 0(R25), F6
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R25), F6
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R25), F7
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R6), F8
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R6), F8
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R6), F9
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
+
+skip328:
+	MOVD R1, R12
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R12)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R12
+	WORD $0x6e6ed5c0 // faddp v0.2d, v14.2d, v14.2d
+	WORD $0x6e6fd5e1 // faddp v1.2d, v15.2d, v15.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R12)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R12
+	WORD $0x6e70d600 // faddp v0.2d, v16.2d, v16.2d
+	WORD $0x6e71d621 // faddp v1.2d, v17.2d, v17.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R12)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R12
+	WORD $0x6e72d640 // faddp v0.2d, v18.2d, v18.2d
+	WORD $0x6e73d661 // faddp v1.2d, v19.2d, v19.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R12)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R12
+	MOVD dotsArgs_outStep+0(R0), R25
+	ADD R25, R1
+	MOVD dotsArgs_aStep+0(R0), R25
+	ADD R25, R2
+	MOVD dotsArgs_bStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop325
+	RET
+
+// func neonRowDots(args *dotsArgs)
+TEXT ·neonRowDots(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD dotsArgs_out+0(R0), R1
+	MOVD dotsArgs_a+0(R0), R2
+	MOVD dotsArgs_b+0(R0), R3
+	MOVD dotsArgs_tiles+0(R0), R4
+
+loop329:
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD R2, R5
+	MOVD R3, R6
+	MOVD dotsArgs_aStride+0(R0), R7
+	ADD R7, R7, R8
+	ADD R8, R7, R9
+	MOVD dotsArgs_bStride+0(R0), R10
+	ADD R10, R10, R11
+	ADD R11, R10, R12
+	MOVD dotsArgs_vectors+0(R0), R25
+	CBZ R25, skip330
+	MOVD dotsArgs_vectors+0(R0), R13
+
+loop331:
+	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R5, R25
+	FLDPQ 0(R25), (F2, F3)
+	ADD R8, R5, R25
+	FLDPQ 0(R25), (F4, F5)
+	ADD R9, R5, R25
+	FLDPQ 0(R25), (F6, F7)
+	FLDPQ 0(R6), (F8, F9)
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	ADD R10, R6, R25
+	FLDPQ 0(R25), (F8, F9)
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	ADD R11, R6, R25
+	FLDPQ 0(R25), (F8, F9)
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	ADD R12, R6, R25
+	FLDPQ 0(R25), (F8, F9)
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
+	ADD $32, R5
+	ADD $32, R6
+	SUBS $1, R13
+	BNE loop331
+
+skip330:
+	MOVD dotsArgs_mask+0(R0), R25
+	CBZ R25, skip332
+	MOVD dotsArgs_mask+0(R0), R14
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R5), F0
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R5), F0
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R5), F1
+	ADD R7, R5, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F2
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F3
+	ADD R8, R5, R25
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R25), F4
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F4
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F5
+	ADD R9, R5, R25
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 0(R25), F6
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F6
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F7
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R6), F8
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R6), F8
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R6), F9
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	ADD R10, R6, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F8
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F9
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	ADD R11, R6, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F8
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F9
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	ADD R12, R6, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F8
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F9
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
+
+skip332:
+	MOVD R1, R15
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R15)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R15
+	WORD $0x6e6ed5c0 // faddp v0.2d, v14.2d, v14.2d
+	WORD $0x6e6fd5e1 // faddp v1.2d, v15.2d, v15.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R15)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R15
+	WORD $0x6e70d600 // faddp v0.2d, v16.2d, v16.2d
+	WORD $0x6e71d621 // faddp v1.2d, v17.2d, v17.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R15)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R15
+	WORD $0x6e72d640 // faddp v0.2d, v18.2d, v18.2d
+	WORD $0x6e73d661 // faddp v1.2d, v19.2d, v19.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R15)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R15
+	MOVD dotsArgs_outStep+0(R0), R25
+	ADD R25, R1
+	MOVD dotsArgs_aStep+0(R0), R25
+	ADD R25, R2
+	MOVD dotsArgs_bStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop329
+	RET
+
 // func neonAbs(args *mapArgs)
 TEXT ·neonAbs(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R26
@@ -7599,19 +7997,19 @@ TEXT ·neonAbs(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop321:
+loop333:
 	MOVD $0, R6
 
-block322:
+block334:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done323
+	BGT done335
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip324
+	CBZ R25, skip336
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -7620,9 +8018,9 @@ block322:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done325
+	B done337
 
-skip324:
+skip336:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -7632,7 +8030,7 @@ skip324:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done325:
+done337:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -7654,31 +8052,31 @@ done325:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block322
+	B block334
 
-done323:
+done335:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done327
+	BGT done339
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip328
+	CBZ R25, skip340
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done329
+	B done341
 
-skip328:
+skip340:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done329:
+done341:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -7691,25 +8089,25 @@ done329:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done327:
+done339:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done331
+	BGT done343
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip332
+	CBZ R25, skip344
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done333
+	B done345
 
-skip332:
+skip344:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done333:
+done345:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -7717,69 +8115,69 @@ done333:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done331:
+done343:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip334
+	CBZ R25, skip346
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other336
+	BNE other348
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip337
+	CBZ R25, skip349
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done338
+	B done350
 
-skip337:
+skip349:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done338:
+done350:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done335
+	B done347
 
-other336:
+other348:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other339
+	BNE other351
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip340
+	CBZ R25, skip352
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done341
+	B done353
 
-skip340:
+skip352:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done341:
+done353:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done335
+	B done347
 
-other339:
+other351:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip342
+	CBZ R25, skip354
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -7787,13 +8185,13 @@ other339:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done343
+	B done355
 
-skip342:
+skip354:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done343:
+done355:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -7804,14 +8202,14 @@ done343:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done335:
+done347:
 
-skip334:
+skip346:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop321
+	BNE loop333
 	RET
 
 // func neonSign(args *mapArgs)
@@ -7824,19 +8222,19 @@ TEXT ·neonSign(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop344:
+loop356:
 	MOVD $0, R6
 
-block345:
+block357:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done346
+	BGT done358
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip347
+	CBZ R25, skip359
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -7845,9 +8243,9 @@ block345:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done348
+	B done360
 
-skip347:
+skip359:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -7857,7 +8255,7 @@ skip347:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done348:
+done360:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -7915,31 +8313,31 @@ done348:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block345
+	B block357
 
-done346:
+done358:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done350
+	BGT done362
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip351
+	CBZ R25, skip363
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done352
+	B done364
 
-skip351:
+skip363:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done352:
+done364:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -7970,25 +8368,25 @@ done352:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done350:
+done362:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done354
+	BGT done366
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip355
+	CBZ R25, skip367
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done356
+	B done368
 
-skip355:
+skip367:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done356:
+done368:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8005,28 +8403,28 @@ done356:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done354:
+done366:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip357
+	CBZ R25, skip369
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other359
+	BNE other371
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip360
+	CBZ R25, skip372
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done361
+	B done373
 
-skip360:
+skip372:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done361:
+done373:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8041,28 +8439,28 @@ done361:
 	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done358
+	B done370
 
-other359:
+other371:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other362
+	BNE other374
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip363
+	CBZ R25, skip375
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done364
+	B done376
 
-skip363:
+skip375:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done364:
+done376:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8077,15 +8475,15 @@ done364:
 	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done358
+	B done370
 
-other362:
+other374:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip365
+	CBZ R25, skip377
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8093,13 +8491,13 @@ other362:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done366
+	B done378
 
-skip365:
+skip377:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done366:
+done378:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8119,14 +8517,14 @@ done366:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done358:
+done370:
 
-skip357:
+skip369:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop344
+	BNE loop356
 	RET
 
 // func neonSqrt(args *mapArgs)
@@ -8138,19 +8536,19 @@ TEXT ·neonSqrt(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop367:
+loop379:
 	MOVD $0, R6
 
-block368:
+block380:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done369
+	BGT done381
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip370
+	CBZ R25, skip382
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8159,9 +8557,9 @@ block368:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done371
+	B done383
 
-skip370:
+skip382:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8171,7 +8569,7 @@ skip370:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done371:
+done383:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8189,31 +8587,31 @@ done371:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block368
+	B block380
 
-done369:
+done381:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done373
+	BGT done385
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip374
+	CBZ R25, skip386
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done375
+	B done387
 
-skip374:
+skip386:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done375:
+done387:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8224,92 +8622,92 @@ done375:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done373:
+done385:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done377
+	BGT done389
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip378
+	CBZ R25, skip390
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done379
+	B done391
 
-skip378:
+skip390:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done379:
+done391:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done377:
+done389:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip380
+	CBZ R25, skip392
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other382
+	BNE other394
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip383
+	CBZ R25, skip395
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done384
+	B done396
 
-skip383:
+skip395:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done384:
+done396:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done381
+	B done393
 
-other382:
+other394:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other385
+	BNE other397
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip386
+	CBZ R25, skip398
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done387
+	B done399
 
-skip386:
+skip398:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done387:
+done399:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done381
+	B done393
 
-other385:
+other397:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip388
+	CBZ R25, skip400
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8317,13 +8715,13 @@ other385:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done389
+	B done401
 
-skip388:
+skip400:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done389:
+done401:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
@@ -8333,14 +8731,14 @@ done389:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done381:
+done393:
 
-skip380:
+skip392:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop367
+	BNE loop379
 	RET
 
 // func neonNormRoot(args *mapArgs)
@@ -8352,19 +8750,19 @@ TEXT ·neonNormRoot(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop390:
+loop402:
 	MOVD $0, R6
 
-block391:
+block403:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done392
+	BGT done404
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip393
+	CBZ R25, skip405
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8373,9 +8771,9 @@ block391:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done394
+	B done406
 
-skip393:
+skip405:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8385,7 +8783,7 @@ skip393:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done394:
+done406:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8403,31 +8801,31 @@ done394:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block391
+	B block403
 
-done392:
+done404:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done396
+	BGT done408
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip397
+	CBZ R25, skip409
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done398
+	B done410
 
-skip397:
+skip409:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done398:
+done410:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8438,92 +8836,92 @@ done398:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done396:
+done408:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done400
+	BGT done412
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip401
+	CBZ R25, skip413
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done402
+	B done414
 
-skip401:
+skip413:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done402:
+done414:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done400:
+done412:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip403
+	CBZ R25, skip415
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other405
+	BNE other417
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip406
+	CBZ R25, skip418
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done407
+	B done419
 
-skip406:
+skip418:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done407:
+done419:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done404
+	B done416
 
-other405:
+other417:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other408
+	BNE other420
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip409
+	CBZ R25, skip421
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done410
+	B done422
 
-skip409:
+skip421:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done410:
+done422:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done404
+	B done416
 
-other408:
+other420:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip411
+	CBZ R25, skip423
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8531,13 +8929,13 @@ other408:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done412
+	B done424
 
-skip411:
+skip423:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done412:
+done424:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
@@ -8547,14 +8945,14 @@ done412:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done404:
+done416:
 
-skip403:
+skip415:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop390
+	BNE loop402
 	RET
 
 // func neonReLU(args *mapArgs)
@@ -8566,19 +8964,19 @@ TEXT ·neonReLU(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop413:
+loop425:
 	MOVD $0, R6
 
-block414:
+block426:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done415
+	BGT done427
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip416
+	CBZ R25, skip428
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8587,9 +8985,9 @@ block414:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done417
+	B done429
 
-skip416:
+skip428:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8599,7 +8997,7 @@ skip416:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done417:
+done429:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -8625,31 +9023,31 @@ done417:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block414
+	B block426
 
-done415:
+done427:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done419
+	BGT done431
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip420
+	CBZ R25, skip432
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done421
+	B done433
 
-skip420:
+skip432:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done421:
+done433:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -8664,25 +9062,25 @@ done421:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done419:
+done431:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done423
+	BGT done435
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip424
+	CBZ R25, skip436
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done425
+	B done437
 
-skip424:
+skip436:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done425:
+done437:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -8691,71 +9089,71 @@ done425:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done423:
+done435:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip426
+	CBZ R25, skip438
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other428
+	BNE other440
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip429
+	CBZ R25, skip441
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done430
+	B done442
 
-skip429:
+skip441:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done430:
+done442:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done427
+	B done439
 
-other428:
+other440:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other431
+	BNE other443
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip432
+	CBZ R25, skip444
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done433
+	B done445
 
-skip432:
+skip444:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done433:
+done445:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done427
+	B done439
 
-other431:
+other443:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip434
+	CBZ R25, skip446
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8763,13 +9161,13 @@ other431:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done435
+	B done447
 
-skip434:
+skip446:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done435:
+done447:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -8781,14 +9179,14 @@ done435:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done427:
+done439:
 
-skip426:
+skip438:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop413
+	BNE loop425
 	RET
 
 // func neonExp(args *mapArgs)
@@ -8801,28 +9199,28 @@ TEXT ·neonExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop436:
+loop448:
 	MOVD $0, R6
 
-block437:
+block449:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done438
+	BGT done450
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip439
+	CBZ R25, skip451
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done440
+	B done452
 
-skip439:
+skip451:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done440:
+done452:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -8946,30 +9344,30 @@ done440:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block437
+	B block449
 
-done438:
+done450:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip441
+	CBZ R25, skip453
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other443
+	BNE other455
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip444
+	CBZ R25, skip456
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done445
+	B done457
 
-skip444:
+skip456:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done445:
+done457:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9092,28 +9490,28 @@ done445:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done442
+	B done454
 
-other443:
+other455:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other446
+	BNE other458
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip447
+	CBZ R25, skip459
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done448
+	B done460
 
-skip447:
+skip459:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done448:
+done460:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9236,15 +9634,15 @@ done448:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done442
+	B done454
 
-other446:
+other458:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip449
+	CBZ R25, skip461
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -9252,13 +9650,13 @@ other446:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done450
+	B done462
 
-skip449:
+skip461:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done450:
+done462:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9386,14 +9784,14 @@ done450:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done442:
+done454:
 
-skip441:
+skip453:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop436
+	BNE loop448
 	RET
 
 // func neonExpm1(args *mapArgs)
@@ -9406,28 +9804,28 @@ TEXT ·neonExpm1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop451:
+loop463:
 	MOVD $0, R6
 
-block452:
+block464:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done453
+	BGT done465
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip454
+	CBZ R25, skip466
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done455
+	B done467
 
-skip454:
+skip466:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done455:
+done467:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9544,30 +9942,30 @@ done455:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block452
+	B block464
 
-done453:
+done465:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip456
+	CBZ R25, skip468
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other458
+	BNE other470
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip459
+	CBZ R25, skip471
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done460
+	B done472
 
-skip459:
+skip471:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done460:
+done472:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9683,28 +10081,28 @@ done460:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done457
+	B done469
 
-other458:
+other470:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other461
+	BNE other473
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip462
+	CBZ R25, skip474
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done463
+	B done475
 
-skip462:
+skip474:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done463:
+done475:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9820,15 +10218,15 @@ done463:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done457
+	B done469
 
-other461:
+other473:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip464
+	CBZ R25, skip476
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -9836,13 +10234,13 @@ other461:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done465
+	B done477
 
-skip464:
+skip476:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done465:
+done477:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9963,14 +10361,14 @@ done465:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done457:
+done469:
 
-skip456:
+skip468:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop451
+	BNE loop463
 	RET
 
 // func neonLog(args *mapArgs)
@@ -9983,28 +10381,28 @@ TEXT ·neonLog(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop466:
+loop478:
 	MOVD $0, R6
 
-block467:
+block479:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done468
+	BGT done480
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip469
+	CBZ R25, skip481
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done470
+	B done482
 
-skip469:
+skip481:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done470:
+done482:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10139,30 +10537,30 @@ done470:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block467
+	B block479
 
-done468:
+done480:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip471
+	CBZ R25, skip483
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other473
+	BNE other485
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip474
+	CBZ R25, skip486
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done475
+	B done487
 
-skip474:
+skip486:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done475:
+done487:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10296,28 +10694,28 @@ done475:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done472
+	B done484
 
-other473:
+other485:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other476
+	BNE other488
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip477
+	CBZ R25, skip489
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done478
+	B done490
 
-skip477:
+skip489:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done478:
+done490:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10451,15 +10849,15 @@ done478:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done472
+	B done484
 
-other476:
+other488:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip479
+	CBZ R25, skip491
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -10467,13 +10865,13 @@ other476:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done480
+	B done492
 
-skip479:
+skip491:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done480:
+done492:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10612,14 +11010,14 @@ done480:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done472:
+done484:
 
-skip471:
+skip483:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop466
+	BNE loop478
 	RET
 
 // func neonLog1p(args *mapArgs)
@@ -10632,28 +11030,28 @@ TEXT ·neonLog1p(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop481:
+loop493:
 	MOVD $0, R6
 
-block482:
+block494:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done483
+	BGT done495
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip484
+	CBZ R25, skip496
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done485
+	B done497
 
-skip484:
+skip496:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done485:
+done497:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -10807,30 +11205,30 @@ done485:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block482
+	B block494
 
-done483:
+done495:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip486
+	CBZ R25, skip498
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other488
+	BNE other500
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip489
+	CBZ R25, skip501
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done490
+	B done502
 
-skip489:
+skip501:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done490:
+done502:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -10983,28 +11381,28 @@ done490:
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done487
+	B done499
 
-other488:
+other500:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other491
+	BNE other503
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip492
+	CBZ R25, skip504
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done493
+	B done505
 
-skip492:
+skip504:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done493:
+done505:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -11157,15 +11555,15 @@ done493:
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done487
+	B done499
 
-other491:
+other503:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip494
+	CBZ R25, skip506
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -11173,13 +11571,13 @@ other491:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done495
+	B done507
 
-skip494:
+skip506:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done495:
+done507:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -11337,14 +11735,14 @@ done495:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done487:
+done499:
 
-skip486:
+skip498:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop481
+	BNE loop493
 	RET
 
 // func neonSin(args *mapArgs)
@@ -11357,28 +11755,28 @@ TEXT ·neonSin(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop496:
+loop508:
 	MOVD $0, R6
 
-block497:
+block509:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done498
+	BGT done510
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip499
+	CBZ R25, skip511
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done500
+	B done512
 
-skip499:
+skip511:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done500:
+done512:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -11533,30 +11931,30 @@ done500:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block497
+	B block509
 
-done498:
+done510:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip501
+	CBZ R25, skip513
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other503
+	BNE other515
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip504
+	CBZ R25, skip516
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done505
+	B done517
 
-skip504:
+skip516:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done505:
+done517:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -11710,28 +12108,28 @@ done505:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done502
+	B done514
 
-other503:
+other515:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other506
+	BNE other518
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip507
+	CBZ R25, skip519
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done508
+	B done520
 
-skip507:
+skip519:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done508:
+done520:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -11885,15 +12283,15 @@ done508:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done502
+	B done514
 
-other506:
+other518:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip509
+	CBZ R25, skip521
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -11901,13 +12299,13 @@ other506:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done510
+	B done522
 
-skip509:
+skip521:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done510:
+done522:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12066,14 +12464,14 @@ done510:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done502:
+done514:
 
-skip501:
+skip513:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop496
+	BNE loop508
 	RET
 
 // func neonCos(args *mapArgs)
@@ -12086,28 +12484,28 @@ TEXT ·neonCos(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop511:
+loop523:
 	MOVD $0, R6
 
-block512:
+block524:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done513
+	BGT done525
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip514
+	CBZ R25, skip526
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done515
+	B done527
 
-skip514:
+skip526:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done515:
+done527:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12262,30 +12660,30 @@ done515:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block512
+	B block524
 
-done513:
+done525:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip516
+	CBZ R25, skip528
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other518
+	BNE other530
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip519
+	CBZ R25, skip531
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done520
+	B done532
 
-skip519:
+skip531:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done520:
+done532:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12439,28 +12837,28 @@ done520:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done517
+	B done529
 
-other518:
+other530:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other521
+	BNE other533
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip522
+	CBZ R25, skip534
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done523
+	B done535
 
-skip522:
+skip534:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done523:
+done535:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12614,15 +13012,15 @@ done523:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done517
+	B done529
 
-other521:
+other533:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip524
+	CBZ R25, skip536
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -12630,13 +13028,13 @@ other521:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done525
+	B done537
 
-skip524:
+skip536:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done525:
+done537:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12795,14 +13193,14 @@ done525:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done517:
+done529:
 
-skip516:
+skip528:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop511
+	BNE loop523
 	RET
 
 // func neonTanh(args *mapArgs)
@@ -12815,28 +13213,28 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop526:
+loop538:
 	MOVD $0, R6
 
-block527:
+block539:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done528
+	BGT done540
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip529
+	CBZ R25, skip541
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done530
+	B done542
 
-skip529:
+skip541:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done530:
+done542:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -12952,30 +13350,30 @@ done530:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block527
+	B block539
 
-done528:
+done540:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip531
+	CBZ R25, skip543
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other533
+	BNE other545
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip534
+	CBZ R25, skip546
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done535
+	B done547
 
-skip534:
+skip546:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done535:
+done547:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13090,28 +13488,28 @@ done535:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done532
+	B done544
 
-other533:
+other545:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other536
+	BNE other548
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip537
+	CBZ R25, skip549
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done538
+	B done550
 
-skip537:
+skip549:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done538:
+done550:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13226,15 +13624,15 @@ done538:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done532
+	B done544
 
-other536:
+other548:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip539
+	CBZ R25, skip551
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -13242,13 +13640,13 @@ other536:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done540
+	B done552
 
-skip539:
+skip551:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done540:
+done552:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13368,14 +13766,14 @@ done540:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done532:
+done544:
 
-skip531:
+skip543:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop526
+	BNE loop538
 	RET
 
 // func neonSigmoid(args *mapArgs)
@@ -13388,28 +13786,28 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop541:
+loop553:
 	MOVD $0, R6
 
-block542:
+block554:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done543
+	BGT done555
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip544
+	CBZ R25, skip556
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done545
+	B done557
 
-skip544:
+skip556:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done545:
+done557:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -13551,30 +13949,30 @@ done545:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block542
+	B block554
 
-done543:
+done555:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip546
+	CBZ R25, skip558
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other548
+	BNE other560
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip549
+	CBZ R25, skip561
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done550
+	B done562
 
-skip549:
+skip561:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done550:
+done562:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -13715,28 +14113,28 @@ done550:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done547
+	B done559
 
-other548:
+other560:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other551
+	BNE other563
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip552
+	CBZ R25, skip564
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done553
+	B done565
 
-skip552:
+skip564:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done553:
+done565:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -13877,15 +14275,15 @@ done553:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done547
+	B done559
 
-other551:
+other563:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip554
+	CBZ R25, skip566
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -13893,13 +14291,13 @@ other551:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done555
+	B done567
 
-skip554:
+skip566:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done555:
+done567:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -14045,14 +14443,14 @@ done555:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done547:
+done559:
 
-skip546:
+skip558:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop541
+	BNE loop553
 	RET
 
 // func neonErf(args *mapArgs)
@@ -14065,28 +14463,28 @@ TEXT ·neonErf(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop556:
+loop568:
 	MOVD $0, R6
 
-block557:
+block569:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done558
+	BGT done570
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip559
+	CBZ R25, skip571
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done560
+	B done572
 
-skip559:
+skip571:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done560:
+done572:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -14356,30 +14754,30 @@ done560:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block557
+	B block569
 
-done558:
+done570:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip561
+	CBZ R25, skip573
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other563
+	BNE other575
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip564
+	CBZ R25, skip576
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done565
+	B done577
 
-skip564:
+skip576:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done565:
+done577:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -14648,28 +15046,28 @@ done565:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done562
+	B done574
 
-other563:
+other575:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other566
+	BNE other578
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip567
+	CBZ R25, skip579
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done568
+	B done580
 
-skip567:
+skip579:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done568:
+done580:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -14938,15 +15336,15 @@ done568:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done562
+	B done574
 
-other566:
+other578:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip569
+	CBZ R25, skip581
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -14954,13 +15352,13 @@ other566:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done570
+	B done582
 
-skip569:
+skip581:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done570:
+done582:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -15234,14 +15632,14 @@ done570:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done562:
+done574:
 
-skip561:
+skip573:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop556
+	BNE loop568
 	RET
 
 // func neonPow(args *mapArgs)
@@ -15254,871 +15652,40 @@ TEXT ·neonPow(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop571:
+loop583:
 	MOVD $0, R6
 
-block572:
+block584:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done573
+	BGT done585
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip574
+	CBZ R25, skip586
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done575
+	B done587
 
-skip574:
+skip586:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done575:
+done587:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip576
+	CBZ R25, skip588
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done577
-
-skip576:
-	VLD1R 0(R9), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done577:
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	WORD $0x4ea81d14 // mov v20.16b, v8.16b
-	WORD $0x4ea91d35 // mov v21.16b, v9.16b
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed44e // fadd v14.2d, v2.2d, v30.2d
-	WORD $0x4e7ed46f // fadd v15.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F16
-	FMOVQ 16(R26), F17
-	WORD $0x6e6efe10 // fdiv v16.2d, v16.2d, v14.2d
-	WORD $0x6e6ffe31 // fdiv v17.2d, v17.2d, v15.2d
-	WORD $0x6e70dc48 // fmul v8.2d, v2.2d, v16.2d
-	WORD $0x6e71dc69 // fmul v9.2d, v3.2d, v17.2d
-	WORD $0x4ea21c46 // mov v6.16b, v2.16b
-	WORD $0x4ea31c67 // mov v7.16b, v3.16b
-	FMOVQ 496(R26), F30
-	WORD $0x4efecd06 // fmls v6.2d, v8.2d, v30.2d
-	WORD $0x4efecd27 // fmls v7.2d, v9.2d, v30.2d
-	WORD $0x4ee2cd06 // fmls v6.2d, v8.2d, v2.2d
-	WORD $0x4ee3cd27 // fmls v7.2d, v9.2d, v3.2d
-	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
-	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x4e6accc6 // fmla v6.2d, v6.2d, v10.2d
-	WORD $0x4e6bcce7 // fmla v7.2d, v7.2d, v11.2d
-	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
-	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4e7ecc86 // fmla v6.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1408(R26), F12
-	FMOVQ 1408(R26), F13
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F30
-	FMOVQ 528(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
-	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
-	WORD $0x6e6add8c // fmul v12.2d, v12.2d, v10.2d
-	WORD $0x6e6bddad // fmul v13.2d, v13.2d, v11.2d
-	FMOVQ 112(R26), F30
-	WORD $0x6e7edc96 // fmul v22.2d, v4.2d, v30.2d
-	WORD $0x6e7edcb7 // fmul v23.2d, v5.2d, v30.2d
-	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
-	WORD $0x4e69d529 // fadd v9.2d, v9.2d, v9.2d
-	WORD $0x4e68d6ce // fadd v14.2d, v22.2d, v8.2d
-	WORD $0x4e69d6ef // fadd v15.2d, v23.2d, v9.2d
-	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
-	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
-	WORD $0x4e68d6d6 // fadd v22.2d, v22.2d, v8.2d
-	WORD $0x4e69d6f7 // fadd v23.2d, v23.2d, v9.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	WORD $0x4eae1dd6 // mov v22.16b, v14.16b
-	WORD $0x4eaf1df7 // mov v23.16b, v15.16b
-	WORD $0x4e6cd6ce // fadd v14.2d, v22.2d, v12.2d
-	WORD $0x4e6dd6ef // fadd v15.2d, v23.2d, v13.2d
-	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
-	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
-	WORD $0x4e6cd6d6 // fadd v22.2d, v22.2d, v12.2d
-	WORD $0x4e6dd6f7 // fadd v23.2d, v23.2d, v13.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	WORD $0x4eae1dd6 // mov v22.16b, v14.16b
-	WORD $0x4eaf1df7 // mov v23.16b, v15.16b
-	WORD $0x4e66d6ce // fadd v14.2d, v22.2d, v6.2d
-	WORD $0x4e67d6ef // fadd v15.2d, v23.2d, v7.2d
-	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
-	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fce // bit v14.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fcf // bit v15.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x4ebc1f96 // mov v22.16b, v28.16b
-	WORD $0x4ebd1fb7 // mov v23.16b, v29.16b
-	WORD $0x6e601dd6 // bsl v22.16b, v14.16b, v0.16b
-	WORD $0x6e611df7 // bsl v23.16b, v15.16b, v1.16b
-	WORD $0x6e76de80 // fmul v0.2d, v20.2d, v22.2d
-	WORD $0x6e77dea1 // fmul v1.2d, v21.2d, v23.2d
-	WORD $0x4ea01c18 // mov v24.16b, v0.16b
-	WORD $0x4ea11c39 // mov v25.16b, v1.16b
-	WORD $0x4ef6ce98 // fmls v24.2d, v20.2d, v22.2d
-	WORD $0x4ef7ceb9 // fmls v25.2d, v21.2d, v23.2d
-	WORD $0x4ee6ce98 // fmls v24.2d, v20.2d, v6.2d
-	WORD $0x4ee7ceb9 // fmls v25.2d, v21.2d, v7.2d
-	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	WORD $0x4e74e45c // fcmeq v28.2d, v2.2d, v20.2d
-	WORD $0x4e75e47d // fcmeq v29.2d, v3.2d, v21.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e76e45c // fcmeq v28.2d, v2.2d, v22.2d
-	WORD $0x4e77e47d // fcmeq v29.2d, v3.2d, v23.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
-	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1424(R26), F30
-	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
-	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
-	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
-	WORD $0x6efd1c79 // bif v25.16b, v3.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 16(R26), F2
-	FMOVQ 16(R26), F3
-	WORD $0x4ef8d442 // fsub v2.2d, v2.2d, v24.2d
-	WORD $0x4ef9d463 // fsub v3.2d, v3.2d, v25.2d
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1440(R26), F6
-	FMOVQ 1440(R26), F7
-	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
-	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
-	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
-	WORD $0x4e67d465 // fadd v5.2d, v3.2d, v7.2d
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 704(R26), F6
-	FMOVQ 704(R26), F7
-	FMOVQ 688(R26), F30
-	WORD $0x4e72e7dc // fcmeq v28.2d, v30.2d, v18.2d
-	WORD $0x4e73e7dd // fcmeq v29.2d, v30.2d, v19.2d
-	WORD $0x6ebc1c06 // bit v6.16b, v0.16b, v28.16b
-	WORD $0x6ebd1c27 // bit v7.16b, v1.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ef2e7dc // fcmgt v28.2d, v30.2d, v18.2d
-	WORD $0x6ef3e7dd // fcmgt v29.2d, v30.2d, v19.2d
-	WORD $0x6efc1c06 // bif v6.16b, v0.16b, v28.16b
-	WORD $0x6efd1c27 // bif v7.16b, v1.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1c06 // bit v6.16b, v0.16b, v28.16b
-	WORD $0x6ebd1c27 // bit v7.16b, v1.16b, v29.16b
-	FMOVQ 976(R26), F30
-	WORD $0x4e3e1e44 // and v4.16b, v18.16b, v30.16b
-	WORD $0x4e3e1e65 // and v5.16b, v19.16b, v30.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x6e251c21 // eor v1.16b, v1.16b, v5.16b
-	FMOVQ 16(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
-	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block572
-
-done573:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip578
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other580
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip581
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done582
-
-skip581:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done582:
-	MOVD mapArgs_b+8(R0), R11
-	MUL R3, R11
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R11
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip583
-	ADD R6, R11, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done584
-
-skip583:
-	VLD1R 0(R11), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done584:
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	WORD $0x4ea81d14 // mov v20.16b, v8.16b
-	WORD $0x4ea91d35 // mov v21.16b, v9.16b
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed44e // fadd v14.2d, v2.2d, v30.2d
-	WORD $0x4e7ed46f // fadd v15.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F16
-	FMOVQ 16(R26), F17
-	WORD $0x6e6efe10 // fdiv v16.2d, v16.2d, v14.2d
-	WORD $0x6e6ffe31 // fdiv v17.2d, v17.2d, v15.2d
-	WORD $0x6e70dc48 // fmul v8.2d, v2.2d, v16.2d
-	WORD $0x6e71dc69 // fmul v9.2d, v3.2d, v17.2d
-	WORD $0x4ea21c46 // mov v6.16b, v2.16b
-	WORD $0x4ea31c67 // mov v7.16b, v3.16b
-	FMOVQ 496(R26), F30
-	WORD $0x4efecd06 // fmls v6.2d, v8.2d, v30.2d
-	WORD $0x4efecd27 // fmls v7.2d, v9.2d, v30.2d
-	WORD $0x4ee2cd06 // fmls v6.2d, v8.2d, v2.2d
-	WORD $0x4ee3cd27 // fmls v7.2d, v9.2d, v3.2d
-	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
-	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x4e6accc6 // fmla v6.2d, v6.2d, v10.2d
-	WORD $0x4e6bcce7 // fmla v7.2d, v7.2d, v11.2d
-	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
-	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4e7ecc86 // fmla v6.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1408(R26), F12
-	FMOVQ 1408(R26), F13
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F30
-	FMOVQ 528(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
-	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
-	WORD $0x6e6add8c // fmul v12.2d, v12.2d, v10.2d
-	WORD $0x6e6bddad // fmul v13.2d, v13.2d, v11.2d
-	FMOVQ 112(R26), F30
-	WORD $0x6e7edc96 // fmul v22.2d, v4.2d, v30.2d
-	WORD $0x6e7edcb7 // fmul v23.2d, v5.2d, v30.2d
-	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
-	WORD $0x4e69d529 // fadd v9.2d, v9.2d, v9.2d
-	WORD $0x4e68d6ce // fadd v14.2d, v22.2d, v8.2d
-	WORD $0x4e69d6ef // fadd v15.2d, v23.2d, v9.2d
-	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
-	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
-	WORD $0x4e68d6d6 // fadd v22.2d, v22.2d, v8.2d
-	WORD $0x4e69d6f7 // fadd v23.2d, v23.2d, v9.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	WORD $0x4eae1dd6 // mov v22.16b, v14.16b
-	WORD $0x4eaf1df7 // mov v23.16b, v15.16b
-	WORD $0x4e6cd6ce // fadd v14.2d, v22.2d, v12.2d
-	WORD $0x4e6dd6ef // fadd v15.2d, v23.2d, v13.2d
-	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
-	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
-	WORD $0x4e6cd6d6 // fadd v22.2d, v22.2d, v12.2d
-	WORD $0x4e6dd6f7 // fadd v23.2d, v23.2d, v13.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	WORD $0x4eae1dd6 // mov v22.16b, v14.16b
-	WORD $0x4eaf1df7 // mov v23.16b, v15.16b
-	WORD $0x4e66d6ce // fadd v14.2d, v22.2d, v6.2d
-	WORD $0x4e67d6ef // fadd v15.2d, v23.2d, v7.2d
-	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
-	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fce // bit v14.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fcf // bit v15.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x4ebc1f96 // mov v22.16b, v28.16b
-	WORD $0x4ebd1fb7 // mov v23.16b, v29.16b
-	WORD $0x6e601dd6 // bsl v22.16b, v14.16b, v0.16b
-	WORD $0x6e611df7 // bsl v23.16b, v15.16b, v1.16b
-	WORD $0x6e76de80 // fmul v0.2d, v20.2d, v22.2d
-	WORD $0x6e77dea1 // fmul v1.2d, v21.2d, v23.2d
-	WORD $0x4ea01c18 // mov v24.16b, v0.16b
-	WORD $0x4ea11c39 // mov v25.16b, v1.16b
-	WORD $0x4ef6ce98 // fmls v24.2d, v20.2d, v22.2d
-	WORD $0x4ef7ceb9 // fmls v25.2d, v21.2d, v23.2d
-	WORD $0x4ee6ce98 // fmls v24.2d, v20.2d, v6.2d
-	WORD $0x4ee7ceb9 // fmls v25.2d, v21.2d, v7.2d
-	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	WORD $0x4e74e45c // fcmeq v28.2d, v2.2d, v20.2d
-	WORD $0x4e75e47d // fcmeq v29.2d, v3.2d, v21.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e76e45c // fcmeq v28.2d, v2.2d, v22.2d
-	WORD $0x4e77e47d // fcmeq v29.2d, v3.2d, v23.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
-	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1424(R26), F30
-	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
-	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
-	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
-	WORD $0x6efd1c79 // bif v25.16b, v3.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 16(R26), F2
-	FMOVQ 16(R26), F3
-	WORD $0x4ef8d442 // fsub v2.2d, v2.2d, v24.2d
-	WORD $0x4ef9d463 // fsub v3.2d, v3.2d, v25.2d
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1440(R26), F6
-	FMOVQ 1440(R26), F7
-	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
-	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
-	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
-	WORD $0x4e67d465 // fadd v5.2d, v3.2d, v7.2d
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 704(R26), F6
-	FMOVQ 704(R26), F7
-	FMOVQ 688(R26), F30
-	WORD $0x4e72e7dc // fcmeq v28.2d, v30.2d, v18.2d
-	WORD $0x4e73e7dd // fcmeq v29.2d, v30.2d, v19.2d
-	WORD $0x6ebc1c06 // bit v6.16b, v0.16b, v28.16b
-	WORD $0x6ebd1c27 // bit v7.16b, v1.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ef2e7dc // fcmgt v28.2d, v30.2d, v18.2d
-	WORD $0x6ef3e7dd // fcmgt v29.2d, v30.2d, v19.2d
-	WORD $0x6efc1c06 // bif v6.16b, v0.16b, v28.16b
-	WORD $0x6efd1c27 // bif v7.16b, v1.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1c06 // bit v6.16b, v0.16b, v28.16b
-	WORD $0x6ebd1c27 // bit v7.16b, v1.16b, v29.16b
-	FMOVQ 976(R26), F30
-	WORD $0x4e3e1e44 // and v4.16b, v18.16b, v30.16b
-	WORD $0x4e3e1e65 // and v5.16b, v19.16b, v30.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x6e251c21 // eor v1.16b, v1.16b, v5.16b
-	FMOVQ 16(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
-	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done579
-
-other580:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other585
-	MOVD mapArgs_a+8(R0), R12
-	MUL R3, R12
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R12
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip586
-	ADD R6, R12, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done587
-
-skip586:
-	VLD1R 0(R12), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done587:
-	MOVD mapArgs_b+8(R0), R13
-	MUL R3, R13
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R13
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip588
-	ADD R6, R13, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done589
 
 skip588:
-	VLD1R 0(R13), [V8.D2]
+	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done589:
@@ -16497,16 +16064,847 @@ done589:
 	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done579
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block584
 
-other585:
+done585:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip590
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other592
+	MOVD mapArgs_a+8(R0), R10
+	MUL R3, R10
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip593
+	ADD R6, R10, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done594
+
+skip593:
+	VLD1R 0(R10), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done594:
+	MOVD mapArgs_b+8(R0), R11
+	MUL R3, R11
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R11
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip595
+	ADD R6, R11, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done596
+
+skip595:
+	VLD1R 0(R11), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done596:
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	WORD $0x4ea81d14 // mov v20.16b, v8.16b
+	WORD $0x4ea91d35 // mov v21.16b, v9.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed44e // fadd v14.2d, v2.2d, v30.2d
+	WORD $0x4e7ed46f // fadd v15.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F16
+	FMOVQ 16(R26), F17
+	WORD $0x6e6efe10 // fdiv v16.2d, v16.2d, v14.2d
+	WORD $0x6e6ffe31 // fdiv v17.2d, v17.2d, v15.2d
+	WORD $0x6e70dc48 // fmul v8.2d, v2.2d, v16.2d
+	WORD $0x6e71dc69 // fmul v9.2d, v3.2d, v17.2d
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	FMOVQ 496(R26), F30
+	WORD $0x4efecd06 // fmls v6.2d, v8.2d, v30.2d
+	WORD $0x4efecd27 // fmls v7.2d, v9.2d, v30.2d
+	WORD $0x4ee2cd06 // fmls v6.2d, v8.2d, v2.2d
+	WORD $0x4ee3cd27 // fmls v7.2d, v9.2d, v3.2d
+	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x4e6accc6 // fmla v6.2d, v6.2d, v10.2d
+	WORD $0x4e6bcce7 // fmla v7.2d, v7.2d, v11.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4e7ecc86 // fmla v6.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F30
+	FMOVQ 528(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
+	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
+	WORD $0x6e6add8c // fmul v12.2d, v12.2d, v10.2d
+	WORD $0x6e6bddad // fmul v13.2d, v13.2d, v11.2d
+	FMOVQ 112(R26), F30
+	WORD $0x6e7edc96 // fmul v22.2d, v4.2d, v30.2d
+	WORD $0x6e7edcb7 // fmul v23.2d, v5.2d, v30.2d
+	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
+	WORD $0x4e69d529 // fadd v9.2d, v9.2d, v9.2d
+	WORD $0x4e68d6ce // fadd v14.2d, v22.2d, v8.2d
+	WORD $0x4e69d6ef // fadd v15.2d, v23.2d, v9.2d
+	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
+	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
+	WORD $0x4e68d6d6 // fadd v22.2d, v22.2d, v8.2d
+	WORD $0x4e69d6f7 // fadd v23.2d, v23.2d, v9.2d
+	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
+	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
+	WORD $0x4eae1dd6 // mov v22.16b, v14.16b
+	WORD $0x4eaf1df7 // mov v23.16b, v15.16b
+	WORD $0x4e6cd6ce // fadd v14.2d, v22.2d, v12.2d
+	WORD $0x4e6dd6ef // fadd v15.2d, v23.2d, v13.2d
+	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
+	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
+	WORD $0x4e6cd6d6 // fadd v22.2d, v22.2d, v12.2d
+	WORD $0x4e6dd6f7 // fadd v23.2d, v23.2d, v13.2d
+	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
+	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
+	WORD $0x4eae1dd6 // mov v22.16b, v14.16b
+	WORD $0x4eaf1df7 // mov v23.16b, v15.16b
+	WORD $0x4e66d6ce // fadd v14.2d, v22.2d, v6.2d
+	WORD $0x4e67d6ef // fadd v15.2d, v23.2d, v7.2d
+	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
+	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
+	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
+	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fce // bit v14.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fcf // bit v15.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x4ebc1f96 // mov v22.16b, v28.16b
+	WORD $0x4ebd1fb7 // mov v23.16b, v29.16b
+	WORD $0x6e601dd6 // bsl v22.16b, v14.16b, v0.16b
+	WORD $0x6e611df7 // bsl v23.16b, v15.16b, v1.16b
+	WORD $0x6e76de80 // fmul v0.2d, v20.2d, v22.2d
+	WORD $0x6e77dea1 // fmul v1.2d, v21.2d, v23.2d
+	WORD $0x4ea01c18 // mov v24.16b, v0.16b
+	WORD $0x4ea11c39 // mov v25.16b, v1.16b
+	WORD $0x4ef6ce98 // fmls v24.2d, v20.2d, v22.2d
+	WORD $0x4ef7ceb9 // fmls v25.2d, v21.2d, v23.2d
+	WORD $0x4ee6ce98 // fmls v24.2d, v20.2d, v6.2d
+	WORD $0x4ee7ceb9 // fmls v25.2d, v21.2d, v7.2d
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x4e74e45c // fcmeq v28.2d, v2.2d, v20.2d
+	WORD $0x4e75e47d // fcmeq v29.2d, v3.2d, v21.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e76e45c // fcmeq v28.2d, v2.2d, v22.2d
+	WORD $0x4e77e47d // fcmeq v29.2d, v3.2d, v23.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
+	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
+	FMOVQ 1424(R26), F30
+	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
+	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
+	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
+	WORD $0x6efd1c79 // bif v25.16b, v3.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	FMOVQ 16(R26), F2
+	FMOVQ 16(R26), F3
+	WORD $0x4ef8d442 // fsub v2.2d, v2.2d, v24.2d
+	WORD $0x4ef9d463 // fsub v3.2d, v3.2d, v25.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
+	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
+	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
+	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
+	WORD $0x4e67d465 // fadd v5.2d, v3.2d, v7.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 704(R26), F6
+	FMOVQ 704(R26), F7
+	FMOVQ 688(R26), F30
+	WORD $0x4e72e7dc // fcmeq v28.2d, v30.2d, v18.2d
+	WORD $0x4e73e7dd // fcmeq v29.2d, v30.2d, v19.2d
+	WORD $0x6ebc1c06 // bit v6.16b, v0.16b, v28.16b
+	WORD $0x6ebd1c27 // bit v7.16b, v1.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ef2e7dc // fcmgt v28.2d, v30.2d, v18.2d
+	WORD $0x6ef3e7dd // fcmgt v29.2d, v30.2d, v19.2d
+	WORD $0x6efc1c06 // bif v6.16b, v0.16b, v28.16b
+	WORD $0x6efd1c27 // bif v7.16b, v1.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	WORD $0x6ebc1c06 // bit v6.16b, v0.16b, v28.16b
+	WORD $0x6ebd1c27 // bit v7.16b, v1.16b, v29.16b
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1e44 // and v4.16b, v18.16b, v30.16b
+	WORD $0x4e3e1e65 // and v5.16b, v19.16b, v30.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6e251c21 // eor v1.16b, v1.16b, v5.16b
+	FMOVQ 16(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done591
+
+other592:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other597
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R12
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip598
+	ADD R6, R12, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done599
+
+skip598:
+	VLD1R 0(R12), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done599:
+	MOVD mapArgs_b+8(R0), R13
+	MUL R3, R13
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R13
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip600
+	ADD R6, R13, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done601
+
+skip600:
+	VLD1R 0(R13), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done601:
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	WORD $0x4ea81d14 // mov v20.16b, v8.16b
+	WORD $0x4ea91d35 // mov v21.16b, v9.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed44e // fadd v14.2d, v2.2d, v30.2d
+	WORD $0x4e7ed46f // fadd v15.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F16
+	FMOVQ 16(R26), F17
+	WORD $0x6e6efe10 // fdiv v16.2d, v16.2d, v14.2d
+	WORD $0x6e6ffe31 // fdiv v17.2d, v17.2d, v15.2d
+	WORD $0x6e70dc48 // fmul v8.2d, v2.2d, v16.2d
+	WORD $0x6e71dc69 // fmul v9.2d, v3.2d, v17.2d
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	FMOVQ 496(R26), F30
+	WORD $0x4efecd06 // fmls v6.2d, v8.2d, v30.2d
+	WORD $0x4efecd27 // fmls v7.2d, v9.2d, v30.2d
+	WORD $0x4ee2cd06 // fmls v6.2d, v8.2d, v2.2d
+	WORD $0x4ee3cd27 // fmls v7.2d, v9.2d, v3.2d
+	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x4e6accc6 // fmla v6.2d, v6.2d, v10.2d
+	WORD $0x4e6bcce7 // fmla v7.2d, v7.2d, v11.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4e7ecc86 // fmla v6.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F30
+	FMOVQ 528(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
+	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
+	WORD $0x6e6add8c // fmul v12.2d, v12.2d, v10.2d
+	WORD $0x6e6bddad // fmul v13.2d, v13.2d, v11.2d
+	FMOVQ 112(R26), F30
+	WORD $0x6e7edc96 // fmul v22.2d, v4.2d, v30.2d
+	WORD $0x6e7edcb7 // fmul v23.2d, v5.2d, v30.2d
+	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
+	WORD $0x4e69d529 // fadd v9.2d, v9.2d, v9.2d
+	WORD $0x4e68d6ce // fadd v14.2d, v22.2d, v8.2d
+	WORD $0x4e69d6ef // fadd v15.2d, v23.2d, v9.2d
+	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
+	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
+	WORD $0x4e68d6d6 // fadd v22.2d, v22.2d, v8.2d
+	WORD $0x4e69d6f7 // fadd v23.2d, v23.2d, v9.2d
+	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
+	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
+	WORD $0x4eae1dd6 // mov v22.16b, v14.16b
+	WORD $0x4eaf1df7 // mov v23.16b, v15.16b
+	WORD $0x4e6cd6ce // fadd v14.2d, v22.2d, v12.2d
+	WORD $0x4e6dd6ef // fadd v15.2d, v23.2d, v13.2d
+	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
+	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
+	WORD $0x4e6cd6d6 // fadd v22.2d, v22.2d, v12.2d
+	WORD $0x4e6dd6f7 // fadd v23.2d, v23.2d, v13.2d
+	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
+	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
+	WORD $0x4eae1dd6 // mov v22.16b, v14.16b
+	WORD $0x4eaf1df7 // mov v23.16b, v15.16b
+	WORD $0x4e66d6ce // fadd v14.2d, v22.2d, v6.2d
+	WORD $0x4e67d6ef // fadd v15.2d, v23.2d, v7.2d
+	WORD $0x4eeed6d6 // fsub v22.2d, v22.2d, v14.2d
+	WORD $0x4eefd6f7 // fsub v23.2d, v23.2d, v15.2d
+	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
+	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fce // bit v14.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fcf // bit v15.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x4ebc1f96 // mov v22.16b, v28.16b
+	WORD $0x4ebd1fb7 // mov v23.16b, v29.16b
+	WORD $0x6e601dd6 // bsl v22.16b, v14.16b, v0.16b
+	WORD $0x6e611df7 // bsl v23.16b, v15.16b, v1.16b
+	WORD $0x6e76de80 // fmul v0.2d, v20.2d, v22.2d
+	WORD $0x6e77dea1 // fmul v1.2d, v21.2d, v23.2d
+	WORD $0x4ea01c18 // mov v24.16b, v0.16b
+	WORD $0x4ea11c39 // mov v25.16b, v1.16b
+	WORD $0x4ef6ce98 // fmls v24.2d, v20.2d, v22.2d
+	WORD $0x4ef7ceb9 // fmls v25.2d, v21.2d, v23.2d
+	WORD $0x4ee6ce98 // fmls v24.2d, v20.2d, v6.2d
+	WORD $0x4ee7ceb9 // fmls v25.2d, v21.2d, v7.2d
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x4e74e45c // fcmeq v28.2d, v2.2d, v20.2d
+	WORD $0x4e75e47d // fcmeq v29.2d, v3.2d, v21.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e76e45c // fcmeq v28.2d, v2.2d, v22.2d
+	WORD $0x4e77e47d // fcmeq v29.2d, v3.2d, v23.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
+	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
+	FMOVQ 1424(R26), F30
+	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
+	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
+	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
+	WORD $0x6efd1c79 // bif v25.16b, v3.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	FMOVQ 16(R26), F2
+	FMOVQ 16(R26), F3
+	WORD $0x4ef8d442 // fsub v2.2d, v2.2d, v24.2d
+	WORD $0x4ef9d463 // fsub v3.2d, v3.2d, v25.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
+	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
+	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
+	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
+	WORD $0x4e67d465 // fadd v5.2d, v3.2d, v7.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 704(R26), F6
+	FMOVQ 704(R26), F7
+	FMOVQ 688(R26), F30
+	WORD $0x4e72e7dc // fcmeq v28.2d, v30.2d, v18.2d
+	WORD $0x4e73e7dd // fcmeq v29.2d, v30.2d, v19.2d
+	WORD $0x6ebc1c06 // bit v6.16b, v0.16b, v28.16b
+	WORD $0x6ebd1c27 // bit v7.16b, v1.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ef2e7dc // fcmgt v28.2d, v30.2d, v18.2d
+	WORD $0x6ef3e7dd // fcmgt v29.2d, v30.2d, v19.2d
+	WORD $0x6efc1c06 // bif v6.16b, v0.16b, v28.16b
+	WORD $0x6efd1c27 // bif v7.16b, v1.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	WORD $0x6ebc1c06 // bit v6.16b, v0.16b, v28.16b
+	WORD $0x6ebd1c27 // bit v7.16b, v1.16b, v29.16b
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1e44 // and v4.16b, v18.16b, v30.16b
+	WORD $0x4e3e1e65 // and v5.16b, v19.16b, v30.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6e251c21 // eor v1.16b, v1.16b, v5.16b
+	FMOVQ 16(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done591
+
+other597:
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip590
+	CBZ R25, skip602
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -16514,19 +16912,19 @@ other585:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done591
+	B done603
 
-skip590:
+skip602:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done591:
+done603:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip592
+	CBZ R25, skip604
 	ADD R6, R15, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -16534,13 +16932,13 @@ done591:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done593
+	B done605
 
-skip592:
+skip604:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done593:
+done605:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -16922,14 +17320,14 @@ done593:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done579:
+done591:
 
-skip578:
+skip590:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop571
+	BNE loop583
 	RET
 
 // func neonDiv(args *mapArgs)
@@ -16941,19 +17339,19 @@ TEXT ·neonDiv(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop594:
+loop606:
 	MOVD $0, R6
 
-block595:
+block607:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done596
+	BGT done608
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip597
+	CBZ R25, skip609
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -16962,9 +17360,9 @@ block595:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done598
+	B done610
 
-skip597:
+skip609:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -16974,13 +17372,13 @@ skip597:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done598:
+done610:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip599
+	CBZ R25, skip611
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -16989,9 +17387,9 @@ done598:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done600
+	B done612
 
-skip599:
+skip611:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -17001,7 +17399,7 @@ skip599:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done600:
+done612:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -17019,50 +17417,50 @@ done600:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block595
+	B block607
 
-done596:
+done608:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done602
+	BGT done614
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip603
+	CBZ R25, skip615
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done604
+	B done616
 
-skip603:
+skip615:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done604:
+done616:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip605
+	CBZ R25, skip617
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done606
+	B done618
 
-skip605:
+skip617:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done606:
+done618:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -17073,139 +17471,139 @@ done606:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done602:
+done614:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done608
+	BGT done620
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip609
+	CBZ R25, skip621
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done610
+	B done622
 
-skip609:
+skip621:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done610:
+done622:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip611
+	CBZ R25, skip623
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done612
-
-skip611:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done612:
-	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
-	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-
-done608:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip613
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other615
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip616
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done617
-
-skip616:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done617:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip618
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done619
-
-skip618:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done619:
-	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
-	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done614
-
-other615:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other620
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip621
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done622
-
-skip621:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done622:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip623
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done624
 
 skip623:
-	VLD1R 0(R20), [V8.D2]
+	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done624:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done614
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other620:
+done620:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip625
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other627
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip628
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done629
+
+skip628:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done629:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip630
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done631
+
+skip630:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done631:
+	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
+	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done626
+
+other627:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other632
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip633
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done634
+
+skip633:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done634:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip635
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done636
+
+skip635:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done636:
+	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
+	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done626
+
+other632:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip625
+	CBZ R25, skip637
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -17213,19 +17611,19 @@ other620:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done626
+	B done638
 
-skip625:
+skip637:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done626:
+done638:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip627
+	CBZ R25, skip639
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -17233,13 +17631,13 @@ done626:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done628
+	B done640
 
-skip627:
+skip639:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done628:
+done640:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -17249,14 +17647,14 @@ done628:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done614:
+done626:
 
-skip613:
+skip625:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop594
+	BNE loop606
 	RET
 
 // func neonMaximum(args *mapArgs)
@@ -17268,19 +17666,19 @@ TEXT ·neonMaximum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop629:
+loop641:
 	MOVD $0, R6
 
-block630:
+block642:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done631
+	BGT done643
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip632
+	CBZ R25, skip644
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -17289,9 +17687,9 @@ block630:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done633
+	B done645
 
-skip632:
+skip644:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -17301,13 +17699,13 @@ skip632:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done633:
+done645:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip634
+	CBZ R25, skip646
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -17316,9 +17714,9 @@ done633:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done635
+	B done647
 
-skip634:
+skip646:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -17328,7 +17726,7 @@ skip634:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done635:
+done647:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17362,50 +17760,50 @@ done635:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block630
+	B block642
 
-done631:
+done643:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done637
+	BGT done649
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip638
+	CBZ R25, skip650
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done639
+	B done651
 
-skip638:
+skip650:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done639:
+done651:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip640
+	CBZ R25, skip652
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done641
+	B done653
 
-skip640:
+skip652:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done641:
+done653:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17424,131 +17822,37 @@ done641:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done637:
+done649:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done643
+	BGT done655
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip644
+	CBZ R25, skip656
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done645
+	B done657
 
-skip644:
+skip656:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done645:
+done657:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip646
+	CBZ R25, skip658
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done647
-
-skip646:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done647:
-	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
-	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
-	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
-	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
-	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-
-done643:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip648
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other650
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip651
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done652
-
-skip651:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done652:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip653
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done654
-
-skip653:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done654:
-	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
-	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
-	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
-	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
-	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done649
-
-other650:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other655
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip656
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done657
-
-skip656:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done657:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip658
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done659
 
 skip658:
-	VLD1R 0(R20), [V8.D2]
+	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done659:
@@ -17559,16 +17863,110 @@ done659:
 	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done649
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other655:
+done655:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip660
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other662
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip663
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done664
+
+skip663:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done664:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip665
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done666
+
+skip665:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done666:
+	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
+	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done661
+
+other662:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other667
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip668
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done669
+
+skip668:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done669:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip670
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done671
+
+skip670:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done671:
+	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
+	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done661
+
+other667:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip660
+	CBZ R25, skip672
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -17576,19 +17974,19 @@ other655:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done661
+	B done673
 
-skip660:
+skip672:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done661:
+done673:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip662
+	CBZ R25, skip674
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -17596,13 +17994,13 @@ done661:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done663
+	B done675
 
-skip662:
+skip674:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done663:
+done675:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17616,14 +18014,14 @@ done663:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done649:
+done661:
 
-skip648:
+skip660:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop629
+	BNE loop641
 	RET
 
 // func neonMinimum(args *mapArgs)
@@ -17635,19 +18033,19 @@ TEXT ·neonMinimum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop664:
+loop676:
 	MOVD $0, R6
 
-block665:
+block677:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done666
+	BGT done678
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip667
+	CBZ R25, skip679
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -17656,9 +18054,9 @@ block665:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done668
+	B done680
 
-skip667:
+skip679:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -17668,13 +18066,13 @@ skip667:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done668:
+done680:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip669
+	CBZ R25, skip681
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -17683,9 +18081,9 @@ done668:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done670
+	B done682
 
-skip669:
+skip681:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -17695,7 +18093,7 @@ skip669:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done670:
+done682:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17729,50 +18127,50 @@ done670:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block665
+	B block677
 
-done666:
+done678:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done672
+	BGT done684
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip673
+	CBZ R25, skip685
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done674
+	B done686
 
-skip673:
+skip685:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done674:
+done686:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip675
+	CBZ R25, skip687
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done676
+	B done688
 
-skip675:
+skip687:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done676:
+done688:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17791,131 +18189,37 @@ done676:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done672:
+done684:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done678
+	BGT done690
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip679
+	CBZ R25, skip691
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done680
+	B done692
 
-skip679:
+skip691:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done680:
+done692:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip681
+	CBZ R25, skip693
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done682
-
-skip681:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done682:
-	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
-	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
-	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
-	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
-	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-
-done678:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip683
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other685
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip686
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done687
-
-skip686:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done687:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip688
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done689
-
-skip688:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done689:
-	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
-	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
-	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
-	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
-	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
-	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done684
-
-other685:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other690
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip691
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done692
-
-skip691:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done692:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip693
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done694
 
 skip693:
-	VLD1R 0(R20), [V8.D2]
+	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done694:
@@ -17926,16 +18230,110 @@ done694:
 	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done684
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other690:
+done690:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip695
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other697
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip698
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done699
+
+skip698:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done699:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip700
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done701
+
+skip700:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done701:
+	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
+	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done696
+
+other697:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other702
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip703
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done704
+
+skip703:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done704:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip705
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done706
+
+skip705:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done706:
+	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
+	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
+	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
+	WORD $0x4e61e43d // fcmeq v29.2d, v1.2d, v1.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done696
+
+other702:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip695
+	CBZ R25, skip707
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -17943,19 +18341,19 @@ other690:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done696
+	B done708
 
-skip695:
+skip707:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done696:
+done708:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip697
+	CBZ R25, skip709
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -17963,13 +18361,13 @@ done696:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done698
+	B done710
 
-skip697:
+skip709:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done698:
+done710:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17983,14 +18381,14 @@ done698:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done684:
+done696:
 
-skip683:
+skip695:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop664
+	BNE loop676
 	RET
 
 // func neonLess(args *mapArgs)
@@ -18003,19 +18401,19 @@ TEXT ·neonLess(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop699:
+loop711:
 	MOVD $0, R6
 
-block700:
+block712:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done701
+	BGT done713
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip702
+	CBZ R25, skip714
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18024,9 +18422,9 @@ block700:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done703
+	B done715
 
-skip702:
+skip714:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18036,13 +18434,13 @@ skip702:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done703:
+done715:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip704
+	CBZ R25, skip716
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18051,9 +18449,9 @@ done703:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done705
+	B done717
 
-skip704:
+skip716:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18063,7 +18461,7 @@ skip704:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done705:
+done717:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -18109,50 +18507,50 @@ done705:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block700
+	B block712
 
-done701:
+done713:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done707
+	BGT done719
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip708
+	CBZ R25, skip720
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done709
+	B done721
 
-skip708:
+skip720:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done709:
+done721:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip710
+	CBZ R25, skip722
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done711
+	B done723
 
-skip710:
+skip722:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done711:
+done723:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -18177,137 +18575,37 @@ done711:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done707:
+done719:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done713
+	BGT done725
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip714
+	CBZ R25, skip726
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done715
+	B done727
 
-skip714:
+skip726:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done715:
+done727:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip716
+	CBZ R25, skip728
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done717
-
-skip716:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done717:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
-	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
-	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
-	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-
-done713:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip718
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other720
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip721
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done722
-
-skip721:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done722:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip723
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done724
-
-skip723:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done724:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
-	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
-	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
-	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done719
-
-other720:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other725
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip726
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done727
-
-skip726:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done727:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip728
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done729
 
 skip728:
-	VLD1R 0(R20), [V8.D2]
+	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done729:
@@ -18321,16 +18619,116 @@ done729:
 	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done719
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other725:
+done725:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip730
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other732
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip733
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done734
+
+skip733:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done734:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip735
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done736
+
+skip735:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done736:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
+	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done731
+
+other732:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other737
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip738
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done739
+
+skip738:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done739:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip740
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done741
+
+skip740:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done741:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
+	WORD $0x6ee1e53d // fcmgt v29.2d, v9.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done731
+
+other737:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip730
+	CBZ R25, skip742
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -18338,19 +18736,19 @@ other725:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done731
+	B done743
 
-skip730:
+skip742:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done731:
+done743:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip732
+	CBZ R25, skip744
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -18358,13 +18756,13 @@ done731:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done733
+	B done745
 
-skip732:
+skip744:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done733:
+done745:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -18381,14 +18779,14 @@ done733:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done719:
+done731:
 
-skip718:
+skip730:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop699
+	BNE loop711
 	RET
 
 // func neonLessEq(args *mapArgs)
@@ -18401,19 +18799,19 @@ TEXT ·neonLessEq(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop734:
+loop746:
 	MOVD $0, R6
 
-block735:
+block747:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done736
+	BGT done748
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip737
+	CBZ R25, skip749
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18422,9 +18820,9 @@ block735:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done738
+	B done750
 
-skip737:
+skip749:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18434,13 +18832,13 @@ skip737:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done738:
+done750:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip739
+	CBZ R25, skip751
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18449,9 +18847,9 @@ done738:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done740
+	B done752
 
-skip739:
+skip751:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18461,7 +18859,7 @@ skip739:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done740:
+done752:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -18507,50 +18905,50 @@ done740:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block735
+	B block747
 
-done736:
+done748:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done742
+	BGT done754
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip743
+	CBZ R25, skip755
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done744
+	B done756
 
-skip743:
+skip755:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done744:
+done756:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip745
+	CBZ R25, skip757
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done746
+	B done758
 
-skip745:
+skip757:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done746:
+done758:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -18575,137 +18973,37 @@ done746:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done742:
+done754:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done748
+	BGT done760
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip749
+	CBZ R25, skip761
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done750
+	B done762
 
-skip749:
+skip761:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done750:
+done762:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip751
+	CBZ R25, skip763
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done752
-
-skip751:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done752:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
-	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
-	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
-	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-
-done748:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip753
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other755
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip756
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done757
-
-skip756:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done757:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip758
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done759
-
-skip758:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done759:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
-	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
-	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
-	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done754
-
-other755:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other760
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip761
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done762
-
-skip761:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done762:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip763
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done764
 
 skip763:
-	VLD1R 0(R20), [V8.D2]
+	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done764:
@@ -18719,16 +19017,116 @@ done764:
 	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done754
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other760:
+done760:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip765
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other767
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip768
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done769
+
+skip768:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done769:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip770
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done771
+
+skip770:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done771:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
+	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done766
+
+other767:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other772
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip773
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done774
+
+skip773:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done774:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip775
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done776
+
+skip775:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done776:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
+	WORD $0x6e61e53d // fcmge v29.2d, v9.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done766
+
+other772:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip765
+	CBZ R25, skip777
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -18736,19 +19134,19 @@ other760:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done766
+	B done778
 
-skip765:
+skip777:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done766:
+done778:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip767
+	CBZ R25, skip779
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -18756,13 +19154,13 @@ done766:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done768
+	B done780
 
-skip767:
+skip779:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done768:
+done780:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -18779,14 +19177,14 @@ done768:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done754:
+done766:
 
-skip753:
+skip765:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop734
+	BNE loop746
 	RET
 
 // func neonEqual(args *mapArgs)
@@ -18799,19 +19197,19 @@ TEXT ·neonEqual(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop769:
+loop781:
 	MOVD $0, R6
 
-block770:
+block782:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done771
+	BGT done783
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip772
+	CBZ R25, skip784
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18820,9 +19218,9 @@ block770:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done773
+	B done785
 
-skip772:
+skip784:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18832,13 +19230,13 @@ skip772:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done773:
+done785:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip774
+	CBZ R25, skip786
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18847,9 +19245,9 @@ done773:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done775
+	B done787
 
-skip774:
+skip786:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18859,7 +19257,7 @@ skip774:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done775:
+done787:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -18905,50 +19303,50 @@ done775:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block770
+	B block782
 
-done771:
+done783:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done777
+	BGT done789
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip778
+	CBZ R25, skip790
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done779
+	B done791
 
-skip778:
+skip790:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done779:
+done791:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip780
+	CBZ R25, skip792
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done781
+	B done793
 
-skip780:
+skip792:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done781:
+done793:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -18973,137 +19371,37 @@ done781:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done777:
+done789:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done783
+	BGT done795
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip784
+	CBZ R25, skip796
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done785
+	B done797
 
-skip784:
+skip796:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done785:
+done797:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip786
+	CBZ R25, skip798
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done787
-
-skip786:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done787:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
-	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
-	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
-	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-
-done783:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip788
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other790
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip791
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done792
-
-skip791:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done792:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip793
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done794
-
-skip793:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done794:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
-	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
-	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
-	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
-	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done789
-
-other790:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other795
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip796
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done797
-
-skip796:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done797:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip798
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done799
 
 skip798:
-	VLD1R 0(R20), [V8.D2]
+	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done799:
@@ -19117,16 +19415,116 @@ done799:
 	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done789
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other795:
+done795:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip800
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other802
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip803
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done804
+
+skip803:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done804:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip805
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done806
+
+skip805:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done806:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
+	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done801
+
+other802:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other807
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip808
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done809
+
+skip808:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done809:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip810
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done811
+
+skip810:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done811:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
+	WORD $0x4e61e53d // fcmeq v29.2d, v9.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4ebc1f80 // mov v0.16b, v28.16b
+	WORD $0x4ebd1fa1 // mov v1.16b, v29.16b
+	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
+	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done801
+
+other807:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip800
+	CBZ R25, skip812
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -19134,19 +19532,19 @@ other795:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done801
+	B done813
 
-skip800:
+skip812:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done801:
+done813:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip802
+	CBZ R25, skip814
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -19154,13 +19552,13 @@ done801:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done803
+	B done815
 
-skip802:
+skip814:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done803:
+done815:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -19177,14 +19575,14 @@ done803:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done789:
+done801:
 
-skip788:
+skip800:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop769
+	BNE loop781
 	RET
 
 // func neonMask(args *mapArgs)
@@ -19196,19 +19594,19 @@ TEXT ·neonMask(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop804:
+loop816:
 	MOVD $0, R6
 
-block805:
+block817:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done806
+	BGT done818
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip807
+	CBZ R25, skip819
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -19217,9 +19615,9 @@ block805:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done808
+	B done820
 
-skip807:
+skip819:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -19229,13 +19627,13 @@ skip807:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done808:
+done820:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip809
+	CBZ R25, skip821
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -19244,9 +19642,9 @@ done808:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done810
+	B done822
 
-skip809:
+skip821:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -19256,7 +19654,7 @@ skip809:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done810:
+done822:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19290,50 +19688,50 @@ done810:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block805
+	B block817
 
-done806:
+done818:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done812
+	BGT done824
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip813
+	CBZ R25, skip825
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done814
+	B done826
 
-skip813:
+skip825:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done814:
+done826:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip815
+	CBZ R25, skip827
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done816
+	B done828
 
-skip815:
+skip827:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done816:
+done828:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19352,131 +19750,37 @@ done816:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done812:
+done824:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done818
+	BGT done830
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip819
+	CBZ R25, skip831
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done820
+	B done832
 
-skip819:
+skip831:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done820:
+done832:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip821
+	CBZ R25, skip833
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done822
-
-skip821:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done822:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
-	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
-	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
-	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-
-done818:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip823
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other825
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip826
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done827
-
-skip826:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done827:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip828
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done829
-
-skip828:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done829:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
-	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
-	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
-	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done824
-
-other825:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other830
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip831
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done832
-
-skip831:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done832:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip833
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done834
 
 skip833:
-	VLD1R 0(R20), [V8.D2]
+	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done834:
@@ -19487,16 +19791,110 @@ done834:
 	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done824
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other830:
+done830:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip835
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other837
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip838
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done839
+
+skip838:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done839:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip840
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done841
+
+skip840:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done841:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done836
+
+other837:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other842
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip843
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done844
+
+skip843:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done844:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip845
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done846
+
+skip845:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done846:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done836
+
+other842:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip835
+	CBZ R25, skip847
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -19504,19 +19902,19 @@ other830:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done836
+	B done848
 
-skip835:
+skip847:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done836:
+done848:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip837
+	CBZ R25, skip849
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -19524,13 +19922,13 @@ done836:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done838
+	B done850
 
-skip837:
+skip849:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done838:
+done850:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19544,14 +19942,14 @@ done838:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done824:
+done836:
 
-skip823:
+skip835:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop804
+	BNE loop816
 	RET
 
 // func neonSelect(args *mapArgs)
@@ -19563,19 +19961,19 @@ TEXT ·neonSelect(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop839:
+loop851:
 	MOVD $0, R6
 
-block840:
+block852:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done841
+	BGT done853
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip842
+	CBZ R25, skip854
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -19584,9 +19982,9 @@ block840:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done843
+	B done855
 
-skip842:
+skip854:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -19596,13 +19994,13 @@ skip842:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done843:
+done855:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip844
+	CBZ R25, skip856
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -19611,9 +20009,9 @@ done843:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done845
+	B done857
 
-skip844:
+skip856:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -19623,7 +20021,7 @@ skip844:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done845:
+done857:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19657,50 +20055,50 @@ done845:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block840
+	B block852
 
-done841:
+done853:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done847
+	BGT done859
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip848
+	CBZ R25, skip860
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done849
+	B done861
 
-skip848:
+skip860:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done849:
+done861:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip850
+	CBZ R25, skip862
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done851
+	B done863
 
-skip850:
+skip862:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done851:
+done863:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19719,131 +20117,37 @@ done851:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done847:
+done859:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done853
+	BGT done865
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip854
+	CBZ R25, skip866
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done855
+	B done867
 
-skip854:
+skip866:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done855:
+done867:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip856
+	CBZ R25, skip868
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done857
-
-skip856:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done857:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
-	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
-	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
-	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-
-done853:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip858
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other860
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip861
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done862
-
-skip861:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done862:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip863
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done864
-
-skip863:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done864:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
-	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
-	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
-	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done859
-
-other860:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other865
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip866
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done867
-
-skip866:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done867:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip868
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done869
 
 skip868:
-	VLD1R 0(R20), [V8.D2]
+	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done869:
@@ -19854,16 +20158,110 @@ done869:
 	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done859
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other865:
+done865:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip870
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other872
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip873
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done874
+
+skip873:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done874:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip875
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done876
+
+skip875:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done876:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done871
+
+other872:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other877
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip878
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done879
+
+skip878:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done879:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip880
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done881
+
+skip880:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done881:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
+	WORD $0x6ef1e53d // fcmgt v29.2d, v9.2d, v17.2d
+	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
+	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done871
+
+other877:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip870
+	CBZ R25, skip882
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -19871,19 +20269,19 @@ other865:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done871
+	B done883
 
-skip870:
+skip882:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done871:
+done883:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip872
+	CBZ R25, skip884
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -19891,13 +20289,13 @@ done871:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done873
+	B done885
 
-skip872:
+skip884:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done873:
+done885:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19911,14 +20309,14 @@ done873:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done859:
+done871:
 
-skip858:
+skip870:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop839
+	BNE loop851
 	RET
 
 // func neonDiscard(args *mapArgs)
@@ -19930,19 +20328,19 @@ TEXT ·neonDiscard(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop874:
+loop886:
 	MOVD $0, R6
 
-block875:
+block887:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done876
+	BGT done888
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip877
+	CBZ R25, skip889
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -19951,9 +20349,9 @@ block875:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done878
+	B done890
 
-skip877:
+skip889:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -19963,13 +20361,13 @@ skip877:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done878:
+done890:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip879
+	CBZ R25, skip891
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -19978,9 +20376,9 @@ done878:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done880
+	B done892
 
-skip879:
+skip891:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -19990,7 +20388,7 @@ skip879:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done880:
+done892:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -20056,50 +20454,50 @@ done880:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block875
+	B block887
 
-done876:
+done888:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done882
+	BGT done894
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip883
+	CBZ R25, skip895
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done884
+	B done896
 
-skip883:
+skip895:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done884:
+done896:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip885
+	CBZ R25, skip897
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done886
+	B done898
 
-skip885:
+skip897:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done886:
+done898:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -20134,147 +20532,37 @@ done886:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done882:
+done894:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done888
+	BGT done900
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip889
+	CBZ R25, skip901
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done890
+	B done902
 
-skip889:
+skip901:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done890:
+done902:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip891
+	CBZ R25, skip903
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done892
-
-skip891:
-	VLD1R 0(R15), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done892:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
-	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
-	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
-	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
-	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
-	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
-	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
-	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
-	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
-	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
-	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
-	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-
-done888:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip893
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other895
-	MOVD mapArgs_a+8(R0), R16
-	MUL R3, R16
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R16
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip896
-	ADD R6, R16, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done897
-
-skip896:
-	VLD1R 0(R16), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done897:
-	MOVD mapArgs_b+8(R0), R17
-	MUL R3, R17
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R17
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip898
-	ADD R6, R17, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	B done899
-
-skip898:
-	VLD1R 0(R17), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-
-done899:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
-	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
-	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
-	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
-	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
-	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
-	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
-	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
-	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
-	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
-	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
-	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done894
-
-other895:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other900
-	MOVD mapArgs_a+8(R0), R19
-	MUL R3, R19
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R19
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip901
-	ADD R6, R19, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done902
-
-skip901:
-	VLD1R 0(R19), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done902:
-	MOVD mapArgs_b+8(R0), R20
-	MUL R3, R20
-	MOVD mapArgs_b+0(R0), R25
-	ADD R25, R20
-	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip903
-	ADD R6, R20, R25
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVQ 0(R25), F8
 	B done904
 
 skip903:
-	VLD1R 0(R20), [V8.D2]
+	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
 done904:
@@ -20293,16 +20581,126 @@ done904:
 	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done894
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other900:
+done900:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip905
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other907
+	MOVD mapArgs_a+8(R0), R16
+	MUL R3, R16
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R16
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip908
+	ADD R6, R16, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done909
+
+skip908:
+	VLD1R 0(R16), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done909:
+	MOVD mapArgs_b+8(R0), R17
+	MUL R3, R17
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R17
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip910
+	ADD R6, R17, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	B done911
+
+skip910:
+	VLD1R 0(R17), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done911:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
+	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
+	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
+	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
+	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
+	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done906
+
+other907:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other912
+	MOVD mapArgs_a+8(R0), R19
+	MUL R3, R19
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R19
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip913
+	ADD R6, R19, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done914
+
+skip913:
+	VLD1R 0(R19), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done914:
+	MOVD mapArgs_b+8(R0), R20
+	MUL R3, R20
+	MOVD mapArgs_b+0(R0), R25
+	ADD R25, R20
+	MOVD mapArgs_b+16(R0), R25
+	CBZ R25, skip915
+	ADD R6, R20, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVQ 0(R25), F8
+	B done916
+
+skip915:
+	VLD1R 0(R20), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+
+done916:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
+	WORD $0x4ee1d433 // fsub v19.2d, v1.2d, v1.2d
+	WORD $0x4e72e61c // fcmeq v28.2d, v16.2d, v18.2d
+	WORD $0x4e73e63d // fcmeq v29.2d, v17.2d, v19.2d
+	WORD $0x4ebc1f92 // mov v18.16b, v28.16b
+	WORD $0x4ebd1fb3 // mov v19.16b, v29.16b
+	WORD $0x6e701c12 // bsl v18.16b, v0.16b, v16.16b
+	WORD $0x6e711c33 // bsl v19.16b, v1.16b, v17.16b
+	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
+	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
+	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
+	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done906
+
+other912:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip905
+	CBZ R25, skip917
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -20310,19 +20708,19 @@ other900:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done906
+	B done918
 
-skip905:
+skip917:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done906:
+done918:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip907
+	CBZ R25, skip919
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -20330,13 +20728,13 @@ done906:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done908
+	B done920
 
-skip907:
+skip919:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done908:
+done920:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -20358,14 +20756,14 @@ done908:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done894:
+done906:
 
-skip893:
+skip905:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop874
+	BNE loop886
 	RET
 
 // func neonCombine(args *combineArgs)
@@ -20377,13 +20775,13 @@ TEXT ·neonCombine(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop909:
+loop921:
 	MOVD $0, R6
 
-block910:
+block922:
 	ADD $(256), R6, R7
 	CMP R4, R7
-	BGT done911
+	BGT done923
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -20403,27 +20801,27 @@ block910:
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
-loop912:
+loop924:
 	MOVD combineTerm_a+8(R8), R10
 	MUL R3, R10
 	MOVD combineTerm_a+0(R8), R25
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
-	CBZ R25, skip913
+	CBZ R25, skip925
 	MOVD combineTerm_c+8(R8), R11
 	MUL R3, R11
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip914
+	CBZ R25, skip926
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip915
+	CBZ R25, skip927
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip916
+	CBZ R25, skip928
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -20504,9 +20902,9 @@ loop912:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done917
+	B done929
 
-skip916:
+skip928:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -20574,10 +20972,10 @@ skip916:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done917:
-	B done918
+done929:
+	B done930
 
-skip915:
+skip927:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R11, R25
@@ -20627,20 +21025,20 @@ skip915:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done918:
-	B done919
+done930:
+	B done931
 
-skip914:
+skip926:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip920
+	CBZ R25, skip932
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip921
+	CBZ R25, skip933
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -20705,9 +21103,9 @@ skip914:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done922
+	B done934
 
-skip921:
+skip933:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -20759,10 +21157,10 @@ skip921:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done922:
-	B done923
+done934:
+	B done935
 
-skip920:
+skip932:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -20796,12 +21194,12 @@ skip920:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done923:
+done935:
 
-done919:
-	B done924
+done931:
+	B done936
 
-skip913:
+skip925:
 	VLD1R 0(R10), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R8), R11
@@ -20809,15 +21207,15 @@ skip913:
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip925
+	CBZ R25, skip937
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip926
+	CBZ R25, skip938
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip927
+	CBZ R25, skip939
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20882,9 +21280,9 @@ skip913:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done928
+	B done940
 
-skip927:
+skip939:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20936,10 +21334,10 @@ skip927:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done928:
-	B done929
+done940:
+	B done941
 
-skip926:
+skip938:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -20973,20 +21371,20 @@ skip926:
 	WORD $0x4e7ece4e // fmla v14.2d, v18.2d, v30.2d
 	WORD $0x4e7fce6f // fmla v15.2d, v19.2d, v31.2d
 
-done929:
-	B done930
+done941:
+	B done942
 
-skip925:
+skip937:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip931
+	CBZ R25, skip943
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip932
+	CBZ R25, skip944
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21035,9 +21433,9 @@ skip925:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done933
+	B done945
 
-skip932:
+skip944:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21073,10 +21471,10 @@ skip932:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done933:
-	B done934
+done945:
+	B done946
 
-skip931:
+skip943:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -21094,14 +21492,14 @@ skip931:
 	WORD $0x4e76ce4e // fmla v14.2d, v18.2d, v22.2d
 	WORD $0x4e77ce6f // fmla v15.2d, v19.2d, v23.2d
 
-done934:
+done946:
 
-done930:
+done942:
 
-done924:
+done936:
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
-	BNE loop912
+	BNE loop924
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -21119,12 +21517,12 @@ done924:
 	ADD R6, R2, R25
 	FSTPQ (F14, F15), 224(R25)
 	ADD $256, R6
-	B block910
+	B block922
 
-done911:
+done923:
 	ADD $(128), R6, R8
 	CMP R4, R8
-	BGT done936
+	BGT done948
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -21136,27 +21534,27 @@ done911:
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop937:
+loop949:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip938
+	CBZ R25, skip950
 	MOVD combineTerm_c+8(R9), R12
 	MUL R3, R12
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip939
+	CBZ R25, skip951
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip940
+	CBZ R25, skip952
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip941
+	CBZ R25, skip953
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -21197,9 +21595,9 @@ loop937:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done942
+	B done954
 
-skip941:
+skip953:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -21235,10 +21633,10 @@ skip941:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done942:
-	B done943
+done954:
+	B done955
 
-skip940:
+skip952:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -21264,20 +21662,20 @@ skip940:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done943:
-	B done944
+done955:
+	B done956
 
-skip939:
+skip951:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip945
+	CBZ R25, skip957
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip946
+	CBZ R25, skip958
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -21310,9 +21708,9 @@ skip939:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done947
+	B done959
 
-skip946:
+skip958:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -21340,10 +21738,10 @@ skip946:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done947:
-	B done948
+done959:
+	B done960
 
-skip945:
+skip957:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -21361,12 +21759,12 @@ skip945:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done948:
+done960:
 
-done944:
-	B done949
+done956:
+	B done961
 
-skip938:
+skip950:
 	VLD1R 0(R11), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R9), R12
@@ -21374,15 +21772,15 @@ skip938:
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip950
+	CBZ R25, skip962
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip951
+	CBZ R25, skip963
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip952
+	CBZ R25, skip964
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21415,9 +21813,9 @@ skip938:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done953
+	B done965
 
-skip952:
+skip964:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21445,10 +21843,10 @@ skip952:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done953:
-	B done954
+done965:
+	B done966
 
-skip951:
+skip963:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -21466,20 +21864,20 @@ skip951:
 	WORD $0x4e7ece46 // fmla v6.2d, v18.2d, v30.2d
 	WORD $0x4e7fce67 // fmla v7.2d, v19.2d, v31.2d
 
-done954:
-	B done955
+done966:
+	B done967
 
-skip950:
+skip962:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip956
+	CBZ R25, skip968
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip957
+	CBZ R25, skip969
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21504,9 +21902,9 @@ skip950:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done958
+	B done970
 
-skip957:
+skip969:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21526,10 +21924,10 @@ skip957:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done958:
-	B done959
+done970:
+	B done971
 
-skip956:
+skip968:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -21539,14 +21937,14 @@ skip956:
 	WORD $0x4e76ce46 // fmla v6.2d, v18.2d, v22.2d
 	WORD $0x4e77ce67 // fmla v7.2d, v19.2d, v23.2d
 
-done959:
+done971:
 
-done955:
+done967:
 
-done949:
+done961:
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop937
+	BNE loop949
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -21557,10 +21955,10 @@ done949:
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
 
-done936:
+done948:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done961
+	BGT done973
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -21568,27 +21966,27 @@ done936:
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop962:
+loop974:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip963
+	CBZ R25, skip975
 	MOVD combineTerm_c+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip964
+	CBZ R25, skip976
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip965
+	CBZ R25, skip977
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip966
+	CBZ R25, skip978
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -21609,9 +22007,9 @@ loop962:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done967
+	B done979
 
-skip966:
+skip978:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -21631,10 +22029,10 @@ skip966:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done967:
-	B done968
+done979:
+	B done980
 
-skip965:
+skip977:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -21648,20 +22046,20 @@ skip965:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done968:
-	B done969
+done980:
+	B done981
 
-skip964:
+skip976:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip970
+	CBZ R25, skip982
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip971
+	CBZ R25, skip983
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -21678,9 +22076,9 @@ skip964:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done972
+	B done984
 
-skip971:
+skip983:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -21696,10 +22094,10 @@ skip971:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done972:
-	B done973
+done984:
+	B done985
 
-skip970:
+skip982:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -21709,12 +22107,12 @@ skip970:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done973:
+done985:
 
-done969:
-	B done974
+done981:
+	B done986
 
-skip963:
+skip975:
 	VLD1R 0(R12), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R10), R13
@@ -21722,15 +22120,15 @@ skip963:
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip975
+	CBZ R25, skip987
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip976
+	CBZ R25, skip988
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip977
+	CBZ R25, skip989
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21747,9 +22145,9 @@ skip963:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done978
+	B done990
 
-skip977:
+skip989:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21765,10 +22163,10 @@ skip977:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done978:
-	B done979
+done990:
+	B done991
 
-skip976:
+skip988:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -21778,20 +22176,20 @@ skip976:
 	WORD $0x4e7ece42 // fmla v2.2d, v18.2d, v30.2d
 	WORD $0x4e7fce63 // fmla v3.2d, v19.2d, v31.2d
 
-done979:
-	B done980
+done991:
+	B done992
 
-skip975:
+skip987:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip981
+	CBZ R25, skip993
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip982
+	CBZ R25, skip994
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21804,9 +22202,9 @@ skip975:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done983
+	B done995
 
-skip982:
+skip994:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21818,59 +22216,59 @@ skip982:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done983:
-	B done984
+done995:
+	B done996
 
-skip981:
+skip993:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
 	WORD $0x4e77ce63 // fmla v3.2d, v19.2d, v23.2d
 
-done984:
+done996:
 
-done980:
+done992:
 
-done974:
+done986:
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop962
+	BNE loop974
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done961:
+done973:
 	ADD $(32), R6, R10
 	CMP R4, R10
-	BGT done986
+	BGT done998
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop987:
+loop999:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip988
+	CBZ R25, skip1000
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip989
+	CBZ R25, skip1001
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip990
+	CBZ R25, skip1002
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip991
+	CBZ R25, skip1003
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R15, R25
@@ -21881,9 +22279,9 @@ loop987:
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done992
+	B done1004
 
-skip991:
+skip1003:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -21895,10 +22293,10 @@ skip991:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done992:
-	B done993
+done1004:
+	B done1005
 
-skip990:
+skip1002:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -21906,20 +22304,20 @@ skip990:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done993:
-	B done994
+done1005:
+	B done1006
 
-skip989:
+skip1001:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip995
+	CBZ R25, skip1007
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip996
+	CBZ R25, skip1008
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R15, R25
@@ -21928,9 +22326,9 @@ skip989:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done997
+	B done1009
 
-skip996:
+skip1008:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -21940,21 +22338,21 @@ skip996:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done997:
-	B done998
+done1009:
+	B done1010
 
-skip995:
+skip1007:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done998:
+done1010:
 
-done994:
-	B done999
+done1006:
+	B done1011
 
-skip988:
+skip1000:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -21962,15 +22360,15 @@ skip988:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1000
+	CBZ R25, skip1012
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1001
+	CBZ R25, skip1013
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1002
+	CBZ R25, skip1014
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21979,9 +22377,9 @@ skip988:
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done1003
+	B done1015
 
-skip1002:
+skip1014:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21991,38 +22389,38 @@ skip1002:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done1003:
-	B done1004
+done1015:
+	B done1016
 
-skip1001:
+skip1013:
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
 	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
 
-done1004:
-	B done1005
+done1016:
+	B done1017
 
-skip1000:
+skip1012:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1006
+	CBZ R25, skip1018
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1007
+	CBZ R25, skip1019
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1008
+	B done1020
 
-skip1007:
+skip1019:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22030,168 +22428,60 @@ skip1007:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1008:
-	B done1009
+done1020:
+	B done1021
 
-skip1006:
+skip1018:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1009:
+done1021:
 
-done1005:
+done1017:
 
-done999:
+done1011:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop987
+	BNE loop999
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done986:
+done998:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1010
+	CBZ R25, skip1022
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1012
+	BNE other1024
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop1013:
+loop1025:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1014
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1015
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1016
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1017
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1018
-
-skip1017:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1018:
-	B done1019
-
-skip1016:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1019:
-	B done1020
-
-skip1015:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1021
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1022
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1023
-
-skip1022:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1023:
-	B done1024
-
-skip1021:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1024:
-
-done1020:
-	B done1025
-
-skip1014:
-	VLD1R 0(R13), [V18.D2]
-	WORD $0x4eb21e53 // mov v19.16b, v18.16b
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
 	CBZ R25, skip1026
-	MOVD combineTerm_b+0(R11), R25
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
 	CBZ R25, skip1027
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1028
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1028
+	CBZ R25, skip1029
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -22202,43 +22492,52 @@ skip1014:
 	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1029
-
-skip1028:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1029:
 	B done1030
 
-skip1027:
+skip1029:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVD 0(R25), F22
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
 done1030:
 	B done1031
 
-skip1026:
+skip1028:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1031:
+	B done1032
+
+skip1027:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1032
+	CBZ R25, skip1033
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1033
+	CBZ R25, skip1034
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -22246,160 +22545,35 @@ skip1026:
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1034
-
-skip1033:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1034:
 	B done1035
 
-skip1032:
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+skip1034:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
 done1035:
+	B done1036
 
-done1031:
-
-done1025:
-	ADD $(combineTerm__size+0), R11, R11
-	SUBS $1, R12
-	BNE loop1013
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done1011
-
-other1012:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other1036
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R11
-	MOVD combineArgs_terms+8(R0), R12
-
-loop1037:
-	MOVD combineTerm_a+8(R11), R13
-	MUL R3, R13
-	MOVD combineTerm_a+0(R11), R25
-	ADD R25, R13
-	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1038
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1039
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1040
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1041
+skip1033:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1042
-
-skip1041:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1042:
-	B done1043
-
-skip1040:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F18
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1043:
-	B done1044
+done1036:
 
-skip1039:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1045
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1046
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1047
+done1032:
+	B done1037
 
-skip1046:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1047:
-	B done1048
-
-skip1045:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1048:
-
-done1044:
-	B done1049
-
-skip1038:
+skip1026:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -22407,72 +22581,72 @@ skip1038:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1050
+	CBZ R25, skip1038
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1051
+	CBZ R25, skip1039
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1052
+	CBZ R25, skip1040
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1053
+	B done1041
 
-skip1052:
+skip1040:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1053:
-	B done1054
+done1041:
+	B done1042
 
-skip1051:
+skip1039:
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1054:
-	B done1055
+done1042:
+	B done1043
 
-skip1050:
+skip1038:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1056
+	CBZ R25, skip1044
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1057
+	CBZ R25, skip1045
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1058
+	B done1046
 
-skip1057:
+skip1045:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22480,38 +22654,152 @@ skip1057:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1058:
-	B done1059
+done1046:
+	B done1047
 
-skip1056:
+skip1044:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1059:
+done1047:
 
-done1055:
+done1043:
 
-done1049:
+done1037:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1037
+	BNE loop1025
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1011
+	FMOVD F0, 0(R25)
+	B done1023
 
-other1036:
+other1024:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1048
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop1060:
+loop1049:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1061
+	CBZ R25, skip1050
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1051
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1052
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1053
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1054
+
+skip1053:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1054:
+	B done1055
+
+skip1052:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1055:
+	B done1056
+
+skip1051:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1057
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1058
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1059
+
+skip1058:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1059:
+	B done1060
+
+skip1057:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1060:
+
+done1056:
+	B done1061
+
+skip1050:
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
@@ -22526,29 +22814,14 @@ loop1060:
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
 	CBZ R25, skip1064
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 	B done1065
@@ -22556,22 +22829,11 @@ loop1060:
 skip1064:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
@@ -22579,20 +22841,9 @@ done1065:
 	B done1066
 
 skip1063:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F23
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
@@ -22610,20 +22861,9 @@ skip1062:
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
 	CBZ R25, skip1069
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -22633,13 +22873,6 @@ skip1062:
 skip1069:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -22649,6 +22882,171 @@ done1070:
 	B done1071
 
 skip1068:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1071:
+
+done1067:
+
+done1061:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop1049
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1023
+
+other1048:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
+
+loop1072:
+	MOVD combineTerm_a+8(R11), R13
+	MUL R3, R13
+	MOVD combineTerm_a+0(R11), R25
+	ADD R25, R13
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip1073
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1074
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1075
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1076
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1077
+
+skip1076:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1077:
+	B done1078
+
+skip1075:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1078:
+	B done1079
+
+skip1074:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1080
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1081
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1082
+
+skip1081:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1082:
+	B done1083
+
+skip1080:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVD 0(R25), F18
@@ -22659,12 +23057,12 @@ skip1068:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1071:
+done1083:
 
-done1067:
-	B done1072
+done1079:
+	B done1084
 
-skip1061:
+skip1073:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -22672,15 +23070,15 @@ skip1061:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1073
+	CBZ R25, skip1085
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1074
+	CBZ R25, skip1086
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1075
+	CBZ R25, skip1087
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -22699,9 +23097,9 @@ skip1061:
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1076
+	B done1088
 
-skip1075:
+skip1087:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22716,10 +23114,10 @@ skip1075:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1076:
-	B done1077
+done1088:
+	B done1089
 
-skip1074:
+skip1086:
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVD 0(R25), F22
@@ -22730,20 +23128,20 @@ skip1074:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1077:
-	B done1078
+done1089:
+	B done1090
 
-skip1073:
+skip1085:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1079
+	CBZ R25, skip1091
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1080
+	CBZ R25, skip1092
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -22755,9 +23153,9 @@ skip1073:
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1081
+	B done1093
 
-skip1080:
+skip1092:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22765,21 +23163,21 @@ skip1080:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1081:
-	B done1082
+done1093:
+	B done1094
 
-skip1079:
+skip1091:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1082:
+done1094:
 
-done1078:
+done1090:
 
-done1072:
+done1084:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1060
+	BNE loop1072
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -22787,14 +23185,14 @@ done1072:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1011:
+done1023:
 
-skip1010:
+skip1022:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop909
+	BNE loop921
 	RET
 
 // func neonMix1(args *mixArgs)
@@ -22806,7 +23204,7 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1083:
+loop1095:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22818,10 +23216,10 @@ loop1083:
 	ADD R25, R6
 	MOVD $0, R7
 
-block1084:
+block1096:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done1085
+	BGT done1097
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -22855,12 +23253,12 @@ block1084:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block1084
+	B block1096
 
-done1085:
+done1097:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done1087
+	BGT done1099
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -22879,10 +23277,10 @@ done1085:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
 
-done1087:
+done1099:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done1089
+	BGT done1101
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -22893,12 +23291,12 @@ done1087:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 
-done1089:
+done1101:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1090
+	CBZ R25, skip1102
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1092
+	BNE other1104
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -22908,12 +23306,12 @@ done1089:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done1091
+	B done1103
 
-other1092:
+other1104:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1093
+	BNE other1105
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -22923,9 +23321,9 @@ other1092:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1091
+	B done1103
 
-other1093:
+other1105:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -22944,14 +23342,14 @@ other1093:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1091:
+done1103:
 
-skip1090:
+skip1102:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1083
+	BNE loop1095
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -22963,7 +23361,7 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1094:
+loop1106:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22984,10 +23382,10 @@ loop1094:
 	ADD R25, R7
 	MOVD $0, R8
 
-block1095:
+block1107:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done1096
+	BGT done1108
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23037,12 +23435,12 @@ block1095:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block1095
+	B block1107
 
-done1096:
+done1108:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done1098
+	BGT done1110
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23069,10 +23467,10 @@ done1096:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
 
-done1098:
+done1110:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done1100
+	BGT done1112
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23087,12 +23485,12 @@ done1098:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
 
-done1100:
+done1112:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1101
+	CBZ R25, skip1113
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1103
+	BNE other1115
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23107,12 +23505,12 @@ done1100:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done1102
+	B done1114
 
-other1103:
+other1115:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1104
+	BNE other1116
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23127,9 +23525,9 @@ other1103:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1102
+	B done1114
 
-other1104:
+other1116:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23157,14 +23555,14 @@ other1104:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1102:
+done1114:
 
-skip1101:
+skip1113:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1094
+	BNE loop1106
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -23176,7 +23574,7 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1105:
+loop1117:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23206,10 +23604,10 @@ loop1105:
 	ADD R25, R8
 	MOVD $0, R9
 
-block1106:
+block1118:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done1107
+	BGT done1119
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23275,12 +23673,12 @@ block1106:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block1106
+	B block1118
 
-done1107:
+done1119:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done1109
+	BGT done1121
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23315,10 +23713,10 @@ done1107:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
 
-done1109:
+done1121:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done1111
+	BGT done1123
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23337,12 +23735,12 @@ done1109:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
 
-done1111:
+done1123:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1112
+	CBZ R25, skip1124
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1114
+	BNE other1126
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23362,12 +23760,12 @@ done1111:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done1113
+	B done1125
 
-other1114:
+other1126:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1115
+	BNE other1127
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23387,9 +23785,9 @@ other1114:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1113
+	B done1125
 
-other1115:
+other1127:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23426,14 +23824,14 @@ other1115:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1113:
+done1125:
 
-skip1112:
+skip1124:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1105
+	BNE loop1117
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -23445,7 +23843,7 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1116:
+loop1128:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23484,10 +23882,10 @@ loop1116:
 	ADD R25, R9
 	MOVD $0, R10
 
-block1117:
+block1129:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done1118
+	BGT done1130
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -23569,12 +23967,12 @@ block1117:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block1117
+	B block1129
 
-done1118:
+done1130:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done1120
+	BGT done1132
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -23617,10 +24015,10 @@ done1118:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
 
-done1120:
+done1132:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done1122
+	BGT done1134
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -23643,12 +24041,12 @@ done1120:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
 
-done1122:
+done1134:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1123
+	CBZ R25, skip1135
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1125
+	BNE other1137
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -23673,12 +24071,12 @@ done1122:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done1124
+	B done1136
 
-other1125:
+other1137:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1126
+	BNE other1138
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -23703,9 +24101,9 @@ other1125:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1124
+	B done1136
 
-other1126:
+other1138:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -23751,14 +24149,14 @@ other1126:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1124:
+done1136:
 
-skip1123:
+skip1135:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1116
+	BNE loop1128
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -23770,7 +24168,7 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1127:
+loop1139:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23818,10 +24216,10 @@ loop1127:
 	ADD R25, R10
 	MOVD $0, R11
 
-block1128:
+block1140:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done1129
+	BGT done1141
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -23919,12 +24317,12 @@ block1128:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block1128
+	B block1140
 
-done1129:
+done1141:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done1131
+	BGT done1143
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -23975,10 +24373,10 @@ done1129:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
 
-done1131:
+done1143:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done1133
+	BGT done1145
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -24005,12 +24403,12 @@ done1131:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
 
-done1133:
+done1145:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1134
+	CBZ R25, skip1146
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1136
+	BNE other1148
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -24040,12 +24438,12 @@ done1133:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done1135
+	B done1147
 
-other1136:
+other1148:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1137
+	BNE other1149
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -24075,9 +24473,9 @@ other1136:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1135
+	B done1147
 
-other1137:
+other1149:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -24132,14 +24530,14 @@ other1137:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1135:
+done1147:
 
-skip1134:
+skip1146:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1127
+	BNE loop1139
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -24151,7 +24549,7 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1138:
+loop1150:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -24208,10 +24606,10 @@ loop1138:
 	ADD R25, R11
 	MOVD $0, R12
 
-block1139:
+block1151:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done1140
+	BGT done1152
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24325,12 +24723,12 @@ block1139:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block1139
+	B block1151
 
-done1140:
+done1152:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done1142
+	BGT done1154
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24389,10 +24787,10 @@ done1140:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
 
-done1142:
+done1154:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done1144
+	BGT done1156
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24423,12 +24821,12 @@ done1142:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
 
-done1144:
+done1156:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1145
+	CBZ R25, skip1157
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1147
+	BNE other1159
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24463,12 +24861,12 @@ done1144:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done1146
+	B done1158
 
-other1147:
+other1159:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1148
+	BNE other1160
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24503,9 +24901,9 @@ other1147:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1146
+	B done1158
 
-other1148:
+other1160:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24569,14 +24967,14 @@ other1148:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1146:
+done1158:
 
-skip1145:
+skip1157:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1138
+	BNE loop1150
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -24588,7 +24986,7 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1149:
+loop1161:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -24654,10 +25052,10 @@ loop1149:
 	ADD R25, R12
 	MOVD $0, R13
 
-block1150:
+block1162:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done1151
+	BGT done1163
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -24787,12 +25185,12 @@ block1150:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block1150
+	B block1162
 
-done1151:
+done1163:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done1153
+	BGT done1165
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -24859,10 +25257,10 @@ done1151:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
 
-done1153:
+done1165:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done1155
+	BGT done1167
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -24897,12 +25295,12 @@ done1153:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
 
-done1155:
+done1167:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1156
+	CBZ R25, skip1168
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1158
+	BNE other1170
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -24942,12 +25340,12 @@ done1155:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done1157
+	B done1169
 
-other1158:
+other1170:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1159
+	BNE other1171
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -24987,9 +25385,9 @@ other1158:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1157
+	B done1169
 
-other1159:
+other1171:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -25062,14 +25460,14 @@ other1159:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1157:
+done1169:
 
-skip1156:
+skip1168:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1149
+	BNE loop1161
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -25081,7 +25479,7 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1160:
+loop1172:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -25156,10 +25554,10 @@ loop1160:
 	ADD R25, R13
 	MOVD $0, R14
 
-block1161:
+block1173:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done1162
+	BGT done1174
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25305,12 +25703,12 @@ block1161:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block1161
+	B block1173
 
-done1162:
+done1174:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done1164
+	BGT done1176
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25385,10 +25783,10 @@ done1162:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
 
-done1164:
+done1176:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done1166
+	BGT done1178
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25427,12 +25825,12 @@ done1164:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
 
-done1166:
+done1178:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1167
+	CBZ R25, skip1179
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1169
+	BNE other1181
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25477,12 +25875,12 @@ done1166:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done1168
+	B done1180
 
-other1169:
+other1181:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1170
+	BNE other1182
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25527,9 +25925,9 @@ other1169:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1168
+	B done1180
 
-other1170:
+other1182:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25611,14 +26009,14 @@ other1170:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1168:
+done1180:
 
-skip1167:
+skip1179:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1160
+	BNE loop1172
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -25644,7 +26042,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R2
 	LSR $5, R1
 
-loop1171:
+loop1183:
 	ADD R2, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -25679,7 +26077,7 @@ loop1171:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R2
 	SUBS $1, R1
-	BNE loop1171
+	BNE loop1183
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -25710,7 +26108,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1172:
+loop1184:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -25777,7 +26175,7 @@ loop1172:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1172
+	BNE loop1184
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -25789,7 +26187,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1173:
+loop1185:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -25832,7 +26230,7 @@ loop1173:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1173
+	BNE loop1185
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -25849,7 +26247,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop1174:
+loop1186:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -25882,7 +26280,7 @@ loop1174:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop1174
+	BNE loop1186
 	RET
 
 // func neonWinners(args *winnersArgs)
@@ -25896,7 +26294,7 @@ TEXT ·neonWinners(SB), NOSPLIT, $0-8
 	MOVD winnersArgs_windows+0(R0), R2
 	MOVD winnersArgs_windows+8(R0), R3
 
-loop1175:
+loop1187:
 	MOVD winnersArgs_keys+0(R0), R4
 	MOVD window_corner+0(R2), R25
 	ADD R25, R4
@@ -25907,13 +26305,13 @@ loop1175:
 	FLDPQ 0(R4), (F0, F1)
 	MOVD window_rows+0(R2), R5
 
-loop1176:
+loop1188:
 	MOVD R4, R6
 	WORD $0x4eaa1d4c // mov v12.16b, v10.16b
 	WORD $0x4eab1d6d // mov v13.16b, v11.16b
 	MOVD window_cols+0(R2), R7
 
-loop1177:
+loop1189:
 	FLDPQ 0(R6), (F4, F5)
 	WORD $0x6ee0e486 // fcmgt v6.2d, v4.2d, v0.2d
 	WORD $0x6ee1e4a7 // fcmgt v7.2d, v5.2d, v1.2d
@@ -25932,18 +26330,18 @@ loop1177:
 	MOVD winnersArgs_colStep+0(R0), R25
 	ADD R25, R6
 	SUBS $1, R7
-	BNE loop1177
+	BNE loop1189
 	WORD $0x4eee854a // add v10.2d, v10.2d, v14.2d
 	WORD $0x4eef856b // add v11.2d, v11.2d, v15.2d
 	MOVD winnersArgs_rowStep+0(R0), R25
 	ADD R25, R4
 	SUBS $1, R5
-	BNE loop1176
+	BNE loop1188
 	FSTPQ (F2, F3), 0(R1)
 	ADD $32, R1
 	ADD $(window__size+0), R2, R2
 	SUBS $1, R3
-	BNE loop1175
+	BNE loop1187
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -25957,14 +26355,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1178:
+loop1190:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1179:
+windows1191:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -26041,12 +26439,12 @@ windows1179:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1179
+	BLT windows1191
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1178
+	BNE loop1190
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -26060,14 +26458,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1180:
+loop1192:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1181:
+windows1193:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -26148,12 +26546,12 @@ windows1181:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1181
+	BLT windows1193
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1180
+	BNE loop1192
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -26165,7 +26563,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1182:
+loop1194:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26177,11 +26575,11 @@ loop1182:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1182
+	BNE loop1194
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1183:
+loop1195:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26189,38 +26587,38 @@ loop1183:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1184:
+move1196:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1185
+	BGT done1197
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1184
+	B move1196
 
-done1185:
+done1197:
 
-move1186:
+move1198:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1187
+	BGT done1199
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1186
+	B move1198
 
-done1187:
+done1199:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1183
+	BNE loop1195
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -26232,7 +26630,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1188:
+loop1200:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26244,11 +26642,11 @@ loop1188:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1188
+	BNE loop1200
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1189:
+loop1201:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26256,10 +26654,10 @@ loop1189:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1190:
+move1202:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1191
+	BGT done1203
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -26269,14 +26667,14 @@ move1190:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1190
+	B move1202
 
-done1191:
+done1203:
 
-move1192:
+move1204:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1193
+	BGT done1205
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -26288,15 +26686,15 @@ move1192:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1192
+	B move1204
 
-done1193:
+done1205:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1189
+	BNE loop1201
 	RET
 
 // func neonSumColumn(row, table *float64, before *int32, scales *float64, count int)
@@ -26315,7 +26713,7 @@ TEXT ·neonSumColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1194:
+loop1206:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -26357,7 +26755,7 @@ loop1194:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1194
+	BNE loop1206
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -26380,7 +26778,7 @@ TEXT ·neonSpreadColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1195:
+loop1207:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -26430,7 +26828,7 @@ loop1195:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1195
+	BNE loop1207
 	RET
 
 // func neonSumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26444,7 +26842,7 @@ TEXT ·neonSumVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1196:
+loop1208:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26463,7 +26861,7 @@ loop1196:
 	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1196
+	BNE loop1208
 	FSTPQ (F4, F5), 0(R0)
 	RET
 
@@ -26479,7 +26877,7 @@ TEXT ·neonSumVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1197:
+loop1209:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26501,7 +26899,7 @@ loop1197:
 	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1197
+	BNE loop1209
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	RET
@@ -26519,7 +26917,7 @@ TEXT ·neonSumVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1198:
+loop1210:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26545,7 +26943,7 @@ loop1198:
 	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1198
+	BNE loop1210
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -26565,7 +26963,7 @@ TEXT ·neonSumVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1199:
+loop1211:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26594,7 +26992,7 @@ loop1199:
 	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1199
+	BNE loop1211
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -26616,7 +27014,7 @@ TEXT ·neonSumVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1200:
+loop1212:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26649,7 +27047,7 @@ loop1200:
 	WORD $0x4fc013cc // fmla v12.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ed // fmla v13.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1200
+	BNE loop1212
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -26673,7 +27071,7 @@ TEXT ·neonSumVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1201:
+loop1213:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26709,7 +27107,7 @@ loop1201:
 	WORD $0x4fc013ce // fmla v14.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ef // fmla v15.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1201
+	BNE loop1213
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -26730,7 +27128,7 @@ TEXT ·neonSumNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1202:
+loop1214:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26749,7 +27147,7 @@ loop1202:
 	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1202
+	BNE loop1214
 	FMOVD F4, 0(R0)
 	RET
 
@@ -26767,7 +27165,7 @@ TEXT ·neonSumNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1203:
+loop1215:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26791,7 +27189,7 @@ loop1203:
 	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1203
+	BNE loop1215
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	RET
@@ -26812,7 +27210,7 @@ TEXT ·neonSumNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1204:
+loop1216:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26840,7 +27238,7 @@ loop1204:
 	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1204
+	BNE loop1216
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -26864,7 +27262,7 @@ TEXT ·neonSumNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1205:
+loop1217:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26896,7 +27294,7 @@ loop1205:
 	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1205
+	BNE loop1217
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -26923,7 +27321,7 @@ TEXT ·neonSumNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1206:
+loop1218:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26959,7 +27357,7 @@ loop1206:
 	WORD $0x4fc0104c // fmla v12.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106d // fmla v13.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1206
+	BNE loop1218
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -26989,7 +27387,7 @@ TEXT ·neonSumNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1207:
+loop1219:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27029,7 +27427,7 @@ loop1207:
 	WORD $0x4fc0104e // fmla v14.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106f // fmla v15.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1207
+	BNE loop1219
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27049,7 +27447,7 @@ TEXT ·neonSpreadVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1208:
+loop1220:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27069,7 +27467,7 @@ loop1208:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FSTPQ (F2, F3), 0(R7)
 	SUBS $1, R6
-	BNE loop1208
+	BNE loop1220
 	RET
 
 // func neonSpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27084,7 +27482,7 @@ TEXT ·neonSpreadVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1209:
+loop1221:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27108,7 +27506,7 @@ loop1209:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FSTPQ (F2, F3), 32(R7)
 	SUBS $1, R6
-	BNE loop1209
+	BNE loop1221
 	RET
 
 // func neonSpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27124,7 +27522,7 @@ TEXT ·neonSpreadVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1210:
+loop1222:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27153,7 +27551,7 @@ loop1210:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FSTPQ (F2, F3), 64(R7)
 	SUBS $1, R6
-	BNE loop1210
+	BNE loop1222
 	RET
 
 // func neonSpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27170,7 +27568,7 @@ TEXT ·neonSpreadVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1211:
+loop1223:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27203,7 +27601,7 @@ loop1211:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FSTPQ (F2, F3), 96(R7)
 	SUBS $1, R6
-	BNE loop1211
+	BNE loop1223
 	RET
 
 // func neonSpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27221,7 +27619,7 @@ TEXT ·neonSpreadVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1212:
+loop1224:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27259,7 +27657,7 @@ loop1212:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FSTPQ (F2, F3), 128(R7)
 	SUBS $1, R6
-	BNE loop1212
+	BNE loop1224
 	RET
 
 // func neonSpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27278,7 +27676,7 @@ TEXT ·neonSpreadVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1213:
+loop1225:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27320,7 +27718,7 @@ loop1213:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FSTPQ (F2, F3), 160(R7)
 	SUBS $1, R6
-	BNE loop1213
+	BNE loop1225
 	RET
 
 // func neonSpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27335,7 +27733,7 @@ TEXT ·neonSpreadNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1214:
+loop1226:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27355,7 +27753,7 @@ loop1214:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FMOVD F2, 0(R7)
 	SUBS $1, R6
-	BNE loop1214
+	BNE loop1226
 	RET
 
 // func neonSpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27372,7 +27770,7 @@ TEXT ·neonSpreadNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1215:
+loop1227:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27398,7 +27796,7 @@ loop1215:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FMOVD F2, 8(R7)
 	SUBS $1, R6
-	BNE loop1215
+	BNE loop1227
 	RET
 
 // func neonSpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27417,7 +27815,7 @@ TEXT ·neonSpreadNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1216:
+loop1228:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27448,7 +27846,7 @@ loop1216:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FMOVD F2, 16(R7)
 	SUBS $1, R6
-	BNE loop1216
+	BNE loop1228
 	RET
 
 // func neonSpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27469,7 +27867,7 @@ TEXT ·neonSpreadNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1217:
+loop1229:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27505,7 +27903,7 @@ loop1217:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FMOVD F2, 24(R7)
 	SUBS $1, R6
-	BNE loop1217
+	BNE loop1229
 	RET
 
 // func neonSpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27528,7 +27926,7 @@ TEXT ·neonSpreadNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1218:
+loop1230:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27569,7 +27967,7 @@ loop1218:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FMOVD F2, 32(R7)
 	SUBS $1, R6
-	BNE loop1218
+	BNE loop1230
 	RET
 
 // func neonSpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27594,7 +27992,7 @@ TEXT ·neonSpreadNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1219:
+loop1231:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27640,7 +28038,7 @@ loop1219:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FMOVD F2, 40(R7)
 	SUBS $1, R6
-	BNE loop1219
+	BNE loop1231
 	RET
 
 // func neonShort(args *shortArgs)
@@ -27649,18 +28047,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop1220:
+loop1232:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip1221
+	CBZ R25, skip1233
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip1222
+	CBZ R25, skip1234
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop1223:
+loop1235:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -27669,18 +28067,18 @@ loop1223:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1223
+	BNE loop1235
 
-skip1222:
+skip1234:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1224
+	CBZ R25, skip1236
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1226
+	BNE other1238
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1227:
+loop1239:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -27691,17 +28089,17 @@ loop1227:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1227
-	B done1225
+	BNE loop1239
+	B done1237
 
-other1226:
+other1238:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1228
+	BNE other1240
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1229:
+loop1241:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -27712,15 +28110,15 @@ loop1229:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1229
-	B done1225
+	BNE loop1241
+	B done1237
 
-other1228:
+other1240:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1230:
+loop1242:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -27739,29 +28137,29 @@ loop1230:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1230
+	BNE loop1242
 
-done1225:
+done1237:
 
-skip1224:
+skip1236:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done1231
+	B done1243
 
-skip1221:
+skip1233:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1232
+	CBZ R25, skip1244
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1233
+	CBZ R25, skip1245
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1235
+	BNE other1247
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1236:
+loop1248:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -27782,18 +28180,18 @@ loop1236:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1236
+	BNE loop1248
 	FMOVD F12, 0(R3)
-	B done1234
+	B done1246
 
-other1235:
+other1247:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1237
+	BNE other1249
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1238:
+loop1250:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -27814,16 +28212,16 @@ loop1238:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1238
+	BNE loop1250
 	FMOVQ F12, 0(R3)
-	B done1234
+	B done1246
 
-other1237:
+other1249:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop1239:
+loop1251:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R8), F2
@@ -27852,23 +28250,23 @@ loop1239:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1239
+	BNE loop1251
 	FMOVD F12, 0(R3)
 	TBZ $1, R5, 4(PC)
 	FMOVQ F12, 0(R3)
 	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done1234:
+done1246:
 
-skip1233:
-	B done1240
+skip1245:
+	B done1252
 
-skip1232:
+skip1244:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop1241:
+loop1253:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -27887,15 +28285,15 @@ loop1241:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1241
+	BNE loop1253
 	FSTPQ (F12, F13), 0(R3)
 
-done1240:
+done1252:
 
-done1231:
+done1243:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop1220
+	BNE loop1232
 	RET
 
 // func neonSum(args *linesArgs)
@@ -27907,13 +28305,13 @@ TEXT ·neonSum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1242:
+loop1254:
 	MOVD $0, R6
 
-block1243:
+block1255:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1244
+	BGT done1256
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -27928,7 +28326,7 @@ block1243:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1245:
+loop1257:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F8, F9)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -27948,7 +28346,7 @@ loop1245:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1245
+	BNE loop1257
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -27958,12 +28356,12 @@ loop1245:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1243
+	B block1255
 
-done1244:
+done1256:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1247
+	BGT done1259
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -27974,7 +28372,7 @@ done1244:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1248:
+loop1260:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F4, F5)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -27986,17 +28384,17 @@ loop1248:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1248
+	BNE loop1260
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1247:
+done1259:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1250
+	BGT done1262
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28005,7 +28403,7 @@ done1247:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1251:
+loop1263:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
@@ -28013,17 +28411,17 @@ loop1251:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1251
+	BNE loop1263
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1250:
+done1262:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1252
+	CBZ R25, skip1264
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1254
+	BNE other1266
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28032,7 +28430,7 @@ done1250:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1255:
+loop1267:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -28041,15 +28439,15 @@ loop1255:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1255
+	BNE loop1267
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1253
+	B done1265
 
-other1254:
+other1266:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1256
+	BNE other1268
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28058,7 +28456,7 @@ other1254:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1257:
+loop1269:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R25), F2
@@ -28067,12 +28465,12 @@ loop1257:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1257
+	BNE loop1269
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1253
+	B done1265
 
-other1256:
+other1268:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28081,7 +28479,7 @@ other1256:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1258:
+loop1270:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -28094,7 +28492,7 @@ loop1258:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1258
+	BNE loop1270
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -28102,14 +28500,14 @@ loop1258:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1253:
+done1265:
 
-skip1252:
+skip1264:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1242
+	BNE loop1254
 	RET
 
 // func neonMax(args *linesArgs)
@@ -28122,13 +28520,13 @@ TEXT ·neonMax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1259:
+loop1271:
 	MOVD $0, R6
 
-block1260:
+block1272:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1261
+	BGT done1273
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28151,7 +28549,7 @@ block1260:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1262:
+loop1274:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28187,7 +28585,7 @@ loop1262:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1262
+	BNE loop1274
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -28205,12 +28603,12 @@ loop1262:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1260
+	B block1272
 
-done1261:
+done1273:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1264
+	BGT done1276
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28225,7 +28623,7 @@ done1261:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1265:
+loop1277:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28245,7 +28643,7 @@ loop1265:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1265
+	BNE loop1277
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -28256,10 +28654,10 @@ loop1265:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1264:
+done1276:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1267
+	BGT done1279
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28270,7 +28668,7 @@ done1264:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1268:
+loop1280:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28282,19 +28680,19 @@ loop1268:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1268
+	BNE loop1280
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1267:
+done1279:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1269
+	CBZ R25, skip1281
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1271
+	BNE other1283
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28305,7 +28703,7 @@ done1267:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1272:
+loop1284:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -28318,17 +28716,17 @@ loop1272:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1272
+	BNE loop1284
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1270
+	B done1282
 
-other1271:
+other1283:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1273
+	BNE other1285
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28339,7 +28737,7 @@ other1271:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1274:
+loop1286:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -28352,14 +28750,14 @@ loop1274:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1274
+	BNE loop1286
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1270
+	B done1282
 
-other1273:
+other1285:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28370,7 +28768,7 @@ other1273:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1275:
+loop1287:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -28387,7 +28785,7 @@ loop1275:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1275
+	BNE loop1287
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -28397,14 +28795,14 @@ loop1275:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1270:
+done1282:
 
-skip1269:
+skip1281:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1259
+	BNE loop1271
 	RET
 
 // func neonLogSumExp(args *linesArgs)
@@ -28417,13 +28815,13 @@ TEXT ·neonLogSumExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1276:
+loop1288:
 	MOVD $0, R6
 
-block1277:
+block1289:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1278
+	BGT done1290
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28434,7 +28832,7 @@ block1277:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1279:
+loop1291:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28446,7 +28844,7 @@ loop1279:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1279
+	BNE loop1291
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -28467,7 +28865,7 @@ loop1279:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1280:
+loop1292:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -28600,13 +28998,13 @@ loop1280:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1281
+	CBZ R25, skip1293
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1281:
+skip1293:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -28618,9 +29016,9 @@ skip1281:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1280
+	BNE loop1292
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1282
+	CBZ R25, skip1294
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -28635,7 +29033,7 @@ skip1281:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1283:
+loop1295:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -28647,9 +29045,9 @@ loop1283:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1283
+	BNE loop1295
 
-skip1282:
+skip1294:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -28816,14 +29214,14 @@ skip1282:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1277
+	B block1289
 
-done1278:
+done1290:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1284
+	CBZ R25, skip1296
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1286
+	BNE other1298
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28834,7 +29232,7 @@ done1278:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1287:
+loop1299:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -28847,7 +29245,7 @@ loop1287:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1287
+	BNE loop1299
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -28868,7 +29266,7 @@ loop1287:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1288:
+loop1300:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29002,13 +29400,13 @@ loop1288:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1289
+	CBZ R25, skip1301
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1289:
+skip1301:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29020,9 +29418,9 @@ skip1289:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1288
+	BNE loop1300
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1290
+	CBZ R25, skip1302
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29037,7 +29435,7 @@ skip1289:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1291:
+loop1303:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29050,9 +29448,9 @@ loop1291:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1291
+	BNE loop1303
 
-skip1290:
+skip1302:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29218,12 +29616,12 @@ skip1290:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1285
+	B done1297
 
-other1286:
+other1298:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1292
+	BNE other1304
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29234,7 +29632,7 @@ other1286:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1293:
+loop1305:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -29247,7 +29645,7 @@ loop1293:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1293
+	BNE loop1305
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29268,7 +29666,7 @@ loop1293:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1294:
+loop1306:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -29402,13 +29800,13 @@ loop1294:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1295
+	CBZ R25, skip1307
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1295:
+skip1307:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29420,9 +29818,9 @@ skip1295:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1294
+	BNE loop1306
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1296
+	CBZ R25, skip1308
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29437,7 +29835,7 @@ skip1295:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1297:
+loop1309:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -29450,9 +29848,9 @@ loop1297:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1297
+	BNE loop1309
 
-skip1296:
+skip1308:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29618,9 +30016,9 @@ skip1296:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1285
+	B done1297
 
-other1292:
+other1304:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29631,7 +30029,7 @@ other1292:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1298:
+loop1310:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -29648,7 +30046,7 @@ loop1298:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1298
+	BNE loop1310
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29669,7 +30067,7 @@ loop1298:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1299:
+loop1311:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29807,7 +30205,7 @@ loop1299:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1300
+	CBZ R25, skip1312
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
@@ -29817,7 +30215,7 @@ loop1299:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1300:
+skip1312:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29829,9 +30227,9 @@ skip1300:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1299
+	BNE loop1311
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1301
+	CBZ R25, skip1313
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29846,7 +30244,7 @@ skip1300:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1302:
+loop1314:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29867,9 +30265,9 @@ loop1302:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1302
+	BNE loop1314
 
-skip1301:
+skip1313:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30040,14 +30438,14 @@ skip1301:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1285:
+done1297:
 
-skip1284:
+skip1296:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1276
+	BNE loop1288
 	RET
 
 // func neonLogSoftmax(args *linesArgs)
@@ -30060,13 +30458,13 @@ TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1303:
+loop1315:
 	MOVD $0, R6
 
-block1304:
+block1316:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1305
+	BGT done1317
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30077,7 +30475,7 @@ block1304:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1306:
+loop1318:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -30089,7 +30487,7 @@ loop1306:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1306
+	BNE loop1318
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30110,7 +30508,7 @@ loop1306:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1307:
+loop1319:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -30243,13 +30641,13 @@ loop1307:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1308
+	CBZ R25, skip1320
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1308:
+skip1320:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30261,9 +30659,9 @@ skip1308:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1307
+	BNE loop1319
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1309
+	CBZ R25, skip1321
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30278,7 +30676,7 @@ skip1308:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1310:
+loop1322:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -30290,9 +30688,9 @@ loop1310:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1310
+	BNE loop1322
 
-skip1309:
+skip1321:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30457,7 +30855,7 @@ skip1309:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1311:
+loop1323:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -30471,7 +30869,7 @@ loop1311:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1311
+	BNE loop1323
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -30481,14 +30879,14 @@ loop1311:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1304
+	B block1316
 
-done1305:
+done1317:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1312
+	CBZ R25, skip1324
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1314
+	BNE other1326
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30499,7 +30897,7 @@ done1305:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1315:
+loop1327:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -30512,7 +30910,7 @@ loop1315:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1315
+	BNE loop1327
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30533,7 +30931,7 @@ loop1315:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1316:
+loop1328:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -30667,13 +31065,13 @@ loop1316:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1317
+	CBZ R25, skip1329
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1317:
+skip1329:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30685,9 +31083,9 @@ skip1317:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1316
+	BNE loop1328
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1318
+	CBZ R25, skip1330
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30702,7 +31100,7 @@ skip1317:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1319:
+loop1331:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -30715,9 +31113,9 @@ loop1319:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1319
+	BNE loop1331
 
-skip1318:
+skip1330:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30882,7 +31280,7 @@ skip1318:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1320:
+loop1332:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -30897,7 +31295,7 @@ loop1320:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1320
+	BNE loop1332
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -30907,12 +31305,12 @@ loop1320:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1313
+	B done1325
 
-other1314:
+other1326:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1321
+	BNE other1333
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30923,7 +31321,7 @@ other1314:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1322:
+loop1334:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -30936,7 +31334,7 @@ loop1322:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1322
+	BNE loop1334
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30957,7 +31355,7 @@ loop1322:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1323:
+loop1335:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31091,13 +31489,13 @@ loop1323:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1324
+	CBZ R25, skip1336
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1324:
+skip1336:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -31109,9 +31507,9 @@ skip1324:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1323
+	BNE loop1335
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1325
+	CBZ R25, skip1337
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31126,7 +31524,7 @@ skip1324:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1326:
+loop1338:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31139,9 +31537,9 @@ loop1326:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1326
+	BNE loop1338
 
-skip1325:
+skip1337:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -31306,7 +31704,7 @@ skip1325:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1327:
+loop1339:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31321,7 +31719,7 @@ loop1327:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1327
+	BNE loop1339
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31331,9 +31729,9 @@ loop1327:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1313
+	B done1325
 
-other1321:
+other1333:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31344,7 +31742,7 @@ other1321:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1328:
+loop1340:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -31361,7 +31759,7 @@ loop1328:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1328
+	BNE loop1340
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31382,7 +31780,7 @@ loop1328:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1329:
+loop1341:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31520,7 +31918,7 @@ loop1329:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1330
+	CBZ R25, skip1342
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
@@ -31530,7 +31928,7 @@ loop1329:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1330:
+skip1342:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -31542,9 +31940,9 @@ skip1330:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1329
+	BNE loop1341
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1331
+	CBZ R25, skip1343
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31559,7 +31957,7 @@ skip1330:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1332:
+loop1344:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31580,9 +31978,9 @@ loop1332:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1332
+	BNE loop1344
 
-skip1331:
+skip1343:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -31747,7 +32145,7 @@ skip1331:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1333:
+loop1345:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31765,473 +32163,6 @@ loop1333:
 	FMOVQ F0, 0(R25)
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1333
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-
-done1313:
-
-skip1312:
-	MOVD grid_stride+0(R0), R25
-	ADD R25, R2
-	ADD $1, R3
-	SUBS $1, R5
-	BNE loop1303
-	RET
-
-// func neonSoftmax(args *linesArgs)
-TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
-	MOVD $constants<>(SB), R26
-	MOVD args+0(FP), R0
-	MOVD grid_mask+0(R0), R1
-	MOVD grid_out+0(R0), R2
-	MOVD grid_first+0(R0), R3
-	MOVD grid_whole+0(R0), R4
-	MOVD grid_rows+0(R0), R5
-
-loop1334:
-	MOVD $0, R6
-
-block1335:
-	ADD $(32), R6, R7
-	CMP R4, R7
-	BGT done1336
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1337:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F16, F17)
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1337
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1338:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1338
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1339:
-	ADD R6, R9, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1339
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block1335
-
-done1336:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1340
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other1342
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1343:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1343
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1344:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1344
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1345:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
@@ -32245,14 +32176,44 @@ loop1345:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1341
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
 
-other1342:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other1346
+done1325:
+
+skip1324:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop1315
+	RET
+
+// func neonSoftmax(args *linesArgs)
+TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD grid_first+0(R0), R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop1346:
+	MOVD $0, R6
+
+block1347:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done1348
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32263,10 +32224,9 @@ other1342:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1347:
+loop1349:
 	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
+	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
 	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
@@ -32276,7 +32236,7 @@ loop1347:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1347
+	BNE loop1349
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32293,7 +32253,445 @@ loop1347:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1348:
+loop1350:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1350
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1351:
+	ADD R6, R9, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1351
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block1347
+
+done1348:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip1352
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other1354
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1355:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1355
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1356:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1356
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1357:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1357
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done1353
+
+other1354:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1358
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1359:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1359
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1360:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -32428,7 +32826,7 @@ loop1348:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1348
+	BNE loop1360
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32443,7 +32841,7 @@ loop1348:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1349:
+loop1361:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -32456,7 +32854,7 @@ loop1349:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1349
+	BNE loop1361
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32466,9 +32864,9 @@ loop1349:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1341
+	B done1353
 
-other1346:
+other1358:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32479,7 +32877,7 @@ other1346:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1350:
+loop1362:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -32496,7 +32894,7 @@ loop1350:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1350
+	BNE loop1362
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32513,7 +32911,7 @@ loop1350:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1351:
+loop1363:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32656,7 +33054,7 @@ loop1351:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1351
+	BNE loop1363
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32671,7 +33069,7 @@ loop1351:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1352:
+loop1364:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32692,7 +33090,7 @@ loop1352:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1352
+	BNE loop1364
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32711,14 +33109,14 @@ loop1352:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1341:
+done1353:
 
-skip1340:
+skip1352:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1334
+	BNE loop1346
 	RET
 
 // func neonMove(args *mapArgs)
@@ -32730,19 +33128,19 @@ TEXT ·neonMove(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1353:
+loop1365:
 	MOVD $0, R6
 
-block1354:
+block1366:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1355
+	BGT done1367
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1356
+	CBZ R25, skip1368
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -32751,9 +33149,9 @@ block1354:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done1357
+	B done1369
 
-skip1356:
+skip1368:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -32763,7 +33161,7 @@ skip1356:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done1357:
+done1369:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -32773,117 +33171,117 @@ done1357:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1354
+	B block1366
 
-done1355:
+done1367:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1359
+	BGT done1371
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1360
+	CBZ R25, skip1372
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done1361
+	B done1373
 
-skip1360:
+skip1372:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done1361:
+done1373:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1359:
+done1371:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done1363
+	BGT done1375
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1364
+	CBZ R25, skip1376
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done1365
+	B done1377
 
-skip1364:
+skip1376:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1365:
+done1377:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1363:
+done1375:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1366
+	CBZ R25, skip1378
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1368
+	BNE other1380
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1369
+	CBZ R25, skip1381
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1370
+	B done1382
 
-skip1369:
+skip1381:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1370:
+done1382:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1367
+	B done1379
 
-other1368:
+other1380:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1371
+	BNE other1383
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1372
+	CBZ R25, skip1384
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1373
+	B done1385
 
-skip1372:
+skip1384:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1373:
+done1385:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1367
+	B done1379
 
-other1371:
+other1383:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1374
+	CBZ R25, skip1386
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32891,13 +33289,13 @@ other1371:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done1375
+	B done1387
 
-skip1374:
+skip1386:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1375:
+done1387:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -32905,14 +33303,14 @@ done1375:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1367:
+done1379:
 
-skip1366:
+skip1378:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1353
+	BNE loop1365
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

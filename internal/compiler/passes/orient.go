@@ -71,6 +71,13 @@ func sumAsProduct(n *ir.Node, ones map[int]*ir.Node) *ir.Node {
 	if outer > 1 && inner > 1 {
 		return n
 	}
+	// One long sum waits for each of its additions, so it is cut into several that run side by side.
+	for parts := latency; parts <= 4*latency && outer*inner == 1 && length >= partSize/8; parts++ {
+		if length%parts == 0 {
+			partial := sumAsProduct(build.Along(prim.Sum, 1, simple.Reshape(a, prim.Shape{parts, length / parts})), ones)
+			return simple.Reshape(sumAsProduct(build.Along(prim.Sum, 0, partial), ones), n.Shape)
+		}
+	}
 	const longRow = 4 * lanes
 	row := prim.Shape{1, length}
 	var weights *ir.Node

@@ -4,20 +4,25 @@ import "fmt"
 
 func (g *generator) dotsKernels() {
 	g.entry("dots: map[tileShape]func(*dotsArgs){")
-	for rows := 1; rows <= g.registers/8; rows++ {
-		for cols := 1; cols <= 5; cols++ {
-			g.dotsKernel(rows, cols)
+	for rows := 1; rows <= 4; rows++ {
+		for cols := 1; cols <= 5 && (rows <= g.registers/8 || cols == 1); cols++ {
+			g.entry("{%d, %d, false}: %s,", rows, cols, g.dotsKernel(fmt.Sprintf("Dots%dx%d", rows, cols), rows, cols, false))
 		}
 	}
 	g.entry("},")
+	g.entry("rowDots: %s,", g.dotsKernel("RowDots", 4, 1, true))
 }
 
 // dotsKernel keeps one vector of partial sums for each element of a tile, in
 // the registers from firstSum up. Those below hold a's rows, a row of b and the mask.
-func (g *generator) dotsKernel(rows, cols int) {
+// If paired, each row of a has a row of b to itself.
+func (g *generator) dotsKernel(name string, rows, cols int, paired bool) string {
 	const bRow, spare, firstSum vec = 4, 5, 6
-	name, args := g.beginWithArgs(fmt.Sprintf("Dots%dx%d", rows, cols), "dotsArgs")
-	g.entry("{%d, %d, false}: %s,", rows, cols, name)
+	name, args := g.beginWithArgs(name, "dotsArgs")
+	height := cols
+	if paired {
+		height = rows
+	}
 	arg := func(name string) mem { return field(args, "dotsArgs_"+name) }
 	sum := func(i, j int) vec { return firstSum + vec(i*cols+j) }
 
@@ -27,13 +32,16 @@ func (g *generator) dotsKernel(rows, cols int) {
 			g.do(zero, firstSum+i)
 		}
 		aAt, bAt := g.read(a), g.read(b)
-		aRows, bRows := g.rowsOf(aAt, arg("aStride"), rows), g.rowsOf(bAt, arg("bStride"), cols)
+		aRows, bRows := g.rowsOf(aAt, arg("aStride"), rows), g.rowsOf(bAt, arg("bStride"), height)
 		step := func(m mask) {
 			for i := range rows {
 				g.load(vec(i), aRows[i], m)
 			}
-			for j := range cols {
-				g.load(bRow, bRows[j], m)
+			for j := range height {
+				if g.load(bRow, bRows[j], m); paired {
+					g.do(mulAdd, sum(j, 0), bRow, vec(j))
+					continue
+				}
 				for i := range rows {
 					g.do(mulAdd, sum(i, j), bRow, vec(i))
 				}
@@ -63,4 +71,5 @@ func (g *generator) dotsKernel(rows, cols int) {
 		g.update(add, b, arg("bStep"))
 	})
 	g.end()
+	return name
 }
