@@ -61,7 +61,10 @@ func avx2() *ISA {
 			{2, 3, false}: avx2Dots2x3,
 			{2, 4, false}: avx2Dots2x4,
 			{2, 5, false}: avx2Dots2x5,
+			{3, 1, false}: avx2Dots3x1,
+			{4, 1, false}: avx2Dots4x1,
 		},
+		rowDots: avx2RowDots,
 		maps: map[prim.Kind]func(*mapArgs){
 			prim.Abs:      avx2Abs,
 			prim.Sign:     avx2Sign,
@@ -76,6 +79,7 @@ func avx2() *ISA {
 			prim.Cos:      avx2Cos,
 			prim.Tanh:     avx2Tanh,
 			prim.Sigmoid:  avx2Sigmoid,
+			prim.Erf:      avx2Erf,
 			prim.Pow:      avx2Pow,
 			prim.Div:      avx2Div,
 			prim.Maximum:  avx2Maximum,
@@ -102,6 +106,7 @@ func avx2() *ISA {
 		addScaled:    avx2AddScaled,
 		copy:         avx2Copy,
 		transpose:    avx2Transpose,
+		winners:      avx2Winners,
 		pool:         avx2Pool,
 		unpool:       avx2Unpool,
 		pickRows:     avx2PickRows,
@@ -303,6 +308,15 @@ func avx2Dots2x4(args *dotsArgs)
 func avx2Dots2x5(args *dotsArgs)
 
 //go:noescape
+func avx2Dots3x1(args *dotsArgs)
+
+//go:noescape
+func avx2Dots4x1(args *dotsArgs)
+
+//go:noescape
+func avx2RowDots(args *dotsArgs)
+
+//go:noescape
 func avx2Abs(args *mapArgs)
 
 //go:noescape
@@ -340,6 +354,9 @@ func avx2Tanh(args *mapArgs)
 
 //go:noescape
 func avx2Sigmoid(args *mapArgs)
+
+//go:noescape
+func avx2Erf(args *mapArgs)
 
 //go:noescape
 func avx2Pow(args *mapArgs)
@@ -409,6 +426,9 @@ func avx2Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx2Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func avx2Winners(args *winnersArgs)
 
 //go:noescape
 func avx2Pool(pooled, whole, keys *float64, rows, pooledStride, stride int)

@@ -5242,40 +5242,280 @@ skip320:
 	VZEROUPPER
 	RET
 
+// func avx2Dots3x1(args *byte)
+// Requires: AVX, FMA3
+TEXT ·avx2Dots3x1(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ dotsArgs_out+0(AX), CX
+	MOVQ dotsArgs_a+0(AX), DX
+	MOVQ dotsArgs_b+0(AX), BX
+	MOVQ dotsArgs_tiles+0(AX), SI
+
+loop321:
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   dotsArgs_aStride+0(AX), R9
+	CMPQ   dotsArgs_vectors+0(AX), $0x00
+	JEQ    skip322
+	MOVQ   dotsArgs_vectors+0(AX), R10
+
+loop323:
+	VMOVUPD     (DI), Y0
+	VMOVUPD     (DI)(R9*1), Y1
+	VMOVUPD     (DI)(R9*2), Y2
+	VMOVUPD     (R8), Y4
+	VFMADD231PD Y0, Y4, Y6
+	VFMADD231PD Y1, Y4, Y7
+	VFMADD231PD Y2, Y4, Y8
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	DECQ        R10
+	JNZ         loop323
+
+skip322:
+	CMPQ        dotsArgs_mask+0(AX), $0x00
+	JEQ         skip324
+	VMOVUPD     dotsArgs_mask+8(AX), Y5
+	VMASKMOVPD  (DI), Y5, Y0
+	VMASKMOVPD  (DI)(R9*1), Y5, Y1
+	VMASKMOVPD  (DI)(R9*2), Y5, Y2
+	VMASKMOVPD  (R8), Y5, Y4
+	VFMADD231PD Y0, Y4, Y6
+	VFMADD231PD Y1, Y4, Y7
+	VFMADD231PD Y2, Y4, Y8
+
+skip324:
+	MOVQ         CX, DI
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y7, Y7, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y8, Y8, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	ADDQ         dotsArgs_outStep+0(AX), CX
+	ADDQ         dotsArgs_aStep+0(AX), DX
+	ADDQ         dotsArgs_bStep+0(AX), BX
+	DECQ         SI
+	JNZ          loop321
+	VZEROUPPER
+	RET
+
+// func avx2Dots4x1(args *byte)
+// Requires: AVX, FMA3
+TEXT ·avx2Dots4x1(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ dotsArgs_out+0(AX), CX
+	MOVQ dotsArgs_a+0(AX), DX
+	MOVQ dotsArgs_b+0(AX), BX
+	MOVQ dotsArgs_tiles+0(AX), SI
+
+loop325:
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   dotsArgs_aStride+0(AX), R9
+	LEAQ   (R9)(R9*2), R10
+	CMPQ   dotsArgs_vectors+0(AX), $0x00
+	JEQ    skip326
+	MOVQ   dotsArgs_vectors+0(AX), R11
+
+loop327:
+	VMOVUPD     (DI), Y0
+	VMOVUPD     (DI)(R9*1), Y1
+	VMOVUPD     (DI)(R9*2), Y2
+	VMOVUPD     (DI)(R10*1), Y3
+	VMOVUPD     (R8), Y4
+	VFMADD231PD Y0, Y4, Y6
+	VFMADD231PD Y1, Y4, Y7
+	VFMADD231PD Y2, Y4, Y8
+	VFMADD231PD Y3, Y4, Y9
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	DECQ        R11
+	JNZ         loop327
+
+skip326:
+	CMPQ        dotsArgs_mask+0(AX), $0x00
+	JEQ         skip328
+	VMOVUPD     dotsArgs_mask+8(AX), Y5
+	VMASKMOVPD  (DI), Y5, Y0
+	VMASKMOVPD  (DI)(R9*1), Y5, Y1
+	VMASKMOVPD  (DI)(R9*2), Y5, Y2
+	VMASKMOVPD  (DI)(R10*1), Y5, Y3
+	VMASKMOVPD  (R8), Y5, Y4
+	VFMADD231PD Y0, Y4, Y6
+	VFMADD231PD Y1, Y4, Y7
+	VFMADD231PD Y2, Y4, Y8
+	VFMADD231PD Y3, Y4, Y9
+
+skip328:
+	MOVQ         CX, DI
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y7, Y7, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y8, Y8, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y9, Y9, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	ADDQ         dotsArgs_outStep+0(AX), CX
+	ADDQ         dotsArgs_aStep+0(AX), DX
+	ADDQ         dotsArgs_bStep+0(AX), BX
+	DECQ         SI
+	JNZ          loop325
+	VZEROUPPER
+	RET
+
+// func avx2RowDots(args *byte)
+// Requires: AVX, FMA3
+TEXT ·avx2RowDots(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ dotsArgs_out+0(AX), CX
+	MOVQ dotsArgs_a+0(AX), DX
+	MOVQ dotsArgs_b+0(AX), BX
+	MOVQ dotsArgs_tiles+0(AX), SI
+
+loop329:
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   dotsArgs_aStride+0(AX), R9
+	LEAQ   (R9)(R9*2), R10
+	MOVQ   dotsArgs_bStride+0(AX), R11
+	LEAQ   (R11)(R11*2), R12
+	CMPQ   dotsArgs_vectors+0(AX), $0x00
+	JEQ    skip330
+	MOVQ   dotsArgs_vectors+0(AX), R13
+
+loop331:
+	VMOVUPD     (DI), Y0
+	VMOVUPD     (DI)(R9*1), Y1
+	VMOVUPD     (DI)(R9*2), Y2
+	VMOVUPD     (DI)(R10*1), Y3
+	VMOVUPD     (R8), Y4
+	VFMADD231PD Y0, Y4, Y6
+	VMOVUPD     (R8)(R11*1), Y4
+	VFMADD231PD Y1, Y4, Y7
+	VMOVUPD     (R8)(R11*2), Y4
+	VFMADD231PD Y2, Y4, Y8
+	VMOVUPD     (R8)(R12*1), Y4
+	VFMADD231PD Y3, Y4, Y9
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	DECQ        R13
+	JNZ         loop331
+
+skip330:
+	CMPQ        dotsArgs_mask+0(AX), $0x00
+	JEQ         skip332
+	VMOVUPD     dotsArgs_mask+8(AX), Y5
+	VMASKMOVPD  (DI), Y5, Y0
+	VMASKMOVPD  (DI)(R9*1), Y5, Y1
+	VMASKMOVPD  (DI)(R9*2), Y5, Y2
+	VMASKMOVPD  (DI)(R10*1), Y5, Y3
+	VMASKMOVPD  (R8), Y5, Y4
+	VFMADD231PD Y0, Y4, Y6
+	VMASKMOVPD  (R8)(R11*1), Y5, Y4
+	VFMADD231PD Y1, Y4, Y7
+	VMASKMOVPD  (R8)(R11*2), Y5, Y4
+	VFMADD231PD Y2, Y4, Y8
+	VMASKMOVPD  (R8)(R12*1), Y5, Y4
+	VFMADD231PD Y3, Y4, Y9
+
+skip332:
+	MOVQ         CX, DI
+	VHADDPD      Y6, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y7, Y7, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y8, Y8, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	VHADDPD      Y9, Y9, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         dotsArgs_outStride+0(AX), DI
+	ADDQ         dotsArgs_outStep+0(AX), CX
+	ADDQ         dotsArgs_aStep+0(AX), DX
+	ADDQ         dotsArgs_bStep+0(AX), BX
+	DECQ         SI
+	JNZ          loop329
+	VZEROUPPER
+	RET
+
 // func avx2Abs(args *byte)
 // Requires: AVX
 TEXT ·avx2Abs(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop321:
+loop333:
 	XORQ SI, SI
 
-block322:
+block334:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done323
+	JGT     done335
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip324
+	JEQ     skip336
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done325
+	JMP     done337
 
-skip324:
+skip336:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done325:
+done337:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y2, Y2
@@ -5285,118 +5525,114 @@ done325:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block322
+	JMP     block334
 
-done323:
-block326:
+done335:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done327
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip328
-	VMOVUPD (DI)(SI*1), Y0
-	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done329
-
-skip328:
-	VBROADCASTSD (DI), Y0
-	VBROADCASTSD (DI), Y1
-
-done329:
-	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
-	VMOVUPD Y0, (CX)(SI*1)
-	VMOVUPD Y1, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block326
-
-done327:
-block330:
-	LEAQ    32(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done331
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip332
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done333
-
-skip332:
-	VBROADCASTSD (DI), Y0
-
-done333:
-	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPD Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	JMP     block330
-
-done331:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip334
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other336
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip337
-	VMOVSD (DI)(SI*1), X0
-	JMP    done338
-
-skip337:
-	VBROADCASTSD (DI), Y0
-
-done338:
-	VANDPD bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done335
-
-other336:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other339
+	JGT     done339
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip340
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
 	JMP     done341
 
 skip340:
 	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
 
 done341:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done335
+	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
 
-other339:
+done339:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done343
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip344
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done345
+
+skip344:
+	VBROADCASTSD (DI), Y0
+
+done345:
+	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+
+done343:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip346
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other348
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip349
+	VMOVSD (DI)(SI*1), X0
+	JMP    done350
+
+skip349:
+	VBROADCASTSD (DI), Y0
+
+done350:
+	VANDPD bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done347
+
+other348:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other351
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip352
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done353
+
+skip352:
+	VBROADCASTSD (DI), Y0
+
+done353:
+	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done347
+
+other351:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip342
+	JEQ        skip354
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done343
+	JMP        done355
 
-skip342:
+skip354:
 	VBROADCASTSD (DI), Y0
 
-done343:
+done355:
 	VANDPD     bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done335:
-skip334:
+done347:
+skip346:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop321
+	JNZ  loop333
 	VZEROUPPER
 	RET
 
@@ -5412,34 +5648,34 @@ TEXT ·avx2Sign(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop344:
+loop356:
 	XORQ SI, SI
 
-block345:
+block357:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done346
+	JGT     done358
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip347
+	JEQ     skip359
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done348
+	JMP     done360
 
-skip347:
+skip359:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done348:
+done360:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5465,27 +5701,26 @@ done348:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block345
+	JMP       block357
 
-done346:
-block349:
+done358:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done350
+	JGT     done362
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip351
+	JEQ     skip363
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done352
+	JMP     done364
 
-skip351:
+skip363:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done352:
+done364:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5499,25 +5734,23 @@ done352:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block349
 
-done350:
-block353:
+done362:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done354
+	JGT     done366
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip355
+	JEQ     skip367
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done356
+	JMP     done368
 
-skip355:
+skip367:
 	VBROADCASTSD (DI), Y0
 
-done356:
+done368:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5525,69 +5758,68 @@ done356:
 	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block353
 
-done354:
+done366:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip357
+	JEQ    skip369
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other359
+	JNE    other371
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip360
+	JEQ    skip372
 	VMOVSD (DI)(SI*1), X0
-	JMP    done361
+	JMP    done373
 
-skip360:
+skip372:
 	VBROADCASTSD (DI), Y0
 
-done361:
+done373:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
 	VCMPPD    $0x11, Y8, Y0, Y14
 	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done358
+	JMP       done370
 
-other359:
+other371:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other362
+	JNE     other374
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip363
+	JEQ     skip375
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done364
+	JMP     done376
 
-skip363:
+skip375:
 	VBROADCASTSD (DI), Y0
 
-done364:
+done376:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
 	VCMPPD    $0x11, Y8, Y0, Y14
 	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done358
+	JMP       done370
 
-other362:
+other374:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip365
+	JEQ        skip377
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done366
+	JMP        done378
 
-skip365:
+skip377:
 	VBROADCASTSD (DI), Y0
 
-done366:
+done378:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y0, Y8, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5595,12 +5827,12 @@ done366:
 	VBLENDVPD  Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done358:
-skip357:
+done370:
+skip369:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop344
+	JNZ  loop356
 	VZEROUPPER
 	RET
 
@@ -5622,34 +5854,34 @@ TEXT ·avx2Sqrt(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop367:
+loop379:
 	XORQ SI, SI
 
-block368:
+block380:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done369
+	JGT     done381
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip370
+	JEQ     skip382
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done371
+	JMP     done383
 
-skip370:
+skip382:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done371:
+done383:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -5659,118 +5891,114 @@ done371:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block368
+	JMP     block380
 
-done369:
-block372:
+done381:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done373
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip374
-	VMOVUPD (DI)(SI*1), Y0
-	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done375
-
-skip374:
-	VBROADCASTSD (DI), Y0
-	VBROADCASTSD (DI), Y1
-
-done375:
-	VSQRTPD Y0, Y0
-	VSQRTPD Y1, Y1
-	VMOVUPD Y0, (CX)(SI*1)
-	VMOVUPD Y1, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block372
-
-done373:
-block376:
-	LEAQ    32(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done377
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip378
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done379
-
-skip378:
-	VBROADCASTSD (DI), Y0
-
-done379:
-	VSQRTPD Y0, Y0
-	VMOVUPD Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	JMP     block376
-
-done377:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip380
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other382
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip383
-	VMOVSD (DI)(SI*1), X0
-	JMP    done384
-
-skip383:
-	VBROADCASTSD (DI), Y0
-
-done384:
-	VSQRTPD Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done381
-
-other382:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other385
+	JGT     done385
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip386
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
 	JMP     done387
 
 skip386:
 	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
 
 done387:
 	VSQRTPD Y0, Y0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done381
+	VSQRTPD Y1, Y1
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
 
-other385:
+done385:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done389
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip390
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done391
+
+skip390:
+	VBROADCASTSD (DI), Y0
+
+done391:
+	VSQRTPD Y0, Y0
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+
+done389:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip392
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other394
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip395
+	VMOVSD (DI)(SI*1), X0
+	JMP    done396
+
+skip395:
+	VBROADCASTSD (DI), Y0
+
+done396:
+	VSQRTPD Y0, Y0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done393
+
+other394:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other397
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip398
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done399
+
+skip398:
+	VBROADCASTSD (DI), Y0
+
+done399:
+	VSQRTPD Y0, Y0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done393
+
+other397:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip388
+	JEQ        skip400
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done389
+	JMP        done401
 
-skip388:
+skip400:
 	VBROADCASTSD (DI), Y0
 
-done389:
+done401:
 	VSQRTPD    Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done381:
-skip380:
+done393:
+skip392:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop367
+	JNZ  loop379
 	VZEROUPPER
 	RET
 
@@ -5780,34 +6008,34 @@ TEXT ·avx2NormRoot(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop390:
+loop402:
 	XORQ SI, SI
 
-block391:
+block403:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done392
+	JGT     done404
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip393
+	JEQ     skip405
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done394
+	JMP     done406
 
-skip393:
+skip405:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done394:
+done406:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -5817,118 +6045,114 @@ done394:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block391
+	JMP     block403
 
-done392:
-block395:
+done404:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done396
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip397
-	VMOVUPD (DI)(SI*1), Y0
-	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done398
-
-skip397:
-	VBROADCASTSD (DI), Y0
-	VBROADCASTSD (DI), Y1
-
-done398:
-	VSQRTPD Y0, Y0
-	VSQRTPD Y1, Y1
-	VMOVUPD Y0, (CX)(SI*1)
-	VMOVUPD Y1, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block395
-
-done396:
-block399:
-	LEAQ    32(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done400
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip401
-	VMOVUPD (DI)(SI*1), Y0
-	JMP     done402
-
-skip401:
-	VBROADCASTSD (DI), Y0
-
-done402:
-	VSQRTPD Y0, Y0
-	VMOVUPD Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	JMP     block399
-
-done400:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip403
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other405
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip406
-	VMOVSD (DI)(SI*1), X0
-	JMP    done407
-
-skip406:
-	VBROADCASTSD (DI), Y0
-
-done407:
-	VSQRTPD Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done404
-
-other405:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other408
+	JGT     done408
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip409
-	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD 32(DI)(SI*1), Y1
 	JMP     done410
 
 skip409:
 	VBROADCASTSD (DI), Y0
+	VBROADCASTSD (DI), Y1
 
 done410:
 	VSQRTPD Y0, Y0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done404
+	VSQRTPD Y1, Y1
+	VMOVUPD Y0, (CX)(SI*1)
+	VMOVUPD Y1, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
 
-other408:
+done408:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done412
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip413
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done414
+
+skip413:
+	VBROADCASTSD (DI), Y0
+
+done414:
+	VSQRTPD Y0, Y0
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+
+done412:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip415
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other417
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip418
+	VMOVSD (DI)(SI*1), X0
+	JMP    done419
+
+skip418:
+	VBROADCASTSD (DI), Y0
+
+done419:
+	VSQRTPD Y0, Y0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done416
+
+other417:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other420
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip421
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done422
+
+skip421:
+	VBROADCASTSD (DI), Y0
+
+done422:
+	VSQRTPD Y0, Y0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done416
+
+other420:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip411
+	JEQ        skip423
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done412
+	JMP        done424
 
-skip411:
+skip423:
 	VBROADCASTSD (DI), Y0
 
-done412:
+done424:
 	VSQRTPD    Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done404:
-skip403:
+done416:
+skip415:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop390
+	JNZ  loop402
 	VZEROUPPER
 	RET
 
@@ -5938,34 +6162,34 @@ TEXT ·avx2ReLU(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop413:
+loop425:
 	XORQ SI, SI
 
-block414:
+block426:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done415
+	JGT     done427
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip416
+	JEQ     skip428
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done417
+	JMP     done429
 
-skip416:
+skip428:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done417:
+done429:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -5979,27 +6203,26 @@ done417:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block414
+	JMP     block426
 
-done415:
-block418:
+done427:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done419
+	JGT     done431
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip420
+	JEQ     skip432
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done421
+	JMP     done433
 
-skip420:
+skip432:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done421:
+done433:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -6007,96 +6230,93 @@ done421:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block418
 
-done419:
-block422:
+done431:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done423
+	JGT     done435
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip424
+	JEQ     skip436
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done425
+	JMP     done437
 
-skip424:
+skip436:
 	VBROADCASTSD (DI), Y0
 
-done425:
+done437:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block422
 
-done423:
+done435:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip426
+	JEQ    skip438
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other428
+	JNE    other440
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip429
+	JEQ    skip441
 	VMOVSD (DI)(SI*1), X0
-	JMP    done430
+	JMP    done442
 
-skip429:
+skip441:
 	VBROADCASTSD (DI), Y0
 
-done430:
+done442:
 	VXORPD Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done427
+	JMP    done439
 
-other428:
+other440:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other431
+	JNE     other443
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip432
+	JEQ     skip444
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done433
+	JMP     done445
 
-skip432:
+skip444:
 	VBROADCASTSD (DI), Y0
 
-done433:
+done445:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done427
+	JMP     done439
 
-other431:
+other443:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip434
+	JEQ        skip446
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done435
+	JMP        done447
 
-skip434:
+skip446:
 	VBROADCASTSD (DI), Y0
 
-done435:
+done447:
 	VXORPD     Y8, Y8, Y8
 	VMAXPD     Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done427:
-skip426:
+done439:
+skip438:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop413
+	JNZ  loop425
 	VZEROUPPER
 	RET
 
@@ -6106,28 +6326,28 @@ TEXT ·avx2Exp(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop436:
+loop448:
 	XORQ SI, SI
 
-block437:
+block449:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done438
+	JGT     done450
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip439
+	JEQ     skip451
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done440
+	JMP     done452
 
-skip439:
+skip451:
 	VBROADCASTSD (DI), Y0
 
-done440:
+done452:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6164,25 +6384,25 @@ done440:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block437
+	JMP          block449
 
-done438:
+done450:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip441
+	JEQ    skip453
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other443
+	JNE    other455
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip444
+	JEQ    skip456
 	VMOVSD (DI)(SI*1), X0
-	JMP    done445
+	JMP    done457
 
-skip444:
+skip456:
 	VBROADCASTSD (DI), Y0
 
-done445:
+done457:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6218,23 +6438,23 @@ done445:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done442
+	JMP          done454
 
-other443:
+other455:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other446
+	JNE     other458
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip447
+	JEQ     skip459
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done448
+	JMP     done460
 
-skip447:
+skip459:
 	VBROADCASTSD (DI), Y0
 
-done448:
+done460:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6270,21 +6490,21 @@ done448:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done442
+	JMP          done454
 
-other446:
+other458:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip449
+	JEQ        skip461
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done450
+	JMP        done462
 
-skip449:
+skip461:
 	VBROADCASTSD (DI), Y0
 
-done450:
+done462:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6321,12 +6541,12 @@ done450:
 	VMULPD       Y1, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done442:
-skip441:
+done454:
+skip453:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop436
+	JNZ  loop448
 	VZEROUPPER
 	RET
 
@@ -6450,28 +6670,28 @@ TEXT ·avx2Expm1(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop451:
+loop463:
 	XORQ SI, SI
 
-block452:
+block464:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done453
+	JGT     done465
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip454
+	JEQ     skip466
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done455
+	JMP     done467
 
-skip454:
+skip466:
 	VBROADCASTSD (DI), Y0
 
-done455:
+done467:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6507,25 +6727,25 @@ done455:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block452
+	JMP          block464
 
-done453:
+done465:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip456
+	JEQ    skip468
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other458
+	JNE    other470
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip459
+	JEQ    skip471
 	VMOVSD (DI)(SI*1), X0
-	JMP    done460
+	JMP    done472
 
-skip459:
+skip471:
 	VBROADCASTSD (DI), Y0
 
-done460:
+done472:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6560,23 +6780,23 @@ done460:
 	VCMPPD       $0x00, Y2, Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done457
+	JMP          done469
 
-other458:
+other470:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other461
+	JNE     other473
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip462
+	JEQ     skip474
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done463
+	JMP     done475
 
-skip462:
+skip474:
 	VBROADCASTSD (DI), Y0
 
-done463:
+done475:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6611,21 +6831,21 @@ done463:
 	VCMPPD       $0x00, Y2, Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done457
+	JMP          done469
 
-other461:
+other473:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip464
+	JEQ        skip476
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done465
+	JMP        done477
 
-skip464:
+skip476:
 	VBROADCASTSD (DI), Y0
 
-done465:
+done477:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6661,12 +6881,12 @@ done465:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done457:
-skip456:
+done469:
+skip468:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop451
+	JNZ  loop463
 	VZEROUPPER
 	RET
 
@@ -6682,28 +6902,28 @@ TEXT ·avx2Log(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop466:
+loop478:
 	XORQ SI, SI
 
-block467:
+block479:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done468
+	JGT     done480
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip469
+	JEQ     skip481
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done470
+	JMP     done482
 
-skip469:
+skip481:
 	VBROADCASTSD (DI), Y0
 
-done470:
+done482:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6745,25 +6965,25 @@ done470:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block467
+	JMP          block479
 
-done468:
+done480:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip471
+	JEQ    skip483
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other473
+	JNE    other485
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip474
+	JEQ    skip486
 	VMOVSD (DI)(SI*1), X0
-	JMP    done475
+	JMP    done487
 
-skip474:
+skip486:
 	VBROADCASTSD (DI), Y0
 
-done475:
+done487:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6804,23 +7024,23 @@ done475:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done472
+	JMP          done484
 
-other473:
+other485:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other476
+	JNE     other488
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip477
+	JEQ     skip489
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done478
+	JMP     done490
 
-skip477:
+skip489:
 	VBROADCASTSD (DI), Y0
 
-done478:
+done490:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6861,21 +7081,21 @@ done478:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done472
+	JMP          done484
 
-other476:
+other488:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip479
+	JEQ        skip491
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done480
+	JMP        done492
 
-skip479:
+skip491:
 	VBROADCASTSD (DI), Y0
 
-done480:
+done492:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6917,12 +7137,12 @@ done480:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done472:
-skip471:
+done484:
+skip483:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop466
+	JNZ  loop478
 	VZEROUPPER
 	RET
 
@@ -7070,28 +7290,28 @@ TEXT ·avx2Log1p(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop481:
+loop493:
 	XORQ SI, SI
 
-block482:
+block494:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done483
+	JGT     done495
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip484
+	JEQ     skip496
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done485
+	JMP     done497
 
-skip484:
+skip496:
 	VBROADCASTSD (DI), Y0
 
-done485:
+done497:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7141,25 +7361,25 @@ done485:
 	VADDPD       Y9, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block482
+	JMP          block494
 
-done483:
+done495:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip486
+	JEQ    skip498
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other488
+	JNE    other500
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip489
+	JEQ    skip501
 	VMOVSD (DI)(SI*1), X0
-	JMP    done490
+	JMP    done502
 
-skip489:
+skip501:
 	VBROADCASTSD (DI), Y0
 
-done490:
+done502:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7208,23 +7428,23 @@ done490:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done487
+	JMP          done499
 
-other488:
+other500:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other491
+	JNE     other503
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip492
+	JEQ     skip504
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done493
+	JMP     done505
 
-skip492:
+skip504:
 	VBROADCASTSD (DI), Y0
 
-done493:
+done505:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7273,21 +7493,21 @@ done493:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done487
+	JMP          done499
 
-other491:
+other503:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip494
+	JEQ        skip506
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done495
+	JMP        done507
 
-skip494:
+skip506:
 	VBROADCASTSD (DI), Y0
 
-done495:
+done507:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7337,12 +7557,12 @@ done495:
 	VADDPD       Y9, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done487:
-skip486:
+done499:
+skip498:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop481
+	JNZ  loop493
 	VZEROUPPER
 	RET
 
@@ -7352,28 +7572,28 @@ TEXT ·avx2Sin(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop496:
+loop508:
 	XORQ SI, SI
 
-block497:
+block509:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done498
+	JGT     done510
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip499
+	JEQ     skip511
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done500
+	JMP     done512
 
-skip499:
+skip511:
 	VBROADCASTSD (DI), Y0
 
-done500:
+done512:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7418,25 +7638,25 @@ done500:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block497
+	JMP          block509
 
-done498:
+done510:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip501
+	JEQ    skip513
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other503
+	JNE    other515
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip504
+	JEQ    skip516
 	VMOVSD (DI)(SI*1), X0
-	JMP    done505
+	JMP    done517
 
-skip504:
+skip516:
 	VBROADCASTSD (DI), Y0
 
-done505:
+done517:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7480,23 +7700,23 @@ done505:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done502
+	JMP          done514
 
-other503:
+other515:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other506
+	JNE     other518
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip507
+	JEQ     skip519
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done508
+	JMP     done520
 
-skip507:
+skip519:
 	VBROADCASTSD (DI), Y0
 
-done508:
+done520:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7540,21 +7760,21 @@ done508:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done502
+	JMP          done514
 
-other506:
+other518:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip509
+	JEQ        skip521
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done510
+	JMP        done522
 
-skip509:
+skip521:
 	VBROADCASTSD (DI), Y0
 
-done510:
+done522:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7599,12 +7819,12 @@ done510:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done502:
-skip501:
+done514:
+skip513:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop496
+	JNZ  loop508
 	VZEROUPPER
 	RET
 
@@ -7716,28 +7936,28 @@ TEXT ·avx2Cos(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop511:
+loop523:
 	XORQ SI, SI
 
-block512:
+block524:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done513
+	JGT     done525
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip514
+	JEQ     skip526
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done515
+	JMP     done527
 
-skip514:
+skip526:
 	VBROADCASTSD (DI), Y0
 
-done515:
+done527:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7782,25 +8002,25 @@ done515:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block512
+	JMP          block524
 
-done513:
+done525:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip516
+	JEQ    skip528
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other518
+	JNE    other530
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip519
+	JEQ    skip531
 	VMOVSD (DI)(SI*1), X0
-	JMP    done520
+	JMP    done532
 
-skip519:
+skip531:
 	VBROADCASTSD (DI), Y0
 
-done520:
+done532:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7844,23 +8064,23 @@ done520:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done517
+	JMP          done529
 
-other518:
+other530:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other521
+	JNE     other533
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip522
+	JEQ     skip534
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done523
+	JMP     done535
 
-skip522:
+skip534:
 	VBROADCASTSD (DI), Y0
 
-done523:
+done535:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7904,21 +8124,21 @@ done523:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done517
+	JMP          done529
 
-other521:
+other533:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip524
+	JEQ        skip536
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done525
+	JMP        done537
 
-skip524:
+skip536:
 	VBROADCASTSD (DI), Y0
 
-done525:
+done537:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7963,12 +8183,12 @@ done525:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done517:
-skip516:
+done529:
+skip528:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop511
+	JNZ  loop523
 	VZEROUPPER
 	RET
 
@@ -7978,28 +8198,28 @@ TEXT ·avx2Tanh(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop526:
+loop538:
 	XORQ SI, SI
 
-block527:
+block539:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done528
+	JGT     done540
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip529
+	JEQ     skip541
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done530
+	JMP     done542
 
-skip529:
+skip541:
 	VBROADCASTSD (DI), Y0
 
-done530:
+done542:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8034,25 +8254,25 @@ done530:
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block527
+	JMP          block539
 
-done528:
+done540:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip531
+	JEQ    skip543
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other533
+	JNE    other545
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip534
+	JEQ    skip546
 	VMOVSD (DI)(SI*1), X0
-	JMP    done535
+	JMP    done547
 
-skip534:
+skip546:
 	VBROADCASTSD (DI), Y0
 
-done535:
+done547:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8086,23 +8306,23 @@ done535:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done532
+	JMP          done544
 
-other533:
+other545:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other536
+	JNE     other548
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip537
+	JEQ     skip549
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done538
+	JMP     done550
 
-skip537:
+skip549:
 	VBROADCASTSD (DI), Y0
 
-done538:
+done550:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8136,21 +8356,21 @@ done538:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done532
+	JMP          done544
 
-other536:
+other548:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip539
+	JEQ        skip551
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done540
+	JMP        done552
 
-skip539:
+skip551:
 	VBROADCASTSD (DI), Y0
 
-done540:
+done552:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8185,12 +8405,12 @@ done540:
 	VORPD        Y8, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done532:
-skip531:
+done544:
+skip543:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop526
+	JNZ  loop538
 	VZEROUPPER
 	RET
 
@@ -8206,28 +8426,28 @@ TEXT ·avx2Sigmoid(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop541:
+loop553:
 	XORQ SI, SI
 
-block542:
+block554:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done543
+	JGT     done555
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip544
+	JEQ     skip556
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done545
+	JMP     done557
 
-skip544:
+skip556:
 	VBROADCASTSD (DI), Y0
 
-done545:
+done557:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8270,25 +8490,25 @@ done545:
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block542
+	JMP          block554
 
-done543:
+done555:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip546
+	JEQ    skip558
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other548
+	JNE    other560
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip549
+	JEQ    skip561
 	VMOVSD (DI)(SI*1), X0
-	JMP    done550
+	JMP    done562
 
-skip549:
+skip561:
 	VBROADCASTSD (DI), Y0
 
-done550:
+done562:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8330,23 +8550,23 @@ done550:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done547
+	JMP          done559
 
-other548:
+other560:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other551
+	JNE     other563
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip552
+	JEQ     skip564
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done553
+	JMP     done565
 
-skip552:
+skip564:
 	VBROADCASTSD (DI), Y0
 
-done553:
+done565:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8388,21 +8608,21 @@ done553:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done547
+	JMP          done559
 
-other551:
+other563:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip554
+	JEQ        skip566
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done555
+	JMP        done567
 
-skip554:
+skip566:
 	VBROADCASTSD (DI), Y0
 
-done555:
+done567:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8445,14 +8665,516 @@ done555:
 	VDIVPD       Y0, Y1, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done547:
-skip546:
+done559:
+skip558:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop541
+	JNZ  loop553
 	VZEROUPPER
 	RET
+
+// func avx2Erf(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Erf(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	MOVQ    grid_first+0(AX), DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop568:
+	XORQ SI, SI
+
+block569:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done570
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip571
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done572
+
+skip571:
+	VBROADCASTSD (DI), Y0
+
+done572:
+	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
+	VXORPD       Y8, Y0, Y0
+	VMOVUPD      bits4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Y2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Y4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VMULPD       Y2, Y0, Y0
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VORPD        Y8, Y0, Y0
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block569
+
+done570:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip573
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other575
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip576
+	VMOVSD (DI)(SI*1), X0
+	JMP    done577
+
+skip576:
+	VBROADCASTSD (DI), Y0
+
+done577:
+	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
+	VXORPD       Y8, Y0, Y0
+	VMOVUPD      bits4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Y2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Y4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VMULPD       Y2, Y0, Y0
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VORPD        Y8, Y0, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done574
+
+other575:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other578
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip579
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done580
+
+skip579:
+	VBROADCASTSD (DI), Y0
+
+done580:
+	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
+	VXORPD       Y8, Y0, Y0
+	VMOVUPD      bits4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Y2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Y4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VMULPD       Y2, Y0, Y0
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VORPD        Y8, Y0, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done574
+
+other578:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip581
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done582
+
+skip581:
+	VBROADCASTSD (DI), Y0
+
+done582:
+	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
+	VXORPD       Y8, Y0, Y0
+	VMOVUPD      bits4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Y2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Y4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Y3, Y4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Y3, Y2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VMULPD       Y2, Y0, Y0
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VADDPD       Y3, Y3, Y3
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y14
+	VBLENDVPD    Y14, Y0, Y3, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
+	VORPD        Y8, Y0, Y0
+	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+
+done574:
+skip573:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop568
+	VZEROUPPER
+	RET
+
+DATA bits4018000000000000<>+0(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+8(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+16(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+24(SB)/8, $0x4018000000000000
+GLOBL bits4018000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA bits3d07bd50c23873a4<>+0(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+8(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+16(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+24(SB)/8, $0x3d07bd50c23873a4
+GLOBL bits3d07bd50c23873a4<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbd5df99acc2e5d92<>+0(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+8(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+16(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+24(SB)/8, $0xbd5df99acc2e5d92
+GLOBL bitsbd5df99acc2e5d92<>(SB), RODATA|NOPTR, $32
+
+DATA bits3da13302ee93763e<>+0(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+8(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+16(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+24(SB)/8, $0x3da13302ee93763e
+GLOBL bits3da13302ee93763e<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbdd77e0e409fa642<>+0(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+8(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+16(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+24(SB)/8, $0xbdd77e0e409fa642
+GLOBL bitsbdd77e0e409fa642<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e04c5e2d9d38e24<>+0(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+8(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+16(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+24(SB)/8, $0x3e04c5e2d9d38e24
+GLOBL bits3e04c5e2d9d38e24<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe276dff003335b6<>+0(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+8(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+16(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+24(SB)/8, $0xbe276dff003335b6
+GLOBL bitsbe276dff003335b6<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e39c326918c87d3<>+0(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+8(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+16(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+24(SB)/8, $0x3e39c326918c87d3
+GLOBL bits3e39c326918c87d3<>(SB), RODATA|NOPTR, $32
+
+DATA bits3e4e5a1cb0977b18<>+0(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+8(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+16(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+24(SB)/8, $0x3e4e5a1cb0977b18
+GLOBL bits3e4e5a1cb0977b18<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbe8950e5b63b604b<>+0(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+8(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+16(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+24(SB)/8, $0xbe8950e5b63b604b
+GLOBL bitsbe8950e5b63b604b<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ead9c903a88d7c8<>+0(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+8(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+16(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+24(SB)/8, $0x3ead9c903a88d7c8
+GLOBL bits3ead9c903a88d7c8<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbec4c26ea5ee0525<>+0(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+8(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+16(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+24(SB)/8, $0xbec4c26ea5ee0525
+GLOBL bitsbec4c26ea5ee0525<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ece5d9894696837<>+0(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+8(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+16(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+24(SB)/8, $0x3ece5d9894696837
+GLOBL bits3ece5d9894696837<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ec702381d4d5c52<>+0(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+8(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+16(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+24(SB)/8, $0x3ec702381d4d5c52
+GLOBL bits3ec702381d4d5c52<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbefeb4e1cafd19fd<>+0(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+8(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+16(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+24(SB)/8, $0xbefeb4e1cafd19fd
+GLOBL bitsbefeb4e1cafd19fd<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f10d8ec60b55e79<>+0(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+8(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+16(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+24(SB)/8, $0x3f10d8ec60b55e79
+GLOBL bits3f10d8ec60b55e79<>(SB), RODATA|NOPTR, $32
+
+DATA bits3efb39dca5df6dad<>+0(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+8(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+16(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+24(SB)/8, $0x3efb39dca5df6dad
+GLOBL bits3efb39dca5df6dad<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf435688fb6ea6db<>+0(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+8(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+16(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+24(SB)/8, $0xbf435688fb6ea6db
+GLOBL bitsbf435688fb6ea6db<>(SB), RODATA|NOPTR, $32
+
+DATA bits3f5bca6ce03750c2<>+0(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+8(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+16(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+24(SB)/8, $0x3f5bca6ce03750c2
+GLOBL bits3f5bca6ce03750c2<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf2b6b6e21b0e75c<>+0(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+8(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+16(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+24(SB)/8, $0xbf2b6b6e21b0e75c
+GLOBL bitsbf2b6b6e21b0e75c<>(SB), RODATA|NOPTR, $32
+
+DATA bitsbf9396685861e8c3<>+0(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+8(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+16(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+24(SB)/8, $0xbf9396685861e8c3
+GLOBL bitsbf9396685861e8c3<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fba4f4e2a18d4fb<>+0(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+8(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+16(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+24(SB)/8, $0x3fba4f4e2a18d4fb
+GLOBL bits3fba4f4e2a18d4fb<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fe45f306dc9c9cc<>+0(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+8(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+16(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+24(SB)/8, $0x3fe45f306dc9c9cc
+GLOBL bits3fe45f306dc9c9cc<>(SB), RODATA|NOPTR, $32
+
+DATA bits3ff20dd750429b6d<>+0(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+8(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+16(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+24(SB)/8, $0x3ff20dd750429b6d
+GLOBL bits3ff20dd750429b6d<>(SB), RODATA|NOPTR, $32
 
 // func avx2Pow(args *byte)
 // Requires: AVX, AVX2, FMA3
@@ -8460,40 +9182,40 @@ TEXT ·avx2Pow(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop556:
+loop583:
 	XORQ SI, SI
 
-block557:
+block584:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done558
+	JGT     done585
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip559
+	JEQ     skip586
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done560
+	JMP     done587
 
-skip559:
+skip586:
 	VBROADCASTSD (DI), Y0
 
-done560:
+done587:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip561
+	JEQ     skip588
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done562
+	JMP     done589
 
-skip561:
+skip588:
 	VBROADCASTSD (DI), Y4
 
-done562:
+done589:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -8625,37 +9347,37 @@ done562:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block557
+	JMP          block584
 
-done558:
+done585:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip563
+	JEQ    skip590
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other565
+	JNE    other592
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip566
+	JEQ    skip593
 	VMOVSD (DI)(SI*1), X0
-	JMP    done567
+	JMP    done594
 
-skip566:
+skip593:
 	VBROADCASTSD (DI), Y0
 
-done567:
+done594:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip568
+	JEQ    skip595
 	VMOVSD (DI)(SI*1), X4
-	JMP    done569
+	JMP    done596
 
-skip568:
+skip595:
 	VBROADCASTSD (DI), Y4
 
-done569:
+done596:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -8786,35 +9508,35 @@ done569:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done564
+	JMP          done591
 
-other565:
+other592:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other570
+	JNE     other597
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip571
+	JEQ     skip598
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done572
+	JMP     done599
 
-skip571:
+skip598:
 	VBROADCASTSD (DI), Y0
 
-done572:
+done599:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip573
+	JEQ     skip600
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done574
+	JMP     done601
 
-skip573:
+skip600:
 	VBROADCASTSD (DI), Y4
 
-done574:
+done601:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -8945,33 +9667,33 @@ done574:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done564
+	JMP          done591
 
-other570:
+other597:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip575
+	JEQ        skip602
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done576
+	JMP        done603
 
-skip575:
+skip602:
 	VBROADCASTSD (DI), Y0
 
-done576:
+done603:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip577
+	JEQ        skip604
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done578
+	JMP        done605
 
-skip577:
+skip604:
 	VBROADCASTSD (DI), Y4
 
-done578:
+done605:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -9103,12 +9825,12 @@ done578:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done564:
-skip563:
+done591:
+skip590:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop556
+	JNZ  loop583
 	VZEROUPPER
 	RET
 
@@ -9136,52 +9858,52 @@ TEXT ·avx2Div(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop579:
+loop606:
 	XORQ SI, SI
 
-block580:
+block607:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done581
+	JGT     done608
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip582
+	JEQ     skip609
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done583
+	JMP     done610
 
-skip582:
+skip609:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done583:
+done610:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip584
+	JEQ     skip611
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done585
+	JMP     done612
 
-skip584:
+skip611:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done585:
+done612:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VDIVPD  Y6, Y2, Y2
@@ -9191,180 +9913,176 @@ done585:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block580
+	JMP     block607
 
-done581:
-block586:
+done608:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done587
+	JGT     done614
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip588
+	JEQ     skip615
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done589
+	JMP     done616
 
-skip588:
+skip615:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done589:
+done616:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip590
+	JEQ     skip617
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done591
+	JMP     done618
 
-skip590:
+skip617:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done591:
+done618:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block586
 
-done587:
-block592:
+done614:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done593
+	JGT     done620
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip594
+	JEQ     skip621
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done595
+	JMP     done622
 
-skip594:
+skip621:
 	VBROADCASTSD (DI), Y0
 
-done595:
+done622:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip596
+	JEQ     skip623
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done597
+	JMP     done624
 
-skip596:
+skip623:
 	VBROADCASTSD (DI), Y4
 
-done597:
+done624:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block592
 
-done593:
+done620:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip598
+	JEQ    skip625
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other600
+	JNE    other627
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip601
+	JEQ    skip628
 	VMOVSD (DI)(SI*1), X0
-	JMP    done602
+	JMP    done629
 
-skip601:
+skip628:
 	VBROADCASTSD (DI), Y0
 
-done602:
+done629:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip603
+	JEQ    skip630
 	VMOVSD (DI)(SI*1), X4
-	JMP    done604
+	JMP    done631
 
-skip603:
+skip630:
 	VBROADCASTSD (DI), Y4
 
-done604:
+done631:
 	VDIVPD Y4, Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done599
+	JMP    done626
 
-other600:
+other627:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other605
+	JNE     other632
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip606
+	JEQ     skip633
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done607
+	JMP     done634
 
-skip606:
+skip633:
 	VBROADCASTSD (DI), Y0
 
-done607:
+done634:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip608
+	JEQ     skip635
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done609
+	JMP     done636
 
-skip608:
+skip635:
 	VBROADCASTSD (DI), Y4
 
-done609:
+done636:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done599
+	JMP     done626
 
-other605:
+other632:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip610
+	JEQ        skip637
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done611
+	JMP        done638
 
-skip610:
+skip637:
 	VBROADCASTSD (DI), Y0
 
-done611:
+done638:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip612
+	JEQ        skip639
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done613
+	JMP        done640
 
-skip612:
+skip639:
 	VBROADCASTSD (DI), Y4
 
-done613:
+done640:
 	VDIVPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done599:
-skip598:
+done626:
+skip625:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop579
+	JNZ  loop606
 	VZEROUPPER
 	RET
 
@@ -9374,52 +10092,52 @@ TEXT ·avx2Maximum(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop614:
+loop641:
 	XORQ SI, SI
 
-block615:
+block642:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done616
+	JGT     done643
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip617
+	JEQ     skip644
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done618
+	JMP     done645
 
-skip617:
+skip644:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done618:
+done645:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip619
+	JEQ     skip646
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done620
+	JMP     done647
 
-skip619:
+skip646:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done620:
+done647:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9437,41 +10155,40 @@ done620:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block615
+	JMP       block642
 
-done616:
-block621:
+done643:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done622
+	JGT     done649
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip623
+	JEQ     skip650
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done624
+	JMP     done651
 
-skip623:
+skip650:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done624:
+done651:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip625
+	JEQ     skip652
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done626
+	JMP     done653
 
-skip625:
+skip652:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done626:
+done653:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9481,148 +10198,145 @@ done626:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block621
 
-done622:
-block627:
+done649:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done628
+	JGT     done655
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip629
+	JEQ     skip656
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done630
+	JMP     done657
 
-skip629:
+skip656:
 	VBROADCASTSD (DI), Y0
 
-done630:
+done657:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip631
+	JEQ     skip658
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done632
+	JMP     done659
 
-skip631:
+skip658:
 	VBROADCASTSD (DI), Y4
 
-done632:
+done659:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block627
 
-done628:
+done655:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip633
+	JEQ    skip660
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other635
+	JNE    other662
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip636
+	JEQ    skip663
 	VMOVSD (DI)(SI*1), X0
-	JMP    done637
+	JMP    done664
 
-skip636:
+skip663:
 	VBROADCASTSD (DI), Y0
 
-done637:
+done664:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip638
+	JEQ    skip665
 	VMOVSD (DI)(SI*1), X4
-	JMP    done639
+	JMP    done666
 
-skip638:
+skip665:
 	VBROADCASTSD (DI), Y4
 
-done639:
+done666:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done634
+	JMP       done661
 
-other635:
+other662:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other640
+	JNE     other667
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip641
+	JEQ     skip668
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done642
+	JMP     done669
 
-skip641:
+skip668:
 	VBROADCASTSD (DI), Y0
 
-done642:
+done669:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip643
+	JEQ     skip670
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done644
+	JMP     done671
 
-skip643:
+skip670:
 	VBROADCASTSD (DI), Y4
 
-done644:
+done671:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done634
+	JMP       done661
 
-other640:
+other667:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip645
+	JEQ        skip672
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done646
+	JMP        done673
 
-skip645:
+skip672:
 	VBROADCASTSD (DI), Y0
 
-done646:
+done673:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip647
+	JEQ        skip674
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done648
+	JMP        done675
 
-skip647:
+skip674:
 	VBROADCASTSD (DI), Y4
 
-done648:
+done675:
 	VMAXPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done634:
-skip633:
+done661:
+skip660:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop614
+	JNZ  loop641
 	VZEROUPPER
 	RET
 
@@ -9632,52 +10346,52 @@ TEXT ·avx2Minimum(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop649:
+loop676:
 	XORQ SI, SI
 
-block650:
+block677:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done651
+	JGT     done678
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip652
+	JEQ     skip679
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done653
+	JMP     done680
 
-skip652:
+skip679:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done653:
+done680:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip654
+	JEQ     skip681
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done655
+	JMP     done682
 
-skip654:
+skip681:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done655:
+done682:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9695,41 +10409,40 @@ done655:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block650
+	JMP       block677
 
-done651:
-block656:
+done678:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done657
+	JGT     done684
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip658
+	JEQ     skip685
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done659
+	JMP     done686
 
-skip658:
+skip685:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done659:
+done686:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip660
+	JEQ     skip687
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done661
+	JMP     done688
 
-skip660:
+skip687:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done661:
+done688:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -9739,148 +10452,145 @@ done661:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block656
 
-done657:
-block662:
+done684:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done663
+	JGT     done690
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip664
+	JEQ     skip691
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done665
+	JMP     done692
 
-skip664:
+skip691:
 	VBROADCASTSD (DI), Y0
 
-done665:
+done692:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip666
+	JEQ     skip693
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done667
+	JMP     done694
 
-skip666:
+skip693:
 	VBROADCASTSD (DI), Y4
 
-done667:
+done694:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block662
 
-done663:
+done690:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip668
+	JEQ    skip695
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other670
+	JNE    other697
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip671
+	JEQ    skip698
 	VMOVSD (DI)(SI*1), X0
-	JMP    done672
+	JMP    done699
 
-skip671:
+skip698:
 	VBROADCASTSD (DI), Y0
 
-done672:
+done699:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip673
+	JEQ    skip700
 	VMOVSD (DI)(SI*1), X4
-	JMP    done674
+	JMP    done701
 
-skip673:
+skip700:
 	VBROADCASTSD (DI), Y4
 
-done674:
+done701:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done669
+	JMP       done696
 
-other670:
+other697:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other675
+	JNE     other702
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip676
+	JEQ     skip703
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done677
+	JMP     done704
 
-skip676:
+skip703:
 	VBROADCASTSD (DI), Y0
 
-done677:
+done704:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip678
+	JEQ     skip705
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done679
+	JMP     done706
 
-skip678:
+skip705:
 	VBROADCASTSD (DI), Y4
 
-done679:
+done706:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done669
+	JMP       done696
 
-other675:
+other702:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip680
+	JEQ        skip707
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done681
+	JMP        done708
 
-skip680:
+skip707:
 	VBROADCASTSD (DI), Y0
 
-done681:
+done708:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip682
+	JEQ        skip709
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done683
+	JMP        done710
 
-skip682:
+skip709:
 	VBROADCASTSD (DI), Y4
 
-done683:
+done710:
 	VMINPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done669:
-skip668:
+done696:
+skip695:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop649
+	JNZ  loop676
 	VZEROUPPER
 	RET
 
@@ -9890,52 +10600,52 @@ TEXT ·avx2Less(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop684:
+loop711:
 	XORQ SI, SI
 
-block685:
+block712:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done686
+	JGT     done713
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip687
+	JEQ     skip714
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done688
+	JMP     done715
 
-skip687:
+skip714:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done688:
+done715:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip689
+	JEQ     skip716
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done690
+	JMP     done717
 
-skip689:
+skip716:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done690:
+done717:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -9953,41 +10663,40 @@ done690:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block685
+	JMP       block712
 
-done686:
-block691:
+done713:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done692
+	JGT     done719
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip693
+	JEQ     skip720
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done694
+	JMP     done721
 
-skip693:
+skip720:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done694:
+done721:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip695
+	JEQ     skip722
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done696
+	JMP     done723
 
-skip695:
+skip722:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done696:
+done723:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -9997,148 +10706,145 @@ done696:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block691
 
-done692:
-block697:
+done719:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done698
+	JGT     done725
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip699
+	JEQ     skip726
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done700
+	JMP     done727
 
-skip699:
+skip726:
 	VBROADCASTSD (DI), Y0
 
-done700:
+done727:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip701
+	JEQ     skip728
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done702
+	JMP     done729
 
-skip701:
+skip728:
 	VBROADCASTSD (DI), Y4
 
-done702:
+done729:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block697
 
-done698:
+done725:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip703
+	JEQ    skip730
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other705
+	JNE    other732
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip706
+	JEQ    skip733
 	VMOVSD (DI)(SI*1), X0
-	JMP    done707
+	JMP    done734
 
-skip706:
+skip733:
 	VBROADCASTSD (DI), Y0
 
-done707:
+done734:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip708
+	JEQ    skip735
 	VMOVSD (DI)(SI*1), X4
-	JMP    done709
+	JMP    done736
 
-skip708:
+skip735:
 	VBROADCASTSD (DI), Y4
 
-done709:
+done736:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done704
+	JMP       done731
 
-other705:
+other732:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other710
+	JNE     other737
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip711
+	JEQ     skip738
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done712
+	JMP     done739
 
-skip711:
+skip738:
 	VBROADCASTSD (DI), Y0
 
-done712:
+done739:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip713
+	JEQ     skip740
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done714
+	JMP     done741
 
-skip713:
+skip740:
 	VBROADCASTSD (DI), Y4
 
-done714:
+done741:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done704
+	JMP       done731
 
-other710:
+other737:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip715
+	JEQ        skip742
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done716
+	JMP        done743
 
-skip715:
+skip742:
 	VBROADCASTSD (DI), Y0
 
-done716:
+done743:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip717
+	JEQ        skip744
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done718
+	JMP        done745
 
-skip717:
+skip744:
 	VBROADCASTSD (DI), Y4
 
-done718:
+done745:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done704:
-skip703:
+done731:
+skip730:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop684
+	JNZ  loop711
 	VZEROUPPER
 	RET
 
@@ -10148,52 +10854,52 @@ TEXT ·avx2LessEq(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop719:
+loop746:
 	XORQ SI, SI
 
-block720:
+block747:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done721
+	JGT     done748
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip722
+	JEQ     skip749
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done723
+	JMP     done750
 
-skip722:
+skip749:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done723:
+done750:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip724
+	JEQ     skip751
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done725
+	JMP     done752
 
-skip724:
+skip751:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done725:
+done752:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10211,41 +10917,40 @@ done725:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block720
+	JMP       block747
 
-done721:
-block726:
+done748:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done727
+	JGT     done754
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip728
+	JEQ     skip755
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done729
+	JMP     done756
 
-skip728:
+skip755:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done729:
+done756:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip730
+	JEQ     skip757
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done731
+	JMP     done758
 
-skip730:
+skip757:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done731:
+done758:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10255,148 +10960,145 @@ done731:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block726
 
-done727:
-block732:
+done754:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done733
+	JGT     done760
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip734
+	JEQ     skip761
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done735
+	JMP     done762
 
-skip734:
+skip761:
 	VBROADCASTSD (DI), Y0
 
-done735:
+done762:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip736
+	JEQ     skip763
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done737
+	JMP     done764
 
-skip736:
+skip763:
 	VBROADCASTSD (DI), Y4
 
-done737:
+done764:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block732
 
-done733:
+done760:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip738
+	JEQ    skip765
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other740
+	JNE    other767
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip741
+	JEQ    skip768
 	VMOVSD (DI)(SI*1), X0
-	JMP    done742
+	JMP    done769
 
-skip741:
+skip768:
 	VBROADCASTSD (DI), Y0
 
-done742:
+done769:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip743
+	JEQ    skip770
 	VMOVSD (DI)(SI*1), X4
-	JMP    done744
+	JMP    done771
 
-skip743:
+skip770:
 	VBROADCASTSD (DI), Y4
 
-done744:
+done771:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done739
+	JMP       done766
 
-other740:
+other767:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other745
+	JNE     other772
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip746
+	JEQ     skip773
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done747
+	JMP     done774
 
-skip746:
+skip773:
 	VBROADCASTSD (DI), Y0
 
-done747:
+done774:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip748
+	JEQ     skip775
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done749
+	JMP     done776
 
-skip748:
+skip775:
 	VBROADCASTSD (DI), Y4
 
-done749:
+done776:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done739
+	JMP       done766
 
-other745:
+other772:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip750
+	JEQ        skip777
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done751
+	JMP        done778
 
-skip750:
+skip777:
 	VBROADCASTSD (DI), Y0
 
-done751:
+done778:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip752
+	JEQ        skip779
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done753
+	JMP        done780
 
-skip752:
+skip779:
 	VBROADCASTSD (DI), Y4
 
-done753:
+done780:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x12, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done739:
-skip738:
+done766:
+skip765:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop719
+	JNZ  loop746
 	VZEROUPPER
 	RET
 
@@ -10406,52 +11108,52 @@ TEXT ·avx2Equal(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop754:
+loop781:
 	XORQ SI, SI
 
-block755:
+block782:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done756
+	JGT     done783
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip757
+	JEQ     skip784
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done758
+	JMP     done785
 
-skip757:
+skip784:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done758:
+done785:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip759
+	JEQ     skip786
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done760
+	JMP     done787
 
-skip759:
+skip786:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done760:
+done787:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10469,41 +11171,40 @@ done760:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block755
+	JMP       block782
 
-done756:
-block761:
+done783:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done762
+	JGT     done789
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip763
+	JEQ     skip790
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done764
+	JMP     done791
 
-skip763:
+skip790:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done764:
+done791:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip765
+	JEQ     skip792
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done766
+	JMP     done793
 
-skip765:
+skip792:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done766:
+done793:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10513,148 +11214,145 @@ done766:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block761
 
-done762:
-block767:
+done789:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done768
+	JGT     done795
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip769
+	JEQ     skip796
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done770
+	JMP     done797
 
-skip769:
+skip796:
 	VBROADCASTSD (DI), Y0
 
-done770:
+done797:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip771
+	JEQ     skip798
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done772
+	JMP     done799
 
-skip771:
+skip798:
 	VBROADCASTSD (DI), Y4
 
-done772:
+done799:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block767
 
-done768:
+done795:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip773
+	JEQ    skip800
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other775
+	JNE    other802
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip776
+	JEQ    skip803
 	VMOVSD (DI)(SI*1), X0
-	JMP    done777
+	JMP    done804
 
-skip776:
+skip803:
 	VBROADCASTSD (DI), Y0
 
-done777:
+done804:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip778
+	JEQ    skip805
 	VMOVSD (DI)(SI*1), X4
-	JMP    done779
+	JMP    done806
 
-skip778:
+skip805:
 	VBROADCASTSD (DI), Y4
 
-done779:
+done806:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done774
+	JMP       done801
 
-other775:
+other802:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other780
+	JNE     other807
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip781
+	JEQ     skip808
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done782
+	JMP     done809
 
-skip781:
+skip808:
 	VBROADCASTSD (DI), Y0
 
-done782:
+done809:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip783
+	JEQ     skip810
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done784
+	JMP     done811
 
-skip783:
+skip810:
 	VBROADCASTSD (DI), Y4
 
-done784:
+done811:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done774
+	JMP       done801
 
-other780:
+other807:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip785
+	JEQ        skip812
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done786
+	JMP        done813
 
-skip785:
+skip812:
 	VBROADCASTSD (DI), Y0
 
-done786:
+done813:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip787
+	JEQ        skip814
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done788
+	JMP        done815
 
-skip787:
+skip814:
 	VBROADCASTSD (DI), Y4
 
-done788:
+done815:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x00, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done774:
-skip773:
+done801:
+skip800:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop754
+	JNZ  loop781
 	VZEROUPPER
 	RET
 
@@ -10664,52 +11362,52 @@ TEXT ·avx2Mask(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop789:
+loop816:
 	XORQ SI, SI
 
-block790:
+block817:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done791
+	JGT     done818
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip792
+	JEQ     skip819
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done793
+	JMP     done820
 
-skip792:
+skip819:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done793:
+done820:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip794
+	JEQ     skip821
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done795
+	JMP     done822
 
-skip794:
+skip821:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done795:
+done822:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10727,41 +11425,40 @@ done795:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block790
+	JMP       block817
 
-done791:
-block796:
+done818:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done797
+	JGT     done824
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip798
+	JEQ     skip825
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done799
+	JMP     done826
 
-skip798:
+skip825:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done799:
+done826:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip800
+	JEQ     skip827
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done801
+	JMP     done828
 
-skip800:
+skip827:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done801:
+done828:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10771,148 +11468,145 @@ done801:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block796
 
-done797:
-block802:
+done824:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done803
+	JGT     done830
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip804
+	JEQ     skip831
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done805
+	JMP     done832
 
-skip804:
+skip831:
 	VBROADCASTSD (DI), Y0
 
-done805:
+done832:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip806
+	JEQ     skip833
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done807
+	JMP     done834
 
-skip806:
+skip833:
 	VBROADCASTSD (DI), Y4
 
-done807:
+done834:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block802
 
-done803:
+done830:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip808
+	JEQ    skip835
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other810
+	JNE    other837
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip811
+	JEQ    skip838
 	VMOVSD (DI)(SI*1), X0
-	JMP    done812
+	JMP    done839
 
-skip811:
+skip838:
 	VBROADCASTSD (DI), Y0
 
-done812:
+done839:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip813
+	JEQ    skip840
 	VMOVSD (DI)(SI*1), X4
-	JMP    done814
+	JMP    done841
 
-skip813:
+skip840:
 	VBROADCASTSD (DI), Y4
 
-done814:
+done841:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done809
+	JMP       done836
 
-other810:
+other837:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other815
+	JNE     other842
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip816
+	JEQ     skip843
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done817
+	JMP     done844
 
-skip816:
+skip843:
 	VBROADCASTSD (DI), Y0
 
-done817:
+done844:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip818
+	JEQ     skip845
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done819
+	JMP     done846
 
-skip818:
+skip845:
 	VBROADCASTSD (DI), Y4
 
-done819:
+done846:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done809
+	JMP       done836
 
-other815:
+other842:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip820
+	JEQ        skip847
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done821
+	JMP        done848
 
-skip820:
+skip847:
 	VBROADCASTSD (DI), Y0
 
-done821:
+done848:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip822
+	JEQ        skip849
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done823
+	JMP        done850
 
-skip822:
+skip849:
 	VBROADCASTSD (DI), Y4
 
-done823:
+done850:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done809:
-skip808:
+done836:
+skip835:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop789
+	JNZ  loop816
 	VZEROUPPER
 	RET
 
@@ -10922,52 +11616,52 @@ TEXT ·avx2Select(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop824:
+loop851:
 	XORQ SI, SI
 
-block825:
+block852:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done826
+	JGT     done853
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip827
+	JEQ     skip854
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done828
+	JMP     done855
 
-skip827:
+skip854:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done828:
+done855:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip829
+	JEQ     skip856
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done830
+	JMP     done857
 
-skip829:
+skip856:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done830:
+done857:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10985,41 +11679,40 @@ done830:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block825
+	JMP       block852
 
-done826:
-block831:
+done853:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done832
+	JGT     done859
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip833
+	JEQ     skip860
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done834
+	JMP     done861
 
-skip833:
+skip860:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done834:
+done861:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip835
+	JEQ     skip862
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done836
+	JMP     done863
 
-skip835:
+skip862:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done836:
+done863:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11029,148 +11722,145 @@ done836:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block831
 
-done832:
-block837:
+done859:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done838
+	JGT     done865
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip839
+	JEQ     skip866
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done840
+	JMP     done867
 
-skip839:
+skip866:
 	VBROADCASTSD (DI), Y0
 
-done840:
+done867:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip841
+	JEQ     skip868
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done842
+	JMP     done869
 
-skip841:
+skip868:
 	VBROADCASTSD (DI), Y4
 
-done842:
+done869:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block837
 
-done838:
+done865:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip843
+	JEQ    skip870
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other845
+	JNE    other872
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip846
+	JEQ    skip873
 	VMOVSD (DI)(SI*1), X0
-	JMP    done847
+	JMP    done874
 
-skip846:
+skip873:
 	VBROADCASTSD (DI), Y0
 
-done847:
+done874:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip848
+	JEQ    skip875
 	VMOVSD (DI)(SI*1), X4
-	JMP    done849
+	JMP    done876
 
-skip848:
+skip875:
 	VBROADCASTSD (DI), Y4
 
-done849:
+done876:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done844
+	JMP       done871
 
-other845:
+other872:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other850
+	JNE     other877
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip851
+	JEQ     skip878
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done852
+	JMP     done879
 
-skip851:
+skip878:
 	VBROADCASTSD (DI), Y0
 
-done852:
+done879:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip853
+	JEQ     skip880
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done854
+	JMP     done881
 
-skip853:
+skip880:
 	VBROADCASTSD (DI), Y4
 
-done854:
+done881:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done844
+	JMP       done871
 
-other850:
+other877:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip855
+	JEQ        skip882
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done856
+	JMP        done883
 
-skip855:
+skip882:
 	VBROADCASTSD (DI), Y0
 
-done856:
+done883:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip857
+	JEQ        skip884
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done858
+	JMP        done885
 
-skip857:
+skip884:
 	VBROADCASTSD (DI), Y4
 
-done858:
+done885:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done844:
-skip843:
+done871:
+skip870:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop824
+	JNZ  loop851
 	VZEROUPPER
 	RET
 
@@ -11180,52 +11870,52 @@ TEXT ·avx2Discard(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop859:
+loop886:
 	XORQ SI, SI
 
-block860:
+block887:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done861
+	JGT     done888
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip862
+	JEQ     skip889
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done863
+	JMP     done890
 
-skip862:
+skip889:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done863:
+done890:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip864
+	JEQ     skip891
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done865
+	JMP     done892
 
-skip864:
+skip891:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done865:
+done892:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11255,41 +11945,40 @@ done865:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block860
+	JMP       block887
 
-done861:
-block866:
+done888:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done867
+	JGT     done894
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip868
+	JEQ     skip895
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done869
+	JMP     done896
 
-skip868:
+skip895:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done869:
+done896:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip870
+	JEQ     skip897
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done871
+	JMP     done898
 
-skip870:
+skip897:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done871:
+done898:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11305,37 +11994,35 @@ done871:
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block866
 
-done867:
-block872:
+done894:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done873
+	JGT     done900
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip874
+	JEQ     skip901
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done875
+	JMP     done902
 
-skip874:
+skip901:
 	VBROADCASTSD (DI), Y0
 
-done875:
+done902:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip876
+	JEQ     skip903
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done877
+	JMP     done904
 
-skip876:
+skip903:
 	VBROADCASTSD (DI), Y4
 
-done877:
+done904:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11344,37 +12031,36 @@ done877:
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block872
 
-done873:
+done900:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip878
+	JEQ    skip905
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other880
+	JNE    other907
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip881
+	JEQ    skip908
 	VMOVSD (DI)(SI*1), X0
-	JMP    done882
+	JMP    done909
 
-skip881:
+skip908:
 	VBROADCASTSD (DI), Y0
 
-done882:
+done909:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip883
+	JEQ    skip910
 	VMOVSD (DI)(SI*1), X4
-	JMP    done884
+	JMP    done911
 
-skip883:
+skip910:
 	VBROADCASTSD (DI), Y4
 
-done884:
+done911:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11382,35 +12068,35 @@ done884:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done879
+	JMP       done906
 
-other880:
+other907:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other885
+	JNE     other912
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip886
+	JEQ     skip913
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done887
+	JMP     done914
 
-skip886:
+skip913:
 	VBROADCASTSD (DI), Y0
 
-done887:
+done914:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip888
+	JEQ     skip915
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done889
+	JMP     done916
 
-skip888:
+skip915:
 	VBROADCASTSD (DI), Y4
 
-done889:
+done916:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11418,33 +12104,33 @@ done889:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done879
+	JMP       done906
 
-other885:
+other912:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip890
+	JEQ        skip917
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done891
+	JMP        done918
 
-skip890:
+skip917:
 	VBROADCASTSD (DI), Y0
 
-done891:
+done918:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip892
+	JEQ        skip919
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done893
+	JMP        done920
 
-skip892:
+skip919:
 	VBROADCASTSD (DI), Y4
 
-done893:
+done920:
 	VXORPD     Y8, Y8, Y8
 	VSUBPD     Y0, Y0, Y9
 	VCMPPD     $0x00, Y8, Y9, Y14
@@ -11453,12 +12139,12 @@ done893:
 	VBLENDVPD  Y14, Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done879:
-skip878:
+done906:
+skip905:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop859
+	JNZ  loop886
 	VZEROUPPER
 	RET
 
@@ -11468,16 +12154,16 @@ TEXT ·avx2Combine(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop894:
+loop921:
 	XORQ SI, SI
 
-block895:
+block922:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done896
+	JGT    done923
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11489,24 +12175,24 @@ block895:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop897:
+loop924:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip898
+	JEQ         skip925
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip899
+	JEQ         skip926
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip900
+	JEQ         skip927
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip901
+	JEQ         skip928
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
@@ -11531,9 +12217,9 @@ loop897:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VMULPD      224(R11)(SI*1), Y8, Y8
 	VFMADD231PD 224(R10)(SI*1), Y8, Y7
-	JMP         done902
+	JMP         done929
 
-skip901:
+skip928:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -11560,10 +12246,10 @@ skip901:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  224(R10)(SI*1), Y8, Y7
 
-done902:
-	JMP done903
+done929:
+	JMP done930
 
-skip900:
+skip927:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -11581,18 +12267,18 @@ skip900:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VFMADD231PD 224(R10)(SI*1), Y8, Y7
 
-done903:
-	JMP done904
+done930:
+	JMP done931
 
-skip899:
+skip926:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip905
+	JEQ          skip932
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip906
+	JEQ          skip933
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -11617,9 +12303,9 @@ skip899:
 	VMOVUPD      224(R9)(SI*1), Y8
 	VMULPD       224(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y7
-	JMP          done907
+	JMP          done934
 
-skip906:
+skip933:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -11646,10 +12332,10 @@ skip906:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y7
 
-done907:
-	JMP done908
+done934:
+	JMP done935
 
-skip905:
+skip932:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -11667,24 +12353,24 @@ skip905:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y7
 
-done908:
-done904:
-	JMP done909
+done935:
+done931:
+	JMP done936
 
-skip898:
+skip925:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip910
+	JEQ          skip937
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip911
+	JEQ          skip938
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip912
+	JEQ          skip939
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
@@ -11701,9 +12387,9 @@ skip898:
 	VFMADD231PD  192(R9)(SI*1), Y8, Y6
 	VMULPD       224(R10)(SI*1), Y9, Y8
 	VFMADD231PD  224(R9)(SI*1), Y8, Y7
-	JMP          done913
+	JMP          done940
 
-skip912:
+skip939:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
@@ -11722,10 +12408,10 @@ skip912:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  224(R9)(SI*1), Y8, Y7
 
-done913:
-	JMP done914
+done940:
+	JMP done941
 
-skip911:
+skip938:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 	VFMADD231PD 64(R9)(SI*1), Y9, Y2
@@ -11735,18 +12421,18 @@ skip911:
 	VFMADD231PD 192(R9)(SI*1), Y9, Y6
 	VFMADD231PD 224(R9)(SI*1), Y9, Y7
 
-done914:
-	JMP done915
+done941:
+	JMP done942
 
-skip910:
+skip937:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip916
+	JEQ          skip943
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip917
+	JEQ          skip944
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
@@ -11763,9 +12449,9 @@ skip910:
 	VFMADD231PD  Y11, Y8, Y6
 	VMULPD       224(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y7
-	JMP          done918
+	JMP          done945
 
-skip917:
+skip944:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -11784,10 +12470,10 @@ skip917:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y7
 
-done918:
-	JMP done919
+done945:
+	JMP done946
 
-skip916:
+skip943:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 	VFMADD231PD Y11, Y9, Y2
@@ -11797,12 +12483,12 @@ skip916:
 	VFMADD231PD Y11, Y9, Y6
 	VFMADD231PD Y11, Y9, Y7
 
-done919:
-done915:
-done909:
+done946:
+done942:
+done936:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop897
+	JNZ     loop924
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
@@ -11812,13 +12498,12 @@ done909:
 	VMOVUPD Y6, 192(CX)(SI*1)
 	VMOVUPD Y7, 224(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block895
+	JMP     block922
 
-done896:
-block920:
+done923:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done921
+	JGT    done948
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11826,24 +12511,24 @@ block920:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop922:
+loop949:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip923
+	JEQ         skip950
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip924
+	JEQ         skip951
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip925
+	JEQ         skip952
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip926
+	JEQ         skip953
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
@@ -11856,9 +12541,9 @@ loop922:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VMULPD      96(R11)(SI*1), Y8, Y8
 	VFMADD231PD 96(R10)(SI*1), Y8, Y3
-	JMP         done927
+	JMP         done954
 
-skip926:
+skip953:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -11873,10 +12558,10 @@ skip926:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  96(R10)(SI*1), Y8, Y3
 
-done927:
-	JMP done928
+done954:
+	JMP done955
 
-skip925:
+skip952:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -11886,18 +12571,18 @@ skip925:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VFMADD231PD 96(R10)(SI*1), Y8, Y3
 
-done928:
-	JMP done929
+done955:
+	JMP done956
 
-skip924:
+skip951:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip930
+	JEQ          skip957
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip931
+	JEQ          skip958
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -11910,9 +12595,9 @@ skip924:
 	VMOVUPD      96(R9)(SI*1), Y8
 	VMULPD       96(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y3
-	JMP          done932
+	JMP          done959
 
-skip931:
+skip958:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -11927,10 +12612,10 @@ skip931:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y3
 
-done932:
-	JMP done933
+done959:
+	JMP done960
 
-skip930:
+skip957:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -11940,24 +12625,24 @@ skip930:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y3
 
-done933:
-done929:
-	JMP done934
+done960:
+done956:
+	JMP done961
 
-skip923:
+skip950:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip935
+	JEQ          skip962
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip936
+	JEQ          skip963
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip937
+	JEQ          skip964
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
@@ -11966,9 +12651,9 @@ skip923:
 	VFMADD231PD  64(R9)(SI*1), Y8, Y2
 	VMULPD       96(R10)(SI*1), Y9, Y8
 	VFMADD231PD  96(R9)(SI*1), Y8, Y3
-	JMP          done938
+	JMP          done965
 
-skip937:
+skip964:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
@@ -11979,27 +12664,27 @@ skip937:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  96(R9)(SI*1), Y8, Y3
 
-done938:
-	JMP done939
+done965:
+	JMP done966
 
-skip936:
+skip963:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 	VFMADD231PD 64(R9)(SI*1), Y9, Y2
 	VFMADD231PD 96(R9)(SI*1), Y9, Y3
 
-done939:
-	JMP done940
+done966:
+	JMP done967
 
-skip935:
+skip962:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip941
+	JEQ          skip968
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip942
+	JEQ          skip969
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
@@ -12008,9 +12693,9 @@ skip935:
 	VFMADD231PD  Y11, Y8, Y2
 	VMULPD       96(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y3
-	JMP          done943
+	JMP          done970
 
-skip942:
+skip969:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12021,65 +12706,63 @@ skip942:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y3
 
-done943:
-	JMP done944
+done970:
+	JMP done971
 
-skip941:
+skip968:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 	VFMADD231PD Y11, Y9, Y2
 	VFMADD231PD Y11, Y9, Y3
 
-done944:
-done940:
-done934:
+done971:
+done967:
+done961:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop922
+	JNZ     loop949
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block920
 
-done921:
-block945:
+done948:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done946
+	JGT    done973
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop947:
+loop974:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip948
+	JEQ         skip975
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip949
+	JEQ         skip976
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip950
+	JEQ         skip977
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip951
+	JEQ         skip978
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VMULPD      32(R11)(SI*1), Y8, Y8
 	VFMADD231PD 32(R10)(SI*1), Y8, Y1
-	JMP         done952
+	JMP         done979
 
-skip951:
+skip978:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12088,36 +12771,36 @@ skip951:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  32(R10)(SI*1), Y8, Y1
 
-done952:
-	JMP done953
+done979:
+	JMP done980
 
-skip950:
+skip977:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VFMADD231PD 32(R10)(SI*1), Y8, Y1
 
-done953:
-	JMP done954
+done980:
+	JMP done981
 
-skip949:
+skip976:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip955
+	JEQ          skip982
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip956
+	JEQ          skip983
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMOVUPD      32(R9)(SI*1), Y8
 	VMULPD       32(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y1
-	JMP          done957
+	JMP          done984
 
-skip956:
+skip983:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12126,702 +12809,699 @@ skip956:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y1
 
-done957:
-	JMP done958
+done984:
+	JMP done985
 
-skip955:
+skip982:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y1
 
-done958:
-done954:
-	JMP done959
+done985:
+done981:
+	JMP done986
 
-skip948:
+skip975:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip960
+	JEQ          skip987
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip961
+	JEQ          skip988
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip962
+	JEQ          skip989
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
 	VFMADD231PD  32(R9)(SI*1), Y8, Y1
-	JMP          done963
+	JMP          done990
 
-skip962:
+skip989:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  32(R9)(SI*1), Y8, Y1
 
-done963:
-	JMP done964
+done990:
+	JMP done991
 
-skip961:
+skip988:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 
-done964:
-	JMP done965
+done991:
+	JMP done992
 
-skip960:
+skip987:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip966
+	JEQ          skip993
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip967
+	JEQ          skip994
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y1
-	JMP          done968
+	JMP          done995
 
-skip967:
+skip994:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y1
 
-done968:
-	JMP done969
+done995:
+	JMP done996
 
-skip966:
+skip993:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 
-done969:
-done965:
-done959:
+done996:
+done992:
+done986:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop947
+	JNZ     loop974
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block945
 
-done946:
-block970:
+done973:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done971
+	JGT    done998
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop972:
+loop999:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip973
+	JEQ         skip1000
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip974
+	JEQ         skip1001
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip975
+	JEQ         skip1002
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip976
+	JEQ         skip1003
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
-	JMP         done977
+	JMP         done1004
 
-skip976:
+skip1003:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  (R10)(SI*1), Y8, Y0
 
-done977:
-	JMP done978
+done1004:
+	JMP done1005
 
-skip975:
+skip1002:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 
-done978:
-	JMP done979
+done1005:
+	JMP done1006
 
-skip974:
+skip1001:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip980
+	JEQ          skip1007
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip981
+	JEQ          skip1008
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done982
+	JMP          done1009
 
-skip981:
+skip1008:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done982:
-	JMP done983
+done1009:
+	JMP done1010
 
-skip980:
+skip1007:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 
-done983:
-done979:
-	JMP done984
+done1010:
+done1006:
+	JMP done1011
 
-skip973:
+skip1000:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip985
+	JEQ          skip1012
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip986
+	JEQ          skip1013
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip987
+	JEQ          skip1014
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
-	JMP          done988
+	JMP          done1015
 
-skip987:
+skip1014:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 
-done988:
-	JMP done989
+done1015:
+	JMP done1016
 
-skip986:
+skip1013:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 
-done989:
-	JMP done990
+done1016:
+	JMP done1017
 
-skip985:
+skip1012:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip991
+	JEQ          skip1018
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip992
+	JEQ          skip1019
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done993
+	JMP          done1020
 
-skip992:
+skip1019:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done993:
-	JMP done994
+done1020:
+	JMP done1021
 
-skip991:
+skip1018:
 	VFMADD231PD Y11, Y9, Y0
 
-done994:
-done990:
-done984:
+done1021:
+done1017:
+done1011:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop972
+	JNZ     loop999
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block970
 
-done971:
+done998:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip995
+	JEQ    skip1022
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other997
+	JNE    other1024
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop998:
+loop1025:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip999
+	JEQ         skip1026
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1000
+	JEQ         skip1027
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1001
+	JEQ         skip1028
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1002
+	JEQ         skip1029
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R11)(SI*1), X10
 	VMULPD      Y10, Y9, Y8
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1003
+	JMP         done1030
 
-skip1002:
+skip1029:
 	VBROADCASTSD (R11), Y10
 	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R10)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1003:
-	JMP done1004
+done1030:
+	JMP done1031
 
-skip1001:
+skip1028:
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1004:
-	JMP done1005
+done1031:
+	JMP done1032
 
-skip1000:
+skip1027:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1006
+	JEQ          skip1033
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1007
+	JEQ          skip1034
 	VMOVSD       (R9)(SI*1), X9
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1008
+	JMP          done1035
 
-skip1007:
+skip1034:
 	VBROADCASTSD (R10), Y10
 	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1008:
-	JMP done1009
+done1035:
+	JMP done1036
 
-skip1006:
+skip1033:
 	VMOVSD      (R9)(SI*1), X9
 	VFMADD231PD Y11, Y9, Y0
 
-done1009:
-done1005:
-	JMP done1010
+done1036:
+done1032:
+	JMP done1037
 
-skip999:
+skip1026:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1011
+	JEQ          skip1038
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1012
+	JEQ          skip1039
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1013
+	JEQ          skip1040
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1014
+	JMP          done1041
 
-skip1013:
+skip1040:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1014:
-	JMP done1015
+done1041:
+	JMP done1042
 
-skip1012:
+skip1039:
 	VMOVSD      (R9)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1015:
-	JMP done1016
+done1042:
+	JMP done1043
 
-skip1011:
+skip1038:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1017
+	JEQ          skip1044
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1018
+	JEQ          skip1045
 	VMOVSD       (R9)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1019
+	JMP          done1046
 
-skip1018:
+skip1045:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1019:
-	JMP done1020
+done1046:
+	JMP done1047
 
-skip1017:
+skip1044:
 	VFMADD231PD Y11, Y9, Y0
 
-done1020:
-done1016:
-done1010:
+done1047:
+done1043:
+done1037:
 	LEAQ   combineTerm__size+0(DI), DI
 	DECQ   R8
-	JNZ    loop998
+	JNZ    loop1025
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done996
+	JMP    done1023
 
-other997:
+other1024:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1021
+	JNE    other1048
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1022:
+loop1049:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1023
+	JEQ         skip1050
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1024
+	JEQ         skip1051
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1025
+	JEQ         skip1052
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1026
+	JEQ         skip1053
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R11)(SI*1), X10
 	VMULPD      Y10, Y9, Y8
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1027
+	JMP         done1054
 
-skip1026:
+skip1053:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R10)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1027:
-	JMP done1028
+done1054:
+	JMP done1055
 
-skip1025:
+skip1052:
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1028:
-	JMP done1029
+done1055:
+	JMP done1056
 
-skip1024:
+skip1051:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1030
+	JEQ          skip1057
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1031
+	JEQ          skip1058
 	VMOVUPD      (R9)(SI*1), X9
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1032
+	JMP          done1059
 
-skip1031:
+skip1058:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1032:
-	JMP done1033
+done1059:
+	JMP done1060
 
-skip1030:
+skip1057:
 	VMOVUPD     (R9)(SI*1), X9
 	VFMADD231PD Y11, Y9, Y0
 
-done1033:
-done1029:
-	JMP done1034
+done1060:
+done1056:
+	JMP done1061
 
-skip1023:
+skip1050:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1035
+	JEQ          skip1062
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1036
+	JEQ          skip1063
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1037
+	JEQ          skip1064
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1038
+	JMP          done1065
 
-skip1037:
+skip1064:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1038:
-	JMP done1039
+done1065:
+	JMP done1066
 
-skip1036:
+skip1063:
 	VMOVUPD     (R9)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1039:
-	JMP done1040
+done1066:
+	JMP done1067
 
-skip1035:
+skip1062:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1041
+	JEQ          skip1068
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1042
+	JEQ          skip1069
 	VMOVUPD      (R9)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1043
+	JMP          done1070
 
-skip1042:
+skip1069:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1043:
-	JMP done1044
+done1070:
+	JMP done1071
 
-skip1041:
+skip1068:
 	VFMADD231PD Y11, Y9, Y0
 
-done1044:
-done1040:
-done1034:
+done1071:
+done1067:
+done1061:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop1022
+	JNZ     loop1049
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done996
+	JMP     done1023
 
-other1021:
+other1048:
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1045:
+loop1072:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1046
+	JEQ         skip1073
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1047
+	JEQ         skip1074
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1048
+	JEQ         skip1075
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1049
+	JEQ         skip1076
 	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VMASKMOVPD  (R11)(SI*1), Y15, Y10
 	VMULPD      Y10, Y9, Y8
 	VMASKMOVPD  (R10)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1050
+	JMP         done1077
 
-skip1049:
+skip1076:
 	VBROADCASTSD (R11), Y10
 	VMASKMOVPD   (R9)(SI*1), Y15, Y9
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R10)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1050:
-	JMP done1051
+done1077:
+	JMP done1078
 
-skip1048:
+skip1075:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VMASKMOVPD  (R10)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y9, Y0
 
-done1051:
-	JMP done1052
+done1078:
+	JMP done1079
 
-skip1047:
+skip1074:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1053
+	JEQ          skip1080
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1054
+	JEQ          skip1081
 	VMASKMOVPD   (R9)(SI*1), Y15, Y9
 	VMASKMOVPD   (R10)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1055
+	JMP          done1082
 
-skip1054:
+skip1081:
 	VBROADCASTSD (R10), Y10
 	VMASKMOVPD   (R9)(SI*1), Y15, Y9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1055:
-	JMP done1056
+done1082:
+	JMP done1083
 
-skip1053:
+skip1080:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VFMADD231PD Y11, Y9, Y0
 
-done1056:
-done1052:
-	JMP done1057
+done1083:
+done1079:
+	JMP done1084
 
-skip1046:
+skip1073:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1058
+	JEQ          skip1085
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1059
+	JEQ          skip1086
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1060
+	JEQ          skip1087
 	VMASKMOVPD   (R10)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R9)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1061
+	JMP          done1088
 
-skip1060:
+skip1087:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R9)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1061:
-	JMP done1062
+done1088:
+	JMP done1089
 
-skip1059:
+skip1086:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y9, Y0
 
-done1062:
-	JMP done1063
+done1089:
+	JMP done1090
 
-skip1058:
+skip1085:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1064
+	JEQ          skip1091
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1065
+	JEQ          skip1092
 	VMASKMOVPD   (R9)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1066
+	JMP          done1093
 
-skip1065:
+skip1092:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1066:
-	JMP done1067
+done1093:
+	JMP done1094
 
-skip1064:
+skip1091:
 	VFMADD231PD Y11, Y9, Y0
 
-done1067:
-done1063:
-done1057:
+done1094:
+done1090:
+done1084:
 	LEAQ       combineTerm__size+0(DI), DI
 	DECQ       R8
-	JNZ        loop1045
+	JNZ        loop1072
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done996:
-skip995:
+done1023:
+skip1022:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop894
+	JNZ  loop921
 	VZEROUPPER
 	RET
 
@@ -12831,10 +13511,10 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1068:
+loop1095:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12844,10 +13524,10 @@ loop1068:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block1069:
+block1096:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1070
+	JGT         done1097
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -12861,13 +13541,12 @@ block1069:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block1069
+	JMP         block1096
 
-done1070:
-block1071:
+done1097:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1072
+	JGT         done1099
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -12875,51 +13554,48 @@ block1071:
 	VMOVUPD     Y0, (CX)(DI*1)
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block1071
 
-done1072:
-block1073:
+done1099:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1074
+	JGT         done1101
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
-	JMP         block1073
 
-done1074:
+done1101:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1075
+	JEQ         skip1102
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1077
+	JNE         other1104
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done1076
+	JMP         done1103
 
-other1077:
+other1104:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1078
+	JNE         other1105
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done1076
+	JMP         done1103
 
-other1078:
+other1105:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
 
-done1076:
-skip1075:
+done1103:
+skip1102:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1068
+	JNZ  loop1095
 	VZEROUPPER
 	RET
 
@@ -12929,10 +13605,10 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1079:
+loop1106:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -12949,10 +13625,10 @@ loop1079:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block1080:
+block1107:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1081
+	JGT         done1108
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -12970,13 +13646,12 @@ block1080:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block1080
+	JMP         block1107
 
-done1081:
-block1082:
+done1108:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1083
+	JGT         done1110
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -12986,45 +13661,42 @@ block1082:
 	VMOVUPD     Y0, (CX)(R8*1)
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block1082
 
-done1083:
-block1084:
+done1110:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1085
+	JGT         done1112
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
-	JMP         block1084
 
-done1085:
+done1112:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1086
+	JEQ         skip1113
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1088
+	JNE         other1115
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done1087
+	JMP         done1114
 
-other1088:
+other1115:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1089
+	JNE         other1116
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done1087
+	JMP         done1114
 
-other1089:
+other1116:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13032,12 +13704,12 @@ other1089:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
 
-done1087:
-skip1086:
+done1114:
+skip1113:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1079
+	JNZ  loop1106
 	VZEROUPPER
 	RET
 
@@ -13047,10 +13719,10 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1090:
+loop1117:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13074,10 +13746,10 @@ loop1090:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block1091:
+block1118:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1092
+	JGT         done1119
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13099,13 +13771,12 @@ block1091:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block1091
+	JMP         block1118
 
-done1092:
-block1093:
+done1119:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1094
+	JGT         done1121
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13117,26 +13788,23 @@ block1093:
 	VMOVUPD     Y0, (CX)(R9*1)
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block1093
 
-done1094:
-block1095:
+done1121:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1096
+	JGT         done1123
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
 	VFMADD231PD (R8)(R9*1), Y6, Y0
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
-	JMP         block1095
 
-done1096:
+done1123:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1097
+	JEQ         skip1124
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1099
+	JNE         other1126
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13145,11 +13813,11 @@ done1096:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done1098
+	JMP         done1125
 
-other1099:
+other1126:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1100
+	JNE         other1127
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13158,9 +13826,9 @@ other1099:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done1098
+	JMP         done1125
 
-other1100:
+other1127:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13170,12 +13838,12 @@ other1100:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
 
-done1098:
-skip1097:
+done1125:
+skip1124:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1090
+	JNZ  loop1117
 	VZEROUPPER
 	RET
 
@@ -13185,10 +13853,10 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1101:
+loop1128:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13219,10 +13887,10 @@ loop1101:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block1102:
+block1129:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1103
+	JGT         done1130
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13248,13 +13916,12 @@ block1102:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block1102
+	JMP         block1129
 
-done1103:
-block1104:
+done1130:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1105
+	JGT         done1132
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13268,13 +13935,11 @@ block1104:
 	VMOVUPD     Y0, (CX)(R10*1)
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block1104
 
-done1105:
-block1106:
+done1132:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1107
+	JGT         done1134
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13282,13 +13947,12 @@ block1106:
 	VFMADD231PD (R9)(R10*1), Y7, Y0
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
-	JMP         block1106
 
-done1107:
+done1134:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1108
+	JEQ         skip1135
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1110
+	JNE         other1137
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13299,11 +13963,11 @@ done1107:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done1109
+	JMP         done1136
 
-other1110:
+other1137:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1111
+	JNE         other1138
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13314,9 +13978,9 @@ other1110:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done1109
+	JMP         done1136
 
-other1111:
+other1138:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13328,12 +13992,12 @@ other1111:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
 
-done1109:
-skip1108:
+done1136:
+skip1135:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1101
+	JNZ  loop1128
 	VZEROUPPER
 	RET
 
@@ -13343,10 +14007,10 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1112:
+loop1139:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13384,10 +14048,10 @@ loop1112:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block1113:
+block1140:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1114
+	JGT         done1141
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -13417,13 +14081,12 @@ block1113:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block1113
+	JMP         block1140
 
-done1114:
-block1115:
+done1141:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1116
+	JGT         done1143
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -13439,13 +14102,11 @@ block1115:
 	VMOVUPD     Y0, (CX)(R11*1)
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block1115
 
-done1116:
-block1117:
+done1143:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1118
+	JGT         done1145
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -13454,13 +14115,12 @@ block1117:
 	VFMADD231PD (R10)(R11*1), Y8, Y0
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
-	JMP         block1117
 
-done1118:
+done1145:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1119
+	JEQ         skip1146
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1121
+	JNE         other1148
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13473,11 +14133,11 @@ done1118:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1120
+	JMP         done1147
 
-other1121:
+other1148:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1122
+	JNE         other1149
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13490,9 +14150,9 @@ other1121:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1120
+	JMP         done1147
 
-other1122:
+other1149:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13506,12 +14166,12 @@ other1122:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
 
-done1120:
-skip1119:
+done1147:
+skip1146:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1112
+	JNZ  loop1139
 	VZEROUPPER
 	RET
 
@@ -13521,10 +14181,10 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1123:
+loop1150:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13569,10 +14229,10 @@ loop1123:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1124:
+block1151:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1125
+	JGT         done1152
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -13606,13 +14266,12 @@ block1124:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1124
+	JMP         block1151
 
-done1125:
-block1126:
+done1152:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1127
+	JGT         done1154
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -13630,13 +14289,11 @@ block1126:
 	VMOVUPD     Y0, (CX)(R12*1)
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block1126
 
-done1127:
-block1128:
+done1154:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1129
+	JGT         done1156
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -13646,13 +14303,12 @@ block1128:
 	VFMADD231PD (R11)(R12*1), Y9, Y0
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
-	JMP         block1128
 
-done1129:
+done1156:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1130
+	JEQ         skip1157
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1132
+	JNE         other1159
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13667,11 +14323,11 @@ done1129:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1131
+	JMP         done1158
 
-other1132:
+other1159:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1133
+	JNE         other1160
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13686,9 +14342,9 @@ other1132:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1131
+	JMP         done1158
 
-other1133:
+other1160:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13704,12 +14360,12 @@ other1133:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
 
-done1131:
-skip1130:
+done1158:
+skip1157:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1123
+	JNZ  loop1150
 	VZEROUPPER
 	RET
 
@@ -13719,10 +14375,10 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1134:
+loop1161:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13774,10 +14430,10 @@ loop1134:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1135:
+block1162:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1136
+	JGT         done1163
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -13815,13 +14471,12 @@ block1135:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1135
+	JMP         block1162
 
-done1136:
-block1137:
+done1163:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1138
+	JGT         done1165
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -13841,13 +14496,11 @@ block1137:
 	VMOVUPD     Y0, (CX)(R13*1)
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block1137
 
-done1138:
-block1139:
+done1165:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1140
+	JGT         done1167
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -13858,13 +14511,12 @@ block1139:
 	VFMADD231PD (R12)(R13*1), Y10, Y0
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
-	JMP         block1139
 
-done1140:
+done1167:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1141
+	JEQ         skip1168
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1143
+	JNE         other1170
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13881,11 +14533,11 @@ done1140:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1142
+	JMP         done1169
 
-other1143:
+other1170:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1144
+	JNE         other1171
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13902,9 +14554,9 @@ other1143:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1142
+	JMP         done1169
 
-other1144:
+other1171:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13922,12 +14574,12 @@ other1144:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
 
-done1142:
-skip1141:
+done1169:
+skip1168:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1134
+	JNZ  loop1161
 	VZEROUPPER
 	RET
 
@@ -13937,10 +14589,10 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1145:
+loop1172:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13999,10 +14651,10 @@ loop1145:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1146:
+block1173:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1147
+	JGT         done1174
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14044,13 +14696,12 @@ block1146:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1146
+	JMP         block1173
 
-done1147:
-block1148:
+done1174:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1149
+	JGT         done1176
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14072,13 +14723,11 @@ block1148:
 	VMOVUPD     Y0, (CX)(R14*1)
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block1148
 
-done1149:
-block1150:
+done1176:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1151
+	JGT         done1178
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14090,13 +14739,12 @@ block1150:
 	VFMADD231PD (R13)(R14*1), Y11, Y0
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
-	JMP         block1150
 
-done1151:
+done1178:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1152
+	JEQ         skip1179
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1154
+	JNE         other1181
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14115,11 +14763,11 @@ done1151:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1153
+	JMP         done1180
 
-other1154:
+other1181:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1155
+	JNE         other1182
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14138,9 +14786,9 @@ other1154:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1153
+	JMP         done1180
 
-other1155:
+other1182:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -14160,12 +14808,12 @@ other1155:
 	VFMADD231PD Y12, Y11, Y0
 	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
 
-done1153:
-skip1152:
+done1180:
+skip1179:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1145
+	JNZ  loop1172
 	VZEROUPPER
 	RET
 
@@ -14185,7 +14833,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1156:
+loop1183:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -14204,7 +14852,7 @@ loop1156:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop1156
+	JNZ          loop1183
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -14230,7 +14878,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1157:
+loop1184:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -14257,7 +14905,7 @@ loop1157:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1157
+	JNZ         loop1184
 	VZEROUPPER
 	RET
 
@@ -14271,7 +14919,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1158:
+loop1185:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -14294,7 +14942,7 @@ loop1158:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1158
+	JNZ        loop1185
 	VZEROUPPER
 	RET
 
@@ -14310,7 +14958,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1159:
+loop1186:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -14330,7 +14978,53 @@ loop1159:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1159
+	JNZ         loop1186
+	VZEROUPPER
+	RET
+
+// func avx2Winners(args *byte)
+// Requires: AVX, AVX2
+TEXT ·avx2Winners(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         winnersArgs_out+0(AX), CX
+	VBROADCASTSD winnersArgs_rowStep+0(AX), Y7
+	VBROADCASTSD winnersArgs_colStep+0(AX), Y8
+	MOVQ         winnersArgs_windows+0(AX), DX
+	MOVQ         winnersArgs_windows+8(AX), BX
+
+loop1187:
+	MOVQ         winnersArgs_keys+0(AX), SI
+	ADDQ         window_corner+0(DX), SI
+	VBROADCASTSD window_corner+0(DX), Y5
+	VMOVUPD      Y5, Y1
+	VMOVUPD      (SI), Y0
+	MOVQ         window_rows+0(DX), DI
+
+loop1188:
+	MOVQ    SI, R8
+	VMOVUPD Y5, Y6
+	MOVQ    window_cols+0(DX), R9
+
+loop1189:
+	VMOVUPD   (R8), Y2
+	VCMPPD    $0x11, Y2, Y0, Y3
+	VCMPPD    $0x03, Y2, Y2, Y4
+	VORPD     Y4, Y3, Y3
+	VBLENDVPD Y3, Y2, Y0, Y0
+	VBLENDVPD Y3, Y6, Y1, Y1
+	VPADDQ    Y8, Y6, Y6
+	ADDQ      winnersArgs_colStep+0(AX), R8
+	DECQ      R9
+	JNZ       loop1189
+	VPADDQ    Y7, Y5, Y5
+	ADDQ      winnersArgs_rowStep+0(AX), SI
+	DECQ      DI
+	JNZ       loop1188
+	VMOVUPD   Y1, (CX)
+	ADDQ      $0x20, CX
+	LEAQ      window__size+0(DX), DX
+	DECQ      BX
+	JNZ       loop1187
 	VZEROUPPER
 	RET
 
@@ -14346,14 +15040,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1160:
+loop1190:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1161:
+windows1191:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14390,12 +15084,12 @@ windows1161:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1161
+	JLT       windows1191
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1160
+	JNZ       loop1190
 	VZEROUPPER
 	RET
 
@@ -14411,14 +15105,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1162:
+loop1192:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1163:
+windows1193:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -14457,12 +15151,12 @@ windows1163:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1163
+	JLT       windows1193
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1162
+	JNZ       loop1192
 	VZEROUPPER
 	RET
 
@@ -14476,7 +15170,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1164:
+loop1194:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14484,40 +15178,40 @@ loop1164:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1164
+	JNZ        loop1194
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1165:
+loop1195:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1166:
+move1196:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1167
+	JGT     done1197
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1166
+	JMP     move1196
 
-done1167:
-move1168:
+done1197:
+move1198:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1169
+	JGT    done1199
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1168
+	JMP    move1198
 
-done1169:
+done1199:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1165
+	JNZ  loop1195
 	VZEROUPPER
 	RET
 
@@ -14531,7 +15225,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1170:
+loop1200:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -14539,44 +15233,44 @@ loop1170:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1170
+	JNZ        loop1200
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1171:
+loop1201:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1172:
+move1202:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1173
+	JGT     done1203
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1172
+	JMP     move1202
 
-done1173:
-move1174:
+done1203:
+move1204:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1175
+	JGT    done1205
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1174
+	JMP    move1204
 
-done1175:
+done1205:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1171
+	JNZ  loop1201
 	VZEROUPPER
 	RET
 
@@ -14593,7 +15287,7 @@ TEXT ·avx2SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1176:
+loop1206:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -14619,7 +15313,7 @@ loop1176:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1176
+	JNZ         loop1206
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -14640,7 +15334,7 @@ TEXT ·avx2SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1177:
+loop1207:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -14670,7 +15364,7 @@ loop1177:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1177
+	JNZ         loop1207
 	VZEROUPPER
 	RET
 
@@ -14686,7 +15380,7 @@ TEXT ·avx2SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), R8
 
-loop1178:
+loop1208:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14703,7 +15397,7 @@ loop1178:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Y0, Y2
 	DECQ         R8
-	JNZ          loop1178
+	JNZ          loop1208
 	VMOVUPD      Y2, (AX)
 	VZEROUPPER
 	RET
@@ -14721,7 +15415,7 @@ TEXT ·avx2SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), R8
 
-loop1179:
+loop1209:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14739,7 +15433,7 @@ loop1179:
 	VFMADD231PD  (R9), Y0, Y2
 	VFMADD231PD  32(R9), Y0, Y3
 	DECQ         R8
-	JNZ          loop1179
+	JNZ          loop1209
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VZEROUPPER
@@ -14759,7 +15453,7 @@ TEXT ·avx2SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), R8
 
-loop1180:
+loop1210:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14779,7 +15473,7 @@ loop1180:
 	VFMADD231PD  32(R9), Y0, Y3
 	VFMADD231PD  64(R9), Y0, Y4
 	DECQ         R8
-	JNZ          loop1180
+	JNZ          loop1210
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -14801,7 +15495,7 @@ TEXT ·avx2SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), R8
 
-loop1181:
+loop1211:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14822,7 +15516,7 @@ loop1181:
 	VFMADD231PD  64(R9), Y0, Y4
 	VFMADD231PD  96(R9), Y0, Y5
 	DECQ         R8
-	JNZ          loop1181
+	JNZ          loop1211
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -14846,7 +15540,7 @@ TEXT ·avx2SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), R8
 
-loop1182:
+loop1212:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14869,7 +15563,7 @@ loop1182:
 	VFMADD231PD  96(R9), Y0, Y5
 	VFMADD231PD  128(R9), Y0, Y6
 	DECQ         R8
-	JNZ          loop1182
+	JNZ          loop1212
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -14895,7 +15589,7 @@ TEXT ·avx2SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), R8
 
-loop1183:
+loop1213:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14919,7 +15613,7 @@ loop1183:
 	VFMADD231PD  128(R9), Y0, Y6
 	VFMADD231PD  160(R9), Y0, Y7
 	DECQ         R8
-	JNZ          loop1183
+	JNZ          loop1213
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -14941,7 +15635,7 @@ TEXT ·avx2SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1184:
+loop1214:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14958,7 +15652,7 @@ loop1184:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Y1, Y0, Y2
 	DECQ         R8
-	JNZ          loop1184
+	JNZ          loop1214
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -14976,7 +15670,7 @@ TEXT ·avx2SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1185:
+loop1215:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -14996,7 +15690,7 @@ loop1185:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Y1, Y0, Y3
 	DECQ         R8
-	JNZ          loop1185
+	JNZ          loop1215
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -15016,7 +15710,7 @@ TEXT ·avx2SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1186:
+loop1216:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15038,7 +15732,7 @@ loop1186:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Y1, Y0, Y4
 	DECQ         R8
-	JNZ          loop1186
+	JNZ          loop1216
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15060,7 +15754,7 @@ TEXT ·avx2SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1187:
+loop1217:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15084,7 +15778,7 @@ loop1187:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Y1, Y0, Y5
 	DECQ         R8
-	JNZ          loop1187
+	JNZ          loop1217
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15108,7 +15802,7 @@ TEXT ·avx2SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1188:
+loop1218:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15134,7 +15828,7 @@ loop1188:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Y1, Y0, Y6
 	DECQ         R8
-	JNZ          loop1188
+	JNZ          loop1218
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15160,7 +15854,7 @@ TEXT ·avx2SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1189:
+loop1219:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15188,7 +15882,7 @@ loop1189:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Y1, Y0, Y7
 	DECQ         R8
-	JNZ          loop1189
+	JNZ          loop1219
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15210,7 +15904,7 @@ TEXT ·avx2SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), AX
 
-loop1190:
+loop1220:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15229,7 +15923,7 @@ loop1190:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVUPD      Y1, (R8)
 	DECQ         AX
-	JNZ          loop1190
+	JNZ          loop1220
 	VZEROUPPER
 	RET
 
@@ -15246,7 +15940,7 @@ TEXT ·avx2SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), AX
 
-loop1191:
+loop1221:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15268,7 +15962,7 @@ loop1191:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVUPD      Y1, 32(R8)
 	DECQ         AX
-	JNZ          loop1191
+	JNZ          loop1221
 	VZEROUPPER
 	RET
 
@@ -15286,7 +15980,7 @@ TEXT ·avx2SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), AX
 
-loop1192:
+loop1222:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15312,7 +16006,7 @@ loop1192:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVUPD      Y1, 64(R8)
 	DECQ         AX
-	JNZ          loop1192
+	JNZ          loop1222
 	VZEROUPPER
 	RET
 
@@ -15331,7 +16025,7 @@ TEXT ·avx2SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), AX
 
-loop1193:
+loop1223:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15360,7 +16054,7 @@ loop1193:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVUPD      Y1, 96(R8)
 	DECQ         AX
-	JNZ          loop1193
+	JNZ          loop1223
 	VZEROUPPER
 	RET
 
@@ -15380,7 +16074,7 @@ TEXT ·avx2SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), AX
 
-loop1194:
+loop1224:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15413,7 +16107,7 @@ loop1194:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVUPD      Y1, 128(R8)
 	DECQ         AX
-	JNZ          loop1194
+	JNZ          loop1224
 	VZEROUPPER
 	RET
 
@@ -15434,7 +16128,7 @@ TEXT ·avx2SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), AX
 
-loop1195:
+loop1225:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15470,7 +16164,7 @@ loop1195:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVUPD      Y1, 160(R8)
 	DECQ         AX
-	JNZ          loop1195
+	JNZ          loop1225
 	VZEROUPPER
 	RET
 
@@ -15486,7 +16180,7 @@ TEXT ·avx2SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1196:
+loop1226:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15504,7 +16198,7 @@ loop1196:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1196
+	JNZ          loop1226
 	VZEROUPPER
 	RET
 
@@ -15521,7 +16215,7 @@ TEXT ·avx2SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1197:
+loop1227:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15543,7 +16237,7 @@ loop1197:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1197
+	JNZ          loop1227
 	VZEROUPPER
 	RET
 
@@ -15561,7 +16255,7 @@ TEXT ·avx2SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1198:
+loop1228:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15586,7 +16280,7 @@ loop1198:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1198
+	JNZ          loop1228
 	VZEROUPPER
 	RET
 
@@ -15605,7 +16299,7 @@ TEXT ·avx2SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1199:
+loop1229:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15633,7 +16327,7 @@ loop1199:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1199
+	JNZ          loop1229
 	VZEROUPPER
 	RET
 
@@ -15653,7 +16347,7 @@ TEXT ·avx2SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1200:
+loop1230:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15684,7 +16378,7 @@ loop1200:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1200
+	JNZ          loop1230
 	VZEROUPPER
 	RET
 
@@ -15705,7 +16399,7 @@ TEXT ·avx2SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1201:
+loop1231:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15739,7 +16433,7 @@ loop1201:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1201
+	JNZ          loop1231
 	VZEROUPPER
 	RET
 
@@ -15750,17 +16444,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1202:
+loop1232:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1203
+	JEQ    skip1233
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1204
+	JEQ    skip1234
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1205:
+loop1235:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15768,17 +16462,17 @@ loop1205:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1205
+	JNZ         loop1235
 
-skip1204:
+skip1234:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1206
+	JEQ  skip1236
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1208
+	JNE  other1238
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1209:
+loop1239:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15786,16 +16480,16 @@ loop1209:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1209
-	JMP         done1207
+	JNZ         loop1239
+	JMP         done1237
 
-other1208:
+other1238:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1210
+	JNE  other1240
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1211:
+loop1241:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15803,15 +16497,15 @@ loop1211:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1211
-	JMP         done1207
+	JNZ         loop1241
+	JMP         done1237
 
-other1210:
+other1240:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1212:
+loop1242:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -15819,27 +16513,27 @@ loop1212:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1212
+	JNZ         loop1242
 
-done1207:
-skip1206:
+done1237:
+skip1236:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done1213
+	JMP          done1243
 
-skip1203:
+skip1233:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1214
+	JEQ  skip1244
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1215
+	JEQ  skip1245
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1217
+	JNE  other1247
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1218:
+loop1248:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15853,17 +16547,17 @@ loop1218:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1218
+	JNZ          loop1248
 	VMOVSD       X6, (DX)
-	JMP          done1216
+	JMP          done1246
 
-other1217:
+other1247:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1219
+	JNE  other1249
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1220:
+loop1250:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15877,16 +16571,16 @@ loop1220:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1220
+	JNZ          loop1250
 	VMOVUPD      X6, (DX)
-	JMP          done1216
+	JMP          done1246
 
-other1219:
+other1249:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1221:
+loop1251:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15900,18 +16594,18 @@ loop1221:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1221
+	JNZ          loop1251
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done1216:
-skip1215:
-	JMP done1222
+done1246:
+skip1245:
+	JMP done1252
 
-skip1214:
+skip1244:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1223:
+loop1253:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -15925,14 +16619,14 @@ loop1223:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1223
+	JNZ          loop1253
 	VMOVUPD      Y6, (DX)
 
-done1222:
-done1213:
+done1252:
+done1243:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1202
+	JNZ  loop1232
 	VZEROUPPER
 	RET
 
@@ -15942,16 +16636,16 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1224:
+loop1254:
 	XORQ SI, SI
 
-block1225:
+block1255:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1226
+	JGT    done1256
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15961,7 +16655,7 @@ block1225:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1227:
+loop1257:
 	VMOVUPD (DI)(SI*1), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y5
@@ -15972,19 +16666,18 @@ loop1227:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1227
+	JNZ     loop1257
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1225
+	JMP     block1255
 
-done1226:
-block1228:
+done1256:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1229
+	JGT    done1259
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -15992,99 +16685,96 @@ block1228:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1230:
+loop1260:
 	VMOVUPD (DI)(SI*1), Y2
 	VADDPD  Y2, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y3
 	VADDPD  Y3, Y1, Y1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1230
+	JNZ     loop1260
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1228
 
-done1229:
-block1231:
+done1259:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1232
+	JGT    done1262
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1233:
+loop1263:
 	VMOVUPD (DI)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1233
+	JNZ     loop1263
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1231
 
-done1232:
+done1262:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1234
+	JEQ    skip1264
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1236
+	JNE    other1266
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1237:
+loop1267:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Y1, Y0, Y0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1237
+	JNZ    loop1267
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1235
+	JMP    done1265
 
-other1236:
+other1266:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1238
+	JNE    other1268
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1239:
+loop1269:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1239
+	JNZ     loop1269
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1235
+	JMP     done1265
 
-other1238:
+other1268:
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1240:
+loop1270:
 	VMASKMOVPD (DI)(SI*1), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1240
+	JNZ        loop1270
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1235:
-skip1234:
+done1265:
+skip1264:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1224
+	JNZ  loop1254
 	VZEROUPPER
 	RET
 
@@ -16094,16 +16784,16 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1241:
+loop1271:
 	XORQ SI, SI
 
-block1242:
+block1272:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1243
+	JGT     done1273
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16117,7 +16807,7 @@ block1242:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1244:
+loop1274:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16136,7 +16826,7 @@ loop1244:
 	VBLENDVPD Y14, Y8, Y7, Y7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1244
+	JNZ       loop1274
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VADDPD    Y6, Y2, Y2
@@ -16146,13 +16836,12 @@ loop1244:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1242
+	JMP       block1272
 
-done1243:
-block1245:
+done1273:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1246
+	JGT     done1276
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16162,7 +16851,7 @@ block1245:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1247:
+loop1277:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16173,19 +16862,17 @@ loop1247:
 	VBLENDVPD Y14, Y8, Y5, Y5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1247
+	JNZ       loop1277
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1245
 
-done1246:
-block1248:
+done1276:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1249
+	JGT     done1279
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16193,24 +16880,23 @@ block1248:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1250:
+loop1280:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1250
+	JNZ       loop1280
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
-	JMP       block1248
 
-done1249:
+done1279:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1251
+	JEQ     skip1281
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1253
+	JNE     other1283
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16218,21 +16904,21 @@ done1249:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1254:
+loop1284:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1254
+	JNZ       loop1284
 	VADDPD    Y4, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1252
+	JMP       done1282
 
-other1253:
+other1283:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1255
+	JNE     other1285
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16240,19 +16926,19 @@ other1253:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1256:
+loop1286:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1256
+	JNZ       loop1286
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1252
+	JMP       done1282
 
-other1255:
+other1285:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16260,23 +16946,23 @@ other1255:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1257:
+loop1287:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1257
+	JNZ        loop1287
 	VADDPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1252:
-skip1251:
+done1282:
+skip1281:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1241
+	JNZ  loop1271
 	VZEROUPPER
 	RET
 
@@ -16286,16 +16972,16 @@ TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1258:
+loop1288:
 	XORQ SI, SI
 
-block1259:
+block1289:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1260
+	JGT     done1290
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16303,14 +16989,14 @@ block1259:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1261:
+loop1291:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1261
+	JNZ       loop1291
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16324,7 +17010,7 @@ loop1261:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1262:
+loop1292:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16365,20 +17051,20 @@ loop1262:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1263
+	JEQ          skip1293
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1263:
+skip1293:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1262
+	JNZ     loop1292
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1264
+	JEQ     skip1294
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16389,16 +17075,16 @@ skip1263:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1265:
+loop1295:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1265
+	JNZ     loop1295
 
-skip1264:
+skip1294:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16453,13 +17139,13 @@ skip1264:
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block1259
+	JMP          block1289
 
-done1260:
+done1290:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1266
+	JEQ     skip1296
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1268
+	JNE     other1298
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16467,14 +17153,14 @@ done1260:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1269:
+loop1299:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1269
+	JNZ       loop1299
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16488,7 +17174,7 @@ loop1269:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1270:
+loop1300:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16529,20 +17215,20 @@ loop1270:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1271
+	JEQ          skip1301
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1271:
+skip1301:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1270
+	JNZ     loop1300
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1272
+	JEQ     skip1302
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16553,16 +17239,16 @@ skip1271:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1273:
+loop1303:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1273
+	JNZ    loop1303
 
-skip1272:
+skip1302:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16616,11 +17302,11 @@ skip1272:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1267
+	JMP          done1297
 
-other1268:
+other1298:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1274
+	JNE     other1304
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16628,14 +17314,14 @@ other1268:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1275:
+loop1305:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1275
+	JNZ       loop1305
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -16649,7 +17335,7 @@ loop1275:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1276:
+loop1306:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -16690,20 +17376,20 @@ loop1276:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1277
+	JEQ          skip1307
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1277:
+skip1307:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1276
+	JNZ     loop1306
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1278
+	JEQ     skip1308
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16714,16 +17400,16 @@ skip1277:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1279:
+loop1309:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1279
+	JNZ     loop1309
 
-skip1278:
+skip1308:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -16777,729 +17463,9 @@ skip1278:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1267
+	JMP          done1297
 
-other1274:
-	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
-	VXORPD  Y4, Y4, Y4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1280:
-	VMASKMOVPD (DI)(SI*1), Y15, Y8
-	VMAXPD     Y8, Y0, Y0
-	VCMPPD     $0x03, Y8, Y8, Y14
-	VBLENDVPD  Y14, Y8, Y4, Y4
-	ADDQ       linesArgs_step+0(AX), DI
-	DECQ       R8
-	JNZ        loop1280
-	VADDPD     Y4, Y0, Y0
-	VMOVUPD    Y0, Y10
-	VXORPD     Y9, Y9, Y9
-	VXORPD     Y11, Y11, Y11
-	VMOVUPD    bitsbff0000000000000<>+0(SB), Y12
-	MOVQ       linesArgs_aStride+0(AX), DI
-	IMULQ      DX, DI
-	ADDQ       linesArgs_a+0(AX), DI
-	MOVQ       linesArgs_aStride+0(AX), R8
-	IMULQ      DX, R8
-	ADDQ       linesArgs_softmax+0(AX), R8
-	MOVQ       linesArgs_length+0(AX), R9
-
-loop1281:
-	VMASKMOVPD   (DI)(SI*1), Y15, Y0
-	VSUBPD       Y10, Y0, Y0
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x00, Y13, Y0, Y14
-	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
-	VMOVUPD      bits4086300000000000<>+0(SB), Y1
-	VMINPD       Y0, Y1, Y0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
-	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
-	VMULPD       Y0, Y0, Y3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
-	VFMADD231PD  Y4, Y0, Y2
-	VFMADD231PD  Y3, Y2, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
-	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y2, Y1, Y1
-	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VFMADD213PD  Y2, Y2, Y0
-	VMULPD       Y1, Y0, Y0
-	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1282
-	VADDPD       Y0, Y9, Y9
-	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
-
-skip1282:
-	VSUBPD  Y13, Y0, Y0
-	VADDPD  Y0, Y11, Y11
-	VADDPD  Y13, Y12, Y12
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1281
-	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1283
-	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
-	VDIVPD  Y9, Y0, Y9
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_aStride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    linesArgs_softmax+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
-
-loop1284:
-	VMASKMOVPD (R8)(SI*1), Y15, Y0
-	VMULPD     Y9, Y0, Y0
-	VMASKMOVPD Y0, Y15, (R8)(SI*1)
-	ADDQ       linesArgs_step+0(AX), DI
-	ADDQ       linesArgs_step+0(AX), R8
-	DECQ       R9
-	JNZ        loop1284
-
-skip1283:
-	VADDPD       Y12, Y11, Y0
-	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
-	VSUBPD       Y9, Y0, Y9
-	VDIVPD       Y1, Y9, Y9
-	VCMPPD       $0x03, Y9, Y9, Y14
-	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
-	VMOVUPD      Y1, Y0
-	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
-	VPSRLQ       $0x34, Y1, Y2
-	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y3, Y2, Y2
-	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
-	VDIVPD       Y4, Y1, Y4
-	VMULPD       Y4, Y4, Y5
-	VMULPD       Y5, Y5, Y7
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
-	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
-	VFMADD231PD  Y8, Y5, Y6
-	VFNMADD213PD Y1, Y5, Y6
-	VMULPD       Y4, Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
-	VSUBPD       Y6, Y1, Y1
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y0, Y1, Y0
-	VADDPD       Y9, Y0, Y0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
-	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Y1, Y14
-	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
-	VADDPD       Y10, Y0, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
-
-done1267:
-skip1266:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop1258
-	VZEROUPPER
-	RET
-
-// func avx2LogSoftmax(args *byte)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
-	MOVQ    args+0(FP), AX
-	VMOVUPD grid_mask+8(AX), Y15
-	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
-	MOVQ    grid_rows+0(AX), BX
-
-loop1285:
-	XORQ SI, SI
-
-block1286:
-	LEAQ    32(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1287
-	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
-	VXORPD  Y4, Y4, Y4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1288:
-	VMOVUPD   (DI)(SI*1), Y8
-	VMAXPD    Y8, Y0, Y0
-	VCMPPD    $0x03, Y8, Y8, Y14
-	VBLENDVPD Y14, Y8, Y4, Y4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1288
-	VADDPD    Y4, Y0, Y0
-	VMOVUPD   Y0, Y10
-	VXORPD    Y9, Y9, Y9
-	VXORPD    Y11, Y11, Y11
-	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      linesArgs_softmax+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1289:
-	VMOVUPD      (DI)(SI*1), Y0
-	VSUBPD       Y10, Y0, Y0
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x00, Y13, Y0, Y14
-	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
-	VMOVUPD      bits4086300000000000<>+0(SB), Y1
-	VMINPD       Y0, Y1, Y0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
-	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
-	VMULPD       Y0, Y0, Y3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
-	VFMADD231PD  Y4, Y0, Y2
-	VFMADD231PD  Y3, Y2, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
-	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y2, Y1, Y1
-	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VFMADD213PD  Y2, Y2, Y0
-	VMULPD       Y1, Y0, Y0
-	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1290
-	VADDPD       Y0, Y9, Y9
-	VMOVUPD      Y0, (R8)(SI*1)
-
-skip1290:
-	VSUBPD  Y13, Y0, Y0
-	VADDPD  Y0, Y11, Y11
-	VADDPD  Y13, Y12, Y12
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1289
-	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1291
-	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
-	VDIVPD  Y9, Y0, Y9
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_aStride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    linesArgs_softmax+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
-
-loop1292:
-	VMOVUPD (R8)(SI*1), Y0
-	VMULPD  Y9, Y0, Y0
-	VMOVUPD Y0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1292
-
-skip1291:
-	VADDPD       Y12, Y11, Y0
-	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
-	VSUBPD       Y9, Y0, Y9
-	VDIVPD       Y1, Y9, Y9
-	VCMPPD       $0x03, Y9, Y9, Y14
-	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
-	VMOVUPD      Y1, Y0
-	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
-	VPSRLQ       $0x34, Y1, Y2
-	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y3, Y2, Y2
-	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
-	VDIVPD       Y4, Y1, Y4
-	VMULPD       Y4, Y4, Y5
-	VMULPD       Y5, Y5, Y7
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
-	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
-	VFMADD231PD  Y8, Y5, Y6
-	VFNMADD213PD Y1, Y5, Y6
-	VMULPD       Y4, Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
-	VSUBPD       Y6, Y1, Y1
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y0, Y1, Y0
-	VADDPD       Y9, Y0, Y0
-	VMOVUPD      Y0, Y9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1293:
-	VMOVUPD (DI)(SI*1), Y0
-	VSUBPD  Y10, Y0, Y0
-	VSUBPD  Y9, Y0, Y0
-	VMOVUPD Y0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1293
-	MOVQ    grid_stride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    grid_out+0(AX), DI
-	VMOVUPD (DI)(SI*1), Y0
-	VMOVUPD Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	JMP     block1286
-
-done1287:
-	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1294
-	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1296
-	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
-	VXORPD  Y4, Y4, Y4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1297:
-	VMOVSD    (DI)(SI*1), X8
-	VMAXPD    Y8, Y0, Y0
-	VCMPPD    $0x03, Y8, Y8, Y14
-	VBLENDVPD Y14, Y8, Y4, Y4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1297
-	VADDPD    Y4, Y0, Y0
-	VMOVUPD   Y0, Y10
-	VXORPD    Y9, Y9, Y9
-	VXORPD    Y11, Y11, Y11
-	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      linesArgs_softmax+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1298:
-	VMOVSD       (DI)(SI*1), X0
-	VSUBPD       Y10, Y0, Y0
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x00, Y13, Y0, Y14
-	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
-	VMOVUPD      bits4086300000000000<>+0(SB), Y1
-	VMINPD       Y0, Y1, Y0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
-	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
-	VMULPD       Y0, Y0, Y3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
-	VFMADD231PD  Y4, Y0, Y2
-	VFMADD231PD  Y3, Y2, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
-	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y2, Y1, Y1
-	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VFMADD213PD  Y2, Y2, Y0
-	VMULPD       Y1, Y0, Y0
-	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1299
-	VADDPD       Y0, Y9, Y9
-	VMOVSD       X0, (R8)(SI*1)
-
-skip1299:
-	VSUBPD  Y13, Y0, Y0
-	VADDPD  Y0, Y11, Y11
-	VADDPD  Y13, Y12, Y12
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1298
-	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1300
-	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
-	VDIVPD  Y9, Y0, Y9
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_aStride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    linesArgs_softmax+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
-
-loop1301:
-	VMOVSD (R8)(SI*1), X0
-	VMULPD Y9, Y0, Y0
-	VMOVSD X0, (R8)(SI*1)
-	ADDQ   linesArgs_step+0(AX), DI
-	ADDQ   linesArgs_step+0(AX), R8
-	DECQ   R9
-	JNZ    loop1301
-
-skip1300:
-	VADDPD       Y12, Y11, Y0
-	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
-	VSUBPD       Y9, Y0, Y9
-	VDIVPD       Y1, Y9, Y9
-	VCMPPD       $0x03, Y9, Y9, Y14
-	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
-	VMOVUPD      Y1, Y0
-	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
-	VPSRLQ       $0x34, Y1, Y2
-	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y3, Y2, Y2
-	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
-	VDIVPD       Y4, Y1, Y4
-	VMULPD       Y4, Y4, Y5
-	VMULPD       Y5, Y5, Y7
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
-	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
-	VFMADD231PD  Y8, Y5, Y6
-	VFNMADD213PD Y1, Y5, Y6
-	VMULPD       Y4, Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
-	VSUBPD       Y6, Y1, Y1
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y0, Y1, Y0
-	VADDPD       Y9, Y0, Y0
-	VMOVUPD      Y0, Y9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1302:
-	VMOVSD (DI)(SI*1), X0
-	VSUBPD Y10, Y0, Y0
-	VSUBPD Y9, Y0, Y0
-	VMOVSD X0, (R8)(SI*1)
-	ADDQ   linesArgs_step+0(AX), DI
-	ADDQ   linesArgs_step+0(AX), R8
-	DECQ   R9
-	JNZ    loop1302
-	MOVQ   grid_stride+0(AX), DI
-	IMULQ  DX, DI
-	ADDQ   grid_out+0(AX), DI
-	VMOVSD (DI)(SI*1), X0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done1295
-
-other1296:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1303
-	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
-	VXORPD  Y4, Y4, Y4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1304:
-	VMOVUPD   (DI)(SI*1), X8
-	VMAXPD    Y8, Y0, Y0
-	VCMPPD    $0x03, Y8, Y8, Y14
-	VBLENDVPD Y14, Y8, Y4, Y4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1304
-	VADDPD    Y4, Y0, Y0
-	VMOVUPD   Y0, Y10
-	VXORPD    Y9, Y9, Y9
-	VXORPD    Y11, Y11, Y11
-	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      linesArgs_softmax+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1305:
-	VMOVUPD      (DI)(SI*1), X0
-	VSUBPD       Y10, Y0, Y0
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x00, Y13, Y0, Y14
-	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
-	VMOVUPD      bits4086300000000000<>+0(SB), Y1
-	VMINPD       Y0, Y1, Y0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
-	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
-	VMULPD       Y0, Y0, Y3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
-	VFMADD231PD  Y4, Y0, Y2
-	VFMADD231PD  Y3, Y2, Y0
-	VMOVUPD      bits4338000000000000<>+0(SB), Y2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
-	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y2, Y1, Y1
-	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VFMADD213PD  Y2, Y2, Y0
-	VMULPD       Y1, Y0, Y0
-	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1306
-	VADDPD       Y0, Y9, Y9
-	VMOVUPD      X0, (R8)(SI*1)
-
-skip1306:
-	VSUBPD  Y13, Y0, Y0
-	VADDPD  Y0, Y11, Y11
-	VADDPD  Y13, Y12, Y12
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1305
-	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1307
-	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
-	VDIVPD  Y9, Y0, Y9
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_aStride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    linesArgs_softmax+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
-
-loop1308:
-	VMOVUPD (R8)(SI*1), X0
-	VMULPD  Y9, Y0, Y0
-	VMOVUPD X0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1308
-
-skip1307:
-	VADDPD       Y12, Y11, Y0
-	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
-	VSUBPD       Y9, Y0, Y9
-	VDIVPD       Y1, Y9, Y9
-	VCMPPD       $0x03, Y9, Y9, Y14
-	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
-	VMOVUPD      Y1, Y0
-	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y1, Y0, Y1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
-	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
-	VPSRLQ       $0x34, Y1, Y2
-	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
-	VSUBPD       Y3, Y2, Y2
-	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
-	VDIVPD       Y4, Y1, Y4
-	VMULPD       Y4, Y4, Y5
-	VMULPD       Y5, Y5, Y7
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
-	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
-	VFMADD231PD  Y8, Y5, Y6
-	VFNMADD213PD Y1, Y5, Y6
-	VMULPD       Y4, Y6, Y6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
-	VSUBPD       Y6, Y1, Y1
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
-	VBLENDVPD    Y14, Y0, Y1, Y0
-	VADDPD       Y9, Y0, Y0
-	VMOVUPD      Y0, Y9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1309:
-	VMOVUPD (DI)(SI*1), X0
-	VSUBPD  Y10, Y0, Y0
-	VSUBPD  Y9, Y0, Y0
-	VMOVUPD X0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1309
-	MOVQ    grid_stride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    grid_out+0(AX), DI
-	VMOVUPD (DI)(SI*1), X0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1295
-
-other1303:
+other1304:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17651,6 +17617,188 @@ skip1313:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Y10, Y1
+	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Y1, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
+	VADDPD       Y10, Y0, Y0
+	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+
+done1297:
+skip1296:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop1288
+	VZEROUPPER
+	RET
+
+// func avx2LogSoftmax(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	MOVQ    grid_first+0(AX), DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop1315:
+	XORQ SI, SI
+
+block1316:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done1317
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1318:
+	VMOVUPD   (DI)(SI*1), Y8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1318
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y9, Y9, Y9
+	VXORPD    Y11, Y11, Y11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      linesArgs_softmax+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1319:
+	VMOVUPD      (DI)(SI*1), Y0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1320
+	VADDPD       Y0, Y9, Y9
+	VMOVUPD      Y0, (R8)(SI*1)
+
+skip1320:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1319
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1321
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1322:
+	VMOVUPD (R8)(SI*1), Y0
+	VMULPD  Y9, Y0, Y0
+	VMOVUPD Y0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1322
+
+skip1321:
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
 	VMOVUPD      Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
 	IMULQ        DX, DI
@@ -17660,7 +17808,545 @@ skip1313:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1315:
+loop1323:
+	VMOVUPD (DI)(SI*1), Y0
+	VSUBPD  Y10, Y0, Y0
+	VSUBPD  Y9, Y0, Y0
+	VMOVUPD Y0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1323
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), Y0
+	VMOVUPD Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	JMP     block1316
+
+done1317:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1324
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1326
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1327:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1327
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y9, Y9, Y9
+	VXORPD    Y11, Y11, Y11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      linesArgs_softmax+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1328:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1329
+	VADDPD       Y0, Y9, Y9
+	VMOVSD       X0, (R8)(SI*1)
+
+skip1329:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1328
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1330
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1331:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Y9, Y0, Y0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1331
+
+skip1330:
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, Y9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1332:
+	VMOVSD (DI)(SI*1), X0
+	VSUBPD Y10, Y0, Y0
+	VSUBPD Y9, Y0, Y0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1332
+	MOVQ   grid_stride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   grid_out+0(AX), DI
+	VMOVSD (DI)(SI*1), X0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1325
+
+other1326:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1333
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1334:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1334
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   Y0, Y10
+	VXORPD    Y9, Y9, Y9
+	VXORPD    Y11, Y11, Y11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Y12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      linesArgs_softmax+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1335:
+	VMOVUPD      (DI)(SI*1), X0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1336
+	VADDPD       Y0, Y9, Y9
+	VMOVUPD      X0, (R8)(SI*1)
+
+skip1336:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1335
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1337
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1338:
+	VMOVUPD (R8)(SI*1), X0
+	VMULPD  Y9, Y0, Y0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1338
+
+skip1337:
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, Y9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1339:
+	VMOVUPD (DI)(SI*1), X0
+	VSUBPD  Y10, Y0, Y0
+	VSUBPD  Y9, Y0, Y0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1339
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1325
+
+other1333:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1340:
+	VMASKMOVPD (DI)(SI*1), Y15, Y8
+	VMAXPD     Y8, Y0, Y0
+	VCMPPD     $0x03, Y8, Y8, Y14
+	VBLENDVPD  Y14, Y8, Y4, Y4
+	ADDQ       linesArgs_step+0(AX), DI
+	DECQ       R8
+	JNZ        loop1340
+	VADDPD     Y4, Y0, Y0
+	VMOVUPD    Y0, Y10
+	VXORPD     Y9, Y9, Y9
+	VXORPD     Y11, Y11, Y11
+	VMOVUPD    bitsbff0000000000000<>+0(SB), Y12
+	MOVQ       linesArgs_aStride+0(AX), DI
+	IMULQ      DX, DI
+	ADDQ       linesArgs_a+0(AX), DI
+	MOVQ       linesArgs_aStride+0(AX), R8
+	IMULQ      DX, R8
+	ADDQ       linesArgs_softmax+0(AX), R8
+	MOVQ       linesArgs_length+0(AX), R9
+
+loop1341:
+	VMASKMOVPD   (DI)(SI*1), Y15, Y0
+	VSUBPD       Y10, Y0, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x00, Y13, Y0, Y14
+	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y13, Y13
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1342
+	VADDPD       Y0, Y9, Y9
+	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
+
+skip1342:
+	VSUBPD  Y13, Y0, Y0
+	VADDPD  Y0, Y11, Y11
+	VADDPD  Y13, Y12, Y12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1341
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1343
+	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
+	VDIVPD  Y9, Y0, Y9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1344:
+	VMASKMOVPD (R8)(SI*1), Y15, Y0
+	VMULPD     Y9, Y0, Y0
+	VMASKMOVPD Y0, Y15, (R8)(SI*1)
+	ADDQ       linesArgs_step+0(AX), DI
+	ADDQ       linesArgs_step+0(AX), R8
+	DECQ       R9
+	JNZ        loop1344
+
+skip1343:
+	VADDPD       Y12, Y11, Y0
+	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
+	VSUBPD       Y9, Y0, Y9
+	VDIVPD       Y1, Y9, Y9
+	VCMPPD       $0x03, Y9, Y9, Y14
+	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y9, Y9
+	VMOVUPD      Y1, Y0
+	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y1, Y0, Y1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Y3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits4330000000000435<>+0(SB), Y3, Y3
+	VPADDQ       bits00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y2
+	VORPD        bits4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y3, Y2, Y2
+	VANDPD       bits000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       bits4000000000000000<>+0(SB), Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VMULPD       Y5, Y5, Y7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Y8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Y6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y7, Y6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y7, Y8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y7, Y6
+	VFMADD231PD  Y8, Y5, Y6
+	VFNMADD213PD Y1, Y5, Y6
+	VMULPD       Y4, Y6, Y6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y1, Y1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Y2, Y1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bitsfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
+	VBLENDVPD    Y14, Y0, Y1, Y0
+	VADDPD       Y9, Y0, Y0
+	VMOVUPD      Y0, Y9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1345:
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VSUBPD     Y10, Y0, Y0
 	VSUBPD     Y9, Y0, Y0
@@ -17668,19 +18354,19 @@ loop1315:
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1315
+	JNZ        loop1345
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1295:
-skip1294:
+done1325:
+skip1324:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1285
+	JNZ  loop1315
 	VZEROUPPER
 	RET
 
@@ -17690,16 +18376,16 @@ TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1316:
+loop1346:
 	XORQ SI, SI
 
-block1317:
+block1347:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1318
+	JGT     done1348
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17707,14 +18393,14 @@ block1317:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1319:
+loop1349:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1319
+	JNZ       loop1349
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17726,7 +18412,7 @@ loop1319:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1320:
+loop1350:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -17768,7 +18454,7 @@ loop1320:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1320
+	JNZ          loop1350
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17779,27 +18465,27 @@ loop1320:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1321:
+loop1351:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1321
+	JNZ     loop1351
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1317
+	JMP     block1347
 
-done1318:
+done1348:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1322
+	JEQ     skip1352
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1324
+	JNE     other1354
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17807,14 +18493,14 @@ done1318:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1325:
+loop1355:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1325
+	JNZ       loop1355
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17826,7 +18512,7 @@ loop1325:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1326:
+loop1356:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -17868,7 +18554,7 @@ loop1326:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1326
+	JNZ          loop1356
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17879,24 +18565,24 @@ loop1326:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1327:
+loop1357:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1327
+	JNZ    loop1357
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1323
+	JMP    done1353
 
-other1324:
+other1354:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1328
+	JNE     other1358
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17904,14 +18590,14 @@ other1324:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1329:
+loop1359:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1329
+	JNZ       loop1359
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17923,7 +18609,7 @@ loop1329:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1330:
+loop1360:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -17965,7 +18651,7 @@ loop1330:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1330
+	JNZ          loop1360
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -17976,22 +18662,22 @@ loop1330:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1331:
+loop1361:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1331
+	JNZ     loop1361
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1323
+	JMP     done1353
 
-other1328:
+other1358:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17999,14 +18685,14 @@ other1328:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1332:
+loop1362:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1332
+	JNZ        loop1362
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -18018,7 +18704,7 @@ loop1332:
 	ADDQ       grid_out+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1333:
+loop1363:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18060,7 +18746,7 @@ loop1333:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1333
+	JNZ          loop1363
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18071,26 +18757,26 @@ loop1333:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1334:
+loop1364:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1334
+	JNZ        loop1364
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1323:
-skip1322:
+done1353:
+skip1352:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1316
+	JNZ  loop1346
 	VZEROUPPER
 	RET
 
@@ -18100,144 +18786,140 @@ TEXT ·avx2Move(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VMOVUPD grid_mask+8(AX), Y15
 	MOVQ    grid_out+0(AX), CX
-	XORQ    DX, DX
+	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1335:
+loop1365:
 	XORQ SI, SI
 
-block1336:
+block1366:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1337
+	JGT     done1367
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1338
+	JEQ     skip1368
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done1339
+	JMP     done1369
 
-skip1338:
+skip1368:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done1339:
+done1369:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1336
+	JMP     block1366
 
-done1337:
-block1340:
+done1367:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1341
+	JGT     done1371
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1342
+	JEQ     skip1372
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done1343
+	JMP     done1373
 
-skip1342:
+skip1372:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done1343:
+done1373:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1340
 
-done1341:
-block1344:
+done1371:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1345
+	JGT     done1375
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1346
+	JEQ     skip1376
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done1347
+	JMP     done1377
 
-skip1346:
+skip1376:
 	VBROADCASTSD (DI), Y0
 
-done1347:
+done1377:
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1344
 
-done1345:
+done1375:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1348
+	JEQ    skip1378
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1350
+	JNE    other1380
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1351
+	JEQ    skip1381
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1352
+	JMP    done1382
 
-skip1351:
+skip1381:
 	VBROADCASTSD (DI), Y0
 
-done1352:
+done1382:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1349
+	JMP    done1379
 
-other1350:
+other1380:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1353
+	JNE     other1383
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1354
+	JEQ     skip1384
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1355
+	JMP     done1385
 
-skip1354:
+skip1384:
 	VBROADCASTSD (DI), Y0
 
-done1355:
+done1385:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1349
+	JMP     done1379
 
-other1353:
+other1383:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip1356
+	JEQ        skip1386
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done1357
+	JMP        done1387
 
-skip1356:
+skip1386:
 	VBROADCASTSD (DI), Y0
 
-done1357:
+done1387:
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1349:
-skip1348:
+done1379:
+skip1378:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1335
+	JNZ  loop1365
 	VZEROUPPER
 	RET

@@ -60,6 +60,7 @@ func avx512() *ISA {
 			{4, 4, false}: avx512Dots4x4,
 			{4, 5, false}: avx512Dots4x5,
 		},
+		rowDots: avx512RowDots,
 		maps: map[prim.Kind]func(*mapArgs){
 			prim.Abs:      avx512Abs,
 			prim.Sign:     avx512Sign,
@@ -74,6 +75,7 @@ func avx512() *ISA {
 			prim.Cos:      avx512Cos,
 			prim.Tanh:     avx512Tanh,
 			prim.Sigmoid:  avx512Sigmoid,
+			prim.Erf:      avx512Erf,
 			prim.Pow:      avx512Pow,
 			prim.Div:      avx512Div,
 			prim.Maximum:  avx512Maximum,
@@ -100,6 +102,7 @@ func avx512() *ISA {
 		addScaled:    avx512AddScaled,
 		copy:         avx512Copy,
 		transpose:    avx512Transpose,
+		winners:      avx512Winners,
 		pool:         avx512Pool,
 		unpool:       avx512Unpool,
 		pickRows:     avx512PickRows,
@@ -295,6 +298,9 @@ func avx512Dots4x4(args *dotsArgs)
 func avx512Dots4x5(args *dotsArgs)
 
 //go:noescape
+func avx512RowDots(args *dotsArgs)
+
+//go:noescape
 func avx512Abs(args *mapArgs)
 
 //go:noescape
@@ -332,6 +338,9 @@ func avx512Tanh(args *mapArgs)
 
 //go:noescape
 func avx512Sigmoid(args *mapArgs)
+
+//go:noescape
+func avx512Erf(args *mapArgs)
 
 //go:noescape
 func avx512Pow(args *mapArgs)
@@ -401,6 +410,9 @@ func avx512Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx512Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func avx512Winners(args *winnersArgs)
 
 //go:noescape
 func avx512Pool(pooled, whole, keys *float64, rows, pooledStride, stride int)

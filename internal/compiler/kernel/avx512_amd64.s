@@ -5869,54 +5869,117 @@ skip276:
 	VZEROUPPER
 	RET
 
+// func avx512RowDots(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512RowDots(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ dotsArgs_out+0(AX), CX
+	MOVQ dotsArgs_a+0(AX), DX
+	MOVQ dotsArgs_b+0(AX), BX
+	MOVQ dotsArgs_tiles+0(AX), SI
+
+loop277:
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   dotsArgs_aStride+0(AX), R9
+	LEAQ   (R9)(R9*2), R10
+	MOVQ   dotsArgs_bStride+0(AX), R11
+	LEAQ   (R11)(R11*2), R12
+	CMPQ   dotsArgs_vectors+0(AX), $0x00
+	JEQ    skip278
+	MOVQ   dotsArgs_vectors+0(AX), R13
+
+loop279:
+	VMOVUPD     (DI), Z0
+	VMOVUPD     (DI)(R9*1), Z1
+	VMOVUPD     (DI)(R9*2), Z2
+	VMOVUPD     (DI)(R10*1), Z3
+	VMOVUPD     (R8), Z4
+	VFMADD231PD Z0, Z4, Z6
+	VMOVUPD     (R8)(R11*1), Z4
+	VFMADD231PD Z1, Z4, Z7
+	VMOVUPD     (R8)(R11*2), Z4
+	VFMADD231PD Z2, Z4, Z8
+	VMOVUPD     (R8)(R12*1), Z4
+	VFMADD231PD Z3, Z4, Z9
+	ADDQ        $0x40, DI
+	ADDQ        $0x40, R8
+	DECQ        R13
+	JNZ         loop279
+
+skip278:
+	CMPQ        dotsArgs_mask+0(AX), $0x00
+	JEQ         skip280
+	KMOVB       dotsArgs_mask+0(AX), K1
+	VMOVUPD.Z   (DI), K1, Z0
+	VMOVUPD.Z   (DI)(R9*1), K1, Z1
+	VMOVUPD.Z   (DI)(R9*2), K1, Z2
+	VMOVUPD.Z   (DI)(R10*1), K1, Z3
+	VMOVUPD.Z   (R8), K1, Z4
+	VFMADD231PD Z0, Z4, Z6
+	VMOVUPD.Z   (R8)(R11*1), K1, Z4
+	VFMADD231PD Z1, Z4, Z7
+	VMOVUPD.Z   (R8)(R11*2), K1, Z4
+	VFMADD231PD Z2, Z4, Z8
+	VMOVUPD.Z   (R8)(R12*1), K1, Z4
+	VFMADD231PD Z3, Z4, Z9
+
+skip280:
+	MOVQ          CX, DI
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y6, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DI)
+	ADDQ          dotsArgs_outStride+0(AX), DI
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VADDPD        Y7, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DI)
+	ADDQ          dotsArgs_outStride+0(AX), DI
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VADDPD        Y8, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DI)
+	ADDQ          dotsArgs_outStride+0(AX), DI
+	VEXTRACTF64X4 $0x01, Z9, Y0
+	VADDPD        Y9, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DI)
+	ADDQ          dotsArgs_outStride+0(AX), DI
+	ADDQ          dotsArgs_outStep+0(AX), CX
+	ADDQ          dotsArgs_aStep+0(AX), DX
+	ADDQ          dotsArgs_bStep+0(AX), BX
+	DECQ          SI
+	JNZ           loop277
+	VZEROUPPER
+	RET
+
 // func avx512Abs(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512Abs(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop277:
+loop281:
 	XORQ SI, SI
 
-block278:
-	LEAQ    256(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done279
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip280
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	VMOVUPD 128(DI)(SI*1), Z2
-	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done281
-
-skip280:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD (DI), Z2
-	VBROADCASTSD (DI), Z3
-
-done281:
-	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
-	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
-	VANDPD  bits7fffffffffffffff<>+0(SB), Z2, Z2
-	VANDPD  bits7fffffffffffffff<>+0(SB), Z3, Z3
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	VMOVUPD Z2, 128(CX)(SI*1)
-	VMOVUPD Z3, 192(CX)(SI*1)
-	ADDQ    $0x00000100, SI
-	JMP     block278
-
-done279:
 block282:
-	LEAQ    128(SI), DI
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done283
 	MOVQ    mapArgs_a+8(AX), DI
@@ -5926,23 +5989,30 @@ block282:
 	JEQ     skip284
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
 	JMP     done285
 
 skip284:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
 done285:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z2, Z2
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z3, Z3
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
 	JMP     block282
 
 done283:
-block286:
-	LEAQ    64(SI), DI
+	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done287
 	MOVQ    mapArgs_a+8(AX), DI
@@ -5951,79 +6021,102 @@ block286:
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip288
 	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
 	JMP     done289
 
 skip288:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
 
 done289:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block286
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
 
 done287:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip290
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other292
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip293
-	VMOVSD (DI)(SI*1), X0
-	JMP    done294
-
-skip293:
-	VBROADCASTSD (DI), Z0
-
-done294:
-	VANDPD bits7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done291
-
-other292:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other295
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done291
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip296
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done297
+	JEQ     skip292
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done293
 
-skip296:
+skip292:
 	VBROADCASTSD (DI), Z0
 
-done297:
+done293:
+	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+
+done291:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip294
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other296
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip297
+	VMOVSD (DI)(SI*1), X0
+	JMP    done298
+
+skip297:
+	VBROADCASTSD (DI), Z0
+
+done298:
+	VANDPD bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done295
+
+other296:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other299
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip300
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done301
+
+skip300:
+	VBROADCASTSD (DI), Z0
+
+done301:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done291
+	JMP     done295
 
-other295:
+other299:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip298
+	JEQ       skip302
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done299
+	JMP       done303
 
-skip298:
+skip302:
 	VBROADCASTSD (DI), Z0
 
-done299:
+done303:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done291:
-skip290:
+done295:
+skip294:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop277
+	JNZ  loop281
 	VZEROUPPER
 	RET
 
@@ -6043,34 +6136,34 @@ TEXT ·avx512Sign(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop300:
+loop304:
 	XORQ SI, SI
 
-block301:
+block305:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done302
+	JGT     done306
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip303
+	JEQ     skip307
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done304
+	JMP     done308
 
-skip303:
+skip307:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done304:
+done308:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
@@ -6096,27 +6189,26 @@ done304:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block301
+	JMP       block305
 
-done302:
-block305:
+done306:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done306
+	JGT     done310
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip307
+	JEQ     skip311
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done308
+	JMP     done312
 
-skip307:
+skip311:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done308:
+done312:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
@@ -6130,25 +6222,23 @@ done308:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block305
 
-done306:
-block309:
+done310:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done310
+	JGT     done314
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip311
+	JEQ     skip315
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done312
+	JMP     done316
 
-skip311:
+skip315:
 	VBROADCASTSD (DI), Z0
 
-done312:
+done316:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
@@ -6156,69 +6246,68 @@ done312:
 	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block309
 
-done310:
+done314:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip313
+	JEQ    skip317
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other315
+	JNE    other319
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip316
+	JEQ    skip320
 	VMOVSD (DI)(SI*1), X0
-	JMP    done317
+	JMP    done321
 
-skip316:
+skip320:
 	VBROADCASTSD (DI), Z0
 
-done317:
+done321:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
 	VCMPPD    $0x11, Z8, Z0, K2
 	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done314
+	JMP       done318
 
-other315:
+other319:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other318
+	JNE     other322
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip319
+	JEQ     skip323
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done320
+	JMP     done324
 
-skip319:
+skip323:
 	VBROADCASTSD (DI), Z0
 
-done320:
+done324:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
 	VCMPPD    $0x11, Z8, Z0, K2
 	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done314
+	JMP       done318
 
-other318:
+other322:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip321
+	JEQ       skip325
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done322
+	JMP       done326
 
-skip321:
+skip325:
 	VBROADCASTSD (DI), Z0
 
-done322:
+done326:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z0, Z8, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z0, K2, Z0
@@ -6226,12 +6315,12 @@ done322:
 	VBLENDMPD bitsbff0000000000000<>+0(SB), Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done314:
-skip313:
+done318:
+skip317:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop300
+	JNZ  loop304
 	VZEROUPPER
 	RET
 
@@ -6261,48 +6350,14 @@ TEXT ·avx512Sqrt(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop323:
+loop327:
 	XORQ SI, SI
 
-block324:
-	LEAQ    256(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done325
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip326
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	VMOVUPD 128(DI)(SI*1), Z2
-	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done327
-
-skip326:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD (DI), Z2
-	VBROADCASTSD (DI), Z3
-
-done327:
-	VSQRTPD Z0, Z0
-	VSQRTPD Z1, Z1
-	VSQRTPD Z2, Z2
-	VSQRTPD Z3, Z3
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	VMOVUPD Z2, 128(CX)(SI*1)
-	VMOVUPD Z3, 192(CX)(SI*1)
-	ADDQ    $0x00000100, SI
-	JMP     block324
-
-done325:
 block328:
-	LEAQ    128(SI), DI
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done329
 	MOVQ    mapArgs_a+8(AX), DI
@@ -6312,141 +6367,17 @@ block328:
 	JEQ     skip330
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
 	JMP     done331
 
 skip330:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
-
-done331:
-	VSQRTPD Z0, Z0
-	VSQRTPD Z1, Z1
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	JMP     block328
-
-done329:
-block332:
-	LEAQ    64(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done333
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip334
-	VMOVUPD (DI)(SI*1), Z0
-	JMP     done335
-
-skip334:
-	VBROADCASTSD (DI), Z0
-
-done335:
-	VSQRTPD Z0, Z0
-	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block332
-
-done333:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip336
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other338
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip339
-	VMOVSD (DI)(SI*1), X0
-	JMP    done340
-
-skip339:
-	VBROADCASTSD (DI), Z0
-
-done340:
-	VSQRTPD Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done337
-
-other338:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other341
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip342
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done343
-
-skip342:
-	VBROADCASTSD (DI), Z0
-
-done343:
-	VSQRTPD Z0, Z0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done337
-
-other341:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip344
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done345
-
-skip344:
-	VBROADCASTSD (DI), Z0
-
-done345:
-	VSQRTPD Z0, Z0
-	VMOVUPD Z0, K1, (CX)(SI*1)
-
-done337:
-skip336:
-	ADDQ grid_stride+0(AX), CX
-	INCQ DX
-	DECQ BX
-	JNZ  loop323
-	VZEROUPPER
-	RET
-
-// func avx512NormRoot(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512NormRoot(SB), NOSPLIT, $0-8
-	MOVQ  args+0(FP), AX
-	KMOVB grid_mask+0(AX), K1
-	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
-	MOVQ  grid_rows+0(AX), BX
-
-loop346:
-	XORQ SI, SI
-
-block347:
-	LEAQ    256(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done348
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip349
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	VMOVUPD 128(DI)(SI*1), Z2
-	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done350
-
-skip349:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done350:
+done331:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -6456,11 +6387,131 @@ done350:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block347
+	JMP     block328
 
-done348:
-block351:
+done329:
 	LEAQ    128(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done333
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip334
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
+	JMP     done335
+
+skip334:
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
+
+done335:
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+
+done333:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done337
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip338
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done339
+
+skip338:
+	VBROADCASTSD (DI), Z0
+
+done339:
+	VSQRTPD Z0, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+
+done337:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip340
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other342
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip343
+	VMOVSD (DI)(SI*1), X0
+	JMP    done344
+
+skip343:
+	VBROADCASTSD (DI), Z0
+
+done344:
+	VSQRTPD Z0, Z0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done341
+
+other342:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other345
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip346
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done347
+
+skip346:
+	VBROADCASTSD (DI), Z0
+
+done347:
+	VSQRTPD Z0, Z0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done341
+
+other345:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip348
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done349
+
+skip348:
+	VBROADCASTSD (DI), Z0
+
+done349:
+	VSQRTPD Z0, Z0
+	VMOVUPD Z0, K1, (CX)(SI*1)
+
+done341:
+skip340:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop327
+	VZEROUPPER
+	RET
+
+// func avx512NormRoot(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512NormRoot(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	MOVQ  grid_first+0(AX), DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop350:
+	XORQ SI, SI
+
+block351:
+	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done352
 	MOVQ    mapArgs_a+8(AX), DI
@@ -6470,23 +6521,30 @@ block351:
 	JEQ     skip353
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
+	VMOVUPD 128(DI)(SI*1), Z2
+	VMOVUPD 192(DI)(SI*1), Z3
 	JMP     done354
 
 skip353:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
+	VBROADCASTSD (DI), Z2
+	VBROADCASTSD (DI), Z3
 
 done354:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
+	VMOVUPD Z2, 128(CX)(SI*1)
+	VMOVUPD Z3, 192(CX)(SI*1)
+	ADDQ    $0x00000100, SI
 	JMP     block351
 
 done352:
-block355:
-	LEAQ    64(SI), DI
+	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done356
 	MOVQ    mapArgs_a+8(AX), DI
@@ -6495,79 +6553,102 @@ block355:
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip357
 	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
 	JMP     done358
 
 skip357:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
 
 done358:
 	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block355
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
 
 done356:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip359
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other361
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip362
-	VMOVSD (DI)(SI*1), X0
-	JMP    done363
-
-skip362:
-	VBROADCASTSD (DI), Z0
-
-done363:
-	VSQRTPD Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	JMP     done360
-
-other361:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other364
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done360
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip365
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done366
+	JEQ     skip361
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done362
 
-skip365:
+skip361:
 	VBROADCASTSD (DI), Z0
 
-done366:
+done362:
+	VSQRTPD Z0, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+
+done360:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip363
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other365
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip366
+	VMOVSD (DI)(SI*1), X0
+	JMP    done367
+
+skip366:
+	VBROADCASTSD (DI), Z0
+
+done367:
+	VSQRTPD Z0, Z0
+	VMOVSD  X0, (CX)(SI*1)
+	JMP     done364
+
+other365:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other368
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip369
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done370
+
+skip369:
+	VBROADCASTSD (DI), Z0
+
+done370:
 	VSQRTPD Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done360
+	JMP     done364
 
-other364:
+other368:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip367
+	JEQ       skip371
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done368
+	JMP       done372
 
-skip367:
+skip371:
 	VBROADCASTSD (DI), Z0
 
-done368:
+done372:
 	VSQRTPD Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done360:
-skip359:
+done364:
+skip363:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop346
+	JNZ  loop350
 	VZEROUPPER
 	RET
 
@@ -6577,34 +6658,34 @@ TEXT ·avx512ReLU(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop369:
+loop373:
 	XORQ SI, SI
 
-block370:
+block374:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done371
+	JGT     done375
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip372
+	JEQ     skip376
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done373
+	JMP     done377
 
-skip372:
+skip376:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done373:
+done377:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VXORPD  Z8, Z8, Z8
@@ -6618,39 +6699,10 @@ done373:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block370
-
-done371:
-block374:
-	LEAQ    128(SI), DI
-	CMPQ    DI, grid_whole+0(AX)
-	JGT     done375
-	MOVQ    mapArgs_a+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_a+0(AX), DI
-	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip376
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done377
-
-skip376:
-	VBROADCASTSD (DI), Z0
-	VBROADCASTSD (DI), Z1
-
-done377:
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z0, Z8, Z0
-	VXORPD  Z8, Z8, Z8
-	VMAXPD  Z1, Z8, Z1
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
 	JMP     block374
 
 done375:
-block378:
-	LEAQ    64(SI), DI
+	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
 	JGT     done379
 	MOVQ    mapArgs_a+8(AX), DI
@@ -6659,83 +6711,108 @@ block378:
 	CMPQ    mapArgs_a+16(AX), $0x00
 	JEQ     skip380
 	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD 64(DI)(SI*1), Z1
 	JMP     done381
 
 skip380:
 	VBROADCASTSD (DI), Z0
+	VBROADCASTSD (DI), Z1
 
 done381:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z1, Z8, Z1
 	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block378
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
 
 done379:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip382
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other384
-	MOVQ   mapArgs_a+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_a+0(AX), DI
-	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip385
-	VMOVSD (DI)(SI*1), X0
-	JMP    done386
-
-skip385:
-	VBROADCASTSD (DI), Z0
-
-done386:
-	VXORPD Z8, Z8, Z8
-	VMAXPD Z0, Z8, Z0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done383
-
-other384:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other387
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done383
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip388
-	VMOVUPD (DI)(SI*1), X0
-	JMP     done389
+	JEQ     skip384
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done385
 
-skip388:
+skip384:
 	VBROADCASTSD (DI), Z0
 
-done389:
+done385:
+	VXORPD  Z8, Z8, Z8
+	VMAXPD  Z0, Z8, Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+
+done383:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip386
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other388
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip389
+	VMOVSD (DI)(SI*1), X0
+	JMP    done390
+
+skip389:
+	VBROADCASTSD (DI), Z0
+
+done390:
+	VXORPD Z8, Z8, Z8
+	VMAXPD Z0, Z8, Z0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done387
+
+other388:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other391
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip392
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done393
+
+skip392:
+	VBROADCASTSD (DI), Z0
+
+done393:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done383
+	JMP     done387
 
-other387:
+other391:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip390
+	JEQ       skip394
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done391
+	JMP       done395
 
-skip390:
+skip394:
 	VBROADCASTSD (DI), Z0
 
-done391:
+done395:
 	VXORPD  Z8, Z8, Z8
 	VMAXPD  Z0, Z8, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done383:
-skip382:
+done387:
+skip386:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop369
+	JNZ  loop373
 	VZEROUPPER
 	RET
 
@@ -6745,28 +6822,28 @@ TEXT ·avx512Exp(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop392:
+loop396:
 	XORQ SI, SI
 
-block393:
+block397:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done394
+	JGT     done398
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip395
+	JEQ     skip399
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done396
+	JMP     done400
 
-skip395:
+skip399:
 	VBROADCASTSD (DI), Z0
 
-done396:
+done400:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6803,25 +6880,25 @@ done396:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block393
+	JMP          block397
 
-done394:
+done398:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip397
+	JEQ    skip401
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other399
+	JNE    other403
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip400
+	JEQ    skip404
 	VMOVSD (DI)(SI*1), X0
-	JMP    done401
+	JMP    done405
 
-skip400:
+skip404:
 	VBROADCASTSD (DI), Z0
 
-done401:
+done405:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6857,23 +6934,23 @@ done401:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done398
+	JMP          done402
 
-other399:
+other403:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other402
+	JNE     other406
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip403
+	JEQ     skip407
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done404
+	JMP     done408
 
-skip403:
+skip407:
 	VBROADCASTSD (DI), Z0
 
-done404:
+done408:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6909,21 +6986,21 @@ done404:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done398
+	JMP          done402
 
-other402:
+other406:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip405
+	JEQ       skip409
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done406
+	JMP       done410
 
-skip405:
+skip409:
 	VBROADCASTSD (DI), Z0
 
-done406:
+done410:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
@@ -6960,12 +7037,12 @@ done406:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done398:
-skip397:
+done402:
+skip401:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop392
+	JNZ  loop396
 	VZEROUPPER
 	RET
 
@@ -7165,28 +7242,28 @@ TEXT ·avx512Expm1(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop407:
+loop411:
 	XORQ SI, SI
 
-block408:
+block412:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done409
+	JGT     done413
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip410
+	JEQ     skip414
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done411
+	JMP     done415
 
-skip410:
+skip414:
 	VBROADCASTSD (DI), Z0
 
-done411:
+done415:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
@@ -7222,25 +7299,25 @@ done411:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block408
+	JMP          block412
 
-done409:
+done413:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip412
+	JEQ    skip416
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other414
+	JNE    other418
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip415
+	JEQ    skip419
 	VMOVSD (DI)(SI*1), X0
-	JMP    done416
+	JMP    done420
 
-skip415:
+skip419:
 	VBROADCASTSD (DI), Z0
 
-done416:
+done420:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
@@ -7275,23 +7352,23 @@ done416:
 	VCMPPD       $0x00, Z2, Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done413
+	JMP          done417
 
-other414:
+other418:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other417
+	JNE     other421
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip418
+	JEQ     skip422
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done419
+	JMP     done423
 
-skip418:
+skip422:
 	VBROADCASTSD (DI), Z0
 
-done419:
+done423:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
@@ -7326,21 +7403,21 @@ done419:
 	VCMPPD       $0x00, Z2, Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done413
+	JMP          done417
 
-other417:
+other421:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip420
+	JEQ       skip424
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done421
+	JMP       done425
 
-skip420:
+skip424:
 	VBROADCASTSD (DI), Z0
 
-done421:
+done425:
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
@@ -7376,12 +7453,12 @@ done421:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done413:
-skip412:
+done417:
+skip416:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop407
+	JNZ  loop411
 	VZEROUPPER
 	RET
 
@@ -7401,28 +7478,28 @@ TEXT ·avx512Log(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop422:
+loop426:
 	XORQ SI, SI
 
-block423:
+block427:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done424
+	JGT     done428
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip425
+	JEQ     skip429
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done426
+	JMP     done430
 
-skip425:
+skip429:
 	VBROADCASTSD (DI), Z0
 
-done426:
+done430:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -7464,25 +7541,25 @@ done426:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block423
+	JMP          block427
 
-done424:
+done428:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip427
+	JEQ    skip431
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other429
+	JNE    other433
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip430
+	JEQ    skip434
 	VMOVSD (DI)(SI*1), X0
-	JMP    done431
+	JMP    done435
 
-skip430:
+skip434:
 	VBROADCASTSD (DI), Z0
 
-done431:
+done435:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -7523,23 +7600,23 @@ done431:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done428
+	JMP          done432
 
-other429:
+other433:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other432
+	JNE     other436
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip433
+	JEQ     skip437
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done434
+	JMP     done438
 
-skip433:
+skip437:
 	VBROADCASTSD (DI), Z0
 
-done434:
+done438:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -7580,21 +7657,21 @@ done434:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done428
+	JMP          done432
 
-other432:
+other436:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip435
+	JEQ       skip439
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done436
+	JMP       done440
 
-skip435:
+skip439:
 	VBROADCASTSD (DI), Z0
 
-done436:
+done440:
 	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
 	VBLENDMPD    Z1, Z0, K2, Z1
@@ -7636,12 +7713,12 @@ done436:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done428:
-skip427:
+done432:
+skip431:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop422
+	JNZ  loop426
 	VZEROUPPER
 	RET
 
@@ -7881,28 +7958,28 @@ TEXT ·avx512Log1p(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop437:
+loop441:
 	XORQ SI, SI
 
-block438:
+block442:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done439
+	JGT     done443
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip440
+	JEQ     skip444
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done441
+	JMP     done445
 
-skip440:
+skip444:
 	VBROADCASTSD (DI), Z0
 
-done441:
+done445:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
 	VSUBPD       Z9, Z0, Z9
@@ -7952,25 +8029,25 @@ done441:
 	VADDPD       Z9, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block438
+	JMP          block442
 
-done439:
+done443:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip442
+	JEQ    skip446
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other444
+	JNE    other448
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip445
+	JEQ    skip449
 	VMOVSD (DI)(SI*1), X0
-	JMP    done446
+	JMP    done450
 
-skip445:
+skip449:
 	VBROADCASTSD (DI), Z0
 
-done446:
+done450:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
 	VSUBPD       Z9, Z0, Z9
@@ -8019,23 +8096,23 @@ done446:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VADDPD       Z9, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done443
+	JMP          done447
 
-other444:
+other448:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other447
+	JNE     other451
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip448
+	JEQ     skip452
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done449
+	JMP     done453
 
-skip448:
+skip452:
 	VBROADCASTSD (DI), Z0
 
-done449:
+done453:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
 	VSUBPD       Z9, Z0, Z9
@@ -8084,21 +8161,21 @@ done449:
 	VBLENDMPD    Z0, Z1, K2, Z0
 	VADDPD       Z9, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done443
+	JMP          done447
 
-other447:
+other451:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip450
+	JEQ       skip454
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done451
+	JMP       done455
 
-skip450:
+skip454:
 	VBROADCASTSD (DI), Z0
 
-done451:
+done455:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
 	VSUBPD       Z9, Z0, Z9
@@ -8148,12 +8225,12 @@ done451:
 	VADDPD       Z9, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done443:
-skip442:
+done447:
+skip446:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop437
+	JNZ  loop441
 	VZEROUPPER
 	RET
 
@@ -8163,28 +8240,28 @@ TEXT ·avx512Sin(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop452:
+loop456:
 	XORQ SI, SI
 
-block453:
+block457:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done454
+	JGT     done458
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip455
+	JEQ     skip459
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done456
+	JMP     done460
 
-skip455:
+skip459:
 	VBROADCASTSD (DI), Z0
 
-done456:
+done460:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8229,25 +8306,25 @@ done456:
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block453
+	JMP          block457
 
-done454:
+done458:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip457
+	JEQ    skip461
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other459
+	JNE    other463
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip460
+	JEQ    skip464
 	VMOVSD (DI)(SI*1), X0
-	JMP    done461
+	JMP    done465
 
-skip460:
+skip464:
 	VBROADCASTSD (DI), Z0
 
-done461:
+done465:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8291,23 +8368,23 @@ done461:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done458
+	JMP          done462
 
-other459:
+other463:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other462
+	JNE     other466
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip463
+	JEQ     skip467
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done464
+	JMP     done468
 
-skip463:
+skip467:
 	VBROADCASTSD (DI), Z0
 
-done464:
+done468:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8351,21 +8428,21 @@ done464:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done458
+	JMP          done462
 
-other462:
+other466:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip465
+	JEQ       skip469
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done466
+	JMP       done470
 
-skip465:
+skip469:
 	VBROADCASTSD (DI), Z0
 
-done466:
+done470:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8410,12 +8487,12 @@ done466:
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done458:
-skip457:
+done462:
+skip461:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop452
+	JNZ  loop456
 	VZEROUPPER
 	RET
 
@@ -8595,28 +8672,28 @@ TEXT ·avx512Cos(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop467:
+loop471:
 	XORQ SI, SI
 
-block468:
+block472:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done469
+	JGT     done473
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip470
+	JEQ     skip474
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done471
+	JMP     done475
 
-skip470:
+skip474:
 	VBROADCASTSD (DI), Z0
 
-done471:
+done475:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8661,25 +8738,25 @@ done471:
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block468
+	JMP          block472
 
-done469:
+done473:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip472
+	JEQ    skip476
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other474
+	JNE    other478
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip475
+	JEQ    skip479
 	VMOVSD (DI)(SI*1), X0
-	JMP    done476
+	JMP    done480
 
-skip475:
+skip479:
 	VBROADCASTSD (DI), Z0
 
-done476:
+done480:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8723,23 +8800,23 @@ done476:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done473
+	JMP          done477
 
-other474:
+other478:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other477
+	JNE     other481
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip478
+	JEQ     skip482
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done479
+	JMP     done483
 
-skip478:
+skip482:
 	VBROADCASTSD (DI), Z0
 
-done479:
+done483:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8783,21 +8860,21 @@ done479:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done473
+	JMP          done477
 
-other477:
+other481:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip480
+	JEQ       skip484
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done481
+	JMP       done485
 
-skip480:
+skip484:
 	VBROADCASTSD (DI), Z0
 
-done481:
+done485:
 	VMOVUPD      bits4338000000000000<>+0(SB), Z2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Z0, Z2
 	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z1
@@ -8842,12 +8919,12 @@ done481:
 	VBLENDMPD    Z5, Z0, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done473:
-skip472:
+done477:
+skip476:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop467
+	JNZ  loop471
 	VZEROUPPER
 	RET
 
@@ -8857,28 +8934,28 @@ TEXT ·avx512Tanh(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop482:
+loop486:
 	XORQ SI, SI
 
-block483:
+block487:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done484
+	JGT     done488
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip485
+	JEQ     skip489
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done486
+	JMP     done490
 
-skip485:
+skip489:
 	VBROADCASTSD (DI), Z0
 
-done486:
+done490:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -8913,25 +8990,25 @@ done486:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block483
+	JMP          block487
 
-done484:
+done488:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip487
+	JEQ    skip491
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other489
+	JNE    other493
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip490
+	JEQ    skip494
 	VMOVSD (DI)(SI*1), X0
-	JMP    done491
+	JMP    done495
 
-skip490:
+skip494:
 	VBROADCASTSD (DI), Z0
 
-done491:
+done495:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -8965,23 +9042,23 @@ done491:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done488
+	JMP          done492
 
-other489:
+other493:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other492
+	JNE     other496
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip493
+	JEQ     skip497
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done494
+	JMP     done498
 
-skip493:
+skip497:
 	VBROADCASTSD (DI), Z0
 
-done494:
+done498:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -9015,21 +9092,21 @@ done494:
 	VDIVPD       Z0, Z2, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done488
+	JMP          done492
 
-other492:
+other496:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip495
+	JEQ       skip499
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done496
+	JMP       done500
 
-skip495:
+skip499:
 	VBROADCASTSD (DI), Z0
 
-done496:
+done500:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4034000000000000<>+0(SB), Z1
@@ -9064,12 +9141,12 @@ done496:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done488:
-skip487:
+done492:
+skip491:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop482
+	JNZ  loop486
 	VZEROUPPER
 	RET
 
@@ -9089,28 +9166,28 @@ TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop497:
+loop501:
 	XORQ SI, SI
 
-block498:
+block502:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done499
+	JGT     done503
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip500
+	JEQ     skip504
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done501
+	JMP     done505
 
-skip500:
+skip504:
 	VBROADCASTSD (DI), Z0
 
-done501:
+done505:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -9153,25 +9230,25 @@ done501:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block498
+	JMP          block502
 
-done499:
+done503:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip502
+	JEQ    skip506
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other504
+	JNE    other508
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip505
+	JEQ    skip509
 	VMOVSD (DI)(SI*1), X0
-	JMP    done506
+	JMP    done510
 
-skip505:
+skip509:
 	VBROADCASTSD (DI), Z0
 
-done506:
+done510:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -9213,23 +9290,23 @@ done506:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done503
+	JMP          done507
 
-other504:
+other508:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other507
+	JNE     other511
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip508
+	JEQ     skip512
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done509
+	JMP     done513
 
-skip508:
+skip512:
 	VBROADCASTSD (DI), Z0
 
-done509:
+done513:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -9271,21 +9348,21 @@ done509:
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done503
+	JMP          done507
 
-other507:
+other511:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip510
+	JEQ       skip514
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done511
+	JMP       done515
 
-skip510:
+skip514:
 	VBROADCASTSD (DI), Z0
 
-done511:
+done515:
 	VMOVUPD      Z0, Z8
 	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -9328,132 +9405,77 @@ done511:
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done503:
-skip502:
+done507:
+skip506:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop497
+	JNZ  loop501
 	VZEROUPPER
 	RET
 
-// func avx512Pow(args *byte)
+// func avx512Erf(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Pow(SB), NOSPLIT, $0-8
+TEXT ·avx512Erf(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop512:
+loop516:
 	XORQ SI, SI
 
-block513:
+block517:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done514
+	JGT     done518
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip515
+	JEQ     skip519
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done516
+	JMP     done520
 
-skip515:
+skip519:
 	VBROADCASTSD (DI), Z0
 
-done516:
-	MOVQ    mapArgs_b+8(AX), DI
-	IMULQ   DX, DI
-	ADDQ    mapArgs_b+0(AX), DI
-	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip517
-	VMOVUPD (DI)(SI*1), Z4
-	JMP     done518
-
-skip517:
-	VBROADCASTSD (DI), Z4
-
-done518:
-	VMOVUPD      Z0, Z9
-	VMOVUPD      Z4, Z10
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
-	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z1, Z0, K2, Z1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
-	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
-	VPSRLQ       $0x34, Z1, Z2
-	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z3, Z2, Z2
-	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
-	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
-	VDIVPD       Z7, Z8, Z8
-	VMULPD       Z8, Z1, Z4
-	VMOVUPD      Z1, Z3
-	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
-	VFNMADD231PD Z1, Z4, Z3
-	VMULPD       Z8, Z3, Z3
-	VMULPD       Z4, Z4, Z5
-	VFMADD231PD  Z5, Z3, Z3
-	VADDPD       Z3, Z3, Z3
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
-	VMULPD       Z5, Z5, Z7
-	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
-	VFMADD231PD  Z8, Z5, Z6
-	VMULPD       Z4, Z5, Z5
-	VMULPD       Z5, Z6, Z6
-	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
-	VADDPD       Z4, Z4, Z4
-	VADDPD       Z4, Z11, Z7
-	VSUBPD       Z7, Z11, Z11
-	VADDPD       Z4, Z11, Z11
-	VADDPD       Z11, Z3, Z3
-	VMOVUPD      Z7, Z11
-	VADDPD       Z6, Z11, Z7
-	VSUBPD       Z7, Z11, Z11
-	VADDPD       Z6, Z11, Z11
-	VADDPD       Z11, Z3, Z3
-	VMOVUPD      Z7, Z11
-	VADDPD       Z3, Z11, Z7
-	VSUBPD       Z7, Z11, Z11
-	VADDPD       Z11, Z3, Z3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z0, Z7, K2, Z11
-	VMULPD       Z11, Z10, Z0
-	VMOVUPD      Z0, Z12
-	VFNMADD231PD Z11, Z10, Z12
-	VFNMADD231PD Z3, Z10, Z12
-	VXORPD       Z1, Z1, Z1
-	VCMPPD       $0x00, Z1, Z10, K2
-	VBLENDMPD    Z1, Z0, K2, Z0
-	VCMPPD       $0x00, Z1, Z11, K2
-	VBLENDMPD    Z1, Z0, K2, Z0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
-	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
-	VBLENDMPD    Z12, Z1, K2, Z12
+done520:
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Z2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Z4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VMULPD       Z2, Z0, Z0
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z0
 	VMOVUPD      bits4338000000000000<>+0(SB), Z1
 	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
@@ -9475,147 +9497,72 @@ done518:
 	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
 	VFMADD231PD  Z4, Z0, Z2
 	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
 	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
 	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
-	VSUBPD       Z12, Z1, Z1
-	VMULPD       Z1, Z0, Z0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
-	VMOVUPD      bits4340000000000000<>+0(SB), Z3
-	VMINPD       Z1, Z3, Z1
-	VADDPD       Z3, Z1, Z2
-	VSUBPD       Z3, Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
-	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
-	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
-	VBLENDMPD    Z0, Z3, K2, Z3
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
-	VBLENDMPD    Z3, Z0, K2, Z3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
-	VBLENDMPD    Z0, Z3, K2, Z3
-	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
-	VXORPD       Z2, Z0, Z0
-	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block513
+	JMP          block517
 
-done514:
+done518:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip519
+	JEQ    skip521
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other521
+	JNE    other523
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip522
-	VMOVSD (DI)(SI*1), X0
-	JMP    done523
-
-skip522:
-	VBROADCASTSD (DI), Z0
-
-done523:
-	MOVQ   mapArgs_b+8(AX), DI
-	IMULQ  DX, DI
-	ADDQ   mapArgs_b+0(AX), DI
-	CMPQ   mapArgs_b+16(AX), $0x00
 	JEQ    skip524
-	VMOVSD (DI)(SI*1), X4
+	VMOVSD (DI)(SI*1), X0
 	JMP    done525
 
 skip524:
-	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z0
 
 done525:
-	VMOVUPD      Z0, Z9
-	VMOVUPD      Z4, Z10
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
-	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z1, Z0, K2, Z1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
-	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
-	VPSRLQ       $0x34, Z1, Z2
-	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z3, Z2, Z2
-	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
-	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
-	VDIVPD       Z7, Z8, Z8
-	VMULPD       Z8, Z1, Z4
-	VMOVUPD      Z1, Z3
-	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
-	VFNMADD231PD Z1, Z4, Z3
-	VMULPD       Z8, Z3, Z3
-	VMULPD       Z4, Z4, Z5
-	VFMADD231PD  Z5, Z3, Z3
-	VADDPD       Z3, Z3, Z3
-	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
-	VMULPD       Z5, Z5, Z7
-	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
-	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
-	VFMADD231PD  Z8, Z5, Z6
-	VMULPD       Z4, Z5, Z5
-	VMULPD       Z5, Z6, Z6
-	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
-	VADDPD       Z4, Z4, Z4
-	VADDPD       Z4, Z11, Z7
-	VSUBPD       Z7, Z11, Z11
-	VADDPD       Z4, Z11, Z11
-	VADDPD       Z11, Z3, Z3
-	VMOVUPD      Z7, Z11
-	VADDPD       Z6, Z11, Z7
-	VSUBPD       Z7, Z11, Z11
-	VADDPD       Z6, Z11, Z11
-	VADDPD       Z11, Z3, Z3
-	VMOVUPD      Z7, Z11
-	VADDPD       Z3, Z11, Z7
-	VSUBPD       Z7, Z11, Z11
-	VADDPD       Z11, Z3, Z3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z0, Z7, K2, Z11
-	VMULPD       Z11, Z10, Z0
-	VMOVUPD      Z0, Z12
-	VFNMADD231PD Z11, Z10, Z12
-	VFNMADD231PD Z3, Z10, Z12
-	VXORPD       Z1, Z1, Z1
-	VCMPPD       $0x00, Z1, Z10, K2
-	VBLENDMPD    Z1, Z0, K2, Z0
-	VCMPPD       $0x00, Z1, Z11, K2
-	VBLENDMPD    Z1, Z0, K2, Z0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
-	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
-	VBLENDMPD    Z12, Z1, K2, Z12
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Z2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Z4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VMULPD       Z2, Z0, Z0
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z0
 	VMOVUPD      bits4338000000000000<>+0(SB), Z1
 	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
@@ -9637,41 +9584,21 @@ done525:
 	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
 	VFMADD231PD  Z4, Z0, Z2
 	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
 	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
 	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
-	VSUBPD       Z12, Z1, Z1
-	VMULPD       Z1, Z0, Z0
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
-	VMOVUPD      bits4340000000000000<>+0(SB), Z3
-	VMINPD       Z1, Z3, Z1
-	VADDPD       Z3, Z1, Z2
-	VSUBPD       Z3, Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
-	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
-	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
-	VBLENDMPD    Z0, Z3, K2, Z3
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
-	VBLENDMPD    Z3, Z0, K2, Z3
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
-	VBLENDMPD    Z0, Z3, K2, Z3
-	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
-	VXORPD       Z2, Z0, Z0
-	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VORPD        Z8, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done520
+	JMP          done522
 
-other521:
+other523:
 	CMPQ    grid_mask+0(AX), $0x03
 	JNE     other526
 	MOVQ    mapArgs_a+8(AX), DI
@@ -9686,18 +9613,766 @@ skip527:
 	VBROADCASTSD (DI), Z0
 
 done528:
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Z2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Z4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VMULPD       Z2, Z0, Z0
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VORPD        Z8, Z0, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done522
+
+other526:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip529
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done530
+
+skip529:
+	VBROADCASTSD (DI), Z0
+
+done530:
+	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
+	VXORPD       Z8, Z0, Z0
+	VMOVUPD      bits4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3d07bd50c23873a4<>+0(SB), Z2
+	VMOVUPD      bitsbd5df99acc2e5d92<>+0(SB), Z4
+	VFMADD213PD  bits3da13302ee93763e<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbdd77e0e409fa642<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e04c5e2d9d38e24<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbe276dff003335b6<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e39c326918c87d3<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3e4e5a1cb0977b18<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbe8950e5b63b604b<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ead9c903a88d7c8<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbec4c26ea5ee0525<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ece5d9894696837<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ec702381d4d5c52<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbefeb4e1cafd19fd<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f10d8ec60b55e79<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3efb39dca5df6dad<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf435688fb6ea6db<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f5bca6ce03750c2<>+0(SB), Z3, Z4
+	VFMADD213PD  bitsbf2b6b6e21b0e75c<>+0(SB), Z3, Z2
+	VFMADD213PD  bitsbf9396685861e8c3<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fba4f4e2a18d4fb<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fe45f306dc9c9cc<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3ff20dd750429b6d<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VMULPD       Z2, Z0, Z0
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc044000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       bits3fe0000000000000<>+0(SB), Z2, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VADDPD       Z3, Z3, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VORPD        Z8, Z0, Z0
+	VMOVUPD      Z0, K1, (CX)(SI*1)
+
+done522:
+skip521:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop516
+	VZEROUPPER
+	RET
+
+DATA bits4018000000000000<>+0(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+8(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+16(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+24(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+32(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+40(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+48(SB)/8, $0x4018000000000000
+DATA bits4018000000000000<>+56(SB)/8, $0x4018000000000000
+GLOBL bits4018000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA bits3d07bd50c23873a4<>+0(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+8(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+16(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+24(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+32(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+40(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+48(SB)/8, $0x3d07bd50c23873a4
+DATA bits3d07bd50c23873a4<>+56(SB)/8, $0x3d07bd50c23873a4
+GLOBL bits3d07bd50c23873a4<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbd5df99acc2e5d92<>+0(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+8(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+16(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+24(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+32(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+40(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+48(SB)/8, $0xbd5df99acc2e5d92
+DATA bitsbd5df99acc2e5d92<>+56(SB)/8, $0xbd5df99acc2e5d92
+GLOBL bitsbd5df99acc2e5d92<>(SB), RODATA|NOPTR, $64
+
+DATA bits3da13302ee93763e<>+0(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+8(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+16(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+24(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+32(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+40(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+48(SB)/8, $0x3da13302ee93763e
+DATA bits3da13302ee93763e<>+56(SB)/8, $0x3da13302ee93763e
+GLOBL bits3da13302ee93763e<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbdd77e0e409fa642<>+0(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+8(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+16(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+24(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+32(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+40(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+48(SB)/8, $0xbdd77e0e409fa642
+DATA bitsbdd77e0e409fa642<>+56(SB)/8, $0xbdd77e0e409fa642
+GLOBL bitsbdd77e0e409fa642<>(SB), RODATA|NOPTR, $64
+
+DATA bits3e04c5e2d9d38e24<>+0(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+8(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+16(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+24(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+32(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+40(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+48(SB)/8, $0x3e04c5e2d9d38e24
+DATA bits3e04c5e2d9d38e24<>+56(SB)/8, $0x3e04c5e2d9d38e24
+GLOBL bits3e04c5e2d9d38e24<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbe276dff003335b6<>+0(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+8(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+16(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+24(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+32(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+40(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+48(SB)/8, $0xbe276dff003335b6
+DATA bitsbe276dff003335b6<>+56(SB)/8, $0xbe276dff003335b6
+GLOBL bitsbe276dff003335b6<>(SB), RODATA|NOPTR, $64
+
+DATA bits3e39c326918c87d3<>+0(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+8(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+16(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+24(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+32(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+40(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+48(SB)/8, $0x3e39c326918c87d3
+DATA bits3e39c326918c87d3<>+56(SB)/8, $0x3e39c326918c87d3
+GLOBL bits3e39c326918c87d3<>(SB), RODATA|NOPTR, $64
+
+DATA bits3e4e5a1cb0977b18<>+0(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+8(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+16(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+24(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+32(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+40(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+48(SB)/8, $0x3e4e5a1cb0977b18
+DATA bits3e4e5a1cb0977b18<>+56(SB)/8, $0x3e4e5a1cb0977b18
+GLOBL bits3e4e5a1cb0977b18<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbe8950e5b63b604b<>+0(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+8(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+16(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+24(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+32(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+40(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+48(SB)/8, $0xbe8950e5b63b604b
+DATA bitsbe8950e5b63b604b<>+56(SB)/8, $0xbe8950e5b63b604b
+GLOBL bitsbe8950e5b63b604b<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ead9c903a88d7c8<>+0(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+8(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+16(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+24(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+32(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+40(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+48(SB)/8, $0x3ead9c903a88d7c8
+DATA bits3ead9c903a88d7c8<>+56(SB)/8, $0x3ead9c903a88d7c8
+GLOBL bits3ead9c903a88d7c8<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbec4c26ea5ee0525<>+0(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+8(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+16(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+24(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+32(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+40(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+48(SB)/8, $0xbec4c26ea5ee0525
+DATA bitsbec4c26ea5ee0525<>+56(SB)/8, $0xbec4c26ea5ee0525
+GLOBL bitsbec4c26ea5ee0525<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ece5d9894696837<>+0(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+8(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+16(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+24(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+32(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+40(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+48(SB)/8, $0x3ece5d9894696837
+DATA bits3ece5d9894696837<>+56(SB)/8, $0x3ece5d9894696837
+GLOBL bits3ece5d9894696837<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ec702381d4d5c52<>+0(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+8(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+16(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+24(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+32(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+40(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+48(SB)/8, $0x3ec702381d4d5c52
+DATA bits3ec702381d4d5c52<>+56(SB)/8, $0x3ec702381d4d5c52
+GLOBL bits3ec702381d4d5c52<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbefeb4e1cafd19fd<>+0(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+8(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+16(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+24(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+32(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+40(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+48(SB)/8, $0xbefeb4e1cafd19fd
+DATA bitsbefeb4e1cafd19fd<>+56(SB)/8, $0xbefeb4e1cafd19fd
+GLOBL bitsbefeb4e1cafd19fd<>(SB), RODATA|NOPTR, $64
+
+DATA bits3f10d8ec60b55e79<>+0(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+8(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+16(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+24(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+32(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+40(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+48(SB)/8, $0x3f10d8ec60b55e79
+DATA bits3f10d8ec60b55e79<>+56(SB)/8, $0x3f10d8ec60b55e79
+GLOBL bits3f10d8ec60b55e79<>(SB), RODATA|NOPTR, $64
+
+DATA bits3efb39dca5df6dad<>+0(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+8(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+16(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+24(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+32(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+40(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+48(SB)/8, $0x3efb39dca5df6dad
+DATA bits3efb39dca5df6dad<>+56(SB)/8, $0x3efb39dca5df6dad
+GLOBL bits3efb39dca5df6dad<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbf435688fb6ea6db<>+0(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+8(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+16(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+24(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+32(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+40(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+48(SB)/8, $0xbf435688fb6ea6db
+DATA bitsbf435688fb6ea6db<>+56(SB)/8, $0xbf435688fb6ea6db
+GLOBL bitsbf435688fb6ea6db<>(SB), RODATA|NOPTR, $64
+
+DATA bits3f5bca6ce03750c2<>+0(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+8(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+16(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+24(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+32(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+40(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+48(SB)/8, $0x3f5bca6ce03750c2
+DATA bits3f5bca6ce03750c2<>+56(SB)/8, $0x3f5bca6ce03750c2
+GLOBL bits3f5bca6ce03750c2<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbf2b6b6e21b0e75c<>+0(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+8(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+16(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+24(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+32(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+40(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+48(SB)/8, $0xbf2b6b6e21b0e75c
+DATA bitsbf2b6b6e21b0e75c<>+56(SB)/8, $0xbf2b6b6e21b0e75c
+GLOBL bitsbf2b6b6e21b0e75c<>(SB), RODATA|NOPTR, $64
+
+DATA bitsbf9396685861e8c3<>+0(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+8(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+16(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+24(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+32(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+40(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+48(SB)/8, $0xbf9396685861e8c3
+DATA bitsbf9396685861e8c3<>+56(SB)/8, $0xbf9396685861e8c3
+GLOBL bitsbf9396685861e8c3<>(SB), RODATA|NOPTR, $64
+
+DATA bits3fba4f4e2a18d4fb<>+0(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+8(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+16(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+24(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+32(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+40(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+48(SB)/8, $0x3fba4f4e2a18d4fb
+DATA bits3fba4f4e2a18d4fb<>+56(SB)/8, $0x3fba4f4e2a18d4fb
+GLOBL bits3fba4f4e2a18d4fb<>(SB), RODATA|NOPTR, $64
+
+DATA bits3fe45f306dc9c9cc<>+0(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+8(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+16(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+24(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+32(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+40(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+48(SB)/8, $0x3fe45f306dc9c9cc
+DATA bits3fe45f306dc9c9cc<>+56(SB)/8, $0x3fe45f306dc9c9cc
+GLOBL bits3fe45f306dc9c9cc<>(SB), RODATA|NOPTR, $64
+
+DATA bits3ff20dd750429b6d<>+0(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+8(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+16(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+24(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+32(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+40(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+48(SB)/8, $0x3ff20dd750429b6d
+DATA bits3ff20dd750429b6d<>+56(SB)/8, $0x3ff20dd750429b6d
+GLOBL bits3ff20dd750429b6d<>(SB), RODATA|NOPTR, $64
+
+// func avx512Pow(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Pow(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	MOVQ  grid_first+0(AX), DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop531:
+	XORQ SI, SI
+
+block532:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done533
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip534
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done535
+
+skip534:
+	VBROADCASTSD (DI), Z0
+
+done535:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip529
-	VMOVUPD (DI)(SI*1), X4
-	JMP     done530
+	JEQ     skip536
+	VMOVUPD (DI)(SI*1), Z4
+	JMP     done537
 
-skip529:
+skip536:
 	VBROADCASTSD (DI), Z4
 
-done530:
+done537:
+	VMOVUPD      Z0, Z9
+	VMOVUPD      Z4, Z10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z8
+	VMULPD       Z8, Z1, Z4
+	VMOVUPD      Z1, Z3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
+	VFNMADD231PD Z1, Z4, Z3
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z4, Z4, Z5
+	VFMADD231PD  Z5, Z3, Z3
+	VADDPD       Z3, Z3, Z3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VMULPD       Z4, Z5, Z5
+	VMULPD       Z5, Z6, Z6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
+	VADDPD       Z4, Z4, Z4
+	VADDPD       Z4, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z4, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z6, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z6, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z3, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z7, K2, Z11
+	VMULPD       Z11, Z10, Z0
+	VMOVUPD      Z0, Z12
+	VFNMADD231PD Z11, Z10, Z12
+	VFNMADD231PD Z3, Z10, Z12
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x00, Z1, Z10, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VCMPPD       $0x00, Z1, Z11, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
+	VBLENDMPD    Z12, Z1, K2, Z12
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
+	VSUBPD       Z12, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VMOVUPD      bits4340000000000000<>+0(SB), Z3
+	VMINPD       Z1, Z3, Z1
+	VADDPD       Z3, Z1, Z2
+	VSUBPD       Z3, Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z3, Z0, K2, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
+	VXORPD       Z2, Z0, Z0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVUPD      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	JMP          block532
+
+done533:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip538
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other540
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip541
+	VMOVSD (DI)(SI*1), X0
+	JMP    done542
+
+skip541:
+	VBROADCASTSD (DI), Z0
+
+done542:
+	MOVQ   mapArgs_b+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_b+0(AX), DI
+	CMPQ   mapArgs_b+16(AX), $0x00
+	JEQ    skip543
+	VMOVSD (DI)(SI*1), X4
+	JMP    done544
+
+skip543:
+	VBROADCASTSD (DI), Z4
+
+done544:
+	VMOVUPD      Z0, Z9
+	VMOVUPD      Z4, Z10
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z7
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z8
+	VMULPD       Z8, Z1, Z4
+	VMOVUPD      Z1, Z3
+	VFNMADD231PD bits4000000000000000<>+0(SB), Z4, Z3
+	VFNMADD231PD Z1, Z4, Z3
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z4, Z4, Z5
+	VFMADD231PD  Z5, Z3, Z3
+	VADDPD       Z3, Z3, Z3
+	VFMADD231PD  bits3dea39ef35793c76<>+0(SB), Z2, Z3
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb642c8590b2164<>+0(SB), Z6
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VMULPD       Z4, Z5, Z5
+	VMULPD       Z5, Z6, Z6
+	VMULPD       bits3fe62e42fee00000<>+0(SB), Z2, Z11
+	VADDPD       Z4, Z4, Z4
+	VADDPD       Z4, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z4, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z6, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z6, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VMOVUPD      Z7, Z11
+	VADDPD       Z3, Z11, Z7
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z11, Z3, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z7, K2, Z11
+	VMULPD       Z11, Z10, Z0
+	VMOVUPD      Z0, Z12
+	VFNMADD231PD Z11, Z10, Z12
+	VFNMADD231PD Z3, Z10, Z12
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x00, Z1, Z10, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VCMPPD       $0x00, Z1, Z11, K2
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z12, Z3
+	VCMPPD       $0x11, bits3e10000000000000<>+0(SB), Z3, K2
+	VBLENDMPD    Z12, Z1, K2, Z12
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      bits3ff0000000000000<>+0(SB), Z1
+	VSUBPD       Z12, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z10, Z1
+	VMOVUPD      bits4340000000000000<>+0(SB), Z3
+	VMINPD       Z1, Z3, Z1
+	VADDPD       Z3, Z1, Z2
+	VSUBPD       Z3, Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VANDPD       bits7fffffffffffffff<>+0(SB), Z1, Z1
+	VMOVUPD      bits7ff8000000000001<>+0(SB), Z3
+	VCMPPD       $0x00, bitsfff0000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z9, K2
+	VBLENDMPD    Z3, Z0, K2, Z3
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z3
+	VANDPD       bits8000000000000000<>+0(SB), Z9, Z2
+	VXORPD       Z2, Z0, Z0
+	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD    Z0, Z3, K2, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done539
+
+other540:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other545
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip546
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done547
+
+skip546:
+	VBROADCASTSD (DI), Z0
+
+done547:
+	MOVQ    mapArgs_b+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_b+0(AX), DI
+	CMPQ    mapArgs_b+16(AX), $0x00
+	JEQ     skip548
+	VMOVUPD (DI)(SI*1), X4
+	JMP     done549
+
+skip548:
+	VBROADCASTSD (DI), Z4
+
+done549:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -9828,33 +10503,33 @@ done530:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done520
+	JMP          done539
 
-other526:
+other545:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip531
+	JEQ       skip550
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done532
+	JMP       done551
 
-skip531:
+skip550:
 	VBROADCASTSD (DI), Z0
 
-done532:
+done551:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip533
+	JEQ       skip552
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done534
+	JMP       done553
 
-skip533:
+skip552:
 	VBROADCASTSD (DI), Z4
 
-done534:
+done553:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -9986,12 +10661,12 @@ done534:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done520:
-skip519:
+done539:
+skip538:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop512
+	JNZ  loop531
 	VZEROUPPER
 	RET
 
@@ -10031,52 +10706,52 @@ TEXT ·avx512Div(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop535:
+loop554:
 	XORQ SI, SI
 
-block536:
+block555:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done537
+	JGT     done556
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip538
+	JEQ     skip557
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done539
+	JMP     done558
 
-skip538:
+skip557:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done539:
+done558:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip540
+	JEQ     skip559
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done541
+	JMP     done560
 
-skip540:
+skip559:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done541:
+done560:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VDIVPD  Z6, Z2, Z2
@@ -10086,180 +10761,176 @@ done541:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block536
+	JMP     block555
 
-done537:
-block542:
+done556:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done543
+	JGT     done562
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip544
+	JEQ     skip563
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done545
+	JMP     done564
 
-skip544:
+skip563:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done545:
+done564:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip546
+	JEQ     skip565
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done547
+	JMP     done566
 
-skip546:
+skip565:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done547:
+done566:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block542
 
-done543:
-block548:
+done562:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done549
+	JGT     done568
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip550
+	JEQ     skip569
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done551
+	JMP     done570
 
-skip550:
+skip569:
 	VBROADCASTSD (DI), Z0
 
-done551:
+done570:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip552
+	JEQ     skip571
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done553
+	JMP     done572
 
-skip552:
+skip571:
 	VBROADCASTSD (DI), Z4
 
-done553:
+done572:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block548
 
-done549:
+done568:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip554
+	JEQ    skip573
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other556
+	JNE    other575
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip557
+	JEQ    skip576
 	VMOVSD (DI)(SI*1), X0
-	JMP    done558
+	JMP    done577
 
-skip557:
+skip576:
 	VBROADCASTSD (DI), Z0
 
-done558:
+done577:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip559
+	JEQ    skip578
 	VMOVSD (DI)(SI*1), X4
-	JMP    done560
+	JMP    done579
 
-skip559:
+skip578:
 	VBROADCASTSD (DI), Z4
 
-done560:
+done579:
 	VDIVPD Z4, Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done555
+	JMP    done574
 
-other556:
+other575:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other561
+	JNE     other580
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip562
+	JEQ     skip581
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done563
+	JMP     done582
 
-skip562:
+skip581:
 	VBROADCASTSD (DI), Z0
 
-done563:
+done582:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip564
+	JEQ     skip583
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done565
+	JMP     done584
 
-skip564:
+skip583:
 	VBROADCASTSD (DI), Z4
 
-done565:
+done584:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done555
+	JMP     done574
 
-other561:
+other580:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip566
+	JEQ       skip585
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done567
+	JMP       done586
 
-skip566:
+skip585:
 	VBROADCASTSD (DI), Z0
 
-done567:
+done586:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip568
+	JEQ       skip587
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done569
+	JMP       done588
 
-skip568:
+skip587:
 	VBROADCASTSD (DI), Z4
 
-done569:
+done588:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done555:
-skip554:
+done574:
+skip573:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop535
+	JNZ  loop554
 	VZEROUPPER
 	RET
 
@@ -10269,52 +10940,52 @@ TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop570:
+loop589:
 	XORQ SI, SI
 
-block571:
+block590:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done572
+	JGT     done591
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip573
+	JEQ     skip592
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done574
+	JMP     done593
 
-skip573:
+skip592:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done574:
+done593:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip575
+	JEQ     skip594
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done576
+	JMP     done595
 
-skip575:
+skip594:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done576:
+done595:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10332,41 +11003,40 @@ done576:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block571
+	JMP       block590
 
-done572:
-block577:
+done591:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done578
+	JGT     done597
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip579
+	JEQ     skip598
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done580
+	JMP     done599
 
-skip579:
+skip598:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done580:
+done599:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip581
+	JEQ     skip600
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done582
+	JMP     done601
 
-skip581:
+skip600:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done582:
+done601:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10376,148 +11046,145 @@ done582:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block577
 
-done578:
-block583:
+done597:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done584
+	JGT     done603
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip585
+	JEQ     skip604
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done586
+	JMP     done605
 
-skip585:
+skip604:
 	VBROADCASTSD (DI), Z0
 
-done586:
+done605:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip587
+	JEQ     skip606
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done588
+	JMP     done607
 
-skip587:
+skip606:
 	VBROADCASTSD (DI), Z4
 
-done588:
+done607:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block583
 
-done584:
+done603:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip589
+	JEQ    skip608
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other591
+	JNE    other610
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip592
+	JEQ    skip611
 	VMOVSD (DI)(SI*1), X0
-	JMP    done593
+	JMP    done612
 
-skip592:
+skip611:
 	VBROADCASTSD (DI), Z0
 
-done593:
+done612:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip594
+	JEQ    skip613
 	VMOVSD (DI)(SI*1), X4
-	JMP    done595
+	JMP    done614
 
-skip594:
+skip613:
 	VBROADCASTSD (DI), Z4
 
-done595:
+done614:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done590
+	JMP       done609
 
-other591:
+other610:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other596
+	JNE     other615
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip597
+	JEQ     skip616
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done598
+	JMP     done617
 
-skip597:
+skip616:
 	VBROADCASTSD (DI), Z0
 
-done598:
+done617:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip599
+	JEQ     skip618
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done600
+	JMP     done619
 
-skip599:
+skip618:
 	VBROADCASTSD (DI), Z4
 
-done600:
+done619:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done590
+	JMP       done609
 
-other596:
+other615:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip601
+	JEQ       skip620
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done602
+	JMP       done621
 
-skip601:
+skip620:
 	VBROADCASTSD (DI), Z0
 
-done602:
+done621:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip603
+	JEQ       skip622
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done604
+	JMP       done623
 
-skip603:
+skip622:
 	VBROADCASTSD (DI), Z4
 
-done604:
+done623:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done590:
-skip589:
+done609:
+skip608:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop570
+	JNZ  loop589
 	VZEROUPPER
 	RET
 
@@ -10527,52 +11194,52 @@ TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop605:
+loop624:
 	XORQ SI, SI
 
-block606:
+block625:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done607
+	JGT     done626
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip608
+	JEQ     skip627
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done609
+	JMP     done628
 
-skip608:
+skip627:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done609:
+done628:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip610
+	JEQ     skip629
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done611
+	JMP     done630
 
-skip610:
+skip629:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done611:
+done630:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10590,41 +11257,40 @@ done611:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block606
+	JMP       block625
 
-done607:
-block612:
+done626:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done613
+	JGT     done632
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip614
+	JEQ     skip633
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done615
+	JMP     done634
 
-skip614:
+skip633:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done615:
+done634:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip616
+	JEQ     skip635
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done617
+	JMP     done636
 
-skip616:
+skip635:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done617:
+done636:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -10634,148 +11300,145 @@ done617:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block612
 
-done613:
-block618:
+done632:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done619
+	JGT     done638
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip620
+	JEQ     skip639
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done621
+	JMP     done640
 
-skip620:
+skip639:
 	VBROADCASTSD (DI), Z0
 
-done621:
+done640:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip622
+	JEQ     skip641
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done623
+	JMP     done642
 
-skip622:
+skip641:
 	VBROADCASTSD (DI), Z4
 
-done623:
+done642:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block618
 
-done619:
+done638:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip624
+	JEQ    skip643
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other626
+	JNE    other645
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip627
+	JEQ    skip646
 	VMOVSD (DI)(SI*1), X0
-	JMP    done628
+	JMP    done647
 
-skip627:
+skip646:
 	VBROADCASTSD (DI), Z0
 
-done628:
+done647:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip629
+	JEQ    skip648
 	VMOVSD (DI)(SI*1), X4
-	JMP    done630
+	JMP    done649
 
-skip629:
+skip648:
 	VBROADCASTSD (DI), Z4
 
-done630:
+done649:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done625
+	JMP       done644
 
-other626:
+other645:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other631
+	JNE     other650
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip632
+	JEQ     skip651
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done633
+	JMP     done652
 
-skip632:
+skip651:
 	VBROADCASTSD (DI), Z0
 
-done633:
+done652:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip634
+	JEQ     skip653
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done635
+	JMP     done654
 
-skip634:
+skip653:
 	VBROADCASTSD (DI), Z4
 
-done635:
+done654:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done625
+	JMP       done644
 
-other631:
+other650:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip636
+	JEQ       skip655
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done637
+	JMP       done656
 
-skip636:
+skip655:
 	VBROADCASTSD (DI), Z0
 
-done637:
+done656:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip638
+	JEQ       skip657
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done639
+	JMP       done658
 
-skip638:
+skip657:
 	VBROADCASTSD (DI), Z4
 
-done639:
+done658:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done625:
-skip624:
+done644:
+skip643:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop605
+	JNZ  loop624
 	VZEROUPPER
 	RET
 
@@ -10785,52 +11448,52 @@ TEXT ·avx512Less(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop640:
+loop659:
 	XORQ SI, SI
 
-block641:
+block660:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done642
+	JGT     done661
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip643
+	JEQ     skip662
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done644
+	JMP     done663
 
-skip643:
+skip662:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done644:
+done663:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip645
+	JEQ     skip664
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done646
+	JMP     done665
 
-skip645:
+skip664:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done646:
+done665:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -10848,41 +11511,40 @@ done646:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block641
+	JMP       block660
 
-done642:
-block647:
+done661:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done648
+	JGT     done667
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip649
+	JEQ     skip668
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done650
+	JMP     done669
 
-skip649:
+skip668:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done650:
+done669:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip651
+	JEQ     skip670
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done652
+	JMP     done671
 
-skip651:
+skip670:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done652:
+done671:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -10892,148 +11554,145 @@ done652:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block647
 
-done648:
-block653:
+done667:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done654
+	JGT     done673
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip655
+	JEQ     skip674
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done656
+	JMP     done675
 
-skip655:
+skip674:
 	VBROADCASTSD (DI), Z0
 
-done656:
+done675:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip657
+	JEQ     skip676
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done658
+	JMP     done677
 
-skip657:
+skip676:
 	VBROADCASTSD (DI), Z4
 
-done658:
+done677:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block653
 
-done654:
+done673:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip659
+	JEQ    skip678
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other661
+	JNE    other680
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip662
+	JEQ    skip681
 	VMOVSD (DI)(SI*1), X0
-	JMP    done663
+	JMP    done682
 
-skip662:
+skip681:
 	VBROADCASTSD (DI), Z0
 
-done663:
+done682:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip664
+	JEQ    skip683
 	VMOVSD (DI)(SI*1), X4
-	JMP    done665
+	JMP    done684
 
-skip664:
+skip683:
 	VBROADCASTSD (DI), Z4
 
-done665:
+done684:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done660
+	JMP       done679
 
-other661:
+other680:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other666
+	JNE     other685
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip667
+	JEQ     skip686
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done668
+	JMP     done687
 
-skip667:
+skip686:
 	VBROADCASTSD (DI), Z0
 
-done668:
+done687:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip669
+	JEQ     skip688
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done670
+	JMP     done689
 
-skip669:
+skip688:
 	VBROADCASTSD (DI), Z4
 
-done670:
+done689:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done660
+	JMP       done679
 
-other666:
+other685:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip671
+	JEQ       skip690
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done672
+	JMP       done691
 
-skip671:
+skip690:
 	VBROADCASTSD (DI), Z0
 
-done672:
+done691:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip673
+	JEQ       skip692
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done674
+	JMP       done693
 
-skip673:
+skip692:
 	VBROADCASTSD (DI), Z4
 
-done674:
+done693:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done660:
-skip659:
+done679:
+skip678:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop640
+	JNZ  loop659
 	VZEROUPPER
 	RET
 
@@ -11043,52 +11702,52 @@ TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop675:
+loop694:
 	XORQ SI, SI
 
-block676:
+block695:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done677
+	JGT     done696
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip678
+	JEQ     skip697
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done679
+	JMP     done698
 
-skip678:
+skip697:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done679:
+done698:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip680
+	JEQ     skip699
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done681
+	JMP     done700
 
-skip680:
+skip699:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done681:
+done700:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11106,41 +11765,40 @@ done681:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block676
+	JMP       block695
 
-done677:
-block682:
+done696:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done683
+	JGT     done702
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip684
+	JEQ     skip703
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done685
+	JMP     done704
 
-skip684:
+skip703:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done685:
+done704:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip686
+	JEQ     skip705
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done687
+	JMP     done706
 
-skip686:
+skip705:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done687:
+done706:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11150,148 +11808,145 @@ done687:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block682
 
-done683:
-block688:
+done702:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done689
+	JGT     done708
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip690
+	JEQ     skip709
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done691
+	JMP     done710
 
-skip690:
+skip709:
 	VBROADCASTSD (DI), Z0
 
-done691:
+done710:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip692
+	JEQ     skip711
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done693
+	JMP     done712
 
-skip692:
+skip711:
 	VBROADCASTSD (DI), Z4
 
-done693:
+done712:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block688
 
-done689:
+done708:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip694
+	JEQ    skip713
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other696
+	JNE    other715
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip697
+	JEQ    skip716
 	VMOVSD (DI)(SI*1), X0
-	JMP    done698
+	JMP    done717
 
-skip697:
+skip716:
 	VBROADCASTSD (DI), Z0
 
-done698:
+done717:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip699
+	JEQ    skip718
 	VMOVSD (DI)(SI*1), X4
-	JMP    done700
+	JMP    done719
 
-skip699:
+skip718:
 	VBROADCASTSD (DI), Z4
 
-done700:
+done719:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done695
+	JMP       done714
 
-other696:
+other715:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other701
+	JNE     other720
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip702
+	JEQ     skip721
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done703
+	JMP     done722
 
-skip702:
+skip721:
 	VBROADCASTSD (DI), Z0
 
-done703:
+done722:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip704
+	JEQ     skip723
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done705
+	JMP     done724
 
-skip704:
+skip723:
 	VBROADCASTSD (DI), Z4
 
-done705:
+done724:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done695
+	JMP       done714
 
-other701:
+other720:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip706
+	JEQ       skip725
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done707
+	JMP       done726
 
-skip706:
+skip725:
 	VBROADCASTSD (DI), Z0
 
-done707:
+done726:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip708
+	JEQ       skip727
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done709
+	JMP       done728
 
-skip708:
+skip727:
 	VBROADCASTSD (DI), Z4
 
-done709:
+done728:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done695:
-skip694:
+done714:
+skip713:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop675
+	JNZ  loop694
 	VZEROUPPER
 	RET
 
@@ -11301,52 +11956,52 @@ TEXT ·avx512Equal(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop710:
+loop729:
 	XORQ SI, SI
 
-block711:
+block730:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done712
+	JGT     done731
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip713
+	JEQ     skip732
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done714
+	JMP     done733
 
-skip713:
+skip732:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done714:
+done733:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip715
+	JEQ     skip734
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done716
+	JMP     done735
 
-skip715:
+skip734:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done716:
+done735:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11364,41 +12019,40 @@ done716:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block711
+	JMP       block730
 
-done712:
-block717:
+done731:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done718
+	JGT     done737
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip719
+	JEQ     skip738
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done720
+	JMP     done739
 
-skip719:
+skip738:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done720:
+done739:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip721
+	JEQ     skip740
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done722
+	JMP     done741
 
-skip721:
+skip740:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done722:
+done741:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11408,148 +12062,145 @@ done722:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block717
 
-done718:
-block723:
+done737:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done724
+	JGT     done743
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip725
+	JEQ     skip744
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done726
+	JMP     done745
 
-skip725:
+skip744:
 	VBROADCASTSD (DI), Z0
 
-done726:
+done745:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip727
+	JEQ     skip746
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done728
+	JMP     done747
 
-skip727:
+skip746:
 	VBROADCASTSD (DI), Z4
 
-done728:
+done747:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block723
 
-done724:
+done743:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip729
+	JEQ    skip748
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other731
+	JNE    other750
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip732
+	JEQ    skip751
 	VMOVSD (DI)(SI*1), X0
-	JMP    done733
+	JMP    done752
 
-skip732:
+skip751:
 	VBROADCASTSD (DI), Z0
 
-done733:
+done752:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip734
+	JEQ    skip753
 	VMOVSD (DI)(SI*1), X4
-	JMP    done735
+	JMP    done754
 
-skip734:
+skip753:
 	VBROADCASTSD (DI), Z4
 
-done735:
+done754:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done730
+	JMP       done749
 
-other731:
+other750:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other736
+	JNE     other755
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip737
+	JEQ     skip756
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done738
+	JMP     done757
 
-skip737:
+skip756:
 	VBROADCASTSD (DI), Z0
 
-done738:
+done757:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip739
+	JEQ     skip758
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done740
+	JMP     done759
 
-skip739:
+skip758:
 	VBROADCASTSD (DI), Z4
 
-done740:
+done759:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done730
+	JMP       done749
 
-other736:
+other755:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip741
+	JEQ       skip760
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done742
+	JMP       done761
 
-skip741:
+skip760:
 	VBROADCASTSD (DI), Z0
 
-done742:
+done761:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip743
+	JEQ       skip762
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done744
+	JMP       done763
 
-skip743:
+skip762:
 	VBROADCASTSD (DI), Z4
 
-done744:
+done763:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done730:
-skip729:
+done749:
+skip748:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop710
+	JNZ  loop729
 	VZEROUPPER
 	RET
 
@@ -11559,52 +12210,52 @@ TEXT ·avx512Mask(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop745:
+loop764:
 	XORQ SI, SI
 
-block746:
+block765:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done747
+	JGT     done766
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip748
+	JEQ     skip767
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done749
+	JMP     done768
 
-skip748:
+skip767:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done749:
+done768:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip750
+	JEQ     skip769
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done751
+	JMP     done770
 
-skip750:
+skip769:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done751:
+done770:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11622,41 +12273,40 @@ done751:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block746
+	JMP       block765
 
-done747:
-block752:
+done766:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done753
+	JGT     done772
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip754
+	JEQ     skip773
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done755
+	JMP     done774
 
-skip754:
+skip773:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done755:
+done774:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip756
+	JEQ     skip775
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done757
+	JMP     done776
 
-skip756:
+skip775:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done757:
+done776:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11666,148 +12316,145 @@ done757:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block752
 
-done753:
-block758:
+done772:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done759
+	JGT     done778
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip760
+	JEQ     skip779
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done761
+	JMP     done780
 
-skip760:
+skip779:
 	VBROADCASTSD (DI), Z0
 
-done761:
+done780:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip762
+	JEQ     skip781
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done763
+	JMP     done782
 
-skip762:
+skip781:
 	VBROADCASTSD (DI), Z4
 
-done763:
+done782:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block758
 
-done759:
+done778:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip764
+	JEQ    skip783
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other766
+	JNE    other785
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip767
+	JEQ    skip786
 	VMOVSD (DI)(SI*1), X0
-	JMP    done768
+	JMP    done787
 
-skip767:
+skip786:
 	VBROADCASTSD (DI), Z0
 
-done768:
+done787:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip769
+	JEQ    skip788
 	VMOVSD (DI)(SI*1), X4
-	JMP    done770
+	JMP    done789
 
-skip769:
+skip788:
 	VBROADCASTSD (DI), Z4
 
-done770:
+done789:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done765
+	JMP       done784
 
-other766:
+other785:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other771
+	JNE     other790
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip772
+	JEQ     skip791
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done773
+	JMP     done792
 
-skip772:
+skip791:
 	VBROADCASTSD (DI), Z0
 
-done773:
+done792:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip774
+	JEQ     skip793
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done775
+	JMP     done794
 
-skip774:
+skip793:
 	VBROADCASTSD (DI), Z4
 
-done775:
+done794:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done765
+	JMP       done784
 
-other771:
+other790:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip776
+	JEQ       skip795
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done777
+	JMP       done796
 
-skip776:
+skip795:
 	VBROADCASTSD (DI), Z0
 
-done777:
+done796:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip778
+	JEQ       skip797
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done779
+	JMP       done798
 
-skip778:
+skip797:
 	VBROADCASTSD (DI), Z4
 
-done779:
+done798:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done765:
-skip764:
+done784:
+skip783:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop745
+	JNZ  loop764
 	VZEROUPPER
 	RET
 
@@ -11817,52 +12464,52 @@ TEXT ·avx512Select(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop780:
+loop799:
 	XORQ SI, SI
 
-block781:
+block800:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done782
+	JGT     done801
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip783
+	JEQ     skip802
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done784
+	JMP     done803
 
-skip783:
+skip802:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done784:
+done803:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip785
+	JEQ     skip804
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done786
+	JMP     done805
 
-skip785:
+skip804:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done786:
+done805:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11880,41 +12527,40 @@ done786:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block781
+	JMP       block800
 
-done782:
-block787:
+done801:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done788
+	JGT     done807
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip789
+	JEQ     skip808
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done790
+	JMP     done809
 
-skip789:
+skip808:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done790:
+done809:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip791
+	JEQ     skip810
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done792
+	JMP     done811
 
-skip791:
+skip810:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done792:
+done811:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11924,148 +12570,145 @@ done792:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block787
 
-done788:
-block793:
+done807:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done794
+	JGT     done813
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip795
+	JEQ     skip814
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done796
+	JMP     done815
 
-skip795:
+skip814:
 	VBROADCASTSD (DI), Z0
 
-done796:
+done815:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip797
+	JEQ     skip816
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done798
+	JMP     done817
 
-skip797:
+skip816:
 	VBROADCASTSD (DI), Z4
 
-done798:
+done817:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block793
 
-done794:
+done813:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip799
+	JEQ    skip818
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other801
+	JNE    other820
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip802
+	JEQ    skip821
 	VMOVSD (DI)(SI*1), X0
-	JMP    done803
+	JMP    done822
 
-skip802:
+skip821:
 	VBROADCASTSD (DI), Z0
 
-done803:
+done822:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip804
+	JEQ    skip823
 	VMOVSD (DI)(SI*1), X4
-	JMP    done805
+	JMP    done824
 
-skip804:
+skip823:
 	VBROADCASTSD (DI), Z4
 
-done805:
+done824:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done800
+	JMP       done819
 
-other801:
+other820:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other806
+	JNE     other825
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip807
+	JEQ     skip826
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done808
+	JMP     done827
 
-skip807:
+skip826:
 	VBROADCASTSD (DI), Z0
 
-done808:
+done827:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip809
+	JEQ     skip828
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done810
+	JMP     done829
 
-skip809:
+skip828:
 	VBROADCASTSD (DI), Z4
 
-done810:
+done829:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done800
+	JMP       done819
 
-other806:
+other825:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip811
+	JEQ       skip830
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done812
+	JMP       done831
 
-skip811:
+skip830:
 	VBROADCASTSD (DI), Z0
 
-done812:
+done831:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip813
+	JEQ       skip832
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done814
+	JMP       done833
 
-skip813:
+skip832:
 	VBROADCASTSD (DI), Z4
 
-done814:
+done833:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done800:
-skip799:
+done819:
+skip818:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop780
+	JNZ  loop799
 	VZEROUPPER
 	RET
 
@@ -12075,52 +12718,52 @@ TEXT ·avx512Discard(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop815:
+loop834:
 	XORQ SI, SI
 
-block816:
+block835:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done817
+	JGT     done836
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip818
+	JEQ     skip837
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done819
+	JMP     done838
 
-skip818:
+skip837:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done819:
+done838:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip820
+	JEQ     skip839
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done821
+	JMP     done840
 
-skip820:
+skip839:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done821:
+done840:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12150,41 +12793,40 @@ done821:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block816
+	JMP       block835
 
-done817:
-block822:
+done836:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done823
+	JGT     done842
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip824
+	JEQ     skip843
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done825
+	JMP     done844
 
-skip824:
+skip843:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done825:
+done844:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip826
+	JEQ     skip845
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done827
+	JMP     done846
 
-skip826:
+skip845:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done827:
+done846:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12200,37 +12842,35 @@ done827:
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block822
 
-done823:
-block828:
+done842:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done829
+	JGT     done848
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip830
+	JEQ     skip849
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done831
+	JMP     done850
 
-skip830:
+skip849:
 	VBROADCASTSD (DI), Z0
 
-done831:
+done850:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip832
+	JEQ     skip851
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done833
+	JMP     done852
 
-skip832:
+skip851:
 	VBROADCASTSD (DI), Z4
 
-done833:
+done852:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12239,37 +12879,36 @@ done833:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block828
 
-done829:
+done848:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip834
+	JEQ    skip853
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other836
+	JNE    other855
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip837
+	JEQ    skip856
 	VMOVSD (DI)(SI*1), X0
-	JMP    done838
+	JMP    done857
 
-skip837:
+skip856:
 	VBROADCASTSD (DI), Z0
 
-done838:
+done857:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip839
+	JEQ    skip858
 	VMOVSD (DI)(SI*1), X4
-	JMP    done840
+	JMP    done859
 
-skip839:
+skip858:
 	VBROADCASTSD (DI), Z4
 
-done840:
+done859:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12277,35 +12916,35 @@ done840:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done835
+	JMP       done854
 
-other836:
+other855:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other841
+	JNE     other860
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip842
+	JEQ     skip861
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done843
+	JMP     done862
 
-skip842:
+skip861:
 	VBROADCASTSD (DI), Z0
 
-done843:
+done862:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip844
+	JEQ     skip863
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done845
+	JMP     done864
 
-skip844:
+skip863:
 	VBROADCASTSD (DI), Z4
 
-done845:
+done864:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12313,33 +12952,33 @@ done845:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done835
+	JMP       done854
 
-other841:
+other860:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip846
+	JEQ       skip865
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done847
+	JMP       done866
 
-skip846:
+skip865:
 	VBROADCASTSD (DI), Z0
 
-done847:
+done866:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip848
+	JEQ       skip867
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done849
+	JMP       done868
 
-skip848:
+skip867:
 	VBROADCASTSD (DI), Z4
 
-done849:
+done868:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12348,12 +12987,12 @@ done849:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done835:
-skip834:
+done854:
+skip853:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop815
+	JNZ  loop834
 	VZEROUPPER
 	RET
 
@@ -12363,16 +13002,16 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop850:
+loop869:
 	XORQ SI, SI
 
-block851:
+block870:
 	LEAQ   512(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done852
+	JGT    done871
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -12384,24 +13023,24 @@ block851:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop853:
+loop872:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip854
+	JEQ         skip873
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip855
+	JEQ         skip874
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip856
+	JEQ         skip875
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip857
+	JEQ         skip876
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
@@ -12426,9 +13065,9 @@ loop853:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VMULPD      448(R11)(SI*1), Z8, Z8
 	VFMADD231PD 448(R10)(SI*1), Z8, Z7
-	JMP         done858
+	JMP         done877
 
-skip857:
+skip876:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12455,10 +13094,10 @@ skip857:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  448(R10)(SI*1), Z8, Z7
 
-done858:
-	JMP done859
+done877:
+	JMP done878
 
-skip856:
+skip875:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -12476,18 +13115,18 @@ skip856:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VFMADD231PD 448(R10)(SI*1), Z8, Z7
 
-done859:
-	JMP done860
+done878:
+	JMP done879
 
-skip855:
+skip874:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip861
+	JEQ          skip880
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip862
+	JEQ          skip881
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -12512,9 +13151,9 @@ skip855:
 	VMOVUPD      448(R9)(SI*1), Z8
 	VMULPD       448(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z7
-	JMP          done863
+	JMP          done882
 
-skip862:
+skip881:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12541,10 +13180,10 @@ skip862:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z7
 
-done863:
-	JMP done864
+done882:
+	JMP done883
 
-skip861:
+skip880:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -12562,24 +13201,24 @@ skip861:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z7
 
-done864:
-done860:
-	JMP done865
+done883:
+done879:
+	JMP done884
 
-skip854:
+skip873:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip866
+	JEQ          skip885
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip867
+	JEQ          skip886
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip868
+	JEQ          skip887
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
@@ -12596,9 +13235,9 @@ skip854:
 	VFMADD231PD  384(R9)(SI*1), Z8, Z6
 	VMULPD       448(R10)(SI*1), Z9, Z8
 	VFMADD231PD  448(R9)(SI*1), Z8, Z7
-	JMP          done869
+	JMP          done888
 
-skip868:
+skip887:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
@@ -12617,10 +13256,10 @@ skip868:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  448(R9)(SI*1), Z8, Z7
 
-done869:
-	JMP done870
+done888:
+	JMP done889
 
-skip867:
+skip886:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 	VFMADD231PD 128(R9)(SI*1), Z9, Z2
@@ -12630,18 +13269,18 @@ skip867:
 	VFMADD231PD 384(R9)(SI*1), Z9, Z6
 	VFMADD231PD 448(R9)(SI*1), Z9, Z7
 
-done870:
-	JMP done871
+done889:
+	JMP done890
 
-skip866:
+skip885:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip872
+	JEQ          skip891
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip873
+	JEQ          skip892
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
@@ -12658,9 +13297,9 @@ skip866:
 	VFMADD231PD  Z11, Z8, Z6
 	VMULPD       448(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z7
-	JMP          done874
+	JMP          done893
 
-skip873:
+skip892:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -12679,10 +13318,10 @@ skip873:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z7
 
-done874:
-	JMP done875
+done893:
+	JMP done894
 
-skip872:
+skip891:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 	VFMADD231PD Z11, Z9, Z2
@@ -12692,12 +13331,12 @@ skip872:
 	VFMADD231PD Z11, Z9, Z6
 	VFMADD231PD Z11, Z9, Z7
 
-done875:
-done871:
-done865:
+done894:
+done890:
+done884:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop853
+	JNZ     loop872
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
@@ -12707,13 +13346,12 @@ done865:
 	VMOVUPD Z6, 384(CX)(SI*1)
 	VMOVUPD Z7, 448(CX)(SI*1)
 	ADDQ    $0x00000200, SI
-	JMP     block851
+	JMP     block870
 
-done852:
-block876:
+done871:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done877
+	JGT    done896
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -12721,24 +13359,24 @@ block876:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop878:
+loop897:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip879
+	JEQ         skip898
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip880
+	JEQ         skip899
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip881
+	JEQ         skip900
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip882
+	JEQ         skip901
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
@@ -12751,9 +13389,9 @@ loop878:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VMULPD      192(R11)(SI*1), Z8, Z8
 	VFMADD231PD 192(R10)(SI*1), Z8, Z3
-	JMP         done883
+	JMP         done902
 
-skip882:
+skip901:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12768,10 +13406,10 @@ skip882:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  192(R10)(SI*1), Z8, Z3
 
-done883:
-	JMP done884
+done902:
+	JMP done903
 
-skip881:
+skip900:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -12781,18 +13419,18 @@ skip881:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VFMADD231PD 192(R10)(SI*1), Z8, Z3
 
-done884:
-	JMP done885
+done903:
+	JMP done904
 
-skip880:
+skip899:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip886
+	JEQ          skip905
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip887
+	JEQ          skip906
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -12805,9 +13443,9 @@ skip880:
 	VMOVUPD      192(R9)(SI*1), Z8
 	VMULPD       192(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z3
-	JMP          done888
+	JMP          done907
 
-skip887:
+skip906:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12822,10 +13460,10 @@ skip887:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z3
 
-done888:
-	JMP done889
+done907:
+	JMP done908
 
-skip886:
+skip905:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -12835,24 +13473,24 @@ skip886:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z3
 
-done889:
-done885:
-	JMP done890
+done908:
+done904:
+	JMP done909
 
-skip879:
+skip898:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip891
+	JEQ          skip910
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip892
+	JEQ          skip911
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip893
+	JEQ          skip912
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
@@ -12861,9 +13499,9 @@ skip879:
 	VFMADD231PD  128(R9)(SI*1), Z8, Z2
 	VMULPD       192(R10)(SI*1), Z9, Z8
 	VFMADD231PD  192(R9)(SI*1), Z8, Z3
-	JMP          done894
+	JMP          done913
 
-skip893:
+skip912:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
@@ -12874,27 +13512,27 @@ skip893:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  192(R9)(SI*1), Z8, Z3
 
-done894:
-	JMP done895
+done913:
+	JMP done914
 
-skip892:
+skip911:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 	VFMADD231PD 128(R9)(SI*1), Z9, Z2
 	VFMADD231PD 192(R9)(SI*1), Z9, Z3
 
-done895:
-	JMP done896
+done914:
+	JMP done915
 
-skip891:
+skip910:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip897
+	JEQ          skip916
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip898
+	JEQ          skip917
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
@@ -12903,9 +13541,9 @@ skip891:
 	VFMADD231PD  Z11, Z8, Z2
 	VMULPD       192(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z3
-	JMP          done899
+	JMP          done918
 
-skip898:
+skip917:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -12916,65 +13554,63 @@ skip898:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z3
 
-done899:
-	JMP done900
+done918:
+	JMP done919
 
-skip897:
+skip916:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 	VFMADD231PD Z11, Z9, Z2
 	VFMADD231PD Z11, Z9, Z3
 
-done900:
-done896:
-done890:
+done919:
+done915:
+done909:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop878
+	JNZ     loop897
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block876
 
-done877:
-block901:
+done896:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done902
+	JGT    done921
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop903:
+loop922:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip904
+	JEQ         skip923
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip905
+	JEQ         skip924
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip906
+	JEQ         skip925
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip907
+	JEQ         skip926
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VMULPD      64(R11)(SI*1), Z8, Z8
 	VFMADD231PD 64(R10)(SI*1), Z8, Z1
-	JMP         done908
+	JMP         done927
 
-skip907:
+skip926:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -12983,36 +13619,36 @@ skip907:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  64(R10)(SI*1), Z8, Z1
 
-done908:
-	JMP done909
+done927:
+	JMP done928
 
-skip906:
+skip925:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VFMADD231PD 64(R10)(SI*1), Z8, Z1
 
-done909:
-	JMP done910
+done928:
+	JMP done929
 
-skip905:
+skip924:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip911
+	JEQ          skip930
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip912
+	JEQ          skip931
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMOVUPD      64(R9)(SI*1), Z8
 	VMULPD       64(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z1
-	JMP          done913
+	JMP          done932
 
-skip912:
+skip931:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13021,146 +13657,26 @@ skip912:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z1
 
-done913:
-	JMP done914
+done932:
+	JMP done933
 
-skip911:
+skip930:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z1
 
-done914:
-done910:
-	JMP done915
+done933:
+done929:
+	JMP done934
 
-skip904:
+skip923:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip916
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip917
-	MOVQ         combineTerm_b+8(DI), R10
-	IMULQ        DX, R10
-	ADDQ         combineTerm_b+0(DI), R10
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip918
-	VMULPD       (R10)(SI*1), Z9, Z8
-	VFMADD231PD  (R9)(SI*1), Z8, Z0
-	VMULPD       64(R10)(SI*1), Z9, Z8
-	VFMADD231PD  64(R9)(SI*1), Z8, Z1
-	JMP          done919
-
-skip918:
-	VBROADCASTSD (R10), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  (R9)(SI*1), Z8, Z0
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  64(R9)(SI*1), Z8, Z1
-
-done919:
-	JMP done920
-
-skip917:
-	VFMADD231PD (R9)(SI*1), Z9, Z0
-	VFMADD231PD 64(R9)(SI*1), Z9, Z1
-
-done920:
-	JMP done921
-
-skip916:
-	VBROADCASTSD (R9), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip922
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip923
-	VMULPD       (R9)(SI*1), Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	VMULPD       64(R9)(SI*1), Z9, Z8
-	VFMADD231PD  Z11, Z8, Z1
-	JMP          done924
-
-skip923:
-	VBROADCASTSD (R9), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z1
-
-done924:
-	JMP done925
-
-skip922:
-	VFMADD231PD Z11, Z9, Z0
-	VFMADD231PD Z11, Z9, Z1
-
-done925:
-done921:
-done915:
-	LEAQ    combineTerm__size+0(DI), DI
-	DECQ    R8
-	JNZ     loop903
-	VMOVUPD Z0, (CX)(SI*1)
-	VMOVUPD Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	JMP     block901
-
-done902:
-block926:
-	LEAQ   64(SI), DI
-	CMPQ   DI, grid_whole+0(AX)
-	JGT    done927
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop928:
-	MOVQ        combineTerm_a+8(DI), R9
-	IMULQ       DX, R9
-	ADDQ        combineTerm_a+0(DI), R9
-	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip929
-	MOVQ        combineTerm_c+8(DI), R10
-	IMULQ       DX, R10
-	ADDQ        combineTerm_c+0(DI), R10
-	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip930
-	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip931
-	MOVQ        combineTerm_b+8(DI), R11
-	IMULQ       DX, R11
-	ADDQ        combineTerm_b+0(DI), R11
-	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip932
-	VMOVUPD     (R9)(SI*1), Z8
-	VMULPD      (R11)(SI*1), Z8, Z8
-	VFMADD231PD (R10)(SI*1), Z8, Z0
-	JMP         done933
-
-skip932:
-	VBROADCASTSD (R11), Z10
-	VMOVUPD      (R9)(SI*1), Z8
-	VMULPD       Z10, Z8, Z8
-	VFMADD231PD  (R10)(SI*1), Z8, Z0
-
-done933:
-	JMP done934
-
-skip931:
-	VMOVUPD     (R9)(SI*1), Z8
-	VFMADD231PD (R10)(SI*1), Z8, Z0
-
-done934:
-	JMP done935
-
-skip930:
-	VBROADCASTSD (R10), Z11
+	JEQ          skip935
 	CMPQ         combineTerm_b+0(DI), $0x00
 	JEQ          skip936
 	MOVQ         combineTerm_b+8(DI), R10
@@ -13168,555 +13684,672 @@ skip930:
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
 	JEQ          skip937
-	VMOVUPD      (R9)(SI*1), Z8
-	VMULPD       (R10)(SI*1), Z8, Z8
-	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       (R10)(SI*1), Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+	VMULPD       64(R10)(SI*1), Z9, Z8
+	VFMADD231PD  64(R9)(SI*1), Z8, Z1
 	JMP          done938
 
 skip937:
 	VBROADCASTSD (R10), Z10
-	VMOVUPD      (R9)(SI*1), Z8
-	VMULPD       Z10, Z8, Z8
-	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  (R9)(SI*1), Z8, Z0
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  64(R9)(SI*1), Z8, Z1
 
 done938:
 	JMP done939
 
 skip936:
+	VFMADD231PD (R9)(SI*1), Z9, Z0
+	VFMADD231PD 64(R9)(SI*1), Z9, Z1
+
+done939:
+	JMP done940
+
+skip935:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip941
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip942
+	VMULPD       (R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       64(R9)(SI*1), Z9, Z8
+	VFMADD231PD  Z11, Z8, Z1
+	JMP          done943
+
+skip942:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z1
+
+done943:
+	JMP done944
+
+skip941:
+	VFMADD231PD Z11, Z9, Z0
+	VFMADD231PD Z11, Z9, Z1
+
+done944:
+done940:
+done934:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop922
+	VMOVUPD Z0, (CX)(SI*1)
+	VMOVUPD Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+
+done921:
+	LEAQ   64(SI), DI
+	CMPQ   DI, grid_whole+0(AX)
+	JGT    done946
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop947:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip948
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip949
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip950
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip951
+	VMOVUPD     (R9)(SI*1), Z8
+	VMULPD      (R11)(SI*1), Z8, Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+	JMP         done952
+
+skip951:
+	VBROADCASTSD (R11), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  (R10)(SI*1), Z8, Z0
+
+done952:
+	JMP done953
+
+skip950:
+	VMOVUPD     (R9)(SI*1), Z8
+	VFMADD231PD (R10)(SI*1), Z8, Z0
+
+done953:
+	JMP done954
+
+skip949:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip955
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip956
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       (R10)(SI*1), Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done957
+
+skip956:
+	VBROADCASTSD (R10), Z10
+	VMOVUPD      (R9)(SI*1), Z8
+	VMULPD       Z10, Z8, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done957:
+	JMP done958
+
+skip955:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 
-done939:
-done935:
-	JMP done940
+done958:
+done954:
+	JMP done959
 
-skip929:
+skip948:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip941
+	JEQ          skip960
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip942
+	JEQ          skip961
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip943
+	JEQ          skip962
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
-	JMP          done944
+	JMP          done963
 
-skip943:
+skip962:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 
-done944:
-	JMP done945
+done963:
+	JMP done964
 
-skip942:
+skip961:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 
-done945:
-	JMP done946
+done964:
+	JMP done965
 
-skip941:
+skip960:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip947
+	JEQ          skip966
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip948
+	JEQ          skip967
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done949
+	JMP          done968
 
-skip948:
+skip967:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done949:
-	JMP done950
+done968:
+	JMP done969
 
-skip947:
+skip966:
 	VFMADD231PD Z11, Z9, Z0
 
-done950:
-done946:
-done940:
+done969:
+done965:
+done959:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop928
+	JNZ     loop947
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block926
 
-done927:
+done946:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip951
+	JEQ    skip970
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other953
+	JNE    other972
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop954:
+loop973:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip955
+	JEQ         skip974
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip956
+	JEQ         skip975
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip957
+	JEQ         skip976
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip958
+	JEQ         skip977
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R11)(SI*1), X10
 	VMULPD      Z10, Z9, Z8
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Z11, Z8, Z0
-	JMP         done959
+	JMP         done978
 
-skip958:
+skip977:
 	VBROADCASTSD (R11), Z10
 	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
 	VMOVSD       (R10)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done959:
-	JMP done960
+done978:
+	JMP done979
 
-skip957:
+skip976:
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
-done960:
-	JMP done961
+done979:
+	JMP done980
 
-skip956:
+skip975:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip962
+	JEQ          skip981
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip963
+	JEQ          skip982
 	VMOVSD       (R9)(SI*1), X9
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done964
-
-skip963:
-	VBROADCASTSD (R10), Z10
-	VMOVSD       (R9)(SI*1), X9
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-
-done964:
-	JMP done965
-
-skip962:
-	VMOVSD      (R9)(SI*1), X9
-	VFMADD231PD Z11, Z9, Z0
-
-done965:
-done961:
-	JMP done966
-
-skip955:
-	VBROADCASTSD (R9), Z9
-	MOVQ         combineTerm_c+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_c+0(DI), R9
-	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip967
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip968
-	MOVQ         combineTerm_b+8(DI), R10
-	IMULQ        DX, R10
-	ADDQ         combineTerm_b+0(DI), R10
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip969
-	VMOVSD       (R10)(SI*1), X10
-	VMULPD       Z10, Z9, Z8
-	VMOVSD       (R9)(SI*1), X11
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done970
-
-skip969:
-	VBROADCASTSD (R10), Z10
-	VMULPD       Z10, Z9, Z8
-	VMOVSD       (R9)(SI*1), X11
-	VFMADD231PD  Z11, Z8, Z0
-
-done970:
-	JMP done971
-
-skip968:
-	VMOVSD      (R9)(SI*1), X11
-	VFMADD231PD Z11, Z9, Z0
-
-done971:
-	JMP done972
-
-skip967:
-	VBROADCASTSD (R9), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip973
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip974
-	VMOVSD       (R9)(SI*1), X10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done975
-
-skip974:
-	VBROADCASTSD (R9), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-
-done975:
-	JMP done976
-
-skip973:
-	VFMADD231PD Z11, Z9, Z0
-
-done976:
-done972:
-done966:
-	LEAQ   combineTerm__size+0(DI), DI
-	DECQ   R8
-	JNZ    loop954
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done952
-
-other953:
-	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other977
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop978:
-	MOVQ        combineTerm_a+8(DI), R9
-	IMULQ       DX, R9
-	ADDQ        combineTerm_a+0(DI), R9
-	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip979
-	MOVQ        combineTerm_c+8(DI), R10
-	IMULQ       DX, R10
-	ADDQ        combineTerm_c+0(DI), R10
-	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip980
-	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip981
-	MOVQ        combineTerm_b+8(DI), R11
-	IMULQ       DX, R11
-	ADDQ        combineTerm_b+0(DI), R11
-	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip982
-	VMOVUPD     (R9)(SI*1), X9
-	VMOVUPD     (R11)(SI*1), X10
-	VMULPD      Z10, Z9, Z8
-	VMOVUPD     (R10)(SI*1), X11
-	VFMADD231PD Z11, Z8, Z0
-	JMP         done983
+	JMP          done983
 
 skip982:
-	VBROADCASTSD (R11), Z10
-	VMOVUPD      (R9)(SI*1), X9
+	VBROADCASTSD (R10), Z10
+	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
-	VMOVUPD      (R10)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
 done983:
 	JMP done984
 
 skip981:
-	VMOVUPD     (R9)(SI*1), X9
-	VMOVUPD     (R10)(SI*1), X11
+	VMOVSD      (R9)(SI*1), X9
 	VFMADD231PD Z11, Z9, Z0
 
 done984:
+done980:
 	JMP done985
 
-skip980:
-	VBROADCASTSD (R10), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip986
-	MOVQ         combineTerm_b+8(DI), R10
-	IMULQ        DX, R10
-	ADDQ         combineTerm_b+0(DI), R10
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip987
-	VMOVUPD      (R9)(SI*1), X9
-	VMOVUPD      (R10)(SI*1), X10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done988
-
-skip987:
-	VBROADCASTSD (R10), Z10
-	VMOVUPD      (R9)(SI*1), X9
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-
-done988:
-	JMP done989
-
-skip986:
-	VMOVUPD     (R9)(SI*1), X9
-	VFMADD231PD Z11, Z9, Z0
-
-done989:
-done985:
-	JMP done990
-
-skip979:
+skip974:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip991
+	JEQ          skip986
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip992
+	JEQ          skip987
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip993
-	VMOVUPD      (R10)(SI*1), X10
+	JEQ          skip988
+	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
-	VMOVUPD      (R9)(SI*1), X11
+	VMOVSD       (R9)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done989
+
+skip988:
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z10, Z9, Z8
+	VMOVSD       (R9)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+
+done989:
+	JMP done990
+
+skip987:
+	VMOVSD      (R9)(SI*1), X11
+	VFMADD231PD Z11, Z9, Z0
+
+done990:
+	JMP done991
+
+skip986:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip992
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip993
+	VMOVSD       (R9)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	JMP          done994
 
 skip993:
-	VBROADCASTSD (R10), Z10
+	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
-	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
 done994:
 	JMP done995
 
 skip992:
-	VMOVUPD     (R9)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
 done995:
-	JMP done996
+done991:
+done985:
+	LEAQ   combineTerm__size+0(DI), DI
+	DECQ   R8
+	JNZ    loop973
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done971
 
-skip991:
-	VBROADCASTSD (R9), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip997
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip998
-	VMOVUPD      (R9)(SI*1), X10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done999
-
-skip998:
-	VBROADCASTSD (R9), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-
-done999:
-	JMP done1000
-
-skip997:
-	VFMADD231PD Z11, Z9, Z0
-
-done1000:
-done996:
-done990:
-	LEAQ    combineTerm__size+0(DI), DI
-	DECQ    R8
-	JNZ     loop978
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done952
-
-other977:
+other972:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other996
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1001:
+loop997:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1002
+	JEQ         skip998
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1003
+	JEQ         skip999
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1004
+	JEQ         skip1000
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1005
+	JEQ         skip1001
+	VMOVUPD     (R9)(SI*1), X9
+	VMOVUPD     (R11)(SI*1), X10
+	VMULPD      Z10, Z9, Z8
+	VMOVUPD     (R10)(SI*1), X11
+	VFMADD231PD Z11, Z8, Z0
+	JMP         done1002
+
+skip1001:
+	VBROADCASTSD (R11), Z10
+	VMOVUPD      (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VMOVUPD      (R10)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+
+done1002:
+	JMP done1003
+
+skip1000:
+	VMOVUPD     (R9)(SI*1), X9
+	VMOVUPD     (R10)(SI*1), X11
+	VFMADD231PD Z11, Z9, Z0
+
+done1003:
+	JMP done1004
+
+skip999:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1005
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1006
+	VMOVUPD      (R9)(SI*1), X9
+	VMOVUPD      (R10)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done1007
+
+skip1006:
+	VBROADCASTSD (R10), Z10
+	VMOVUPD      (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done1007:
+	JMP done1008
+
+skip1005:
+	VMOVUPD     (R9)(SI*1), X9
+	VFMADD231PD Z11, Z9, Z0
+
+done1008:
+done1004:
+	JMP done1009
+
+skip998:
+	VBROADCASTSD (R9), Z9
+	MOVQ         combineTerm_c+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_c+0(DI), R9
+	CMPQ         combineTerm_c+16(DI), $0x00
+	JEQ          skip1010
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1011
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1012
+	VMOVUPD      (R10)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VMOVUPD      (R9)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done1013
+
+skip1012:
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z10, Z9, Z8
+	VMOVUPD      (R9)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+
+done1013:
+	JMP done1014
+
+skip1011:
+	VMOVUPD     (R9)(SI*1), X11
+	VFMADD231PD Z11, Z9, Z0
+
+done1014:
+	JMP done1015
+
+skip1010:
+	VBROADCASTSD (R9), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip1016
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip1017
+	VMOVUPD      (R9)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done1018
+
+skip1017:
+	VBROADCASTSD (R9), Z10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done1018:
+	JMP done1019
+
+skip1016:
+	VFMADD231PD Z11, Z9, Z0
+
+done1019:
+done1015:
+done1009:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop997
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done971
+
+other996:
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop1020:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip1021
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip1022
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip1023
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip1024
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VMOVUPD.Z   (R11)(SI*1), K1, Z10
 	VMULPD      Z10, Z9, Z8
 	VMOVUPD.Z   (R10)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z8, Z0
-	JMP         done1006
+	JMP         done1025
 
-skip1005:
+skip1024:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R10)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1006:
-	JMP done1007
+done1025:
+	JMP done1026
 
-skip1004:
+skip1023:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VMOVUPD.Z   (R10)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z9, Z0
 
-done1007:
-	JMP done1008
+done1026:
+	JMP done1027
 
-skip1003:
+skip1022:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1009
+	JEQ          skip1028
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1010
+	JEQ          skip1029
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMOVUPD.Z    (R10)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1011
+	JMP          done1030
 
-skip1010:
+skip1029:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1011:
-	JMP done1012
+done1030:
+	JMP done1031
 
-skip1009:
+skip1028:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VFMADD231PD Z11, Z9, Z0
 
-done1012:
-done1008:
-	JMP done1013
+done1031:
+done1027:
+	JMP done1032
 
-skip1002:
+skip1021:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1014
+	JEQ          skip1033
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1015
+	JEQ          skip1034
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1016
+	JEQ          skip1035
 	VMOVUPD.Z    (R10)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R9)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1017
+	JMP          done1036
 
-skip1016:
+skip1035:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R9)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1017:
-	JMP done1018
+done1036:
+	JMP done1037
 
-skip1015:
+skip1034:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z9, Z0
 
-done1018:
-	JMP done1019
+done1037:
+	JMP done1038
 
-skip1014:
+skip1033:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1020
+	JEQ          skip1039
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1021
+	JEQ          skip1040
 	VMOVUPD.Z    (R9)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1022
+	JMP          done1041
 
-skip1021:
+skip1040:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1022:
-	JMP done1023
+done1041:
+	JMP done1042
 
-skip1020:
+skip1039:
 	VFMADD231PD Z11, Z9, Z0
 
-done1023:
-done1019:
-done1013:
+done1042:
+done1038:
+done1032:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop1001
+	JNZ     loop1020
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done952:
-skip951:
+done971:
+skip970:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop850
+	JNZ  loop869
 	VZEROUPPER
 	RET
 
@@ -13726,10 +14359,10 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1024:
+loop1043:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13739,10 +14372,10 @@ loop1024:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block1025:
+block1044:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1026
+	JGT         done1045
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -13756,13 +14389,12 @@ block1025:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block1025
+	JMP         block1044
 
-done1026:
-block1027:
+done1045:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1028
+	JGT         done1047
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -13770,51 +14402,48 @@ block1027:
 	VMOVUPD     Z0, (CX)(DI*1)
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block1027
 
-done1028:
-block1029:
+done1047:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1030
+	JGT         done1049
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
-	JMP         block1029
 
-done1030:
+done1049:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1031
+	JEQ         skip1050
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1033
+	JNE         other1052
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done1032
+	JMP         done1051
 
-other1033:
+other1052:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1034
+	JNE         other1053
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done1032
+	JMP         done1051
 
-other1034:
+other1053:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done1032:
-skip1031:
+done1051:
+skip1050:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1024
+	JNZ  loop1043
 	VZEROUPPER
 	RET
 
@@ -13824,10 +14453,10 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1035:
+loop1054:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13844,10 +14473,10 @@ loop1035:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block1036:
+block1055:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1037
+	JGT         done1056
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -13865,13 +14494,12 @@ block1036:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block1036
+	JMP         block1055
 
-done1037:
-block1038:
+done1056:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1039
+	JGT         done1058
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -13881,45 +14509,42 @@ block1038:
 	VMOVUPD     Z0, (CX)(R8*1)
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block1038
 
-done1039:
-block1040:
+done1058:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1041
+	JGT         done1060
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
-	JMP         block1040
 
-done1041:
+done1060:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1042
+	JEQ         skip1061
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1044
+	JNE         other1063
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done1043
+	JMP         done1062
 
-other1044:
+other1063:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1045
+	JNE         other1064
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done1043
+	JMP         done1062
 
-other1045:
+other1064:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -13927,12 +14552,12 @@ other1045:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done1043:
-skip1042:
+done1062:
+skip1061:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1035
+	JNZ  loop1054
 	VZEROUPPER
 	RET
 
@@ -13942,10 +14567,10 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1046:
+loop1065:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13969,10 +14594,10 @@ loop1046:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block1047:
+block1066:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1048
+	JGT         done1067
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -13994,13 +14619,12 @@ block1047:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block1047
+	JMP         block1066
 
-done1048:
-block1049:
+done1067:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1050
+	JGT         done1069
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -14012,26 +14636,23 @@ block1049:
 	VMOVUPD     Z0, (CX)(R9*1)
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block1049
 
-done1050:
-block1051:
+done1069:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1052
+	JGT         done1071
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
 	VFMADD231PD (R8)(R9*1), Z6, Z0
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
-	JMP         block1051
 
-done1052:
+done1071:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1053
+	JEQ         skip1072
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1055
+	JNE         other1074
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14040,11 +14661,11 @@ done1052:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done1054
+	JMP         done1073
 
-other1055:
+other1074:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1056
+	JNE         other1075
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14053,9 +14674,9 @@ other1055:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done1054
+	JMP         done1073
 
-other1056:
+other1075:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14065,12 +14686,12 @@ other1056:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done1054:
-skip1053:
+done1073:
+skip1072:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1046
+	JNZ  loop1065
 	VZEROUPPER
 	RET
 
@@ -14080,10 +14701,10 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1057:
+loop1076:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14114,10 +14735,10 @@ loop1057:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block1058:
+block1077:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1059
+	JGT         done1078
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14143,13 +14764,12 @@ block1058:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block1058
+	JMP         block1077
 
-done1059:
-block1060:
+done1078:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1061
+	JGT         done1080
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14163,13 +14783,11 @@ block1060:
 	VMOVUPD     Z0, (CX)(R10*1)
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block1060
 
-done1061:
-block1062:
+done1080:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1063
+	JGT         done1082
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14177,13 +14795,12 @@ block1062:
 	VFMADD231PD (R9)(R10*1), Z7, Z0
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
-	JMP         block1062
 
-done1063:
+done1082:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1064
+	JEQ         skip1083
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1066
+	JNE         other1085
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14194,11 +14811,11 @@ done1063:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done1065
+	JMP         done1084
 
-other1066:
+other1085:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1067
+	JNE         other1086
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14209,9 +14826,9 @@ other1066:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done1065
+	JMP         done1084
 
-other1067:
+other1086:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14223,12 +14840,12 @@ other1067:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done1065:
-skip1064:
+done1084:
+skip1083:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1057
+	JNZ  loop1076
 	VZEROUPPER
 	RET
 
@@ -14238,10 +14855,10 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1068:
+loop1087:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14279,10 +14896,10 @@ loop1068:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block1069:
+block1088:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1070
+	JGT         done1089
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14312,13 +14929,12 @@ block1069:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block1069
+	JMP         block1088
 
-done1070:
-block1071:
+done1089:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1072
+	JGT         done1091
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14334,13 +14950,11 @@ block1071:
 	VMOVUPD     Z0, (CX)(R11*1)
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block1071
 
-done1072:
-block1073:
+done1091:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1074
+	JGT         done1093
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14349,13 +14963,12 @@ block1073:
 	VFMADD231PD (R10)(R11*1), Z8, Z0
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
-	JMP         block1073
 
-done1074:
+done1093:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1075
+	JEQ         skip1094
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1077
+	JNE         other1096
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14368,11 +14981,11 @@ done1074:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1076
+	JMP         done1095
 
-other1077:
+other1096:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1078
+	JNE         other1097
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14385,9 +14998,9 @@ other1077:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1076
+	JMP         done1095
 
-other1078:
+other1097:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14401,12 +15014,12 @@ other1078:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done1076:
-skip1075:
+done1095:
+skip1094:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1068
+	JNZ  loop1087
 	VZEROUPPER
 	RET
 
@@ -14416,10 +15029,10 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1079:
+loop1098:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14464,10 +15077,10 @@ loop1079:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1080:
+block1099:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1081
+	JGT         done1100
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -14501,13 +15114,12 @@ block1080:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block1080
+	JMP         block1099
 
-done1081:
-block1082:
+done1100:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1083
+	JGT         done1102
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -14525,13 +15137,11 @@ block1082:
 	VMOVUPD     Z0, (CX)(R12*1)
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1082
 
-done1083:
-block1084:
+done1102:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1085
+	JGT         done1104
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -14541,13 +15151,12 @@ block1084:
 	VFMADD231PD (R11)(R12*1), Z9, Z0
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
-	JMP         block1084
 
-done1085:
+done1104:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1086
+	JEQ         skip1105
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1088
+	JNE         other1107
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14562,11 +15171,11 @@ done1085:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1087
+	JMP         done1106
 
-other1088:
+other1107:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1089
+	JNE         other1108
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14581,9 +15190,9 @@ other1088:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1087
+	JMP         done1106
 
-other1089:
+other1108:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14599,12 +15208,12 @@ other1089:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done1087:
-skip1086:
+done1106:
+skip1105:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1079
+	JNZ  loop1098
 	VZEROUPPER
 	RET
 
@@ -14614,10 +15223,10 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1090:
+loop1109:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14669,10 +15278,10 @@ loop1090:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1091:
+block1110:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1092
+	JGT         done1111
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -14710,13 +15319,12 @@ block1091:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block1091
+	JMP         block1110
 
-done1092:
-block1093:
+done1111:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1094
+	JGT         done1113
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -14736,13 +15344,11 @@ block1093:
 	VMOVUPD     Z0, (CX)(R13*1)
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1093
 
-done1094:
-block1095:
+done1113:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1096
+	JGT         done1115
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -14753,13 +15359,12 @@ block1095:
 	VFMADD231PD (R12)(R13*1), Z10, Z0
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
-	JMP         block1095
 
-done1096:
+done1115:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1097
+	JEQ         skip1116
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1099
+	JNE         other1118
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14776,11 +15381,11 @@ done1096:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1098
+	JMP         done1117
 
-other1099:
+other1118:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1100
+	JNE         other1119
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14797,9 +15402,9 @@ other1099:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1098
+	JMP         done1117
 
-other1100:
+other1119:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14817,12 +15422,12 @@ other1100:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done1098:
-skip1097:
+done1117:
+skip1116:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1090
+	JNZ  loop1109
 	VZEROUPPER
 	RET
 
@@ -14832,10 +15437,10 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1101:
+loop1120:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14894,10 +15499,10 @@ loop1101:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1102:
+block1121:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1103
+	JGT         done1122
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14939,13 +15544,12 @@ block1102:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block1102
+	JMP         block1121
 
-done1103:
-block1104:
+done1122:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1105
+	JGT         done1124
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14967,13 +15571,11 @@ block1104:
 	VMOVUPD     Z0, (CX)(R14*1)
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1104
 
-done1105:
-block1106:
+done1124:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1107
+	JGT         done1126
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -14985,13 +15587,12 @@ block1106:
 	VFMADD231PD (R13)(R14*1), Z11, Z0
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
-	JMP         block1106
 
-done1107:
+done1126:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1108
+	JEQ         skip1127
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1110
+	JNE         other1129
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15010,11 +15611,11 @@ done1107:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1109
+	JMP         done1128
 
-other1110:
+other1129:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1111
+	JNE         other1130
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15033,9 +15634,9 @@ other1110:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1109
+	JMP         done1128
 
-other1111:
+other1130:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -15055,12 +15656,12 @@ other1111:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done1109:
-skip1108:
+done1128:
+skip1127:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1101
+	JNZ  loop1120
 	VZEROUPPER
 	RET
 
@@ -15076,7 +15677,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1112:
+loop1131:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -15087,7 +15688,7 @@ loop1112:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop1112
+	JNZ           loop1131
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -15111,7 +15712,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1113:
+loop1132:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -15126,7 +15727,7 @@ loop1113:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1113
+	JNZ         loop1132
 	VZEROUPPER
 	RET
 
@@ -15140,7 +15741,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1114:
+loop1133:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -15155,7 +15756,7 @@ loop1114:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1114
+	JNZ        loop1133
 	VZEROUPPER
 	RET
 
@@ -15171,7 +15772,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1115:
+loop1134:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -15191,7 +15792,53 @@ loop1115:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1115
+	JNZ         loop1134
+	VZEROUPPER
+	RET
+
+// func avx512Winners(args *byte)
+// Requires: AVX, AVX2
+TEXT ·avx512Winners(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         winnersArgs_out+0(AX), CX
+	VBROADCASTSD winnersArgs_rowStep+0(AX), Y7
+	VBROADCASTSD winnersArgs_colStep+0(AX), Y8
+	MOVQ         winnersArgs_windows+0(AX), DX
+	MOVQ         winnersArgs_windows+8(AX), BX
+
+loop1135:
+	MOVQ         winnersArgs_keys+0(AX), SI
+	ADDQ         window_corner+0(DX), SI
+	VBROADCASTSD window_corner+0(DX), Y5
+	VMOVUPD      Y5, Y1
+	VMOVUPD      (SI), Y0
+	MOVQ         window_rows+0(DX), DI
+
+loop1136:
+	MOVQ    SI, R8
+	VMOVUPD Y5, Y6
+	MOVQ    window_cols+0(DX), R9
+
+loop1137:
+	VMOVUPD   (R8), Y2
+	VCMPPD    $0x11, Y2, Y0, Y3
+	VCMPPD    $0x03, Y2, Y2, Y4
+	VORPD     Y4, Y3, Y3
+	VBLENDVPD Y3, Y2, Y0, Y0
+	VBLENDVPD Y3, Y6, Y1, Y1
+	VPADDQ    Y8, Y6, Y6
+	ADDQ      winnersArgs_colStep+0(AX), R8
+	DECQ      R9
+	JNZ       loop1137
+	VPADDQ    Y7, Y5, Y5
+	ADDQ      winnersArgs_rowStep+0(AX), SI
+	DECQ      DI
+	JNZ       loop1136
+	VMOVUPD   Y1, (CX)
+	ADDQ      $0x20, CX
+	LEAQ      window__size+0(DX), DX
+	DECQ      BX
+	JNZ       loop1135
 	VZEROUPPER
 	RET
 
@@ -15207,14 +15854,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1116:
+loop1138:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1117:
+windows1139:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15251,12 +15898,12 @@ windows1117:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1117
+	JLT       windows1139
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1116
+	JNZ       loop1138
 	VZEROUPPER
 	RET
 
@@ -15272,14 +15919,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1118:
+loop1140:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1119:
+windows1141:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15318,12 +15965,12 @@ windows1119:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1119
+	JLT       windows1141
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1118
+	JNZ       loop1140
 	VZEROUPPER
 	RET
 
@@ -15337,7 +15984,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1120:
+loop1142:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15345,40 +15992,40 @@ loop1120:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1120
+	JNZ        loop1142
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1121:
+loop1143:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1122:
+move1144:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1123
+	JGT     done1145
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1122
+	JMP     move1144
 
-done1123:
-move1124:
+done1145:
+move1146:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1125
+	JGT    done1147
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1124
+	JMP    move1146
 
-done1125:
+done1147:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1121
+	JNZ  loop1143
 	VZEROUPPER
 	RET
 
@@ -15392,7 +16039,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1126:
+loop1148:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15400,44 +16047,44 @@ loop1126:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1126
+	JNZ        loop1148
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1127:
+loop1149:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1128:
+move1150:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1129
+	JGT     done1151
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1128
+	JMP     move1150
 
-done1129:
-move1130:
+done1151:
+move1152:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1131
+	JGT    done1153
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1130
+	JMP    move1152
 
-done1131:
+done1153:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1127
+	JNZ  loop1149
 	VZEROUPPER
 	RET
 
@@ -15454,7 +16101,7 @@ TEXT ·avx512SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1132:
+loop1154:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -15480,7 +16127,7 @@ loop1132:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1132
+	JNZ         loop1154
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -15501,7 +16148,7 @@ TEXT ·avx512SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1133:
+loop1155:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -15531,7 +16178,7 @@ loop1133:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1133
+	JNZ         loop1155
 	VZEROUPPER
 	RET
 
@@ -15547,7 +16194,7 @@ TEXT ·avx512SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), R8
 
-loop1134:
+loop1156:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15564,7 +16211,7 @@ loop1134:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Z0, Z2
 	DECQ         R8
-	JNZ          loop1134
+	JNZ          loop1156
 	VMOVUPD      Z2, (AX)
 	VZEROUPPER
 	RET
@@ -15582,7 +16229,7 @@ TEXT ·avx512SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), R8
 
-loop1135:
+loop1157:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15601,7 +16248,7 @@ loop1135:
 	VFMADD231PD  (R9), Z0, Z2
 	VFMADD231PD  64(R9), Z0, Z3
 	DECQ         R8
-	JNZ          loop1135
+	JNZ          loop1157
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VZEROUPPER
@@ -15621,7 +16268,7 @@ TEXT ·avx512SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), R8
 
-loop1136:
+loop1158:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15642,7 +16289,7 @@ loop1136:
 	VFMADD231PD  64(R9), Z0, Z3
 	VFMADD231PD  128(R9), Z0, Z4
 	DECQ         R8
-	JNZ          loop1136
+	JNZ          loop1158
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -15664,7 +16311,7 @@ TEXT ·avx512SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), R8
 
-loop1137:
+loop1159:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15687,7 +16334,7 @@ loop1137:
 	VFMADD231PD  128(R9), Z0, Z4
 	VFMADD231PD  192(R9), Z0, Z5
 	DECQ         R8
-	JNZ          loop1137
+	JNZ          loop1159
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -15711,7 +16358,7 @@ TEXT ·avx512SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), R8
 
-loop1138:
+loop1160:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15736,7 +16383,7 @@ loop1138:
 	VFMADD231PD  192(R9), Z0, Z5
 	VFMADD231PD  256(R9), Z0, Z6
 	DECQ         R8
-	JNZ          loop1138
+	JNZ          loop1160
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -15762,7 +16409,7 @@ TEXT ·avx512SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), R8
 
-loop1139:
+loop1161:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15789,7 +16436,7 @@ loop1139:
 	VFMADD231PD  256(R9), Z0, Z6
 	VFMADD231PD  320(R9), Z0, Z7
 	DECQ         R8
-	JNZ          loop1139
+	JNZ          loop1161
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -15811,7 +16458,7 @@ TEXT ·avx512SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1140:
+loop1162:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15828,7 +16475,7 @@ loop1140:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Z1, Z0, Z2
 	DECQ         R8
-	JNZ          loop1140
+	JNZ          loop1162
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -15846,7 +16493,7 @@ TEXT ·avx512SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1141:
+loop1163:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15866,7 +16513,7 @@ loop1141:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Z1, Z0, Z3
 	DECQ         R8
-	JNZ          loop1141
+	JNZ          loop1163
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -15886,7 +16533,7 @@ TEXT ·avx512SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1142:
+loop1164:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15908,7 +16555,7 @@ loop1142:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Z1, Z0, Z4
 	DECQ         R8
-	JNZ          loop1142
+	JNZ          loop1164
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15930,7 +16577,7 @@ TEXT ·avx512SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1143:
+loop1165:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15954,7 +16601,7 @@ loop1143:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Z1, Z0, Z5
 	DECQ         R8
-	JNZ          loop1143
+	JNZ          loop1165
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15978,7 +16625,7 @@ TEXT ·avx512SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1144:
+loop1166:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16004,7 +16651,7 @@ loop1144:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Z1, Z0, Z6
 	DECQ         R8
-	JNZ          loop1144
+	JNZ          loop1166
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16030,7 +16677,7 @@ TEXT ·avx512SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1145:
+loop1167:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16058,7 +16705,7 @@ loop1145:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Z1, Z0, Z7
 	DECQ         R8
-	JNZ          loop1145
+	JNZ          loop1167
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16080,7 +16727,7 @@ TEXT ·avx512SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), AX
 
-loop1146:
+loop1168:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16099,7 +16746,7 @@ loop1146:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVUPD      Z1, (R8)
 	DECQ         AX
-	JNZ          loop1146
+	JNZ          loop1168
 	VZEROUPPER
 	RET
 
@@ -16116,7 +16763,7 @@ TEXT ·avx512SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), AX
 
-loop1147:
+loop1169:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16139,7 +16786,7 @@ loop1147:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVUPD      Z1, 64(R8)
 	DECQ         AX
-	JNZ          loop1147
+	JNZ          loop1169
 	VZEROUPPER
 	RET
 
@@ -16157,7 +16804,7 @@ TEXT ·avx512SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), AX
 
-loop1148:
+loop1170:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16184,7 +16831,7 @@ loop1148:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVUPD      Z1, 128(R8)
 	DECQ         AX
-	JNZ          loop1148
+	JNZ          loop1170
 	VZEROUPPER
 	RET
 
@@ -16203,7 +16850,7 @@ TEXT ·avx512SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), AX
 
-loop1149:
+loop1171:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16234,7 +16881,7 @@ loop1149:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVUPD      Z1, 192(R8)
 	DECQ         AX
-	JNZ          loop1149
+	JNZ          loop1171
 	VZEROUPPER
 	RET
 
@@ -16254,7 +16901,7 @@ TEXT ·avx512SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), AX
 
-loop1150:
+loop1172:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16289,7 +16936,7 @@ loop1150:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVUPD      Z1, 256(R8)
 	DECQ         AX
-	JNZ          loop1150
+	JNZ          loop1172
 	VZEROUPPER
 	RET
 
@@ -16310,7 +16957,7 @@ TEXT ·avx512SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), AX
 
-loop1151:
+loop1173:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16349,7 +16996,7 @@ loop1151:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVUPD      Z1, 320(R8)
 	DECQ         AX
-	JNZ          loop1151
+	JNZ          loop1173
 	VZEROUPPER
 	RET
 
@@ -16365,7 +17012,7 @@ TEXT ·avx512SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1152:
+loop1174:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16383,7 +17030,7 @@ loop1152:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1152
+	JNZ          loop1174
 	VZEROUPPER
 	RET
 
@@ -16400,7 +17047,7 @@ TEXT ·avx512SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1153:
+loop1175:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16422,7 +17069,7 @@ loop1153:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1153
+	JNZ          loop1175
 	VZEROUPPER
 	RET
 
@@ -16440,7 +17087,7 @@ TEXT ·avx512SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1154:
+loop1176:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16465,7 +17112,7 @@ loop1154:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1154
+	JNZ          loop1176
 	VZEROUPPER
 	RET
 
@@ -16484,7 +17131,7 @@ TEXT ·avx512SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1155:
+loop1177:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16512,7 +17159,7 @@ loop1155:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1155
+	JNZ          loop1177
 	VZEROUPPER
 	RET
 
@@ -16532,7 +17179,7 @@ TEXT ·avx512SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1156:
+loop1178:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16563,7 +17210,7 @@ loop1156:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1156
+	JNZ          loop1178
 	VZEROUPPER
 	RET
 
@@ -16584,7 +17231,7 @@ TEXT ·avx512SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1157:
+loop1179:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16618,7 +17265,7 @@ loop1157:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1157
+	JNZ          loop1179
 	VZEROUPPER
 	RET
 
@@ -16629,17 +17276,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1158:
+loop1180:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1159
+	JEQ    skip1181
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1160
+	JEQ    skip1182
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1161:
+loop1183:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16647,17 +17294,17 @@ loop1161:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1161
+	JNZ         loop1183
 
-skip1160:
+skip1182:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1162
+	JEQ  skip1184
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1164
+	JNE  other1186
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1165:
+loop1187:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16665,16 +17312,16 @@ loop1165:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1165
-	JMP         done1163
+	JNZ         loop1187
+	JMP         done1185
 
-other1164:
+other1186:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1166
+	JNE  other1188
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1167:
+loop1189:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16682,15 +17329,15 @@ loop1167:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1167
-	JMP         done1163
+	JNZ         loop1189
+	JMP         done1185
 
-other1166:
+other1188:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1168:
+loop1190:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16698,29 +17345,29 @@ loop1168:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1168
+	JNZ         loop1190
 
-done1163:
-skip1162:
+done1185:
+skip1184:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done1169
+	JMP           done1191
 
-skip1159:
+skip1181:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1170
+	JEQ  skip1192
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1171
+	JEQ  skip1193
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1173
+	JNE  other1195
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1174:
+loop1196:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16734,17 +17381,17 @@ loop1174:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1174
+	JNZ          loop1196
 	VMOVSD       X6, (DX)
-	JMP          done1172
+	JMP          done1194
 
-other1173:
+other1195:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1175
+	JNE  other1197
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1176:
+loop1198:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16758,16 +17405,16 @@ loop1176:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1176
+	JNZ          loop1198
 	VMOVUPD      X6, (DX)
-	JMP          done1172
+	JMP          done1194
 
-other1175:
+other1197:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1177:
+loop1199:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16781,18 +17428,18 @@ loop1177:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1177
+	JNZ          loop1199
 	VMOVUPD      Z6, K1, (DX)
 
-done1172:
-skip1171:
-	JMP done1178
+done1194:
+skip1193:
+	JMP done1200
 
-skip1170:
+skip1192:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1179:
+loop1201:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16806,14 +17453,14 @@ loop1179:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1179
+	JNZ          loop1201
 	VMOVUPD      Z6, (DX)
 
-done1178:
-done1169:
+done1200:
+done1191:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1158
+	JNZ  loop1180
 	VZEROUPPER
 	RET
 
@@ -16823,16 +17470,16 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1180:
+loop1202:
 	XORQ SI, SI
 
-block1181:
+block1203:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1182
+	JGT    done1204
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -16842,7 +17489,7 @@ block1181:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1183:
+loop1205:
 	VMOVUPD (DI)(SI*1), Z4
 	VADDPD  Z4, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z5
@@ -16853,19 +17500,18 @@ loop1183:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1183
+	JNZ     loop1205
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1181
+	JMP     block1203
 
-done1182:
-block1184:
+done1204:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1185
+	JGT    done1207
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -16873,99 +17519,96 @@ block1184:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1186:
+loop1208:
 	VMOVUPD (DI)(SI*1), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z3
 	VADDPD  Z3, Z1, Z1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1186
+	JNZ     loop1208
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1184
 
-done1185:
-block1187:
+done1207:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1188
+	JGT    done1210
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1189:
+loop1211:
 	VMOVUPD (DI)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1189
+	JNZ     loop1211
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1187
 
-done1188:
+done1210:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1190
+	JEQ    skip1212
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1192
+	JNE    other1214
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1193:
+loop1215:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Z1, Z0, Z0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1193
+	JNZ    loop1215
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1191
+	JMP    done1213
 
-other1192:
+other1214:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1194
+	JNE    other1216
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1195:
+loop1217:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1195
+	JNZ     loop1217
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1191
+	JMP     done1213
 
-other1194:
+other1216:
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1196:
+loop1218:
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1196
+	JNZ       loop1218
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1191:
-skip1190:
+done1213:
+skip1212:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1180
+	JNZ  loop1202
 	VZEROUPPER
 	RET
 
@@ -16975,16 +17618,16 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1197:
+loop1219:
 	XORQ SI, SI
 
-block1198:
+block1220:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1199
+	JGT     done1221
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -16998,7 +17641,7 @@ block1198:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1200:
+loop1222:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17017,7 +17660,7 @@ loop1200:
 	VBLENDMPD Z8, Z7, K2, Z7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1200
+	JNZ       loop1222
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VADDPD    Z6, Z2, Z2
@@ -17027,13 +17670,12 @@ loop1200:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block1198
+	JMP       block1220
 
-done1199:
-block1201:
+done1221:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1202
+	JGT     done1224
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17043,7 +17685,7 @@ block1201:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1203:
+loop1225:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17054,19 +17696,17 @@ loop1203:
 	VBLENDMPD Z8, Z5, K2, Z5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1203
+	JNZ       loop1225
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1201
 
-done1202:
-block1204:
+done1224:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1205
+	JGT     done1227
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17074,24 +17714,23 @@ block1204:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1206:
+loop1228:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1206
+	JNZ       loop1228
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
-	JMP       block1204
 
-done1205:
+done1227:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1207
+	JEQ     skip1229
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1209
+	JNE     other1231
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17099,21 +17738,21 @@ done1205:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1210:
+loop1232:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1210
+	JNZ       loop1232
 	VADDPD    Z4, Z0, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1208
+	JMP       done1230
 
-other1209:
+other1231:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1211
+	JNE     other1233
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17121,19 +17760,19 @@ other1209:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1212:
+loop1234:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1212
+	JNZ       loop1234
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1208
+	JMP       done1230
 
-other1211:
+other1233:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17141,23 +17780,23 @@ other1211:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1213:
+loop1235:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1213
+	JNZ       loop1235
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1208:
-skip1207:
+done1230:
+skip1229:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1197
+	JNZ  loop1219
 	VZEROUPPER
 	RET
 
@@ -17167,16 +17806,16 @@ TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1214:
+loop1236:
 	XORQ SI, SI
 
-block1215:
+block1237:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1216
+	JGT     done1238
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17184,14 +17823,14 @@ block1215:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1217:
+loop1239:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1217
+	JNZ       loop1239
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17205,7 +17844,7 @@ loop1217:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1218:
+loop1240:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17246,20 +17885,20 @@ loop1218:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1219
+	JEQ          skip1241
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1219:
+skip1241:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1218
+	JNZ     loop1240
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1220
+	JEQ     skip1242
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17270,16 +17909,16 @@ skip1219:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1221:
+loop1243:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1221
+	JNZ     loop1243
 
-skip1220:
+skip1242:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17334,13 +17973,13 @@ skip1220:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block1215
+	JMP          block1237
 
-done1216:
+done1238:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1222
+	JEQ     skip1244
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1224
+	JNE     other1246
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17348,14 +17987,14 @@ done1216:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1225:
+loop1247:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1225
+	JNZ       loop1247
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17369,7 +18008,7 @@ loop1225:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1226:
+loop1248:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17410,20 +18049,20 @@ loop1226:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1227
+	JEQ          skip1249
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1227:
+skip1249:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1226
+	JNZ     loop1248
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1228
+	JEQ     skip1250
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17434,16 +18073,16 @@ skip1227:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1229:
+loop1251:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1229
+	JNZ    loop1251
 
-skip1228:
+skip1250:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17497,11 +18136,11 @@ skip1228:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1223
+	JMP          done1245
 
-other1224:
+other1246:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1230
+	JNE     other1252
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17509,14 +18148,14 @@ other1224:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1231:
+loop1253:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1231
+	JNZ       loop1253
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17530,7 +18169,7 @@ loop1231:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1232:
+loop1254:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17571,20 +18210,20 @@ loop1232:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1233
+	JEQ          skip1255
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1233:
+skip1255:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1232
+	JNZ     loop1254
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1234
+	JEQ     skip1256
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17595,16 +18234,16 @@ skip1233:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1235:
+loop1257:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1235
+	JNZ     loop1257
 
-skip1234:
+skip1256:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17658,9 +18297,9 @@ skip1234:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1223
+	JMP          done1245
 
-other1230:
+other1252:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17668,14 +18307,14 @@ other1230:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1236:
+loop1258:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1236
+	JNZ       loop1258
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17689,7 +18328,7 @@ loop1236:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1237:
+loop1259:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17730,20 +18369,20 @@ loop1237:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1238
+	JEQ          skip1260
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1238:
+skip1260:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1237
+	JNZ     loop1259
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1239
+	JEQ     skip1261
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17754,16 +18393,16 @@ skip1238:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1240:
+loop1262:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1240
+	JNZ       loop1262
 
-skip1239:
+skip1261:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17818,12 +18457,12 @@ skip1239:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done1223:
-skip1222:
+done1245:
+skip1244:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1214
+	JNZ  loop1236
 	VZEROUPPER
 	RET
 
@@ -17833,554 +18472,16 @@ TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1241:
+loop1263:
 	XORQ SI, SI
 
-block1242:
+block1264:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1243
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1244:
-	VMOVUPD   (DI)(SI*1), Z8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1244
-	VADDPD    Z4, Z0, Z0
-	VMOVUPD   Z0, Z10
-	VXORPD    Z9, Z9, Z9
-	VXORPD    Z11, Z11, Z11
-	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      linesArgs_softmax+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1245:
-	VMOVUPD      (DI)(SI*1), Z0
-	VSUBPD       Z10, Z0, Z0
-	VXORPD       Z13, Z13, Z13
-	VCMPPD       $0x00, Z13, Z0, K2
-	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
-	VMOVUPD      bits4086300000000000<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
-	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
-	VMULPD       Z0, Z0, Z3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
-	VFMADD231PD  Z4, Z0, Z2
-	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1246
-	VADDPD       Z0, Z9, Z9
-	VMOVUPD      Z0, (R8)(SI*1)
-
-skip1246:
-	VSUBPD  Z13, Z0, Z0
-	VADDPD  Z0, Z11, Z11
-	VADDPD  Z13, Z12, Z12
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1245
-	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1247
-	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
-	VDIVPD  Z9, Z0, Z9
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_aStride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    linesArgs_softmax+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
-
-loop1248:
-	VMOVUPD (R8)(SI*1), Z0
-	VMULPD  Z9, Z0, Z0
-	VMOVUPD Z0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1248
-
-skip1247:
-	VADDPD       Z12, Z11, Z0
-	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
-	VSUBPD       Z9, Z0, Z9
-	VDIVPD       Z1, Z9, Z9
-	VCMPPD       $0x03, Z9, Z9, K2
-	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
-	VMOVUPD      Z1, Z0
-	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z1, Z0, K2, Z1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
-	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
-	VPSRLQ       $0x34, Z1, Z2
-	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z3, Z2, Z2
-	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
-	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
-	VDIVPD       Z4, Z1, Z4
-	VMULPD       Z4, Z4, Z5
-	VMULPD       Z5, Z5, Z7
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
-	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
-	VFMADD231PD  Z8, Z5, Z6
-	VFNMADD213PD Z1, Z5, Z6
-	VMULPD       Z4, Z6, Z6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
-	VSUBPD       Z6, Z1, Z1
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z0, Z1, K2, Z0
-	VADDPD       Z9, Z0, Z0
-	VMOVUPD      Z0, Z9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1249:
-	VMOVUPD (DI)(SI*1), Z0
-	VSUBPD  Z10, Z0, Z0
-	VSUBPD  Z9, Z0, Z0
-	VMOVUPD Z0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1249
-	MOVQ    grid_stride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    grid_out+0(AX), DI
-	VMOVUPD (DI)(SI*1), Z0
-	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	JMP     block1242
-
-done1243:
-	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1250
-	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1252
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1253:
-	VMOVSD    (DI)(SI*1), X8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1253
-	VADDPD    Z4, Z0, Z0
-	VMOVUPD   Z0, Z10
-	VXORPD    Z9, Z9, Z9
-	VXORPD    Z11, Z11, Z11
-	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      linesArgs_softmax+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1254:
-	VMOVSD       (DI)(SI*1), X0
-	VSUBPD       Z10, Z0, Z0
-	VXORPD       Z13, Z13, Z13
-	VCMPPD       $0x00, Z13, Z0, K2
-	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
-	VMOVUPD      bits4086300000000000<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
-	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
-	VMULPD       Z0, Z0, Z3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
-	VFMADD231PD  Z4, Z0, Z2
-	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1255
-	VADDPD       Z0, Z9, Z9
-	VMOVSD       X0, (R8)(SI*1)
-
-skip1255:
-	VSUBPD  Z13, Z0, Z0
-	VADDPD  Z0, Z11, Z11
-	VADDPD  Z13, Z12, Z12
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1254
-	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1256
-	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
-	VDIVPD  Z9, Z0, Z9
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_aStride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    linesArgs_softmax+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
-
-loop1257:
-	VMOVSD (R8)(SI*1), X0
-	VMULPD Z9, Z0, Z0
-	VMOVSD X0, (R8)(SI*1)
-	ADDQ   linesArgs_step+0(AX), DI
-	ADDQ   linesArgs_step+0(AX), R8
-	DECQ   R9
-	JNZ    loop1257
-
-skip1256:
-	VADDPD       Z12, Z11, Z0
-	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
-	VSUBPD       Z9, Z0, Z9
-	VDIVPD       Z1, Z9, Z9
-	VCMPPD       $0x03, Z9, Z9, K2
-	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
-	VMOVUPD      Z1, Z0
-	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z1, Z0, K2, Z1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
-	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
-	VPSRLQ       $0x34, Z1, Z2
-	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z3, Z2, Z2
-	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
-	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
-	VDIVPD       Z4, Z1, Z4
-	VMULPD       Z4, Z4, Z5
-	VMULPD       Z5, Z5, Z7
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
-	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
-	VFMADD231PD  Z8, Z5, Z6
-	VFNMADD213PD Z1, Z5, Z6
-	VMULPD       Z4, Z6, Z6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
-	VSUBPD       Z6, Z1, Z1
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z0, Z1, K2, Z0
-	VADDPD       Z9, Z0, Z0
-	VMOVUPD      Z0, Z9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1258:
-	VMOVSD (DI)(SI*1), X0
-	VSUBPD Z10, Z0, Z0
-	VSUBPD Z9, Z0, Z0
-	VMOVSD X0, (R8)(SI*1)
-	ADDQ   linesArgs_step+0(AX), DI
-	ADDQ   linesArgs_step+0(AX), R8
-	DECQ   R9
-	JNZ    loop1258
-	MOVQ   grid_stride+0(AX), DI
-	IMULQ  DX, DI
-	ADDQ   grid_out+0(AX), DI
-	VMOVSD (DI)(SI*1), X0
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done1251
-
-other1252:
-	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1259
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1260:
-	VMOVUPD   (DI)(SI*1), X8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1260
-	VADDPD    Z4, Z0, Z0
-	VMOVUPD   Z0, Z10
-	VXORPD    Z9, Z9, Z9
-	VXORPD    Z11, Z11, Z11
-	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
-	MOVQ      linesArgs_aStride+0(AX), DI
-	IMULQ     DX, DI
-	ADDQ      linesArgs_a+0(AX), DI
-	MOVQ      linesArgs_aStride+0(AX), R8
-	IMULQ     DX, R8
-	ADDQ      linesArgs_softmax+0(AX), R8
-	MOVQ      linesArgs_length+0(AX), R9
-
-loop1261:
-	VMOVUPD      (DI)(SI*1), X0
-	VSUBPD       Z10, Z0, Z0
-	VXORPD       Z13, Z13, Z13
-	VCMPPD       $0x00, Z13, Z0, K2
-	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
-	VMOVUPD      bits4086300000000000<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z1
-	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
-	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
-	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
-	VMULPD       Z0, Z0, Z3
-	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
-	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
-	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
-	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
-	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
-	VFMADD231PD  Z4, Z0, Z2
-	VFMADD231PD  Z3, Z2, Z0
-	VMOVUPD      bits4338000000000000<>+0(SB), Z2
-	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
-	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z2, Z1, Z1
-	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VFMADD213PD  Z2, Z2, Z0
-	VMULPD       Z1, Z0, Z0
-	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1262
-	VADDPD       Z0, Z9, Z9
-	VMOVUPD      X0, (R8)(SI*1)
-
-skip1262:
-	VSUBPD  Z13, Z0, Z0
-	VADDPD  Z0, Z11, Z11
-	VADDPD  Z13, Z12, Z12
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1261
-	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1263
-	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
-	VDIVPD  Z9, Z0, Z9
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_aStride+0(AX), R8
-	IMULQ   DX, R8
-	ADDQ    linesArgs_softmax+0(AX), R8
-	MOVQ    linesArgs_length+0(AX), R9
-
-loop1264:
-	VMOVUPD (R8)(SI*1), X0
-	VMULPD  Z9, Z0, Z0
-	VMOVUPD X0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1264
-
-skip1263:
-	VADDPD       Z12, Z11, Z0
-	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
-	VSUBPD       Z9, Z0, Z9
-	VDIVPD       Z1, Z9, Z9
-	VCMPPD       $0x03, Z9, Z9, K2
-	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
-	VMOVUPD      Z1, Z0
-	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z1, Z0, K2, Z1
-	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
-	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
-	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
-	VPSRLQ       $0x34, Z1, Z2
-	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
-	VSUBPD       Z3, Z2, Z2
-	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
-	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
-	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
-	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
-	VDIVPD       Z4, Z1, Z4
-	VMULPD       Z4, Z4, Z5
-	VMULPD       Z5, Z5, Z7
-	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
-	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
-	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
-	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
-	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
-	VFMADD231PD  Z8, Z5, Z6
-	VFNMADD213PD Z1, Z5, Z6
-	VMULPD       Z4, Z6, Z6
-	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
-	VSUBPD       Z6, Z1, Z1
-	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
-	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
-	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
-	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
-	VBLENDMPD    Z0, Z1, K2, Z0
-	VADDPD       Z9, Z0, Z0
-	VMOVUPD      Z0, Z9
-	MOVQ         linesArgs_aStride+0(AX), DI
-	IMULQ        DX, DI
-	ADDQ         linesArgs_a+0(AX), DI
-	MOVQ         linesArgs_aStride+0(AX), R8
-	IMULQ        DX, R8
-	ADDQ         grid_out+0(AX), R8
-	MOVQ         linesArgs_length+0(AX), R9
-
-loop1265:
-	VMOVUPD (DI)(SI*1), X0
-	VSUBPD  Z10, Z0, Z0
-	VSUBPD  Z9, Z0, Z0
-	VMOVUPD X0, (R8)(SI*1)
-	ADDQ    linesArgs_step+0(AX), DI
-	ADDQ    linesArgs_step+0(AX), R8
-	DECQ    R9
-	JNZ     loop1265
-	MOVQ    grid_stride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    grid_out+0(AX), DI
-	VMOVUPD (DI)(SI*1), X0
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1251
-
-other1259:
+	JGT     done1265
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18389,7 +18490,7 @@ other1259:
 	MOVQ    linesArgs_length+0(AX), R8
 
 loop1266:
-	VMOVUPD.Z (DI)(SI*1), K1, Z8
+	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
@@ -18410,7 +18511,7 @@ loop1266:
 	MOVQ      linesArgs_length+0(AX), R9
 
 loop1267:
-	VMOVUPD.Z    (DI)(SI*1), K1, Z0
+	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
 	VCMPPD       $0x00, Z13, Z0, K2
@@ -18452,7 +18553,7 @@ loop1267:
 	CMPQ         linesArgs_softmax+0(AX), $0x00
 	JEQ          skip1268
 	VADDPD       Z0, Z9, Z9
-	VMOVUPD      Z0, K1, (R8)(SI*1)
+	VMOVUPD      Z0, (R8)(SI*1)
 
 skip1268:
 	VSUBPD  Z13, Z0, Z0
@@ -18475,13 +18576,13 @@ skip1268:
 	MOVQ    linesArgs_length+0(AX), R9
 
 loop1270:
-	VMOVUPD.Z (R8)(SI*1), K1, Z0
-	VMULPD    Z9, Z0, Z0
-	VMOVUPD   Z0, K1, (R8)(SI*1)
-	ADDQ      linesArgs_step+0(AX), DI
-	ADDQ      linesArgs_step+0(AX), R8
-	DECQ      R9
-	JNZ       loop1270
+	VMOVUPD (R8)(SI*1), Z0
+	VMULPD  Z9, Z0, Z0
+	VMOVUPD Z0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1270
 
 skip1269:
 	VADDPD       Z12, Z11, Z0
@@ -18542,6 +18643,544 @@ skip1269:
 	MOVQ         linesArgs_length+0(AX), R9
 
 loop1271:
+	VMOVUPD (DI)(SI*1), Z0
+	VSUBPD  Z10, Z0, Z0
+	VSUBPD  Z9, Z0, Z0
+	VMOVUPD Z0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1271
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), Z0
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	JMP     block1264
+
+done1265:
+	CMPQ    grid_mask+0(AX), $0x00
+	JEQ     skip1272
+	CMPQ    grid_mask+0(AX), $0x01
+	JNE     other1274
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1275:
+	VMOVSD    (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1275
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      linesArgs_softmax+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1276:
+	VMOVSD       (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1277
+	VADDPD       Z0, Z9, Z9
+	VMOVSD       X0, (R8)(SI*1)
+
+skip1277:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1276
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1278
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1279:
+	VMOVSD (R8)(SI*1), X0
+	VMULPD Z9, Z0, Z0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1279
+
+skip1278:
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, Z9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1280:
+	VMOVSD (DI)(SI*1), X0
+	VSUBPD Z10, Z0, Z0
+	VSUBPD Z9, Z0, Z0
+	VMOVSD X0, (R8)(SI*1)
+	ADDQ   linesArgs_step+0(AX), DI
+	ADDQ   linesArgs_step+0(AX), R8
+	DECQ   R9
+	JNZ    loop1280
+	MOVQ   grid_stride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   grid_out+0(AX), DI
+	VMOVSD (DI)(SI*1), X0
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1273
+
+other1274:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1281
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1282:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1282
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      linesArgs_softmax+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1283:
+	VMOVUPD      (DI)(SI*1), X0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1284
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      X0, (R8)(SI*1)
+
+skip1284:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1283
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1285
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1286:
+	VMOVUPD (R8)(SI*1), X0
+	VMULPD  Z9, Z0, Z0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1286
+
+skip1285:
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, Z9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1287:
+	VMOVUPD (DI)(SI*1), X0
+	VSUBPD  Z10, Z0, Z0
+	VSUBPD  Z9, Z0, Z0
+	VMOVUPD X0, (R8)(SI*1)
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1287
+	MOVQ    grid_stride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    grid_out+0(AX), DI
+	VMOVUPD (DI)(SI*1), X0
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1273
+
+other1281:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1288:
+	VMOVUPD.Z (DI)(SI*1), K1, Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1288
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   Z0, Z10
+	VXORPD    Z9, Z9, Z9
+	VXORPD    Z11, Z11, Z11
+	VMOVUPD   bitsbff0000000000000<>+0(SB), Z12
+	MOVQ      linesArgs_aStride+0(AX), DI
+	IMULQ     DX, DI
+	ADDQ      linesArgs_a+0(AX), DI
+	MOVQ      linesArgs_aStride+0(AX), R8
+	IMULQ     DX, R8
+	ADDQ      linesArgs_softmax+0(AX), R8
+	MOVQ      linesArgs_length+0(AX), R9
+
+loop1289:
+	VMOVUPD.Z    (DI)(SI*1), K1, Z0
+	VSUBPD       Z10, Z0, Z0
+	VXORPD       Z13, Z13, Z13
+	VCMPPD       $0x00, Z13, Z0, K2
+	VBLENDMPD    bits3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	CMPQ         linesArgs_softmax+0(AX), $0x00
+	JEQ          skip1290
+	VADDPD       Z0, Z9, Z9
+	VMOVUPD      Z0, K1, (R8)(SI*1)
+
+skip1290:
+	VSUBPD  Z13, Z0, Z0
+	VADDPD  Z0, Z11, Z11
+	VADDPD  Z13, Z12, Z12
+	ADDQ    linesArgs_step+0(AX), DI
+	ADDQ    linesArgs_step+0(AX), R8
+	DECQ    R9
+	JNZ     loop1289
+	CMPQ    linesArgs_softmax+0(AX), $0x00
+	JEQ     skip1291
+	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
+	VDIVPD  Z9, Z0, Z9
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_aStride+0(AX), R8
+	IMULQ   DX, R8
+	ADDQ    linesArgs_softmax+0(AX), R8
+	MOVQ    linesArgs_length+0(AX), R9
+
+loop1292:
+	VMOVUPD.Z (R8)(SI*1), K1, Z0
+	VMULPD    Z9, Z0, Z0
+	VMOVUPD   Z0, K1, (R8)(SI*1)
+	ADDQ      linesArgs_step+0(AX), DI
+	ADDQ      linesArgs_step+0(AX), R8
+	DECQ      R9
+	JNZ       loop1292
+
+skip1291:
+	VADDPD       Z12, Z11, Z0
+	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
+	VSUBPD       Z9, Z0, Z9
+	VDIVPD       Z1, Z9, Z9
+	VCMPPD       $0x03, Z9, Z9, K2
+	VBLENDMPD    bits0000000000000000<>+0(SB), Z9, K2, Z9
+	VMOVUPD      Z1, Z0
+	VMULPD       bits4350000000000000<>+0(SB), Z0, Z1
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z1, Z0, K2, Z1
+	VMOVUPD      bits43300000000003ff<>+0(SB), Z3
+	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits4330000000000435<>+0(SB), Z3, K2, Z3
+	VPADDQ       bits00095f619980c433<>+0(SB), Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VORPD        bits4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z3, Z2, Z2
+	VANDPD       bits000fffffffffffff<>+0(SB), Z1, Z1
+	VPADDQ       bits3fe6a09e667f3bcd<>+0(SB), Z1, Z1
+	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD       bits4000000000000000<>+0(SB), Z1, Z4
+	VDIVPD       Z4, Z1, Z4
+	VMULPD       Z4, Z4, Z5
+	VMULPD       Z5, Z5, Z7
+	VMOVUPD      bits3fb8618618618618<>+0(SB), Z8
+	VMOVUPD      bits3fbaf286bca1af28<>+0(SB), Z6
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z7, Z6
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z7, Z8
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z7, Z6
+	VFMADD231PD  Z8, Z5, Z6
+	VFNMADD213PD Z1, Z5, Z6
+	VMULPD       Z4, Z6, Z6
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z2, Z6
+	VSUBPD       Z6, Z1, Z1
+	VFMADD231PD  bits3fe62e42fee00000<>+0(SB), Z2, Z1
+	VCMPPD       $0x00, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bitsfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x11, bits0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    bits7ff8000000000001<>+0(SB), Z1, K2, Z1
+	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z0
+	VADDPD       Z9, Z0, Z0
+	VMOVUPD      Z0, Z9
+	MOVQ         linesArgs_aStride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         linesArgs_a+0(AX), DI
+	MOVQ         linesArgs_aStride+0(AX), R8
+	IMULQ        DX, R8
+	ADDQ         grid_out+0(AX), R8
+	MOVQ         linesArgs_length+0(AX), R9
+
+loop1293:
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VSUBPD    Z10, Z0, Z0
 	VSUBPD    Z9, Z0, Z0
@@ -18549,19 +19188,19 @@ loop1271:
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1271
+	JNZ       loop1293
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1251:
-skip1250:
+done1273:
+skip1272:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1241
+	JNZ  loop1263
 	VZEROUPPER
 	RET
 
@@ -18571,16 +19210,16 @@ TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1272:
+loop1294:
 	XORQ SI, SI
 
-block1273:
+block1295:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1274
+	JGT     done1296
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18588,14 +19227,14 @@ block1273:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1275:
+loop1297:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1275
+	JNZ       loop1297
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18607,7 +19246,7 @@ loop1275:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1276:
+loop1298:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -18649,7 +19288,7 @@ loop1276:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1276
+	JNZ          loop1298
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18660,27 +19299,27 @@ loop1276:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1277:
+loop1299:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1277
+	JNZ     loop1299
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1273
+	JMP     block1295
 
-done1274:
+done1296:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1278
+	JEQ     skip1300
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1280
+	JNE     other1302
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18688,14 +19327,14 @@ done1274:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1281:
+loop1303:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1281
+	JNZ       loop1303
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18707,7 +19346,7 @@ loop1281:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1282:
+loop1304:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -18749,7 +19388,7 @@ loop1282:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1282
+	JNZ          loop1304
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18760,24 +19399,24 @@ loop1282:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1283:
+loop1305:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1283
+	JNZ    loop1305
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1279
+	JMP    done1301
 
-other1280:
+other1302:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1284
+	JNE     other1306
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18785,14 +19424,14 @@ other1280:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1285:
+loop1307:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1285
+	JNZ       loop1307
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18804,7 +19443,7 @@ loop1285:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1286:
+loop1308:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -18846,7 +19485,7 @@ loop1286:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1286
+	JNZ          loop1308
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18857,22 +19496,22 @@ loop1286:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1287:
+loop1309:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1287
+	JNZ     loop1309
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1279
+	JMP     done1301
 
-other1284:
+other1306:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18880,14 +19519,14 @@ other1284:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1288:
+loop1310:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1288
+	JNZ       loop1310
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18899,7 +19538,7 @@ loop1288:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1289:
+loop1311:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -18941,7 +19580,7 @@ loop1289:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1289
+	JNZ          loop1311
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18952,26 +19591,26 @@ loop1289:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1290:
+loop1312:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1290
+	JNZ       loop1312
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1279:
-skip1278:
+done1301:
+skip1300:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1272
+	JNZ  loop1294
 	VZEROUPPER
 	RET
 
@@ -18981,144 +19620,140 @@ TEXT ·avx512Move(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
-	XORQ  DX, DX
+	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1291:
+loop1313:
 	XORQ SI, SI
 
-block1292:
+block1314:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1293
+	JGT     done1315
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1294
+	JEQ     skip1316
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done1295
+	JMP     done1317
 
-skip1294:
+skip1316:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done1295:
+done1317:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1292
+	JMP     block1314
 
-done1293:
-block1296:
+done1315:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1297
+	JGT     done1319
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1298
+	JEQ     skip1320
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done1299
+	JMP     done1321
 
-skip1298:
+skip1320:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done1299:
+done1321:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1296
 
-done1297:
-block1300:
+done1319:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1301
+	JGT     done1323
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1302
+	JEQ     skip1324
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done1303
+	JMP     done1325
 
-skip1302:
+skip1324:
 	VBROADCASTSD (DI), Z0
 
-done1303:
+done1325:
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1300
 
-done1301:
+done1323:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1304
+	JEQ    skip1326
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1306
+	JNE    other1328
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1307
+	JEQ    skip1329
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1308
+	JMP    done1330
 
-skip1307:
+skip1329:
 	VBROADCASTSD (DI), Z0
 
-done1308:
+done1330:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1305
+	JMP    done1327
 
-other1306:
+other1328:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1309
+	JNE     other1331
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1310
+	JEQ     skip1332
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1311
+	JMP     done1333
 
-skip1310:
+skip1332:
 	VBROADCASTSD (DI), Z0
 
-done1311:
+done1333:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1305
+	JMP     done1327
 
-other1309:
+other1331:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip1312
+	JEQ       skip1334
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done1313
+	JMP       done1335
 
-skip1312:
+skip1334:
 	VBROADCASTSD (DI), Z0
 
-done1313:
+done1335:
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done1305:
-skip1304:
+done1327:
+skip1326:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1291
+	JNZ  loop1313
 	VZEROUPPER
 	RET

@@ -61,7 +61,10 @@ func neon() *ISA {
 			{2, 3, false}: neonDots2x3,
 			{2, 4, false}: neonDots2x4,
 			{2, 5, false}: neonDots2x5,
+			{3, 1, false}: neonDots3x1,
+			{4, 1, false}: neonDots4x1,
 		},
+		rowDots: neonRowDots,
 		maps: map[prim.Kind]func(*mapArgs){
 			prim.Abs:      neonAbs,
 			prim.Sign:     neonSign,
@@ -76,6 +79,7 @@ func neon() *ISA {
 			prim.Cos:      neonCos,
 			prim.Tanh:     neonTanh,
 			prim.Sigmoid:  neonSigmoid,
+			prim.Erf:      neonErf,
 			prim.Pow:      neonPow,
 			prim.Div:      neonDiv,
 			prim.Maximum:  neonMaximum,
@@ -102,6 +106,7 @@ func neon() *ISA {
 		addScaled:    neonAddScaled,
 		copy:         neonCopy,
 		transpose:    neonTranspose,
+		winners:      neonWinners,
 		pool:         neonPool,
 		unpool:       neonUnpool,
 		pickRows:     neonPickRows,
@@ -303,6 +308,15 @@ func neonDots2x4(args *dotsArgs)
 func neonDots2x5(args *dotsArgs)
 
 //go:noescape
+func neonDots3x1(args *dotsArgs)
+
+//go:noescape
+func neonDots4x1(args *dotsArgs)
+
+//go:noescape
+func neonRowDots(args *dotsArgs)
+
+//go:noescape
 func neonAbs(args *mapArgs)
 
 //go:noescape
@@ -340,6 +354,9 @@ func neonTanh(args *mapArgs)
 
 //go:noescape
 func neonSigmoid(args *mapArgs)
+
+//go:noescape
+func neonErf(args *mapArgs)
 
 //go:noescape
 func neonPow(args *mapArgs)
@@ -409,6 +426,9 @@ func neonCopy(out, a, next *float64, n int)
 
 //go:noescape
 func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func neonWinners(args *winnersArgs)
 
 //go:noescape
 func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)

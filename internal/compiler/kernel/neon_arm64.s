@@ -7589,29 +7589,427 @@ skip320:
 	BNE loop317
 	RET
 
+// func neonDots3x1(args *dotsArgs)
+TEXT ·neonDots3x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD dotsArgs_out+0(R0), R1
+	MOVD dotsArgs_a+0(R0), R2
+	MOVD dotsArgs_b+0(R0), R3
+	MOVD dotsArgs_tiles+0(R0), R4
+
+loop321:
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	MOVD R2, R5
+	MOVD R3, R6
+	MOVD dotsArgs_aStride+0(R0), R7
+	ADD R7, R7, R8
+	MOVD dotsArgs_vectors+0(R0), R25
+	CBZ R25, skip322
+	MOVD dotsArgs_vectors+0(R0), R9
+
+loop323:
+	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R5, R25
+	FLDPQ 0(R25), (F2, F3)
+	ADD R8, R5, R25
+	FLDPQ 0(R25), (F4, F5)
+	FLDPQ 0(R6), (F8, F9)
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	ADD $32, R5
+	ADD $32, R6
+	SUBS $1, R9
+	BNE loop323
+
+skip322:
+	MOVD dotsArgs_mask+0(R0), R25
+	CBZ R25, skip324
+	MOVD dotsArgs_mask+0(R0), R10
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R5), F0
+	TBZ $1, R10, 4(PC)
+	FMOVQ 0(R5), F0
+	TBZ $2, R10, 2(PC)
+	FMOVD 16(R5), F1
+	ADD R7, R5, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	TBZ $1, R10, 4(PC)
+	FMOVQ 0(R25), F2
+	TBZ $2, R10, 2(PC)
+	FMOVD 16(R25), F3
+	ADD R8, R5, R25
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R25), F4
+	TBZ $1, R10, 4(PC)
+	FMOVQ 0(R25), F4
+	TBZ $2, R10, 2(PC)
+	FMOVD 16(R25), F5
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R6), F8
+	TBZ $1, R10, 4(PC)
+	FMOVQ 0(R6), F8
+	TBZ $2, R10, 2(PC)
+	FMOVD 16(R6), F9
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+
+skip324:
+	MOVD R1, R11
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R11)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R11
+	WORD $0x6e6ed5c0 // faddp v0.2d, v14.2d, v14.2d
+	WORD $0x6e6fd5e1 // faddp v1.2d, v15.2d, v15.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R11)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R11
+	WORD $0x6e70d600 // faddp v0.2d, v16.2d, v16.2d
+	WORD $0x6e71d621 // faddp v1.2d, v17.2d, v17.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R11)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R11
+	MOVD dotsArgs_outStep+0(R0), R25
+	ADD R25, R1
+	MOVD dotsArgs_aStep+0(R0), R25
+	ADD R25, R2
+	MOVD dotsArgs_bStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop321
+	RET
+
+// func neonDots4x1(args *dotsArgs)
+TEXT ·neonDots4x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD dotsArgs_out+0(R0), R1
+	MOVD dotsArgs_a+0(R0), R2
+	MOVD dotsArgs_b+0(R0), R3
+	MOVD dotsArgs_tiles+0(R0), R4
+
+loop325:
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD R2, R5
+	MOVD R3, R6
+	MOVD dotsArgs_aStride+0(R0), R7
+	ADD R7, R7, R8
+	ADD R8, R7, R9
+	MOVD dotsArgs_vectors+0(R0), R25
+	CBZ R25, skip326
+	MOVD dotsArgs_vectors+0(R0), R10
+
+loop327:
+	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R5, R25
+	FLDPQ 0(R25), (F2, F3)
+	ADD R8, R5, R25
+	FLDPQ 0(R25), (F4, F5)
+	ADD R9, R5, R25
+	FLDPQ 0(R25), (F6, F7)
+	FLDPQ 0(R6), (F8, F9)
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
+	ADD $32, R5
+	ADD $32, R6
+	SUBS $1, R10
+	BNE loop327
+
+skip326:
+	MOVD dotsArgs_mask+0(R0), R25
+	CBZ R25, skip328
+	MOVD dotsArgs_mask+0(R0), R11
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R5), F0
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R5), F0
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R5), F1
+	ADD R7, R5, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R25), F2
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R25), F3
+	ADD R8, R5, R25
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R25), F4
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R25), F4
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R25), F5
+	ADD R9, R5, R25
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 0(R25), F6
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R25), F6
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R25), F7
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R6), F8
+	TBZ $1, R11, 4(PC)
+	FMOVQ 0(R6), F8
+	TBZ $2, R11, 2(PC)
+	FMOVD 16(R6), F9
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
+
+skip328:
+	MOVD R1, R12
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R12)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R12
+	WORD $0x6e6ed5c0 // faddp v0.2d, v14.2d, v14.2d
+	WORD $0x6e6fd5e1 // faddp v1.2d, v15.2d, v15.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R12)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R12
+	WORD $0x6e70d600 // faddp v0.2d, v16.2d, v16.2d
+	WORD $0x6e71d621 // faddp v1.2d, v17.2d, v17.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R12)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R12
+	WORD $0x6e72d640 // faddp v0.2d, v18.2d, v18.2d
+	WORD $0x6e73d661 // faddp v1.2d, v19.2d, v19.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R12)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R12
+	MOVD dotsArgs_outStep+0(R0), R25
+	ADD R25, R1
+	MOVD dotsArgs_aStep+0(R0), R25
+	ADD R25, R2
+	MOVD dotsArgs_bStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop325
+	RET
+
+// func neonRowDots(args *dotsArgs)
+TEXT ·neonRowDots(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD dotsArgs_out+0(R0), R1
+	MOVD dotsArgs_a+0(R0), R2
+	MOVD dotsArgs_b+0(R0), R3
+	MOVD dotsArgs_tiles+0(R0), R4
+
+loop329:
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD R2, R5
+	MOVD R3, R6
+	MOVD dotsArgs_aStride+0(R0), R7
+	ADD R7, R7, R8
+	ADD R8, R7, R9
+	MOVD dotsArgs_bStride+0(R0), R10
+	ADD R10, R10, R11
+	ADD R11, R10, R12
+	MOVD dotsArgs_vectors+0(R0), R25
+	CBZ R25, skip330
+	MOVD dotsArgs_vectors+0(R0), R13
+
+loop331:
+	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R5, R25
+	FLDPQ 0(R25), (F2, F3)
+	ADD R8, R5, R25
+	FLDPQ 0(R25), (F4, F5)
+	ADD R9, R5, R25
+	FLDPQ 0(R25), (F6, F7)
+	FLDPQ 0(R6), (F8, F9)
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	ADD R10, R6, R25
+	FLDPQ 0(R25), (F8, F9)
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	ADD R11, R6, R25
+	FLDPQ 0(R25), (F8, F9)
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	ADD R12, R6, R25
+	FLDPQ 0(R25), (F8, F9)
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
+	ADD $32, R5
+	ADD $32, R6
+	SUBS $1, R13
+	BNE loop331
+
+skip330:
+	MOVD dotsArgs_mask+0(R0), R25
+	CBZ R25, skip332
+	MOVD dotsArgs_mask+0(R0), R14
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R5), F0
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R5), F0
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R5), F1
+	ADD R7, R5, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVD 0(R25), F2
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F2
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F3
+	ADD R8, R5, R25
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	FMOVD 0(R25), F4
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F4
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F5
+	ADD R9, R5, R25
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	FMOVD 0(R25), F6
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F6
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F7
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R6), F8
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R6), F8
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R6), F9
+	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
+	ADD R10, R6, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F8
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F9
+	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
+	ADD R11, R6, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F8
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F9
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
+	ADD R12, R6, R25
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R25), F8
+	TBZ $1, R14, 4(PC)
+	FMOVQ 0(R25), F8
+	TBZ $2, R14, 2(PC)
+	FMOVD 16(R25), F9
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
+
+skip332:
+	MOVD R1, R15
+	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
+	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R15)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R15
+	WORD $0x6e6ed5c0 // faddp v0.2d, v14.2d, v14.2d
+	WORD $0x6e6fd5e1 // faddp v1.2d, v15.2d, v15.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R15)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R15
+	WORD $0x6e70d600 // faddp v0.2d, v16.2d, v16.2d
+	WORD $0x6e71d621 // faddp v1.2d, v17.2d, v17.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R15)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R15
+	WORD $0x6e72d640 // faddp v0.2d, v18.2d, v18.2d
+	WORD $0x6e73d661 // faddp v1.2d, v19.2d, v19.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R15)
+	MOVD dotsArgs_outStride+0(R0), R25
+	ADD R25, R15
+	MOVD dotsArgs_outStep+0(R0), R25
+	ADD R25, R1
+	MOVD dotsArgs_aStep+0(R0), R25
+	ADD R25, R2
+	MOVD dotsArgs_bStep+0(R0), R25
+	ADD R25, R3
+	SUBS $1, R4
+	BNE loop329
+	RET
+
 // func neonAbs(args *mapArgs)
 TEXT ·neonAbs(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R26
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop321:
+loop333:
 	MOVD $0, R6
 
-block322:
+block334:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done323
+	BGT done335
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip324
+	CBZ R25, skip336
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -7620,9 +8018,9 @@ block322:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done325
+	B done337
 
-skip324:
+skip336:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -7632,7 +8030,7 @@ skip324:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done325:
+done337:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -7654,33 +8052,31 @@ done325:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block322
+	B block334
 
-done323:
-
-block326:
+done335:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done327
+	BGT done339
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip328
+	CBZ R25, skip340
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done329
+	B done341
 
-skip328:
+skip340:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done329:
+done341:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -7692,100 +8088,96 @@ done329:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block326
 
-done327:
-
-block330:
+done339:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done331
+	BGT done343
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip332
+	CBZ R25, skip344
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done333
+	B done345
 
-skip332:
+skip344:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done333:
+done345:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block330
 
-done331:
+done343:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip334
+	CBZ R25, skip346
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other336
+	BNE other348
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip337
+	CBZ R25, skip349
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done338
+	B done350
 
-skip337:
+skip349:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done338:
+done350:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done335
+	B done347
 
-other336:
+other348:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other339
+	BNE other351
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip340
+	CBZ R25, skip352
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done341
+	B done353
 
-skip340:
+skip352:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done341:
+done353:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done335
+	B done347
 
-other339:
+other351:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip342
+	CBZ R25, skip354
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -7793,13 +8185,13 @@ other339:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done343
+	B done355
 
-skip342:
+skip354:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done343:
+done355:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -7810,14 +8202,14 @@ done343:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done335:
+done347:
 
-skip334:
+skip346:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop321
+	BNE loop333
 	RET
 
 // func neonSign(args *mapArgs)
@@ -7826,23 +8218,23 @@ TEXT ·neonSign(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop344:
+loop356:
 	MOVD $0, R6
 
-block345:
+block357:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done346
+	BGT done358
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip347
+	CBZ R25, skip359
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -7851,9 +8243,9 @@ block345:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done348
+	B done360
 
-skip347:
+skip359:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -7863,7 +8255,7 @@ skip347:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done348:
+done360:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -7921,33 +8313,31 @@ done348:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block345
+	B block357
 
-done346:
-
-block349:
+done358:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done350
+	BGT done362
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip351
+	CBZ R25, skip363
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done352
+	B done364
 
-skip351:
+skip363:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done352:
+done364:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -7977,29 +8367,26 @@ done352:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block349
 
-done350:
-
-block353:
+done362:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done354
+	BGT done366
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip355
+	CBZ R25, skip367
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done356
+	B done368
 
-skip355:
+skip367:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done356:
+done368:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8015,30 +8402,29 @@ done356:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block353
 
-done354:
+done366:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip357
+	CBZ R25, skip369
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other359
+	BNE other371
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip360
+	CBZ R25, skip372
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done361
+	B done373
 
-skip360:
+skip372:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done361:
+done373:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8053,28 +8439,28 @@ done361:
 	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done358
+	B done370
 
-other359:
+other371:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other362
+	BNE other374
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip363
+	CBZ R25, skip375
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done364
+	B done376
 
-skip363:
+skip375:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done364:
+done376:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8089,15 +8475,15 @@ done364:
 	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done358
+	B done370
 
-other362:
+other374:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip365
+	CBZ R25, skip377
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8105,13 +8491,13 @@ other362:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done366
+	B done378
 
-skip365:
+skip377:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done366:
+done378:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8131,14 +8517,14 @@ done366:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done358:
+done370:
 
-skip357:
+skip369:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop344
+	BNE loop356
 	RET
 
 // func neonSqrt(args *mapArgs)
@@ -8146,23 +8532,23 @@ TEXT ·neonSqrt(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop367:
+loop379:
 	MOVD $0, R6
 
-block368:
+block380:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done369
+	BGT done381
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip370
+	CBZ R25, skip382
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8171,9 +8557,9 @@ block368:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done371
+	B done383
 
-skip370:
+skip382:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8183,7 +8569,7 @@ skip370:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done371:
+done383:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8201,33 +8587,31 @@ done371:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block368
+	B block380
 
-done369:
-
-block372:
+done381:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done373
+	BGT done385
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip374
+	CBZ R25, skip386
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done375
+	B done387
 
-skip374:
+skip386:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done375:
+done387:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8237,97 +8621,93 @@ done375:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block372
 
-done373:
-
-block376:
+done385:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done377
+	BGT done389
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip378
+	CBZ R25, skip390
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done379
+	B done391
 
-skip378:
+skip390:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done379:
+done391:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block376
 
-done377:
+done389:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip380
+	CBZ R25, skip392
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other382
+	BNE other394
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip383
+	CBZ R25, skip395
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done384
+	B done396
 
-skip383:
+skip395:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done384:
+done396:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done381
+	B done393
 
-other382:
+other394:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other385
+	BNE other397
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip386
+	CBZ R25, skip398
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done387
+	B done399
 
-skip386:
+skip398:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done387:
+done399:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done381
+	B done393
 
-other385:
+other397:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip388
+	CBZ R25, skip400
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8335,13 +8715,13 @@ other385:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done389
+	B done401
 
-skip388:
+skip400:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done389:
+done401:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
@@ -8351,14 +8731,14 @@ done389:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done381:
+done393:
 
-skip380:
+skip392:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop367
+	BNE loop379
 	RET
 
 // func neonNormRoot(args *mapArgs)
@@ -8366,23 +8746,23 @@ TEXT ·neonNormRoot(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop390:
+loop402:
 	MOVD $0, R6
 
-block391:
+block403:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done392
+	BGT done404
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip393
+	CBZ R25, skip405
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8391,9 +8771,9 @@ block391:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done394
+	B done406
 
-skip393:
+skip405:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8403,7 +8783,7 @@ skip393:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done394:
+done406:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8421,33 +8801,31 @@ done394:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block391
+	B block403
 
-done392:
-
-block395:
+done404:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done396
+	BGT done408
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip397
+	CBZ R25, skip409
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done398
+	B done410
 
-skip397:
+skip409:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done398:
+done410:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8457,97 +8835,93 @@ done398:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block395
 
-done396:
-
-block399:
+done408:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done400
+	BGT done412
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip401
+	CBZ R25, skip413
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done402
+	B done414
 
-skip401:
+skip413:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done402:
+done414:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block399
 
-done400:
+done412:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip403
+	CBZ R25, skip415
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other405
+	BNE other417
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip406
+	CBZ R25, skip418
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done407
+	B done419
 
-skip406:
+skip418:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done407:
+done419:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done404
+	B done416
 
-other405:
+other417:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other408
+	BNE other420
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip409
+	CBZ R25, skip421
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done410
+	B done422
 
-skip409:
+skip421:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done410:
+done422:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done404
+	B done416
 
-other408:
+other420:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip411
+	CBZ R25, skip423
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8555,13 +8929,13 @@ other408:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done412
+	B done424
 
-skip411:
+skip423:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done412:
+done424:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
@@ -8571,14 +8945,14 @@ done412:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done404:
+done416:
 
-skip403:
+skip415:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop390
+	BNE loop402
 	RET
 
 // func neonReLU(args *mapArgs)
@@ -8586,23 +8960,23 @@ TEXT ·neonReLU(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop413:
+loop425:
 	MOVD $0, R6
 
-block414:
+block426:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done415
+	BGT done427
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip416
+	CBZ R25, skip428
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8611,9 +8985,9 @@ block414:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done417
+	B done429
 
-skip416:
+skip428:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8623,7 +8997,7 @@ skip416:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done417:
+done429:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -8649,33 +9023,31 @@ done417:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block414
+	B block426
 
-done415:
-
-block418:
+done427:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done419
+	BGT done431
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip420
+	CBZ R25, skip432
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done421
+	B done433
 
-skip420:
+skip432:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done421:
+done433:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -8689,29 +9061,26 @@ done421:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block418
 
-done419:
-
-block422:
+done431:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done423
+	BGT done435
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip424
+	CBZ R25, skip436
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done425
+	B done437
 
-skip424:
+skip436:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done425:
+done437:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -8719,73 +9088,72 @@ done425:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block422
 
-done423:
+done435:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip426
+	CBZ R25, skip438
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other428
+	BNE other440
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip429
+	CBZ R25, skip441
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done430
+	B done442
 
-skip429:
+skip441:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done430:
+done442:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done427
+	B done439
 
-other428:
+other440:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other431
+	BNE other443
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip432
+	CBZ R25, skip444
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done433
+	B done445
 
-skip432:
+skip444:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done433:
+done445:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done427
+	B done439
 
-other431:
+other443:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip434
+	CBZ R25, skip446
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -8793,13 +9161,13 @@ other431:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done435
+	B done447
 
-skip434:
+skip446:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done435:
+done447:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -8811,14 +9179,14 @@ done435:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done427:
+done439:
 
-skip426:
+skip438:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop413
+	BNE loop425
 	RET
 
 // func neonExp(args *mapArgs)
@@ -8827,32 +9195,32 @@ TEXT ·neonExp(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop436:
+loop448:
 	MOVD $0, R6
 
-block437:
+block449:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done438
+	BGT done450
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip439
+	CBZ R25, skip451
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done440
+	B done452
 
-skip439:
+skip451:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done440:
+done452:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -8976,30 +9344,30 @@ done440:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block437
+	B block449
 
-done438:
+done450:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip441
+	CBZ R25, skip453
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other443
+	BNE other455
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip444
+	CBZ R25, skip456
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done445
+	B done457
 
-skip444:
+skip456:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done445:
+done457:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9122,28 +9490,28 @@ done445:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done442
+	B done454
 
-other443:
+other455:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other446
+	BNE other458
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip447
+	CBZ R25, skip459
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done448
+	B done460
 
-skip447:
+skip459:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done448:
+done460:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9266,15 +9634,15 @@ done448:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done442
+	B done454
 
-other446:
+other458:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip449
+	CBZ R25, skip461
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -9282,13 +9650,13 @@ other446:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done450
+	B done462
 
-skip449:
+skip461:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done450:
+done462:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9416,14 +9784,14 @@ done450:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done442:
+done454:
 
-skip441:
+skip453:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop436
+	BNE loop448
 	RET
 
 // func neonExpm1(args *mapArgs)
@@ -9432,32 +9800,32 @@ TEXT ·neonExpm1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop451:
+loop463:
 	MOVD $0, R6
 
-block452:
+block464:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done453
+	BGT done465
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip454
+	CBZ R25, skip466
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done455
+	B done467
 
-skip454:
+skip466:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done455:
+done467:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9574,30 +9942,30 @@ done455:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block452
+	B block464
 
-done453:
+done465:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip456
+	CBZ R25, skip468
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other458
+	BNE other470
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip459
+	CBZ R25, skip471
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done460
+	B done472
 
-skip459:
+skip471:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done460:
+done472:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9713,28 +10081,28 @@ done460:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done457
+	B done469
 
-other458:
+other470:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other461
+	BNE other473
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip462
+	CBZ R25, skip474
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done463
+	B done475
 
-skip462:
+skip474:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done463:
+done475:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9850,15 +10218,15 @@ done463:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done457
+	B done469
 
-other461:
+other473:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip464
+	CBZ R25, skip476
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -9866,13 +10234,13 @@ other461:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done465
+	B done477
 
-skip464:
+skip476:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done465:
+done477:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9993,14 +10361,14 @@ done465:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done457:
+done469:
 
-skip456:
+skip468:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop451
+	BNE loop463
 	RET
 
 // func neonLog(args *mapArgs)
@@ -10009,32 +10377,32 @@ TEXT ·neonLog(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop466:
+loop478:
 	MOVD $0, R6
 
-block467:
+block479:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done468
+	BGT done480
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip469
+	CBZ R25, skip481
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done470
+	B done482
 
-skip469:
+skip481:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done470:
+done482:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10169,30 +10537,30 @@ done470:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block467
+	B block479
 
-done468:
+done480:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip471
+	CBZ R25, skip483
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other473
+	BNE other485
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip474
+	CBZ R25, skip486
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done475
+	B done487
 
-skip474:
+skip486:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done475:
+done487:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10326,28 +10694,28 @@ done475:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done472
+	B done484
 
-other473:
+other485:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other476
+	BNE other488
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip477
+	CBZ R25, skip489
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done478
+	B done490
 
-skip477:
+skip489:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done478:
+done490:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10481,15 +10849,15 @@ done478:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done472
+	B done484
 
-other476:
+other488:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip479
+	CBZ R25, skip491
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -10497,13 +10865,13 @@ other476:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done480
+	B done492
 
-skip479:
+skip491:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done480:
+done492:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10642,14 +11010,14 @@ done480:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done472:
+done484:
 
-skip471:
+skip483:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop466
+	BNE loop478
 	RET
 
 // func neonLog1p(args *mapArgs)
@@ -10658,32 +11026,32 @@ TEXT ·neonLog1p(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop481:
+loop493:
 	MOVD $0, R6
 
-block482:
+block494:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done483
+	BGT done495
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip484
+	CBZ R25, skip496
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done485
+	B done497
 
-skip484:
+skip496:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done485:
+done497:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -10837,30 +11205,30 @@ done485:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block482
+	B block494
 
-done483:
+done495:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip486
+	CBZ R25, skip498
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other488
+	BNE other500
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip489
+	CBZ R25, skip501
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done490
+	B done502
 
-skip489:
+skip501:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done490:
+done502:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -11013,28 +11381,28 @@ done490:
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done487
+	B done499
 
-other488:
+other500:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other491
+	BNE other503
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip492
+	CBZ R25, skip504
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done493
+	B done505
 
-skip492:
+skip504:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done493:
+done505:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -11187,15 +11555,15 @@ done493:
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done487
+	B done499
 
-other491:
+other503:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip494
+	CBZ R25, skip506
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -11203,13 +11571,13 @@ other491:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done495
+	B done507
 
-skip494:
+skip506:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done495:
+done507:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -11367,14 +11735,14 @@ done495:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done487:
+done499:
 
-skip486:
+skip498:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop481
+	BNE loop493
 	RET
 
 // func neonSin(args *mapArgs)
@@ -11383,32 +11751,32 @@ TEXT ·neonSin(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop496:
+loop508:
 	MOVD $0, R6
 
-block497:
+block509:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done498
+	BGT done510
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip499
+	CBZ R25, skip511
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done500
+	B done512
 
-skip499:
+skip511:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done500:
+done512:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -11563,30 +11931,30 @@ done500:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block497
+	B block509
 
-done498:
+done510:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip501
+	CBZ R25, skip513
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other503
+	BNE other515
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip504
+	CBZ R25, skip516
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done505
+	B done517
 
-skip504:
+skip516:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done505:
+done517:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -11740,579 +12108,25 @@ done505:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done502
+	B done514
 
-other503:
+other515:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other506
+	BNE other518
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip507
+	CBZ R25, skip519
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done508
-
-skip507:
-	VLD1R 0(R10), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done508:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4ea01c06 // mov v6.16b, v0.16b
-	WORD $0x4ea11c27 // mov v7.16b, v1.16b
-	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
-	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
-	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
-	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
-	FMOVQ 160(R26), F30
-	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 832(R26), F30
-	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 848(R26), F30
-	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 864(R26), F30
-	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
-	FMOVQ 16(R26), F30
-	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
-	FMOVQ 912(R26), F30
-	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 928(R26), F30
-	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 944(R26), F30
-	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 960(R26), F30
-	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
-	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
-	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
-	WORD $0x4ea61cde // mov v30.16b, v6.16b
-	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
-	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
-	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
-	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done502
-
-other506:
-	MOVD mapArgs_a+8(R0), R11
-	MUL R3, R11
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R11
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip509
-	ADD R6, R11, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	B done510
-
-skip509:
-	VLD1R 0(R11), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done510:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4ea01c06 // mov v6.16b, v0.16b
-	WORD $0x4ea11c27 // mov v7.16b, v1.16b
-	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
-	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
-	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
-	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
-	FMOVQ 160(R26), F30
-	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 832(R26), F30
-	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 848(R26), F30
-	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 864(R26), F30
-	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
-	FMOVQ 16(R26), F30
-	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
-	FMOVQ 912(R26), F30
-	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 928(R26), F30
-	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 944(R26), F30
-	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 960(R26), F30
-	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
-	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
-	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
-	WORD $0x4ea61cde // mov v30.16b, v6.16b
-	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
-	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
-	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
-	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-
-done502:
-
-skip501:
-	MOVD grid_stride+0(R0), R25
-	ADD R25, R2
-	ADD $1, R3
-	SUBS $1, R5
-	BNE loop496
-	RET
-
-// func neonCos(args *mapArgs)
-TEXT ·neonCos(SB), NOSPLIT, $0-8
-	MOVD $constants<>(SB), R26
-	MOVD args+0(FP), R0
-	MOVD grid_mask+0(R0), R1
-	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
-	MOVD grid_whole+0(R0), R4
-	MOVD grid_rows+0(R0), R5
-
-loop511:
-	MOVD $0, R6
-
-block512:
-	ADD $(32), R6, R7
-	CMP R4, R7
-	BGT done513
-	MOVD mapArgs_a+8(R0), R8
-	MUL R3, R8
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip514
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	B done515
-
-skip514:
-	VLD1R 0(R8), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done515:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4ea01c06 // mov v6.16b, v0.16b
-	WORD $0x4ea11c27 // mov v7.16b, v1.16b
-	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
-	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
-	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
-	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
-	FMOVQ 160(R26), F30
-	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 832(R26), F30
-	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 848(R26), F30
-	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 864(R26), F30
-	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
-	FMOVQ 16(R26), F30
-	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
-	FMOVQ 912(R26), F30
-	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 928(R26), F30
-	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 944(R26), F30
-	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 960(R26), F30
-	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
-	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
-	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
-	WORD $0x4ea61cde // mov v30.16b, v6.16b
-	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
-	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
-	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
-	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block512
-
-done513:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip516
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other518
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip519
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
 	B done520
 
 skip519:
-	VLD1R 0(R9), [V0.D2]
+	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
 done520:
@@ -12324,6 +12138,560 @@ done520:
 	FMOVQ 80(R26), F30
 	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
 	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4ea01c06 // mov v6.16b, v0.16b
+	WORD $0x4ea11c27 // mov v7.16b, v1.16b
+	FMOVQ 752(R26), F30
+	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
+	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	FMOVQ 768(R26), F30
+	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
+	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	FMOVQ 784(R26), F30
+	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
+	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
+	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
+	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F16
+	FMOVQ 800(R26), F17
+	FMOVQ 816(R26), F12
+	FMOVQ 816(R26), F13
+	FMOVQ 160(R26), F30
+	FMOVQ 160(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 832(R26), F30
+	FMOVQ 832(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 848(R26), F30
+	FMOVQ 848(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 864(R26), F30
+	FMOVQ 864(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
+	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	FMOVQ 16(R26), F30
+	FMOVQ 16(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F16
+	FMOVQ 880(R26), F17
+	FMOVQ 896(R26), F10
+	FMOVQ 896(R26), F11
+	FMOVQ 912(R26), F30
+	FMOVQ 912(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 928(R26), F30
+	FMOVQ 928(R26), F31
+	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 944(R26), F30
+	FMOVQ 944(R26), F31
+	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 960(R26), F30
+	FMOVQ 960(R26), F31
+	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
+	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	WORD $0x4ea61cde // mov v30.16b, v6.16b
+	WORD $0x4ea71cff // mov v31.16b, v7.16b
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
+	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	FMOVQ 16(R26), F30
+	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
+	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
+	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
+	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
+	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
+	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
+	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	FMOVQ 992(R26), F30
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
+	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
+	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done514
+
+other518:
+	MOVD mapArgs_a+8(R0), R11
+	MUL R3, R11
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R11
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip521
+	ADD R6, R11, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	B done522
+
+skip521:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done522:
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 736(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
+	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4ea01c06 // mov v6.16b, v0.16b
+	WORD $0x4ea11c27 // mov v7.16b, v1.16b
+	FMOVQ 752(R26), F30
+	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
+	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	FMOVQ 768(R26), F30
+	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
+	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	FMOVQ 784(R26), F30
+	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
+	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
+	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
+	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F16
+	FMOVQ 800(R26), F17
+	FMOVQ 816(R26), F12
+	FMOVQ 816(R26), F13
+	FMOVQ 160(R26), F30
+	FMOVQ 160(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 832(R26), F30
+	FMOVQ 832(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 848(R26), F30
+	FMOVQ 848(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 864(R26), F30
+	FMOVQ 864(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
+	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	FMOVQ 16(R26), F30
+	FMOVQ 16(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F16
+	FMOVQ 880(R26), F17
+	FMOVQ 896(R26), F10
+	FMOVQ 896(R26), F11
+	FMOVQ 912(R26), F30
+	FMOVQ 912(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 928(R26), F30
+	FMOVQ 928(R26), F31
+	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 944(R26), F30
+	FMOVQ 944(R26), F31
+	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 960(R26), F30
+	FMOVQ 960(R26), F31
+	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
+	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	WORD $0x4ea61cde // mov v30.16b, v6.16b
+	WORD $0x4ea71cff // mov v31.16b, v7.16b
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
+	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	FMOVQ 16(R26), F30
+	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
+	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
+	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
+	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
+	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
+	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
+	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	FMOVQ 992(R26), F30
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
+	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
+	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+
+done514:
+
+skip513:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop508
+	RET
+
+// func neonCos(args *mapArgs)
+TEXT ·neonCos(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD grid_first+0(R0), R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop523:
+	MOVD $0, R6
+
+block524:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done525
+	MOVD mapArgs_a+8(R0), R8
+	MUL R3, R8
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip526
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done527
+
+skip526:
+	VLD1R 0(R8), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done527:
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 736(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
+	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4ea01c06 // mov v6.16b, v0.16b
+	WORD $0x4ea11c27 // mov v7.16b, v1.16b
+	FMOVQ 752(R26), F30
+	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
+	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	FMOVQ 768(R26), F30
+	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
+	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	FMOVQ 784(R26), F30
+	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
+	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
+	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
+	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F16
+	FMOVQ 800(R26), F17
+	FMOVQ 816(R26), F12
+	FMOVQ 816(R26), F13
+	FMOVQ 160(R26), F30
+	FMOVQ 160(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 832(R26), F30
+	FMOVQ 832(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 848(R26), F30
+	FMOVQ 848(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 864(R26), F30
+	FMOVQ 864(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
+	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	FMOVQ 16(R26), F30
+	FMOVQ 16(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F16
+	FMOVQ 880(R26), F17
+	FMOVQ 896(R26), F10
+	FMOVQ 896(R26), F11
+	FMOVQ 912(R26), F30
+	FMOVQ 912(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 928(R26), F30
+	FMOVQ 928(R26), F31
+	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 944(R26), F30
+	FMOVQ 944(R26), F31
+	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 960(R26), F30
+	FMOVQ 960(R26), F31
+	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
+	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	WORD $0x4ea61cde // mov v30.16b, v6.16b
+	WORD $0x4ea71cff // mov v31.16b, v7.16b
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
+	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	FMOVQ 16(R26), F30
+	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
+	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
+	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
+	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
+	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
+	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
+	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	FMOVQ 992(R26), F30
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
+	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
+	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block524
+
+done525:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip528
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other530
+	MOVD mapArgs_a+8(R0), R9
+	MUL R3, R9
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R9
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip531
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done532
+
+skip531:
+	VLD1R 0(R9), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done532:
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 736(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
+	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
 	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
@@ -12469,28 +12837,28 @@ done520:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done517
+	B done529
 
-other518:
+other530:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other521
+	BNE other533
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip522
+	CBZ R25, skip534
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done523
+	B done535
 
-skip522:
+skip534:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done523:
+done535:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12644,15 +13012,15 @@ done523:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done517
+	B done529
 
-other521:
+other533:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip524
+	CBZ R25, skip536
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -12660,13 +13028,13 @@ other521:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done525
+	B done537
 
-skip524:
+skip536:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done525:
+done537:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12825,14 +13193,14 @@ done525:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done517:
+done529:
 
-skip516:
+skip528:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop511
+	BNE loop523
 	RET
 
 // func neonTanh(args *mapArgs)
@@ -12841,32 +13209,32 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop526:
+loop538:
 	MOVD $0, R6
 
-block527:
+block539:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done528
+	BGT done540
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip529
+	CBZ R25, skip541
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done530
+	B done542
 
-skip529:
+skip541:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done530:
+done542:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -12982,30 +13350,30 @@ done530:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block527
+	B block539
 
-done528:
+done540:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip531
+	CBZ R25, skip543
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other533
+	BNE other545
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip534
+	CBZ R25, skip546
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done535
+	B done547
 
-skip534:
+skip546:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done535:
+done547:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13120,28 +13488,28 @@ done535:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done532
+	B done544
 
-other533:
+other545:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other536
+	BNE other548
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip537
+	CBZ R25, skip549
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done538
+	B done550
 
-skip537:
+skip549:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done538:
+done550:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13256,15 +13624,15 @@ done538:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done532
+	B done544
 
-other536:
+other548:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip539
+	CBZ R25, skip551
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -13272,13 +13640,13 @@ other536:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done540
+	B done552
 
-skip539:
+skip551:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done540:
+done552:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13398,14 +13766,14 @@ done540:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done532:
+done544:
 
-skip531:
+skip543:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop526
+	BNE loop538
 	RET
 
 // func neonSigmoid(args *mapArgs)
@@ -13414,32 +13782,32 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop541:
+loop553:
 	MOVD $0, R6
 
-block542:
+block554:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done543
+	BGT done555
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip544
+	CBZ R25, skip556
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done545
+	B done557
 
-skip544:
+skip556:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done545:
+done557:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -13581,30 +13949,30 @@ done545:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block542
+	B block554
 
-done543:
+done555:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip546
+	CBZ R25, skip558
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other548
+	BNE other560
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip549
+	CBZ R25, skip561
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done550
+	B done562
 
-skip549:
+skip561:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done550:
+done562:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -13745,28 +14113,28 @@ done550:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done547
+	B done559
 
-other548:
+other560:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other551
+	BNE other563
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip552
+	CBZ R25, skip564
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done553
+	B done565
 
-skip552:
+skip564:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done553:
+done565:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -13907,15 +14275,15 @@ done553:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done547
+	B done559
 
-other551:
+other563:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip554
+	CBZ R25, skip566
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -13923,13 +14291,13 @@ other551:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done555
+	B done567
 
-skip554:
+skip566:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done555:
+done567:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -14075,14 +14443,1203 @@ done555:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done547:
+done559:
 
-skip546:
+skip558:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop541
+	BNE loop553
+	RET
+
+// func neonErf(args *mapArgs)
+TEXT ·neonErf(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD grid_first+0(R0), R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop568:
+	MOVD $0, R6
+
+block569:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done570
+	MOVD mapArgs_a+8(R0), R8
+	MUL R3, R8
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip571
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done572
+
+skip571:
+	VLD1R 0(R8), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done572:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	FMOVQ 1024(R26), F2
+	FMOVQ 1024(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1040(R26), F4
+	FMOVQ 1040(R26), F5
+	FMOVQ 1056(R26), F8
+	FMOVQ 1056(R26), F9
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1120(R26), F30
+	FMOVQ 1120(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F30
+	FMOVQ 1136(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1152(R26), F30
+	FMOVQ 1152(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
+	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
+	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
+	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
+	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block569
+
+done570:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip573
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other575
+	MOVD mapArgs_a+8(R0), R9
+	MUL R3, R9
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R9
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip576
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done577
+
+skip576:
+	VLD1R 0(R9), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done577:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	FMOVQ 1024(R26), F2
+	FMOVQ 1024(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1040(R26), F4
+	FMOVQ 1040(R26), F5
+	FMOVQ 1056(R26), F8
+	FMOVQ 1056(R26), F9
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1120(R26), F30
+	FMOVQ 1120(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F30
+	FMOVQ 1136(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1152(R26), F30
+	FMOVQ 1152(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
+	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
+	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
+	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
+	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done574
+
+other575:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other578
+	MOVD mapArgs_a+8(R0), R10
+	MUL R3, R10
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip579
+	ADD R6, R10, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done580
+
+skip579:
+	VLD1R 0(R10), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done580:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	FMOVQ 1024(R26), F2
+	FMOVQ 1024(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1040(R26), F4
+	FMOVQ 1040(R26), F5
+	FMOVQ 1056(R26), F8
+	FMOVQ 1056(R26), F9
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1120(R26), F30
+	FMOVQ 1120(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F30
+	FMOVQ 1136(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1152(R26), F30
+	FMOVQ 1152(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
+	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
+	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
+	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
+	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done574
+
+other578:
+	MOVD mapArgs_a+8(R0), R11
+	MUL R3, R11
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R11
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip581
+	ADD R6, R11, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	B done582
+
+skip581:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done582:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
+	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
+	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
+	FMOVQ 1024(R26), F2
+	FMOVQ 1024(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1040(R26), F4
+	FMOVQ 1040(R26), F5
+	FMOVQ 1056(R26), F8
+	FMOVQ 1056(R26), F9
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1120(R26), F30
+	FMOVQ 1120(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F30
+	FMOVQ 1136(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1152(R26), F30
+	FMOVQ 1152(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
+	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
+	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
+	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
+	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
+	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+
+done574:
+
+skip573:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop568
 	RET
 
 // func neonPow(args *mapArgs)
@@ -14091,47 +15648,47 @@ TEXT ·neonPow(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop556:
+loop583:
 	MOVD $0, R6
 
-block557:
+block584:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done558
+	BGT done585
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip559
+	CBZ R25, skip586
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done560
+	B done587
 
-skip559:
+skip586:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done560:
+done587:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip561
+	CBZ R25, skip588
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done562
+	B done589
 
-skip561:
+skip588:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done562:
+done589:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -14203,8 +15760,8 @@ done562:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1024(R26), F12
-	FMOVQ 1024(R26), F13
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -14332,7 +15889,7 @@ done562:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1040(R26), F30
+	FMOVQ 1424(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -14466,8 +16023,8 @@ done562:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1056(R26), F6
-	FMOVQ 1056(R26), F7
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -14509,46 +16066,46 @@ done562:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block557
+	B block584
 
-done558:
+done585:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip563
+	CBZ R25, skip590
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other565
+	BNE other592
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip566
+	CBZ R25, skip593
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done567
+	B done594
 
-skip566:
+skip593:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done567:
+done594:
 	MOVD mapArgs_b+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip568
+	CBZ R25, skip595
 	ADD R6, R11, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done569
+	B done596
 
-skip568:
+skip595:
 	VLD1R 0(R11), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done569:
+done596:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -14620,8 +16177,8 @@ done569:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1024(R26), F12
-	FMOVQ 1024(R26), F13
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -14749,7 +16306,7 @@ done569:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1040(R26), F30
+	FMOVQ 1424(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -14883,8 +16440,8 @@ done569:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1056(R26), F6
-	FMOVQ 1056(R26), F7
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -14925,44 +16482,44 @@ done569:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done564
+	B done591
 
-other565:
+other592:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other570
+	BNE other597
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip571
+	CBZ R25, skip598
 	ADD R6, R12, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done572
+	B done599
 
-skip571:
+skip598:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done572:
+done599:
 	MOVD mapArgs_b+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip573
+	CBZ R25, skip600
 	ADD R6, R13, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done574
+	B done601
 
-skip573:
+skip600:
 	VLD1R 0(R13), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done574:
+done601:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -15034,8 +16591,8 @@ done574:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1024(R26), F12
-	FMOVQ 1024(R26), F13
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -15163,7 +16720,7 @@ done574:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1040(R26), F30
+	FMOVQ 1424(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -15297,8 +16854,8 @@ done574:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1056(R26), F6
-	FMOVQ 1056(R26), F7
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -15339,15 +16896,15 @@ done574:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done564
+	B done591
 
-other570:
+other597:
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip575
+	CBZ R25, skip602
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -15355,19 +16912,19 @@ other570:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done576
+	B done603
 
-skip575:
+skip602:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done576:
+done603:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip577
+	CBZ R25, skip604
 	ADD R6, R15, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -15375,13 +16932,13 @@ done576:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done578
+	B done605
 
-skip577:
+skip604:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done578:
+done605:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -15453,8 +17010,8 @@ done578:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1024(R26), F12
-	FMOVQ 1024(R26), F13
+	FMOVQ 1408(R26), F12
+	FMOVQ 1408(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -15582,7 +17139,7 @@ done578:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1040(R26), F30
+	FMOVQ 1424(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -15716,8 +17273,8 @@ done578:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1056(R26), F6
-	FMOVQ 1056(R26), F7
+	FMOVQ 1440(R26), F6
+	FMOVQ 1440(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -15763,14 +17320,14 @@ done578:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done564:
+done591:
 
-skip563:
+skip590:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop556
+	BNE loop583
 	RET
 
 // func neonDiv(args *mapArgs)
@@ -15778,23 +17335,23 @@ TEXT ·neonDiv(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop579:
+loop606:
 	MOVD $0, R6
 
-block580:
+block607:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done581
+	BGT done608
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip582
+	CBZ R25, skip609
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -15803,9 +17360,9 @@ block580:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done583
+	B done610
 
-skip582:
+skip609:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -15815,13 +17372,13 @@ skip582:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done583:
+done610:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip584
+	CBZ R25, skip611
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -15830,9 +17387,9 @@ done583:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done585
+	B done612
 
-skip584:
+skip611:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -15842,7 +17399,7 @@ skip584:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done585:
+done612:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -15860,52 +17417,50 @@ done585:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block580
+	B block607
 
-done581:
-
-block586:
+done608:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done587
+	BGT done614
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip588
+	CBZ R25, skip615
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done589
+	B done616
 
-skip588:
+skip615:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done589:
+done616:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip590
+	CBZ R25, skip617
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done591
+	B done618
 
-skip590:
+skip617:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done591:
+done618:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -15915,144 +17470,140 @@ done591:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block586
 
-done587:
-
-block592:
+done614:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done593
+	BGT done620
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip594
+	CBZ R25, skip621
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done595
+	B done622
 
-skip594:
+skip621:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done595:
+done622:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip596
+	CBZ R25, skip623
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done597
+	B done624
 
-skip596:
+skip623:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done597:
+done624:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block592
 
-done593:
+done620:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip598
+	CBZ R25, skip625
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other600
+	BNE other627
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip601
+	CBZ R25, skip628
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done602
+	B done629
 
-skip601:
+skip628:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done602:
+done629:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip603
+	CBZ R25, skip630
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done604
+	B done631
 
-skip603:
+skip630:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done604:
+done631:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done599
+	B done626
 
-other600:
+other627:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other605
+	BNE other632
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip606
+	CBZ R25, skip633
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done607
+	B done634
 
-skip606:
+skip633:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done607:
+done634:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip608
+	CBZ R25, skip635
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done609
+	B done636
 
-skip608:
+skip635:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done609:
+done636:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done599
+	B done626
 
-other605:
+other632:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip610
+	CBZ R25, skip637
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -16060,19 +17611,19 @@ other605:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done611
+	B done638
 
-skip610:
+skip637:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done611:
+done638:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip612
+	CBZ R25, skip639
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -16080,13 +17631,13 @@ done611:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done613
+	B done640
 
-skip612:
+skip639:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done613:
+done640:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -16096,14 +17647,14 @@ done613:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done599:
+done626:
 
-skip598:
+skip625:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop579
+	BNE loop606
 	RET
 
 // func neonMaximum(args *mapArgs)
@@ -16111,23 +17662,23 @@ TEXT ·neonMaximum(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop614:
+loop641:
 	MOVD $0, R6
 
-block615:
+block642:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done616
+	BGT done643
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip617
+	CBZ R25, skip644
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -16136,9 +17687,9 @@ block615:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done618
+	B done645
 
-skip617:
+skip644:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -16148,13 +17699,13 @@ skip617:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done618:
+done645:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip619
+	CBZ R25, skip646
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -16163,9 +17714,9 @@ done618:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done620
+	B done647
 
-skip619:
+skip646:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -16175,7 +17726,7 @@ skip619:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done620:
+done647:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16209,52 +17760,50 @@ done620:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block615
+	B block642
 
-done616:
-
-block621:
+done643:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done622
+	BGT done649
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip623
+	CBZ R25, skip650
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done624
+	B done651
 
-skip623:
+skip650:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done624:
+done651:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip625
+	CBZ R25, skip652
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done626
+	B done653
 
-skip625:
+skip652:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done626:
+done653:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16272,44 +17821,41 @@ done626:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block621
 
-done622:
-
-block627:
+done649:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done628
+	BGT done655
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip629
+	CBZ R25, skip656
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done630
+	B done657
 
-skip629:
+skip656:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done630:
+done657:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip631
+	CBZ R25, skip658
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done632
+	B done659
 
-skip631:
+skip658:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done632:
+done659:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16319,46 +17865,45 @@ done632:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block627
 
-done628:
+done655:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip633
+	CBZ R25, skip660
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other635
+	BNE other662
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip636
+	CBZ R25, skip663
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done637
+	B done664
 
-skip636:
+skip663:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done637:
+done664:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip638
+	CBZ R25, skip665
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done639
+	B done666
 
-skip638:
+skip665:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done639:
+done666:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16367,44 +17912,44 @@ done639:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done634
+	B done661
 
-other635:
+other662:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other640
+	BNE other667
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip641
+	CBZ R25, skip668
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done642
+	B done669
 
-skip641:
+skip668:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done642:
+done669:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip643
+	CBZ R25, skip670
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done644
+	B done671
 
-skip643:
+skip670:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done644:
+done671:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16413,15 +17958,15 @@ done644:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done634
+	B done661
 
-other640:
+other667:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip645
+	CBZ R25, skip672
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -16429,19 +17974,19 @@ other640:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done646
+	B done673
 
-skip645:
+skip672:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done646:
+done673:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip647
+	CBZ R25, skip674
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -16449,13 +17994,13 @@ done646:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done648
+	B done675
 
-skip647:
+skip674:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done648:
+done675:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16469,14 +18014,14 @@ done648:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done634:
+done661:
 
-skip633:
+skip660:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop614
+	BNE loop641
 	RET
 
 // func neonMinimum(args *mapArgs)
@@ -16484,23 +18029,23 @@ TEXT ·neonMinimum(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop649:
+loop676:
 	MOVD $0, R6
 
-block650:
+block677:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done651
+	BGT done678
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip652
+	CBZ R25, skip679
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -16509,9 +18054,9 @@ block650:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done653
+	B done680
 
-skip652:
+skip679:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -16521,13 +18066,13 @@ skip652:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done653:
+done680:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip654
+	CBZ R25, skip681
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -16536,9 +18081,9 @@ done653:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done655
+	B done682
 
-skip654:
+skip681:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -16548,7 +18093,7 @@ skip654:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done655:
+done682:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16582,52 +18127,50 @@ done655:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block650
+	B block677
 
-done651:
-
-block656:
+done678:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done657
+	BGT done684
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip658
+	CBZ R25, skip685
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done659
+	B done686
 
-skip658:
+skip685:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done659:
+done686:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip660
+	CBZ R25, skip687
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done661
+	B done688
 
-skip660:
+skip687:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done661:
+done688:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16645,44 +18188,41 @@ done661:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block656
 
-done657:
-
-block662:
+done684:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done663
+	BGT done690
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip664
+	CBZ R25, skip691
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done665
+	B done692
 
-skip664:
+skip691:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done665:
+done692:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip666
+	CBZ R25, skip693
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done667
+	B done694
 
-skip666:
+skip693:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done667:
+done694:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16692,46 +18232,45 @@ done667:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block662
 
-done663:
+done690:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip668
+	CBZ R25, skip695
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other670
+	BNE other697
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip671
+	CBZ R25, skip698
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done672
+	B done699
 
-skip671:
+skip698:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done672:
+done699:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip673
+	CBZ R25, skip700
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done674
+	B done701
 
-skip673:
+skip700:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done674:
+done701:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16740,44 +18279,44 @@ done674:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done669
+	B done696
 
-other670:
+other697:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other675
+	BNE other702
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip676
+	CBZ R25, skip703
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done677
+	B done704
 
-skip676:
+skip703:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done677:
+done704:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip678
+	CBZ R25, skip705
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done679
+	B done706
 
-skip678:
+skip705:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done679:
+done706:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16786,15 +18325,15 @@ done679:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done669
+	B done696
 
-other675:
+other702:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip680
+	CBZ R25, skip707
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -16802,19 +18341,19 @@ other675:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done681
+	B done708
 
-skip680:
+skip707:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done681:
+done708:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip682
+	CBZ R25, skip709
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -16822,13 +18361,13 @@ done681:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done683
+	B done710
 
-skip682:
+skip709:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done683:
+done710:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -16842,14 +18381,14 @@ done683:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done669:
+done696:
 
-skip668:
+skip695:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop649
+	BNE loop676
 	RET
 
 // func neonLess(args *mapArgs)
@@ -16858,23 +18397,23 @@ TEXT ·neonLess(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop684:
+loop711:
 	MOVD $0, R6
 
-block685:
+block712:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done686
+	BGT done713
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip687
+	CBZ R25, skip714
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -16883,9 +18422,9 @@ block685:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done688
+	B done715
 
-skip687:
+skip714:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -16895,13 +18434,13 @@ skip687:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done688:
+done715:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip689
+	CBZ R25, skip716
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -16910,9 +18449,9 @@ done688:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done690
+	B done717
 
-skip689:
+skip716:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -16922,7 +18461,7 @@ skip689:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done690:
+done717:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -16968,52 +18507,50 @@ done690:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block685
+	B block712
 
-done686:
-
-block691:
+done713:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done692
+	BGT done719
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip693
+	CBZ R25, skip720
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done694
+	B done721
 
-skip693:
+skip720:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done694:
+done721:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip695
+	CBZ R25, skip722
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done696
+	B done723
 
-skip695:
+skip722:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done696:
+done723:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17037,44 +18574,41 @@ done696:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block691
 
-done692:
-
-block697:
+done719:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done698
+	BGT done725
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip699
+	CBZ R25, skip726
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done700
+	B done727
 
-skip699:
+skip726:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done700:
+done727:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip701
+	CBZ R25, skip728
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done702
+	B done729
 
-skip701:
+skip728:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done702:
+done729:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17087,46 +18621,45 @@ done702:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block697
 
-done698:
+done725:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip703
+	CBZ R25, skip730
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other705
+	BNE other732
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip706
+	CBZ R25, skip733
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done707
+	B done734
 
-skip706:
+skip733:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done707:
+done734:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip708
+	CBZ R25, skip735
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done709
+	B done736
 
-skip708:
+skip735:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done709:
+done736:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17138,44 +18671,44 @@ done709:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done704
+	B done731
 
-other705:
+other732:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other710
+	BNE other737
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip711
+	CBZ R25, skip738
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done712
+	B done739
 
-skip711:
+skip738:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done712:
+done739:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip713
+	CBZ R25, skip740
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done714
+	B done741
 
-skip713:
+skip740:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done714:
+done741:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17187,15 +18720,15 @@ done714:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done704
+	B done731
 
-other710:
+other737:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip715
+	CBZ R25, skip742
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -17203,19 +18736,19 @@ other710:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done716
+	B done743
 
-skip715:
+skip742:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done716:
+done743:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip717
+	CBZ R25, skip744
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -17223,13 +18756,13 @@ done716:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done718
+	B done745
 
-skip717:
+skip744:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done718:
+done745:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -17246,14 +18779,14 @@ done718:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done704:
+done731:
 
-skip703:
+skip730:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop684
+	BNE loop711
 	RET
 
 // func neonLessEq(args *mapArgs)
@@ -17262,23 +18795,23 @@ TEXT ·neonLessEq(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop719:
+loop746:
 	MOVD $0, R6
 
-block720:
+block747:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done721
+	BGT done748
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip722
+	CBZ R25, skip749
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -17287,9 +18820,9 @@ block720:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done723
+	B done750
 
-skip722:
+skip749:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -17299,13 +18832,13 @@ skip722:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done723:
+done750:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip724
+	CBZ R25, skip751
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -17314,9 +18847,9 @@ done723:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done725
+	B done752
 
-skip724:
+skip751:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -17326,7 +18859,7 @@ skip724:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done725:
+done752:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17372,52 +18905,50 @@ done725:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block720
+	B block747
 
-done721:
-
-block726:
+done748:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done727
+	BGT done754
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip728
+	CBZ R25, skip755
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done729
+	B done756
 
-skip728:
+skip755:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done729:
+done756:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip730
+	CBZ R25, skip757
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done731
+	B done758
 
-skip730:
+skip757:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done731:
+done758:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17441,44 +18972,41 @@ done731:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block726
 
-done727:
-
-block732:
+done754:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done733
+	BGT done760
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip734
+	CBZ R25, skip761
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done735
+	B done762
 
-skip734:
+skip761:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done735:
+done762:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip736
+	CBZ R25, skip763
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done737
+	B done764
 
-skip736:
+skip763:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done737:
+done764:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17491,46 +19019,45 @@ done737:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block732
 
-done733:
+done760:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip738
+	CBZ R25, skip765
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other740
+	BNE other767
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip741
+	CBZ R25, skip768
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done742
+	B done769
 
-skip741:
+skip768:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done742:
+done769:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip743
+	CBZ R25, skip770
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done744
+	B done771
 
-skip743:
+skip770:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done744:
+done771:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17542,44 +19069,44 @@ done744:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done739
+	B done766
 
-other740:
+other767:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other745
+	BNE other772
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip746
+	CBZ R25, skip773
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done747
+	B done774
 
-skip746:
+skip773:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done747:
+done774:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip748
+	CBZ R25, skip775
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done749
+	B done776
 
-skip748:
+skip775:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done749:
+done776:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17591,15 +19118,15 @@ done749:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done739
+	B done766
 
-other745:
+other772:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip750
+	CBZ R25, skip777
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -17607,19 +19134,19 @@ other745:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done751
+	B done778
 
-skip750:
+skip777:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done751:
+done778:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip752
+	CBZ R25, skip779
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -17627,13 +19154,13 @@ done751:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done753
+	B done780
 
-skip752:
+skip779:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done753:
+done780:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -17650,14 +19177,14 @@ done753:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done739:
+done766:
 
-skip738:
+skip765:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop719
+	BNE loop746
 	RET
 
 // func neonEqual(args *mapArgs)
@@ -17666,23 +19193,23 @@ TEXT ·neonEqual(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop754:
+loop781:
 	MOVD $0, R6
 
-block755:
+block782:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done756
+	BGT done783
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip757
+	CBZ R25, skip784
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -17691,9 +19218,9 @@ block755:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done758
+	B done785
 
-skip757:
+skip784:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -17703,13 +19230,13 @@ skip757:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done758:
+done785:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip759
+	CBZ R25, skip786
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -17718,9 +19245,9 @@ done758:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done760
+	B done787
 
-skip759:
+skip786:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -17730,7 +19257,7 @@ skip759:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done760:
+done787:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17776,52 +19303,50 @@ done760:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block755
+	B block782
 
-done756:
-
-block761:
+done783:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done762
+	BGT done789
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip763
+	CBZ R25, skip790
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done764
+	B done791
 
-skip763:
+skip790:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done764:
+done791:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip765
+	CBZ R25, skip792
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done766
+	B done793
 
-skip765:
+skip792:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done766:
+done793:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17845,44 +19370,41 @@ done766:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block761
 
-done762:
-
-block767:
+done789:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done768
+	BGT done795
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip769
+	CBZ R25, skip796
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done770
+	B done797
 
-skip769:
+skip796:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done770:
+done797:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip771
+	CBZ R25, skip798
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done772
+	B done799
 
-skip771:
+skip798:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done772:
+done799:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17895,46 +19417,45 @@ done772:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block767
 
-done768:
+done795:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip773
+	CBZ R25, skip800
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other775
+	BNE other802
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip776
+	CBZ R25, skip803
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done777
+	B done804
 
-skip776:
+skip803:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done777:
+done804:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip778
+	CBZ R25, skip805
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done779
+	B done806
 
-skip778:
+skip805:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done779:
+done806:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17946,44 +19467,44 @@ done779:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done774
+	B done801
 
-other775:
+other802:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other780
+	BNE other807
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip781
+	CBZ R25, skip808
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done782
+	B done809
 
-skip781:
+skip808:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done782:
+done809:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip783
+	CBZ R25, skip810
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done784
+	B done811
 
-skip783:
+skip810:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done784:
+done811:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -17995,15 +19516,15 @@ done784:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done774
+	B done801
 
-other780:
+other807:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip785
+	CBZ R25, skip812
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -18011,19 +19532,19 @@ other780:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done786
+	B done813
 
-skip785:
+skip812:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done786:
+done813:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip787
+	CBZ R25, skip814
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -18031,13 +19552,13 @@ done786:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done788
+	B done815
 
-skip787:
+skip814:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done788:
+done815:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -18054,14 +19575,14 @@ done788:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done774:
+done801:
 
-skip773:
+skip800:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop754
+	BNE loop781
 	RET
 
 // func neonMask(args *mapArgs)
@@ -18069,23 +19590,23 @@ TEXT ·neonMask(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop789:
+loop816:
 	MOVD $0, R6
 
-block790:
+block817:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done791
+	BGT done818
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip792
+	CBZ R25, skip819
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18094,9 +19615,9 @@ block790:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done793
+	B done820
 
-skip792:
+skip819:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18106,13 +19627,13 @@ skip792:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done793:
+done820:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip794
+	CBZ R25, skip821
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18121,9 +19642,9 @@ done793:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done795
+	B done822
 
-skip794:
+skip821:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18133,7 +19654,7 @@ skip794:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done795:
+done822:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18167,52 +19688,50 @@ done795:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block790
+	B block817
 
-done791:
-
-block796:
+done818:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done797
+	BGT done824
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip798
+	CBZ R25, skip825
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done799
+	B done826
 
-skip798:
+skip825:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done799:
+done826:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip800
+	CBZ R25, skip827
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done801
+	B done828
 
-skip800:
+skip827:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done801:
+done828:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18230,44 +19749,41 @@ done801:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block796
 
-done797:
-
-block802:
+done824:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done803
+	BGT done830
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip804
+	CBZ R25, skip831
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done805
+	B done832
 
-skip804:
+skip831:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done805:
+done832:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip806
+	CBZ R25, skip833
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done807
+	B done834
 
-skip806:
+skip833:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done807:
+done834:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18277,46 +19793,45 @@ done807:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block802
 
-done803:
+done830:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip808
+	CBZ R25, skip835
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other810
+	BNE other837
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip811
+	CBZ R25, skip838
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done812
+	B done839
 
-skip811:
+skip838:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done812:
+done839:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip813
+	CBZ R25, skip840
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done814
+	B done841
 
-skip813:
+skip840:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done814:
+done841:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18325,44 +19840,44 @@ done814:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done809
+	B done836
 
-other810:
+other837:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other815
+	BNE other842
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip816
+	CBZ R25, skip843
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done817
+	B done844
 
-skip816:
+skip843:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done817:
+done844:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip818
+	CBZ R25, skip845
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done819
+	B done846
 
-skip818:
+skip845:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done819:
+done846:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18371,15 +19886,15 @@ done819:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done809
+	B done836
 
-other815:
+other842:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip820
+	CBZ R25, skip847
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -18387,19 +19902,19 @@ other815:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done821
+	B done848
 
-skip820:
+skip847:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done821:
+done848:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip822
+	CBZ R25, skip849
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -18407,13 +19922,13 @@ done821:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done823
+	B done850
 
-skip822:
+skip849:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done823:
+done850:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18427,14 +19942,14 @@ done823:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done809:
+done836:
 
-skip808:
+skip835:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop789
+	BNE loop816
 	RET
 
 // func neonSelect(args *mapArgs)
@@ -18442,23 +19957,23 @@ TEXT ·neonSelect(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop824:
+loop851:
 	MOVD $0, R6
 
-block825:
+block852:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done826
+	BGT done853
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip827
+	CBZ R25, skip854
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18467,9 +19982,9 @@ block825:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done828
+	B done855
 
-skip827:
+skip854:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18479,13 +19994,13 @@ skip827:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done828:
+done855:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip829
+	CBZ R25, skip856
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18494,9 +20009,9 @@ done828:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done830
+	B done857
 
-skip829:
+skip856:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18506,7 +20021,7 @@ skip829:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done830:
+done857:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18540,52 +20055,50 @@ done830:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block825
+	B block852
 
-done826:
-
-block831:
+done853:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done832
+	BGT done859
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip833
+	CBZ R25, skip860
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done834
+	B done861
 
-skip833:
+skip860:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done834:
+done861:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip835
+	CBZ R25, skip862
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done836
+	B done863
 
-skip835:
+skip862:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done836:
+done863:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18603,44 +20116,41 @@ done836:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block831
 
-done832:
-
-block837:
+done859:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done838
+	BGT done865
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip839
+	CBZ R25, skip866
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done840
+	B done867
 
-skip839:
+skip866:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done840:
+done867:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip841
+	CBZ R25, skip868
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done842
+	B done869
 
-skip841:
+skip868:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done842:
+done869:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18650,46 +20160,45 @@ done842:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block837
 
-done838:
+done865:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip843
+	CBZ R25, skip870
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other845
+	BNE other872
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip846
+	CBZ R25, skip873
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done847
+	B done874
 
-skip846:
+skip873:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done847:
+done874:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip848
+	CBZ R25, skip875
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done849
+	B done876
 
-skip848:
+skip875:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done849:
+done876:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18698,44 +20207,44 @@ done849:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done844
+	B done871
 
-other845:
+other872:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other850
+	BNE other877
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip851
+	CBZ R25, skip878
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done852
+	B done879
 
-skip851:
+skip878:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done852:
+done879:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip853
+	CBZ R25, skip880
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done854
+	B done881
 
-skip853:
+skip880:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done854:
+done881:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18744,15 +20253,15 @@ done854:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done844
+	B done871
 
-other850:
+other877:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip855
+	CBZ R25, skip882
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -18760,19 +20269,19 @@ other850:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done856
+	B done883
 
-skip855:
+skip882:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done856:
+done883:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip857
+	CBZ R25, skip884
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -18780,13 +20289,13 @@ done856:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done858
+	B done885
 
-skip857:
+skip884:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done858:
+done885:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -18800,14 +20309,14 @@ done858:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done844:
+done871:
 
-skip843:
+skip870:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop824
+	BNE loop851
 	RET
 
 // func neonDiscard(args *mapArgs)
@@ -18815,23 +20324,23 @@ TEXT ·neonDiscard(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop859:
+loop886:
 	MOVD $0, R6
 
-block860:
+block887:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done861
+	BGT done888
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip862
+	CBZ R25, skip889
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18840,9 +20349,9 @@ block860:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done863
+	B done890
 
-skip862:
+skip889:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18852,13 +20361,13 @@ skip862:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done863:
+done890:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip864
+	CBZ R25, skip891
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18867,9 +20376,9 @@ done863:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done865
+	B done892
 
-skip864:
+skip891:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18879,7 +20388,7 @@ skip864:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done865:
+done892:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -18945,52 +20454,50 @@ done865:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block860
+	B block887
 
-done861:
-
-block866:
+done888:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done867
+	BGT done894
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip868
+	CBZ R25, skip895
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done869
+	B done896
 
-skip868:
+skip895:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done869:
+done896:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip870
+	CBZ R25, skip897
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done871
+	B done898
 
-skip870:
+skip897:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done871:
+done898:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19024,44 +20531,41 @@ done871:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block866
 
-done867:
-
-block872:
+done894:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done873
+	BGT done900
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip874
+	CBZ R25, skip901
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done875
+	B done902
 
-skip874:
+skip901:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done875:
+done902:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip876
+	CBZ R25, skip903
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done877
+	B done904
 
-skip876:
+skip903:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done877:
+done904:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19079,46 +20583,45 @@ done877:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block872
 
-done873:
+done900:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip878
+	CBZ R25, skip905
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other880
+	BNE other907
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip881
+	CBZ R25, skip908
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done882
+	B done909
 
-skip881:
+skip908:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done882:
+done909:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip883
+	CBZ R25, skip910
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done884
+	B done911
 
-skip883:
+skip910:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done884:
+done911:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19135,44 +20638,44 @@ done884:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done879
+	B done906
 
-other880:
+other907:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other885
+	BNE other912
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip886
+	CBZ R25, skip913
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done887
+	B done914
 
-skip886:
+skip913:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done887:
+done914:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip888
+	CBZ R25, skip915
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done889
+	B done916
 
-skip888:
+skip915:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done889:
+done916:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19189,15 +20692,15 @@ done889:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done879
+	B done906
 
-other885:
+other912:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip890
+	CBZ R25, skip917
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -19205,19 +20708,19 @@ other885:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done891
+	B done918
 
-skip890:
+skip917:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done891:
+done918:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip892
+	CBZ R25, skip919
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
@@ -19225,13 +20728,13 @@ done891:
 	FMOVQ 0(R25), F8
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done893
+	B done920
 
-skip892:
+skip919:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done893:
+done920:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -19253,14 +20756,14 @@ done893:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done879:
+done906:
 
-skip878:
+skip905:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop859
+	BNE loop886
 	RET
 
 // func neonCombine(args *combineArgs)
@@ -19268,17 +20771,17 @@ TEXT ·neonCombine(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop894:
+loop921:
 	MOVD $0, R6
 
-block895:
+block922:
 	ADD $(256), R6, R7
 	CMP R4, R7
-	BGT done896
+	BGT done923
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -19298,27 +20801,27 @@ block895:
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
-loop897:
+loop924:
 	MOVD combineTerm_a+8(R8), R10
 	MUL R3, R10
 	MOVD combineTerm_a+0(R8), R25
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
-	CBZ R25, skip898
+	CBZ R25, skip925
 	MOVD combineTerm_c+8(R8), R11
 	MUL R3, R11
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip899
+	CBZ R25, skip926
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip900
+	CBZ R25, skip927
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip901
+	CBZ R25, skip928
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -19399,9 +20902,9 @@ loop897:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done902
+	B done929
 
-skip901:
+skip928:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -19469,10 +20972,10 @@ skip901:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done902:
-	B done903
+done929:
+	B done930
 
-skip900:
+skip927:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R11, R25
@@ -19522,20 +21025,20 @@ skip900:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done903:
-	B done904
+done930:
+	B done931
 
-skip899:
+skip926:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip905
+	CBZ R25, skip932
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip906
+	CBZ R25, skip933
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -19600,9 +21103,9 @@ skip899:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done907
+	B done934
 
-skip906:
+skip933:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -19654,10 +21157,10 @@ skip906:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done907:
-	B done908
+done934:
+	B done935
 
-skip905:
+skip932:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -19691,12 +21194,12 @@ skip905:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done908:
+done935:
 
-done904:
-	B done909
+done931:
+	B done936
 
-skip898:
+skip925:
 	VLD1R 0(R10), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R8), R11
@@ -19704,15 +21207,15 @@ skip898:
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip910
+	CBZ R25, skip937
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip911
+	CBZ R25, skip938
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip912
+	CBZ R25, skip939
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -19777,9 +21280,9 @@ skip898:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done913
+	B done940
 
-skip912:
+skip939:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -19831,10 +21334,10 @@ skip912:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done913:
-	B done914
+done940:
+	B done941
 
-skip911:
+skip938:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -19868,20 +21371,20 @@ skip911:
 	WORD $0x4e7ece4e // fmla v14.2d, v18.2d, v30.2d
 	WORD $0x4e7fce6f // fmla v15.2d, v19.2d, v31.2d
 
-done914:
-	B done915
+done941:
+	B done942
 
-skip910:
+skip937:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip916
+	CBZ R25, skip943
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip917
+	CBZ R25, skip944
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -19930,9 +21433,9 @@ skip910:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done918
+	B done945
 
-skip917:
+skip944:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -19968,10 +21471,10 @@ skip917:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done918:
-	B done919
+done945:
+	B done946
 
-skip916:
+skip943:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -19989,14 +21492,14 @@ skip916:
 	WORD $0x4e76ce4e // fmla v14.2d, v18.2d, v22.2d
 	WORD $0x4e77ce6f // fmla v15.2d, v19.2d, v23.2d
 
-done919:
+done946:
 
-done915:
+done942:
 
-done909:
+done936:
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
-	BNE loop897
+	BNE loop924
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -20014,14 +21517,12 @@ done909:
 	ADD R6, R2, R25
 	FSTPQ (F14, F15), 224(R25)
 	ADD $256, R6
-	B block895
+	B block922
 
-done896:
-
-block920:
+done923:
 	ADD $(128), R6, R8
 	CMP R4, R8
-	BGT done921
+	BGT done948
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -20033,27 +21534,27 @@ block920:
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop922:
+loop949:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip923
+	CBZ R25, skip950
 	MOVD combineTerm_c+8(R9), R12
 	MUL R3, R12
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip924
+	CBZ R25, skip951
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip925
+	CBZ R25, skip952
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip926
+	CBZ R25, skip953
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -20094,9 +21595,9 @@ loop922:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done927
+	B done954
 
-skip926:
+skip953:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -20132,10 +21633,10 @@ skip926:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done927:
-	B done928
+done954:
+	B done955
 
-skip925:
+skip952:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -20161,20 +21662,20 @@ skip925:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done928:
-	B done929
+done955:
+	B done956
 
-skip924:
+skip951:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip930
+	CBZ R25, skip957
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip931
+	CBZ R25, skip958
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -20207,9 +21708,9 @@ skip924:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done932
+	B done959
 
-skip931:
+skip958:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -20237,10 +21738,10 @@ skip931:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done932:
-	B done933
+done959:
+	B done960
 
-skip930:
+skip957:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -20258,12 +21759,12 @@ skip930:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done933:
+done960:
 
-done929:
-	B done934
+done956:
+	B done961
 
-skip923:
+skip950:
 	VLD1R 0(R11), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R9), R12
@@ -20271,15 +21772,15 @@ skip923:
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip935
+	CBZ R25, skip962
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip936
+	CBZ R25, skip963
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip937
+	CBZ R25, skip964
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20312,9 +21813,9 @@ skip923:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done938
+	B done965
 
-skip937:
+skip964:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20342,10 +21843,10 @@ skip937:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done938:
-	B done939
+done965:
+	B done966
 
-skip936:
+skip963:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -20363,20 +21864,20 @@ skip936:
 	WORD $0x4e7ece46 // fmla v6.2d, v18.2d, v30.2d
 	WORD $0x4e7fce67 // fmla v7.2d, v19.2d, v31.2d
 
-done939:
-	B done940
+done966:
+	B done967
 
-skip935:
+skip962:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip941
+	CBZ R25, skip968
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip942
+	CBZ R25, skip969
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20401,9 +21902,9 @@ skip935:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done943
+	B done970
 
-skip942:
+skip969:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20423,10 +21924,10 @@ skip942:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done943:
-	B done944
+done970:
+	B done971
 
-skip941:
+skip968:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -20436,14 +21937,14 @@ skip941:
 	WORD $0x4e76ce46 // fmla v6.2d, v18.2d, v22.2d
 	WORD $0x4e77ce67 // fmla v7.2d, v19.2d, v23.2d
 
-done944:
+done971:
 
-done940:
+done967:
 
-done934:
+done961:
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop922
+	BNE loop949
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -20453,14 +21954,11 @@ done934:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block920
 
-done921:
-
-block945:
+done948:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done946
+	BGT done973
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -20468,27 +21966,27 @@ block945:
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop947:
+loop974:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip948
+	CBZ R25, skip975
 	MOVD combineTerm_c+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip949
+	CBZ R25, skip976
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip950
+	CBZ R25, skip977
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip951
+	CBZ R25, skip978
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -20509,9 +22007,9 @@ loop947:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done952
+	B done979
 
-skip951:
+skip978:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -20531,10 +22029,10 @@ skip951:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done952:
-	B done953
+done979:
+	B done980
 
-skip950:
+skip977:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -20548,20 +22046,20 @@ skip950:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done953:
-	B done954
+done980:
+	B done981
 
-skip949:
+skip976:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip955
+	CBZ R25, skip982
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip956
+	CBZ R25, skip983
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -20578,9 +22076,9 @@ skip949:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done957
+	B done984
 
-skip956:
+skip983:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -20596,10 +22094,10 @@ skip956:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done957:
-	B done958
+done984:
+	B done985
 
-skip955:
+skip982:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -20609,12 +22107,12 @@ skip955:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done958:
+done985:
 
-done954:
-	B done959
+done981:
+	B done986
 
-skip948:
+skip975:
 	VLD1R 0(R12), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R10), R13
@@ -20622,15 +22120,15 @@ skip948:
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip960
+	CBZ R25, skip987
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip961
+	CBZ R25, skip988
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip962
+	CBZ R25, skip989
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20647,9 +22145,9 @@ skip948:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done963
+	B done990
 
-skip962:
+skip989:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20665,10 +22163,10 @@ skip962:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done963:
-	B done964
+done990:
+	B done991
 
-skip961:
+skip988:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -20678,20 +22176,20 @@ skip961:
 	WORD $0x4e7ece42 // fmla v2.2d, v18.2d, v30.2d
 	WORD $0x4e7fce63 // fmla v3.2d, v19.2d, v31.2d
 
-done964:
-	B done965
+done991:
+	B done992
 
-skip960:
+skip987:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip966
+	CBZ R25, skip993
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip967
+	CBZ R25, skip994
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20704,9 +22202,9 @@ skip960:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done968
+	B done995
 
-skip967:
+skip994:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20718,62 +22216,59 @@ skip967:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done968:
-	B done969
+done995:
+	B done996
 
-skip966:
+skip993:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
 	WORD $0x4e77ce63 // fmla v3.2d, v19.2d, v23.2d
 
-done969:
+done996:
 
-done965:
+done992:
 
-done959:
+done986:
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop947
+	BNE loop974
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block945
 
-done946:
-
-block970:
+done973:
 	ADD $(32), R6, R10
 	CMP R4, R10
-	BGT done971
+	BGT done998
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop972:
+loop999:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip973
+	CBZ R25, skip1000
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip974
+	CBZ R25, skip1001
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip975
+	CBZ R25, skip1002
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip976
+	CBZ R25, skip1003
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R15, R25
@@ -20784,9 +22279,9 @@ loop972:
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done977
+	B done1004
 
-skip976:
+skip1003:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -20798,10 +22293,10 @@ skip976:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done977:
-	B done978
+done1004:
+	B done1005
 
-skip975:
+skip1002:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -20809,20 +22304,20 @@ skip975:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done978:
-	B done979
+done1005:
+	B done1006
 
-skip974:
+skip1001:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip980
+	CBZ R25, skip1007
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip981
+	CBZ R25, skip1008
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R15, R25
@@ -20831,9 +22326,9 @@ skip974:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done982
+	B done1009
 
-skip981:
+skip1008:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -20843,21 +22338,21 @@ skip981:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done982:
-	B done983
+done1009:
+	B done1010
 
-skip980:
+skip1007:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done983:
+done1010:
 
-done979:
-	B done984
+done1006:
+	B done1011
 
-skip973:
+skip1000:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -20865,15 +22360,15 @@ skip973:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip985
+	CBZ R25, skip1012
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip986
+	CBZ R25, skip1013
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip987
+	CBZ R25, skip1014
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -20882,9 +22377,9 @@ skip973:
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done988
+	B done1015
 
-skip987:
+skip1014:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20894,38 +22389,38 @@ skip987:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done988:
-	B done989
+done1015:
+	B done1016
 
-skip986:
+skip1013:
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
 	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
 
-done989:
-	B done990
+done1016:
+	B done1017
 
-skip985:
+skip1012:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip991
+	CBZ R25, skip1018
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip992
+	CBZ R25, skip1019
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done993
+	B done1020
 
-skip992:
+skip1019:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -20933,377 +22428,152 @@ skip992:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done993:
-	B done994
+done1020:
+	B done1021
 
-skip991:
+skip1018:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done994:
+done1021:
 
-done990:
+done1017:
 
-done984:
+done1011:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop972
+	BNE loop999
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block970
 
-done971:
+done998:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip995
+	CBZ R25, skip1022
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other997
+	BNE other1024
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop998:
+loop1025:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip999
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1000
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1001
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1002
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1003
-
-skip1002:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1003:
-	B done1004
-
-skip1001:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1004:
-	B done1005
-
-skip1000:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1006
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1007
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1008
-
-skip1007:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1008:
-	B done1009
-
-skip1006:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1009:
-
-done1005:
-	B done1010
-
-skip999:
-	VLD1R 0(R13), [V18.D2]
-	WORD $0x4eb21e53 // mov v19.16b, v18.16b
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1011
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1012
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1013
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1014
-
-skip1013:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1014:
-	B done1015
-
-skip1012:
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1015:
-	B done1016
-
-skip1011:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1017
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1018
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1019
-
-skip1018:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1019:
-	B done1020
-
-skip1017:
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1020:
-
-done1016:
-
-done1010:
-	ADD $(combineTerm__size+0), R11, R11
-	SUBS $1, R12
-	BNE loop998
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done996
-
-other997:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other1021
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R11
-	MOVD combineArgs_terms+8(R0), R12
-
-loop1022:
-	MOVD combineTerm_a+8(R11), R13
-	MUL R3, R13
-	MOVD combineTerm_a+0(R11), R25
-	ADD R25, R13
-	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1023
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1024
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1025
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
 	CBZ R25, skip1026
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1027
-
-skip1026:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1027:
-	B done1028
-
-skip1025:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1028:
-	B done1029
-
-skip1024:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1027
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1030
+	CBZ R25, skip1028
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1031
+	CBZ R25, skip1029
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1030
+
+skip1029:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1030:
+	B done1031
+
+skip1028:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1031:
 	B done1032
 
-skip1031:
+skip1027:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1033
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1034
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1035
+
+skip1034:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1032:
-	B done1033
+done1035:
+	B done1036
 
-skip1030:
+skip1033:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1033:
+done1036:
 
-done1029:
-	B done1034
+done1032:
+	B done1037
 
-skip1023:
+skip1026:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -21311,72 +22581,72 @@ skip1023:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1035
+	CBZ R25, skip1038
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1036
+	CBZ R25, skip1039
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1037
+	CBZ R25, skip1040
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1038
+	B done1041
 
-skip1037:
+skip1040:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1038:
-	B done1039
+done1041:
+	B done1042
 
-skip1036:
+skip1039:
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1039:
-	B done1040
+done1042:
+	B done1043
 
-skip1035:
+skip1038:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1041
+	CBZ R25, skip1044
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1042
+	CBZ R25, skip1045
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1043
+	B done1046
 
-skip1042:
+skip1045:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21384,175 +22654,399 @@ skip1042:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1043:
-	B done1044
+done1046:
+	B done1047
 
-skip1041:
+skip1044:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1044:
+done1047:
 
-done1040:
+done1043:
 
-done1034:
+done1037:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1022
+	BNE loop1025
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done996
+	FMOVD F0, 0(R25)
+	B done1023
 
-other1021:
+other1024:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1048
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop1045:
+loop1049:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1046
+	CBZ R25, skip1050
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1047
+	CBZ R25, skip1051
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1048
+	CBZ R25, skip1052
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1049
+	CBZ R25, skip1053
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1050
+	B done1054
 
-skip1049:
+skip1053:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1050:
-	B done1051
-
-skip1048:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F23
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1051:
-	B done1052
-
-skip1047:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1053
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1054
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F21
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+done1054:
 	B done1055
 
-skip1054:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+skip1052:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F19
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
 done1055:
 	B done1056
 
-skip1053:
+skip1051:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1057
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1058
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1059
+
+skip1058:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1059:
+	B done1060
+
+skip1057:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1060:
+
+done1056:
+	B done1061
+
+skip1050:
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1062
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1063
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1064
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1065
+
+skip1064:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1065:
+	B done1066
+
+skip1063:
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1066:
+	B done1067
+
+skip1062:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1068
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1069
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1070
+
+skip1069:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1070:
+	B done1071
+
+skip1068:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1071:
+
+done1067:
+
+done1061:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop1049
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1023
+
+other1048:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
+
+loop1072:
+	MOVD combineTerm_a+8(R11), R13
+	MUL R3, R13
+	MOVD combineTerm_a+0(R11), R25
+	ADD R25, R13
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip1073
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1074
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1075
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1076
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1077
+
+skip1076:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1077:
+	B done1078
+
+skip1075:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVD 0(R25), F22
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F22
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1078:
+	B done1079
+
+skip1074:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1080
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1081
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVD 0(R25), F20
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F20
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1082
+
+skip1081:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVD 0(R25), F18
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F18
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F19
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1082:
+	B done1083
+
+skip1080:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVD 0(R25), F18
@@ -21563,12 +23057,12 @@ skip1053:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1056:
+done1083:
 
-done1052:
-	B done1057
+done1079:
+	B done1084
 
-skip1046:
+skip1073:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -21576,15 +23070,15 @@ skip1046:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1058
+	CBZ R25, skip1085
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1059
+	CBZ R25, skip1086
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1060
+	CBZ R25, skip1087
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -21603,9 +23097,9 @@ skip1046:
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1061
+	B done1088
 
-skip1060:
+skip1087:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21620,10 +23114,10 @@ skip1060:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1061:
-	B done1062
+done1088:
+	B done1089
 
-skip1059:
+skip1086:
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVD 0(R25), F22
@@ -21634,20 +23128,20 @@ skip1059:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1062:
-	B done1063
+done1089:
+	B done1090
 
-skip1058:
+skip1085:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1064
+	CBZ R25, skip1091
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1065
+	CBZ R25, skip1092
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -21659,9 +23153,9 @@ skip1058:
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1066
+	B done1093
 
-skip1065:
+skip1092:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21669,21 +23163,21 @@ skip1065:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1066:
-	B done1067
+done1093:
+	B done1094
 
-skip1064:
+skip1091:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1067:
+done1094:
 
-done1063:
+done1090:
 
-done1057:
+done1084:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1045
+	BNE loop1072
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -21691,14 +23185,14 @@ done1057:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done996:
+done1023:
 
-skip995:
+skip1022:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop894
+	BNE loop921
 	RET
 
 // func neonMix1(args *mixArgs)
@@ -21706,11 +23200,11 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1068:
+loop1095:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -21722,10 +23216,10 @@ loop1068:
 	ADD R25, R6
 	MOVD $0, R7
 
-block1069:
+block1096:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done1070
+	BGT done1097
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21759,14 +23253,12 @@ block1069:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block1069
+	B block1096
 
-done1070:
-
-block1071:
+done1097:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done1072
+	BGT done1099
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21784,14 +23276,11 @@ block1071:
 	ADD R7, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
-	B block1071
 
-done1072:
-
-block1073:
+done1099:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done1074
+	BGT done1101
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21801,14 +23290,13 @@ block1073:
 	ADD R7, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
-	B block1073
 
-done1074:
+done1101:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1075
+	CBZ R25, skip1102
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1077
+	BNE other1104
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21818,12 +23306,12 @@ done1074:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done1076
+	B done1103
 
-other1077:
+other1104:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1078
+	BNE other1105
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21833,9 +23321,9 @@ other1077:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1076
+	B done1103
 
-other1078:
+other1105:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -21854,14 +23342,14 @@ other1078:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1076:
+done1103:
 
-skip1075:
+skip1102:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1068
+	BNE loop1095
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -21869,11 +23357,11 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1079:
+loop1106:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -21894,10 +23382,10 @@ loop1079:
 	ADD R25, R7
 	MOVD $0, R8
 
-block1080:
+block1107:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done1081
+	BGT done1108
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -21947,14 +23435,12 @@ block1080:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block1080
+	B block1107
 
-done1081:
-
-block1082:
+done1108:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done1083
+	BGT done1110
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -21980,14 +23466,11 @@ block1082:
 	ADD R8, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
-	B block1082
 
-done1083:
-
-block1084:
+done1110:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done1085
+	BGT done1112
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -22001,14 +23484,13 @@ block1084:
 	ADD R8, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
-	B block1084
 
-done1085:
+done1112:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1086
+	CBZ R25, skip1113
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1088
+	BNE other1115
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -22023,12 +23505,12 @@ done1085:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done1087
+	B done1114
 
-other1088:
+other1115:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1089
+	BNE other1116
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -22043,9 +23525,9 @@ other1088:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1087
+	B done1114
 
-other1089:
+other1116:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -22073,14 +23555,14 @@ other1089:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1087:
+done1114:
 
-skip1086:
+skip1113:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1079
+	BNE loop1106
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -22088,11 +23570,11 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1090:
+loop1117:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22122,10 +23604,10 @@ loop1090:
 	ADD R25, R8
 	MOVD $0, R9
 
-block1091:
+block1118:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done1092
+	BGT done1119
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22191,14 +23673,12 @@ block1091:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block1091
+	B block1118
 
-done1092:
-
-block1093:
+done1119:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done1094
+	BGT done1121
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22232,14 +23712,11 @@ block1093:
 	ADD R9, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
-	B block1093
 
-done1094:
-
-block1095:
+done1121:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done1096
+	BGT done1123
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22257,14 +23734,13 @@ block1095:
 	ADD R9, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
-	B block1095
 
-done1096:
+done1123:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1097
+	CBZ R25, skip1124
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1099
+	BNE other1126
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22284,12 +23760,12 @@ done1096:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done1098
+	B done1125
 
-other1099:
+other1126:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1100
+	BNE other1127
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22309,9 +23785,9 @@ other1099:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1098
+	B done1125
 
-other1100:
+other1127:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -22348,14 +23824,14 @@ other1100:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1098:
+done1125:
 
-skip1097:
+skip1124:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1090
+	BNE loop1117
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -22363,11 +23839,11 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1101:
+loop1128:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22406,10 +23882,10 @@ loop1101:
 	ADD R25, R9
 	MOVD $0, R10
 
-block1102:
+block1129:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done1103
+	BGT done1130
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22491,14 +23967,12 @@ block1102:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block1102
+	B block1129
 
-done1103:
-
-block1104:
+done1130:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done1105
+	BGT done1132
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22540,14 +24014,11 @@ block1104:
 	ADD R10, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
-	B block1104
 
-done1105:
-
-block1106:
+done1132:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done1107
+	BGT done1134
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22569,14 +24040,13 @@ block1106:
 	ADD R10, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
-	B block1106
 
-done1107:
+done1134:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1108
+	CBZ R25, skip1135
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1110
+	BNE other1137
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22601,12 +24071,12 @@ done1107:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done1109
+	B done1136
 
-other1110:
+other1137:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1111
+	BNE other1138
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22631,9 +24101,9 @@ other1110:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1109
+	B done1136
 
-other1111:
+other1138:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -22679,14 +24149,14 @@ other1111:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1109:
+done1136:
 
-skip1108:
+skip1135:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1101
+	BNE loop1128
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -22694,11 +24164,11 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1112:
+loop1139:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -22746,10 +24216,10 @@ loop1112:
 	ADD R25, R10
 	MOVD $0, R11
 
-block1113:
+block1140:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done1114
+	BGT done1141
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -22847,14 +24317,12 @@ block1113:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block1113
+	B block1140
 
-done1114:
-
-block1115:
+done1141:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done1116
+	BGT done1143
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -22904,14 +24372,11 @@ block1115:
 	ADD R11, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
-	B block1115
 
-done1116:
-
-block1117:
+done1143:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done1118
+	BGT done1145
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -22937,14 +24402,13 @@ block1117:
 	ADD R11, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
-	B block1117
 
-done1118:
+done1145:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1119
+	CBZ R25, skip1146
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1121
+	BNE other1148
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -22974,12 +24438,12 @@ done1118:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done1120
+	B done1147
 
-other1121:
+other1148:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1122
+	BNE other1149
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -23009,9 +24473,9 @@ other1121:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1120
+	B done1147
 
-other1122:
+other1149:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -23066,14 +24530,14 @@ other1122:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1120:
+done1147:
 
-skip1119:
+skip1146:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1112
+	BNE loop1139
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -23081,11 +24545,11 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1123:
+loop1150:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23142,10 +24606,10 @@ loop1123:
 	ADD R25, R11
 	MOVD $0, R12
 
-block1124:
+block1151:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done1125
+	BGT done1152
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23259,14 +24723,12 @@ block1124:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block1124
+	B block1151
 
-done1125:
-
-block1126:
+done1152:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done1127
+	BGT done1154
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23324,14 +24786,11 @@ block1126:
 	ADD R12, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
-	B block1126
 
-done1127:
-
-block1128:
+done1154:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done1129
+	BGT done1156
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23361,14 +24820,13 @@ block1128:
 	ADD R12, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
-	B block1128
 
-done1129:
+done1156:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1130
+	CBZ R25, skip1157
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1132
+	BNE other1159
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23403,12 +24861,12 @@ done1129:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done1131
+	B done1158
 
-other1132:
+other1159:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1133
+	BNE other1160
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23443,9 +24901,9 @@ other1132:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1131
+	B done1158
 
-other1133:
+other1160:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -23509,14 +24967,14 @@ other1133:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1131:
+done1158:
 
-skip1130:
+skip1157:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1123
+	BNE loop1150
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -23524,11 +24982,11 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1134:
+loop1161:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23594,10 +25052,10 @@ loop1134:
 	ADD R25, R12
 	MOVD $0, R13
 
-block1135:
+block1162:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done1136
+	BGT done1163
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23727,14 +25185,12 @@ block1135:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block1135
+	B block1162
 
-done1136:
-
-block1137:
+done1163:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done1138
+	BGT done1165
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23800,14 +25256,11 @@ block1137:
 	ADD R13, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
-	B block1137
 
-done1138:
-
-block1139:
+done1165:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done1140
+	BGT done1167
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23841,14 +25294,13 @@ block1139:
 	ADD R13, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
-	B block1139
 
-done1140:
+done1167:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1141
+	CBZ R25, skip1168
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1143
+	BNE other1170
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23888,12 +25340,12 @@ done1140:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done1142
+	B done1169
 
-other1143:
+other1170:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1144
+	BNE other1171
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -23933,9 +25385,9 @@ other1143:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1142
+	B done1169
 
-other1144:
+other1171:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -24008,14 +25460,14 @@ other1144:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1142:
+done1169:
 
-skip1141:
+skip1168:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1134
+	BNE loop1161
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -24023,11 +25475,11 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1145:
+loop1172:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -24102,10 +25554,10 @@ loop1145:
 	ADD R25, R13
 	MOVD $0, R14
 
-block1146:
+block1173:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done1147
+	BGT done1174
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24251,14 +25703,12 @@ block1146:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block1146
+	B block1173
 
-done1147:
-
-block1148:
+done1174:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done1149
+	BGT done1176
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24332,14 +25782,11 @@ block1148:
 	ADD R14, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
-	B block1148
 
-done1149:
-
-block1150:
+done1176:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done1151
+	BGT done1178
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24377,14 +25824,13 @@ block1150:
 	ADD R14, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
-	B block1150
 
-done1151:
+done1178:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1152
+	CBZ R25, skip1179
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1154
+	BNE other1181
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24429,12 +25875,12 @@ done1151:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done1153
+	B done1180
 
-other1154:
+other1181:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1155
+	BNE other1182
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24479,9 +25925,9 @@ other1154:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1153
+	B done1180
 
-other1155:
+other1182:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -24563,14 +26009,14 @@ other1155:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1153:
+done1180:
 
-skip1152:
+skip1179:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1145
+	BNE loop1172
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -24596,7 +26042,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R2
 	LSR $5, R1
 
-loop1156:
+loop1183:
 	ADD R2, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -24631,7 +26077,7 @@ loop1156:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R2
 	SUBS $1, R1
-	BNE loop1156
+	BNE loop1183
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -24662,7 +26108,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1157:
+loop1184:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -24729,7 +26175,7 @@ loop1157:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1157
+	BNE loop1184
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -24741,7 +26187,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1158:
+loop1185:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -24784,7 +26230,7 @@ loop1158:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1158
+	BNE loop1185
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -24801,7 +26247,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop1159:
+loop1186:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -24834,7 +26280,68 @@ loop1159:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop1159
+	BNE loop1186
+	RET
+
+// func neonWinners(args *winnersArgs)
+TEXT ·neonWinners(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD winnersArgs_out+0(R0), R1
+	VLD1R winnersArgs_rowStep+0(R0), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
+	VLD1R winnersArgs_colStep+0(R0), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	MOVD winnersArgs_windows+0(R0), R2
+	MOVD winnersArgs_windows+8(R0), R3
+
+loop1187:
+	MOVD winnersArgs_keys+0(R0), R4
+	MOVD window_corner+0(R2), R25
+	ADD R25, R4
+	VLD1R window_corner+0(R2), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
+	WORD $0x4eab1d63 // mov v3.16b, v11.16b
+	FLDPQ 0(R4), (F0, F1)
+	MOVD window_rows+0(R2), R5
+
+loop1188:
+	MOVD R4, R6
+	WORD $0x4eaa1d4c // mov v12.16b, v10.16b
+	WORD $0x4eab1d6d // mov v13.16b, v11.16b
+	MOVD window_cols+0(R2), R7
+
+loop1189:
+	FLDPQ 0(R6), (F4, F5)
+	WORD $0x6ee0e486 // fcmgt v6.2d, v4.2d, v0.2d
+	WORD $0x6ee1e4a7 // fcmgt v7.2d, v5.2d, v1.2d
+	WORD $0x4e64e488 // fcmeq v8.2d, v4.2d, v4.2d
+	WORD $0x4e65e4a9 // fcmeq v9.2d, v5.2d, v5.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x6ea61c80 // bit v0.16b, v4.16b, v6.16b
+	WORD $0x6ea71ca1 // bit v1.16b, v5.16b, v7.16b
+	WORD $0x6ea61d82 // bit v2.16b, v12.16b, v6.16b
+	WORD $0x6ea71da3 // bit v3.16b, v13.16b, v7.16b
+	WORD $0x4ef0858c // add v12.2d, v12.2d, v16.2d
+	WORD $0x4ef185ad // add v13.2d, v13.2d, v17.2d
+	MOVD winnersArgs_colStep+0(R0), R25
+	ADD R25, R6
+	SUBS $1, R7
+	BNE loop1189
+	WORD $0x4eee854a // add v10.2d, v10.2d, v14.2d
+	WORD $0x4eef856b // add v11.2d, v11.2d, v15.2d
+	MOVD winnersArgs_rowStep+0(R0), R25
+	ADD R25, R4
+	SUBS $1, R5
+	BNE loop1188
+	FSTPQ (F2, F3), 0(R1)
+	ADD $32, R1
+	ADD $(window__size+0), R2, R2
+	SUBS $1, R3
+	BNE loop1187
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -24848,14 +26355,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1160:
+loop1190:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1161:
+windows1191:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -24932,12 +26439,12 @@ windows1161:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1161
+	BLT windows1191
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1160
+	BNE loop1190
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -24951,14 +26458,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1162:
+loop1192:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1163:
+windows1193:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -25039,12 +26546,12 @@ windows1163:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1163
+	BLT windows1193
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1162
+	BNE loop1192
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -25056,7 +26563,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1164:
+loop1194:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -25068,11 +26575,11 @@ loop1164:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1164
+	BNE loop1194
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1165:
+loop1195:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -25080,38 +26587,38 @@ loop1165:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1166:
+move1196:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1167
+	BGT done1197
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1166
+	B move1196
 
-done1167:
+done1197:
 
-move1168:
+move1198:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1169
+	BGT done1199
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1168
+	B move1198
 
-done1169:
+done1199:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1165
+	BNE loop1195
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -25123,7 +26630,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1170:
+loop1200:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -25135,11 +26642,11 @@ loop1170:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1170
+	BNE loop1200
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1171:
+loop1201:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -25147,10 +26654,10 @@ loop1171:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1172:
+move1202:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1173
+	BGT done1203
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -25160,14 +26667,14 @@ move1172:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1172
+	B move1202
 
-done1173:
+done1203:
 
-move1174:
+move1204:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1175
+	BGT done1205
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -25179,15 +26686,15 @@ move1174:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1174
+	B move1204
 
-done1175:
+done1205:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1171
+	BNE loop1201
 	RET
 
 // func neonSumColumn(row, table *float64, before *int32, scales *float64, count int)
@@ -25206,7 +26713,7 @@ TEXT ·neonSumColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1176:
+loop1206:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -25248,7 +26755,7 @@ loop1176:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1176
+	BNE loop1206
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25271,7 +26778,7 @@ TEXT ·neonSpreadColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1177:
+loop1207:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -25321,7 +26828,7 @@ loop1177:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1177
+	BNE loop1207
 	RET
 
 // func neonSumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -25335,7 +26842,7 @@ TEXT ·neonSumVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1178:
+loop1208:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25354,7 +26861,7 @@ loop1178:
 	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1178
+	BNE loop1208
 	FSTPQ (F4, F5), 0(R0)
 	RET
 
@@ -25370,7 +26877,7 @@ TEXT ·neonSumVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1179:
+loop1209:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25392,7 +26899,7 @@ loop1179:
 	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1179
+	BNE loop1209
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	RET
@@ -25410,7 +26917,7 @@ TEXT ·neonSumVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1180:
+loop1210:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25436,7 +26943,7 @@ loop1180:
 	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1180
+	BNE loop1210
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -25456,7 +26963,7 @@ TEXT ·neonSumVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1181:
+loop1211:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25485,7 +26992,7 @@ loop1181:
 	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1181
+	BNE loop1211
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -25507,7 +27014,7 @@ TEXT ·neonSumVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1182:
+loop1212:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25540,7 +27047,7 @@ loop1182:
 	WORD $0x4fc013cc // fmla v12.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ed // fmla v13.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1182
+	BNE loop1212
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -25564,7 +27071,7 @@ TEXT ·neonSumVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1183:
+loop1213:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25600,7 +27107,7 @@ loop1183:
 	WORD $0x4fc013ce // fmla v14.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ef // fmla v15.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1183
+	BNE loop1213
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -25621,7 +27128,7 @@ TEXT ·neonSumNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1184:
+loop1214:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25640,7 +27147,7 @@ loop1184:
 	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1184
+	BNE loop1214
 	FMOVD F4, 0(R0)
 	RET
 
@@ -25658,7 +27165,7 @@ TEXT ·neonSumNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1185:
+loop1215:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25682,7 +27189,7 @@ loop1185:
 	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1185
+	BNE loop1215
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	RET
@@ -25703,7 +27210,7 @@ TEXT ·neonSumNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1186:
+loop1216:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25731,7 +27238,7 @@ loop1186:
 	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1186
+	BNE loop1216
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25755,7 +27262,7 @@ TEXT ·neonSumNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1187:
+loop1217:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25787,7 +27294,7 @@ loop1187:
 	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1187
+	BNE loop1217
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25814,7 +27321,7 @@ TEXT ·neonSumNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1188:
+loop1218:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25850,7 +27357,7 @@ loop1188:
 	WORD $0x4fc0104c // fmla v12.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106d // fmla v13.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1188
+	BNE loop1218
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25880,7 +27387,7 @@ TEXT ·neonSumNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1189:
+loop1219:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25920,7 +27427,7 @@ loop1189:
 	WORD $0x4fc0104e // fmla v14.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106f // fmla v15.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1189
+	BNE loop1219
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -25940,7 +27447,7 @@ TEXT ·neonSpreadVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1190:
+loop1220:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25960,7 +27467,7 @@ loop1190:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FSTPQ (F2, F3), 0(R7)
 	SUBS $1, R6
-	BNE loop1190
+	BNE loop1220
 	RET
 
 // func neonSpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -25975,7 +27482,7 @@ TEXT ·neonSpreadVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1191:
+loop1221:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -25999,7 +27506,7 @@ loop1191:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FSTPQ (F2, F3), 32(R7)
 	SUBS $1, R6
-	BNE loop1191
+	BNE loop1221
 	RET
 
 // func neonSpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26015,7 +27522,7 @@ TEXT ·neonSpreadVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1192:
+loop1222:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26044,7 +27551,7 @@ loop1192:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FSTPQ (F2, F3), 64(R7)
 	SUBS $1, R6
-	BNE loop1192
+	BNE loop1222
 	RET
 
 // func neonSpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26061,7 +27568,7 @@ TEXT ·neonSpreadVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1193:
+loop1223:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26094,7 +27601,7 @@ loop1193:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FSTPQ (F2, F3), 96(R7)
 	SUBS $1, R6
-	BNE loop1193
+	BNE loop1223
 	RET
 
 // func neonSpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26112,7 +27619,7 @@ TEXT ·neonSpreadVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1194:
+loop1224:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26150,7 +27657,7 @@ loop1194:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FSTPQ (F2, F3), 128(R7)
 	SUBS $1, R6
-	BNE loop1194
+	BNE loop1224
 	RET
 
 // func neonSpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26169,7 +27676,7 @@ TEXT ·neonSpreadVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1195:
+loop1225:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26211,7 +27718,7 @@ loop1195:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FSTPQ (F2, F3), 160(R7)
 	SUBS $1, R6
-	BNE loop1195
+	BNE loop1225
 	RET
 
 // func neonSpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26226,7 +27733,7 @@ TEXT ·neonSpreadNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1196:
+loop1226:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26246,7 +27753,7 @@ loop1196:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FMOVD F2, 0(R7)
 	SUBS $1, R6
-	BNE loop1196
+	BNE loop1226
 	RET
 
 // func neonSpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26263,7 +27770,7 @@ TEXT ·neonSpreadNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1197:
+loop1227:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26289,7 +27796,7 @@ loop1197:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FMOVD F2, 8(R7)
 	SUBS $1, R6
-	BNE loop1197
+	BNE loop1227
 	RET
 
 // func neonSpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26308,7 +27815,7 @@ TEXT ·neonSpreadNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1198:
+loop1228:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26339,7 +27846,7 @@ loop1198:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FMOVD F2, 16(R7)
 	SUBS $1, R6
-	BNE loop1198
+	BNE loop1228
 	RET
 
 // func neonSpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26360,7 +27867,7 @@ TEXT ·neonSpreadNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1199:
+loop1229:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26396,7 +27903,7 @@ loop1199:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FMOVD F2, 24(R7)
 	SUBS $1, R6
-	BNE loop1199
+	BNE loop1229
 	RET
 
 // func neonSpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26419,7 +27926,7 @@ TEXT ·neonSpreadNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1200:
+loop1230:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26460,7 +27967,7 @@ loop1200:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FMOVD F2, 32(R7)
 	SUBS $1, R6
-	BNE loop1200
+	BNE loop1230
 	RET
 
 // func neonSpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26485,7 +27992,7 @@ TEXT ·neonSpreadNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1201:
+loop1231:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26531,7 +28038,7 @@ loop1201:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FMOVD F2, 40(R7)
 	SUBS $1, R6
-	BNE loop1201
+	BNE loop1231
 	RET
 
 // func neonShort(args *shortArgs)
@@ -26540,18 +28047,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop1202:
+loop1232:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip1203
+	CBZ R25, skip1233
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip1204
+	CBZ R25, skip1234
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop1205:
+loop1235:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -26560,18 +28067,18 @@ loop1205:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1205
+	BNE loop1235
 
-skip1204:
+skip1234:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1206
+	CBZ R25, skip1236
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1208
+	BNE other1238
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1209:
+loop1239:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -26582,17 +28089,17 @@ loop1209:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1209
-	B done1207
+	BNE loop1239
+	B done1237
 
-other1208:
+other1238:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1210
+	BNE other1240
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1211:
+loop1241:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -26603,15 +28110,15 @@ loop1211:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1211
-	B done1207
+	BNE loop1241
+	B done1237
 
-other1210:
+other1240:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1212:
+loop1242:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -26630,29 +28137,29 @@ loop1212:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1212
+	BNE loop1242
 
-done1207:
+done1237:
 
-skip1206:
+skip1236:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done1213
+	B done1243
 
-skip1203:
+skip1233:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1214
+	CBZ R25, skip1244
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1215
+	CBZ R25, skip1245
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1217
+	BNE other1247
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1218:
+loop1248:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -26673,18 +28180,18 @@ loop1218:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1218
+	BNE loop1248
 	FMOVD F12, 0(R3)
-	B done1216
+	B done1246
 
-other1217:
+other1247:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1219
+	BNE other1249
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1220:
+loop1250:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -26705,16 +28212,16 @@ loop1220:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1220
+	BNE loop1250
 	FMOVQ F12, 0(R3)
-	B done1216
+	B done1246
 
-other1219:
+other1249:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop1221:
+loop1251:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R8), F2
@@ -26743,23 +28250,23 @@ loop1221:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1221
+	BNE loop1251
 	FMOVD F12, 0(R3)
 	TBZ $1, R5, 4(PC)
 	FMOVQ F12, 0(R3)
 	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done1216:
+done1246:
 
-skip1215:
-	B done1222
+skip1245:
+	B done1252
 
-skip1214:
+skip1244:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop1223:
+loop1253:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -26778,15 +28285,15 @@ loop1223:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1223
+	BNE loop1253
 	FSTPQ (F12, F13), 0(R3)
 
-done1222:
+done1252:
 
-done1213:
+done1243:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop1202
+	BNE loop1232
 	RET
 
 // func neonSum(args *linesArgs)
@@ -26794,17 +28301,17 @@ TEXT ·neonSum(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1224:
+loop1254:
 	MOVD $0, R6
 
-block1225:
+block1255:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1226
+	BGT done1256
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -26819,7 +28326,7 @@ block1225:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1227:
+loop1257:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F8, F9)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -26839,7 +28346,7 @@ loop1227:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1227
+	BNE loop1257
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -26849,14 +28356,12 @@ loop1227:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1225
+	B block1255
 
-done1226:
-
-block1228:
+done1256:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1229
+	BGT done1259
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -26867,7 +28372,7 @@ block1228:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1230:
+loop1260:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F4, F5)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -26879,20 +28384,17 @@ loop1230:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1230
+	BNE loop1260
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1228
 
-done1229:
-
-block1231:
+done1259:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1232
+	BGT done1262
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -26901,7 +28403,7 @@ block1231:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1233:
+loop1263:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
@@ -26909,18 +28411,17 @@ loop1233:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1233
+	BNE loop1263
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1231
 
-done1232:
+done1262:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1234
+	CBZ R25, skip1264
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1236
+	BNE other1266
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -26929,7 +28430,7 @@ done1232:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1237:
+loop1267:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -26938,15 +28439,15 @@ loop1237:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1237
+	BNE loop1267
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1235
+	B done1265
 
-other1236:
+other1266:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1238
+	BNE other1268
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -26955,7 +28456,7 @@ other1236:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1239:
+loop1269:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R25), F2
@@ -26964,12 +28465,12 @@ loop1239:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1239
+	BNE loop1269
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1235
+	B done1265
 
-other1238:
+other1268:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -26978,7 +28479,7 @@ other1238:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1240:
+loop1270:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -26991,7 +28492,7 @@ loop1240:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1240
+	BNE loop1270
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -26999,14 +28500,14 @@ loop1240:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1235:
+done1265:
 
-skip1234:
+skip1264:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1224
+	BNE loop1254
 	RET
 
 // func neonMax(args *linesArgs)
@@ -27015,17 +28516,17 @@ TEXT ·neonMax(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1241:
+loop1271:
 	MOVD $0, R6
 
-block1242:
+block1272:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1243
+	BGT done1273
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27048,7 +28549,7 @@ block1242:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1244:
+loop1274:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -27084,7 +28585,7 @@ loop1244:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1244
+	BNE loop1274
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -27102,14 +28603,12 @@ loop1244:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1242
+	B block1272
 
-done1243:
-
-block1245:
+done1273:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1246
+	BGT done1276
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27124,7 +28623,7 @@ block1245:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1247:
+loop1277:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -27144,7 +28643,7 @@ loop1247:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1247
+	BNE loop1277
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -27154,14 +28653,11 @@ loop1247:
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1245
 
-done1246:
-
-block1248:
+done1276:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1249
+	BGT done1279
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27172,7 +28668,7 @@ block1248:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1250:
+loop1280:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -27184,20 +28680,19 @@ loop1250:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1250
+	BNE loop1280
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1248
 
-done1249:
+done1279:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1251
+	CBZ R25, skip1281
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1253
+	BNE other1283
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27208,7 +28703,7 @@ done1249:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1254:
+loop1284:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -27221,17 +28716,17 @@ loop1254:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1254
+	BNE loop1284
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1252
+	B done1282
 
-other1253:
+other1283:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1255
+	BNE other1285
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27242,7 +28737,7 @@ other1253:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1256:
+loop1286:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -27255,14 +28750,14 @@ loop1256:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1256
+	BNE loop1286
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1252
+	B done1282
 
-other1255:
+other1285:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -27273,7 +28768,7 @@ other1255:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1257:
+loop1287:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -27290,7 +28785,7 @@ loop1257:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1257
+	BNE loop1287
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -27300,14 +28795,14 @@ loop1257:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1252:
+done1282:
 
-skip1251:
+skip1281:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1241
+	BNE loop1271
 	RET
 
 // func neonLogSumExp(args *linesArgs)
@@ -27316,1671 +28811,28 @@ TEXT ·neonLogSumExp(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
-
-loop1258:
-	MOVD $0, R6
-
-block1259:
-	ADD $(32), R6, R7
-	CMP R4, R7
-	BGT done1260
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1261:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F16, F17)
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1261
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1262:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1263
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-
-skip1263:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1262
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1264
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1265:
-	ADD R6, R9, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1265
-
-skip1264:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block1259
-
-done1260:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1266
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other1268
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1269:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1269
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1270:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1271
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-
-skip1271:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1270
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1272
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1273:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1273
-
-skip1272:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done1267
-
-other1268:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other1274
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1275:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1275
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1276:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1277
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-
-skip1277:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1276
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1278
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1279:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1279
-
-skip1278:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1267
-
-other1274:
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1280:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F17
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1280
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1281:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1282
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-
-skip1282:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1281
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1283
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1284:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1284
-
-skip1283:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-
-done1267:
-
-skip1266:
-	MOVD grid_stride+0(R0), R25
-	ADD R25, R2
-	ADD $1, R3
-	SUBS $1, R5
-	BNE loop1258
-	RET
-
-// func neonLogSoftmax(args *linesArgs)
-TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
-	MOVD $constants<>(SB), R26
-	MOVD args+0(FP), R0
-	MOVD grid_mask+0(R0), R1
-	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
-	MOVD grid_whole+0(R0), R4
-	MOVD grid_rows+0(R0), R5
-
-loop1285:
-	MOVD $0, R6
-
-block1286:
-	ADD $(32), R6, R7
-	CMP R4, R7
-	BGT done1287
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
 
 loop1288:
+	MOVD $0, R6
+
+block1289:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done1290
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1291:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28992,7 +28844,7 @@ loop1288:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1288
+	BNE loop1291
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29003,174 +28855,6 @@ loop1288:
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 32(R26), F24
 	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1289:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1290
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-
-skip1290:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1289
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1291
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
@@ -29182,6 +28866,174 @@ skip1290:
 	MOVD linesArgs_length+0(R0), R10
 
 loop1292:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1293
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+
+skip1293:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1292
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1294
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1295:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -29193,9 +29045,9 @@ loop1292:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1292
+	BNE loop1295
 
-skip1291:
+skip1294:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29348,50 +29200,28 @@ skip1291:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1293:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1293
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1286
+	B block1289
 
-done1287:
+done1290:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1294
+	CBZ R25, skip1296
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1296
+	BNE other1298
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29402,7 +29232,7 @@ done1287:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1297:
+loop1299:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -29415,7 +29245,7 @@ loop1297:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1297
+	BNE loop1299
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29436,7 +29266,7 @@ loop1297:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1298:
+loop1300:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29570,13 +29400,13 @@ loop1298:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1299
+	CBZ R25, skip1301
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1299:
+skip1301:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29588,9 +29418,9 @@ skip1299:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1298
+	BNE loop1300
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1300
+	CBZ R25, skip1302
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29605,7 +29435,7 @@ skip1299:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1301:
+loop1303:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29618,9 +29448,9 @@ loop1301:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1301
+	BNE loop1303
 
-skip1300:
+skip1302:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29773,49 +29603,25 @@ skip1300:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1302:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1302
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1295
+	B done1297
 
-other1296:
+other1298:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1303
+	BNE other1304
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29826,7 +29632,7 @@ other1296:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1304:
+loop1305:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -29839,7 +29645,7 @@ loop1304:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1304
+	BNE loop1305
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29860,7 +29666,7 @@ loop1304:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1305:
+loop1306:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -29994,13 +29800,13 @@ loop1305:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1306
+	CBZ R25, skip1307
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1306:
+skip1307:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30012,9 +29818,9 @@ skip1306:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1305
+	BNE loop1306
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1307
+	CBZ R25, skip1308
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30029,7 +29835,7 @@ skip1306:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1308:
+loop1309:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -30042,9 +29848,9 @@ loop1308:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1308
+	BNE loop1309
 
-skip1307:
+skip1308:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30197,46 +30003,22 @@ skip1307:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1309:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1309
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1295
+	B done1297
 
-other1303:
+other1304:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30638,6 +30420,429 @@ skip1313:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+
+done1297:
+
+skip1296:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop1288
+	RET
+
+// func neonLogSoftmax(args *linesArgs)
+TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD grid_first+0(R0), R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop1315:
+	MOVD $0, R6
+
+block1316:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done1317
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1318:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1318
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1319:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1320
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+
+skip1320:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1319
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1321
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1322:
+	ADD R6, R9, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1322
+
+skip1321:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	MOVD linesArgs_aStride+0(R0), R8
@@ -30650,7 +30855,1297 @@ skip1313:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1315:
+loop1323:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1323
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block1316
+
+done1317:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip1324
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other1326
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1327:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1327
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1328:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1329
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+
+skip1329:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1328
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1330
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1331:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1331
+
+skip1330:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1332:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1332
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done1325
+
+other1326:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1333
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1334:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1334
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1335:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1336
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+
+skip1336:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1335
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1337
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1338:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1338
+
+skip1337:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1339:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1339
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1325
+
+other1333:
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1340:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F16
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F17
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1340
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1341:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1342
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+
+skip1342:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1341
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1343
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1344:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1344
+
+skip1343:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1345:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -30673,7 +32168,7 @@ loop1315:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1315
+	BNE loop1345
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -30692,14 +32187,14 @@ loop1315:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1295:
+done1325:
 
-skip1294:
+skip1324:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1285
+	BNE loop1315
 	RET
 
 // func neonSoftmax(args *linesArgs)
@@ -30708,17 +32203,17 @@ TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1316:
+loop1346:
 	MOVD $0, R6
 
-block1317:
+block1347:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1318
+	BGT done1348
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30729,7 +32224,7 @@ block1317:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1319:
+loop1349:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -30741,7 +32236,7 @@ loop1319:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1319
+	BNE loop1349
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30758,7 +32253,7 @@ loop1319:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1320:
+loop1350:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -30892,7 +32387,7 @@ loop1320:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1320
+	BNE loop1350
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30907,7 +32402,7 @@ loop1320:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1321:
+loop1351:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -30919,7 +32414,7 @@ loop1321:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1321
+	BNE loop1351
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -30929,14 +32424,14 @@ loop1321:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1317
+	B block1347
 
-done1318:
+done1348:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1322
+	CBZ R25, skip1352
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1324
+	BNE other1354
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30947,7 +32442,7 @@ done1318:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1325:
+loop1355:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -30960,7 +32455,7 @@ loop1325:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1325
+	BNE loop1355
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30977,7 +32472,7 @@ loop1325:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1326:
+loop1356:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31112,7 +32607,7 @@ loop1326:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1326
+	BNE loop1356
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31127,7 +32622,7 @@ loop1326:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1327:
+loop1357:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31140,7 +32635,7 @@ loop1327:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1327
+	BNE loop1357
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31150,12 +32645,12 @@ loop1327:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1323
+	B done1353
 
-other1324:
+other1354:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1328
+	BNE other1358
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31166,7 +32661,7 @@ other1324:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1329:
+loop1359:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -31179,7 +32674,7 @@ loop1329:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1329
+	BNE loop1359
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31196,7 +32691,7 @@ loop1329:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1330:
+loop1360:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31331,7 +32826,7 @@ loop1330:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1330
+	BNE loop1360
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31346,7 +32841,7 @@ loop1330:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1331:
+loop1361:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31359,7 +32854,7 @@ loop1331:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1331
+	BNE loop1361
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31369,9 +32864,9 @@ loop1331:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1323
+	B done1353
 
-other1328:
+other1358:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31382,7 +32877,7 @@ other1328:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1332:
+loop1362:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -31399,7 +32894,7 @@ loop1332:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1332
+	BNE loop1362
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31416,7 +32911,7 @@ loop1332:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1333:
+loop1363:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31559,7 +33054,7 @@ loop1333:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1333
+	BNE loop1363
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31574,7 +33069,7 @@ loop1333:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1334:
+loop1364:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31595,7 +33090,7 @@ loop1334:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1334
+	BNE loop1364
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31614,14 +33109,14 @@ loop1334:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1323:
+done1353:
 
-skip1322:
+skip1352:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1316
+	BNE loop1346
 	RET
 
 // func neonMove(args *mapArgs)
@@ -31629,23 +33124,23 @@ TEXT ·neonMove(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD grid_mask+0(R0), R1
 	MOVD grid_out+0(R0), R2
-	MOVD $0, R3
+	MOVD grid_first+0(R0), R3
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1335:
+loop1365:
 	MOVD $0, R6
 
-block1336:
+block1366:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1337
+	BGT done1367
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1338
+	CBZ R25, skip1368
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -31654,9 +33149,9 @@ block1336:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done1339
+	B done1369
 
-skip1338:
+skip1368:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -31666,7 +33161,7 @@ skip1338:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done1339:
+done1369:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -31676,123 +33171,117 @@ done1339:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1336
+	B block1366
 
-done1337:
-
-block1340:
+done1367:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1341
+	BGT done1371
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1342
+	CBZ R25, skip1372
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done1343
+	B done1373
 
-skip1342:
+skip1372:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done1343:
+done1373:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
-	B block1340
 
-done1341:
-
-block1344:
+done1371:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done1345
+	BGT done1375
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1346
+	CBZ R25, skip1376
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done1347
+	B done1377
 
-skip1346:
+skip1376:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1347:
+done1377:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1344
 
-done1345:
+done1375:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1348
+	CBZ R25, skip1378
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1350
+	BNE other1380
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1351
+	CBZ R25, skip1381
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1352
+	B done1382
 
-skip1351:
+skip1381:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1352:
+done1382:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1349
+	B done1379
 
-other1350:
+other1380:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1353
+	BNE other1383
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1354
+	CBZ R25, skip1384
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1355
+	B done1385
 
-skip1354:
+skip1384:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1355:
+done1385:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1349
+	B done1379
 
-other1353:
+other1383:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1356
+	CBZ R25, skip1386
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31800,13 +33289,13 @@ other1353:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done1357
+	B done1387
 
-skip1356:
+skip1386:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1357:
+done1387:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -31814,14 +33303,14 @@ done1357:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1349:
+done1379:
 
-skip1348:
+skip1378:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1335
+	BNE loop1365
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff
@@ -31952,10 +33441,58 @@ DATA constants<>+992(SB)/8, $0x41d0000000000000
 DATA constants<>+1000(SB)/8, $0x41d0000000000000
 DATA constants<>+1008(SB)/8, $0x4034000000000000
 DATA constants<>+1016(SB)/8, $0x4034000000000000
-DATA constants<>+1024(SB)/8, $0x3fb642c8590b2164
-DATA constants<>+1032(SB)/8, $0x3fb642c8590b2164
-DATA constants<>+1040(SB)/8, $0x3e10000000000000
-DATA constants<>+1048(SB)/8, $0x3e10000000000000
-DATA constants<>+1056(SB)/8, $0x4340000000000000
-DATA constants<>+1064(SB)/8, $0x4340000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $1072
+DATA constants<>+1024(SB)/8, $0x4018000000000000
+DATA constants<>+1032(SB)/8, $0x4018000000000000
+DATA constants<>+1040(SB)/8, $0x3d07bd50c23873a4
+DATA constants<>+1048(SB)/8, $0x3d07bd50c23873a4
+DATA constants<>+1056(SB)/8, $0xbd5df99acc2e5d92
+DATA constants<>+1064(SB)/8, $0xbd5df99acc2e5d92
+DATA constants<>+1072(SB)/8, $0x3da13302ee93763e
+DATA constants<>+1080(SB)/8, $0x3da13302ee93763e
+DATA constants<>+1088(SB)/8, $0xbdd77e0e409fa642
+DATA constants<>+1096(SB)/8, $0xbdd77e0e409fa642
+DATA constants<>+1104(SB)/8, $0x3e04c5e2d9d38e24
+DATA constants<>+1112(SB)/8, $0x3e04c5e2d9d38e24
+DATA constants<>+1120(SB)/8, $0xbe276dff003335b6
+DATA constants<>+1128(SB)/8, $0xbe276dff003335b6
+DATA constants<>+1136(SB)/8, $0x3e39c326918c87d3
+DATA constants<>+1144(SB)/8, $0x3e39c326918c87d3
+DATA constants<>+1152(SB)/8, $0x3e4e5a1cb0977b18
+DATA constants<>+1160(SB)/8, $0x3e4e5a1cb0977b18
+DATA constants<>+1168(SB)/8, $0xbe8950e5b63b604b
+DATA constants<>+1176(SB)/8, $0xbe8950e5b63b604b
+DATA constants<>+1184(SB)/8, $0x3ead9c903a88d7c8
+DATA constants<>+1192(SB)/8, $0x3ead9c903a88d7c8
+DATA constants<>+1200(SB)/8, $0xbec4c26ea5ee0525
+DATA constants<>+1208(SB)/8, $0xbec4c26ea5ee0525
+DATA constants<>+1216(SB)/8, $0x3ece5d9894696837
+DATA constants<>+1224(SB)/8, $0x3ece5d9894696837
+DATA constants<>+1232(SB)/8, $0x3ec702381d4d5c52
+DATA constants<>+1240(SB)/8, $0x3ec702381d4d5c52
+DATA constants<>+1248(SB)/8, $0xbefeb4e1cafd19fd
+DATA constants<>+1256(SB)/8, $0xbefeb4e1cafd19fd
+DATA constants<>+1264(SB)/8, $0x3f10d8ec60b55e79
+DATA constants<>+1272(SB)/8, $0x3f10d8ec60b55e79
+DATA constants<>+1280(SB)/8, $0x3efb39dca5df6dad
+DATA constants<>+1288(SB)/8, $0x3efb39dca5df6dad
+DATA constants<>+1296(SB)/8, $0xbf435688fb6ea6db
+DATA constants<>+1304(SB)/8, $0xbf435688fb6ea6db
+DATA constants<>+1312(SB)/8, $0x3f5bca6ce03750c2
+DATA constants<>+1320(SB)/8, $0x3f5bca6ce03750c2
+DATA constants<>+1328(SB)/8, $0xbf2b6b6e21b0e75c
+DATA constants<>+1336(SB)/8, $0xbf2b6b6e21b0e75c
+DATA constants<>+1344(SB)/8, $0xbf9396685861e8c3
+DATA constants<>+1352(SB)/8, $0xbf9396685861e8c3
+DATA constants<>+1360(SB)/8, $0x3fba4f4e2a18d4fb
+DATA constants<>+1368(SB)/8, $0x3fba4f4e2a18d4fb
+DATA constants<>+1376(SB)/8, $0x3fe45f306dc9c9cc
+DATA constants<>+1384(SB)/8, $0x3fe45f306dc9c9cc
+DATA constants<>+1392(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+1400(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+1408(SB)/8, $0x3fb642c8590b2164
+DATA constants<>+1416(SB)/8, $0x3fb642c8590b2164
+DATA constants<>+1424(SB)/8, $0x3e10000000000000
+DATA constants<>+1432(SB)/8, $0x3e10000000000000
+DATA constants<>+1440(SB)/8, $0x4340000000000000
+DATA constants<>+1448(SB)/8, $0x4340000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $1456
