@@ -38,6 +38,13 @@ func (p Program) Map(m Mapping) Program {
 	return p.MapOutputs(func(output Output) *Node { return m(output.Node) })
 }
 
+// BottomUp returns the program with rule applied to each node after its arguments.
+func (p Program) BottomUp(rule Mapping) Program {
+	done := idleTables.Get().(*table)
+	defer done.release()
+	return p.Map(memoizeIn(done, func(self Mapping, n *Node) *Node { return rule(self.Under(n)) }))
+}
+
 // MapOutputs returns the program with a new node for each output.
 func (p Program) MapOutputs(f func(Output) *Node) Program {
 	p = slices.Clone(p)

@@ -9,18 +9,17 @@ import (
 	"github.com/csbo/csbo/internal/compiler/prim"
 )
 
-// usualNodes spares the tables of a small graph most of their growing.
-const usualNodes = 100
-
 // Sort lists the roots and all that they need, each after its arguments.
 func Sort(roots ...*Node) []*Node {
-	order, seen := make([]*Node, 0, usualNodes), make(map[*Node]bool, usualNodes)
+	const usualNodes = 32
+	order, seen := make([]*Node, 0, usualNodes), idleTables.Get().(*table)
+	defer seen.release()
 	var visit func(*Node)
 	visit = func(n *Node) {
-		if seen[n] {
+		if _, found := seen.get(n); found {
 			return
 		}
-		seen[n] = true
+		seen.add(n, nil)
 		for _, arg := range n.Args {
 			visit(arg)
 		}
@@ -67,13 +66,16 @@ func (m Mapping) Under(n *Node) *Node {
 // Memoize returns a mapping that calls f once for each node. f gets that same
 // mapping, to recurse with.
 func Memoize(f func(self Mapping, n *Node) *Node) Mapping {
-	done := make(map[*Node]*Node, usualNodes)
+	return memoizeIn(new(table), f)
+}
+
+func memoizeIn(done *table, f func(self Mapping, n *Node) *Node) Mapping {
 	var self Mapping
 	self = func(n *Node) *Node {
-		result, ok := done[n]
+		result, ok := done.get(n)
 		if !ok {
 			result = f(self, n)
-			done[n] = result
+			done.add(n, result)
 		}
 		return result
 	}

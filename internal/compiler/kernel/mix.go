@@ -18,6 +18,9 @@ var ones = func() []float64 {
 
 // shallowGemm returns nil unless the product is a mix with long rows.
 func (isa *ISA) shallowGemm(out Matrix, m, n int, products []Product, addends []Addend) Call {
+	if n < 8*isa.width {
+		return nil
+	}
 	var terms [][]Matrix
 	for _, p := range products {
 		for k := range min(p.Depth, mostMixed+1) {
@@ -28,9 +31,6 @@ func (isa *ISA) shallowGemm(out Matrix, m, n int, products []Product, addends []
 	}
 	for _, a := range addends {
 		terms = append(terms, []Matrix{{Data: unsafe.Slice(a.Scale, 1)}, a.M})
-	}
-	if n < 8*isa.width {
-		return nil
 	}
 	return isa.mixed(out, m, n, terms)
 }

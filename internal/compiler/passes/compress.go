@@ -9,7 +9,7 @@ import (
 
 // compress has each product with rows of a sparse column read their entries, so that they are never made dense.
 // It comes after the proofs and the derivatives, which therefore treat a sparse column just as a dense one.
-func compress(p ir.Program) ir.Program { return p.Map(ir.BottomUp(compressed)) }
+func compress(p ir.Program) ir.Program { return p.BottomUp(compressed) }
 
 // Compressed returns an expression with only the dense rows that a compiled program would hold.
 func Compressed(n *ir.Node) *ir.Node {

@@ -14,7 +14,7 @@ import (
 func shareCommon(p ir.Program) ir.Program {
 	known, ids, twins := map[string]*ir.Node{}, numbering{}, arrays{}
 	var key []byte
-	return p.Map(ir.BottomUp(func(n *ir.Node) *ir.Node {
+	return p.BottomUp(func(n *ir.Node) *ir.Node {
 		if n.Form == ir.Input {
 			return n
 		}
@@ -34,7 +34,7 @@ func shareCommon(p ir.Program) ir.Program {
 		}
 		known[string(key)] = n
 		return n
-	}))
+	})
 }
 
 // arrays finds the first array with the same numbers. It is keyed by their digest.

@@ -12,7 +12,7 @@ const largestPower = 16
 
 // expand replaces the ops that are whole only for the sake of their derivatives, so it follows differentiation.
 func expand(p ir.Program) ir.Program {
-	return p.Map(ir.BottomUp(func(n *ir.Node) *ir.Node {
+	return p.BottomUp(func(n *ir.Node) *ir.Node {
 		switch {
 		case n.Is(prim.Pow):
 			return expandPower(n)
@@ -20,7 +20,7 @@ func expand(p ir.Program) ir.Program {
 			return simple.Broadcast(n.Args[1], n.Shape)
 		}
 		return n
-	}))
+	})
 }
 
 // expandPower computes a constant power that is a multiple of ½ by products and a root.

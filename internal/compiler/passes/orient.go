@@ -13,7 +13,7 @@ import (
 // packs that weight once for many steps. Sums become products too.
 func orientProducts(p ir.Program) ir.Program {
 	ones := map[int]*ir.Node{}
-	return p.Map(ir.BottomUp(func(n *ir.Node) *ir.Node {
+	return p.BottomUp(func(n *ir.Node) *ir.Node {
 		switch {
 		case n.Is(prim.MatMul):
 			return cheapestProduct(n.Args[0], n.Op.TransA, n.Args[1], n.Op.TransB)
@@ -21,7 +21,7 @@ func orientProducts(p ir.Program) ir.Program {
 			return sumAsProduct(n, ones)
 		}
 		return n
-	}))
+	})
 }
 
 func cheapestProduct(a *ir.Node, transA bool, b *ir.Node, transB bool) *ir.Node {

@@ -8,7 +8,7 @@ import (
 )
 
 // simplify folds constants, drops ops that do nothing, and delays broadcasts.
-func simplify(p ir.Program) ir.Program { return p.Map(ir.BottomUp(simplified)) }
+func simplify(p ir.Program) ir.Program { return p.BottomUp(simplified) }
 
 // simple builds nodes that are already simplified.
 var simple = prim.Algebra[*ir.Node]{Graph: simplifier{build.Graph}}
