@@ -35,10 +35,11 @@ func ErrorRate(logits, labels *gorgonia.Node, options ...Option) *gorgonia.Node 
 func Logistic(logits, labels *gorgonia.Node, options ...Option) *gorgonia.Node {
 	const name = "logistic loss"
 	p := nodes.Do(prim.Probability, matched(name, logits, labels))
-	// Two non-negative terms, so that nothing cancels at large logits.
-	positive := ops.Mul(p, ops.Softplus(ops.Neg(logits)))
-	negative := ops.Mul(ops.Sub(ops.Scalar(1), p), ops.Softplus(logits))
-	return meanOverRows(name, ops.Add(positive, negative), options)
+	// The loss is softplus(z) − p·z, and is the same for −z and 1 − p. With the label that is at most ½, nothing cancels at large logits.
+	flipped := ops.Less(ops.Scalar(0.5), p)
+	sign := ops.Sub(ops.Scalar(1), ops.Scale(2, flipped))
+	z, p := ops.Mul(sign, logits), ops.Add(flipped, ops.Mul(sign, p))
+	return meanOverRows(name, ops.Sub(ops.Softplus(z), ops.Mul(p, z)), options)
 }
 
 // Hinge is max(0, 1 − score) for a label of 1, and max(0, 1 + score) for a label of 0 or −1: that of a support vector machine.
