@@ -7,7 +7,7 @@ import "math"
 type Cholesky []float64
 
 // CholeskySize is the length of the factor of an n × n matrix.
-func CholeskySize(n int) int { return n * (n + 1) / 2 }
+func CholeskySize(n int) int { return n * (n + 1) >> 1 }
 
 // Row returns row i, which has i + 1 elements.
 func (c Cholesky) Row(i int) []float64 { return c[CholeskySize(i):][:i+1] }
@@ -23,40 +23,92 @@ func (c Cholesky) Factor(h, scale, free []float64, flat, shift float64) (least f
 	return least
 }
 
-// factorShifted stops at a flat pivot.
+// factorShifted stops at a flat pivot. It goes column by column, so that the sums of four rows can overlap.
 func (c Cholesky) factorShifted(h, scale, free []float64, flat, shift float64) (least float64) {
 	n := len(scale)
-	least = 1
 	for i := range n {
 		row := c.Row(i)
-		if clear(row); free != nil && free[i] == 0 {
-			row[i] = 1 / math.Sqrt(scale[i])
-			continue
+		for j, below := range h[i*n:][:i] {
+			row[j] = (below + h[j*n+i]) / 2
 		}
-		for j := range i {
-			if free == nil || free[j] != 0 {
-				above := c.Row(j)
-				row[j] = ((h[i*n+j]+h[j*n+i])/2 - Dot(row[:j], above)) * above[j]
+		row[i] = h[i*n+i] + shift*scale[i]
+	}
+	for j := range free {
+		if row := c.Row(j); free[j] == 0 {
+			clear(row)
+			row[j] = scale[j]
+			for i := j + 1; i < n; i++ {
+				c.Row(i)[j] = 0
 			}
 		}
-		pivot := h[i*n+i] + shift*scale[i] - Dot(row[:i], row)
-		if least = min(least, pivot/scale[i]); !(least > flat) {
+	}
+	least = 1
+	for j := range n {
+		row := c.Row(j)
+		left := row[:j]
+		pivot := row[j] - Dot(left, left)
+		if least = min(least, pivot/scale[j]); !(least > flat) {
 			break
 		}
-		row[i] = 1 / math.Sqrt(pivot)
+		inverse, i := 1/math.Sqrt(pivot), j+1
+		for row[j] = inverse; i+4 <= n; i += 4 {
+			r0, r1, r2, r3 := c.fourRows(i)
+			s0, s1, s2, s3 := fourDots(left, r0, r1, r2, r3)
+			r0[j], r1[j], r2[j], r3[j] = (r0[j]-s0)*inverse, (r1[j]-s1)*inverse, (r2[j]-s2)*inverse, (r3[j]-s3)*inverse
+		}
+		for ; i < n; i++ {
+			below := c.Row(i)
+			below[j] = (below[j] - Dot(left, below)) * inverse
+		}
 	}
 	return least
 }
 
+// fourRows returns the factor from the starts of rows i to i + 3 on.
+func (c Cholesky) fourRows(i int) (r0, r1, r2, r3 []float64) {
+	at := CholeskySize(i)
+	return c[at:], c[at+i+1:], c[at+2*i+3:], c[at+3*i+6:]
+}
+
+func fourDots(v, r0, r1, r2, r3 []float64) (s0, s1, s2, s3 float64) {
+	r0, r1, r2, r3 = r0[:len(v)], r1[:len(v)], r2[:len(v)], r3[:len(v)]
+	for k, a := range v {
+		s0, s1, s2, s3 = s0+a*r0[k], s1+a*r1[k], s2+a*r2[k], s3+a*r3[k]
+	}
+	return s0, s1, s2, s3
+}
+
 // Solve sets v to H⁻¹·v.
 func (c Cholesky) Solve(v []float64) {
-	for i := range v {
-		row := c.Row(i)
-		v[i] = (v[i] - Dot(v[:i], row)) * row[i]
+	i := 0
+	for ; i+4 <= len(v); i += 4 {
+		r0, r1, r2, r3 := c.fourRows(i)
+		s0, s1, s2, s3 := fourDots(v[:i], r0, r1, r2, r3)
+		a := (v[i] - s0) * r0[i]
+		b := (v[i+1] - s1 - a*r1[i]) * r1[i+1]
+		d := (v[i+2] - s2 - a*r2[i] - b*r2[i+1]) * r2[i+2]
+		v[i], v[i+1], v[i+2], v[i+3] = a, b, d, (v[i+3]-s3-a*r3[i]-b*r3[i+1]-d*r3[i+2])*r3[i+3]
 	}
-	for i := len(v) - 1; i >= 0; i-- {
-		row := c.Row(i)
-		v[i] *= row[i]
-		AddScaled(v[:i], -v[i], row)
+	for k := i; k < len(v); k++ {
+		row := c.Row(k)
+		v[k] = (v[k] - Dot(v[:k], row)) * row[k]
+	}
+	for k := len(v) - 1; k >= i; k-- {
+		row := c.Row(k)
+		v[k] *= row[k]
+		AddScaled(v[:k], -v[k], row)
+	}
+	for i -= 4; i >= 0; i -= 4 {
+		r0, r1, r2, r3 := c.fourRows(i)
+		s3 := v[i+3] * r3[i+3]
+		s2 := (v[i+2] - s3*r3[i+2]) * r2[i+2]
+		s1 := (v[i+1] - s3*r3[i+1] - s2*r2[i+1]) * r1[i+1]
+		s0 := (v[i] - s3*r3[i] - s2*r2[i] - s1*r1[i]) * r0[i]
+		v[i], v[i+1], v[i+2], v[i+3] = s0, s1, s2, s3
+		rest := v[:i]
+		r0, r1, r2, r3 = r0[:len(rest)], r1[:len(rest)], r2[:len(rest)], r3[:len(rest)]
+		for k := range rest {
+			rest[k] -= (s0*r0[k] + s1*r1[k]) + (s2*r2[k] + s3*r3[k])
+		}
 	}
 }

@@ -3,16 +3,13 @@ package program
 import (
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/jacobi"
-	"github.com/csbo/csbo/internal/compiler/prim"
 	"github.com/csbo/csbo/internal/compiler/proof"
 )
 
 // HasDiagonal reports whether [Diagonal] can be built, and g is convex, so that it is not negative.
 func (m *Model) HasDiagonal() bool {
-	// Convexity is proved for one sample, since the graph does not know that the weights of stacked rows are positive.
-	sample, p := m.declared.point(), m.point()
-	negated := m.options.Skip.Tidy(ir.Build.Do(prim.Neg, m.declared.g.at(sample)))
-	return !m.options.Tape && proof.Concave(negated, sample.y) && jacobi.Diagonal(m.options.Skip.Tidy(m.g.at(p)), p.y, 1) != nil
+	sample, t := m.declared.tidied(), m.tidied() // as for [Model.StronglyConvex]
+	return !m.options.Tape && proof.Convex(sample.g, sample.y) && jacobi.Diagonal(t.g, t.y, 1) != nil
 }
 
 // Diagonal is that of ∇²_yy g, as [jacobi.Diagonal] finds it. It costs about one gradient.

@@ -37,6 +37,7 @@ type Queries struct {
 
 	rules [queryCount]*Rule
 	// These are here because each model that is derived from another has queries of its own.
+	tidied     func() *tidied
 	lifted     func() *Lifted
 	liftedRows func() int
 }
@@ -54,7 +55,7 @@ func newQueries(m *Model) *Queries {
 		HessianInX:   p.Rule("Hessian in x").Set(gradX, Grad(Slope(y, z), X)),
 		Constraints:  p.Rule("constraints").Set(c, C(y)),
 		Requirements: p.Rule("requirements").Set(r, R(y)),
-	}, sync.OnceValue(m.newLifted), sync.OnceValue(m.countLiftedRows)}
+	}, sync.OnceValue(m.newTidied), sync.OnceValue(m.newLifted), sync.OnceValue(m.countLiftedRows)}
 }
 
 // Evaluator answers queries at one point, on one goroutine. Its vectors follow

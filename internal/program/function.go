@@ -35,6 +35,8 @@ type function struct {
 	signature layout.Signature
 	root      *ir.Node
 	tapeFault error
+	// tidy says that the root has been simplified.
+	tidy bool
 }
 
 func importFunction(name string, build model.Func, s layout.Signature) (*function, error) {

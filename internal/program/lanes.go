@@ -23,6 +23,8 @@ type Worker struct {
 	// X is read where it is, and may change between contexts.
 	X     []float64
 	Lanes int
+	// Eta, if it is not nil, is the only lane's η, and is read where it is. There are then no drawers.
+	Eta model.Values
 	// Halt interrupts the worker at its next sample.
 	Halt *atomic.Bool
 	// SpareCores may share a long run of steps, large ops and batches of images. That changes no bit.
@@ -80,9 +82,14 @@ func (p *Program) NewLanes(w Worker) (*Lanes, error) {
 	}
 	l := p.allocate(w)
 	l.memory.allocate(p.Xi, "xi", w.Lanes)
+	if l.crew = parallel.NewCrew(1 + w.SpareCores); w.Eta != nil {
+		for i, t := range w.Eta {
+			l.memory[slot(p.Eta, "eta", i)] = exec.Buffer{Data: t.Data, Stride: len(t.Data)}
+		}
+		return l, nil
+	}
 	l.frame = draw.NewFrame(p.Eta, w.Lanes, nil)
 	l.eta, l.blocks = l.memory.allocateFrame(p.Eta, l.frame), [2]*draw.Block{draw.NewBlock(l.frame), draw.NewBlock(l.frame)}
-	l.crew = parallel.NewCrew(1 + w.SpareCores)
 	for lane := range w.Lanes {
 		l.Drawers = append(l.Drawers, draw.NewDrawer(w.Source, p.Signature, l.memory.view(p.Xi, "xi", lane), l.memory.view(p.Eta, "eta", lane)))
 	}

@@ -17,9 +17,8 @@ import (
 // y's start. Near, not at: zeros and ties hide wrong gradients.
 func (m *Model) Somewhere(source model.Source, x []float64, seed uint64) (*Evaluator, error) {
 	e := m.NewEvaluator()
-	drawer := draw.NewDrawer(source, m.Signature, m.Xi.View(e.Xi), m.Eta.View(e.Eta))
-	drawer.Seek(seed, draw.ForChecks, 0, 0)
-	if err := drawer.Probe(); err != nil {
+	drawer, err := m.probe(source, seed, e.Xi, e.Eta)
+	if err != nil {
 		return nil, err
 	}
 	copy(e.X, x)
@@ -36,6 +35,13 @@ func (m *Model) Somewhere(source model.Source, x []float64, seed uint64) (*Evalu
 	return e, nil
 }
 
+// probe draws a context and a sample, and checks that the source sets all of their elements.
+func (m *Model) probe(source model.Source, seed uint64, xi, eta []float64) (*draw.Drawer, error) {
+	drawer := draw.NewDrawer(source, m.Signature, m.Xi.View(xi), m.Eta.View(eta))
+	drawer.Seek(seed, draw.ForChecks, 0, 0)
+	return drawer, drawer.Probe()
+}
+
 // jitter keeps signs, so that it stays in the domain of a logarithm or a root.
 func jitter(data []float64, rng *rand.Rand) {
 	for i, v := range data {
@@ -49,6 +55,10 @@ func jitter(data []float64, rng *rand.Rand) {
 // Preflight finds the faults that only running shows: a source that fails or
 // leaves elements unset, and those that [Evaluator.Verify] finds.
 func (m *Model) Preflight(source model.Source, x []float64, seed uint64) error {
+	if !m.needsVerifying() && !slices.ContainsFunc(m.starts, func(f *function) bool { return f.root.Form != ir.Constant }) {
+		_, err := m.probe(source, seed, m.Xi.New(), m.Eta.New())
+		return err
+	}
 	e, err := m.Somewhere(source, x, seed)
 	if err != nil {
 		return err
@@ -56,13 +66,16 @@ func (m *Model) Preflight(source model.Source, x []float64, seed uint64) error {
 	return e.Verify()
 }
 
+func (m *Model) needsVerifying() bool {
+	return m.options.Tape || slices.ContainsFunc(ir.Sort(m.f.root, m.g.root), func(n *ir.Node) bool { return n.Form == ir.Foreign })
+}
+
 // Verify refuses a foreign op that is not pure, and a gradient that the tape
 // gets wrong at this point. No list of ops could: gorgonia's in-place ops
 // sometimes overwrite a value that a reshape still shares.
 func (e *Evaluator) Verify() (err error) {
 	m := e.Model
-	foreign := slices.ContainsFunc(ir.Sort(m.f.root, m.g.root), func(n *ir.Node) bool { return n.Form == ir.Foreign })
-	if !foreign && !m.options.Tape {
+	if !m.needsVerifying() {
 		return nil
 	}
 	results := func(on *Model) (all []float64) {

@@ -23,6 +23,8 @@ type Program struct {
 	*Model
 	// StepSize is the parameter that [Lanes.Steps] sets before each step.
 	StepSize *Scalar
+	// FewRuns says that the rules run too seldom on a context to repay packing its data for them.
+	FewRuns bool
 
 	variables []*variable
 	// result is that of [Program.Result], and scatters has the outputs that stand for its sparse tensors.

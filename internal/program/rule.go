@@ -114,11 +114,15 @@ func compile(on backend, rules []*Rule, edits ...func(ir.Program) ir.Program) (_
 	defer protect.Recover(&err)
 	m := rules[0].program.Model
 	data, program, compiled := m.point(), new(ir.Program), make([]compiledRule, len(rules))
+	if m.options.FixedSamples {
+		data.eta = inputs(m.Eta, "eta", ir.Context, true)
+	}
+	if rules[0].program.FewRuns {
+		edits = append(edits, restage(&data))
+	}
 	for i, r := range rules {
 		if !m.options.FixedSamples {
 			data.eta = inputs(m.Eta, "eta", ir.Inner, true)
-		} else if i == 0 {
-			data.eta = inputs(m.Eta, "eta", ir.Context, true)
 		}
 		s := &scope{Model: m, backend: on, data: data, scalars: map[*Scalar]*ir.Node{}, vectors: map[*Vector][]*ir.Node{}}
 		*program = append(*program, ir.Entry{Name: r.name, Update: r.step, Outputs: r.outputs(s)})
@@ -136,6 +140,16 @@ func compile(on backend, rules []*Rule, edits ...func(ir.Program) ir.Program) (_
 		return nil, err
 	}
 	return compiled, nil
+}
+
+// restage shows the passes a context's data as if it changed at every run. The edit that it returns puts the true stages back.
+func restage(data *point) func(ir.Program) ir.Program {
+	declared := map[string]*ir.Node{}
+	for _, n := range slices.Concat(data.eta, data.xi) {
+		own := *n
+		declared[n.Slot], n.Stage = &own, ir.Inner
+	}
+	return func(p ir.Program) ir.Program { return p.Map(ir.Substitute(declared)) }
 }
 
 func (r *Rule) outputs(s *scope) (outputs []ir.Output) {

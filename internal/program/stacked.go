@@ -60,13 +60,13 @@ func (m *Model) derive(eta []model.Field, rewrite func(*ir.Node, layout.Layout) 
 		if *f == nil {
 			continue
 		}
-		root := rewrite(m.options.Skip.Tidy((*f).root), derived.Eta)
+		root := rewrite(m.tidy(*f), derived.Eta)
 		if root == nil {
 			return nil
 		}
 		signature := (*f).signature
 		signature.Eta = derived.Eta
-		*f = &function{name: (*f).name, signature: signature, root: ir.Build.Reshape(root, prim.Shape{})}
+		*f = &function{name: (*f).name, signature: signature, root: m.options.Skip.Tidy(ir.Build.Reshape(root, prim.Shape{})), tidy: true}
 	}
 	if m.options.Tape {
 		derived.backend = newTaped(derived.f, derived.g)
@@ -75,11 +75,20 @@ func (m *Model) derive(eta []model.Field, rewrite func(*ir.Node, layout.Layout) 
 	return &derived
 }
 
+// tidy returns a function's root, simplified and with its common parts shared.
+func (m *Model) tidy(f *function) *ir.Node {
+	if f.tidy {
+		return f.root
+	}
+	return m.options.Skip.Tidy(f.root)
+}
+
 // ForSolving returns the model with no gaps in y's layout. If η stays fixed within
 // a context, whatever does not depend on y is computed once for it.
 func (m *Model) ForSolving(fixedSamples bool) *Model {
 	derived := *m
 	derived.Y, derived.options.FixedSamples = m.Y.Packed(), fixedSamples
 	derived.Queries = newQueries(&derived)
+	derived.Queries.tidied = m.Queries.tidied
 	return &derived
 }

@@ -13,34 +13,74 @@ import (
 
 // What follows is proved on the graph, and holds for every x, η and ξ.
 
-// Kinks says where g or a constraint is not smooth in y.
-func (m *Model) Kinks() proof.Kinks {
-	p := m.point()
-	all := m.g.at(p)
-	if m.c != nil {
-		all = ir.Build.Do(prim.Add, all, m.c.at(p))
-	}
-	return proof.FindKinks(m.options.Skip.Tidy(all), p.y)
+// tidied is a model's functions at one point, simplified and with their common parts shared. Those that it lacks are nil.
+type tidied struct {
+	point
+	f, g, c *ir.Node
 }
 
-// StronglyConvex reports whether g is so in y.
+func (m *Model) tidied() *tidied { return m.Queries.tidied() }
+
+func (m *Model) newTidied() *tidied {
+	t := &tidied{point: m.point()}
+	var nodes []*ir.Node
+	var places []**ir.Node
+	for i, f := range []*function{m.f, m.g, m.c} {
+		if f != nil {
+			nodes, places = append(nodes, f.at(t.point)), append(places, []**ir.Node{&t.f, &t.g, &t.c}[i])
+		}
+	}
+	for i, n := range m.options.Skip.TidyAll(nodes...) {
+		*places[i] = n
+	}
+	return t
+}
+
+// Kinks says where g or a constraint is not smooth in y.
+func (m *Model) Kinks() proof.Kinks {
+	t := m.tidied()
+	all := t.g
+	if t.c != nil {
+		all = ir.Build.Do(prim.Add, all, t.c)
+	}
+	return proof.FindKinks(all, t.y)
+}
+
+// StronglyConvex reports whether g is so in y. That is proved for one sample, since
+// the graph does not know that the weights of stacked rows are positive.
 func (m *Model) StronglyConvex() bool {
-	p := m.point()
-	return proof.StronglyConvex(m.options.Skip.Tidy(m.g.at(p)), p.y)
+	t := m.declared.tidied()
+	return proof.StronglyConvex(t.g, t.y)
+}
+
+// Quadratic reports whether g is a polynomial in y, of a degree up to 2.
+func (m *Model) Quadratic() bool {
+	t := m.tidied()
+	return proof.Quadratic(t.g, t.y)
+}
+
+// QuadraticInData reports whether f and g are such polynomials in the numbered tensors of η.
+func (m *Model) QuadraticInData(tensors []int) bool {
+	t := m.tidied()
+	var data []*ir.Node
+	for _, i := range tensors {
+		data = append(data, t.eta[i])
+	}
+	return proof.Quadratic(t.g, data) && (t.f == nil || proof.Quadratic(t.f, data))
 }
 
 // ZeroSum reports whether f + g is free of y, as in a min–max problem, and the requirements are too.
 func (m *Model) ZeroSum() bool {
-	p := m.point()
+	t := m.tidied()
 	return !slices.ContainsFunc(m.Requirements, func(r Constraint) bool { return r.HoldsY }) &&
-		proof.Cancels(m.options.Skip.Tidy(ir.Build.Do(prim.Add, m.f.at(p), m.g.at(p))), p.y)
+		proof.Cancels(ir.Build.Do(prim.Add, t.f, t.g), t.y)
 }
 
 // Linear reports whether the lower level is a linear programme.
 func (m *Model) Linear() bool {
-	p, within := m.point(), m.SetY()
+	t, within := m.tidied(), m.SetY()
 	return m.HasY() && !within.Has(layout.Ball) && !within.Has(layout.Unknown) &&
-		!slices.ContainsFunc(m.Constraints, func(c Constraint) bool { return !c.Affine }) && proof.Affine(m.options.Skip.Tidy(m.g.at(p)), p.y)
+		!slices.ContainsFunc(m.Constraints, func(c Constraint) bool { return !c.Affine }) && proof.Affine(t.g, t.y)
 }
 
 // SetsLinearCosts reports whether the lower level is a linear programme whose costs x sets. y* then moves in jumps.
@@ -48,11 +88,11 @@ func (m *Model) SetsLinearCosts() bool {
 	if !m.Linear() {
 		return false
 	}
-	p := m.point()
-	costs, err := ir.Gradients(m.options.Skip.Tidy(m.g.at(p)), p.y)
+	t := m.tidied()
+	costs, err := ir.Gradients(t.g, t.y)
 	return err == nil && slices.ContainsFunc(costs, func(cost *ir.Node) bool {
 		cost = m.options.Skip.Tidy(cost)
-		return ir.Influenced(cost, p.x...)[cost]
+		return ir.Influenced(cost, t.x...)[cost]
 	})
 }
 
@@ -61,13 +101,8 @@ func (m *Model) SetsLinearCosts() bool {
 func (m *Model) HasSecondOrder() bool { return !m.options.Tape && !m.hasForeignLower() }
 
 func (m *Model) hasForeignLower() bool {
-	p := m.point()
-	for _, f := range []*function{m.g, m.c} {
-		if f != nil && hasForeign(f.at(p), p) {
-			return true
-		}
-	}
-	return false
+	t := m.tidied()
+	return hasForeign(t.g, t.point) || t.c != nil && hasForeign(t.c, t.point)
 }
 
 func hasForeign(root *ir.Node, p point) bool {
@@ -105,9 +140,9 @@ func (m *Model) SampleNumbers() (numbers int) {
 
 // IndexesX reports whether the data picks elements of x, as with a weight for each row or for each context.
 func (m *Model) IndexesX() bool {
-	p := m.point()
-	both := ir.Build.Do(prim.Add, m.f.at(p), m.g.at(p))
-	ofX, ofData := ir.Dependents(both, p.x...), ir.Dependents(both, slices.Concat(p.eta, p.xi)...)
+	t := m.tidied()
+	both := ir.Build.Do(prim.Add, t.f, t.g)
+	ofX, ofData := ir.Dependents(both, t.x...), ir.Dependents(both, slices.Concat(t.eta, t.xi)...)
 	return slices.ContainsFunc(ir.Sort(both), func(n *ir.Node) bool { return n.Is(prim.Gather) && ofX[n.Args[0]] && ofData[n.Args[1]] })
 }
 
@@ -116,10 +151,10 @@ func (m *Model) Reads() (byF, byG []bool) {
 	reads := func(f *function) []bool {
 		read := make([]bool, len(m.Eta.Fields))
 		if f != nil {
-			p := m.point()
-			nodes := ir.Sort(f.at(p))
-			for i, input := range p.eta {
-				read[i] = slices.Contains(nodes, input)
+			nodes := ir.Sort(f.root)
+			for i := range read {
+				name := slot(m.Eta, "eta", i)
+				read[i] = slices.ContainsFunc(nodes, func(n *ir.Node) bool { return n.Slot == name })
 			}
 		}
 		return read

@@ -129,34 +129,8 @@ func (p *Program) require(relation Relation, n *ir.Node) {
 	p.Blocks = append(p.Blocks, Block{Node: n, Relation: relation, Source: p.source, Added: true})
 }
 
-// notPolynomial is the degree of what is no polynomial, or one of a degree above 2.
-const notPolynomial = 3
-
 // degrees gives each node's as a polynomial in the variables.
-func (p *Program) degrees() map[*ir.Node]int {
-	degrees := map[*ir.Node]int{}
-	for _, v := range p.Variables {
-		degrees[v] = 1
-	}
-	for _, n := range ir.Sort(p.Roots()...) {
-		highest, sum := 0, 0
-		for _, arg := range n.Args {
-			highest, sum = max(highest, degrees[arg]), sum+degrees[arg]
-		}
-		switch {
-		case highest == 0:
-		case n.LinearIn(func(i int) bool { return degrees[n.Args[i]] > 0 }):
-			degrees[n] = highest
-		case n.Is(prim.Mul, prim.MatMul):
-			degrees[n] = min(sum, notPolynomial)
-		case n.Is(prim.Square):
-			degrees[n] = min(2*sum, notPolynomial)
-		default:
-			degrees[n] = notPolynomial
-		}
-	}
-	return degrees
-}
+func (p *Program) degrees() map[*ir.Node]int { return proof.Degrees(p.Roots(), p.Variables) }
 
 // Layered reports whether a variable multiplies a curved function of others as matrices do, as
 // in a network's hidden layer. Such a programme is not convex, and its Hessian is dense.

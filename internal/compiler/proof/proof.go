@@ -13,13 +13,39 @@ import (
 
 // Affine reports whether root is affine in the inputs.
 func Affine(root *ir.Node, inputs []*ir.Node) bool {
-	moves := ir.Dependents(root, inputs...)
-	for n := range moves {
-		if n.Form != ir.Input && !n.LinearIn(func(i int) bool { return moves[n.Args[i]] }) {
-			return false
+	return Degrees([]*ir.Node{root}, inputs)[root] <= 1
+}
+
+// Quadratic reports whether root is a polynomial in the inputs, of a degree up to 2.
+func Quadratic(root *ir.Node, inputs []*ir.Node) bool {
+	return Degrees([]*ir.Node{root}, inputs)[root] <= 2
+}
+
+// Degrees gives that of each node as a polynomial in the inputs. It is 3 for a higher degree, or for what is no polynomial.
+func Degrees(roots, inputs []*ir.Node) map[*ir.Node]int {
+	const higher = 3
+	degrees := map[*ir.Node]int{}
+	for _, v := range inputs {
+		degrees[v] = 1
+	}
+	for _, n := range ir.Sort(roots...) {
+		highest, sum := 0, 0
+		for _, arg := range n.Args {
+			highest, sum = max(highest, degrees[arg]), sum+degrees[arg]
+		}
+		switch {
+		case highest == 0:
+		case n.LinearIn(func(i int) bool { return degrees[n.Args[i]] > 0 }):
+			degrees[n] = highest
+		case n.Is(prim.Mul, prim.MatMul):
+			degrees[n] = min(sum, higher)
+		case n.Is(prim.Square):
+			degrees[n] = min(2*sum, higher)
+		default:
+			degrees[n] = higher
 		}
 	}
-	return true
+	return degrees
 }
 
 // Cancels reports whether every term of a sum that holds the inputs is taken away again.

@@ -71,7 +71,7 @@ func (g *growth) begin(q *step.QuasiNewton) {
 
 // wanted says that the last steps gained little of what this part has gained, or that a trial put off is due.
 func (g *growth) wanted(q *step.QuasiNewton) (bool, error) {
-	const fewest, little = 3, 0.2
+	const fewest, little = 3, 0.05
 	switch {
 	case g.stage == 0 || q.AtRest():
 		return g.stage > 0, nil

@@ -36,6 +36,8 @@ const (
 	mostLifted = 1 << 23
 	// A larger context is read in blocks that fit in a second-level cache.
 	blockSize, blockValues = 1 << 15, 1 << 17
+	// A table's only context is held in up to mostHeld blocks, which cores can share. Each costs memory, and time to prepare.
+	heldBlock, mostHeld = 1 << 16, 64
 	// mostParts is the most sets of rows that a table may have.
 	mostParts = 16
 )
@@ -68,7 +70,11 @@ type Data struct {
 	entries float64
 	// uneven says that contexts differ in their numbers of rows.
 	uneven bool
+	// ownTable says that the source is a table of the library's, whose columns never change.
+	ownTable bool
 
+	condenser  condenser
+	holdable   func() bool
 	cumulative func() []float64
 	elastic    func() (*lower.Problem, error)
 	mutex      sync.Mutex
@@ -78,8 +84,9 @@ type Data struct {
 // shape is what a compiled problem holds: so many rows or samples of each part, in each
 // of a number of blocks. With no rows it holds one unit, and is not stacked.
 type shape struct {
-	rows   [mostParts]int
-	blocks int
+	rows    [mostParts]int
+	blocks  int
+	storage lower.Storage
 }
 
 // Open finds the best access to a source.
@@ -94,13 +101,16 @@ func Open(m *program.Model, source model.Source, purpose lower.Purpose) (*Data, 
 			return nil, err
 		}
 	}
-	d.describe()
+	if d.describe(); d.Access == AllRows {
+		d.planCondensing()
+	}
 	return d, nil
 }
 
 func newData(m *program.Model, purpose lower.Purpose) *Data {
 	d := &Data{Access: ManySamples, sample: m, unit: m, purpose: purpose, parts: make([]int, len(m.Eta.Fields)), partCount: 1, problems: map[shape]*lower.Problem{}}
 	d.cumulative, d.elastic = sync.OnceValue(d.accumulate), elasticProblem(m)
+	d.holdable = sync.OnceValue(func() bool { return d.Access == AllRows && len(d.Weights) == 1 && lower.Divisible(d.unit) })
 	return d
 }
 
@@ -144,36 +154,48 @@ func (d *Data) KeepSparse() { d.purpose = lower.TrainingSparsely }
 
 // SolvesKinks reports whether even the longest context goes to the interior-point method.
 func (d *Data) SolvesKinks() bool {
-	var used [mostParts]int
+	var c view
 	for p := range d.partCount {
-		used[p] = max(d.Longest, 1)
+		c.used[p] = max(d.Longest, 1)
 	}
-	return d.shapeOf(used).blocks == 1 && lower.ByInterior(d.unit)
+	return d.shapeOf(&c).blocks == 1 && lower.ByInterior(d.unit)
 }
 
 // SamplesG reports whether y* is found from samples, which biases it.
 func (d *Data) SamplesG() bool { return d.Access == ManySamples && d.byG[0] }
 
-// shapeOf is the shape for so many rows or samples of each part. It keeps memory from growing with them.
-func (d *Data) shapeOf(used [mostParts]int) shape {
+// shapeOf is the shape for a context's rows or samples in use. It keeps memory from growing with them.
+func (d *Data) shapeOf(c *view) shape {
+	used := &c.used
 	s, longest := shape{blocks: 1}, slices.Max(used[:d.partCount])
 	switch {
 	case d.Access == OneSample:
 		return s
 	case !d.Stacks:
-		return shape{blocks: longest}
+		if s.blocks = longest; longest > 1 {
+			s.storage = lower.Streamed
+		}
+		return s
 	}
-	numbers, values := 0, longest*d.values
+	numbers, copied, values := 0, 0, longest*d.values
 	for i, p := range d.parts {
-		numbers += used[p] * d.widths[i]
+		if numbers += used[p] * d.widths[i]; len(d.Weights) == 1 && !d.inPlace(c, p) {
+			copied += used[p] * d.widths[i]
+		}
 	}
+	// A block must outweigh the passes over x and y that each one costs.
+	least := 16 * (d.unit.X.Size + d.unit.Y.Size)
 	// Sparse rows are read where they are, and what is smaller than they are may stay beside them.
 	entries := int(d.entries * float64(longest))
 	large := numbers > max(MostResident, entries) || values > max(mostResidentValues, entries)
 	if large && (!d.byInterior || numbers > mostLifted) {
-		// A block must outweigh the passes over x and y that each one costs.
-		least := 16 * (d.unit.X.Size + d.unit.Y.Size)
 		s.blocks = min(max(ceilDiv(numbers, max(blockSize, least)), ceilDiv(values, max(blockValues, least))), longest)
+	}
+	if s.blocks > 1 {
+		s.storage = lower.Streamed
+	}
+	if blocks := min(numbers/max(heldBlock, least), longest, mostHeld); blocks > 1 && copied <= MostResident && values <= mostResidentValues && d.holdable() {
+		s.blocks, s.storage = blocks&^1, lower.Held // Two cores can halve an even number.
 	}
 	for p := range d.partCount {
 		// Uneven contexts are padded to a power of two, so that few problems need compiling.
@@ -190,12 +212,12 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 func (d *Data) problem(s shape) (_ *lower.Problem, err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if s.blocks = min(s.blocks, 2); d.problems[s] == nil {
+	if s.blocks = 0; d.problems[s] == nil {
 		m := d.unit
 		if s.rows[0] > 0 {
 			m = m.Stacked(d.parts, s.rows[:d.partCount])
 		}
-		d.problems[s], err = lower.NewProblem(m, d.purpose, s.blocks == 1)
+		d.problems[s], err = lower.NewProblem(m, d.purpose, s.storage)
 	}
 	return d.problems[s], err
 }

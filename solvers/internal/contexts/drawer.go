@@ -50,7 +50,7 @@ func (d *drawer) draw(c *view, index, samples int, probe bool) (err error) {
 		c.xi[i] = append(c.xi[i][:0], t.Data...)
 	}
 	c.id, c.first, c.total[0], c.used[0] = index, 0, samples, samples
-	c.shape = d.data.shapeOf(c.used)
+	c.shape = d.data.shapeOf(c)
 	if lister, ok := d.Sampler().(draw.Lister); ok && probe {
 		if table := lister.List(d.data.source); table.Context != nil {
 			c.id = table.Own

@@ -15,7 +15,7 @@ func elasticProblem(m *program.Model) func() (*lower.Problem, error) {
 		if err != nil {
 			return nil, err
 		}
-		return lower.NewProblem(elastic, lower.Scoring, true)
+		return lower.NewProblem(elastic, lower.Scoring, lower.Whole)
 	})
 }
 

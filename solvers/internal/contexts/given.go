@@ -88,10 +88,10 @@ func (g *Given) Solve(ctx context.Context, x, xi model.Values, samples []model.V
 	defer w.halt.With(ctx)()
 	w.XChanged()
 	clear(w.record)
-	w.Load = func(block int, _, _ bool) { s.load(w.Solvers[0], c, block, false, true) }
+	w.Load = func(eta model.Values, block int, _, _ bool) { s.loadBlock(eta, c, block, false, true) }
 	defer func() { w.Load = nil }() // It holds the caller's data.
-	w.Load(0, false, true)
-	err = w.Each(1, func(solver *lower.Solver) error {
+	s.load(w.Solvers[0], c)
+	err = w.SolveEach([]lower.Record{w.record}, goal, false, func(solver *lower.Solver) error {
 		_, err := solver.Solve(w.record, goal)
 		if err == nil || errors.Is(err, program.ErrHalted) {
 			read(solver)
@@ -124,7 +124,8 @@ func (s *shaped) viewOf(xi model.Values, samples []model.Values) (*view, error) 
 			}
 		}
 	}
-	c.total, c.used, c.shape = s.total, s.total, s.shapeOf(s.total)
+	c.total, c.used = s.total, s.total
+	c.shape = s.shapeOf(c)
 	return c, nil
 }
 

@@ -26,16 +26,22 @@ func (w *worker) correct(count int) error {
 	weight, samples := 1/float64(w.batch.Count), w.batch.Samples
 	for half := range 2 {
 		for lane := range count {
-			c := w.places[lane].view
-			c.first, c.total[0], c.used[0] = half*samples/2, samples/2, samples/2
-			if !w.data.Stacks {
-				c.shape.blocks, w.present.Blocks = samples/2, samples/2
-			}
-			w.data.load(w.present.Solvers[lane], c, 0, true, true)
+			p := &w.places[lane]
+			p.first, p.total[0], p.used[0] = half*samples/2, samples/2, samples/2
+			p.shape, p.halves[half] = w.data.shapeOf(p.view), append(p.halves[half][:0], p.record...)
+			w.records[lane] = p.halves[half]
 		}
-		err := w.present.Each(count, func(s *lower.Solver) error {
+		l, err := w.lanesFor(w.places[0].shape, count)
+		if err != nil {
+			return err
+		}
+		for lane, s := range l.Solvers[:count] {
+			s.Work = program.Work{}
+			w.data.load(s, w.places[lane].view)
+		}
+		err = l.SolveEach(w.records[:count], goal, true, func(s *lower.Solver) error {
 			p := &w.places[s.Index]
-			if p.halves[half] = append(p.halves[half][:0], p.record...); p.err != nil {
+			if p.err != nil {
 				return nil
 			}
 			var h lower.Hypergradient
@@ -50,10 +56,14 @@ func (w *worker) correct(count int) error {
 		if err != nil {
 			return err
 		}
+		for lane, s := range l.Solvers[:count] {
+			w.charge(lane, s)
+		}
 	}
 	for lane := range count {
 		p := &w.places[lane]
 		p.used[0] = samples
+		p.shape = w.data.shapeOf(p.view)
 		u, d := p.term.Dense[:w.correctionAt], p.term.Dense[w.correctionAt:w.tallyAt]
 		floats.Add(d, u)
 		floats.Add(u, d)

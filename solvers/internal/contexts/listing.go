@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -40,10 +41,12 @@ func (d *Data) findListing() error {
 	if d.Access == ManySamples && !d.useRows(table.Parts) {
 		return nil
 	}
+	d.ownTable = true
 	d.Weights, d.list = table.Weights, func(c *view, id int) error {
-		c.columns, c.rows = table.Context(id, c.xi)
-		for p, rows := range c.rows {
-			c.total[p] = len(rows)
+		columns, parts := table.Context(id, c.xi)
+		copy(c.columns, columns)
+		for p, rows := range parts {
+			c.rows[p], c.total[p] = rows, len(rows)
 		}
 		return nil
 	}
@@ -171,7 +174,7 @@ func (d *Data) measureRows() error {
 }
 
 // lookUp finds a listed context, of which g is to use at most so many rows of each part, or all for 0.
-func (d *Data) lookUp(c *view, id, rows int) error {
+func (d *Data) lookUp(c *view, id, rows int, halt *atomic.Bool) error {
 	const ofF = 4 // times as many, since f is evaluated far less often than g
 	c.id = id
 	if err := d.list(c, id); err != nil {
@@ -183,7 +186,10 @@ func (d *Data) lookUp(c *view, id, rows int) error {
 			c.used[p] = min(c.total[p], ofF*rows)
 		}
 	}
-	c.shape = d.shapeOf(c.used)
+	if err := d.condense(c, halt); err != nil {
+		return err
+	}
+	c.shape = d.shapeOf(c)
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/csbo/csbo/internal/draw"
 	"github.com/csbo/csbo/internal/parallel"
 	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/solvers/internal/batch"
 	"github.com/csbo/csbo/solvers/internal/lower"
 )
@@ -26,6 +27,7 @@ type worker struct {
 	first, end int
 	present    *lanes
 	places     [program.MostLanes]place
+	records    [program.MostLanes]lower.Record
 	job        func(*lower.Solver) error
 	work       program.Work
 	// trouble is why the context of the lowest index had no solution, if any had none.
@@ -37,6 +39,8 @@ type place struct {
 	*view
 	term *parallel.Tracked
 	err  error
+	// steps counts the gradients of g in y, and the products with its Hessian.
+	steps int64
 	// record is the one in use. spare serves a batch that keeps none, and halves the jackknife.
 	record, spare lower.Record
 	halves        [2]lower.Record
@@ -85,10 +89,10 @@ func (w *worker) find(lane, index int) error {
 		w.drawer.Seek(w.setup.Seed, b.Stream, iteration, index)
 		return w.drawer.draw(p.view, index, b.Samples, b.Visit != nil)
 	case b.Listed != nil:
-		return w.data.lookUp(p.view, b.Listed[index], b.Rows)
+		return w.data.lookUp(p.view, b.Listed[index], b.Rows, &w.setup.Halt.Flag)
 	}
 	w.stream.Seek(w.setup.Seed, b.Stream, iteration, index)
-	return w.data.lookUp(p.view, w.data.pick(w.stream.Float64()), b.Rows)
+	return w.data.lookUp(p.view, w.data.pick(w.stream.Float64()), b.Rows, &w.setup.Halt.Flag)
 }
 
 // run solves the context at first, together with those after it that have the same shape.
@@ -97,7 +101,7 @@ func (w *worker) run(first, end int) error {
 		return w.blame(first, err)
 	}
 	of := w.places[0].shape
-	l, err := w.lanesFor(of)
+	l, err := w.lanesFor(of, 1)
 	if err != nil {
 		return err
 	}
@@ -110,10 +114,10 @@ func (w *worker) run(first, end int) error {
 			break
 		}
 	}
-	w.first, w.end, w.present, l.Blocks = first, first+count, l, of.blocks
+	w.first, w.end, w.present = first, first+count, l
 	for lane := range count {
 		if c := w.places[lane].view; lane > 0 || w.data.list == nil || l.holds != c.id || l.rows != w.batch.Rows {
-			w.data.load(l.Solvers[lane], c, 0, of.blocks == 1, of.blocks == 1)
+			w.data.load(l.Solvers[lane], c)
 		}
 	}
 	l.holds, l.rows = w.places[0].id, w.batch.Rows
@@ -131,10 +135,13 @@ func (w *worker) blame(index int, err error) error {
 	return fmt.Errorf("context %d: %w", index, err)
 }
 
-// lanesFor keeps the lanes of each shape while they suit the team.
-func (w *worker) lanesFor(of shape) (*lanes, error) {
+// lanesFor keeps the lanes of each shape while they suit the team. There are at least so many.
+func (w *worker) lanesFor(of shape, least int) (*lanes, error) {
 	l := w.lanes[of]
-	if l != nil && l.team == w.team {
+	if of.storage == lower.Held && l != nil && l.rows != w.batch.Rows {
+		l = nil
+	}
+	if l != nil && l.team == w.team && len(l.Solvers) >= least {
 		return l, nil
 	}
 	p, err := w.data.problem(of)
@@ -143,14 +150,22 @@ func (w *worker) lanesFor(of shape) (*lanes, error) {
 	}
 	worker := w.setup.Worker(1)
 	if worker.SpareCores = w.team.SpareCores(); of.blocks == 1 {
-		worker.Lanes = w.team.Lanes(p.Width())
+		worker.Lanes = max(w.team.Lanes(p.Width()), least)
 	}
 	if l == nil || len(l.Solvers) < worker.Lanes || l.spareCores != worker.SpareCores {
 		l = &lanes{holds: -1, spareCores: worker.SpareCores}
-		if l.Lanes, err = p.NewLanes(worker); err != nil {
+		if of.storage == lower.Held {
+			l.Lanes, err = p.NewBlockLanes(worker, w.data.hold(w.places[0].view))
+		} else {
+			l.Lanes, err = p.NewLanes(worker)
+		}
+		if err != nil {
 			return nil, err
 		}
-		l.Load = func(block int, forF, forG bool) { w.data.load(l.Solvers[0], w.places[0].view, block, forF, forG) }
+		l.Blocks = of.blocks
+		l.Load = func(eta model.Values, block int, forF, forG bool) {
+			w.data.loadBlock(eta, w.places[0].view, block, forF, forG)
+		}
 	}
 	l.team, w.lanes[of] = w.team, l
 	return l, nil
@@ -165,9 +180,9 @@ func (w *worker) solve(count int) error {
 		}
 		p.term.Touch(w.tallyAt, w.movedAt)
 		w.takeRecord(lane)
-		w.present.Solvers[lane].Work, p.err = program.Work{}, nil
+		w.present.Solvers[lane].Work, p.err, p.steps, w.records[lane] = program.Work{}, nil, 0, p.record
 	}
-	if err := w.present.Each(count, w.job); err != nil {
+	if err := w.present.SolveEach(w.records[:count], w.batch.Goal, !w.batch.SkipGradient, w.job); err != nil {
 		return err
 	}
 	if w.Jackknife {
@@ -253,7 +268,7 @@ func (w *worker) finish(lane int) error {
 	}
 	switch err := p.err; {
 	case err == nil:
-		w.charge(lane)
+		w.count(lane)
 		return nil
 	case w.batch.Visit != nil:
 		return err
@@ -264,7 +279,7 @@ func (w *worker) finish(lane int) error {
 	}
 	clear(p.term.Dense)
 	p.term.Dense[w.tallyAt+at] = 1
-	w.charge(lane)
+	w.count(lane)
 	if w.takeRecord(lane); w.trouble == nil {
 		w.trouble = fmt.Errorf("%s: %w", w.describe(lane), p.err)
 	}
@@ -288,10 +303,28 @@ func (w *worker) describe(lane int) string {
 	return text
 }
 
-// charge counts a lane's work in samples: a gradient on all of a context's rows is as many as they would fill.
-func (w *worker) charge(lane int) {
-	d, c, s := w.data, w.places[lane].view, w.present.Solvers[lane]
-	ofF, ofG := int64(1), int64(1)
+// count adds a lane's context to the work, with its samples and its solve.
+func (w *worker) count(lane int) {
+	p := &w.places[lane]
+	w.charge(lane, w.present.Solvers[lane])
+	ofF, ofG := w.data.samples(p.view)
+	w.work.Add(program.Work{Contexts: 1, Samples: max(ofF, ofG), InnerSteps: max(ofG, p.steps)})
+}
+
+// charge adds a solver's derivatives to the work.
+func (w *worker) charge(lane int, s *lower.Solver) {
+	p, done := &w.places[lane], &s.Work
+	ofF, ofG := w.data.samples(p.view)
+	w.work.Add(program.Work{GradXF: ofF * done.GradXF, GradYF: ofF * done.GradYF, GradXG: ofG * done.GradXG, GradYG: ofG * done.GradYG,
+		HessYY: ofG * done.HessYY, HessXY: ofG * done.HessXY})
+	p.steps += done.GradYG + done.HessYY
+	derivatives := done.GradYG + done.GradYF + done.GradXG + done.GradXF + done.HessYY + done.HessXY
+	p.term.Dense[w.tallyAt+cyclesAt] += float64(derivatives) * float64(s.Cycles*p.shape.blocks)
+}
+
+// samples counts a context's rows in use as the samples that they would fill, for f and for g.
+func (d *Data) samples(c *view) (ofF, ofG int64) {
+	ofF, ofG = 1, 1
 	for i, p := range d.parts {
 		samples := int64(c.used[p])
 		if d.Access == AllRows {
@@ -304,10 +337,5 @@ func (w *worker) charge(lane int) {
 			ofG = max(ofG, samples)
 		}
 	}
-	done := s.Work
-	w.work.Add(program.Work{Contexts: 1, Samples: max(ofF, ofG), InnerSteps: max(ofG, done.GradYG+done.HessYY),
-		GradXF: ofF * done.GradXF, GradYF: ofF * done.GradYF, GradXG: ofG * done.GradXG, GradYG: ofG * done.GradYG,
-		HessYY: ofG * done.HessYY, HessXY: ofG * done.HessXY})
-	derivatives := done.GradYG + done.GradYF + done.GradXG + done.GradXF + done.HessYY + done.HessXY
-	w.places[lane].term.Dense[w.tallyAt+cyclesAt] = float64(derivatives) * float64(s.Cycles*c.shape.blocks)
+	return ofF, ofG
 }

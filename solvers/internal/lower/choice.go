@@ -19,6 +19,8 @@ const (
 const (
 	// mostSmall is about where a sparse factor overtakes the dense active-set method.
 	mostSmall = 64
+	// Up to these, Newton's method overtakes descent on a quadratic, and on a g that needs a new Hessian at each step.
+	mostQuadratic, mostNewton = 128, 24
 	// Above mostRecorded a dense matrix is not kept in a record, and above mostDense it is not formed at all.
 	mostRecorded, mostDense = 400, 2000
 )
@@ -57,6 +59,13 @@ func choose(m *program.Model, kinks proof.Kinks) choice {
 	return c
 }
 
+// suitsNewton takes a model whose y is free and whose g is smooth. Only a score may take second derivatives from the start.
+func suitsNewton(m *program.Model, purpose Purpose) bool {
+	n := m.Y.Packed().Size
+	small := m.Quadratic() && n <= mostQuadratic || purpose == Scoring && n <= mostNewton && m.StronglyConvex()
+	return small && !m.HasSparseRows() && m.HasHessian()
+}
+
 // wideLasso returns the regression, if y is free and g is a quadratic with convex kinks at 0 whose linear model has few rows.
 // Descent is slow there, since the Hessian on the support is all but singular.
 func wideLasso(m *program.Model, kinks proof.Kinks) *program.Lifted {
@@ -71,6 +80,12 @@ func wideLasso(m *program.Model, kinks proof.Kinks) *program.Lifted {
 		return r
 	}
 	return nil
+}
+
+// Divisible reports whether a model loses no method, and no sparse gradient, if its rows come in blocks.
+func Divisible(m *program.Model) bool {
+	direct := m.HasY() && m.Quadratic() && m.Y.Packed().Size <= mostQuadratic
+	return !direct && !choose(m, m.Kinks()).interiorNext && !m.HasSparseRows() && !m.IndexesX()
 }
 
 // ByInterior reports whether a model goes to the interior-point method, which solves convex kinks exactly, and needs all of a context's rows at once.

@@ -59,6 +59,9 @@ func (s *Solver) upperNotFinite() error {
 // over the constraints that hold y. By differences, that is the paper's ∇_x L at z = y − v/λ for a vast λ.
 // If those fail their check, it takes the graph's exact products instead.
 func (s *Solver) Hypergradient() (Hypergradient, error) {
+	if s.newton != nil && s.newton.phase == differentiated {
+		return s.newton.found, nil
+	}
 	h, err := s.differentiateUpper()
 	if err != nil || !h.Approximate || s.rough || s.solvedOn != nil {
 		return h, err
@@ -80,6 +83,9 @@ func (s *Solver) differentiateUpper() (h Hypergradient, err error) {
 	s.outcome.Resting = s.outcome.Resting && floats.Norm(s.result, 1) > 0
 
 	method, isLinearised := s.method.(linearised)
+	if s.newton.hasSolved() {
+		method, isLinearised = s.newton, true
+	}
 	var solved bool
 	switch {
 	case s.solvedOn != nil:
@@ -99,7 +105,7 @@ func (s *Solver) differentiateUpper() (h Hypergradient, err error) {
 			return h, err
 		}
 		if s.kind == byDescent && solved && !s.outcome.Stalled {
-			h.F -= numeric.Dot(s.v, s.slope) // what the rest of the way to y* would take from f
+			s.correct(&h)
 		}
 		if solved && s.goal.Check && !s.isExact() && !s.rough {
 			solved, err = s.checkedGradient(&h)
@@ -111,6 +117,9 @@ func (s *Solver) differentiateUpper() (h Hypergradient, err error) {
 	return h, s.checkFinite(h, err)
 }
 
+// correct takes from f what the rest of the way to y* would.
+func (s *Solver) correct(h *Hypergradient) { h.F -= numeric.Dot(s.v, s.slope) }
+
 func (s *Solver) checkFinite(h Hypergradient, err error) error {
 	if err == nil && kernel.Best().FirstNonFinite(h.numbers()) >= 0 {
 		return s.upperNotFinite()
@@ -120,24 +129,36 @@ func (s *Solver) checkFinite(h Hypergradient, err error) error {
 
 // gradientOver finds ∇F for an adjoint v. Any difference is over a share of the usual span.
 func (s *Solver) gradientOver(h *Hypergradient, v []float64, share float64) error {
+	return s.readGradient(h, s.aimGradient(v, share))
+}
+
+// aimGradient sets the inputs of the rule that it returns.
+func (s *Solver) aimGradient(v []float64, share float64) rule {
 	copy(s.at, s.y)
 	copy(s.multipliers, s.prices)
 	if s.isExact() {
 		copy(s.other, v)
-		return s.readGradient(h, implicitRule)
+		return implicitRule
 	}
 	span := share * s.span(v, -1)
 	kernel.Best().AddScaled(s.other, s.y, -span, v)
 	if *s.penalty = 1 / span; numeric.Dot(v, v) == 0 { // Terms of g that cancel would drown a small f in their rounding.
 		*s.penalty = 0
 	}
-	return s.readGradient(h, penaltyRule)
+	return penaltyRule
 }
 
 func (s *Solver) readGradient(h *Hypergradient, r rule) error {
-	h.Gradient, h.Rows = s.estimate, nil
-	if err := s.run(r); err != nil || r != penaltyRule || s.outside != nil {
+	if err := s.run(r); err != nil {
 		return err
+	}
+	return s.takeGradient(h, r)
+}
+
+// takeGradient follows a run of the rule.
+func (s *Solver) takeGradient(h *Hypergradient, r rule) error {
+	if h.Gradient, h.Rows = s.estimate, nil; r != penaltyRule || s.outside != nil {
+		return nil
 	}
 	if !s.Sparse() {
 		h.Gradient = s.lanes.memory.Flat(s.u, s.Index)

@@ -5,9 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/csbo/csbo/internal/program"
+	"github.com/csbo/csbo/model"
 )
 
 // Lanes is one worker's memory for a problem. It solves several contexts side by side: each is a
@@ -15,15 +14,15 @@ import (
 type Lanes struct {
 	// Solvers has one for each lane.
 	Solvers []*Solver
-	// If a context's η comes in several Blocks, a rule's result is the mean over them, and there is one
-	// lane. Load then puts a block in place, or at least the tensors that f or that g reads.
+	// Blocks counts those of a context that is not [Whole]. Load puts a [Streamed] one into some η, or at
+	// least the tensors that f or that g reads. It is called from several goroutines.
 	Blocks int
-	Load   func(block int, forF, forG bool)
+	Load   func(eta model.Values, block int, forF, forG bool)
 
 	memory  *program.Lanes
 	problem *Problem
 	job     func(*Solver) error
-	sum     []float64
+	blocks  *blocks
 }
 
 // coroutine is a lane's place in its job.
@@ -38,23 +37,34 @@ type coroutine struct {
 
 // NewLanes allocates a worker's memory.
 func (p *Problem) NewLanes(w program.Worker) (*Lanes, error) {
+	if p.storage == Streamed {
+		return p.NewBlockLanes(w, make([]model.Values, 1+w.SpareCores))
+	}
+	l, err := p.allocate(w)
+	for i := 0; i < w.Lanes && err == nil; i++ {
+		err = l.addSolver(newOracle(l, i))
+	}
+	return l, err
+}
+
+func (p *Problem) allocate(w program.Worker) (*Lanes, error) {
 	memory, err := p.Program.NewLanes(w)
-	if err != nil {
-		return nil, err
-	}
-	l := &Lanes{memory: memory, problem: p, Blocks: 1}
-	for i := range w.Lanes {
-		s, err := newSolver(newOracle(l, i))
-		if err != nil {
-			return nil, err
-		}
-		l.Solvers = append(l.Solvers, s)
-	}
-	return l, nil
+	return &Lanes{memory: memory, problem: p, Blocks: 1}, err
+}
+
+func (l *Lanes) addSolver(o *oracle) error {
+	s, err := newSolver(o)
+	l.Solvers = append(l.Solvers, s)
+	return err
 }
 
 // XChanged must follow each change of x.
-func (l *Lanes) XChanged() { l.memory.XChanged() }
+func (l *Lanes) XChanged() {
+	l.memory.XChanged()
+	for _, other := range l.blocks.others() {
+		other.lanes.XChanged()
+	}
+}
 
 const idle = ruleCount
 
@@ -63,24 +73,70 @@ var errAbandoned = errors.New("another lane failed")
 // Each runs a job on the first count lanes, whose data must be in place. It returns the first lane's error, or a rule's.
 func (l *Lanes) Each(count int, job func(*Solver) error) error {
 	l.memory.Begin(count)
-	if l.job = job; count == 1 {
-		return job(l.Solvers[0])
+	for _, other := range l.blocks.others() {
+		for i, xi := range l.Solvers[0].Xi {
+			copy(other.Xi[i].Data, xi.Data)
+		}
+		other.lanes.memory.Begin(1)
 	}
-	solvers := l.Solvers[:count]
+	return l.each(l.Solvers[:count], job)
+}
+
+// SolveEach is [Lanes.Each] for a job that solves with that goal, on a record for each lane, and may then differentiate.
+// Newton's method does first what it can of that, on all lanes in step.
+func (l *Lanes) SolveEach(records []Record, goal Goal, differentiate bool, job func(*Solver) error) error {
+	if !l.problem.byNewton {
+		return l.Each(len(records), job)
+	}
+	solvers := l.Solvers[:len(records)]
+	l.memory.Begin(len(solvers))
+	for i, s := range solvers {
+		s.waiting = s.newton.begin(records[i], goal, differentiate)
+	}
+	for next := earliest(solvers); next != idle; next = earliest(solvers) {
+		failed, work := l.runOnce(next) != nil, l.problem.rules[next].Work()
+		for _, s := range solvers {
+			if failed && s.newton.hasSolved() { // The job meets the error again.
+				s.waiting = s.newton.await(minimised, idle)
+			} else if failed {
+				s.waiting = s.newton.await(gaveUp, idle)
+			} else if s.waiting == next {
+				s.Work.AddTimes(1, work)
+				s.waiting = s.newton.advance()
+			}
+		}
+	}
+	err := l.each(solvers, job)
 	for _, s := range solvers {
+		s.newton.phase = gaveUp
+	}
+	return err
+}
+
+// earliest is the first of the rules that lanes wait for.
+func earliest(solvers []*Solver) rule {
+	next := idle
+	for _, s := range solvers {
+		next = min(next, s.waiting)
+	}
+	return next
+}
+
+func (l *Lanes) each(solvers []*Solver, job func(*Solver) error) error {
+	if l.job = job; len(solvers) == 1 {
+		return job(solvers[0])
+	}
+	for _, s := range solvers {
+		if s.newton != nil && s.newton.phase == differentiated { // It will wait for no rule.
+			s.err = job(s)
+			continue
+		}
 		if s.resume == nil {
 			s.resume, s.stop = iter.Pull(s.serve)
 		}
 		s.waiting, _ = s.resume()
 	}
-	for {
-		next := idle
-		for _, s := range solvers {
-			next = min(next, s.waiting)
-		}
-		if next == idle {
-			break
-		}
+	for next := earliest(solvers); next != idle; next = earliest(solvers) {
 		if err := l.run(next); err != nil {
 			l.Close()
 			return err
@@ -117,7 +173,7 @@ func (l *Lanes) Close() {
 }
 
 func (l *Lanes) run(r rule) error {
-	if l.Blocks > 1 && r != startRule && r != normalRule && r != levelRule {
+	if l.blocks != nil && r != startRule && r != normalRule && r != levelRule {
 		return l.runBlocks(r)
 	}
 	return l.runOnce(r)
@@ -128,24 +184,4 @@ func (l *Lanes) runOnce(r rule) error {
 		return err
 	}
 	return l.memory.RunCounting(l.problem.rules[r], 0)
-}
-
-func (l *Lanes) runBlocks(r rule) error {
-	o, value := l.Solvers[0].oracle, 0.0
-	out, inX := o.result, r >= penaltyRule
-	if inX {
-		out = o.estimate
-	}
-	l.sum = append(l.sum[:0], make([]float64, len(out))...)
-	for block := range l.Blocks {
-		l.Load(block, r == upperRule || inX, r != upperRule)
-		if err := l.runOnce(r); err != nil {
-			return err
-		}
-		floats.Add(l.sum, out)
-		value += *o.resultValue
-	}
-	floats.ScaleTo(out, 1/float64(l.Blocks), l.sum)
-	*o.resultValue = value / float64(l.Blocks)
-	return nil
 }

@@ -27,6 +27,8 @@ type oracle struct {
 	// They write a gradient in y to result, and ∇F to estimate.
 	result, estimate []float64
 	resultValue      *float64
+	// wholeHessian is ∇²_yy g at the last evaluation, if the method is Newton's.
+	wholeHessian []float64
 	// constraints is c at the last evaluation, and then the same for each set.
 	constraints, ofGraph []float64
 	// levels, levelTerms and levelWeights are r, its terms and w. priceSlope is ∂f/∂ν.
@@ -45,6 +47,9 @@ func newOracle(l *Lanes, i int) *oracle {
 		result: m.Flat(p.gradient, i), estimate: m.Flat(p.whole, i), resultValue: &m.Numbers(p.value)[i],
 		constraints: make([]float64, len(p.equality)), ofGraph: m.Flat(p.c, i)}
 	o.levels, o.levelTerms, o.levelWeights, o.priceSlope = m.Flat(p.r, i), m.Flat(p.terms, i), m.Flat(p.w, i), m.Flat(p.inPrices, i)
+	if p.byNewton {
+		o.wholeHessian = m.Flat(p.square, i)
+	}
 	o.Xi, o.Eta = m.Data(i)
 	return o
 }

@@ -38,7 +38,7 @@ type rule int
 // The rules, where ℓ = g + ν·c. Lanes that wait for different ones are served in this order.
 const (
 	startRule    rule = iota // gradient = y's start
-	lowerRule                // value = g, gradient = ∇_y ℓ, and c
+	lowerRule                // value = g, gradient = ∇_y ℓ, and c or square = ∇²_yy g
 	slopeRule                // gradient = ∇_y g, where g itself would add to the cost
 	normalRule               // gradient = ∇_y μ·c
 	levelRule                // r and the sizes of its terms
@@ -54,8 +54,9 @@ const (
 // all of it would spread the eigenvalues that a ridge clusters. LIBLINEAR mixes likewise (Hsia, Chiang and Lin, 2018).
 const sparseShare = 0.1
 
-// smallContext is the most numbers in the data of contexts that run side by side. They all use one rule, so that none waits.
-const smallContext = 1024
+// These are the most numbers in the data of contexts that run side by side, and in what f and g compute from it.
+// Such contexts all use one rule, so that none waits.
+const smallContext, smallValues = 1024, 2048
 
 // Problem is a compiled lower level. It is safe for concurrent use.
 type Problem struct {
@@ -65,7 +66,7 @@ type Problem struct {
 
 	// u may be sparse, and is whole if it cannot be.
 	y, z, gradient, u, whole, nu, mu, c *program.Vector
-	r, terms, w, inPrices               *program.Vector
+	r, terms, w, inPrices, square       *program.Vector
 	// base is where products with the Hessian are taken. It is y, unless it pays to keep what they share.
 	base          *program.Vector
 	value, lambda *program.Scalar
@@ -78,7 +79,10 @@ type Problem struct {
 	exactFirst bool
 
 	purpose Purpose
+	storage Storage
 	choice
+	// byNewton says that Newton's method comes before descent, and quadraticG that the graph proves g quadratic in y.
+	byNewton, quadraticG bool
 	// lasso is set if the active-set method comes first.
 	lasso *program.Lifted
 	// shape is that of the lifted programme, which must exist.
@@ -102,9 +106,9 @@ type set struct {
 	start, end int
 }
 
-// NewProblem compiles a model. resident says that all of a context's η is in memory at once.
-func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, error) {
-	p := &Problem{Program: program.New(m.ForSolving(resident)), purpose: purpose}
+// NewProblem compiles a model.
+func NewProblem(m *program.Model, purpose Purpose, storage Storage) (*Problem, error) {
+	p, resident := &Problem{Program: program.New(m.ForSolving(storage != Streamed)), purpose: purpose, storage: storage}, storage == Whole
 	p.priced = m.ReadsPrices()
 	p.describe(resident)
 	p.y, p.z, p.gradient = p.LikeY("y"), p.LikeY("z"), p.LikeY("gradient")
@@ -118,6 +122,9 @@ func NewProblem(m *program.Model, purpose Purpose, resident bool) (*Problem, err
 	p.value, p.lambda = p.Scalar("value"), p.Scalar("lambda")
 	p.nu, p.mu, p.c = p.LikeC("nu"), p.LikeC("mu"), p.LikeC("c")
 	p.r, p.terms, p.w, p.inPrices = p.LikeR("r"), p.LikeR("terms"), p.LikeR("w"), p.LikeC("in prices")
+	if p.byNewton {
+		p.square, p.FewRuns = p.Square("hessian"), true
+	}
 	p.state()
 	if err := p.compile(); err != nil {
 		return nil, err
@@ -160,6 +167,9 @@ func (p *Problem) describe(resident bool) {
 	}
 	if within.Binds() || len(p.kinks) > 0 || p.kind == bySequence {
 		p.low, p.high = within.Bounds(p.Y)
+	} else if resident && !kinks.Any() && p.HasY() {
+		p.quadraticG = p.Quadratic()
+		p.byNewton = suitsNewton(p.Model, p.purpose)
 	}
 }
 
@@ -181,11 +191,13 @@ func (p *Problem) state() {
 
 	p.rules[startRule] = p.Rule("start").Set(p.gradient, program.Start)
 	p.rules[lowerRule] = p.Rule("lower").SetScalar(p.value, g).Set(p.gradient, program.Grad(plus(g, 1, p.nu, y), y))
-	if p.C.Size > 0 {
+	if p.byNewton {
+		p.rules[lowerRule].Set(p.square, program.Hessian(y))
+	} else if p.C.Size > 0 {
 		p.rules[lowerRule].Set(p.c, program.C(y))
 		p.rules[normalRule] = p.Rule("normal").Set(p.gradient, program.Grad(program.Dot(p.mu, program.C(y)), y))
 		slope = slope.Plus(program.Dot(program.Grad(program.Dot(p.nu, program.C(y)), y), z))
-	} else if p.Eta.Size+p.Xi.Size > smallContext {
+	} else if p.Eta.Size+p.Xi.Size > smallContext || p.SampleNumbers() > smallValues {
 		p.rules[slopeRule] = p.Rule("slope").Set(p.gradient, program.Grad(g, y))
 	}
 	p.rules[productRule] = p.Rule("product").Set(p.gradient, program.Grad(slope, y))
@@ -242,6 +254,7 @@ func (p *Problem) compile() error {
 		}
 		return program.Compile(stated...)
 	}
+	p.compileRest = func() error { return nil }
 	if p.purpose == Scoring && !p.onGraph() && p.rules[implicitRule] != nil && p.HasSecondOrder() {
 		err := together(startRule, lowerRule, slopeRule, normalRule, levelRule, upperRule, diagonalRule, productRule, implicitRule)
 		if !errors.Is(err, program.ErrNoSecondOrder) {
@@ -266,7 +279,7 @@ func (p *Problem) compile() error {
 func (p *Problem) Width() int {
 	const fewest = 8 // Fewer do not repay the switching between them.
 	// A matrix outside its op's domain fails every lane of a rule.
-	if lanes := p.rules[lowerRule].Lanes(); lanes >= fewest && p.rules[slopeRule] == nil && p.kind == byDescent && !p.onGraph() && !p.HasDomain() {
+	if lanes := p.rules[lowerRule].Lanes(); (lanes >= fewest || p.byNewton) && p.rules[slopeRule] == nil && p.kind == byDescent && !p.onGraph() && !p.HasDomain() {
 		return lanes
 	}
 	return 1

@@ -83,6 +83,7 @@ type Solver struct {
 	*preconditioner
 	// The methods are made when they are first needed. solvedOn made the last solve, unless it is nil and method did.
 	method     method
+	newton     *newton
 	lifted     *lifted
 	regression *regression
 	solvedOn   onGraph
@@ -97,7 +98,10 @@ type Solver struct {
 
 func newSolver(o *oracle) (*Solver, error) {
 	s := &Solver{preconditioner: &preconditioner{hessian: &hessian{point: newPoint(o)}}}
-	if o.onGraph() {
+	if o.byNewton {
+		s.newton = newNewton(s)
+	}
+	if o.onGraph() || o.byNewton {
 		return s, nil
 	}
 	return s, s.allocateMethod()
@@ -120,12 +124,19 @@ func (s *Solver) allocateMethod() error {
 	return nil
 }
 
-// Solve minimises g in y, in the record's memory.
-func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
+// open makes a record the solver's memory.
+func (s *Solver) open(record Record) {
 	n, body := s.Y.Size, record[headerSize:]
 	s.header, s.y, s.v, s.diagonal, s.room = record[:headerSize], body[:n], body[n:2*n], body[2*n:3*n], body[3*n:]
 	s.outcome, s.flat, s.solvedOn = Outcome{Stalled: s.HasY(), Residual: 1}, false, nil
-	if !s.HasY() {
+}
+
+// Solve minimises g in y, in the record's memory. It returns at once if [Lanes.SolveEach] has done that.
+func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
+	if s.newton.hasSolved() {
+		return s.Outcome(), nil
+	}
+	if s.open(record); !s.HasY() {
 		s.outcome.Residual = 0
 		return s.outcome, nil
 	}
@@ -137,7 +148,7 @@ func (s *Solver) Solve(record Record, goal Goal) (Outcome, error) {
 	if s.interiorFirst || s.interiorNext && (s.header[formAt] == liftedForm || goal.Barrier != 0) {
 		err := s.solveLifted(goal)
 		// A g that is not convex may still yield to the dense method, which is quick for a y of this size.
-		retry := s.outcome.Stalled && s.interiorFirst && s.kind == bySequence && !s.rough && n <= mostRecorded
+		retry := s.outcome.Stalled && s.interiorFirst && s.kind == bySequence && !s.rough && s.Y.Size <= mostRecorded
 		if err != nil || s.solvedOn != nil && !retry {
 			return s.Outcome(), err
 		}
@@ -167,13 +178,8 @@ func (s *Solver) solveByOracle(goal Goal) error {
 		}
 	}
 	s.begin(s.denseRoom())
-	if s.exactFirst || s.kind != byProjection && (s.isExact() || goal.Exact && !s.direct) {
-		s.header[exactAt] = 0
-		if err := s.exact(); err == nil {
-			s.header[exactAt] = 1
-		} else if !errors.Is(err, program.ErrNoSecondOrder) {
-			return err
-		}
+	if err := s.chooseProducts(goal); err != nil {
+		return err
 	}
 	if s.kind != byDescent && goal.Reduction > 0 {
 		goal.Tolerance, goal.Reduction = goal.tolerance(), 0
@@ -190,6 +196,19 @@ func (s *Solver) solveByOracle(goal Goal) error {
 		_, err = s.retryExactly()
 	}
 	return err
+}
+
+// chooseProducts marks the record if it is to take the graph's own second derivatives.
+func (s *Solver) chooseProducts(goal Goal) error {
+	if s.exactFirst || s.kind != byProjection && (s.isExact() || goal.Exact && !s.direct) {
+		s.header[exactAt] = 0
+		if err := s.exact(); err == nil {
+			s.header[exactAt] = 1
+		} else if !errors.Is(err, program.ErrNoSecondOrder) {
+			return err
+		}
+	}
+	return nil
 }
 
 // denseRoom is the part of the record that can hold a dense preconditioner.
@@ -214,6 +233,9 @@ func (s *Solver) retryExactly() (retried bool, err error) {
 	}
 	if changed, err := s.becomeExact(); err != nil || !changed {
 		return false, err
+	}
+	if s.newton.hasSolved() { // Its y and its factor owe nothing to differences.
+		return true, nil
 	}
 	return true, s.minimiseBy(s.method)
 }

@@ -43,7 +43,7 @@ func TestEverySizeAndKindOfProductGivesOneAnswer(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				p, err := NewProblem(m, purpose, true)
+				p, err := NewProblem(m, purpose, Whole)
 				if err != nil {
 					t.Fatal(err)
 				}
