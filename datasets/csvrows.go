@@ -35,7 +35,7 @@ func (f *Frame) nameColumns(layout delimited.Layout, names []string) error {
 		return fmt.Errorf("there are %d columns, but %d in CSVOptions.Names: name each", layout.Width, len(names))
 	}
 	for i, name := range names {
-		c := &frameColumn{name: cleanName(name), unnamed: f.positions == 0 && (name == "" || pandasIndex(name))}
+		c := &frameColumn{name: cleanName(name), position: i, unnamed: f.positions == 0 && (name == "" || pandasIndex(name))}
 		if name == "" {
 			c.name = fmt.Sprintf("column%d", i+1)
 		}

@@ -33,9 +33,11 @@ type Frame struct {
 type jump struct{ row, line int }
 
 type frameColumn struct {
-	name  string
-	cells cell.Column
-	mark  cell.Mark
+	// position counts the file's columns before it, empty ones too.
+	position int
+	name     string
+	cells    cell.Column
+	mark     cell.Mark
 	// unsure says that nothing shows the mark.
 	unnamed, unsure bool
 	// These say that CSVOptions lists the column in Text, Distinct and Merge.

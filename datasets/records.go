@@ -23,10 +23,13 @@ type Records struct {
 	// Rows gives each row's cells as UTF-8 text, with a decimal point in a stored number and "" for no value.
 	// A row may leave out its last empty cells, and its slice may be used again. Errors count rows from 1.
 	Rows iter.Seq2[[]string, error]
+	// IsText reports whether a cell such as 1.600 was stored as text, in which
+	// a point may group thousands. Columns count from 0. Nil means that none was.
+	IsText func(column int, cell string) bool
 }
 
 // ReadRecords makes a frame whose cells pass the same checks as a CSV file's. The options' Encoding and
-// Separator must be unset, and Decimal applies only to columns in which no number has a decimal point.
+// Separator must be unset, and Decimal applies only to columns in which no stored number has a decimal point.
 func ReadRecords(records Records, options CSVOptions) (*Frame, error) {
 	name := cmp.Or(records.Name, "the records")
 	frame, err := options.readRecords(records)
@@ -63,7 +66,7 @@ func (o CSVOptions) readRecords(records Records) (*Frame, error) {
 	if err := frame.fill(next, layout, ",", o.Names, file); err != nil {
 		return nil, err
 	}
-	frame.chooseStoredMarks(o.Decimal)
+	frame.chooseStoredMarks(o.Decimal, records.IsText)
 	return frame, o.finish(frame)
 }
 
@@ -128,11 +131,21 @@ func (r *recordLines) next() ([]byte, error) {
 	return r.line, nil
 }
 
-// chooseStoredMarks is chooseMarks where stored numbers have a point, so that a comma can only be in text.
-func (f *Frame) chooseStoredMarks(decimal rune) {
+// chooseStoredMarks is chooseMarks where stored numbers have a point, so that only text can leave a doubt.
+func (f *Frame) chooseStoredMarks(decimal rune, isText func(column int, cell string) bool) {
 	for _, c := range f.columns {
+		if c.cells.Count(cell.PointOnly) > 0 {
+			continue
+		}
+		stored, typed := c.cells.Count(cell.UnclearPoint), 0
+		for row := c.cells.First(cell.UnclearPoint); row < f.rows && isText != nil; row++ {
+			if text := c.cells.Text(row); cell.IsUnclearPoint(text) && isText(c.position, text) {
+				stored, typed = stored-1, typed+1
+			}
+		}
 		switch {
-		case c.cells.Count(cell.PointOnly, cell.UnclearPoint) > 0:
+		case stored > 0:
+			c.unsure = typed > 0 && decimal != '.'
 		case decimal == ',', decimal == 0 && c.cells.Count(cell.CommaOnly) > 0:
 			c.mark = cell.Comma
 		default:

@@ -15,6 +15,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/csbo/csbo/datasets"
+	"github.com/csbo/csbo/datasets/internal/cell"
 	"github.com/csbo/csbo/datasets/internal/input"
 	"github.com/csbo/csbo/internal/protect"
 )
@@ -45,24 +46,28 @@ func Read(r io.Reader, options Options) (*datasets.Frame, error) {
 		return nil, fmt.Errorf("%s: %w", input.NameOf(r), err)
 	}
 	name := fmt.Sprintf("%s, sheet %q", input.NameOf(r), sheet)
-	return datasets.ReadRecords(datasets.Records{Name: name, Rows: book.rows(sheet)}, options.CSVOptions)
+	return datasets.ReadRecords(datasets.Records{Name: name, Rows: book.rows(sheet), IsText: book.isText}, options.CSVOptions)
 }
 
 type workbook struct {
 	*excelize.File
 	// from1904 says that dates count from 1904, as on old Macs.
 	from1904 bool
+	// unclear holds the texts such as 1.600, since excelize gives no cell's type as it streams the rows.
+	unclear map[string]bool
 }
+
+func (b *workbook) isText(_ int, text string) bool { return b.unclear[text] }
 
 func open(file *input.File) (*workbook, error) {
 	content, err := file.Whole()
 	if err != nil {
 		return nil, err
 	}
-	if err := checkArchive(content, file); err != nil {
+	book := &workbook{unclear: map[string]bool{}}
+	if err := book.checkArchive(content, file); err != nil {
 		return nil, err
 	}
-	book := &workbook{}
 	err = protect.Call(func() (err error) {
 		if book.File, err = excelize.OpenReader(io.NewSectionReader(content, 0, content.Size()), excelize.Options{UnzipSizeLimit: file.Limit}); err != nil {
 			return err
@@ -83,7 +88,7 @@ func open(file *input.File) (*workbook, error) {
 
 // checkArchive refuses a workbook that expands past the limit, or that has a broken sheet,
 // since excelize takes the place where a sheet's XML breaks for its end.
-func checkArchive(content *io.SectionReader, file *input.File) error {
+func (b *workbook) checkArchive(content *io.SectionReader, file *input.File) error {
 	archive, err := zip.NewReader(content, content.Size())
 	if err != nil {
 		return errors.New("it is no .xlsx workbook, or is cut short: save it as .xlsx, with no password")
@@ -99,14 +104,15 @@ func checkArchive(content *io.SectionReader, file *input.File) error {
 		if name := strings.ToLower(member.Name); !strings.Contains(name, "worksheets") && !strings.Contains(name, "sharedstrings") || !strings.HasSuffix(name, ".xml") {
 			continue
 		}
-		if err := checkXML(member); err != nil {
+		if err := b.scan(member); err != nil {
 			return fmt.Errorf("its part %.60q is damaged (%w): save the workbook again", member.Name, err)
 		}
 	}
 	return nil
 }
 
-func checkXML(member *zip.File) error {
+// scan checks a part's XML, and notes its unclear texts.
+func (b *workbook) scan(member *zip.File) error {
 	r, err := member.Open()
 	if err != nil {
 		return err
@@ -115,10 +121,22 @@ func checkXML(member *zip.File) error {
 	// The decoder holds a tag or a text whole. Excel's longest, of 32,767 characters, is well within this.
 	const mostToken = 1 << 20
 	rest := &io.LimitedReader{R: r}
+	inText := false
 	for decoder := xml.NewDecoder(rest); err == nil; {
+		var token xml.Token
 		rest.N = mostToken
-		if _, err = decoder.Token(); rest.N == 0 {
+		if token, err = decoder.Token(); rest.N == 0 {
 			return fmt.Errorf("a tag or a text has over %d bytes", mostToken)
+		}
+		switch token := token.(type) {
+		case xml.StartElement: // A formula's text is the value of a cell of the type str.
+			if name := token.Name.Local; name == "t" || name == "c" {
+				inText = name == "t" || slices.Contains(token.Attr, xml.Attr{Name: xml.Name{Local: "t"}, Value: "str"})
+			}
+		case xml.CharData:
+			if text := cell.Trim(token); inText && cell.IsUnclearPoint(string(text)) {
+				b.unclear[string(text)] = true
+			}
 		}
 	}
 	if errors.Is(err, io.EOF) {

@@ -108,6 +108,23 @@ func TestDoubtsAreErrors(t *testing.T) {
 	wantError(t, err, "row 5", "summary")
 }
 
+func TestAPointInTextMayGroupThousands(t *testing.T) {
+	rows := [][]any{{"text", "stored", "both"}, {"985", 985, 1.125}, {"1.600", 1.625, "2.500"}}
+	for _, c := range []struct {
+		decimal    rune
+		text, both []float64
+	}{{0, nil, nil}, {',', []float64{985, 1600}, nil}, {'.', []float64{985, 1.6}, []float64{1.125, 2.5}}} {
+		frame := must(excel.Read(book(nil, rows...), excel.Options{CSVOptions: datasets.CSVOptions{Decimal: c.decimal}}))
+		for name, want := range map[string][]float64{"text": c.text, "stored": {985, 1.625}, "both": c.both} {
+			if got, err := frame.Numbers(name); want == nil {
+				wantError(t, err, "decimals or for thousands")
+			} else if !slices.Equal(got, want) {
+				t.Errorf("with the mark %q, %s is %v (%v), want %v", c.decimal, name, got, err, want)
+			}
+		}
+	}
+}
+
 func TestDamagedAndOversizedWorkbooksAreRefused(t *testing.T) {
 	sound := must(io.ReadAll(book(nil, []any{"a", "b"}, []any{1, 2}, []any{3, 4})))
 	_, err := excel.Read(bytes.NewReader(sound[:len(sound)/2]), excel.Options{})

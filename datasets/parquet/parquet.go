@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/csbo/csbo/datasets"
 	"github.com/csbo/csbo/datasets/internal/cell"
@@ -28,14 +29,24 @@ func Read(r io.Reader, options datasets.CSVOptions) (*datasets.Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	return datasets.ReadRecords(datasets.Records{Name: input.NameOf(r), Header: t.names, Rows: t.rows}, options)
+	return datasets.ReadRecords(datasets.Records{Name: input.NameOf(r), Header: t.names, Rows: t.rows, IsText: t.isText}, options)
 }
 
-// table has a name and a spelling for each leaf of the file's schema.
+// table has a name, a spelling and a type for each leaf of the file's schema.
 type table struct {
 	file  *parquet.File
 	names []string
 	spell []spelling
+	types []parquet.Type
+}
+
+func (t *table) isText(column int, _ string) bool {
+	if logical := t.types[column].LogicalType(); logical != nil {
+		if _, isDecimal := logical.Value.(*format.DecimalType); isDecimal {
+			return false
+		}
+	}
+	return t.types[column].Kind() == parquet.ByteArray
 }
 
 func open(file *input.File) (*table, error) {
@@ -79,7 +90,7 @@ func (t *table) describe(parent *parquet.Column) {
 		if strings.HasPrefix(name, "__index_level_") { // pandas' index, which has no name in a CSV file either
 			name = ""
 		}
-		t.names, t.spell = append(t.names, name), append(t.spell, spell)
+		t.names, t.spell, t.types = append(t.names, name), append(t.spell, spell), append(t.types, c.Type())
 	}
 }
 

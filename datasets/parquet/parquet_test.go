@@ -72,6 +72,22 @@ func TestEveryTypeIsSpeltAsInCSV(t *testing.T) {
 	}
 }
 
+func TestAPointInTextMayGroupThousands(t *testing.T) {
+	content := file(sale{Store: "985", Price: 1600}, sale{Store: "1.600", Price: 2000})
+	for decimal, want := range map[rune][]float64{0: nil, ',': {985, 1600}, '.': {985, 1.6}} {
+		frame, err := parquet.Read(bytes.NewReader(content), datasets.CSVOptions{Decimal: decimal})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := frame.Numbers("store"); !slices.Equal(got, want) || want == nil && !strings.Contains(err.Error(), "thousands") {
+			t.Errorf("with the mark %q, got %v (%v), want %v", decimal, got, err, want)
+		}
+		if got, err := frame.Numbers("price"); !slices.Equal(got, []float64{1.6, 2}) {
+			t.Errorf("with the mark %q, the prices are %v (%v)", decimal, got, err)
+		}
+	}
+}
+
 func TestDamagedAndOversizedFilesAreRefused(t *testing.T) {
 	sound := file(sales...)
 	if _, err := parquet.Read(bytes.NewReader(sound), datasets.CSVOptions{MaxBytes: 100}); err == nil || !strings.Contains(err.Error(), "3 rows of 8 columns are past the limit") {

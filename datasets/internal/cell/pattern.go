@@ -61,6 +61,12 @@ func divisor(plain string) float64 {
 	return math.Pow10(len(decimals))
 }
 
+// IsUnclearPoint reports whether text is of the kind [UnclearPoint], as 1.600 is.
+func IsUnclearPoint(text string) bool {
+	at := strings.IndexByte(text, '.')
+	return at >= 0 && at <= len(text)-len(".000") && newForm(text).kind == UnclearPoint
+}
+
 func newForm(pattern string) form {
 	point, comma := plain(pattern, Point), plain(pattern, Comma)
 	f := form{pattern, [2]string{Point: point, Comma: comma}, [2]float64{Point: divisor(point), Comma: divisor(comma)}, UnclearComma}
