@@ -40,9 +40,13 @@ func ridges(contexts, features int, rows func(c int) int) (model.Problem, model.
 	return ridgeWeights(features), must(datasets.NewTable(datasets.TableSpec{Parts: parts}))
 }
 
-func ridgeWeights(features int) model.Problem {
+func squared(prediction, b node) node { return losses.Squared(prediction, b) }
+
+func ridgeWeights(features int) model.Problem { return regressionBy(features, squared) }
+
+func regressionBy(features int, loss func(prediction, b node) node) model.Problem {
 	fit := func(y, eta model.Inputs, prefix string) node {
-		return losses.Squared(ops.MatMul(eta.Get(prefix+"a"), y.Get("y")), eta.Get(prefix+"b"))
+		return loss(ops.MatMul(eta.Get(prefix+"a"), y.Get("y")), eta.Get(prefix+"b"))
 	}
 	return model.Problem{
 		X: []model.Var{{Name: "x", Shape: []int{features}, Init: model.Constant(-2)}}, Y: []model.Var{{Name: "y", Shape: []int{features}}},

@@ -81,10 +81,10 @@ func sparseProblem(d, classes int, predict func(features, w node) node) model.Pr
 	}
 }
 
-func wantAlike(t *testing.T, what string, sparse, dense []float64, share float64) {
+func wantAlike(t *testing.T, what string, got, want []float64, share float64) {
 	t.Helper()
-	if size := floats.Norm(dense, 2); !(floats.Distance(sparse, dense, 2) <= share*size && size > 0) {
-		t.Errorf("%s: sparse gives %.6g, and dense %.6g", what, sparse, dense)
+	if size := floats.Norm(want, 2); !(floats.Distance(got, want, 2) <= share*size && size > 0) {
+		t.Errorf("%s: got %.6g, want %.6g", what, got, want)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/csbo/csbo/internal/numeric"
 )
@@ -169,6 +170,31 @@ func TestTheHullFindsItsShortestVector(t *testing.T) {
 		}
 		if gap > 1e-12 {
 			t.Errorf("trial %d: a gap of %v is left", trial, gap)
+		}
+	}
+}
+
+// The last column repeats the first, and the mean dwarfs the spread, which AᵀA itself would lose.
+func TestMomentsKeepTheMeanAndTheCovariance(t *testing.T) {
+	const width = 4
+	rng, moments := rand.New(rand.NewPCG(1, 6)), numeric.NewMoments(width)
+	for _, count := range []int{2, 127, 128, 1000} {
+		moments.Reset()
+		all := mat.NewDense(count, width, normals(rng, count*width))
+		for i := range count {
+			row := all.RawRowView(i)
+			floats.AddConst(1e6, row)
+			row[width-1] = row[0]
+			moments.Add(row)
+		}
+		few := mat.NewDense(width+1, width, moments.Rows())
+		var got, want mat.SymDense
+		stat.CovarianceMatrix(&got, few, nil)
+		stat.CovarianceMatrix(&want, all, nil)
+		got.ScaleSym(width/(width+1.0), &got)
+		want.ScaleSym(float64(count-1)/float64(count), &want)
+		if off := stat.Mean(mat.Col(nil, 1, few), nil) - stat.Mean(mat.Col(nil, 1, all), nil); math.Abs(off) > 1e-8 || !mat.EqualApprox(&got, &want, 1e-8) {
+			t.Errorf("%d rows: the mean is off by %.2g, and the covariance is %v, want %v", count, off, got.RawSymmetric().Data, want.RawSymmetric().Data)
 		}
 	}
 }
