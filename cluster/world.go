@@ -4,6 +4,15 @@
 //
 // MPI is linked in only by the build tag mpi, which needs cgo. With or without
 // it, a program that is started by itself is a world of one.
+//
+// Ranks that differ in their model, data, settings, seed, instruction set, version of Go or GOAMD64 are refused at
+// the start of a run. GOAMD64 and its like, such as GOARM64, can change the bits, since they let the compiler fuse
+// a product and a sum into one rounding. Workers may differ.
+//
+// An error, a divergence, ErrStop or a cancelled context on one rank stops them all, even inside an inner loop.
+// They return its status, an error names the rank, and the checkpoint is as for a lone run. If a rank then stays in
+// your code for 5 s more, all are aborted with that message. After that, a crash or a kill, the checkpoint is the
+// last one saved. After Ctrl-C, mpirun leaves the ranks about a second to save.
 package cluster
 
 import (

@@ -75,6 +75,19 @@ type Options struct {
 // A run that diverges or fails is no error: the result reports it. If ctx ends,
 // or a run cannot be stored, Run returns the runs that it has with the error.
 // The result is nil only if the comparison could not begin.
+//
+// A run in the Folder is one versioned JSON file. It is used only for the same method and version of it, settings,
+// budget, grid of points, seed, start and its score, data and model, and is otherwise done anew beside the old
+// file. One of an older format is migrated if all of those agree. Failed runs are tried again, and a damaged file
+// is left alone, with a warning.
+//
+// Under a time budget with geometric spacing, half of the points lie between a thousandth of the budget and its
+// end, and the rest at iterations that the seeds share. Scoring takes up to entries × seeds × Points calls, and a
+// run holds up to Points copies of x.
+//
+// On a Cluster, each entry's runs are dealt evenly among the ranks, and each rank does Parallel of them at once.
+// Rank 0 stores each run as it ends, so any number of ranks can go on after a kill. An interrupt on one rank stops
+// all, and ranks with different comparisons are refused.
 func Run(ctx context.Context, problem model.Problem, source model.Source, entries []Entry, options Options) (*Result, error) {
 	return runUnless(ctx, checkEntries(entries), problem, source, entries, options)
 }

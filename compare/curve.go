@@ -14,6 +14,9 @@ import (
 // with the last scored iterate that it had reached by then, and the curve goes
 // no further than the shortest run. With [Options.EqualSpacing], runs are
 // interpolated linearly along any axis but that of their budget.
+//
+// An iteration that ends after the budget does not count, and a curve stops at the last point where every run has a
+// new score, so take final values from [Result.Final].
 func (r *Result) Curve(entry, metric string, against report.Axis) ([]report.Spread, error) {
 	if against < report.Iterations || against > report.Seconds {
 		return nil, fmt.Errorf("compare: the axis is %d: use report.Iterations, InnerSteps or Seconds", against)

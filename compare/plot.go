@@ -28,6 +28,9 @@ type PlotOptions struct {
 
 // WritePNG draws the [Result.Curve] of each entry, in one chart for each metric.
 // The legend says which runs a curve leaves out.
+//
+// Curves against time are drawn as steps, or with EqualSpacing as lines. A shade is one sample standard deviation
+// to each side. On a logarithmic axis, one that reaches zero runs to the foot of the chart.
 func (r *Result) WritePNG(w io.Writer, options PlotOptions) error {
 	figure, err := r.figure(options)
 	if err != nil {

@@ -50,6 +50,13 @@ type CSVOptions struct {
 // LoadCSV reads a text table, such as a CSV or TSV file, plain or gzipped. Cells
 // are checked only when their column is used, so a column that is dropped may
 // hold anything.
+//
+// Lines may end in LF, CRLF or CR, and a "sep=" line may give the separator. Runs of spaces are found as a
+// separator only between numbers or quoted cells. Spaces round cells, blank rows and empty columns with no name are
+// ignored. The row names of R's write.table are column1. In a file of one column, "" is a missing value.
+//
+// A frame takes 10 bytes a cell. It is slower and larger for random identifiers, and for numbers of more than about
+// 20 digits.
 func LoadCSV(path string, options CSVOptions) (*Frame, error) {
 	return input.Load(path, options, ReadCSV)
 }

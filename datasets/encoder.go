@@ -76,6 +76,9 @@ func (e *Encoder) Names() []string {
 // Encode returns the features of every row of frame, as a tensor of shape
 // (rows, features) with the given name. The frame may be another than the one
 // that was fitted: columns are found by name, and the rest are ignored.
+//
+// The file that was fitted can always be encoded, even without [CSVOptions.Merge]. New rows may spell a known word
+// in another letter case throughout.
 func (e *Encoder) Encode(frame *Frame, name string) (model.Tensor, error) {
 	columns, err := e.find(frame)
 	if err != nil {

@@ -58,6 +58,9 @@ func LoadEncoder(path string) (*Encoder, error) {
 }
 
 // MarshalJSON lets an encoder be a field of a program's own JSON file.
+//
+// The format's version is 3 if the encoder is sparse, 2 if it has a target or a Distinct column, and otherwise 1.
+// Older versions stay readable, and a newer one is refused.
 func (e Encoder) MarshalJSON() ([]byte, error) {
 	if len(e.columns) == 0 {
 		return nil, errNoEncoder

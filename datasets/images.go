@@ -51,6 +51,16 @@ type Images struct {
 // depth. It passes over hidden files, file servers' thumbnails, and files that are not images. Each image
 // is turned upright as its EXIF says, laid on white where it is transparent, and
 // resized as by Pillow's BOX filter. One that cannot be read is an error that names it.
+//
+// Extensions may be in any letter case, and the content decides between PNG and JPEG. Symbolic links are followed.
+// Folders of thumbnails, deleted files and snapshots, such as __MACOSX, @eaDir and #recycle, are passed over. GIF,
+// BMP, TIFF and WebP are errors. So is a name in a zip that is not UTF-8 and has backslashes but no slash, since
+// those may be halves of characters.
+//
+// Grey is 0.299 R + 0.587 G + 0.114 B. All 16 bits of a deep PNG count, and colour profiles are ignored. A new
+// pixel is the mean of the old ones whose centres it covers, and enlarging repeats pixels. The result differs from
+// Pillow's in two ways: a centre exactly between two new pixels always goes to the first, and Go's JPEG decoder
+// does not smooth colour that was stored at a lower resolution.
 func LoadImages(path string, options ImageOptions) (*Images, error) {
 	if min(options.Height, options.Width) < 0 || (options.Height == 0) != (options.Width == 0) {
 		return nil, fmt.Errorf("datasets: ImageOptions has Height %d and Width %d: make both positive, or both 0 to keep the size", options.Height, options.Width)

@@ -35,6 +35,10 @@ type LIBSVMOptions struct {
 // LoadLIBSVM reads lines of the form "label index:value index:value…", plain or
 // gzipped. It returns "features" of shape (n, d), with 0 where a line has no
 // entry, "labels" as written, and "qid" if the lines have one.
+//
+// The file is UTF-8, or UTF-16 with a byte-order mark, and may have # comments. Several labels on a line, an index
+// given twice, and two labels or qids that float64 cannot tell apart are errors. So is index 0 without ZeroBased,
+// since a guess could shift a test file against its training file.
 func LoadLIBSVM(path string, options LIBSVMOptions) (model.Values, error) {
 	return input.Load(path, options, ReadLIBSVM)
 }

@@ -16,6 +16,9 @@ import (
 // whose points are nearest to that of row i, itself among them. The points have
 // shape (n) or (n, d), and distance is Euclidean, so standardise columns that
 // differ in scale. Ties are broken the same way on every call.
+//
+// It uses a k-d tree, which is fast in a few dimensions, 0/1 columns among them, and approaches a full search in
+// many. The groups overlap and so cannot be split: split first, and [Take] each side's rows.
 func Neighbours(points model.Tensor, k int) (Groups, error) {
 	if err := cmp.Or(refuseSparse("Neighbours", points), checkColumns(model.Values{points})); err != nil {
 		return nil, fmt.Errorf("datasets: %w", err)

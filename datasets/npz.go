@@ -36,6 +36,9 @@ type NPZOptions struct {
 // NaN and infinities are kept; [NewTable] refuses them.
 //
 // What scipy.sparse.save_npz wrote becomes one [Sparse] column, named "features".
+//
+// It reads format versions 1 to 3, and floats of 16, 32 or 64 bits. A sparse matrix must be CSR, CSC or COO: save
+// any other as matrix.tocsr(). A failed checksum, or a header that disagrees with its array's length, is an error.
 func LoadNPZ(path string, options NPZOptions) (model.Values, error) {
 	return input.Load(path, options, ReadNPZ)
 }

@@ -12,6 +12,14 @@ import (
 
 // Sparse returns a column of shape (n, d) with values[k] at (rows[k], columns[k]), counted from 0, and
 // zeros elsewhere. Repeated entries add. Its memory, and the time of ops.MatMul, follow its entries.
+//
+// The tensor's Data holds only the numbers of its rows, so row i's entries are t.Sparse.Row(int(t.Data[i])), and
+// [Take] and samples copy no entries.
+//
+// An op that needs dense rows gets them a sample or a block at a time. autodiff.Function.Eval makes all of its rows
+// dense for such an op, and refuses the column if they would not fit. Eval and solvers.Adapter.Adapt compile once
+// for each new matrix, so give them many rows at once. [NewFrame], [Neighbours], [SaveNPZ] and the polynomial and
+// Fourier bases refuse a sparse column.
 func Sparse(name string, rows, columns []int, values []float64, n, d int) (model.Tensor, error) {
 	column, err := fromTriplets(name, rows, columns, values, n, d)
 	if err != nil {

@@ -46,6 +46,9 @@ type WDRO struct {
 // of a random network, with ReLU layers of 64 and 32 units and an output of
 // 10·sigmoid. With a holding cost of 1 and a shortage cost of 5, no policy has
 // an expected newsvendor cost below 1.499.
+//
+// The paper gives no scale for that network. Here its weights are uniform on ±√(6/fan-in) and its biases are zero,
+// so that the sigmoid does not saturate.
 func GenerateWDRO(options WDROOptions) (*WDRO, error) {
 	o, err := options.withDefaults()
 	if err != nil {

@@ -50,6 +50,9 @@ type Var struct {
 // Func builds an expression of x, y, η and ξ from gorgonia nodes. It is called
 // several times, on different graphs and for different numbers of rows, so it
 // must be pure. A panic inside it becomes an error.
+//
+// Calls come one at a time. A Func may call the library, even from a goroutine that it waits for, so a call that
+// blocks or takes over 5 s lets the next one start beside it.
 type Func func(x, y, eta, xi Inputs) *gorgonia.Node
 
 // Inputs holds the graph nodes of one of x, y, η and ξ.

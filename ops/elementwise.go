@@ -5,6 +5,48 @@
 // A builder given operands that do not fit panics with an error, as
 // gorgonia.Must does. Inside a model's functions the library returns that
 // error to its caller. A negative axis counts from the last.
+//
+// # Mixing with gorgonia
+//
+// These builders of gorgonia v0.9.18 are refused in a model. The error names the remedy.
+//
+//   - Always: SoftMax and LogSoftMax, which are merged with each other; LogSumExp and Norm with an odd p, whose
+//     formulas are wrong; the 1-D poolings, which both build a maximum; and unequal padding.
+//   - Always, since they are random or keep state: Dropout, random nodes, BatchNorm, GroupNorm, CTCLoss, YOLOv3,
+//     Set and Read. Put a mask or noise in η instead.
+//   - Where its length would be wrong: Slice with a step.
+//   - If made twice, since different ones can be merged: Slice of an axis of 256 or more; an input of your own;
+//     and, of one operand, Sparsemax along two axes or Conv2d with two dilations that give one shape. For the last
+//     two, pass Scale(1, a) the second time.
+//   - If used twice in gorgonia's own ops: a constant that is named, column-major or of over 8 elements.
+//   - On the tape, where a value or a gradient is wrong: OuterProd, ByIndices, At, Tensordot, DiagFlat, Log2,
+//     InverseSqrt, Softplus, the 2-norm, the poolings, Sparsemax other than along a matrix's rows, Slice of a
+//     tensor of one element, and any op on a column-major tensor.
+//
+// gorgonia's Conv2d, MaxPool2D and AveragePool2D run on this package's kernels. The last gives the true mean, where
+// gorgonia divides by the image's width.
+//
+// gorgonia also merges any two of its own nodes whose 32-bit hashes collide, which cannot happen to this package's.
+// The library then builds again with other hashes, and refuses a model in which two constants collide. It reads
+// gorgonia's private types, so it refuses a version that fails a self-check at start-up.
+//
+// # Finite results
+//
+// In f and g, on both engines, these forms are rewritten before they are differentiated, so that values, gradients
+// and Hessian products stay finite. That holds for gorgonia's builders too, and through reshapes, broadcasts and
+// constant factors.
+//
+//   - A logarithm, ratio or root of exp, sigmoid, softplus or softmax, or of their sums, running sums, products and
+//     maxima, is computed from the exponents, with the largest taken out of each sum.
+//   - 1 − sigmoid, 1 ± tanh, 1 − tanh², eᵃ − 1, log(1 + a) and log(1 − softmax) take a form with no cancellation.
+//   - A norm, or any root or logarithm of a sum of equal powers, first divides its bases by the largest.
+//   - The square of a 2-norm, of a root or of |a| is the plain square, which has its curvature at 0.
+//   - A weight of 0 times a logarithm or a mask is 0, as in x·log x, whose infinite slope at 0 becomes −347. A mask
+//     is a constant with −Inf in it, or the logarithm of zeros and ones. The data themselves must be finite.
+//   - Where Clip, Maximum, ReLU, Max, Tanh and the like cut off a nearby overflow, as in min(eᵃ, 1), the slope is
+//     0.
+//
+// Other overflows are left as they are, such as √(1 + a²) beyond 10¹⁵⁴.
 package ops
 
 import (

@@ -13,6 +13,9 @@ import (
 // Where takes a where the condition is not 0, and b elsewhere. All three
 // broadcast. An element that is not taken adds nothing to any gradient, even if
 // it or its derivative is NaN or infinite, as in Where(x > 0, √x, 0).
+//
+// PyTorch and JAX give NaN there. It holds for NaN in the data too, such as a missing target, and costs a further
+// pass over memory for each nonlinear op that leads to a branch.
 func Where(condition, a, b *gorgonia.Node) *gorgonia.Node {
 	otherwise := Equal(condition, Scalar(0))
 	return Add(nodes.Do(prim.Select, a, Equal(otherwise, Scalar(0))), nodes.Do(prim.Select, b, otherwise))

@@ -12,6 +12,9 @@ import (
 // Solve returns a⁻¹b for a square matrix a and a vector or a matrix b. Axes
 // before the last two index stacks of matrices, and broadcast. A matrix that is
 // singular, to within rounding, is an error when the graph runs.
+//
+// A matrix is singular if a pivot is no larger than its own rounding error. Solve and [LogDet] share one LU
+// factorisation of a matrix, with their gradients.
 func Solve(a, b *gorgonia.Node) *gorgonia.Node {
 	stack, n := squareMatrices(prim.Solve, a)
 	shape := nodes.Shape(b)

@@ -13,6 +13,8 @@ import (
 // Sparse returns a constant matrix of the given shape, with values[k] at (rows[k], columns[k])
 // and zeros elsewhere. Repeated entries add. [MatMul] takes it on either side, in time that follows
 // its entries, and [Transpose] keeps it sparse. Any other op makes it dense.
+//
+// A dense form must fit the memory limit. gorgonia's own builders refuse a sparse matrix.
 func Sparse(rows, columns []int, values []float64, shape ...int) *gorgonia.Node {
 	if err := sparse.CheckTriplets(shape, rows, columns, values); err != nil {
 		panic(fmt.Errorf("sparse: %w", err))

@@ -19,6 +19,23 @@ import (
 //
 // A file supplies the defaults that it was made with. One of an older format is
 // migrated if its variables and seed agree, and the original is kept beside it.
+//
+// The file is also saved at the start, but not after a divergence. A run locks .NAME.lock beside it, which a kill
+// releases. If another program holds the file open, as NumPy may on Windows, saves go to NAME.pending until it can
+// be replaced, and [Minimize] and [LoadX] read whichever is newer.
+//
+// A run is recognised by the following, and a change that none of them shows goes unnoticed, as does one inside a
+// monitor's metric. A stored [Converged] or [Stuck] is therefore measured again.
+//
+//   - A model, by f, g, the constraints and each variable's gradient: on both sides of the stored answer, and at 20
+//     points of sizes from 0.1 to 1,000.
+//   - A table, by all of its rows.
+//   - A simulator, by 16,384 draws, or for large samples as many as make two million numbers, and at least 32.
+//   - A schedule, by its sizes at every step up to 200, and then half a percent apart. One that the file supplies
+//     is interpolated between those.
+//
+// The file cannot supply a monitor, a basis, the initialisers of x, or a schedule where [Auto] now has none or had
+// none. If one of those has changed under a Preset, the run goes on with today's.
 type Checkpoint struct {
 	Path string
 	// Every is the time between saves, 2 s by default. A save comes only between

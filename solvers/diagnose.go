@@ -68,6 +68,13 @@ type Diagnosis struct {
 
 // Diagnose examines a problem at the x from which the settings start, and the
 // settings' inner loop on it. It needs no budget, and takes first derivatives only.
+//
+// It finds:
+//
+//   - [NotStronglyConvex], if g's flattest direction has under 10⁻⁸ of its greatest curvature, on fresh samples.
+//   - [UnstableInnerStep], if β₀·L is over 2.
+//   - [LowerUnsolved], if the longest inner loop leaves over a quarter of the way to y* in the flattest direction.
+//   - [NoEffect], if at four random points a variable of x neither enters f nor moves a y that f uses.
 func Diagnose(ctx context.Context, problem model.Problem, source model.Source, settings Settings) (Diagnosis, error) {
 	settings.Cluster = nil
 	s, err := newSetup(problem, source, settings, nil)

@@ -20,6 +20,14 @@ var ErrStop = errors.New("stopped by the callback")
 type InfeasibleError = lower.Infeasible
 
 // DivergenceError reports iterates that grew without bound or stopped being finite.
+//
+// [Auto] halves the step and goes on, up to 30 times. The setting is blamed as follows.
+//
+//   - InnerStep, if a replay of the inner loop goes a million times as far as one with β/1000. The replay runs
+//     first of all, and whenever an estimate is ten times the longest checked.
+//   - OuterStep, if a step is a million times the usual one and the last good x, or gradients stop being finite
+//     where x has moved.
+//   - HessianStep, if a baseline's series grows a millionfold.
 type DivergenceError struct {
 	// Iteration is where it was noticed.
 	Iteration int

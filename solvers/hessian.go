@@ -18,6 +18,11 @@ import (
 // paper's description of it. It solves the lower level by EpochSGD, and applies
 // the inverse Hessian by a randomly truncated series of products. Its default
 // steps are Constant(0.01) outside and Halving(0.2) inside.
+//
+// Epoch k takes 2ᵏ steps from Y_{k−1}, and Y_k is the mean of their iterates. InnerStep counts steps across epochs.
+// For the inverse it draws M from 0 to N − 1, starts from r = ∇_y f, and applies r ← r − c·∇²_yy g·r M times on
+// fresh samples. Then v_k = ∇_x f − ∇²_xy g·(N·c·r) at Y_k. The double loop steps along v_K, and the multilevel
+// form along v₀ + (v_k − v_{k−1})/p_k, whose terms share every draw.
 type Hessian struct {
 	// Epochs is K, 10 by default. Epoch k takes 2ᵏ steps.
 	Epochs int

@@ -19,6 +19,9 @@ import (
 // inverse Hessian by a series of products. Every gradient is a mean over
 // Settings.Contexts draws, on one goroutine. Its default steps are
 // Constant(0.01) outside and Constant(0.05) inside.
+//
+// After D steps on y, it takes r₀ = ∇_y f and r_q = r_{q−1} − s·∇²_yy g·r_{q−1}, and steps along ∇_x f − ∇²_xy
+// g·s·Σr_q.
 type StocBiO struct {
 	// Steps is D, the inner steps in each iteration, 10 by default.
 	Steps int

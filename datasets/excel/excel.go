@@ -29,6 +29,10 @@ type Options struct {
 
 // Load reads one sheet. A number is read as it is stored, whatever its format shows; a
 // date as text, such as 2024-01-31; and a formula as the result that was last saved.
+//
+// So 15% is 0.15, a time is "2024-01-31 09:30:00", and a boolean is TRUE or FALSE. An empty cell, an error such as
+// #N/A, a merged cell other than the first, and a formula that was never calculated are missing values. Hidden rows
+// count, and the header is found below any title. A workbook with a password is refused.
 func Load(path string, options Options) (*datasets.Frame, error) {
 	return input.Load(path, options, Read)
 }

@@ -18,6 +18,9 @@ import (
 
 // Load reads a file. The options are as for [datasets.ReadRecords]. A null is a missing value, and
 // so is each cell of a column of lists. A field of a struct is the column "struct.field".
+//
+// Any of the usual codecs is read. Integers, floats and decimals are numbers, and NaN is missing. Dates and times,
+// in UTC, and true and false are text. pandas' index is a column with no name.
 func Load(path string, options datasets.CSVOptions) (*datasets.Frame, error) {
 	return input.Load(path, options, Read)
 }

@@ -1,5 +1,18 @@
 // Command fewshot trains a convolutional network to tell new classes apart from one image of each.
 // It runs on the built-in digits, or with -data on Omniglot.
+//
+// The network has four blocks: a 3×3 convolution with 32 filters, a group normalisation, a ReLU and, in the first
+// three, a max pooling. f is the head's cross-entropy on two more images of each class. In training, each quarter
+// turn and mirror image of a class is a class of its own.
+//
+// The digits are enlarged to 16×16. It trains on 5-way episodes of 0 to 4, and scores on 200 one-shot runs of 5 to
+// 9. Omniglot is reduced to 28×28. It trains on 20-way episodes of every images_background*.zip in the folder, and
+// scores on the 20 one-shot runs of all_runs.zip, which take no part in any choice.
+//
+// Auto solves each head exactly. The features are fixed within an episode, so the network runs once forward and
+// once backward. Adam takes one step for each episode, at a rate of 0.002 that falls after half of the time. How
+// many episodes fit in the time varies, so a seed does not fix the result. -json prints episodes and seconds, and
+// test_error under initial and final.
 package main
 
 import (

@@ -1,5 +1,15 @@
 // Metalearning learns the classifier from which every task's own is fitted: the
 // paper's Eq. 9, on rotated handwritten digits or on a file of one's own.
+//
+// x is one matrix w, of features × classes, that starts at zero.
+//
+// The digits' pixels are divided by 16. The five tasks are rotations from −30° to 30°, each with three training
+// images of each digit. Six other rotations are held out, and no image has two roles. No tasks are left to say when
+// to stop, so auto adds a weight decay of 5·10⁻⁵ to f, picked from a few values on these digits.
+//
+// A table's other columns are standardised by the rows that train x, text is one-hot encoded, and a constant 1 is
+// appended as a bias. An .npz is used as it is, with no bias, no scaling and no test rows. A task that is held out
+// adapts on its training rows, and is measured on all of its others.
 package main
 
 import (

@@ -1,6 +1,10 @@
 // Command regularisation tunes one ridge weight for each feature over a family of
 // small regressions, and finds the weights that Bayes' rule gives. With -data it
 // does so for a classifier on a LIBSVM file, such as one weight for each word of a text.
+//
+// Of a file's rows that are not for testing, 51% fit the classifier, f judges on 34%, and 15% stop the run after
+// five measurements with no gain. It starts from the single ridge weight that does best on the last two sets, and
+// prints the test loss and error of both.
 package main
 
 import (

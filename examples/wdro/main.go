@@ -1,5 +1,40 @@
 // Wdro learns how much to order from side information, robustly to shifts in
 // that information: the paper's Eq. 10, on generated data or on a CSV file.
+//
+// # The order of time
+//
+// A file's rows are put in order by its dates, even if their column is dropped, and a note says so if they move.
+// Dates may be written like 2024-01-31 08:30, 31.01.24, 1/31/2024, "Jan 31, 2024", 20240131, 2024-01 or 2024-W05,
+// or be serial numbers in a column named date or timestamp. A column whose dates run one way through the file
+// decides. Failing that, the rows are sorted, and it is an error if a date cannot be read, or if two columns or two
+// readings of 01/02/2024 disagree.
+//
+// # Training on a file
+//
+// The rows before the held-out quarter set the standardisation, and the scale that maps the 1st and 99th
+// percentiles of demand to 2 and 6, in the network's range of 0 to 10. Orders are never negative unless a training
+// demand is. Those rows are cut into 20 blocks of time, which are dealt in turn to four folds. Under auto the
+// network starts almost linear, which follows a growing demand better, and takes SGD's steps, which keep the
+// weights of rare features near their start.
+//
+// -iterations is the budget of each fold's run, and -time is divided among them. -checkpoint run.npz keeps the
+// later ones in run.fold2.npz to run.fold4.npz, and the history joins all four. -compare and -search use the first
+// fold alone. orders.png draws the orders of the network, the regression and the best constant over the demands.
+//
+// # Metrics
+//
+// test_loss is the mean unsmoothed cost in the file's units, or for generated data on fresh demands at the training
+// contexts. The shifted cost moves every context alike and leaves the demands. It is the mean of 32 normal shifts,
+// with half of each feature's deviation. objective and stationarity are in the network's units, on at most 1,000
+// evenly spaced training contexts. Service levels, shifted costs and the regression are only in the JSON's "final".
+//
+// # New rows
+//
+// With -load, columns are found by name, and a category that training never saw gets a note. If the file has ten or
+// more past demands, a note says how the saved orders did on them, and how recalibrated ones would have. A
+// recalibrating shift is shrunk by its standard error, so noise alone seldom moves an order, and no order depends
+// on its own demand or a later one. policy.json holds the weights, the encoder and the scale of demand. Its version
+// is 1, and a newer one is refused.
 package main
 
 import (
