@@ -88,6 +88,7 @@ type Options struct {
 // On a Cluster, each entry's runs are dealt evenly among the ranks, and each rank does Parallel of them at once.
 // Rank 0 stores each run as it ends, so any number of ranks can go on after a kill. An interrupt on one rank stops
 // all, and ranks with different comparisons are refused.
+// Under a time budget, give the ranks equally fast machines.
 func Run(ctx context.Context, problem model.Problem, source model.Source, entries []Entry, options Options) (*Result, error) {
 	return runUnless(ctx, checkEntries(entries), problem, source, entries, options)
 }
