@@ -14,6 +14,8 @@ import (
 const (
 	// difference is the length of a one-sided difference as a share of y's size, near the root of the rounding.
 	difference = 1e-7
+	// shortestSpan is the share of that length below which only rounding would be left.
+	shortestSpan = 1e-3
 	// These are the shares of an element's own curvature that differences, and exact products, cannot tell from 0.
 	flatToDifferences, flatToProducts = 1e-6, 1e-12
 )
@@ -27,6 +29,8 @@ type hessian struct {
 	flat bool
 	// matrix is the whole Hessian as it was last formed, and spans are the lengths of its differences.
 	matrix, spans, unit []float64
+	// ahead and behind are the two parts of a direction that would cross a kink.
+	ahead, behind []float64
 }
 
 func (h *hessian) isExact() bool { return h.header[exactAt] != 0 }
@@ -58,23 +62,49 @@ func (h *hessian) Multiply(out, v []float64) error { return h.multiplyOver(out, 
 
 // multiplyOver takes any difference over a share of the usual span.
 func (h *hessian) multiplyOver(out, v []float64, share float64) (err error) {
-	if h.isExact() {
+	switch {
+	case h.isExact():
 		err = h.multiply(h.y, h.prices, v)
 		copy(out, h.result)
-	} else {
-		span := share * h.span(v, 1)
-		kernel.Best().AddScaled(h.at, h.y, span, v)
-		err = h.differentiate(h.prices)
-		numeric.Difference(out, h.result, h.slope, span)
+	case h.split(v):
+		err = errors.Join(h.differenceAlong(h.ahead, h.ahead, share), h.differenceAlong(h.behind, h.behind, share))
+		floats.SubTo(out, h.ahead, h.behind)
+	default:
+		err = h.differenceAlong(out, v, share)
 	}
 	h.mask(out)
 	return err
 }
 
-// span is the multiple of v over which to take a difference, in the direction of the sign.
-// It stops short of a bound, unless that would leave only rounding.
-func (h *hessian) span(v []float64, sign float64) float64 {
-	const shortest = 1e-3
+func (h *hessian) differenceAlong(out, v []float64, share float64) error {
+	span := share * h.span(v, 1)
+	kernel.Best().AddScaled(h.at, h.y, span, v)
+	err := h.differentiate(h.prices)
+	numeric.Difference(out, h.result, h.slope, span)
+	return err
+}
+
+// split reports whether a difference along v would cross a kink, whose jump is no curvature.
+// It then writes v as ahead − behind, neither of which does.
+func (h *hessian) split(v []float64) (crosses bool) {
+	if len(h.kinks) == 0 {
+		return false
+	}
+	span := shortestSpan * h.usualSpan(v)
+	for _, i := range h.kinks {
+		if h.y[i]*v[i] >= 0 || math.Abs(h.y[i]) >= span*math.Abs(v[i]) {
+			continue
+		}
+		if !crosses {
+			crosses, h.ahead, h.behind = true, append(h.ahead[:0], v...), append(h.behind[:0], make([]float64, len(v))...)
+		}
+		h.ahead[i], h.behind[i] = 0, -v[i]
+	}
+	return crosses
+}
+
+// usualSpan is the multiple of v that moves y by the share difference of its size.
+func (h *hessian) usualSpan(v []float64) float64 {
 	energy, squared := h.energy(h.diagonal), numeric.Weighted(v, h.diagonal)
 	if squared == 0 {
 		return 1
@@ -82,7 +112,13 @@ func (h *hessian) span(v []float64, sign float64) float64 {
 	if !(energy > tiny) {
 		energy = floats.Sum(h.diagonal)
 	}
-	usual := difference * math.Sqrt(energy/squared)
+	return difference * math.Sqrt(energy/squared)
+}
+
+// span is the multiple of v over which to take a difference, in the direction of the sign.
+// It stops short of a bound, unless that would leave only rounding.
+func (h *hessian) span(v []float64, sign float64) float64 {
+	usual := h.usualSpan(v)
 	span := usual
 	for i := range h.floor {
 		if sign*v[i] > 0 {
@@ -91,7 +127,7 @@ func (h *hessian) span(v []float64, sign float64) float64 {
 			span = min(span, (h.y[i]-h.floor[i])/math.Abs(v[i]))
 		}
 	}
-	return max(span, shortest*usual)
+	return max(span, shortestSpan*usual)
 }
 
 // form measures the whole matrix, column by column, and its diagonal.
