@@ -1,6 +1,10 @@
 package numeric
 
-import "math"
+import (
+	"math"
+
+	"github.com/csbo/csbo/internal/compiler/kernel"
+)
 
 // Cholesky holds the rows of L end to end, for H = LLᵀ, with the inverse of each diagonal element.
 // Unlike gonum's, it lives in the caller's memory, and gives a positive definite factor of any matrix.
@@ -24,7 +28,7 @@ func (c Cholesky) Factor(h, scale, free []float64, flat, shift float64) (least f
 }
 
 // factorShifted stops at a flat pivot. It goes column by column, so that the sums of four rows can overlap.
-func (c Cholesky) factorShifted(h, scale, free []float64, flat, shift float64) (least float64) {
+func (c Cholesky) factorShifted(h, scale, free []float64, flat, shift float64) float64 {
 	n := len(scale)
 	for i := range n {
 		row := c.Row(i)
@@ -42,7 +46,7 @@ func (c Cholesky) factorShifted(h, scale, free []float64, flat, shift float64) (
 			}
 		}
 	}
-	least = 1
+	least, isa := 1.0, kernel.Best()
 	for j := range n {
 		row := c.Row(j)
 		left := row[:j]
@@ -53,7 +57,7 @@ func (c Cholesky) factorShifted(h, scale, free []float64, flat, shift float64) (
 		inverse, i := 1/math.Sqrt(pivot), j+1
 		for row[j] = inverse; i+4 <= n; i += 4 {
 			r0, r1, r2, r3 := c.fourRows(i)
-			s0, s1, s2, s3 := fourDots(left, r0, r1, r2, r3)
+			s0, s1, s2, s3 := isa.FourDots(nil, left, r0, r1, r2, r3)
 			r0[j], r1[j], r2[j], r3[j] = (r0[j]-s0)*inverse, (r1[j]-s1)*inverse, (r2[j]-s2)*inverse, (r3[j]-s3)*inverse
 		}
 		for ; i < n; i++ {
@@ -70,24 +74,17 @@ func (c Cholesky) fourRows(i int) (r0, r1, r2, r3 []float64) {
 	return c[at:], c[at+i+1:], c[at+2*i+3:], c[at+3*i+6:]
 }
 
-func fourDots(v, r0, r1, r2, r3 []float64) (s0, s1, s2, s3 float64) {
-	r0, r1, r2, r3 = r0[:len(v)], r1[:len(v)], r2[:len(v)], r3[:len(v)]
-	for k, a := range v {
-		s0, s1, s2, s3 = s0+a*r0[k], s1+a*r1[k], s2+a*r2[k], s3+a*r3[k]
-	}
-	return s0, s1, s2, s3
-}
-
 // Solve sets v to H⁻¹·v.
 func (c Cholesky) Solve(v []float64) {
-	i := 0
+	i, isa := 0, kernel.Best()
 	for ; i+4 <= len(v); i += 4 {
 		r0, r1, r2, r3 := c.fourRows(i)
-		s0, s1, s2, s3 := fourDots(v[:i], r0, r1, r2, r3)
-		a := (v[i] - s0) * r0[i]
-		b := (v[i+1] - s1 - a*r1[i]) * r1[i+1]
-		d := (v[i+2] - s2 - a*r2[i] - b*r2[i+1]) * r2[i+2]
-		v[i], v[i+1], v[i+2], v[i+3] = a, b, d, (v[i+3]-s3-a*r3[i]-b*r3[i+1]-d*r3[i+2])*r3[i+3]
+		given := [4]float64(v[i:])
+		s0, s1, s2, s3 := isa.FourDots(v[i:], v[:i], r0, r1, r2, r3)
+		a := (given[0] - s0) * r0[i]
+		b := (given[1] - s1 - a*r1[i]) * r1[i+1]
+		d := (given[2] - s2 - a*r2[i] - b*r2[i+1]) * r2[i+2]
+		v[i], v[i+1], v[i+2], v[i+3] = a, b, d, (given[3]-s3-a*r3[i]-b*r3[i+1]-d*r3[i+2])*r3[i+3]
 	}
 	for k := i; k < len(v); k++ {
 		row := c.Row(k)
@@ -105,10 +102,6 @@ func (c Cholesky) Solve(v []float64) {
 		s1 := (v[i+1] - s3*r3[i+1] - s2*r2[i+1]) * r1[i+1]
 		s0 := (v[i] - s3*r3[i] - s2*r2[i] - s1*r1[i]) * r0[i]
 		v[i], v[i+1], v[i+2], v[i+3] = s0, s1, s2, s3
-		rest := v[:i]
-		r0, r1, r2, r3 = r0[:len(rest)], r1[:len(rest)], r2[:len(rest)], r3[:len(rest)]
-		for k := range rest {
-			rest[k] -= (s0*r0[k] + s1*r1[k]) + (s2*r2[k] + s3*r3[k])
-		}
+		isa.SubtractFour(v[i:], v[:i], r0, r1, r2, r3)
 	}
 }

@@ -106,6 +106,8 @@ func avx2() *ISA {
 		addScaled:    avx2AddScaled,
 		copy:         avx2Copy,
 		transpose:    avx2Transpose,
+		fourDots:     avx2FourDots,
+		subtractFour: avx2SubtractFour,
 		winners:      avx2Winners,
 		pool:         avx2Pool,
 		unpool:       avx2Unpool,
@@ -426,6 +428,12 @@ func avx2Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx2Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func avx2FourDots(four, v, r0, r1, r2, r3 *float64, n int)
+
+//go:noescape
+func avx2SubtractFour(four, v, r0, r1, r2, r3 *float64, n int)
 
 //go:noescape
 func avx2Winners(args *winnersArgs)

@@ -14982,6 +14982,73 @@ loop1186:
 	VZEROUPPER
 	RET
 
+// func avx2FourDots(four *float64, v *float64, r0 *float64, r1 *float64, r2 *float64, r3 *float64, n int)
+// Requires: AVX, FMA3
+TEXT ·avx2FourDots(SB), NOSPLIT, $0-56
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	XORQ   AX, AX
+	MOVQ   r0+16(FP), CX
+	MOVQ   r1+24(FP), DX
+	MOVQ   r2+32(FP), BX
+	MOVQ   r3+40(FP), SI
+	MOVQ   v+8(FP), DI
+	MOVQ   n+48(FP), R8
+	SHRQ   $0x02, R8
+
+loop1187:
+	VMOVUPD      (DI)(AX*1), Y0
+	VFMADD231PD  (CX)(AX*1), Y0, Y4
+	VFMADD231PD  (DX)(AX*1), Y0, Y5
+	VFMADD231PD  (BX)(AX*1), Y0, Y6
+	VFMADD231PD  (SI)(AX*1), Y0, Y7
+	ADDQ         $0x20, AX
+	DECQ         R8
+	JNZ          loop1187
+	MOVQ         four+0(FP), AX
+	VHADDPD      Y5, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVUPD      X0, (AX)
+	VHADDPD      Y7, Y6, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPD       X3, X2, X2
+	VMOVUPD      X2, 16(AX)
+	VZEROUPPER
+	RET
+
+// func avx2SubtractFour(four *float64, v *float64, r0 *float64, r1 *float64, r2 *float64, r3 *float64, n int)
+// Requires: AVX, FMA3
+TEXT ·avx2SubtractFour(SB), NOSPLIT, $0-56
+	MOVQ         four+0(FP), AX
+	VBROADCASTSD (AX), Y4
+	VBROADCASTSD 8(AX), Y5
+	VBROADCASTSD 16(AX), Y6
+	VBROADCASTSD 24(AX), Y7
+	XORQ         AX, AX
+	MOVQ         r0+16(FP), CX
+	MOVQ         r1+24(FP), DX
+	MOVQ         r2+32(FP), BX
+	MOVQ         r3+40(FP), SI
+	MOVQ         v+8(FP), DI
+	MOVQ         n+48(FP), R8
+	SHRQ         $0x02, R8
+
+loop1188:
+	VMOVUPD      (DI)(AX*1), Y0
+	VFNMADD231PD (CX)(AX*1), Y4, Y0
+	VFNMADD231PD (DX)(AX*1), Y5, Y0
+	VFNMADD231PD (BX)(AX*1), Y6, Y0
+	VFNMADD231PD (SI)(AX*1), Y7, Y0
+	VMOVUPD      Y0, (DI)(AX*1)
+	ADDQ         $0x20, AX
+	DECQ         R8
+	JNZ          loop1188
+	VZEROUPPER
+	RET
+
 // func avx2Winners(args *byte)
 // Requires: AVX, AVX2
 TEXT ·avx2Winners(SB), NOSPLIT, $0-8
@@ -14992,7 +15059,7 @@ TEXT ·avx2Winners(SB), NOSPLIT, $0-8
 	MOVQ         winnersArgs_windows+0(AX), DX
 	MOVQ         winnersArgs_windows+8(AX), BX
 
-loop1187:
+loop1189:
 	MOVQ         winnersArgs_keys+0(AX), SI
 	ADDQ         window_corner+0(DX), SI
 	VBROADCASTSD window_corner+0(DX), Y5
@@ -15000,12 +15067,12 @@ loop1187:
 	VMOVUPD      (SI), Y0
 	MOVQ         window_rows+0(DX), DI
 
-loop1188:
+loop1190:
 	MOVQ    SI, R8
 	VMOVUPD Y5, Y6
 	MOVQ    window_cols+0(DX), R9
 
-loop1189:
+loop1191:
 	VMOVUPD   (R8), Y2
 	VCMPPD    $0x11, Y2, Y0, Y3
 	VCMPPD    $0x03, Y2, Y2, Y4
@@ -15015,87 +15082,22 @@ loop1189:
 	VPADDQ    Y8, Y6, Y6
 	ADDQ      winnersArgs_colStep+0(AX), R8
 	DECQ      R9
-	JNZ       loop1189
+	JNZ       loop1191
 	VPADDQ    Y7, Y5, Y5
 	ADDQ      winnersArgs_rowStep+0(AX), SI
 	DECQ      DI
-	JNZ       loop1188
+	JNZ       loop1190
 	VMOVUPD   Y1, (CX)
 	ADDQ      $0x20, CX
 	LEAQ      window__size+0(DX), DX
 	DECQ      BX
-	JNZ       loop1187
+	JNZ       loop1189
 	VZEROUPPER
 	RET
 
 // func avx2Pool(pooled *float64, whole *float64, keys *float64, rows int, pooledStride int, stride int)
 // Requires: AVX, AVX2, CMOV
 TEXT ·avx2Pool(SB), NOSPLIT, $0-48
-	MOVQ pooled+0(FP), AX
-	MOVQ whole+8(FP), CX
-	MOVQ keys+16(FP), DX
-	MOVQ pooledStride+32(FP), BX
-	MOVQ stride+40(FP), SI
-	MOVQ BX, DI
-	SUBQ $0x20, DI
-	MOVQ rows+24(FP), R8
-
-loop1190:
-	XORQ R9, R9
-	MOVQ CX, R10
-	MOVQ DX, R11
-	ADDQ SI, R10
-	ADDQ SI, R11
-
-windows1191:
-	CMPQ      R9, DI
-	CMOVQGT   DI, R9
-	VMOVUPD   (DX)(R9*2), Y8
-	VMOVUPD   32(DX)(R9*2), Y9
-	VUNPCKLPD Y9, Y8, Y0
-	VUNPCKHPD Y9, Y8, Y1
-	VMOVUPD   (R11)(R9*2), Y8
-	VMOVUPD   32(R11)(R9*2), Y9
-	VUNPCKLPD Y9, Y8, Y2
-	VUNPCKHPD Y9, Y8, Y3
-	VCMPPD    $0x11, Y1, Y0, Y5
-	VCMPPD    $0x03, Y1, Y1, Y8
-	VORPD     Y8, Y5, Y5
-	VBLENDVPD Y5, Y1, Y0, Y0
-	VCMPPD    $0x11, Y2, Y0, Y6
-	VCMPPD    $0x03, Y2, Y2, Y8
-	VORPD     Y8, Y6, Y6
-	VBLENDVPD Y6, Y2, Y0, Y0
-	VCMPPD    $0x11, Y3, Y0, Y7
-	VCMPPD    $0x03, Y3, Y3, Y8
-	VORPD     Y8, Y7, Y7
-	VMOVUPD   (CX)(R9*2), Y8
-	VMOVUPD   32(CX)(R9*2), Y9
-	VUNPCKLPD Y9, Y8, Y0
-	VUNPCKHPD Y9, Y8, Y1
-	VMOVUPD   (R10)(R9*2), Y8
-	VMOVUPD   32(R10)(R9*2), Y9
-	VUNPCKLPD Y9, Y8, Y2
-	VUNPCKHPD Y9, Y8, Y3
-	VBLENDVPD Y5, Y1, Y0, Y0
-	VBLENDVPD Y6, Y2, Y0, Y0
-	VBLENDVPD Y7, Y3, Y0, Y0
-	VPERMPD   $0xd8, Y0, Y0
-	VMOVUPD   Y0, (AX)(R9*1)
-	ADDQ      $0x20, R9
-	CMPQ      R9, BX
-	JLT       windows1191
-	ADDQ      BX, AX
-	LEAQ      (CX)(SI*2), CX
-	LEAQ      (DX)(SI*2), DX
-	DECQ      R8
-	JNZ       loop1190
-	VZEROUPPER
-	RET
-
-// func avx2Unpool(pooled *float64, whole *float64, keys *float64, rows int, pooledStride int, stride int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	MOVQ pooled+0(FP), AX
 	MOVQ whole+8(FP), CX
 	MOVQ keys+16(FP), DX
@@ -15134,6 +15136,71 @@ windows1193:
 	VCMPPD    $0x11, Y3, Y0, Y7
 	VCMPPD    $0x03, Y3, Y3, Y8
 	VORPD     Y8, Y7, Y7
+	VMOVUPD   (CX)(R9*2), Y8
+	VMOVUPD   32(CX)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y0
+	VUNPCKHPD Y9, Y8, Y1
+	VMOVUPD   (R10)(R9*2), Y8
+	VMOVUPD   32(R10)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y2
+	VUNPCKHPD Y9, Y8, Y3
+	VBLENDVPD Y5, Y1, Y0, Y0
+	VBLENDVPD Y6, Y2, Y0, Y0
+	VBLENDVPD Y7, Y3, Y0, Y0
+	VPERMPD   $0xd8, Y0, Y0
+	VMOVUPD   Y0, (AX)(R9*1)
+	ADDQ      $0x20, R9
+	CMPQ      R9, BX
+	JLT       windows1193
+	ADDQ      BX, AX
+	LEAQ      (CX)(SI*2), CX
+	LEAQ      (DX)(SI*2), DX
+	DECQ      R8
+	JNZ       loop1192
+	VZEROUPPER
+	RET
+
+// func avx2Unpool(pooled *float64, whole *float64, keys *float64, rows int, pooledStride int, stride int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
+	MOVQ pooled+0(FP), AX
+	MOVQ whole+8(FP), CX
+	MOVQ keys+16(FP), DX
+	MOVQ pooledStride+32(FP), BX
+	MOVQ stride+40(FP), SI
+	MOVQ BX, DI
+	SUBQ $0x20, DI
+	MOVQ rows+24(FP), R8
+
+loop1194:
+	XORQ R9, R9
+	MOVQ CX, R10
+	MOVQ DX, R11
+	ADDQ SI, R10
+	ADDQ SI, R11
+
+windows1195:
+	CMPQ      R9, DI
+	CMOVQGT   DI, R9
+	VMOVUPD   (DX)(R9*2), Y8
+	VMOVUPD   32(DX)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y0
+	VUNPCKHPD Y9, Y8, Y1
+	VMOVUPD   (R11)(R9*2), Y8
+	VMOVUPD   32(R11)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y2
+	VUNPCKHPD Y9, Y8, Y3
+	VCMPPD    $0x11, Y1, Y0, Y5
+	VCMPPD    $0x03, Y1, Y1, Y8
+	VORPD     Y8, Y5, Y5
+	VBLENDVPD Y5, Y1, Y0, Y0
+	VCMPPD    $0x11, Y2, Y0, Y6
+	VCMPPD    $0x03, Y2, Y2, Y8
+	VORPD     Y8, Y6, Y6
+	VBLENDVPD Y6, Y2, Y0, Y0
+	VCMPPD    $0x11, Y3, Y0, Y7
+	VCMPPD    $0x03, Y3, Y3, Y8
+	VORPD     Y8, Y7, Y7
 	VPERMPD   $0xd8, (AX)(R9*1), Y0
 	VANDPD    Y0, Y7, Y3
 	VANDNPD   Y0, Y7, Y0
@@ -15151,12 +15218,12 @@ windows1193:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1193
+	JLT       windows1195
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1192
+	JNZ       loop1194
 	VZEROUPPER
 	RET
 
@@ -15170,7 +15237,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1194:
+loop1196:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15178,40 +15245,40 @@ loop1194:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1194
+	JNZ        loop1196
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1195:
+loop1197:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1196:
+move1198:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1197
+	JGT     done1199
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1196
+	JMP     move1198
 
-done1197:
-move1198:
+done1199:
+move1200:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1199
+	JGT    done1201
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1198
+	JMP    move1200
 
-done1199:
+done1201:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1195
+	JNZ  loop1197
 	VZEROUPPER
 	RET
 
@@ -15225,7 +15292,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1200:
+loop1202:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15233,44 +15300,44 @@ loop1200:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1200
+	JNZ        loop1202
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1201:
+loop1203:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1202:
+move1204:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1203
+	JGT     done1205
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1202
+	JMP     move1204
 
-done1203:
-move1204:
+done1205:
+move1206:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1205
+	JGT    done1207
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1204
+	JMP    move1206
 
-done1205:
+done1207:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1201
+	JNZ  loop1203
 	VZEROUPPER
 	RET
 
@@ -15287,7 +15354,7 @@ TEXT ·avx2SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1206:
+loop1208:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -15313,7 +15380,7 @@ loop1206:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1206
+	JNZ         loop1208
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -15334,7 +15401,7 @@ TEXT ·avx2SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1207:
+loop1209:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -15364,7 +15431,7 @@ loop1207:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1207
+	JNZ         loop1209
 	VZEROUPPER
 	RET
 
@@ -15380,7 +15447,7 @@ TEXT ·avx2SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), R8
 
-loop1208:
+loop1210:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15397,7 +15464,7 @@ loop1208:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Y0, Y2
 	DECQ         R8
-	JNZ          loop1208
+	JNZ          loop1210
 	VMOVUPD      Y2, (AX)
 	VZEROUPPER
 	RET
@@ -15415,7 +15482,7 @@ TEXT ·avx2SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), R8
 
-loop1209:
+loop1211:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15433,7 +15500,7 @@ loop1209:
 	VFMADD231PD  (R9), Y0, Y2
 	VFMADD231PD  32(R9), Y0, Y3
 	DECQ         R8
-	JNZ          loop1209
+	JNZ          loop1211
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VZEROUPPER
@@ -15453,7 +15520,7 @@ TEXT ·avx2SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), R8
 
-loop1210:
+loop1212:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15473,7 +15540,7 @@ loop1210:
 	VFMADD231PD  32(R9), Y0, Y3
 	VFMADD231PD  64(R9), Y0, Y4
 	DECQ         R8
-	JNZ          loop1210
+	JNZ          loop1212
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15495,7 +15562,7 @@ TEXT ·avx2SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), R8
 
-loop1211:
+loop1213:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15516,7 +15583,7 @@ loop1211:
 	VFMADD231PD  64(R9), Y0, Y4
 	VFMADD231PD  96(R9), Y0, Y5
 	DECQ         R8
-	JNZ          loop1211
+	JNZ          loop1213
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15540,7 +15607,7 @@ TEXT ·avx2SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), R8
 
-loop1212:
+loop1214:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15563,7 +15630,7 @@ loop1212:
 	VFMADD231PD  96(R9), Y0, Y5
 	VFMADD231PD  128(R9), Y0, Y6
 	DECQ         R8
-	JNZ          loop1212
+	JNZ          loop1214
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15589,7 +15656,7 @@ TEXT ·avx2SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), R8
 
-loop1213:
+loop1215:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15613,7 +15680,7 @@ loop1213:
 	VFMADD231PD  128(R9), Y0, Y6
 	VFMADD231PD  160(R9), Y0, Y7
 	DECQ         R8
-	JNZ          loop1213
+	JNZ          loop1215
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15635,7 +15702,7 @@ TEXT ·avx2SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1214:
+loop1216:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15652,7 +15719,7 @@ loop1214:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Y1, Y0, Y2
 	DECQ         R8
-	JNZ          loop1214
+	JNZ          loop1216
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -15670,7 +15737,7 @@ TEXT ·avx2SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1215:
+loop1217:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15690,7 +15757,7 @@ loop1215:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Y1, Y0, Y3
 	DECQ         R8
-	JNZ          loop1215
+	JNZ          loop1217
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -15710,7 +15777,7 @@ TEXT ·avx2SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1216:
+loop1218:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15732,7 +15799,7 @@ loop1216:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Y1, Y0, Y4
 	DECQ         R8
-	JNZ          loop1216
+	JNZ          loop1218
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15754,7 +15821,7 @@ TEXT ·avx2SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1217:
+loop1219:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15778,7 +15845,7 @@ loop1217:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Y1, Y0, Y5
 	DECQ         R8
-	JNZ          loop1217
+	JNZ          loop1219
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15802,7 +15869,7 @@ TEXT ·avx2SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1218:
+loop1220:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15828,7 +15895,7 @@ loop1218:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Y1, Y0, Y6
 	DECQ         R8
-	JNZ          loop1218
+	JNZ          loop1220
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15854,7 +15921,7 @@ TEXT ·avx2SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1219:
+loop1221:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15882,7 +15949,7 @@ loop1219:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Y1, Y0, Y7
 	DECQ         R8
-	JNZ          loop1219
+	JNZ          loop1221
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15904,7 +15971,7 @@ TEXT ·avx2SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), AX
 
-loop1220:
+loop1222:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15923,7 +15990,7 @@ loop1220:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVUPD      Y1, (R8)
 	DECQ         AX
-	JNZ          loop1220
+	JNZ          loop1222
 	VZEROUPPER
 	RET
 
@@ -15940,7 +16007,7 @@ TEXT ·avx2SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), AX
 
-loop1221:
+loop1223:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15962,7 +16029,7 @@ loop1221:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVUPD      Y1, 32(R8)
 	DECQ         AX
-	JNZ          loop1221
+	JNZ          loop1223
 	VZEROUPPER
 	RET
 
@@ -15980,7 +16047,7 @@ TEXT ·avx2SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), AX
 
-loop1222:
+loop1224:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16006,7 +16073,7 @@ loop1222:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVUPD      Y1, 64(R8)
 	DECQ         AX
-	JNZ          loop1222
+	JNZ          loop1224
 	VZEROUPPER
 	RET
 
@@ -16025,7 +16092,7 @@ TEXT ·avx2SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), AX
 
-loop1223:
+loop1225:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16054,7 +16121,7 @@ loop1223:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVUPD      Y1, 96(R8)
 	DECQ         AX
-	JNZ          loop1223
+	JNZ          loop1225
 	VZEROUPPER
 	RET
 
@@ -16074,7 +16141,7 @@ TEXT ·avx2SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), AX
 
-loop1224:
+loop1226:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16107,7 +16174,7 @@ loop1224:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVUPD      Y1, 128(R8)
 	DECQ         AX
-	JNZ          loop1224
+	JNZ          loop1226
 	VZEROUPPER
 	RET
 
@@ -16128,7 +16195,7 @@ TEXT ·avx2SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), AX
 
-loop1225:
+loop1227:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16164,7 +16231,7 @@ loop1225:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVUPD      Y1, 160(R8)
 	DECQ         AX
-	JNZ          loop1225
+	JNZ          loop1227
 	VZEROUPPER
 	RET
 
@@ -16180,7 +16247,7 @@ TEXT ·avx2SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1226:
+loop1228:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16198,7 +16265,7 @@ loop1226:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1226
+	JNZ          loop1228
 	VZEROUPPER
 	RET
 
@@ -16215,7 +16282,7 @@ TEXT ·avx2SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1227:
+loop1229:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16237,7 +16304,7 @@ loop1227:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1227
+	JNZ          loop1229
 	VZEROUPPER
 	RET
 
@@ -16255,7 +16322,7 @@ TEXT ·avx2SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1228:
+loop1230:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16280,7 +16347,7 @@ loop1228:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1228
+	JNZ          loop1230
 	VZEROUPPER
 	RET
 
@@ -16299,7 +16366,7 @@ TEXT ·avx2SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1229:
+loop1231:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16327,7 +16394,7 @@ loop1229:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1229
+	JNZ          loop1231
 	VZEROUPPER
 	RET
 
@@ -16347,7 +16414,7 @@ TEXT ·avx2SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1230:
+loop1232:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16378,7 +16445,7 @@ loop1230:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1230
+	JNZ          loop1232
 	VZEROUPPER
 	RET
 
@@ -16399,7 +16466,7 @@ TEXT ·avx2SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1231:
+loop1233:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16433,7 +16500,7 @@ loop1231:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1231
+	JNZ          loop1233
 	VZEROUPPER
 	RET
 
@@ -16444,17 +16511,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1232:
+loop1234:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1233
+	JEQ    skip1235
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1234
+	JEQ    skip1236
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1235:
+loop1237:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16462,17 +16529,17 @@ loop1235:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1235
+	JNZ         loop1237
 
-skip1234:
+skip1236:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1236
+	JEQ  skip1238
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1238
+	JNE  other1240
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1239:
+loop1241:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16480,16 +16547,16 @@ loop1239:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1239
-	JMP         done1237
+	JNZ         loop1241
+	JMP         done1239
 
-other1238:
+other1240:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1240
+	JNE  other1242
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1241:
+loop1243:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16497,15 +16564,15 @@ loop1241:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1241
-	JMP         done1237
+	JNZ         loop1243
+	JMP         done1239
 
-other1240:
+other1242:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1242:
+loop1244:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16513,27 +16580,27 @@ loop1242:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1242
+	JNZ         loop1244
 
-done1237:
-skip1236:
+done1239:
+skip1238:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done1243
+	JMP          done1245
 
-skip1233:
+skip1235:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1244
+	JEQ  skip1246
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1245
+	JEQ  skip1247
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1247
+	JNE  other1249
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1248:
+loop1250:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16547,17 +16614,17 @@ loop1248:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1248
+	JNZ          loop1250
 	VMOVSD       X6, (DX)
-	JMP          done1246
+	JMP          done1248
 
-other1247:
+other1249:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1249
+	JNE  other1251
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1250:
+loop1252:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16571,16 +16638,16 @@ loop1250:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1250
+	JNZ          loop1252
 	VMOVUPD      X6, (DX)
-	JMP          done1246
+	JMP          done1248
 
-other1249:
+other1251:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1251:
+loop1253:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16594,18 +16661,18 @@ loop1251:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1251
+	JNZ          loop1253
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done1246:
-skip1245:
-	JMP done1252
+done1248:
+skip1247:
+	JMP done1254
 
-skip1244:
+skip1246:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1253:
+loop1255:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16619,14 +16686,14 @@ loop1253:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1253
+	JNZ          loop1255
 	VMOVUPD      Y6, (DX)
 
-done1252:
-done1243:
+done1254:
+done1245:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1232
+	JNZ  loop1234
 	VZEROUPPER
 	RET
 
@@ -16639,13 +16706,13 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1254:
+loop1256:
 	XORQ SI, SI
 
-block1255:
+block1257:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1256
+	JGT    done1258
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -16655,7 +16722,7 @@ block1255:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1257:
+loop1259:
 	VMOVUPD (DI)(SI*1), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y5
@@ -16666,18 +16733,18 @@ loop1257:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1257
+	JNZ     loop1259
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1255
+	JMP     block1257
 
-done1256:
+done1258:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1259
+	JGT    done1261
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -16685,59 +16752,41 @@ done1256:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1260:
+loop1262:
 	VMOVUPD (DI)(SI*1), Y2
 	VADDPD  Y2, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y3
 	VADDPD  Y3, Y1, Y1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1260
+	JNZ     loop1262
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1259:
+done1261:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1262
+	JGT    done1264
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1263:
+loop1265:
 	VMOVUPD (DI)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1263
+	JNZ     loop1265
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done1262:
+done1264:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1264
+	JEQ    skip1266
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1266
-	VXORPD Y0, Y0, Y0
-	MOVQ   linesArgs_aStride+0(AX), DI
-	IMULQ  DX, DI
-	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   linesArgs_length+0(AX), R8
-
-loop1267:
-	VMOVSD (DI)(SI*1), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ   linesArgs_step+0(AX), DI
-	DECQ   R8
-	JNZ    loop1267
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done1265
-
-other1266:
-	CMPQ   grid_mask+0(AX), $0x03
 	JNE    other1268
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -16746,35 +16795,53 @@ other1266:
 	MOVQ   linesArgs_length+0(AX), R8
 
 loop1269:
-	VMOVUPD (DI)(SI*1), X1
-	VADDPD  Y1, Y0, Y0
-	ADDQ    linesArgs_step+0(AX), DI
-	DECQ    R8
-	JNZ     loop1269
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1265
+	VMOVSD (DI)(SI*1), X1
+	VADDPD Y1, Y0, Y0
+	ADDQ   linesArgs_step+0(AX), DI
+	DECQ   R8
+	JNZ    loop1269
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1267
 
 other1268:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other1270
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1270:
+loop1271:
+	VMOVUPD (DI)(SI*1), X1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    linesArgs_step+0(AX), DI
+	DECQ    R8
+	JNZ     loop1271
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1267
+
+other1270:
+	VXORPD Y0, Y0, Y0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   linesArgs_length+0(AX), R8
+
+loop1272:
 	VMASKMOVPD (DI)(SI*1), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1270
+	JNZ        loop1272
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1265:
-skip1264:
+done1267:
+skip1266:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1254
+	JNZ  loop1256
 	VZEROUPPER
 	RET
 
@@ -16787,13 +16854,13 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1271:
+loop1273:
 	XORQ SI, SI
 
-block1272:
+block1274:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1273
+	JGT     done1275
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16807,7 +16874,7 @@ block1272:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1274:
+loop1276:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16826,7 +16893,7 @@ loop1274:
 	VBLENDVPD Y14, Y8, Y7, Y7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1274
+	JNZ       loop1276
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VADDPD    Y6, Y2, Y2
@@ -16836,12 +16903,12 @@ loop1274:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1272
+	JMP       block1274
 
-done1273:
+done1275:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1276
+	JGT     done1278
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16851,7 +16918,7 @@ done1273:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1277:
+loop1279:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16862,17 +16929,17 @@ loop1277:
 	VBLENDVPD Y14, Y8, Y5, Y5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1277
+	JNZ       loop1279
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done1276:
+done1278:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1279
+	JGT     done1281
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16880,44 +16947,22 @@ done1276:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1280:
+loop1282:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1280
+	JNZ       loop1282
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done1279:
+done1281:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1281
+	JEQ     skip1283
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1283
-	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
-	VXORPD  Y4, Y4, Y4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1284:
-	VMOVSD    (DI)(SI*1), X8
-	VMAXPD    Y8, Y0, Y0
-	VCMPPD    $0x03, Y8, Y8, Y14
-	VBLENDVPD Y14, Y8, Y4, Y4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1284
-	VADDPD    Y4, Y0, Y0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1282
-
-other1283:
-	CMPQ    grid_mask+0(AX), $0x03
 	JNE     other1285
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
@@ -16927,7 +16972,7 @@ other1283:
 	MOVQ    linesArgs_length+0(AX), R8
 
 loop1286:
-	VMOVUPD   (DI)(SI*1), X8
+	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
@@ -16935,10 +16980,12 @@ loop1286:
 	DECQ      R8
 	JNZ       loop1286
 	VADDPD    Y4, Y0, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1282
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done1284
 
 other1285:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1287
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16946,23 +16993,43 @@ other1285:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1287:
+loop1288:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1288
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done1284
+
+other1287:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1289:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1287
+	JNZ        loop1289
 	VADDPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1282:
-skip1281:
+done1284:
+skip1283:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1271
+	JNZ  loop1273
 	VZEROUPPER
 	RET
 
@@ -16975,13 +17042,13 @@ TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1288:
+loop1290:
 	XORQ SI, SI
 
-block1289:
+block1291:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1290
+	JGT     done1292
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16989,14 +17056,14 @@ block1289:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1291:
+loop1293:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1291
+	JNZ       loop1293
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17010,7 +17077,7 @@ loop1291:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1292:
+loop1294:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17051,20 +17118,20 @@ loop1292:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1293
+	JEQ          skip1295
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1293:
+skip1295:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1292
+	JNZ     loop1294
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1294
+	JEQ     skip1296
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17075,16 +17142,16 @@ skip1293:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1295:
+loop1297:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1295
+	JNZ     loop1297
 
-skip1294:
+skip1296:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17139,13 +17206,13 @@ skip1294:
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block1289
+	JMP          block1291
 
-done1290:
+done1292:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1296
+	JEQ     skip1298
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1298
+	JNE     other1300
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17153,14 +17220,14 @@ done1290:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1299:
+loop1301:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1299
+	JNZ       loop1301
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17174,7 +17241,7 @@ loop1299:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1300:
+loop1302:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17215,20 +17282,20 @@ loop1300:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1301
+	JEQ          skip1303
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1301:
+skip1303:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1300
+	JNZ     loop1302
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1302
+	JEQ     skip1304
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17239,16 +17306,16 @@ skip1301:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1303:
+loop1305:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1303
+	JNZ    loop1305
 
-skip1302:
+skip1304:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17302,11 +17369,11 @@ skip1302:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1297
+	JMP          done1299
 
-other1298:
+other1300:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1304
+	JNE     other1306
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17314,14 +17381,14 @@ other1298:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1305:
+loop1307:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1305
+	JNZ       loop1307
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17335,7 +17402,7 @@ loop1305:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1306:
+loop1308:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17376,20 +17443,20 @@ loop1306:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1307
+	JEQ          skip1309
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1307:
+skip1309:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1306
+	JNZ     loop1308
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1308
+	JEQ     skip1310
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17400,16 +17467,16 @@ skip1307:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1309:
+loop1311:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1309
+	JNZ     loop1311
 
-skip1308:
+skip1310:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17463,9 +17530,9 @@ skip1308:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1297
+	JMP          done1299
 
-other1304:
+other1306:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17473,14 +17540,14 @@ other1304:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1310:
+loop1312:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1310
+	JNZ        loop1312
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -17494,7 +17561,7 @@ loop1310:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1311:
+loop1313:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17535,20 +17602,20 @@ loop1311:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1312
+	JEQ          skip1314
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1312:
+skip1314:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1311
+	JNZ     loop1313
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1313
+	JEQ     skip1315
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17559,16 +17626,16 @@ skip1312:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1314:
+loop1316:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1314
+	JNZ        loop1316
 
-skip1313:
+skip1315:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17623,12 +17690,12 @@ skip1313:
 	VADDPD       Y10, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done1297:
-skip1296:
+done1299:
+skip1298:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1288
+	JNZ  loop1290
 	VZEROUPPER
 	RET
 
@@ -17641,13 +17708,13 @@ TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1315:
+loop1317:
 	XORQ SI, SI
 
-block1316:
+block1318:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1317
+	JGT     done1319
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17655,14 +17722,14 @@ block1316:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1318:
+loop1320:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1318
+	JNZ       loop1320
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17676,7 +17743,7 @@ loop1318:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1319:
+loop1321:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17717,20 +17784,20 @@ loop1319:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1320
+	JEQ          skip1322
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1320:
+skip1322:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1319
+	JNZ     loop1321
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1321
+	JEQ     skip1323
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17741,16 +17808,16 @@ skip1320:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1322:
+loop1324:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1322
+	JNZ     loop1324
 
-skip1321:
+skip1323:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17808,7 +17875,7 @@ skip1321:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1323:
+loop1325:
 	VMOVUPD (DI)(SI*1), Y0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -17816,20 +17883,20 @@ loop1323:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1323
+	JNZ     loop1325
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1316
+	JMP     block1318
 
-done1317:
+done1319:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1324
+	JEQ     skip1326
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1326
+	JNE     other1328
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17837,14 +17904,14 @@ done1317:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1327:
+loop1329:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1327
+	JNZ       loop1329
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17858,7 +17925,7 @@ loop1327:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1328:
+loop1330:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17899,20 +17966,20 @@ loop1328:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1329
+	JEQ          skip1331
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1329:
+skip1331:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1328
+	JNZ     loop1330
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1330
+	JEQ     skip1332
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17923,16 +17990,16 @@ skip1329:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1331:
+loop1333:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1331
+	JNZ    loop1333
 
-skip1330:
+skip1332:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17990,7 +18057,7 @@ skip1330:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1332:
+loop1334:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Y10, Y0, Y0
 	VSUBPD Y9, Y0, Y0
@@ -17998,17 +18065,17 @@ loop1332:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1332
+	JNZ    loop1334
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1325
+	JMP    done1327
 
-other1326:
+other1328:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1333
+	JNE     other1335
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18016,14 +18083,14 @@ other1326:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1334:
+loop1336:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1334
+	JNZ       loop1336
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18037,7 +18104,7 @@ loop1334:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1335:
+loop1337:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -18078,20 +18145,20 @@ loop1335:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1336
+	JEQ          skip1338
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1336:
+skip1338:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1335
+	JNZ     loop1337
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1337
+	JEQ     skip1339
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18102,16 +18169,16 @@ skip1336:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1338:
+loop1340:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1338
+	JNZ     loop1340
 
-skip1337:
+skip1339:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -18169,7 +18236,7 @@ skip1337:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1339:
+loop1341:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -18177,15 +18244,15 @@ loop1339:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1339
+	JNZ     loop1341
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1325
+	JMP     done1327
 
-other1333:
+other1335:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18193,14 +18260,14 @@ other1333:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1340:
+loop1342:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1340
+	JNZ        loop1342
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -18214,7 +18281,7 @@ loop1340:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1341:
+loop1343:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -18255,20 +18322,20 @@ loop1341:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1342
+	JEQ          skip1344
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1342:
+skip1344:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1341
+	JNZ     loop1343
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1343
+	JEQ     skip1345
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18279,16 +18346,16 @@ skip1342:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1344:
+loop1346:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1344
+	JNZ        loop1346
 
-skip1343:
+skip1345:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -18346,7 +18413,7 @@ skip1343:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1345:
+loop1347:
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VSUBPD     Y10, Y0, Y0
 	VSUBPD     Y9, Y0, Y0
@@ -18354,19 +18421,19 @@ loop1345:
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1345
+	JNZ        loop1347
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1325:
-skip1324:
+done1327:
+skip1326:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1315
+	JNZ  loop1317
 	VZEROUPPER
 	RET
 
@@ -18379,13 +18446,13 @@ TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1346:
+loop1348:
 	XORQ SI, SI
 
-block1347:
+block1349:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1348
+	JGT     done1350
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18393,14 +18460,14 @@ block1347:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1349:
+loop1351:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1349
+	JNZ       loop1351
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18412,7 +18479,7 @@ loop1349:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1350:
+loop1352:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18454,7 +18521,7 @@ loop1350:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1350
+	JNZ          loop1352
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18465,27 +18532,27 @@ loop1350:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1351:
+loop1353:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1351
+	JNZ     loop1353
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1347
+	JMP     block1349
 
-done1348:
+done1350:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1352
+	JEQ     skip1354
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1354
+	JNE     other1356
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18493,14 +18560,14 @@ done1348:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1355:
+loop1357:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1355
+	JNZ       loop1357
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18512,7 +18579,7 @@ loop1355:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1356:
+loop1358:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18554,7 +18621,7 @@ loop1356:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1356
+	JNZ          loop1358
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18565,24 +18632,24 @@ loop1356:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1357:
+loop1359:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1357
+	JNZ    loop1359
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1353
+	JMP    done1355
 
-other1354:
+other1356:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1358
+	JNE     other1360
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18590,14 +18657,14 @@ other1354:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1359:
+loop1361:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1359
+	JNZ       loop1361
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18609,7 +18676,7 @@ loop1359:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1360:
+loop1362:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18651,7 +18718,7 @@ loop1360:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1360
+	JNZ          loop1362
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18662,22 +18729,22 @@ loop1360:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1361:
+loop1363:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1361
+	JNZ     loop1363
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1353
+	JMP     done1355
 
-other1358:
+other1360:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18685,14 +18752,14 @@ other1358:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1362:
+loop1364:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1362
+	JNZ        loop1364
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -18704,7 +18771,7 @@ loop1362:
 	ADDQ       grid_out+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1363:
+loop1365:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18746,7 +18813,7 @@ loop1363:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1363
+	JNZ          loop1365
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18757,26 +18824,26 @@ loop1363:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1364:
+loop1366:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1364
+	JNZ        loop1366
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1353:
-skip1352:
+done1355:
+skip1354:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1346
+	JNZ  loop1348
 	VZEROUPPER
 	RET
 
@@ -18789,137 +18856,137 @@ TEXT ·avx2Move(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1365:
+loop1367:
 	XORQ SI, SI
 
-block1366:
+block1368:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1367
+	JGT     done1369
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1368
+	JEQ     skip1370
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done1369
+	JMP     done1371
 
-skip1368:
+skip1370:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done1369:
+done1371:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1366
+	JMP     block1368
 
-done1367:
+done1369:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1371
+	JGT     done1373
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1372
+	JEQ     skip1374
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done1373
+	JMP     done1375
 
-skip1372:
+skip1374:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done1373:
+done1375:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1371:
+done1373:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1375
+	JGT     done1377
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1376
+	JEQ     skip1378
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done1377
+	JMP     done1379
 
-skip1376:
+skip1378:
 	VBROADCASTSD (DI), Y0
 
-done1377:
+done1379:
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done1375:
+done1377:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1378
+	JEQ    skip1380
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1380
+	JNE    other1382
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1381
+	JEQ    skip1383
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1382
+	JMP    done1384
 
-skip1381:
+skip1383:
 	VBROADCASTSD (DI), Y0
 
-done1382:
+done1384:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1379
+	JMP    done1381
 
-other1380:
+other1382:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1383
+	JNE     other1385
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1384
+	JEQ     skip1386
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1385
-
-skip1384:
-	VBROADCASTSD (DI), Y0
-
-done1385:
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1379
-
-other1383:
-	MOVQ       mapArgs_a+8(AX), DI
-	IMULQ      DX, DI
-	ADDQ       mapArgs_a+0(AX), DI
-	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip1386
-	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done1387
+	JMP     done1387
 
 skip1386:
 	VBROADCASTSD (DI), Y0
 
 done1387:
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1381
+
+other1385:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip1388
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done1389
+
+skip1388:
+	VBROADCASTSD (DI), Y0
+
+done1389:
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1379:
-skip1378:
+done1381:
+skip1380:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1365
+	JNZ  loop1367
 	VZEROUPPER
 	RET

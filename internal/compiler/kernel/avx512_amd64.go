@@ -102,6 +102,8 @@ func avx512() *ISA {
 		addScaled:    avx512AddScaled,
 		copy:         avx512Copy,
 		transpose:    avx512Transpose,
+		fourDots:     avx512FourDots,
+		subtractFour: avx512SubtractFour,
 		winners:      avx512Winners,
 		pool:         avx512Pool,
 		unpool:       avx512Unpool,
@@ -410,6 +412,12 @@ func avx512Copy(out, a, next *float64, n int)
 
 //go:noescape
 func avx512Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func avx512FourDots(four, v, r0, r1, r2, r3 *float64, n int)
+
+//go:noescape
+func avx512SubtractFour(four, v, r0, r1, r2, r3 *float64, n int)
 
 //go:noescape
 func avx512Winners(args *winnersArgs)

@@ -15796,6 +15796,81 @@ loop1134:
 	VZEROUPPER
 	RET
 
+// func avx512FourDots(four *float64, v *float64, r0 *float64, r1 *float64, r2 *float64, r3 *float64, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512FourDots(SB), NOSPLIT, $0-56
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	XORQ   AX, AX
+	MOVQ   r0+16(FP), CX
+	MOVQ   r1+24(FP), DX
+	MOVQ   r2+32(FP), BX
+	MOVQ   r3+40(FP), SI
+	MOVQ   v+8(FP), DI
+	MOVQ   n+48(FP), R8
+	SHRQ   $0x03, R8
+
+loop1135:
+	VMOVUPD       (DI)(AX*1), Z0
+	VFMADD231PD   (CX)(AX*1), Z0, Z4
+	VFMADD231PD   (DX)(AX*1), Z0, Z5
+	VFMADD231PD   (BX)(AX*1), Z0, Z6
+	VFMADD231PD   (SI)(AX*1), Z0, Z7
+	ADDQ          $0x40, AX
+	DECQ          R8
+	JNZ           loop1135
+	MOVQ          four+0(FP), AX
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y4, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z5, Y1
+	VADDPD        Y5, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z6, Y2
+	VADDPD        Y6, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z7, Y3
+	VADDPD        Y7, Y3, Y3
+	VHADDPD       Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVUPD       X0, (AX)
+	VHADDPD       Y3, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X3
+	VADDPD        X3, X2, X2
+	VMOVUPD       X2, 16(AX)
+	VZEROUPPER
+	RET
+
+// func avx512SubtractFour(four *float64, v *float64, r0 *float64, r1 *float64, r2 *float64, r3 *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512SubtractFour(SB), NOSPLIT, $0-56
+	MOVQ         four+0(FP), AX
+	VBROADCASTSD (AX), Z4
+	VBROADCASTSD 8(AX), Z5
+	VBROADCASTSD 16(AX), Z6
+	VBROADCASTSD 24(AX), Z7
+	XORQ         AX, AX
+	MOVQ         r0+16(FP), CX
+	MOVQ         r1+24(FP), DX
+	MOVQ         r2+32(FP), BX
+	MOVQ         r3+40(FP), SI
+	MOVQ         v+8(FP), DI
+	MOVQ         n+48(FP), R8
+	SHRQ         $0x03, R8
+
+loop1136:
+	VMOVUPD      (DI)(AX*1), Z0
+	VFNMADD231PD (CX)(AX*1), Z4, Z0
+	VFNMADD231PD (DX)(AX*1), Z5, Z0
+	VFNMADD231PD (BX)(AX*1), Z6, Z0
+	VFNMADD231PD (SI)(AX*1), Z7, Z0
+	VMOVUPD      Z0, (DI)(AX*1)
+	ADDQ         $0x40, AX
+	DECQ         R8
+	JNZ          loop1136
+	VZEROUPPER
+	RET
+
 // func avx512Winners(args *byte)
 // Requires: AVX, AVX2
 TEXT ·avx512Winners(SB), NOSPLIT, $0-8
@@ -15806,7 +15881,7 @@ TEXT ·avx512Winners(SB), NOSPLIT, $0-8
 	MOVQ         winnersArgs_windows+0(AX), DX
 	MOVQ         winnersArgs_windows+8(AX), BX
 
-loop1135:
+loop1137:
 	MOVQ         winnersArgs_keys+0(AX), SI
 	ADDQ         window_corner+0(DX), SI
 	VBROADCASTSD window_corner+0(DX), Y5
@@ -15814,12 +15889,12 @@ loop1135:
 	VMOVUPD      (SI), Y0
 	MOVQ         window_rows+0(DX), DI
 
-loop1136:
+loop1138:
 	MOVQ    SI, R8
 	VMOVUPD Y5, Y6
 	MOVQ    window_cols+0(DX), R9
 
-loop1137:
+loop1139:
 	VMOVUPD   (R8), Y2
 	VCMPPD    $0x11, Y2, Y0, Y3
 	VCMPPD    $0x03, Y2, Y2, Y4
@@ -15829,87 +15904,22 @@ loop1137:
 	VPADDQ    Y8, Y6, Y6
 	ADDQ      winnersArgs_colStep+0(AX), R8
 	DECQ      R9
-	JNZ       loop1137
+	JNZ       loop1139
 	VPADDQ    Y7, Y5, Y5
 	ADDQ      winnersArgs_rowStep+0(AX), SI
 	DECQ      DI
-	JNZ       loop1136
+	JNZ       loop1138
 	VMOVUPD   Y1, (CX)
 	ADDQ      $0x20, CX
 	LEAQ      window__size+0(DX), DX
 	DECQ      BX
-	JNZ       loop1135
+	JNZ       loop1137
 	VZEROUPPER
 	RET
 
 // func avx512Pool(pooled *float64, whole *float64, keys *float64, rows int, pooledStride int, stride int)
 // Requires: AVX, AVX2, CMOV
 TEXT ·avx512Pool(SB), NOSPLIT, $0-48
-	MOVQ pooled+0(FP), AX
-	MOVQ whole+8(FP), CX
-	MOVQ keys+16(FP), DX
-	MOVQ pooledStride+32(FP), BX
-	MOVQ stride+40(FP), SI
-	MOVQ BX, DI
-	SUBQ $0x20, DI
-	MOVQ rows+24(FP), R8
-
-loop1138:
-	XORQ R9, R9
-	MOVQ CX, R10
-	MOVQ DX, R11
-	ADDQ SI, R10
-	ADDQ SI, R11
-
-windows1139:
-	CMPQ      R9, DI
-	CMOVQGT   DI, R9
-	VMOVUPD   (DX)(R9*2), Y8
-	VMOVUPD   32(DX)(R9*2), Y9
-	VUNPCKLPD Y9, Y8, Y0
-	VUNPCKHPD Y9, Y8, Y1
-	VMOVUPD   (R11)(R9*2), Y8
-	VMOVUPD   32(R11)(R9*2), Y9
-	VUNPCKLPD Y9, Y8, Y2
-	VUNPCKHPD Y9, Y8, Y3
-	VCMPPD    $0x11, Y1, Y0, Y5
-	VCMPPD    $0x03, Y1, Y1, Y8
-	VORPD     Y8, Y5, Y5
-	VBLENDVPD Y5, Y1, Y0, Y0
-	VCMPPD    $0x11, Y2, Y0, Y6
-	VCMPPD    $0x03, Y2, Y2, Y8
-	VORPD     Y8, Y6, Y6
-	VBLENDVPD Y6, Y2, Y0, Y0
-	VCMPPD    $0x11, Y3, Y0, Y7
-	VCMPPD    $0x03, Y3, Y3, Y8
-	VORPD     Y8, Y7, Y7
-	VMOVUPD   (CX)(R9*2), Y8
-	VMOVUPD   32(CX)(R9*2), Y9
-	VUNPCKLPD Y9, Y8, Y0
-	VUNPCKHPD Y9, Y8, Y1
-	VMOVUPD   (R10)(R9*2), Y8
-	VMOVUPD   32(R10)(R9*2), Y9
-	VUNPCKLPD Y9, Y8, Y2
-	VUNPCKHPD Y9, Y8, Y3
-	VBLENDVPD Y5, Y1, Y0, Y0
-	VBLENDVPD Y6, Y2, Y0, Y0
-	VBLENDVPD Y7, Y3, Y0, Y0
-	VPERMPD   $0xd8, Y0, Y0
-	VMOVUPD   Y0, (AX)(R9*1)
-	ADDQ      $0x20, R9
-	CMPQ      R9, BX
-	JLT       windows1139
-	ADDQ      BX, AX
-	LEAQ      (CX)(SI*2), CX
-	LEAQ      (DX)(SI*2), DX
-	DECQ      R8
-	JNZ       loop1138
-	VZEROUPPER
-	RET
-
-// func avx512Unpool(pooled *float64, whole *float64, keys *float64, rows int, pooledStride int, stride int)
-// Requires: AVX, AVX2, CMOV
-TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	MOVQ pooled+0(FP), AX
 	MOVQ whole+8(FP), CX
 	MOVQ keys+16(FP), DX
@@ -15948,6 +15958,71 @@ windows1141:
 	VCMPPD    $0x11, Y3, Y0, Y7
 	VCMPPD    $0x03, Y3, Y3, Y8
 	VORPD     Y8, Y7, Y7
+	VMOVUPD   (CX)(R9*2), Y8
+	VMOVUPD   32(CX)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y0
+	VUNPCKHPD Y9, Y8, Y1
+	VMOVUPD   (R10)(R9*2), Y8
+	VMOVUPD   32(R10)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y2
+	VUNPCKHPD Y9, Y8, Y3
+	VBLENDVPD Y5, Y1, Y0, Y0
+	VBLENDVPD Y6, Y2, Y0, Y0
+	VBLENDVPD Y7, Y3, Y0, Y0
+	VPERMPD   $0xd8, Y0, Y0
+	VMOVUPD   Y0, (AX)(R9*1)
+	ADDQ      $0x20, R9
+	CMPQ      R9, BX
+	JLT       windows1141
+	ADDQ      BX, AX
+	LEAQ      (CX)(SI*2), CX
+	LEAQ      (DX)(SI*2), DX
+	DECQ      R8
+	JNZ       loop1140
+	VZEROUPPER
+	RET
+
+// func avx512Unpool(pooled *float64, whole *float64, keys *float64, rows int, pooledStride int, stride int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
+	MOVQ pooled+0(FP), AX
+	MOVQ whole+8(FP), CX
+	MOVQ keys+16(FP), DX
+	MOVQ pooledStride+32(FP), BX
+	MOVQ stride+40(FP), SI
+	MOVQ BX, DI
+	SUBQ $0x20, DI
+	MOVQ rows+24(FP), R8
+
+loop1142:
+	XORQ R9, R9
+	MOVQ CX, R10
+	MOVQ DX, R11
+	ADDQ SI, R10
+	ADDQ SI, R11
+
+windows1143:
+	CMPQ      R9, DI
+	CMOVQGT   DI, R9
+	VMOVUPD   (DX)(R9*2), Y8
+	VMOVUPD   32(DX)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y0
+	VUNPCKHPD Y9, Y8, Y1
+	VMOVUPD   (R11)(R9*2), Y8
+	VMOVUPD   32(R11)(R9*2), Y9
+	VUNPCKLPD Y9, Y8, Y2
+	VUNPCKHPD Y9, Y8, Y3
+	VCMPPD    $0x11, Y1, Y0, Y5
+	VCMPPD    $0x03, Y1, Y1, Y8
+	VORPD     Y8, Y5, Y5
+	VBLENDVPD Y5, Y1, Y0, Y0
+	VCMPPD    $0x11, Y2, Y0, Y6
+	VCMPPD    $0x03, Y2, Y2, Y8
+	VORPD     Y8, Y6, Y6
+	VBLENDVPD Y6, Y2, Y0, Y0
+	VCMPPD    $0x11, Y3, Y0, Y7
+	VCMPPD    $0x03, Y3, Y3, Y8
+	VORPD     Y8, Y7, Y7
 	VPERMPD   $0xd8, (AX)(R9*1), Y0
 	VANDPD    Y0, Y7, Y3
 	VANDNPD   Y0, Y7, Y0
@@ -15965,12 +16040,12 @@ windows1141:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1141
+	JLT       windows1143
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1140
+	JNZ       loop1142
 	VZEROUPPER
 	RET
 
@@ -15984,7 +16059,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1142:
+loop1144:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15992,40 +16067,40 @@ loop1142:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1142
+	JNZ        loop1144
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1143:
+loop1145:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1144:
+move1146:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1145
+	JGT     done1147
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1144
+	JMP     move1146
 
-done1145:
-move1146:
+done1147:
+move1148:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1147
+	JGT    done1149
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1146
+	JMP    move1148
 
-done1147:
+done1149:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1143
+	JNZ  loop1145
 	VZEROUPPER
 	RET
 
@@ -16039,7 +16114,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1148:
+loop1150:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -16047,44 +16122,44 @@ loop1148:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1148
+	JNZ        loop1150
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1149:
+loop1151:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1150:
+move1152:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1151
+	JGT     done1153
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1150
+	JMP     move1152
 
-done1151:
-move1152:
+done1153:
+move1154:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1153
+	JGT    done1155
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1152
+	JMP    move1154
 
-done1153:
+done1155:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1149
+	JNZ  loop1151
 	VZEROUPPER
 	RET
 
@@ -16101,7 +16176,7 @@ TEXT ·avx512SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1154:
+loop1156:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -16127,7 +16202,7 @@ loop1154:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1154
+	JNZ         loop1156
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -16148,7 +16223,7 @@ TEXT ·avx512SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1155:
+loop1157:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -16178,7 +16253,7 @@ loop1155:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1155
+	JNZ         loop1157
 	VZEROUPPER
 	RET
 
@@ -16194,7 +16269,7 @@ TEXT ·avx512SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), R8
 
-loop1156:
+loop1158:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16211,7 +16286,7 @@ loop1156:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Z0, Z2
 	DECQ         R8
-	JNZ          loop1156
+	JNZ          loop1158
 	VMOVUPD      Z2, (AX)
 	VZEROUPPER
 	RET
@@ -16229,7 +16304,7 @@ TEXT ·avx512SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), R8
 
-loop1157:
+loop1159:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16248,7 +16323,7 @@ loop1157:
 	VFMADD231PD  (R9), Z0, Z2
 	VFMADD231PD  64(R9), Z0, Z3
 	DECQ         R8
-	JNZ          loop1157
+	JNZ          loop1159
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VZEROUPPER
@@ -16268,7 +16343,7 @@ TEXT ·avx512SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), R8
 
-loop1158:
+loop1160:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16289,7 +16364,7 @@ loop1158:
 	VFMADD231PD  64(R9), Z0, Z3
 	VFMADD231PD  128(R9), Z0, Z4
 	DECQ         R8
-	JNZ          loop1158
+	JNZ          loop1160
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16311,7 +16386,7 @@ TEXT ·avx512SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), R8
 
-loop1159:
+loop1161:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16334,7 +16409,7 @@ loop1159:
 	VFMADD231PD  128(R9), Z0, Z4
 	VFMADD231PD  192(R9), Z0, Z5
 	DECQ         R8
-	JNZ          loop1159
+	JNZ          loop1161
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16358,7 +16433,7 @@ TEXT ·avx512SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), R8
 
-loop1160:
+loop1162:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16383,7 +16458,7 @@ loop1160:
 	VFMADD231PD  192(R9), Z0, Z5
 	VFMADD231PD  256(R9), Z0, Z6
 	DECQ         R8
-	JNZ          loop1160
+	JNZ          loop1162
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16409,7 +16484,7 @@ TEXT ·avx512SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), R8
 
-loop1161:
+loop1163:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16436,7 +16511,7 @@ loop1161:
 	VFMADD231PD  256(R9), Z0, Z6
 	VFMADD231PD  320(R9), Z0, Z7
 	DECQ         R8
-	JNZ          loop1161
+	JNZ          loop1163
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16458,7 +16533,7 @@ TEXT ·avx512SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1162:
+loop1164:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16475,7 +16550,7 @@ loop1162:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Z1, Z0, Z2
 	DECQ         R8
-	JNZ          loop1162
+	JNZ          loop1164
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -16493,7 +16568,7 @@ TEXT ·avx512SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1163:
+loop1165:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16513,7 +16588,7 @@ loop1163:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Z1, Z0, Z3
 	DECQ         R8
-	JNZ          loop1163
+	JNZ          loop1165
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -16533,7 +16608,7 @@ TEXT ·avx512SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1164:
+loop1166:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16555,7 +16630,7 @@ loop1164:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Z1, Z0, Z4
 	DECQ         R8
-	JNZ          loop1164
+	JNZ          loop1166
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16577,7 +16652,7 @@ TEXT ·avx512SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1165:
+loop1167:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16601,7 +16676,7 @@ loop1165:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Z1, Z0, Z5
 	DECQ         R8
-	JNZ          loop1165
+	JNZ          loop1167
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16625,7 +16700,7 @@ TEXT ·avx512SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1166:
+loop1168:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16651,7 +16726,7 @@ loop1166:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Z1, Z0, Z6
 	DECQ         R8
-	JNZ          loop1166
+	JNZ          loop1168
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16677,7 +16752,7 @@ TEXT ·avx512SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1167:
+loop1169:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16705,7 +16780,7 @@ loop1167:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Z1, Z0, Z7
 	DECQ         R8
-	JNZ          loop1167
+	JNZ          loop1169
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16727,7 +16802,7 @@ TEXT ·avx512SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), AX
 
-loop1168:
+loop1170:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16746,7 +16821,7 @@ loop1168:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVUPD      Z1, (R8)
 	DECQ         AX
-	JNZ          loop1168
+	JNZ          loop1170
 	VZEROUPPER
 	RET
 
@@ -16763,7 +16838,7 @@ TEXT ·avx512SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), AX
 
-loop1169:
+loop1171:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16786,7 +16861,7 @@ loop1169:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVUPD      Z1, 64(R8)
 	DECQ         AX
-	JNZ          loop1169
+	JNZ          loop1171
 	VZEROUPPER
 	RET
 
@@ -16804,7 +16879,7 @@ TEXT ·avx512SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), AX
 
-loop1170:
+loop1172:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16831,7 +16906,7 @@ loop1170:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVUPD      Z1, 128(R8)
 	DECQ         AX
-	JNZ          loop1170
+	JNZ          loop1172
 	VZEROUPPER
 	RET
 
@@ -16850,7 +16925,7 @@ TEXT ·avx512SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), AX
 
-loop1171:
+loop1173:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16881,7 +16956,7 @@ loop1171:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVUPD      Z1, 192(R8)
 	DECQ         AX
-	JNZ          loop1171
+	JNZ          loop1173
 	VZEROUPPER
 	RET
 
@@ -16901,7 +16976,7 @@ TEXT ·avx512SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), AX
 
-loop1172:
+loop1174:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16936,7 +17011,7 @@ loop1172:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVUPD      Z1, 256(R8)
 	DECQ         AX
-	JNZ          loop1172
+	JNZ          loop1174
 	VZEROUPPER
 	RET
 
@@ -16957,7 +17032,7 @@ TEXT ·avx512SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), AX
 
-loop1173:
+loop1175:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16996,7 +17071,7 @@ loop1173:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVUPD      Z1, 320(R8)
 	DECQ         AX
-	JNZ          loop1173
+	JNZ          loop1175
 	VZEROUPPER
 	RET
 
@@ -17012,7 +17087,7 @@ TEXT ·avx512SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1174:
+loop1176:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17030,7 +17105,7 @@ loop1174:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1174
+	JNZ          loop1176
 	VZEROUPPER
 	RET
 
@@ -17047,7 +17122,7 @@ TEXT ·avx512SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1175:
+loop1177:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17069,7 +17144,7 @@ loop1175:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1175
+	JNZ          loop1177
 	VZEROUPPER
 	RET
 
@@ -17087,7 +17162,7 @@ TEXT ·avx512SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1176:
+loop1178:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17112,7 +17187,7 @@ loop1176:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1176
+	JNZ          loop1178
 	VZEROUPPER
 	RET
 
@@ -17131,7 +17206,7 @@ TEXT ·avx512SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1177:
+loop1179:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17159,7 +17234,7 @@ loop1177:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1177
+	JNZ          loop1179
 	VZEROUPPER
 	RET
 
@@ -17179,7 +17254,7 @@ TEXT ·avx512SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1178:
+loop1180:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17210,7 +17285,7 @@ loop1178:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1178
+	JNZ          loop1180
 	VZEROUPPER
 	RET
 
@@ -17231,7 +17306,7 @@ TEXT ·avx512SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1179:
+loop1181:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17265,7 +17340,7 @@ loop1179:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1179
+	JNZ          loop1181
 	VZEROUPPER
 	RET
 
@@ -17276,17 +17351,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1180:
+loop1182:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1181
+	JEQ    skip1183
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1182
+	JEQ    skip1184
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1183:
+loop1185:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17294,17 +17369,17 @@ loop1183:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1183
+	JNZ         loop1185
 
-skip1182:
+skip1184:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1184
+	JEQ  skip1186
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1186
+	JNE  other1188
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1187:
+loop1189:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17312,16 +17387,16 @@ loop1187:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1187
-	JMP         done1185
+	JNZ         loop1189
+	JMP         done1187
 
-other1186:
+other1188:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1188
+	JNE  other1190
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1189:
+loop1191:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17329,15 +17404,15 @@ loop1189:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1189
-	JMP         done1185
+	JNZ         loop1191
+	JMP         done1187
 
-other1188:
+other1190:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1190:
+loop1192:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17345,29 +17420,29 @@ loop1190:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1190
+	JNZ         loop1192
 
-done1185:
-skip1184:
+done1187:
+skip1186:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done1191
+	JMP           done1193
 
-skip1181:
+skip1183:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1192
+	JEQ  skip1194
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1193
+	JEQ  skip1195
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1195
+	JNE  other1197
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1196:
+loop1198:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17381,17 +17456,17 @@ loop1196:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1196
+	JNZ          loop1198
 	VMOVSD       X6, (DX)
-	JMP          done1194
+	JMP          done1196
 
-other1195:
+other1197:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1197
+	JNE  other1199
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1198:
+loop1200:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17405,16 +17480,16 @@ loop1198:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1198
+	JNZ          loop1200
 	VMOVUPD      X6, (DX)
-	JMP          done1194
+	JMP          done1196
 
-other1197:
+other1199:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1199:
+loop1201:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17428,18 +17503,18 @@ loop1199:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1199
+	JNZ          loop1201
 	VMOVUPD      Z6, K1, (DX)
 
-done1194:
-skip1193:
-	JMP done1200
+done1196:
+skip1195:
+	JMP done1202
 
-skip1192:
+skip1194:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1201:
+loop1203:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17453,14 +17528,14 @@ loop1201:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1201
+	JNZ          loop1203
 	VMOVUPD      Z6, (DX)
 
-done1200:
-done1191:
+done1202:
+done1193:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1180
+	JNZ  loop1182
 	VZEROUPPER
 	RET
 
@@ -17473,13 +17548,13 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1202:
+loop1204:
 	XORQ SI, SI
 
-block1203:
+block1205:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1204
+	JGT    done1206
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -17489,7 +17564,7 @@ block1203:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1205:
+loop1207:
 	VMOVUPD (DI)(SI*1), Z4
 	VADDPD  Z4, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z5
@@ -17500,18 +17575,18 @@ loop1205:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1205
+	JNZ     loop1207
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1203
+	JMP     block1205
 
-done1204:
+done1206:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1207
+	JGT    done1209
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -17519,59 +17594,41 @@ done1204:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1208:
+loop1210:
 	VMOVUPD (DI)(SI*1), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z3
 	VADDPD  Z3, Z1, Z1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1208
+	JNZ     loop1210
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done1207:
+done1209:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1210
+	JGT    done1212
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1211:
+loop1213:
 	VMOVUPD (DI)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1211
+	JNZ     loop1213
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1210:
+done1212:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1212
+	JEQ    skip1214
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1214
-	VXORPD Z0, Z0, Z0
-	MOVQ   linesArgs_aStride+0(AX), DI
-	IMULQ  DX, DI
-	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   linesArgs_length+0(AX), R8
-
-loop1215:
-	VMOVSD (DI)(SI*1), X1
-	VADDPD Z1, Z0, Z0
-	ADDQ   linesArgs_step+0(AX), DI
-	DECQ   R8
-	JNZ    loop1215
-	VMOVSD X0, (CX)(SI*1)
-	JMP    done1213
-
-other1214:
-	CMPQ   grid_mask+0(AX), $0x03
 	JNE    other1216
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -17580,35 +17637,53 @@ other1214:
 	MOVQ   linesArgs_length+0(AX), R8
 
 loop1217:
-	VMOVUPD (DI)(SI*1), X1
-	VADDPD  Z1, Z0, Z0
-	ADDQ    linesArgs_step+0(AX), DI
-	DECQ    R8
-	JNZ     loop1217
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1213
+	VMOVSD (DI)(SI*1), X1
+	VADDPD Z1, Z0, Z0
+	ADDQ   linesArgs_step+0(AX), DI
+	DECQ   R8
+	JNZ    loop1217
+	VMOVSD X0, (CX)(SI*1)
+	JMP    done1215
 
 other1216:
+	CMPQ   grid_mask+0(AX), $0x03
+	JNE    other1218
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1218:
+loop1219:
+	VMOVUPD (DI)(SI*1), X1
+	VADDPD  Z1, Z0, Z0
+	ADDQ    linesArgs_step+0(AX), DI
+	DECQ    R8
+	JNZ     loop1219
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1215
+
+other1218:
+	VXORPD Z0, Z0, Z0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   linesArgs_length+0(AX), R8
+
+loop1220:
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1218
+	JNZ       loop1220
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1213:
-skip1212:
+done1215:
+skip1214:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1202
+	JNZ  loop1204
 	VZEROUPPER
 	RET
 
@@ -17621,13 +17696,13 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1219:
+loop1221:
 	XORQ SI, SI
 
-block1220:
+block1222:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1221
+	JGT     done1223
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17641,7 +17716,7 @@ block1220:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1222:
+loop1224:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17660,7 +17735,7 @@ loop1222:
 	VBLENDMPD Z8, Z7, K2, Z7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1222
+	JNZ       loop1224
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VADDPD    Z6, Z2, Z2
@@ -17670,12 +17745,12 @@ loop1222:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block1220
+	JMP       block1222
 
-done1221:
+done1223:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1224
+	JGT     done1226
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17685,7 +17760,7 @@ done1221:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1225:
+loop1227:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17696,17 +17771,17 @@ loop1225:
 	VBLENDMPD Z8, Z5, K2, Z5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1225
+	JNZ       loop1227
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done1224:
+done1226:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1227
+	JGT     done1229
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17714,44 +17789,22 @@ done1224:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1228:
+loop1230:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1228
+	JNZ       loop1230
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done1227:
+done1229:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1229
+	JEQ     skip1231
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1231
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1232:
-	VMOVSD    (DI)(SI*1), X8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1232
-	VADDPD    Z4, Z0, Z0
-	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1230
-
-other1231:
-	CMPQ    grid_mask+0(AX), $0x03
 	JNE     other1233
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
@@ -17761,7 +17814,7 @@ other1231:
 	MOVQ    linesArgs_length+0(AX), R8
 
 loop1234:
-	VMOVUPD   (DI)(SI*1), X8
+	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
@@ -17769,10 +17822,12 @@ loop1234:
 	DECQ      R8
 	JNZ       loop1234
 	VADDPD    Z4, Z0, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1230
+	VMOVSD    X0, (CX)(SI*1)
+	JMP       done1232
 
 other1233:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other1235
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17780,23 +17835,43 @@ other1233:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1235:
+loop1236:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1236
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done1232
+
+other1235:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1237:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1235
+	JNZ       loop1237
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1230:
-skip1229:
+done1232:
+skip1231:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1219
+	JNZ  loop1221
 	VZEROUPPER
 	RET
 
@@ -17809,13 +17884,13 @@ TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1236:
+loop1238:
 	XORQ SI, SI
 
-block1237:
+block1239:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1238
+	JGT     done1240
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17823,14 +17898,14 @@ block1237:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1239:
+loop1241:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1239
+	JNZ       loop1241
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17844,7 +17919,7 @@ loop1239:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1240:
+loop1242:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17885,20 +17960,20 @@ loop1240:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1241
+	JEQ          skip1243
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1241:
+skip1243:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1240
+	JNZ     loop1242
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1242
+	JEQ     skip1244
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17909,16 +17984,16 @@ skip1241:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1243:
+loop1245:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1243
+	JNZ     loop1245
 
-skip1242:
+skip1244:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -17973,13 +18048,13 @@ skip1242:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block1237
+	JMP          block1239
 
-done1238:
+done1240:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1244
+	JEQ     skip1246
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1246
+	JNE     other1248
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17987,14 +18062,14 @@ done1238:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1247:
+loop1249:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1247
+	JNZ       loop1249
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18008,7 +18083,7 @@ loop1247:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1248:
+loop1250:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18049,20 +18124,20 @@ loop1248:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1249
+	JEQ          skip1251
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1249:
+skip1251:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1248
+	JNZ     loop1250
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1250
+	JEQ     skip1252
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18073,16 +18148,16 @@ skip1249:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1251:
+loop1253:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1251
+	JNZ    loop1253
 
-skip1250:
+skip1252:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18136,11 +18211,11 @@ skip1250:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1245
+	JMP          done1247
 
-other1246:
+other1248:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1252
+	JNE     other1254
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18148,14 +18223,14 @@ other1246:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1253:
+loop1255:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1253
+	JNZ       loop1255
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18169,7 +18244,7 @@ loop1253:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1254:
+loop1256:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18210,20 +18285,20 @@ loop1254:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1255
+	JEQ          skip1257
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1255:
+skip1257:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1254
+	JNZ     loop1256
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1256
+	JEQ     skip1258
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18234,16 +18309,16 @@ skip1255:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1257:
+loop1259:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1257
+	JNZ     loop1259
 
-skip1256:
+skip1258:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18297,9 +18372,9 @@ skip1256:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1245
+	JMP          done1247
 
-other1252:
+other1254:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18307,14 +18382,14 @@ other1252:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1258:
+loop1260:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1258
+	JNZ       loop1260
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18328,7 +18403,7 @@ loop1258:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1259:
+loop1261:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18369,20 +18444,20 @@ loop1259:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1260
+	JEQ          skip1262
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1260:
+skip1262:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1259
+	JNZ     loop1261
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1261
+	JEQ     skip1263
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18393,16 +18468,16 @@ skip1260:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1262:
+loop1264:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1262
+	JNZ       loop1264
 
-skip1261:
+skip1263:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18457,12 +18532,12 @@ skip1261:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done1245:
-skip1244:
+done1247:
+skip1246:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1236
+	JNZ  loop1238
 	VZEROUPPER
 	RET
 
@@ -18475,13 +18550,13 @@ TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1263:
+loop1265:
 	XORQ SI, SI
 
-block1264:
+block1266:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1265
+	JGT     done1267
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18489,14 +18564,14 @@ block1264:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1266:
+loop1268:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1266
+	JNZ       loop1268
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18510,7 +18585,7 @@ loop1266:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1267:
+loop1269:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18551,20 +18626,20 @@ loop1267:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1268
+	JEQ          skip1270
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1268:
+skip1270:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1267
+	JNZ     loop1269
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1269
+	JEQ     skip1271
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18575,16 +18650,16 @@ skip1268:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1270:
+loop1272:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1270
+	JNZ     loop1272
 
-skip1269:
+skip1271:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18642,7 +18717,7 @@ skip1269:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1271:
+loop1273:
 	VMOVUPD (DI)(SI*1), Z0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -18650,20 +18725,20 @@ loop1271:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1271
+	JNZ     loop1273
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1264
+	JMP     block1266
 
-done1265:
+done1267:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1272
+	JEQ     skip1274
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1274
+	JNE     other1276
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18671,14 +18746,14 @@ done1265:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1275:
+loop1277:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1275
+	JNZ       loop1277
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18692,7 +18767,7 @@ loop1275:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1276:
+loop1278:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18733,20 +18808,20 @@ loop1276:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1277
+	JEQ          skip1279
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1277:
+skip1279:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1276
+	JNZ     loop1278
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1278
+	JEQ     skip1280
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18757,16 +18832,16 @@ skip1277:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1279:
+loop1281:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1279
+	JNZ    loop1281
 
-skip1278:
+skip1280:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18824,7 +18899,7 @@ skip1278:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1280:
+loop1282:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Z10, Z0, Z0
 	VSUBPD Z9, Z0, Z0
@@ -18832,17 +18907,17 @@ loop1280:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1280
+	JNZ    loop1282
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1273
+	JMP    done1275
 
-other1274:
+other1276:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1281
+	JNE     other1283
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18850,14 +18925,14 @@ other1274:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1282:
+loop1284:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1282
+	JNZ       loop1284
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18871,7 +18946,7 @@ loop1282:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1283:
+loop1285:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18912,20 +18987,20 @@ loop1283:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1284
+	JEQ          skip1286
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1284:
+skip1286:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1283
+	JNZ     loop1285
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1285
+	JEQ     skip1287
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18936,16 +19011,16 @@ skip1284:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1286:
+loop1288:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1286
+	JNZ     loop1288
 
-skip1285:
+skip1287:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -19003,7 +19078,7 @@ skip1285:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1287:
+loop1289:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -19011,15 +19086,15 @@ loop1287:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1287
+	JNZ     loop1289
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1273
+	JMP     done1275
 
-other1281:
+other1283:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19027,14 +19102,14 @@ other1281:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1288:
+loop1290:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1288
+	JNZ       loop1290
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19048,7 +19123,7 @@ loop1288:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1289:
+loop1291:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -19089,20 +19164,20 @@ loop1289:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1290
+	JEQ          skip1292
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1290:
+skip1292:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1289
+	JNZ     loop1291
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1291
+	JEQ     skip1293
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19113,16 +19188,16 @@ skip1290:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1292:
+loop1294:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1292
+	JNZ       loop1294
 
-skip1291:
+skip1293:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -19180,7 +19255,7 @@ skip1291:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1293:
+loop1295:
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VSUBPD    Z10, Z0, Z0
 	VSUBPD    Z9, Z0, Z0
@@ -19188,19 +19263,19 @@ loop1293:
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1293
+	JNZ       loop1295
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1273:
-skip1272:
+done1275:
+skip1274:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1263
+	JNZ  loop1265
 	VZEROUPPER
 	RET
 
@@ -19213,13 +19288,13 @@ TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1294:
+loop1296:
 	XORQ SI, SI
 
-block1295:
+block1297:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1296
+	JGT     done1298
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19227,14 +19302,14 @@ block1295:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1297:
+loop1299:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1297
+	JNZ       loop1299
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19246,7 +19321,7 @@ loop1297:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1298:
+loop1300:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19288,7 +19363,7 @@ loop1298:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1298
+	JNZ          loop1300
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19299,27 +19374,27 @@ loop1298:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1299:
+loop1301:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1299
+	JNZ     loop1301
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1295
+	JMP     block1297
 
-done1296:
+done1298:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1300
+	JEQ     skip1302
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1302
+	JNE     other1304
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19327,14 +19402,14 @@ done1296:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1303:
+loop1305:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1303
+	JNZ       loop1305
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19346,7 +19421,7 @@ loop1303:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1304:
+loop1306:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19388,7 +19463,7 @@ loop1304:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1304
+	JNZ          loop1306
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19399,24 +19474,24 @@ loop1304:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1305:
+loop1307:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1305
+	JNZ    loop1307
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1301
+	JMP    done1303
 
-other1302:
+other1304:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1306
+	JNE     other1308
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19424,14 +19499,14 @@ other1302:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1307:
+loop1309:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1307
+	JNZ       loop1309
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19443,7 +19518,7 @@ loop1307:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1308:
+loop1310:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19485,7 +19560,7 @@ loop1308:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1308
+	JNZ          loop1310
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19496,22 +19571,22 @@ loop1308:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1309:
+loop1311:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1309
+	JNZ     loop1311
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1301
+	JMP     done1303
 
-other1306:
+other1308:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19519,14 +19594,14 @@ other1306:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1310:
+loop1312:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1310
+	JNZ       loop1312
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19538,7 +19613,7 @@ loop1310:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1311:
+loop1313:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19580,7 +19655,7 @@ loop1311:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1311
+	JNZ          loop1313
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19591,26 +19666,26 @@ loop1311:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1312:
+loop1314:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1312
+	JNZ       loop1314
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1301:
-skip1300:
+done1303:
+skip1302:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1294
+	JNZ  loop1296
 	VZEROUPPER
 	RET
 
@@ -19623,137 +19698,137 @@ TEXT ·avx512Move(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1313:
+loop1315:
 	XORQ SI, SI
 
-block1314:
+block1316:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1315
+	JGT     done1317
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1316
+	JEQ     skip1318
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done1317
+	JMP     done1319
 
-skip1316:
+skip1318:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done1317:
+done1319:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1314
+	JMP     block1316
 
-done1315:
+done1317:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1319
+	JGT     done1321
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1320
+	JEQ     skip1322
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done1321
+	JMP     done1323
 
-skip1320:
+skip1322:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done1321:
+done1323:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done1319:
+done1321:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1323
+	JGT     done1325
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1324
+	JEQ     skip1326
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done1325
+	JMP     done1327
 
-skip1324:
+skip1326:
 	VBROADCASTSD (DI), Z0
 
-done1325:
+done1327:
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1323:
+done1325:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1326
+	JEQ    skip1328
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1328
+	JNE    other1330
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1329
+	JEQ    skip1331
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1330
+	JMP    done1332
 
-skip1329:
+skip1331:
 	VBROADCASTSD (DI), Z0
 
-done1330:
+done1332:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1327
+	JMP    done1329
 
-other1328:
+other1330:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1331
+	JNE     other1333
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1332
+	JEQ     skip1334
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1333
-
-skip1332:
-	VBROADCASTSD (DI), Z0
-
-done1333:
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1327
-
-other1331:
-	MOVQ      mapArgs_a+8(AX), DI
-	IMULQ     DX, DI
-	ADDQ      mapArgs_a+0(AX), DI
-	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip1334
-	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done1335
+	JMP     done1335
 
 skip1334:
 	VBROADCASTSD (DI), Z0
 
 done1335:
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1329
+
+other1333:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip1336
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done1337
+
+skip1336:
+	VBROADCASTSD (DI), Z0
+
+done1337:
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done1327:
-skip1326:
+done1329:
+skip1328:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1313
+	JNZ  loop1315
 	VZEROUPPER
 	RET

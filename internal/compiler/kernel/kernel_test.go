@@ -224,6 +224,21 @@ func TestSoftmaxSurvivesLargeLogits(t *testing.T) {
 	})
 }
 
+func TestKernelsOfFourRows(t *testing.T) {
+	eachISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
+		for n := 1; n < 50; n++ {
+			r, scales, out := [4][]float64{normals(rng, n), normals(rng, n), normals(rng, n), normals(rng, n)}, normals(rng, 4), padded(rng, 1, n)
+			v, sums := slices.Clone(out.Data[:n]), padded(rng, 1, 4)
+			check(t, func() {
+				sums.Data[0], sums.Data[1], sums.Data[2], sums.Data[3] = isa.FourDots(sums.Data, v, r[0], r[1], r[2], r[3])
+			}, sums, 1, 4, func(_, i int) float64 { return floats.Dot(v, r[i]) })
+			check(t, func() { isa.SubtractFour(scales, out.Data[:n], r[0], r[1], r[2], r[3]) }, out, 1, n, func(_, j int) float64 {
+				return v[j] - floats.Dot(scales, []float64{r[0][j], r[1][j], r[2][j], r[3][j]})
+			})
+		}
+	})
+}
+
 func TestVectorKernels(t *testing.T) {
 	eachISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
 		for n := 1; n < 140; n++ {

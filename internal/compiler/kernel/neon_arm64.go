@@ -106,6 +106,8 @@ func neon() *ISA {
 		addScaled:    neonAddScaled,
 		copy:         neonCopy,
 		transpose:    neonTranspose,
+		fourDots:     neonFourDots,
+		subtractFour: neonSubtractFour,
 		winners:      neonWinners,
 		pool:         neonPool,
 		unpool:       neonUnpool,
@@ -426,6 +428,12 @@ func neonCopy(out, a, next *float64, n int)
 
 //go:noescape
 func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
+
+//go:noescape
+func neonFourDots(four, v, r0, r1, r2, r3 *float64, n int)
+
+//go:noescape
+func neonSubtractFour(four, v, r0, r1, r2, r3 *float64, n int)
 
 //go:noescape
 func neonWinners(args *winnersArgs)

@@ -26283,6 +26283,104 @@ loop1186:
 	BNE loop1186
 	RET
 
+// func neonFourDots(four, v, r0, r1, r2, r3 *float64, n int)
+TEXT ·neonFourDots(SB), NOSPLIT, $0-56
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	MOVD $0, R0
+	MOVD r0+16(FP), R1
+	MOVD r1+24(FP), R2
+	MOVD r2+32(FP), R3
+	MOVD r3+40(FP), R4
+	MOVD v+8(FP), R5
+	MOVD n+48(FP), R6
+	LSR $2, R6
+
+loop1187:
+	ADD R0, R5, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R0, R1, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ecc08 // fmla v8.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc29 // fmla v9.2d, v1.2d, v31.2d
+	ADD R0, R2, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ecc0a // fmla v10.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc2b // fmla v11.2d, v1.2d, v31.2d
+	ADD R0, R3, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ecc0c // fmla v12.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc2d // fmla v13.2d, v1.2d, v31.2d
+	ADD R0, R4, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ecc0e // fmla v14.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc2f // fmla v15.2d, v1.2d, v31.2d
+	ADD $32, R0
+	SUBS $1, R6
+	BNE loop1187
+	MOVD four+0(FP), R7
+	WORD $0x6e6ad500 // faddp v0.2d, v8.2d, v10.2d
+	WORD $0x6e6bd521 // faddp v1.2d, v9.2d, v11.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 0(R7)
+	WORD $0x6e6ed584 // faddp v4.2d, v12.2d, v14.2d
+	WORD $0x6e6fd5a5 // faddp v5.2d, v13.2d, v15.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 16(R7)
+	RET
+
+// func neonSubtractFour(four, v, r0, r1, r2, r3 *float64, n int)
+TEXT ·neonSubtractFour(SB), NOSPLIT, $0-56
+	MOVD four+0(FP), R0
+	VLD1R 0(R0), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	VLD1R 8(R0), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	VLD1R 16(R0), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	VLD1R 24(R0), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
+	MOVD $0, R1
+	MOVD r0+16(FP), R2
+	MOVD r1+24(FP), R3
+	MOVD r2+32(FP), R4
+	MOVD r3+40(FP), R5
+	MOVD v+8(FP), R6
+	MOVD n+48(FP), R7
+	LSR $2, R7
+
+loop1188:
+	ADD R1, R6, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R1, R2, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4effcd21 // fmls v1.2d, v9.2d, v31.2d
+	ADD R1, R3, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4efecd40 // fmls v0.2d, v10.2d, v30.2d
+	WORD $0x4effcd61 // fmls v1.2d, v11.2d, v31.2d
+	ADD R1, R4, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4efecd80 // fmls v0.2d, v12.2d, v30.2d
+	WORD $0x4effcda1 // fmls v1.2d, v13.2d, v31.2d
+	ADD R1, R5, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4efecdc0 // fmls v0.2d, v14.2d, v30.2d
+	WORD $0x4effcde1 // fmls v1.2d, v15.2d, v31.2d
+	ADD R1, R6, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R1
+	SUBS $1, R7
+	BNE loop1188
+	RET
+
 // func neonWinners(args *winnersArgs)
 TEXT ·neonWinners(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
@@ -26294,7 +26392,7 @@ TEXT ·neonWinners(SB), NOSPLIT, $0-8
 	MOVD winnersArgs_windows+0(R0), R2
 	MOVD winnersArgs_windows+8(R0), R3
 
-loop1187:
+loop1189:
 	MOVD winnersArgs_keys+0(R0), R4
 	MOVD window_corner+0(R2), R25
 	ADD R25, R4
@@ -26305,13 +26403,13 @@ loop1187:
 	FLDPQ 0(R4), (F0, F1)
 	MOVD window_rows+0(R2), R5
 
-loop1188:
+loop1190:
 	MOVD R4, R6
 	WORD $0x4eaa1d4c // mov v12.16b, v10.16b
 	WORD $0x4eab1d6d // mov v13.16b, v11.16b
 	MOVD window_cols+0(R2), R7
 
-loop1189:
+loop1191:
 	FLDPQ 0(R6), (F4, F5)
 	WORD $0x6ee0e486 // fcmgt v6.2d, v4.2d, v0.2d
 	WORD $0x6ee1e4a7 // fcmgt v7.2d, v5.2d, v1.2d
@@ -26330,18 +26428,18 @@ loop1189:
 	MOVD winnersArgs_colStep+0(R0), R25
 	ADD R25, R6
 	SUBS $1, R7
-	BNE loop1189
+	BNE loop1191
 	WORD $0x4eee854a // add v10.2d, v10.2d, v14.2d
 	WORD $0x4eef856b // add v11.2d, v11.2d, v15.2d
 	MOVD winnersArgs_rowStep+0(R0), R25
 	ADD R25, R4
 	SUBS $1, R5
-	BNE loop1188
+	BNE loop1190
 	FSTPQ (F2, F3), 0(R1)
 	ADD $32, R1
 	ADD $(window__size+0), R2, R2
 	SUBS $1, R3
-	BNE loop1187
+	BNE loop1189
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -26355,14 +26453,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1190:
+loop1192:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1191:
+windows1193:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -26439,12 +26537,12 @@ windows1191:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1191
+	BLT windows1193
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1190
+	BNE loop1192
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -26458,14 +26556,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1192:
+loop1194:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1193:
+windows1195:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -26546,12 +26644,12 @@ windows1193:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1193
+	BLT windows1195
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1192
+	BNE loop1194
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -26563,7 +26661,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1194:
+loop1196:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26575,11 +26673,11 @@ loop1194:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1194
+	BNE loop1196
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1195:
+loop1197:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26587,38 +26685,38 @@ loop1195:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1196:
+move1198:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1197
+	BGT done1199
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1196
+	B move1198
 
-done1197:
+done1199:
 
-move1198:
+move1200:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1199
+	BGT done1201
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1198
+	B move1200
 
-done1199:
+done1201:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1195
+	BNE loop1197
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -26630,7 +26728,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1200:
+loop1202:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26642,11 +26740,11 @@ loop1200:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1200
+	BNE loop1202
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1201:
+loop1203:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26654,10 +26752,10 @@ loop1201:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1202:
+move1204:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1203
+	BGT done1205
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -26667,14 +26765,14 @@ move1202:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1202
+	B move1204
 
-done1203:
+done1205:
 
-move1204:
+move1206:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1205
+	BGT done1207
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -26686,15 +26784,15 @@ move1204:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1204
+	B move1206
 
-done1205:
+done1207:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1201
+	BNE loop1203
 	RET
 
 // func neonSumColumn(row, table *float64, before *int32, scales *float64, count int)
@@ -26713,7 +26811,7 @@ TEXT ·neonSumColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1206:
+loop1208:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -26755,7 +26853,7 @@ loop1206:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1206
+	BNE loop1208
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -26778,7 +26876,7 @@ TEXT ·neonSpreadColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1207:
+loop1209:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -26828,7 +26926,7 @@ loop1207:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1207
+	BNE loop1209
 	RET
 
 // func neonSumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26842,7 +26940,7 @@ TEXT ·neonSumVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1208:
+loop1210:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26861,7 +26959,7 @@ loop1208:
 	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1208
+	BNE loop1210
 	FSTPQ (F4, F5), 0(R0)
 	RET
 
@@ -26877,7 +26975,7 @@ TEXT ·neonSumVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1209:
+loop1211:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26899,7 +26997,7 @@ loop1209:
 	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1209
+	BNE loop1211
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	RET
@@ -26917,7 +27015,7 @@ TEXT ·neonSumVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1210:
+loop1212:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26943,7 +27041,7 @@ loop1210:
 	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1210
+	BNE loop1212
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -26963,7 +27061,7 @@ TEXT ·neonSumVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1211:
+loop1213:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26992,7 +27090,7 @@ loop1211:
 	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1211
+	BNE loop1213
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27014,7 +27112,7 @@ TEXT ·neonSumVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1212:
+loop1214:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27047,7 +27145,7 @@ loop1212:
 	WORD $0x4fc013cc // fmla v12.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ed // fmla v13.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1212
+	BNE loop1214
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27071,7 +27169,7 @@ TEXT ·neonSumVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1213:
+loop1215:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27107,7 +27205,7 @@ loop1213:
 	WORD $0x4fc013ce // fmla v14.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ef // fmla v15.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1213
+	BNE loop1215
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27128,7 +27226,7 @@ TEXT ·neonSumNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1214:
+loop1216:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27147,7 +27245,7 @@ loop1214:
 	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1214
+	BNE loop1216
 	FMOVD F4, 0(R0)
 	RET
 
@@ -27165,7 +27263,7 @@ TEXT ·neonSumNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1215:
+loop1217:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27189,7 +27287,7 @@ loop1215:
 	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1215
+	BNE loop1217
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	RET
@@ -27210,7 +27308,7 @@ TEXT ·neonSumNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1216:
+loop1218:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27238,7 +27336,7 @@ loop1216:
 	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1216
+	BNE loop1218
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27262,7 +27360,7 @@ TEXT ·neonSumNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1217:
+loop1219:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27294,7 +27392,7 @@ loop1217:
 	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1217
+	BNE loop1219
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27321,7 +27419,7 @@ TEXT ·neonSumNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1218:
+loop1220:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27357,7 +27455,7 @@ loop1218:
 	WORD $0x4fc0104c // fmla v12.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106d // fmla v13.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1218
+	BNE loop1220
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27387,7 +27485,7 @@ TEXT ·neonSumNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1219:
+loop1221:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27427,7 +27525,7 @@ loop1219:
 	WORD $0x4fc0104e // fmla v14.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106f // fmla v15.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1219
+	BNE loop1221
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27447,7 +27545,7 @@ TEXT ·neonSpreadVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1220:
+loop1222:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27467,7 +27565,7 @@ loop1220:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FSTPQ (F2, F3), 0(R7)
 	SUBS $1, R6
-	BNE loop1220
+	BNE loop1222
 	RET
 
 // func neonSpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27482,7 +27580,7 @@ TEXT ·neonSpreadVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1221:
+loop1223:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27506,7 +27604,7 @@ loop1221:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FSTPQ (F2, F3), 32(R7)
 	SUBS $1, R6
-	BNE loop1221
+	BNE loop1223
 	RET
 
 // func neonSpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27522,7 +27620,7 @@ TEXT ·neonSpreadVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1222:
+loop1224:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27551,7 +27649,7 @@ loop1222:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FSTPQ (F2, F3), 64(R7)
 	SUBS $1, R6
-	BNE loop1222
+	BNE loop1224
 	RET
 
 // func neonSpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27568,7 +27666,7 @@ TEXT ·neonSpreadVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1223:
+loop1225:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27601,7 +27699,7 @@ loop1223:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FSTPQ (F2, F3), 96(R7)
 	SUBS $1, R6
-	BNE loop1223
+	BNE loop1225
 	RET
 
 // func neonSpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27619,7 +27717,7 @@ TEXT ·neonSpreadVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1224:
+loop1226:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27657,7 +27755,7 @@ loop1224:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FSTPQ (F2, F3), 128(R7)
 	SUBS $1, R6
-	BNE loop1224
+	BNE loop1226
 	RET
 
 // func neonSpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27676,7 +27774,7 @@ TEXT ·neonSpreadVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1225:
+loop1227:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27718,7 +27816,7 @@ loop1225:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FSTPQ (F2, F3), 160(R7)
 	SUBS $1, R6
-	BNE loop1225
+	BNE loop1227
 	RET
 
 // func neonSpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27733,7 +27831,7 @@ TEXT ·neonSpreadNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1226:
+loop1228:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27753,7 +27851,7 @@ loop1226:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FMOVD F2, 0(R7)
 	SUBS $1, R6
-	BNE loop1226
+	BNE loop1228
 	RET
 
 // func neonSpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27770,7 +27868,7 @@ TEXT ·neonSpreadNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1227:
+loop1229:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27796,7 +27894,7 @@ loop1227:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FMOVD F2, 8(R7)
 	SUBS $1, R6
-	BNE loop1227
+	BNE loop1229
 	RET
 
 // func neonSpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27815,7 +27913,7 @@ TEXT ·neonSpreadNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1228:
+loop1230:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27846,7 +27944,7 @@ loop1228:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FMOVD F2, 16(R7)
 	SUBS $1, R6
-	BNE loop1228
+	BNE loop1230
 	RET
 
 // func neonSpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27867,7 +27965,7 @@ TEXT ·neonSpreadNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1229:
+loop1231:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27903,7 +28001,7 @@ loop1229:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FMOVD F2, 24(R7)
 	SUBS $1, R6
-	BNE loop1229
+	BNE loop1231
 	RET
 
 // func neonSpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27926,7 +28024,7 @@ TEXT ·neonSpreadNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1230:
+loop1232:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27967,7 +28065,7 @@ loop1230:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FMOVD F2, 32(R7)
 	SUBS $1, R6
-	BNE loop1230
+	BNE loop1232
 	RET
 
 // func neonSpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27992,7 +28090,7 @@ TEXT ·neonSpreadNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1231:
+loop1233:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -28038,7 +28136,7 @@ loop1231:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FMOVD F2, 40(R7)
 	SUBS $1, R6
-	BNE loop1231
+	BNE loop1233
 	RET
 
 // func neonShort(args *shortArgs)
@@ -28047,18 +28145,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop1232:
+loop1234:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip1233
+	CBZ R25, skip1235
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip1234
+	CBZ R25, skip1236
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop1235:
+loop1237:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -28067,18 +28165,18 @@ loop1235:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1235
+	BNE loop1237
 
-skip1234:
+skip1236:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1236
+	CBZ R25, skip1238
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1238
+	BNE other1240
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1239:
+loop1241:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -28089,17 +28187,17 @@ loop1239:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1239
-	B done1237
+	BNE loop1241
+	B done1239
 
-other1238:
+other1240:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1240
+	BNE other1242
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1241:
+loop1243:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -28110,15 +28208,15 @@ loop1241:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1241
-	B done1237
+	BNE loop1243
+	B done1239
 
-other1240:
+other1242:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1242:
+loop1244:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -28137,29 +28235,29 @@ loop1242:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1242
+	BNE loop1244
 
-done1237:
+done1239:
 
-skip1236:
+skip1238:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done1243
+	B done1245
 
-skip1233:
+skip1235:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1244
+	CBZ R25, skip1246
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1245
+	CBZ R25, skip1247
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1247
+	BNE other1249
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1248:
+loop1250:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -28180,18 +28278,18 @@ loop1248:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1248
+	BNE loop1250
 	FMOVD F12, 0(R3)
-	B done1246
+	B done1248
 
-other1247:
+other1249:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1249
+	BNE other1251
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1250:
+loop1252:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -28212,16 +28310,16 @@ loop1250:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1250
+	BNE loop1252
 	FMOVQ F12, 0(R3)
-	B done1246
+	B done1248
 
-other1249:
+other1251:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop1251:
+loop1253:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R8), F2
@@ -28250,23 +28348,23 @@ loop1251:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1251
+	BNE loop1253
 	FMOVD F12, 0(R3)
 	TBZ $1, R5, 4(PC)
 	FMOVQ F12, 0(R3)
 	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done1246:
+done1248:
 
-skip1245:
-	B done1252
+skip1247:
+	B done1254
 
-skip1244:
+skip1246:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop1253:
+loop1255:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -28285,15 +28383,15 @@ loop1253:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1253
+	BNE loop1255
 	FSTPQ (F12, F13), 0(R3)
 
-done1252:
+done1254:
 
-done1243:
+done1245:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop1232
+	BNE loop1234
 	RET
 
 // func neonSum(args *linesArgs)
@@ -28305,13 +28403,13 @@ TEXT ·neonSum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1254:
+loop1256:
 	MOVD $0, R6
 
-block1255:
+block1257:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1256
+	BGT done1258
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -28326,7 +28424,7 @@ block1255:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1257:
+loop1259:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F8, F9)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -28346,7 +28444,7 @@ loop1257:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1257
+	BNE loop1259
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -28356,12 +28454,12 @@ loop1257:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1255
+	B block1257
 
-done1256:
+done1258:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1259
+	BGT done1261
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -28372,7 +28470,7 @@ done1256:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1260:
+loop1262:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F4, F5)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -28384,17 +28482,17 @@ loop1260:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1260
+	BNE loop1262
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1259:
+done1261:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1262
+	BGT done1264
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28403,7 +28501,7 @@ done1259:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1263:
+loop1265:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
@@ -28411,42 +28509,16 @@ loop1263:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1263
+	BNE loop1265
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1262:
+done1264:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1264
+	CBZ R25, skip1266
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1266
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R10
-	MUL R3, R10
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD linesArgs_length+0(R0), R11
-
-loop1267:
-	ADD R6, R10, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R10
-	SUBS $1, R11
-	BNE loop1267
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done1265
-
-other1266:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
 	BNE other1268
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
@@ -28459,7 +28531,7 @@ other1266:
 loop1269:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
+	FMOVD 0(R25), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_step+0(R0), R25
@@ -28467,10 +28539,13 @@ loop1269:
 	SUBS $1, R11
 	BNE loop1269
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1265
+	FMOVD F0, 0(R25)
+	B done1267
 
 other1268:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1270
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28479,7 +28554,30 @@ other1268:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1270:
+loop1271:
+	ADD R6, R10, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVQ 0(R25), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R10
+	SUBS $1, R11
+	BNE loop1271
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1267
+
+other1270:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R10
+	MUL R3, R10
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD linesArgs_length+0(R0), R11
+
+loop1272:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -28492,7 +28590,7 @@ loop1270:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1270
+	BNE loop1272
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -28500,14 +28598,14 @@ loop1270:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1265:
+done1267:
 
-skip1264:
+skip1266:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1254
+	BNE loop1256
 	RET
 
 // func neonMax(args *linesArgs)
@@ -28520,13 +28618,13 @@ TEXT ·neonMax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1271:
+loop1273:
 	MOVD $0, R6
 
-block1272:
+block1274:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1273
+	BGT done1275
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28549,7 +28647,7 @@ block1272:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1274:
+loop1276:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28585,7 +28683,7 @@ loop1274:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1274
+	BNE loop1276
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -28603,12 +28701,12 @@ loop1274:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1272
+	B block1274
 
-done1273:
+done1275:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1276
+	BGT done1278
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28623,7 +28721,7 @@ done1273:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1277:
+loop1279:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28643,7 +28741,7 @@ loop1277:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1277
+	BNE loop1279
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -28654,10 +28752,10 @@ loop1277:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1276:
+done1278:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1279
+	BGT done1281
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28668,7 +28766,7 @@ done1276:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1280:
+loop1282:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28680,52 +28778,18 @@ loop1280:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1280
+	BNE loop1282
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1279:
+done1281:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1281
+	CBZ R25, skip1283
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1283
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R10
-	MUL R3, R10
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD linesArgs_length+0(R0), R11
-
-loop1284:
-	ADD R6, R10, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R10
-	SUBS $1, R11
-	BNE loop1284
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done1282
-
-other1283:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
 	BNE other1285
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
@@ -28740,7 +28804,7 @@ other1283:
 loop1286:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
+	FMOVD 0(R25), F16
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
 	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
@@ -28754,10 +28818,13 @@ loop1286:
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1282
+	FMOVD F0, 0(R25)
+	B done1284
 
 other1285:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1287
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28768,7 +28835,38 @@ other1285:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1287:
+loop1288:
+	ADD R6, R10, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R10
+	SUBS $1, R11
+	BNE loop1288
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1284
+
+other1287:
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R10
+	MUL R3, R10
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD linesArgs_length+0(R0), R11
+
+loop1289:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -28785,7 +28883,7 @@ loop1287:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1287
+	BNE loop1289
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -28795,14 +28893,14 @@ loop1287:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1282:
+done1284:
 
-skip1281:
+skip1283:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1271
+	BNE loop1273
 	RET
 
 // func neonLogSumExp(args *linesArgs)
@@ -28815,13 +28913,13 @@ TEXT ·neonLogSumExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1288:
+loop1290:
 	MOVD $0, R6
 
-block1289:
+block1291:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1290
+	BGT done1292
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28832,7 +28930,7 @@ block1289:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1291:
+loop1293:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28844,7 +28942,7 @@ loop1291:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1291
+	BNE loop1293
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -28865,7 +28963,7 @@ loop1291:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1292:
+loop1294:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -28998,13 +29096,13 @@ loop1292:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1293
+	CBZ R25, skip1295
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1293:
+skip1295:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29016,9 +29114,9 @@ skip1293:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1292
+	BNE loop1294
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1294
+	CBZ R25, skip1296
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29033,7 +29131,7 @@ skip1293:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1295:
+loop1297:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -29045,9 +29143,9 @@ loop1295:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1295
+	BNE loop1297
 
-skip1294:
+skip1296:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29214,14 +29312,14 @@ skip1294:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1289
+	B block1291
 
-done1290:
+done1292:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1296
+	CBZ R25, skip1298
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1298
+	BNE other1300
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29232,7 +29330,7 @@ done1290:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1299:
+loop1301:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -29245,7 +29343,7 @@ loop1299:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1299
+	BNE loop1301
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29266,7 +29364,7 @@ loop1299:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1300:
+loop1302:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29400,13 +29498,13 @@ loop1300:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1301
+	CBZ R25, skip1303
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1301:
+skip1303:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29418,9 +29516,9 @@ skip1301:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1300
+	BNE loop1302
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1302
+	CBZ R25, skip1304
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29435,7 +29533,7 @@ skip1301:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1303:
+loop1305:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29448,9 +29546,9 @@ loop1303:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1303
+	BNE loop1305
 
-skip1302:
+skip1304:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29616,12 +29714,12 @@ skip1302:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1297
+	B done1299
 
-other1298:
+other1300:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1304
+	BNE other1306
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29632,7 +29730,7 @@ other1298:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1305:
+loop1307:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -29645,7 +29743,7 @@ loop1305:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1305
+	BNE loop1307
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29666,7 +29764,7 @@ loop1305:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1306:
+loop1308:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -29800,13 +29898,13 @@ loop1306:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1307
+	CBZ R25, skip1309
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1307:
+skip1309:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29818,9 +29916,9 @@ skip1307:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1306
+	BNE loop1308
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1308
+	CBZ R25, skip1310
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29835,7 +29933,7 @@ skip1307:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1309:
+loop1311:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -29848,9 +29946,9 @@ loop1309:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1309
+	BNE loop1311
 
-skip1308:
+skip1310:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30016,9 +30114,9 @@ skip1308:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1297
+	B done1299
 
-other1304:
+other1306:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30029,7 +30127,7 @@ other1304:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1310:
+loop1312:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -30046,7 +30144,7 @@ loop1310:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1310
+	BNE loop1312
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30067,7 +30165,7 @@ loop1310:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1311:
+loop1313:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -30205,7 +30303,7 @@ loop1311:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1312
+	CBZ R25, skip1314
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
@@ -30215,7 +30313,7 @@ loop1311:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1312:
+skip1314:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30227,9 +30325,9 @@ skip1312:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1311
+	BNE loop1313
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1313
+	CBZ R25, skip1315
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30244,7 +30342,7 @@ skip1312:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1314:
+loop1316:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -30265,9 +30363,9 @@ loop1314:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1314
+	BNE loop1316
 
-skip1313:
+skip1315:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30438,14 +30536,14 @@ skip1313:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1297:
+done1299:
 
-skip1296:
+skip1298:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1288
+	BNE loop1290
 	RET
 
 // func neonLogSoftmax(args *linesArgs)
@@ -30458,13 +30556,13 @@ TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1315:
+loop1317:
 	MOVD $0, R6
 
-block1316:
+block1318:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1317
+	BGT done1319
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30475,7 +30573,7 @@ block1316:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1318:
+loop1320:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -30487,7 +30585,7 @@ loop1318:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1318
+	BNE loop1320
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30508,7 +30606,7 @@ loop1318:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1319:
+loop1321:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -30641,13 +30739,13 @@ loop1319:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1320
+	CBZ R25, skip1322
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1320:
+skip1322:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30659,9 +30757,9 @@ skip1320:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1319
+	BNE loop1321
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1321
+	CBZ R25, skip1323
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30676,7 +30774,7 @@ skip1320:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1322:
+loop1324:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -30688,9 +30786,9 @@ loop1322:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1322
+	BNE loop1324
 
-skip1321:
+skip1323:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30855,7 +30953,7 @@ skip1321:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1323:
+loop1325:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -30869,7 +30967,7 @@ loop1323:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1323
+	BNE loop1325
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -30879,14 +30977,14 @@ loop1323:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1316
+	B block1318
 
-done1317:
+done1319:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1324
+	CBZ R25, skip1326
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1326
+	BNE other1328
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30897,7 +30995,7 @@ done1317:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1327:
+loop1329:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -30910,7 +31008,7 @@ loop1327:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1327
+	BNE loop1329
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30931,7 +31029,7 @@ loop1327:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1328:
+loop1330:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31065,13 +31163,13 @@ loop1328:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1329
+	CBZ R25, skip1331
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1329:
+skip1331:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -31083,9 +31181,9 @@ skip1329:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1328
+	BNE loop1330
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1330
+	CBZ R25, skip1332
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31100,7 +31198,7 @@ skip1329:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1331:
+loop1333:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31113,9 +31211,9 @@ loop1331:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1331
+	BNE loop1333
 
-skip1330:
+skip1332:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -31280,7 +31378,7 @@ skip1330:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1332:
+loop1334:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31295,7 +31393,7 @@ loop1332:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1332
+	BNE loop1334
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31305,12 +31403,12 @@ loop1332:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1325
+	B done1327
 
-other1326:
+other1328:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1333
+	BNE other1335
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31321,7 +31419,7 @@ other1326:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1334:
+loop1336:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -31334,7 +31432,7 @@ loop1334:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1334
+	BNE loop1336
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31355,7 +31453,7 @@ loop1334:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1335:
+loop1337:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31489,13 +31587,13 @@ loop1335:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1336
+	CBZ R25, skip1338
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1336:
+skip1338:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -31507,9 +31605,9 @@ skip1336:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1335
+	BNE loop1337
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1337
+	CBZ R25, skip1339
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31524,7 +31622,7 @@ skip1336:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1338:
+loop1340:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31537,9 +31635,9 @@ loop1338:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1338
+	BNE loop1340
 
-skip1337:
+skip1339:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -31704,7 +31802,7 @@ skip1337:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1339:
+loop1341:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31719,7 +31817,7 @@ loop1339:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1339
+	BNE loop1341
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31729,9 +31827,9 @@ loop1339:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1325
+	B done1327
 
-other1333:
+other1335:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31742,7 +31840,7 @@ other1333:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1340:
+loop1342:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -31759,7 +31857,7 @@ loop1340:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1340
+	BNE loop1342
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31780,7 +31878,7 @@ loop1340:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1341:
+loop1343:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31918,7 +32016,7 @@ loop1341:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1342
+	CBZ R25, skip1344
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
@@ -31928,7 +32026,7 @@ loop1341:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1342:
+skip1344:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -31940,9 +32038,9 @@ skip1342:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1341
+	BNE loop1343
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1343
+	CBZ R25, skip1345
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31957,7 +32055,7 @@ skip1342:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1344:
+loop1346:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31978,9 +32076,9 @@ loop1344:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1344
+	BNE loop1346
 
-skip1343:
+skip1345:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -32145,7 +32243,7 @@ skip1343:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1345:
+loop1347:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32168,7 +32266,7 @@ loop1345:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1345
+	BNE loop1347
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32187,14 +32285,14 @@ loop1345:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1325:
+done1327:
 
-skip1324:
+skip1326:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1315
+	BNE loop1317
 	RET
 
 // func neonSoftmax(args *linesArgs)
@@ -32207,13 +32305,13 @@ TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1346:
+loop1348:
 	MOVD $0, R6
 
-block1347:
+block1349:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1348
+	BGT done1350
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32224,7 +32322,7 @@ block1347:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1349:
+loop1351:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -32236,7 +32334,7 @@ loop1349:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1349
+	BNE loop1351
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32253,7 +32351,7 @@ loop1349:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1350:
+loop1352:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -32387,7 +32485,7 @@ loop1350:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1350
+	BNE loop1352
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32402,7 +32500,7 @@ loop1350:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1351:
+loop1353:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -32414,7 +32512,7 @@ loop1351:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1351
+	BNE loop1353
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32424,14 +32522,14 @@ loop1351:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1347
+	B block1349
 
-done1348:
+done1350:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1352
+	CBZ R25, skip1354
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1354
+	BNE other1356
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32442,7 +32540,7 @@ done1348:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1355:
+loop1357:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -32455,7 +32553,7 @@ loop1355:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1355
+	BNE loop1357
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32472,7 +32570,7 @@ loop1355:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1356:
+loop1358:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32607,7 +32705,7 @@ loop1356:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1356
+	BNE loop1358
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32622,7 +32720,7 @@ loop1356:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1357:
+loop1359:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32635,7 +32733,7 @@ loop1357:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1357
+	BNE loop1359
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32645,12 +32743,12 @@ loop1357:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1353
+	B done1355
 
-other1354:
+other1356:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1358
+	BNE other1360
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32661,7 +32759,7 @@ other1354:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1359:
+loop1361:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -32674,7 +32772,7 @@ loop1359:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1359
+	BNE loop1361
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32691,7 +32789,7 @@ loop1359:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1360:
+loop1362:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -32826,7 +32924,7 @@ loop1360:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1360
+	BNE loop1362
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32841,7 +32939,7 @@ loop1360:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1361:
+loop1363:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -32854,7 +32952,7 @@ loop1361:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1361
+	BNE loop1363
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32864,9 +32962,9 @@ loop1361:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1353
+	B done1355
 
-other1358:
+other1360:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32877,7 +32975,7 @@ other1358:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1362:
+loop1364:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -32894,7 +32992,7 @@ loop1362:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1362
+	BNE loop1364
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32911,7 +33009,7 @@ loop1362:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1363:
+loop1365:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -33054,7 +33152,7 @@ loop1363:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1363
+	BNE loop1365
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -33069,7 +33167,7 @@ loop1363:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1364:
+loop1366:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -33090,7 +33188,7 @@ loop1364:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1364
+	BNE loop1366
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -33109,14 +33207,14 @@ loop1364:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1353:
+done1355:
 
-skip1352:
+skip1354:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1346
+	BNE loop1348
 	RET
 
 // func neonMove(args *mapArgs)
@@ -33128,19 +33226,19 @@ TEXT ·neonMove(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1365:
+loop1367:
 	MOVD $0, R6
 
-block1366:
+block1368:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1367
+	BGT done1369
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1368
+	CBZ R25, skip1370
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -33149,9 +33247,9 @@ block1366:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done1369
+	B done1371
 
-skip1368:
+skip1370:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -33161,7 +33259,7 @@ skip1368:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done1369:
+done1371:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -33171,117 +33269,117 @@ done1369:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1366
+	B block1368
 
-done1367:
+done1369:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1371
+	BGT done1373
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1372
+	CBZ R25, skip1374
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done1373
+	B done1375
 
-skip1372:
+skip1374:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done1373:
+done1375:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1371:
+done1373:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done1375
+	BGT done1377
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1376
+	CBZ R25, skip1378
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done1377
+	B done1379
 
-skip1376:
+skip1378:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1377:
+done1379:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1375:
+done1377:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1378
+	CBZ R25, skip1380
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1380
+	BNE other1382
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1381
+	CBZ R25, skip1383
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1382
+	B done1384
 
-skip1381:
+skip1383:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1382:
+done1384:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1379
+	B done1381
 
-other1380:
+other1382:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1383
+	BNE other1385
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1384
+	CBZ R25, skip1386
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1385
+	B done1387
 
-skip1384:
+skip1386:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1385:
+done1387:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1379
+	B done1381
 
-other1383:
+other1385:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1386
+	CBZ R25, skip1388
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -33289,13 +33387,13 @@ other1383:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done1387
+	B done1389
 
-skip1386:
+skip1388:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1387:
+done1389:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -33303,14 +33401,14 @@ done1387:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1379:
+done1381:
 
-skip1378:
+skip1380:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1365
+	BNE loop1367
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff
