@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/csbo/csbo/internal/lineup"
 	"github.com/csbo/csbo/internal/testcases"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
@@ -22,27 +23,27 @@ type method struct {
 }
 
 var methods = []method{
-	{"Algorithm 1", "Theorem 3.1: 8", 128, 2, func(float64) solvers.Settings {
+	{lineup.Penalty, "Theorem 3.1: 8", 128, 2, func(float64) solvers.Settings {
 		return solvers.Settings{Method: solvers.Penalty{}, OuterStep: solvers.InverseSqrt(1)}
 	}},
 	// K = ε⁻⁶, α = ε⁴ and N = 4 log₂(1/ε).
-	{"Algorithm 2", "Theorem 3.4: 6", 256, 4, func(k float64) solvers.Settings {
+	{lineup.RTMLMC, "Theorem 3.4: 6", 256, 4, func(k float64) solvers.Settings {
 		return solvers.Settings{Method: solvers.RTMLMC{MaxLevel: int(math.Round(math.Log2(k) * 2 / 3))}, OuterStep: solvers.Constant(math.Pow(k, -2.0/3))}
 	}},
 	// K = ε⁻⁴, α = ε², and both depths grow as log(1/ε). Its inner steps are those of the other two.
-	{"Hessian, RT-MLMC", "Hu et al.: 4", 256, 4, func(k float64) solvers.Settings {
+	{lineup.Hessian, "Hu et al.: 4", 256, 4, func(k float64) solvers.Settings {
 		depth := int(math.Round(math.Log2(k)))
 		return solvers.Settings{Method: solvers.Hessian{Epochs: depth / 2, Terms: depth},
 			OuterStep: solvers.Constant(1 / math.Sqrt(k)), InnerStep: solvers.Harmonic(1, 10)}
 	}},
-	{"Auto", "no bound", 64, 2, func(float64) solvers.Settings { return solvers.Settings{} }},
+	{lineup.Auto, "no bound", 64, 2, func(float64) solvers.Settings { return solvers.Settings{} }},
 }
 
 // measureComplexity charts the gradients that each method takes against 1/ε. The theorems'
 // ε² is the mean of ‖∇F‖² over a run's iterates, and a user's is that of the x returned.
 func measureComplexity(ctx context.Context, e effort) (report.Figure, error) {
 	charts := []report.Chart{{Title: "gradients, for ε over the whole run", Log: true}, {Title: "gradients, for ε at the last x", Log: true}}
-	for style, m := range methods {
+	for _, m := range methods {
 		var overRun, atEnd []report.Spread
 		for i, iterations := 0, m.first; i < e.budgets; i, iterations = i+1, iterations*m.growth {
 			mean, err := m.meanOutcome(ctx, iterations, e.seeds)
@@ -54,7 +55,7 @@ func measureComplexity(ctx context.Context, e effort) (report.Figure, error) {
 		}
 		label := fmt.Sprintf("%s: slopes %.1f and %.1f (%s)", m.name, exponent(overRun), exponent(atEnd), m.bound)
 		for i, points := range [][]report.Spread{overRun, atEnd} {
-			charts[i].Bands = append(charts[i].Bands, report.Band{Label: label, Style: style, Points: points})
+			charts[i].Bands = append(charts[i].Bands, report.Band{Label: label, Style: lineup.Style(m.name), Points: points})
 		}
 	}
 	return report.Figure{Charts: charts, LogWork: true, WorkLabel: "1/ε",

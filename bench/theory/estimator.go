@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/csbo/csbo/internal/lineup"
 	"github.com/csbo/csbo/internal/testcases"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
@@ -33,12 +34,12 @@ func measureEstimator(ctx context.Context, e effort) (report.Figure, error) {
 
 // chartAgainstBound draws 2^(rate·N) through the first fitted point, since the paper gives no constants.
 func chartAgainstBound(name string, points []report.Spread, rate float64) report.Chart {
-	const black = 6
+	const bound = "The paper's bound"
 	first, last := points[shallow], points[len(points)-1]
 	fitted := slope(points[shallow:], func(n float64) float64 { return n })
 	return report.Chart{Title: fmt.Sprintf("%s: slope %.2f, bound %g", name, fitted, rate), Log: true, Bands: []report.Band{
-		{Label: "Algorithm 2's estimate", Points: points},
-		{Label: "The paper's bound", Style: black, Points: []report.Spread{
+		{Label: "Algorithm 2's estimate", Style: lineup.Style(lineup.RTMLMC), Points: points},
+		{Label: bound, Style: lineup.Style(bound), Points: []report.Spread{
 			{Work: first.Work, Mean: first.Mean}, {Work: last.Work, Mean: first.Mean * math.Exp2(rate*(last.Work-first.Work))}}},
 	}}
 }

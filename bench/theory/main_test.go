@@ -1,12 +1,15 @@
 package main
 
 import (
+	"context"
 	"io"
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/csbo/csbo/internal/lineup"
 	"github.com/csbo/csbo/report"
 	"github.com/csbo/csbo/solvers"
 )
@@ -28,6 +31,21 @@ func TestDeeperLevelsTradeBiasForVariance(t *testing.T) {
 	}
 	if biases[1].Mean+2*biases[1].Deviation >= biases[0].Mean || variances[1].Mean <= variances[0].Mean {
 		t.Errorf("the biases are %v and the variances %v", biases, variances)
+	}
+}
+
+func TestMethodsHaveTheStylesOfTheComparisons(t *testing.T) {
+	for _, measure := range []func(context.Context, effort) (report.Figure, error){measureEstimator, measureComplexity} {
+		figure, err := measure(t.Context(), effort{draws: 100, seeds: 1, budgets: 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, band := range figure.Charts[0].Bands {
+			name, _, _ := strings.Cut(strings.TrimSuffix(band.Label, "'s estimate"), ":")
+			if want := lineup.Style(name); band.Style != want {
+				t.Errorf("%s has style %d, want %d", band.Label, band.Style, want)
+			}
+		}
 	}
 }
 

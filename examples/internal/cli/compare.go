@@ -14,6 +14,7 @@ import (
 	"github.com/csbo/csbo/compare"
 	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/internal/atomicfile"
+	"github.com/csbo/csbo/internal/lineup"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 )
@@ -24,9 +25,9 @@ const (
 )
 
 var labels = map[string]string{
-	presets.Penalty: "Algorithm 1", presets.RTMLMC: "Algorithm 2", presets.Undamped: "Algorithm 2, a1 = 1", presets.Auto: "Auto",
-	presets.Hessian: "Hessian, RT-MLMC", presets.DoubleLoop: "Hessian, double loop",
-	presets.Reduction: "Reduction, Chebyshev", presets.OneHot: "Reduction, one-hot",
+	presets.Penalty: lineup.Penalty, presets.RTMLMC: lineup.RTMLMC, presets.Undamped: lineup.Undamped, presets.Auto: lineup.Auto,
+	presets.Hessian: lineup.Hessian, presets.DoubleLoop: lineup.DoubleLoop,
+	presets.Reduction: lineup.Reduction, presets.OneHot: lineup.OneHot,
 }
 
 // compareMethods reports the runs that it has, even if it is cut short.
