@@ -67,12 +67,26 @@ func (r *Result) figure(options PlotOptions) (report.Figure, error) {
 			if err != nil {
 				return figure, err
 			}
+			if figure.LogWork && r.interpolates(options.Against) {
+				curve = r.Outcomes[i].fromFirstScore(curve, options.Against)
+			}
 			chart.Bands = append(chart.Bands, report.Band{Label: r.label(r.Outcomes[i]), Style: i, Points: curve})
 		}
 		chart.Log = !options.LinearMetrics && spansDecade(chart.Bands)
 		figure.Charts = append(figure.Charts, chart)
 	}
 	return figure, nil
+}
+
+// fromFirstScore drops the points that are interpolated from the start of some run.
+// Nothing was measured there, and a logarithmic axis would give them much of its width.
+func (o Outcome) fromFirstScore(curve []report.Spread, against report.Axis) []report.Spread {
+	for _, t := range o.with(Finished) {
+		for len(curve) > 1 && t.reached(against, curve[0].Work) < 2 {
+			curve = curve[1:]
+		}
+	}
+	return curve
 }
 
 func (r *Result) label(o Outcome) string {

@@ -119,6 +119,23 @@ func TestCurveAgainstInnerStepsWaitsForEveryRun(t *testing.T) {
 	}
 }
 
+func TestALogAxisBeginsWhereEveryRunHasAScore(t *testing.T) {
+	run := func(first int) Trial {
+		return Trial{Status: Finished, History: report.History{{}, {Iteration: first}, {Iteration: 100}}}
+	}
+	r := Result{Metrics: []string{"m"}, Outcomes: []Outcome{{Entry{Name: "a"}, []Trial{run(25), run(35)}}}, seeds: 2,
+		grid: Options{Time: time.Second, Points: 10, EqualSpacing: true}.grid()}
+	for linear, want := range map[bool]float64{true: 0, false: 40} {
+		figure, err := r.figure(PlotOptions{LinearWork: linear})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := figure.Charts[0].Bands[0].Points[0].Work; got != want {
+			t.Errorf("with LinearWork %v the curve begins at %v, want %v", linear, got, want)
+		}
+	}
+}
+
 func TestAnEntryKeepsItsStyleAndItsLossesAreInTheLegend(t *testing.T) {
 	start := report.History{{Metrics: []report.Metric{{Name: "x"}}}}
 	r := &Result{Metrics: []string{"x"}, seeds: 3, Outcomes: []Outcome{

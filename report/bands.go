@@ -32,11 +32,13 @@ type bands struct {
 	steps     bool
 }
 
-// meansFrom returns the points from some work on, and the end of each stretch, without their deviations.
-func (b bands) meansFrom(work float64) (means []Spread) {
+// laterMeans returns the points past the first tenth of each stretch, without their deviations.
+// The tenth is the stretch's own, since a short one may lie wholly within that of the longest.
+func (b bands) laterMeans() (means []Spread) {
 	for _, s := range b.stretches {
-		for i, point := range s.Points {
-			if point.Work >= work || i == len(s.Points)-1 {
+		first, last := s.Points[0].Work, s.Points[len(s.Points)-1].Work
+		for _, point := range s.Points {
+			if point.Work >= first+(last-first)/10 {
 				means = append(means, Spread{Work: point.Work, Mean: point.Mean})
 			}
 		}

@@ -51,8 +51,8 @@ type Figure struct {
 	WorkLabel string
 	// LogWork makes that axis logarithmic, which leaves out the points at zero.
 	LogWork bool
-	// Zoom fits the vertical axes to the means past the first tenth of the work, and to each
-	// curve's end. A high start or a wide shade then runs off the chart, and does not squeeze the rest.
+	// Zoom fits the vertical axes to the means past the first tenth of each curve's work.
+	// A high start or a wide shade then runs off the chart, and does not squeeze the rest.
 	Zoom bool
 	// Caption is a line below the legend.
 	Caption string
@@ -99,7 +99,7 @@ func (f Figure) plot(c Chart, xLabel string) *plot.Plot {
 	}
 	fitted := shown
 	if f.Zoom {
-		fitted = layer.meansFrom(p.X.Min + (p.X.Max-p.X.Min)/10)
+		fitted = layer.laterMeans()
 	}
 	for _, s := range fitted {
 		p.Y.Min, p.Y.Max = min(p.Y.Min, s.Mean), max(p.Y.Max, s.Mean)

@@ -71,6 +71,14 @@ func TestZoomLetsAHighStartRunOffTheChart(t *testing.T) {
 	}
 }
 
+func TestZoomKeepsAShortCurveOnTheChart(t *testing.T) {
+	short := Band{Points: []Spread{{0, 1000, 0}, {5, 9, 0}, {10, 3, 0}}}
+	long := Band{Points: []Spread{{0, 1000, 0}, {500, 2, 0}, {1000, 1, 0}}}
+	if y := (Figure{Zoom: true}).plot(Chart{Bands: []Band{short, long}}, "").Y; y.Max < 9 || y.Max > 20 {
+		t.Errorf("the chart ends at %v, want a little above 9", y.Max)
+	}
+}
+
 func TestAwkwardBandsAreDrawn(t *testing.T) {
 	nan := math.NaN()
 	for name, c := range map[string]struct {

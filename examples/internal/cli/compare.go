@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 	"time"
@@ -130,11 +131,25 @@ func (c *call) saveComparison(result *compare.Result) error {
 }
 
 func (c *call) saveFigure(result *compare.Result, f Figure, suffix string, methods []string) error {
-	options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, LinearWork: true, LinearMetrics: true, Zoom: true}
+	options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, LinearMetrics: true, Zoom: true}
 	for _, method := range methods {
 		options.Entries = append(options.Entries, labels[method])
 	}
+	options.LinearWork = similarLengths(result, options)
 	return result.SavePNG(filepath.Join(c.out, fmt.Sprintf("figure%d%s.png", f.Number, suffix)), options)
+}
+
+// similarLengths reports whether each curve of a figure would fill at least a tenth of a linear axis.
+func similarLengths(result *compare.Result, figure compare.PlotOptions) bool {
+	shortest, longest := math.Inf(1), 0.0
+	for _, entry := range figure.Entries {
+		curve, _ := result.Curve(entry, "objective", figure.Against) // Drawing reports a wrong entry or axis.
+		if len(curve) > 1 {
+			length := curve[len(curve)-1].Work
+			shortest, longest = min(shortest, length), max(longest, length)
+		}
+	}
+	return longest <= 10*shortest
 }
 
 func writeComparison(w io.Writer, result *compare.Result) error {
