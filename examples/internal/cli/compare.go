@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/csbo/csbo/compare"
 	"github.com/csbo/csbo/examples/internal/presets"
 	"github.com/csbo/csbo/internal/atomicfile"
+	"github.com/csbo/csbo/internal/lineup"
 	"github.com/csbo/csbo/model"
 	"github.com/csbo/csbo/report"
 )
@@ -24,9 +26,9 @@ const (
 )
 
 var labels = map[string]string{
-	presets.Penalty: "Algorithm 1", presets.RTMLMC: "Algorithm 2", presets.Undamped: "Algorithm 2, a1 = 1", presets.Auto: "Auto",
-	presets.Hessian: "Hessian, RT-MLMC", presets.DoubleLoop: "Hessian, double loop",
-	presets.Reduction: "Reduction, Chebyshev", presets.OneHot: "Reduction, one-hot",
+	presets.Penalty: lineup.Penalty, presets.RTMLMC: lineup.RTMLMC, presets.Undamped: lineup.Undamped, presets.Auto: lineup.Auto,
+	presets.Hessian: lineup.Hessian, presets.DoubleLoop: lineup.DoubleLoop,
+	presets.Reduction: lineup.Reduction, presets.OneHot: lineup.OneHot,
 }
 
 // compareMethods reports the runs that it has, even if it is cut short.
@@ -129,11 +131,25 @@ func (c *call) saveComparison(result *compare.Result) error {
 }
 
 func (c *call) saveFigure(result *compare.Result, f Figure, suffix string, methods []string) error {
-	options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, LinearWork: true, LinearMetrics: true, Zoom: true}
+	options := compare.PlotOptions{Against: f.Against, Metrics: f.Metrics, LinearMetrics: true, Zoom: true}
 	for _, method := range methods {
 		options.Entries = append(options.Entries, labels[method])
 	}
+	options.LinearWork = similarLengths(result, options)
 	return result.SavePNG(filepath.Join(c.out, fmt.Sprintf("figure%d%s.png", f.Number, suffix)), options)
+}
+
+// similarLengths reports whether each curve of a figure would fill at least a tenth of a linear axis.
+func similarLengths(result *compare.Result, figure compare.PlotOptions) bool {
+	shortest, longest := math.Inf(1), 0.0
+	for _, entry := range figure.Entries {
+		curve, _ := result.Curve(entry, "objective", figure.Against) // Drawing reports a wrong entry or axis.
+		if len(curve) > 1 {
+			length := curve[len(curve)-1].Work
+			shortest, longest = min(shortest, length), max(longest, length)
+		}
+	}
+	return longest <= 10*shortest
 }
 
 func writeComparison(w io.Writer, result *compare.Result) error {
