@@ -49,6 +49,17 @@ func TestADirectSolveOnCondensedRowsAgreesWithDescent(t *testing.T) {
 	}
 }
 
+// y* = e⁻ˣ is lost in the rounding of one step from y's start at 1, and F = (1 − eˣy)² + (x − 100)² would then be vast.
+func TestADirectSolveDoesNotLoseATinyY(t *testing.T) {
+	miss := func(x, y node) node { return ops.Square(ops.Sub(ops.Mul(ops.Exp(x), y), ops.Scalar(1))) }
+	problem := scalars(30, func(x, y node) node { return ops.Add(miss(x, y), ops.Square(ops.Sub(x, ops.Scalar(100)))) }, miss)
+	problem.Y[0].Init = model.Constant(1)
+	result := must(solvers.Minimize(t.Context(), problem, nil, solvers.Settings{Iterations: 500}))
+	if wantClose(t, "x", result.X[0].Data, 1e-6, 100); !(math.Abs(result.Objective) < 1e-9) {
+		t.Errorf("%v at F = %v", result.Status, result.Objective)
+	}
+}
+
 // A table's only context is cut into blocks that cores share. Two copies of it are not.
 func TestBlocksOfOneContextChangeNoBit(t *testing.T) {
 	const features = 30

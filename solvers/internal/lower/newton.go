@@ -11,7 +11,7 @@ import (
 
 // newton minimises a smooth g of a small, free y, whose every evaluation brings the whole Hessian. A quadratic takes one step.
 // Its rules take less time than a switch between coroutines, so it never waits for one: each phase returns the next rule that it needs.
-// It gives up where the Hessian is near to singular or a step fails, and descent then starts from the record as it was.
+// It gives up where the Hessian is near to singular, or a step fails or dwarfs y, and descent then starts from the record as it was.
 type newton struct {
 	*Solver
 	gauge    gauge
@@ -44,6 +44,8 @@ const (
 const (
 	// leastPivot is the share of an element's curvature below which a solve would lose over half of its digits.
 	leastPivot = 1e-8
+	// leastShare of a step's energy must be left in y. A smaller y would be lost in the step's rounding.
+	leastShare = 1e-12
 	// newtonSteps are enough from any start at which a quadratic is a fair model of g.
 	newtonSteps = 16
 )
@@ -136,6 +138,9 @@ func (n *newton) takeStep() rule {
 	}
 	for i, step := range n.step {
 		n.at[i] += step
+	}
+	if n.steps == 0 && numeric.Weighted(n.at, n.curvature) < leastShare*fall {
+		return n.await(gaveUp, idle)
 	}
 	if n.oneStep() {
 		n.g -= fall
