@@ -144,6 +144,30 @@ func TestOversizedSettingsAreRefused(t *testing.T) {
 	})
 }
 
+// A defined op looks at the heap in every evaluation, those of the check too.
+func TestAQuasiNewtonRunKeepsWithinWhatItAskedFor(t *testing.T) {
+	const size = 400_000
+	var peak uint64
+	watch := ops.Define("watch", func(a float64) float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		peak = max(peak, stats.HeapAlloc)
+		return a
+	}, func(float64) float64 { return 1 })
+	problem := model.Problem{X: []model.Var{{Name: "x", Shape: []int{size}}}, F: func(x, _, _, _ model.Inputs) *gorgonia.Node {
+		return watch(ops.Sum(ops.Square(ops.Sub(x.Get("x"), ops.Scalar(1)))))
+	}}
+	settings := solvers.Settings{Iterations: 100, Workers: 1}
+	if result := must(solvers.Minimize(t.Context(), problem, nil, settings)); result.Status != solvers.Converged {
+		t.Fatalf("got %v", result.Status)
+	}
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(peak)))
+	if result, err := solvers.Minimize(t.Context(), problem, nil, settings); !errors.Is(err, memory.ErrLimit) || result.Iterations > 0 {
+		t.Errorf("with no more than the %d bytes that it takes, got %v after %d iterations", peak, err, result.Iterations)
+	}
+}
+
 func TestWorkersAreAddedUp(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(256))
 	problem, source := sized{eta: 2500, term: outerDifference}.build()

@@ -16,6 +16,9 @@ type Hull struct {
 	weights  []float64
 }
 
+// Copies is about how many vectors the next [Hull.Add] allocates.
+func (h *Hull) Copies() int { return 4 * (len(h.corners) + 1) }
+
 // Add keeps v.
 func (h *Hull) Add(v []float64) {
 	h.corners, h.weights = append(h.corners, v), append(h.weights, 0)

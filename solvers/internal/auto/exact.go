@@ -13,6 +13,7 @@ import (
 	"github.com/csbo/csbo/solvers/internal/contexts"
 	"github.com/csbo/csbo/solvers/internal/lower"
 	"github.com/csbo/csbo/solvers/internal/outer"
+	"github.com/csbo/csbo/solvers/internal/step"
 )
 
 const (
@@ -78,6 +79,12 @@ func startExact(s *batch.Setup, o Options, needed bool) (_ outer.Method, obstacl
 	}
 	if err := e.data.CheckMinibatch(s.Contexts); err != nil {
 		return outer.Method{}, "", err
+	}
+
+	if summable || m.HasEdge() {
+		if err := step.CheckMemory(m.X); err != nil {
+			return outer.Method{}, "", err
+		}
 	}
 
 	var method outer.Method

@@ -51,8 +51,8 @@ var noHistory = history{value: math.Inf(1), decrement: math.Inf(1)}
 type checker struct {
 	*QuasiNewton
 	f Objective
-	// size is a typical length of each element, and at the last point probed.
-	size, at []float64
+	// size is a typical length of each element. at is the last point probed, and wanted the same before its projection.
+	size, at, wanted []float64
 	// noise is the change of F that means nothing.
 	noise float64
 }
@@ -68,6 +68,9 @@ func (q *QuasiNewton) Slow() bool {
 // X is one if Newton's step, on a Hessian from differences of ∇F, promises or moves no more than the tolerance, and F does not fall along a direction
 // of negative curvature. At a kink, or in rounding, there is no such Hessian. The gradients around X must then cancel.
 func (q *QuasiNewton) Check(f Objective) (*Check, error) {
+	if err := roomFor(checkCopies, q.layout); err != nil { // That collects the last check's garbage if need be.
+		return nil, err
+	}
 	here, err := f(q.X)
 	if err != nil || !numeric.Finite(here.Value) {
 		return &Check{restart: true}, err
@@ -126,7 +129,10 @@ func (c *checker) measureSizes() {
 func (c *checker) probe(v []float64, span float64) (p Point, whole bool, err error) {
 	const bent = 1e-2
 	floats.AddScaledTo(c.at, c.X, span, v)
-	wanted := slices.Clone(c.at)
+	binds := c.here.low != nil || c.here.tied != nil
+	if binds {
+		c.wanted = append(c.wanted[:0], c.at...)
+	}
 	if err := c.here.project(c.at); err != nil {
 		return p, false, err
 	}
@@ -137,7 +143,7 @@ func (c *checker) probe(v []float64, span float64) (p Point, whole bool, err err
 		return p, false, err
 	}
 	p.Gradient = c.there.gradient
-	return p, floats.Distance(c.at, wanted, 2) <= bent*math.Abs(span)*floats.Norm(v, 2), nil
+	return p, !binds || floats.Distance(c.at, c.wanted, 2) <= bent*math.Abs(span)*floats.Norm(v, 2), nil
 }
 
 // follow lengthens a step while F falls, and enters its end as a better point if that gains more than least.
@@ -187,6 +193,9 @@ func (c *checker) surround(found *Check) error {
 	var hull numeric.Hull
 	longest, gradient := 0.0, c.here.gradient
 	for range min(fewest+perElement*len(v), most) {
+		if err := roomFor(hull.Copies(), c.layout); err != nil {
+			return err
+		}
 		scaled := slices.Clone(gradient)
 		if err := c.here.tangent(scaled); err != nil {
 			return err

@@ -15,6 +15,8 @@ type krylov struct {
 	*checker
 	// diagonal is F's curvature in each element, roughly.
 	diagonal []float64
+	// along is the part of a vector that lies along the face.
+	along []float64
 }
 
 // length is the multiple of v that is a share of x's size in F's own measure. That size is the middle one of three, as in measureSizes.
@@ -29,7 +31,7 @@ func (k krylov) length(v []float64) float64 {
 }
 
 func (k krylov) Multiply(out, v []float64) error {
-	v = slices.Clone(v)
+	v = append(k.along[:0], v...)
 	if err := k.here.tangent(v); err != nil || floats.Norm(v, 1) == 0 {
 		clear(out)
 		return err
@@ -56,7 +58,7 @@ func (c *checker) measureKrylov(gradient []float64) (*curvature, error) {
 		clearly, enough = 100, 20
 	)
 	n := len(gradient)
-	system, cg := krylov{c, make([]float64, n)}, numeric.NewCG(n)
+	system, cg := krylov{c, make([]float64, n), make([]float64, n)}, numeric.NewCG(n)
 	k := &curvature{inverse: make([]float64, n), step: make([]float64, n), smooth: true}
 	for i := range gradient {
 		if system.diagonal[i] = 1 / c.model.diagonal[i]; !c.model.hasScale() {
@@ -95,7 +97,7 @@ func (c *checker) measureKrylov(gradient []float64) (*curvature, error) {
 	}
 	k.decrement = -floats.Dot(k.step, gradient)
 	if k.decrement > 0 {
-		disagreement, err := c.product(make([]float64, n), k.step, system.length(k.step))
+		disagreement, err := c.product(cg.Residual, k.step, system.length(k.step))
 		if k.smooth = disagreement <= agreement; err != nil {
 			return nil, err
 		}

@@ -22,9 +22,13 @@ type secant struct {
 }
 
 func newSecant(size int) *secant {
-	// The memory is 30 pairs, or fewer where they would take over 128 MB.
+	return &secant{LBFGS: numeric.LBFGS{Capacity: pairsFor(size)}, diagonal: make([]float64, size)}
+}
+
+// pairsFor is 30, or fewer where they would take over 128 MB.
+func pairsFor(size int) int {
 	const most, fewest, numbers = 30, 5, 1 << 24
-	return &secant{LBFGS: numeric.LBFGS{Capacity: min(max(numbers/(2*size), fewest), most)}, diagonal: make([]float64, size)}
+	return min(max(numbers/(2*size), fewest), most)
 }
 
 func (m *secant) hasScale() bool { return m.diagonal[0] != 0 }
