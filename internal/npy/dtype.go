@@ -9,14 +9,12 @@ import (
 
 // decoders convert elements that are aligned and in the machine's byte order. A float64 needs no conversion.
 var decoders = map[string]func(out []float64, raw []byte){
-	"u1": convert[uint8], "u2": convert[uint16], "u4": convert[uint32], "u8": convert[uint64],
-	"i1": convert[int8], "i2": convert[int16], "i4": convert[int32], "i8": convert[int64],
+	"u2": convert[uint16], "u4": convert[uint32], "u8": convert[uint64],
+	"i2": convert[int16], "i4": convert[int32], "i8": convert[int64],
 	"f4": convert[float32], "f8": nil,
-	"b1": func(out []float64, raw []byte) {
-		for i, v := range raw {
-			out[i] = float64(min(v, 1))
-		}
-	},
+	"u1": byTable(func(b byte) float64 { return float64(b) }),
+	"i1": byTable(func(b byte) float64 { return float64(int8(b)) }),
+	"b1": byTable(func(b byte) float64 { return float64(min(b, 1)) }),
 	"f2": func(out []float64, raw []byte) {
 		for i, v := range viewAs[uint16](raw) {
 			out[i] = HalfToFloat(v)
@@ -24,7 +22,21 @@ var decoders = map[string]func(out []float64, raw []byte){
 	},
 }
 
-func convert[T uint8 | uint16 | uint32 | uint64 | int8 | int16 | int32 | int64 | float32](out []float64, raw []byte) {
+// byTable looks each byte up, which is faster than converting it.
+func byTable(number func(byte) float64) func(out []float64, raw []byte) {
+	var table [256]float64
+	for i := range table {
+		table[i] = number(byte(i))
+	}
+	return func(out []float64, raw []byte) {
+		out = out[:len(raw)]
+		for i, b := range raw {
+			out[i] = table[b]
+		}
+	}
+}
+
+func convert[T uint16 | uint32 | uint64 | int16 | int32 | int64 | float32](out []float64, raw []byte) {
 	elements := viewAs[T](raw)
 	out = out[:len(elements)]
 	for i, v := range elements {

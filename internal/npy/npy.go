@@ -157,7 +157,7 @@ func (h Header) ReadData(r io.Reader, measured bool) ([]float64, error) {
 	if !measured {
 		return h.ReadInto(r, []float64{})
 	}
-	return h.ReadInto(r, make([]float64, 0, h.Count))
+	return h.ReadInto(r, memory.Uncleared(h.Count)[:0])
 }
 
 func tooLarge() (what, remedy string) { return "the array", "save a smaller one" }
@@ -191,7 +191,7 @@ func (h Header) ReadInto(r io.Reader, data []float64) ([]float64, error) {
 	if !h.fortran || h.Count == 0 {
 		return data, nil
 	}
-	rowMajor := make([]float64, h.Count)
+	rowMajor := memory.Uncleared(h.Count)
 	toRowMajor(rowMajor, data, h.Shape, 1)
 	return rowMajor, nil
 }

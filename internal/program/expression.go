@@ -110,7 +110,7 @@ func (e *Expression) Eval(x, y, eta, xi model.Values) (model.Tensor, error) {
 	root := e.function.root
 	result := model.Tensor{Shape: append(tensor.Shape{}, root.Shape...)}
 	if e.inPlace {
-		result.Data = make([]float64, root.Size())
+		result.Data = memory.Uncleared(root.Size())
 		m.slots[resultSlot] = exec.Buffer{Data: result.Data}
 		m.Prepare(0)
 	}
