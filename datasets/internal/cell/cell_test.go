@@ -51,7 +51,7 @@ func TestColumnKeepsEveryTextAndValue(t *testing.T) {
 
 // A column's shortcuts must agree with reading the text, and that with ParseFloat.
 func FuzzColumn(f *testing.F) {
-	for _, text := range []string{"-0.0125", "1.234,5", "1e400", "1０.０5", "12345678901234567890.5", "-0", "0e5", "1e+0000022", "id 7", "9007199254740993", "0.00000000000000000000001", "10０", "1,234.50", "-.", "5."} {
+	for _, text := range []string{"-0.0125", "1.234,5", "1e400", "1０.０5", "12345678901234567890.5", "-0", "0e5", "1e+0000022", "id 7", "9007199254740993", "0.00000000000000000000001", "10０", "1,234.50", "-.", "5.", "0.12345678901234567", "99999999999.99999999", "123456789012.34567890", "1234:5678901"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

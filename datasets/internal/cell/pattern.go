@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"encoding/binary"
 	"math"
 	"strings"
 )
@@ -13,7 +14,15 @@ const mask = 0
 // The hash is of the pattern up to them.
 func split(pattern, text []byte) (digits, hash uint64) {
 	pattern = pattern[:len(text)]
-	for i, c := range text {
+	for i := 0; i < len(text); i++ {
+		if len(text)-i >= 8 && digits-1 < 1e11-1 {
+			if eight, ok := eightDigits(binary.LittleEndian.Uint64(text[i:])); ok {
+				binary.LittleEndian.PutUint64(pattern[i:], mask)
+				digits, hash, i = 1e8*digits+eight, 33*hash, i+7
+				continue
+			}
+		}
+		c := text[i]
 		if d := uint64(c - '0'); d <= 9 && digits < 1e18 {
 			if digits = 10*digits + d; digits > 0 {
 				c = mask
@@ -25,6 +34,16 @@ func split(pattern, text []byte) (digits, hash uint64) {
 		pattern[i], hash = c, 33*hash+uint64(c)+1
 	}
 	return digits, hash
+}
+
+// eightDigits reads the bytes of a word as decimal digits, in pairs and then fours (Lemire, 2021).
+func eightDigits(word uint64) (number uint64, ok bool) {
+	const ones = 0x0101010101010101
+	v := word - '0'*ones
+	ok = (v|(word+(0x7f-'9')*ones))&(0x80*ones) == 0
+	v = (10*v + v>>8) & 0x00ff00ff00ff00ff
+	v = (100*v + v>>16) & 0x0000ffff0000ffff
+	return (10000*v + v>>32) & 0xffffffff, ok
 }
 
 // join undoes split.
