@@ -35,11 +35,10 @@ func ErrorRate(logits, labels *gorgonia.Node, options ...Option) *gorgonia.Node 
 func Logistic(logits, labels *gorgonia.Node, options ...Option) *gorgonia.Node {
 	const name = "logistic loss"
 	p := nodes.Do(prim.Probability, matched(name, logits, labels))
-	// The loss is softplus(z) − p·z, and is the same for −z and 1 − p. With the label that is at most ½, nothing cancels at large logits.
+	// The loss is softplus(z) − p·z, and also softplus(−z) − (p − 1)·z. With the smaller factor, nothing cancels at large logits.
 	flipped := ops.Less(ops.Scalar(0.5), p)
 	sign := ops.Sub(ops.Scalar(1), ops.Scale(2, flipped))
-	z, p := ops.Mul(sign, logits), ops.Add(flipped, ops.Mul(sign, p))
-	return meanOverRows(name, ops.Sub(ops.Softplus(z), ops.Mul(p, z)), options)
+	return meanOverRows(name, ops.Sub(ops.Softplus(ops.Mul(sign, logits)), ops.Mul(ops.Sub(p, flipped), logits)), options)
 }
 
 // Hinge is max(0, 1 − score) for a label of 1, and max(0, 1 + score) for a label of 0 or −1: that of a support vector machine.
