@@ -103,6 +103,7 @@ func avx2() *ISA {
 			avx2Mix8,
 		},
 		sumSquares:   avx2SumSquares,
+		dot:          avx2Dot,
 		addScaled:    avx2AddScaled,
 		copy:         avx2Copy,
 		transpose:    avx2Transpose,
@@ -419,6 +420,9 @@ func avx2Mix8(args *mixArgs)
 
 //go:noescape
 func avx2SumSquares(a *float64, n int) float64
+
+//go:noescape
+func avx2Dot(a, b *float64, n int) float64
 
 //go:noescape
 func avx2AddScaled(out, a, b *float64, scale float64, n int)

@@ -14821,6 +14821,7 @@ skip1179:
 // Requires: AVX, FMA3
 TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	MOVQ   a+0(FP), AX
+	MOVQ   a+0(FP), CX
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
@@ -14867,6 +14868,57 @@ loop1183:
 	VZEROUPPER
 	RET
 
+// func avx2Dot(a *float64, b *float64, n int) float64
+// Requires: AVX, FMA3
+TEXT ·avx2Dot(SB), NOSPLIT, $0-32
+	MOVQ   a+0(FP), AX
+	MOVQ   b+8(FP), CX
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   n+16(FP), DX
+	XORQ   BX, BX
+	SHRQ   $0x05, DX
+
+loop1184:
+	VMOVUPD      (AX)(BX*1), Y0
+	VFMADD231PD  (CX)(BX*1), Y0, Y4
+	VMOVUPD      32(AX)(BX*1), Y0
+	VFMADD231PD  32(CX)(BX*1), Y0, Y5
+	VMOVUPD      64(AX)(BX*1), Y0
+	VFMADD231PD  64(CX)(BX*1), Y0, Y6
+	VMOVUPD      96(AX)(BX*1), Y0
+	VFMADD231PD  96(CX)(BX*1), Y0, Y7
+	VMOVUPD      128(AX)(BX*1), Y0
+	VFMADD231PD  128(CX)(BX*1), Y0, Y8
+	VMOVUPD      160(AX)(BX*1), Y0
+	VFMADD231PD  160(CX)(BX*1), Y0, Y9
+	VMOVUPD      192(AX)(BX*1), Y0
+	VFMADD231PD  192(CX)(BX*1), Y0, Y10
+	VMOVUPD      224(AX)(BX*1), Y0
+	VFMADD231PD  224(CX)(BX*1), Y0, Y11
+	ADDQ         $0x00000100, BX
+	DECQ         DX
+	JNZ          loop1184
+	VADDPD       Y5, Y4, Y4
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y7, Y4, Y4
+	VADDPD       Y8, Y4, Y4
+	VADDPD       Y9, Y4, Y4
+	VADDPD       Y10, Y4, Y4
+	VADDPD       Y11, Y4, Y4
+	VHADDPD      Y4, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func avx2AddScaled(out *float64, a *float64, b *float64, scale float64, n int)
 // Requires: AVX, FMA3
 TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
@@ -14878,7 +14930,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1184:
+loop1185:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -14905,7 +14957,7 @@ loop1184:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1184
+	JNZ         loop1185
 	VZEROUPPER
 	RET
 
@@ -14919,7 +14971,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1185:
+loop1186:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -14942,7 +14994,7 @@ loop1185:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1185
+	JNZ        loop1186
 	VZEROUPPER
 	RET
 
@@ -14958,7 +15010,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1186:
+loop1187:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -14978,7 +15030,7 @@ loop1186:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1186
+	JNZ         loop1187
 	VZEROUPPER
 	RET
 
@@ -14998,7 +15050,7 @@ TEXT ·avx2FourDots(SB), NOSPLIT, $0-56
 	MOVQ   n+48(FP), R8
 	SHRQ   $0x02, R8
 
-loop1187:
+loop1188:
 	VMOVUPD      (DI)(AX*1), Y0
 	VFMADD231PD  (CX)(AX*1), Y0, Y4
 	VFMADD231PD  (DX)(AX*1), Y0, Y5
@@ -15006,7 +15058,7 @@ loop1187:
 	VFMADD231PD  (SI)(AX*1), Y0, Y7
 	ADDQ         $0x20, AX
 	DECQ         R8
-	JNZ          loop1187
+	JNZ          loop1188
 	MOVQ         four+0(FP), AX
 	VHADDPD      Y5, Y4, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -15036,7 +15088,7 @@ TEXT ·avx2SubtractFour(SB), NOSPLIT, $0-56
 	MOVQ         n+48(FP), R8
 	SHRQ         $0x02, R8
 
-loop1188:
+loop1189:
 	VMOVUPD      (DI)(AX*1), Y0
 	VFNMADD231PD (CX)(AX*1), Y4, Y0
 	VFNMADD231PD (DX)(AX*1), Y5, Y0
@@ -15045,7 +15097,7 @@ loop1188:
 	VMOVUPD      Y0, (DI)(AX*1)
 	ADDQ         $0x20, AX
 	DECQ         R8
-	JNZ          loop1188
+	JNZ          loop1189
 	VZEROUPPER
 	RET
 
@@ -15059,7 +15111,7 @@ TEXT ·avx2Winners(SB), NOSPLIT, $0-8
 	MOVQ         winnersArgs_windows+0(AX), DX
 	MOVQ         winnersArgs_windows+8(AX), BX
 
-loop1189:
+loop1190:
 	MOVQ         winnersArgs_keys+0(AX), SI
 	ADDQ         window_corner+0(DX), SI
 	VBROADCASTSD window_corner+0(DX), Y5
@@ -15067,12 +15119,12 @@ loop1189:
 	VMOVUPD      (SI), Y0
 	MOVQ         window_rows+0(DX), DI
 
-loop1190:
+loop1191:
 	MOVQ    SI, R8
 	VMOVUPD Y5, Y6
 	MOVQ    window_cols+0(DX), R9
 
-loop1191:
+loop1192:
 	VMOVUPD   (R8), Y2
 	VCMPPD    $0x11, Y2, Y0, Y3
 	VCMPPD    $0x03, Y2, Y2, Y4
@@ -15082,16 +15134,16 @@ loop1191:
 	VPADDQ    Y8, Y6, Y6
 	ADDQ      winnersArgs_colStep+0(AX), R8
 	DECQ      R9
-	JNZ       loop1191
+	JNZ       loop1192
 	VPADDQ    Y7, Y5, Y5
 	ADDQ      winnersArgs_rowStep+0(AX), SI
 	DECQ      DI
-	JNZ       loop1190
+	JNZ       loop1191
 	VMOVUPD   Y1, (CX)
 	ADDQ      $0x20, CX
 	LEAQ      window__size+0(DX), DX
 	DECQ      BX
-	JNZ       loop1189
+	JNZ       loop1190
 	VZEROUPPER
 	RET
 
@@ -15107,14 +15159,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1192:
+loop1193:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1193:
+windows1194:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15151,12 +15203,12 @@ windows1193:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1193
+	JLT       windows1194
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1192
+	JNZ       loop1193
 	VZEROUPPER
 	RET
 
@@ -15172,14 +15224,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1194:
+loop1195:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1195:
+windows1196:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15218,12 +15270,12 @@ windows1195:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1195
+	JLT       windows1196
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1194
+	JNZ       loop1195
 	VZEROUPPER
 	RET
 
@@ -15237,7 +15289,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1196:
+loop1197:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15245,40 +15297,40 @@ loop1196:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1196
+	JNZ        loop1197
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1197:
+loop1198:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1198:
+move1199:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1199
+	JGT     done1200
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1198
+	JMP     move1199
 
-done1199:
-move1200:
+done1200:
+move1201:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1201
+	JGT    done1202
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1200
+	JMP    move1201
 
-done1201:
+done1202:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1197
+	JNZ  loop1198
 	VZEROUPPER
 	RET
 
@@ -15292,7 +15344,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1202:
+loop1203:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15300,44 +15352,44 @@ loop1202:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1202
+	JNZ        loop1203
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1203:
+loop1204:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1204:
+move1205:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1205
+	JGT     done1206
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1204
+	JMP     move1205
 
-done1205:
-move1206:
+done1206:
+move1207:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1207
+	JGT    done1208
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1206
+	JMP    move1207
 
-done1207:
+done1208:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1203
+	JNZ  loop1204
 	VZEROUPPER
 	RET
 
@@ -15354,7 +15406,7 @@ TEXT ·avx2SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1208:
+loop1209:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -15380,7 +15432,7 @@ loop1208:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1208
+	JNZ         loop1209
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -15401,7 +15453,7 @@ TEXT ·avx2SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1209:
+loop1210:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -15431,7 +15483,7 @@ loop1209:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1209
+	JNZ         loop1210
 	VZEROUPPER
 	RET
 
@@ -15447,7 +15499,7 @@ TEXT ·avx2SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), R8
 
-loop1210:
+loop1211:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15464,7 +15516,7 @@ loop1210:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Y0, Y2
 	DECQ         R8
-	JNZ          loop1210
+	JNZ          loop1211
 	VMOVUPD      Y2, (AX)
 	VZEROUPPER
 	RET
@@ -15482,7 +15534,7 @@ TEXT ·avx2SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), R8
 
-loop1211:
+loop1212:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15500,7 +15552,7 @@ loop1211:
 	VFMADD231PD  (R9), Y0, Y2
 	VFMADD231PD  32(R9), Y0, Y3
 	DECQ         R8
-	JNZ          loop1211
+	JNZ          loop1212
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VZEROUPPER
@@ -15520,7 +15572,7 @@ TEXT ·avx2SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), R8
 
-loop1212:
+loop1213:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15540,7 +15592,7 @@ loop1212:
 	VFMADD231PD  32(R9), Y0, Y3
 	VFMADD231PD  64(R9), Y0, Y4
 	DECQ         R8
-	JNZ          loop1212
+	JNZ          loop1213
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15562,7 +15614,7 @@ TEXT ·avx2SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), R8
 
-loop1213:
+loop1214:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15583,7 +15635,7 @@ loop1213:
 	VFMADD231PD  64(R9), Y0, Y4
 	VFMADD231PD  96(R9), Y0, Y5
 	DECQ         R8
-	JNZ          loop1213
+	JNZ          loop1214
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15607,7 +15659,7 @@ TEXT ·avx2SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), R8
 
-loop1214:
+loop1215:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15630,7 +15682,7 @@ loop1214:
 	VFMADD231PD  96(R9), Y0, Y5
 	VFMADD231PD  128(R9), Y0, Y6
 	DECQ         R8
-	JNZ          loop1214
+	JNZ          loop1215
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15656,7 +15708,7 @@ TEXT ·avx2SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), R8
 
-loop1215:
+loop1216:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15680,7 +15732,7 @@ loop1215:
 	VFMADD231PD  128(R9), Y0, Y6
 	VFMADD231PD  160(R9), Y0, Y7
 	DECQ         R8
-	JNZ          loop1215
+	JNZ          loop1216
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15702,7 +15754,7 @@ TEXT ·avx2SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1216:
+loop1217:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15719,7 +15771,7 @@ loop1216:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Y1, Y0, Y2
 	DECQ         R8
-	JNZ          loop1216
+	JNZ          loop1217
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -15737,7 +15789,7 @@ TEXT ·avx2SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1217:
+loop1218:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15757,7 +15809,7 @@ loop1217:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Y1, Y0, Y3
 	DECQ         R8
-	JNZ          loop1217
+	JNZ          loop1218
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -15777,7 +15829,7 @@ TEXT ·avx2SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1218:
+loop1219:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15799,7 +15851,7 @@ loop1218:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Y1, Y0, Y4
 	DECQ         R8
-	JNZ          loop1218
+	JNZ          loop1219
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15821,7 +15873,7 @@ TEXT ·avx2SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1219:
+loop1220:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15845,7 +15897,7 @@ loop1219:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Y1, Y0, Y5
 	DECQ         R8
-	JNZ          loop1219
+	JNZ          loop1220
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15869,7 +15921,7 @@ TEXT ·avx2SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1220:
+loop1221:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15895,7 +15947,7 @@ loop1220:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Y1, Y0, Y6
 	DECQ         R8
-	JNZ          loop1220
+	JNZ          loop1221
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15921,7 +15973,7 @@ TEXT ·avx2SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1221:
+loop1222:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15949,7 +16001,7 @@ loop1221:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Y1, Y0, Y7
 	DECQ         R8
-	JNZ          loop1221
+	JNZ          loop1222
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15971,7 +16023,7 @@ TEXT ·avx2SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), AX
 
-loop1222:
+loop1223:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -15990,7 +16042,7 @@ loop1222:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVUPD      Y1, (R8)
 	DECQ         AX
-	JNZ          loop1222
+	JNZ          loop1223
 	VZEROUPPER
 	RET
 
@@ -16007,7 +16059,7 @@ TEXT ·avx2SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), AX
 
-loop1223:
+loop1224:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16029,7 +16081,7 @@ loop1223:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVUPD      Y1, 32(R8)
 	DECQ         AX
-	JNZ          loop1223
+	JNZ          loop1224
 	VZEROUPPER
 	RET
 
@@ -16047,7 +16099,7 @@ TEXT ·avx2SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), AX
 
-loop1224:
+loop1225:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16073,7 +16125,7 @@ loop1224:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVUPD      Y1, 64(R8)
 	DECQ         AX
-	JNZ          loop1224
+	JNZ          loop1225
 	VZEROUPPER
 	RET
 
@@ -16092,7 +16144,7 @@ TEXT ·avx2SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), AX
 
-loop1225:
+loop1226:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16121,7 +16173,7 @@ loop1225:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVUPD      Y1, 96(R8)
 	DECQ         AX
-	JNZ          loop1225
+	JNZ          loop1226
 	VZEROUPPER
 	RET
 
@@ -16141,7 +16193,7 @@ TEXT ·avx2SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), AX
 
-loop1226:
+loop1227:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16174,7 +16226,7 @@ loop1226:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVUPD      Y1, 128(R8)
 	DECQ         AX
-	JNZ          loop1226
+	JNZ          loop1227
 	VZEROUPPER
 	RET
 
@@ -16195,7 +16247,7 @@ TEXT ·avx2SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), AX
 
-loop1227:
+loop1228:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16231,7 +16283,7 @@ loop1227:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVUPD      Y1, 160(R8)
 	DECQ         AX
-	JNZ          loop1227
+	JNZ          loop1228
 	VZEROUPPER
 	RET
 
@@ -16247,7 +16299,7 @@ TEXT ·avx2SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1228:
+loop1229:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16265,7 +16317,7 @@ loop1228:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1228
+	JNZ          loop1229
 	VZEROUPPER
 	RET
 
@@ -16282,7 +16334,7 @@ TEXT ·avx2SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1229:
+loop1230:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16304,7 +16356,7 @@ loop1229:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1229
+	JNZ          loop1230
 	VZEROUPPER
 	RET
 
@@ -16322,7 +16374,7 @@ TEXT ·avx2SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1230:
+loop1231:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16347,7 +16399,7 @@ loop1230:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1230
+	JNZ          loop1231
 	VZEROUPPER
 	RET
 
@@ -16366,7 +16418,7 @@ TEXT ·avx2SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1231:
+loop1232:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16394,7 +16446,7 @@ loop1231:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1231
+	JNZ          loop1232
 	VZEROUPPER
 	RET
 
@@ -16414,7 +16466,7 @@ TEXT ·avx2SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1232:
+loop1233:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16445,7 +16497,7 @@ loop1232:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1232
+	JNZ          loop1233
 	VZEROUPPER
 	RET
 
@@ -16466,7 +16518,7 @@ TEXT ·avx2SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1233:
+loop1234:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16500,7 +16552,7 @@ loop1233:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1233
+	JNZ          loop1234
 	VZEROUPPER
 	RET
 
@@ -16511,17 +16563,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1234:
+loop1235:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1235
-	CMPQ   shortSum_whole+8(CX), $0x00
 	JEQ    skip1236
+	CMPQ   shortSum_whole+8(CX), $0x00
+	JEQ    skip1237
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1237:
+loop1238:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16529,17 +16581,17 @@ loop1237:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1237
+	JNZ         loop1238
 
-skip1236:
+skip1237:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1238
+	JEQ  skip1239
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1240
+	JNE  other1241
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1241:
+loop1242:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16547,16 +16599,16 @@ loop1241:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1241
-	JMP         done1239
+	JNZ         loop1242
+	JMP         done1240
 
-other1240:
+other1241:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1242
+	JNE  other1243
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1243:
+loop1244:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16564,15 +16616,15 @@ loop1243:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1243
-	JMP         done1239
+	JNZ         loop1244
+	JMP         done1240
 
-other1242:
+other1243:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1244:
+loop1245:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16580,27 +16632,27 @@ loop1244:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1244
+	JNZ         loop1245
 
-done1239:
-skip1238:
+done1240:
+skip1239:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done1245
+	JMP          done1246
 
-skip1235:
-	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1246
+skip1236:
 	CMPQ shortSum_mask+0(CX), $0x00
 	JEQ  skip1247
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip1248
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1249
+	JNE  other1250
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1250:
+loop1251:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16614,17 +16666,17 @@ loop1250:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1250
+	JNZ          loop1251
 	VMOVSD       X6, (DX)
-	JMP          done1248
+	JMP          done1249
 
-other1249:
+other1250:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1251
+	JNE  other1252
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1252:
+loop1253:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16638,16 +16690,16 @@ loop1252:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1252
+	JNZ          loop1253
 	VMOVUPD      X6, (DX)
-	JMP          done1248
+	JMP          done1249
 
-other1251:
+other1252:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1253:
+loop1254:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16661,18 +16713,18 @@ loop1253:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1253
+	JNZ          loop1254
 	VMASKMOVPD   Y6, Y5, (DX)
 
-done1248:
-skip1247:
-	JMP done1254
+done1249:
+skip1248:
+	JMP done1255
 
-skip1246:
+skip1247:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1255:
+loop1256:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16686,14 +16738,14 @@ loop1255:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1255
+	JNZ          loop1256
 	VMOVUPD      Y6, (DX)
 
-done1254:
-done1245:
+done1255:
+done1246:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1234
+	JNZ  loop1235
 	VZEROUPPER
 	RET
 
@@ -16706,13 +16758,13 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1256:
+loop1257:
 	XORQ SI, SI
 
-block1257:
+block1258:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1258
+	JGT    done1259
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -16722,7 +16774,7 @@ block1257:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1259:
+loop1260:
 	VMOVUPD (DI)(SI*1), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y5
@@ -16733,18 +16785,18 @@ loop1259:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1259
+	JNZ     loop1260
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1257
+	JMP     block1258
 
-done1258:
+done1259:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1261
+	JGT    done1262
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -16752,76 +16804,60 @@ done1258:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1262:
+loop1263:
 	VMOVUPD (DI)(SI*1), Y2
 	VADDPD  Y2, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y3
 	VADDPD  Y3, Y1, Y1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1262
+	JNZ     loop1263
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1261:
+done1262:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1264
+	JGT    done1265
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1265:
+loop1266:
 	VMOVUPD (DI)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1265
+	JNZ     loop1266
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done1264:
+done1265:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1266
+	JEQ    skip1267
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1268
+	JNE    other1269
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1269:
+loop1270:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Y1, Y0, Y0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1269
+	JNZ    loop1270
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1267
+	JMP    done1268
 
-other1268:
+other1269:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1270
-	VXORPD Y0, Y0, Y0
-	MOVQ   linesArgs_aStride+0(AX), DI
-	IMULQ  DX, DI
-	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   linesArgs_length+0(AX), R8
-
-loop1271:
-	VMOVUPD (DI)(SI*1), X1
-	VADDPD  Y1, Y0, Y0
-	ADDQ    linesArgs_step+0(AX), DI
-	DECQ    R8
-	JNZ     loop1271
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1267
-
-other1270:
+	JNE    other1271
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
@@ -16829,19 +16865,35 @@ other1270:
 	MOVQ   linesArgs_length+0(AX), R8
 
 loop1272:
+	VMOVUPD (DI)(SI*1), X1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    linesArgs_step+0(AX), DI
+	DECQ    R8
+	JNZ     loop1272
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1268
+
+other1271:
+	VXORPD Y0, Y0, Y0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   linesArgs_length+0(AX), R8
+
+loop1273:
 	VMASKMOVPD (DI)(SI*1), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1272
+	JNZ        loop1273
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1267:
-skip1266:
+done1268:
+skip1267:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1256
+	JNZ  loop1257
 	VZEROUPPER
 	RET
 
@@ -16854,13 +16906,13 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1273:
+loop1274:
 	XORQ SI, SI
 
-block1274:
+block1275:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1275
+	JGT     done1276
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16874,7 +16926,7 @@ block1274:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1276:
+loop1277:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16893,7 +16945,7 @@ loop1276:
 	VBLENDVPD Y14, Y8, Y7, Y7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1276
+	JNZ       loop1277
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VADDPD    Y6, Y2, Y2
@@ -16903,12 +16955,12 @@ loop1276:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1274
+	JMP       block1275
 
-done1275:
+done1276:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1278
+	JGT     done1279
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16918,7 +16970,7 @@ done1275:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1279:
+loop1280:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16929,17 +16981,17 @@ loop1279:
 	VBLENDVPD Y14, Y8, Y5, Y5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1279
+	JNZ       loop1280
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done1278:
+done1279:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1281
+	JGT     done1282
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16947,23 +16999,23 @@ done1278:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1282:
+loop1283:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1282
+	JNZ       loop1283
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done1281:
+done1282:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1283
+	JEQ     skip1284
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1285
+	JNE     other1286
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16971,41 +17023,21 @@ done1281:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1286:
+loop1287:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1286
+	JNZ       loop1287
 	VADDPD    Y4, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1284
+	JMP       done1285
 
-other1285:
+other1286:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1287
-	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
-	VXORPD  Y4, Y4, Y4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1288:
-	VMOVUPD   (DI)(SI*1), X8
-	VMAXPD    Y8, Y0, Y0
-	VCMPPD    $0x03, Y8, Y8, Y14
-	VBLENDVPD Y14, Y8, Y4, Y4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1288
-	VADDPD    Y4, Y0, Y0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1284
-
-other1287:
+	JNE     other1288
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17014,22 +17046,42 @@ other1287:
 	MOVQ    linesArgs_length+0(AX), R8
 
 loop1289:
+	VMOVUPD   (DI)(SI*1), X8
+	VMAXPD    Y8, Y0, Y0
+	VCMPPD    $0x03, Y8, Y8, Y14
+	VBLENDVPD Y14, Y8, Y4, Y4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1289
+	VADDPD    Y4, Y0, Y0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done1285
+
+other1288:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
+	VXORPD  Y4, Y4, Y4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1290:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1289
+	JNZ        loop1290
 	VADDPD     Y4, Y0, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1284:
-skip1283:
+done1285:
+skip1284:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1273
+	JNZ  loop1274
 	VZEROUPPER
 	RET
 
@@ -17042,13 +17094,13 @@ TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1290:
+loop1291:
 	XORQ SI, SI
 
-block1291:
+block1292:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1292
+	JGT     done1293
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17056,14 +17108,14 @@ block1291:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1293:
+loop1294:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1293
+	JNZ       loop1294
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17077,7 +17129,7 @@ loop1293:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1294:
+loop1295:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17118,20 +17170,20 @@ loop1294:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1295
+	JEQ          skip1296
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1295:
+skip1296:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1294
+	JNZ     loop1295
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1296
+	JEQ     skip1297
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17142,16 +17194,16 @@ skip1295:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1297:
+loop1298:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1297
+	JNZ     loop1298
 
-skip1296:
+skip1297:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17206,13 +17258,13 @@ skip1296:
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block1291
+	JMP          block1292
 
-done1292:
+done1293:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1298
+	JEQ     skip1299
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1300
+	JNE     other1301
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17220,14 +17272,14 @@ done1292:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1301:
+loop1302:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1301
+	JNZ       loop1302
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17241,7 +17293,7 @@ loop1301:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1302:
+loop1303:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17282,20 +17334,20 @@ loop1302:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1303
+	JEQ          skip1304
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1303:
+skip1304:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1302
+	JNZ     loop1303
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1304
+	JEQ     skip1305
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17306,16 +17358,16 @@ skip1303:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1305:
+loop1306:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1305
+	JNZ    loop1306
 
-skip1304:
+skip1305:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17369,11 +17421,11 @@ skip1304:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1299
+	JMP          done1300
 
-other1300:
+other1301:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1306
+	JNE     other1307
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17381,14 +17433,14 @@ other1300:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1307:
+loop1308:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1307
+	JNZ       loop1308
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17402,7 +17454,7 @@ loop1307:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1308:
+loop1309:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17443,20 +17495,20 @@ loop1308:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1309
+	JEQ          skip1310
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1309:
+skip1310:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1308
+	JNZ     loop1309
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1310
+	JEQ     skip1311
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17467,16 +17519,16 @@ skip1309:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1311:
+loop1312:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1311
+	JNZ     loop1312
 
-skip1310:
+skip1311:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17530,9 +17582,9 @@ skip1310:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1299
+	JMP          done1300
 
-other1306:
+other1307:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17540,14 +17592,14 @@ other1306:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1312:
+loop1313:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1312
+	JNZ        loop1313
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -17561,7 +17613,7 @@ loop1312:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1313:
+loop1314:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17602,20 +17654,20 @@ loop1313:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1314
+	JEQ          skip1315
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1314:
+skip1315:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1313
+	JNZ     loop1314
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1315
+	JEQ     skip1316
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17626,16 +17678,16 @@ skip1314:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1316:
+loop1317:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1316
+	JNZ        loop1317
 
-skip1315:
+skip1316:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17690,12 +17742,12 @@ skip1315:
 	VADDPD       Y10, Y0, Y0
 	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
 
-done1299:
-skip1298:
+done1300:
+skip1299:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1290
+	JNZ  loop1291
 	VZEROUPPER
 	RET
 
@@ -17708,13 +17760,13 @@ TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1317:
+loop1318:
 	XORQ SI, SI
 
-block1318:
+block1319:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1319
+	JGT     done1320
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17722,14 +17774,14 @@ block1318:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1320:
+loop1321:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1320
+	JNZ       loop1321
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17743,7 +17795,7 @@ loop1320:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1321:
+loop1322:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17784,20 +17836,20 @@ loop1321:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1322
+	JEQ          skip1323
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1322:
+skip1323:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1321
+	JNZ     loop1322
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1323
+	JEQ     skip1324
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17808,16 +17860,16 @@ skip1322:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1324:
+loop1325:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1324
+	JNZ     loop1325
 
-skip1323:
+skip1324:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17875,7 +17927,7 @@ skip1323:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1325:
+loop1326:
 	VMOVUPD (DI)(SI*1), Y0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -17883,20 +17935,20 @@ loop1325:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1325
+	JNZ     loop1326
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1318
+	JMP     block1319
 
-done1319:
+done1320:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1326
+	JEQ     skip1327
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1328
+	JNE     other1329
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17904,14 +17956,14 @@ done1319:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1329:
+loop1330:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1329
+	JNZ       loop1330
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17925,7 +17977,7 @@ loop1329:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1330:
+loop1331:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17966,20 +18018,20 @@ loop1330:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1331
+	JEQ          skip1332
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1331:
+skip1332:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1330
+	JNZ     loop1331
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1332
+	JEQ     skip1333
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17990,16 +18042,16 @@ skip1331:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1333:
+loop1334:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1333
+	JNZ    loop1334
 
-skip1332:
+skip1333:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -18057,7 +18109,7 @@ skip1332:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1334:
+loop1335:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Y10, Y0, Y0
 	VSUBPD Y9, Y0, Y0
@@ -18065,17 +18117,17 @@ loop1334:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1334
+	JNZ    loop1335
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1327
+	JMP    done1328
 
-other1328:
+other1329:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1335
+	JNE     other1336
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18083,14 +18135,14 @@ other1328:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1336:
+loop1337:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1336
+	JNZ       loop1337
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18104,7 +18156,7 @@ loop1336:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1337:
+loop1338:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -18145,20 +18197,20 @@ loop1337:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1338
+	JEQ          skip1339
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1338:
+skip1339:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1337
+	JNZ     loop1338
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1339
+	JEQ     skip1340
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18169,16 +18221,16 @@ skip1338:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1340:
+loop1341:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1340
+	JNZ     loop1341
 
-skip1339:
+skip1340:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -18236,7 +18288,7 @@ skip1339:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1341:
+loop1342:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -18244,15 +18296,15 @@ loop1341:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1341
+	JNZ     loop1342
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1327
+	JMP     done1328
 
-other1335:
+other1336:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18260,14 +18312,14 @@ other1335:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1342:
+loop1343:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1342
+	JNZ        loop1343
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -18281,7 +18333,7 @@ loop1342:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1343:
+loop1344:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -18322,20 +18374,20 @@ loop1343:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1344
+	JEQ          skip1345
 	VADDPD       Y0, Y9, Y9
 	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
 
-skip1344:
+skip1345:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1343
+	JNZ     loop1344
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1345
+	JEQ     skip1346
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18346,16 +18398,16 @@ skip1344:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1346:
+loop1347:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1346
+	JNZ        loop1347
 
-skip1345:
+skip1346:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -18413,7 +18465,7 @@ skip1345:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1347:
+loop1348:
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VSUBPD     Y10, Y0, Y0
 	VSUBPD     Y9, Y0, Y0
@@ -18421,19 +18473,19 @@ loop1347:
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1347
+	JNZ        loop1348
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1327:
-skip1326:
+done1328:
+skip1327:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1317
+	JNZ  loop1318
 	VZEROUPPER
 	RET
 
@@ -18446,13 +18498,13 @@ TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1348:
+loop1349:
 	XORQ SI, SI
 
-block1349:
+block1350:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1350
+	JGT     done1351
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18460,14 +18512,14 @@ block1349:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1351:
+loop1352:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1351
+	JNZ       loop1352
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18479,7 +18531,7 @@ loop1351:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1352:
+loop1353:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18521,7 +18573,7 @@ loop1352:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1352
+	JNZ          loop1353
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18532,27 +18584,27 @@ loop1352:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1353:
+loop1354:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1353
+	JNZ     loop1354
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1349
+	JMP     block1350
 
-done1350:
+done1351:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1354
+	JEQ     skip1355
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1356
+	JNE     other1357
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18560,14 +18612,14 @@ done1350:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1357:
+loop1358:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1357
+	JNZ       loop1358
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18579,7 +18631,7 @@ loop1357:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1358:
+loop1359:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18621,7 +18673,7 @@ loop1358:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1358
+	JNZ          loop1359
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18632,24 +18684,24 @@ loop1358:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1359:
+loop1360:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1359
+	JNZ    loop1360
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1355
+	JMP    done1356
 
-other1356:
+other1357:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1360
+	JNE     other1361
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18657,14 +18709,14 @@ other1356:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1361:
+loop1362:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1361
+	JNZ       loop1362
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18676,7 +18728,7 @@ loop1361:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1362:
+loop1363:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18718,7 +18770,7 @@ loop1362:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1362
+	JNZ          loop1363
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18729,22 +18781,22 @@ loop1362:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1363:
+loop1364:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1363
+	JNZ     loop1364
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1355
+	JMP     done1356
 
-other1360:
+other1361:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18752,14 +18804,14 @@ other1360:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1364:
+loop1365:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1364
+	JNZ        loop1365
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -18771,7 +18823,7 @@ loop1364:
 	ADDQ       grid_out+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1365:
+loop1366:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18813,7 +18865,7 @@ loop1365:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1365
+	JNZ          loop1366
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18824,26 +18876,26 @@ loop1365:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1366:
+loop1367:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
 	VMASKMOVPD Y0, Y15, (R8)(SI*1)
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1366
+	JNZ        loop1367
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1355:
-skip1354:
+done1356:
+skip1355:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1348
+	JNZ  loop1349
 	VZEROUPPER
 	RET
 
@@ -18856,137 +18908,137 @@ TEXT ·avx2Move(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1367:
+loop1368:
 	XORQ SI, SI
 
-block1368:
+block1369:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1369
+	JGT     done1370
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1370
+	JEQ     skip1371
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done1371
+	JMP     done1372
 
-skip1370:
+skip1371:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done1371:
+done1372:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1368
+	JMP     block1369
 
-done1369:
+done1370:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1373
+	JGT     done1374
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1374
+	JEQ     skip1375
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done1375
+	JMP     done1376
 
-skip1374:
+skip1375:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done1375:
+done1376:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1373:
+done1374:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1377
+	JGT     done1378
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1378
+	JEQ     skip1379
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done1379
+	JMP     done1380
 
-skip1378:
+skip1379:
 	VBROADCASTSD (DI), Y0
 
-done1379:
+done1380:
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done1377:
+done1378:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1380
+	JEQ    skip1381
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1382
+	JNE    other1383
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1383
+	JEQ    skip1384
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1384
+	JMP    done1385
 
-skip1383:
+skip1384:
 	VBROADCASTSD (DI), Y0
 
-done1384:
+done1385:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1381
+	JMP    done1382
 
-other1382:
+other1383:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1385
+	JNE     other1386
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1386
+	JEQ     skip1387
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1387
+	JMP     done1388
 
-skip1386:
+skip1387:
 	VBROADCASTSD (DI), Y0
 
-done1387:
+done1388:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1381
+	JMP     done1382
 
-other1385:
+other1386:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip1388
+	JEQ        skip1389
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done1389
+	JMP        done1390
 
-skip1388:
+skip1389:
 	VBROADCASTSD (DI), Y0
 
-done1389:
+done1390:
 	VMASKMOVPD Y0, Y15, (CX)(SI*1)
 
-done1381:
-skip1380:
+done1382:
+skip1381:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1367
+	JNZ  loop1368
 	VZEROUPPER
 	RET

@@ -99,6 +99,7 @@ func avx512() *ISA {
 			avx512Mix8,
 		},
 		sumSquares:   avx512SumSquares,
+		dot:          avx512Dot,
 		addScaled:    avx512AddScaled,
 		copy:         avx512Copy,
 		transpose:    avx512Transpose,
@@ -403,6 +404,9 @@ func avx512Mix8(args *mixArgs)
 
 //go:noescape
 func avx512SumSquares(a *float64, n int) float64
+
+//go:noescape
+func avx512Dot(a, b *float64, n int) float64
 
 //go:noescape
 func avx512AddScaled(out, a, b *float64, scale float64, n int)

@@ -15669,6 +15669,7 @@ skip1127:
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	MOVQ   a+0(FP), AX
+	MOVQ   a+0(FP), CX
 	VXORPD Z4, Z4, Z4
 	VXORPD Z5, Z5, Z5
 	VXORPD Z6, Z6, Z6
@@ -15701,6 +15702,43 @@ loop1131:
 	VZEROUPPER
 	RET
 
+// func avx512Dot(a *float64, b *float64, n int) float64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Dot(SB), NOSPLIT, $0-32
+	MOVQ   a+0(FP), AX
+	MOVQ   b+8(FP), CX
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	MOVQ   n+16(FP), DX
+	XORQ   BX, BX
+	SHRQ   $0x05, DX
+
+loop1132:
+	VMOVUPD       (AX)(BX*1), Z0
+	VFMADD231PD   (CX)(BX*1), Z0, Z4
+	VMOVUPD       64(AX)(BX*1), Z0
+	VFMADD231PD   64(CX)(BX*1), Z0, Z5
+	VMOVUPD       128(AX)(BX*1), Z0
+	VFMADD231PD   128(CX)(BX*1), Z0, Z6
+	VMOVUPD       192(AX)(BX*1), Z0
+	VFMADD231PD   192(CX)(BX*1), Z0, Z7
+	ADDQ          $0x00000100, BX
+	DECQ          DX
+	JNZ           loop1132
+	VADDPD        Z5, Z4, Z4
+	VADDPD        Z6, Z4, Z4
+	VADDPD        Z7, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y4, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func avx512AddScaled(out *float64, a *float64, b *float64, scale float64, n int)
 // Requires: AVX, AVX512F
 TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
@@ -15712,7 +15750,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1132:
+loop1133:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -15727,7 +15765,7 @@ loop1132:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1132
+	JNZ         loop1133
 	VZEROUPPER
 	RET
 
@@ -15741,7 +15779,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1133:
+loop1134:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -15756,7 +15794,7 @@ loop1133:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1133
+	JNZ        loop1134
 	VZEROUPPER
 	RET
 
@@ -15772,7 +15810,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1134:
+loop1135:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -15792,7 +15830,7 @@ loop1134:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1134
+	JNZ         loop1135
 	VZEROUPPER
 	RET
 
@@ -15812,7 +15850,7 @@ TEXT ·avx512FourDots(SB), NOSPLIT, $0-56
 	MOVQ   n+48(FP), R8
 	SHRQ   $0x03, R8
 
-loop1135:
+loop1136:
 	VMOVUPD       (DI)(AX*1), Z0
 	VFMADD231PD   (CX)(AX*1), Z0, Z4
 	VFMADD231PD   (DX)(AX*1), Z0, Z5
@@ -15820,7 +15858,7 @@ loop1135:
 	VFMADD231PD   (SI)(AX*1), Z0, Z7
 	ADDQ          $0x40, AX
 	DECQ          R8
-	JNZ           loop1135
+	JNZ           loop1136
 	MOVQ          four+0(FP), AX
 	VEXTRACTF64X4 $0x01, Z4, Y0
 	VADDPD        Y4, Y0, Y0
@@ -15858,7 +15896,7 @@ TEXT ·avx512SubtractFour(SB), NOSPLIT, $0-56
 	MOVQ         n+48(FP), R8
 	SHRQ         $0x03, R8
 
-loop1136:
+loop1137:
 	VMOVUPD      (DI)(AX*1), Z0
 	VFNMADD231PD (CX)(AX*1), Z4, Z0
 	VFNMADD231PD (DX)(AX*1), Z5, Z0
@@ -15867,7 +15905,7 @@ loop1136:
 	VMOVUPD      Z0, (DI)(AX*1)
 	ADDQ         $0x40, AX
 	DECQ         R8
-	JNZ          loop1136
+	JNZ          loop1137
 	VZEROUPPER
 	RET
 
@@ -15881,7 +15919,7 @@ TEXT ·avx512Winners(SB), NOSPLIT, $0-8
 	MOVQ         winnersArgs_windows+0(AX), DX
 	MOVQ         winnersArgs_windows+8(AX), BX
 
-loop1137:
+loop1138:
 	MOVQ         winnersArgs_keys+0(AX), SI
 	ADDQ         window_corner+0(DX), SI
 	VBROADCASTSD window_corner+0(DX), Y5
@@ -15889,12 +15927,12 @@ loop1137:
 	VMOVUPD      (SI), Y0
 	MOVQ         window_rows+0(DX), DI
 
-loop1138:
+loop1139:
 	MOVQ    SI, R8
 	VMOVUPD Y5, Y6
 	MOVQ    window_cols+0(DX), R9
 
-loop1139:
+loop1140:
 	VMOVUPD   (R8), Y2
 	VCMPPD    $0x11, Y2, Y0, Y3
 	VCMPPD    $0x03, Y2, Y2, Y4
@@ -15904,16 +15942,16 @@ loop1139:
 	VPADDQ    Y8, Y6, Y6
 	ADDQ      winnersArgs_colStep+0(AX), R8
 	DECQ      R9
-	JNZ       loop1139
+	JNZ       loop1140
 	VPADDQ    Y7, Y5, Y5
 	ADDQ      winnersArgs_rowStep+0(AX), SI
 	DECQ      DI
-	JNZ       loop1138
+	JNZ       loop1139
 	VMOVUPD   Y1, (CX)
 	ADDQ      $0x20, CX
 	LEAQ      window__size+0(DX), DX
 	DECQ      BX
-	JNZ       loop1137
+	JNZ       loop1138
 	VZEROUPPER
 	RET
 
@@ -15929,14 +15967,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1140:
+loop1141:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1141:
+windows1142:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15973,12 +16011,12 @@ windows1141:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1141
+	JLT       windows1142
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1140
+	JNZ       loop1141
 	VZEROUPPER
 	RET
 
@@ -15994,14 +16032,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1142:
+loop1143:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1143:
+windows1144:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -16040,12 +16078,12 @@ windows1143:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1143
+	JLT       windows1144
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1142
+	JNZ       loop1143
 	VZEROUPPER
 	RET
 
@@ -16059,7 +16097,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1144:
+loop1145:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -16067,40 +16105,40 @@ loop1144:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1144
+	JNZ        loop1145
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1145:
+loop1146:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1146:
+move1147:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1147
+	JGT     done1148
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1146
+	JMP     move1147
 
-done1147:
-move1148:
+done1148:
+move1149:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1149
+	JGT    done1150
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1148
+	JMP    move1149
 
-done1149:
+done1150:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1145
+	JNZ  loop1146
 	VZEROUPPER
 	RET
 
@@ -16114,7 +16152,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1150:
+loop1151:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -16122,44 +16160,44 @@ loop1150:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1150
+	JNZ        loop1151
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1151:
+loop1152:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1152:
+move1153:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1153
+	JGT     done1154
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1152
+	JMP     move1153
 
-done1153:
-move1154:
+done1154:
+move1155:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1155
+	JGT    done1156
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1154
+	JMP    move1155
 
-done1155:
+done1156:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1151
+	JNZ  loop1152
 	VZEROUPPER
 	RET
 
@@ -16176,7 +16214,7 @@ TEXT ·avx512SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1156:
+loop1157:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -16202,7 +16240,7 @@ loop1156:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1156
+	JNZ         loop1157
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -16223,7 +16261,7 @@ TEXT ·avx512SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1157:
+loop1158:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -16253,7 +16291,7 @@ loop1157:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1157
+	JNZ         loop1158
 	VZEROUPPER
 	RET
 
@@ -16269,7 +16307,7 @@ TEXT ·avx512SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), R8
 
-loop1158:
+loop1159:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16286,7 +16324,7 @@ loop1158:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Z0, Z2
 	DECQ         R8
-	JNZ          loop1158
+	JNZ          loop1159
 	VMOVUPD      Z2, (AX)
 	VZEROUPPER
 	RET
@@ -16304,7 +16342,7 @@ TEXT ·avx512SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), R8
 
-loop1159:
+loop1160:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16323,7 +16361,7 @@ loop1159:
 	VFMADD231PD  (R9), Z0, Z2
 	VFMADD231PD  64(R9), Z0, Z3
 	DECQ         R8
-	JNZ          loop1159
+	JNZ          loop1160
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VZEROUPPER
@@ -16343,7 +16381,7 @@ TEXT ·avx512SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), R8
 
-loop1160:
+loop1161:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16364,7 +16402,7 @@ loop1160:
 	VFMADD231PD  64(R9), Z0, Z3
 	VFMADD231PD  128(R9), Z0, Z4
 	DECQ         R8
-	JNZ          loop1160
+	JNZ          loop1161
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16386,7 +16424,7 @@ TEXT ·avx512SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), R8
 
-loop1161:
+loop1162:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16409,7 +16447,7 @@ loop1161:
 	VFMADD231PD  128(R9), Z0, Z4
 	VFMADD231PD  192(R9), Z0, Z5
 	DECQ         R8
-	JNZ          loop1161
+	JNZ          loop1162
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16433,7 +16471,7 @@ TEXT ·avx512SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), R8
 
-loop1162:
+loop1163:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16458,7 +16496,7 @@ loop1162:
 	VFMADD231PD  192(R9), Z0, Z5
 	VFMADD231PD  256(R9), Z0, Z6
 	DECQ         R8
-	JNZ          loop1162
+	JNZ          loop1163
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16484,7 +16522,7 @@ TEXT ·avx512SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), R8
 
-loop1163:
+loop1164:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16511,7 +16549,7 @@ loop1163:
 	VFMADD231PD  256(R9), Z0, Z6
 	VFMADD231PD  320(R9), Z0, Z7
 	DECQ         R8
-	JNZ          loop1163
+	JNZ          loop1164
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16533,7 +16571,7 @@ TEXT ·avx512SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1164:
+loop1165:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16550,7 +16588,7 @@ loop1164:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Z1, Z0, Z2
 	DECQ         R8
-	JNZ          loop1164
+	JNZ          loop1165
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -16568,7 +16606,7 @@ TEXT ·avx512SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1165:
+loop1166:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16588,7 +16626,7 @@ loop1165:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Z1, Z0, Z3
 	DECQ         R8
-	JNZ          loop1165
+	JNZ          loop1166
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -16608,7 +16646,7 @@ TEXT ·avx512SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1166:
+loop1167:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16630,7 +16668,7 @@ loop1166:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Z1, Z0, Z4
 	DECQ         R8
-	JNZ          loop1166
+	JNZ          loop1167
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16652,7 +16690,7 @@ TEXT ·avx512SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1167:
+loop1168:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16676,7 +16714,7 @@ loop1167:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Z1, Z0, Z5
 	DECQ         R8
-	JNZ          loop1167
+	JNZ          loop1168
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16700,7 +16738,7 @@ TEXT ·avx512SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1168:
+loop1169:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16726,7 +16764,7 @@ loop1168:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Z1, Z0, Z6
 	DECQ         R8
-	JNZ          loop1168
+	JNZ          loop1169
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16752,7 +16790,7 @@ TEXT ·avx512SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1169:
+loop1170:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16780,7 +16818,7 @@ loop1169:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Z1, Z0, Z7
 	DECQ         R8
-	JNZ          loop1169
+	JNZ          loop1170
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16802,7 +16840,7 @@ TEXT ·avx512SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), AX
 
-loop1170:
+loop1171:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16821,7 +16859,7 @@ loop1170:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVUPD      Z1, (R8)
 	DECQ         AX
-	JNZ          loop1170
+	JNZ          loop1171
 	VZEROUPPER
 	RET
 
@@ -16838,7 +16876,7 @@ TEXT ·avx512SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), AX
 
-loop1171:
+loop1172:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16861,7 +16899,7 @@ loop1171:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVUPD      Z1, 64(R8)
 	DECQ         AX
-	JNZ          loop1171
+	JNZ          loop1172
 	VZEROUPPER
 	RET
 
@@ -16879,7 +16917,7 @@ TEXT ·avx512SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), AX
 
-loop1172:
+loop1173:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16906,7 +16944,7 @@ loop1172:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVUPD      Z1, 128(R8)
 	DECQ         AX
-	JNZ          loop1172
+	JNZ          loop1173
 	VZEROUPPER
 	RET
 
@@ -16925,7 +16963,7 @@ TEXT ·avx512SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), AX
 
-loop1173:
+loop1174:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16956,7 +16994,7 @@ loop1173:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVUPD      Z1, 192(R8)
 	DECQ         AX
-	JNZ          loop1173
+	JNZ          loop1174
 	VZEROUPPER
 	RET
 
@@ -16976,7 +17014,7 @@ TEXT ·avx512SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), AX
 
-loop1174:
+loop1175:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17011,7 +17049,7 @@ loop1174:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVUPD      Z1, 256(R8)
 	DECQ         AX
-	JNZ          loop1174
+	JNZ          loop1175
 	VZEROUPPER
 	RET
 
@@ -17032,7 +17070,7 @@ TEXT ·avx512SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), AX
 
-loop1175:
+loop1176:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17071,7 +17109,7 @@ loop1175:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVUPD      Z1, 320(R8)
 	DECQ         AX
-	JNZ          loop1175
+	JNZ          loop1176
 	VZEROUPPER
 	RET
 
@@ -17087,7 +17125,7 @@ TEXT ·avx512SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1176:
+loop1177:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17105,7 +17143,7 @@ loop1176:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1176
+	JNZ          loop1177
 	VZEROUPPER
 	RET
 
@@ -17122,7 +17160,7 @@ TEXT ·avx512SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1177:
+loop1178:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17144,7 +17182,7 @@ loop1177:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1177
+	JNZ          loop1178
 	VZEROUPPER
 	RET
 
@@ -17162,7 +17200,7 @@ TEXT ·avx512SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1178:
+loop1179:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17187,7 +17225,7 @@ loop1178:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1178
+	JNZ          loop1179
 	VZEROUPPER
 	RET
 
@@ -17206,7 +17244,7 @@ TEXT ·avx512SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1179:
+loop1180:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17234,7 +17272,7 @@ loop1179:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1179
+	JNZ          loop1180
 	VZEROUPPER
 	RET
 
@@ -17254,7 +17292,7 @@ TEXT ·avx512SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1180:
+loop1181:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17285,7 +17323,7 @@ loop1180:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1180
+	JNZ          loop1181
 	VZEROUPPER
 	RET
 
@@ -17306,7 +17344,7 @@ TEXT ·avx512SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1181:
+loop1182:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17340,7 +17378,7 @@ loop1181:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1181
+	JNZ          loop1182
 	VZEROUPPER
 	RET
 
@@ -17351,17 +17389,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1182:
+loop1183:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1183
-	CMPQ   shortSum_whole+8(CX), $0x00
 	JEQ    skip1184
+	CMPQ   shortSum_whole+8(CX), $0x00
+	JEQ    skip1185
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1185:
+loop1186:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17369,17 +17407,17 @@ loop1185:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1185
+	JNZ         loop1186
 
-skip1184:
+skip1185:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1186
+	JEQ  skip1187
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1188
+	JNE  other1189
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1189:
+loop1190:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17387,16 +17425,16 @@ loop1189:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1189
-	JMP         done1187
+	JNZ         loop1190
+	JMP         done1188
 
-other1188:
+other1189:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1190
+	JNE  other1191
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1191:
+loop1192:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17404,15 +17442,15 @@ loop1191:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1191
-	JMP         done1187
+	JNZ         loop1192
+	JMP         done1188
 
-other1190:
+other1191:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1192:
+loop1193:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17420,29 +17458,29 @@ loop1192:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1192
+	JNZ         loop1193
 
-done1187:
-skip1186:
+done1188:
+skip1187:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done1193
+	JMP           done1194
 
-skip1183:
-	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1194
+skip1184:
 	CMPQ shortSum_mask+0(CX), $0x00
 	JEQ  skip1195
+	CMPQ shortSum_mask+0(CX), $0x00
+	JEQ  skip1196
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1197
+	JNE  other1198
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1198:
+loop1199:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17456,17 +17494,17 @@ loop1198:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1198
+	JNZ          loop1199
 	VMOVSD       X6, (DX)
-	JMP          done1196
+	JMP          done1197
 
-other1197:
+other1198:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1199
+	JNE  other1200
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1200:
+loop1201:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17480,16 +17518,16 @@ loop1200:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1200
+	JNZ          loop1201
 	VMOVUPD      X6, (DX)
-	JMP          done1196
+	JMP          done1197
 
-other1199:
+other1200:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1201:
+loop1202:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17503,18 +17541,18 @@ loop1201:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1201
+	JNZ          loop1202
 	VMOVUPD      Z6, K1, (DX)
 
-done1196:
-skip1195:
-	JMP done1202
+done1197:
+skip1196:
+	JMP done1203
 
-skip1194:
+skip1195:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1203:
+loop1204:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17528,14 +17566,14 @@ loop1203:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1203
+	JNZ          loop1204
 	VMOVUPD      Z6, (DX)
 
-done1202:
-done1193:
+done1203:
+done1194:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1182
+	JNZ  loop1183
 	VZEROUPPER
 	RET
 
@@ -17548,13 +17586,13 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1204:
+loop1205:
 	XORQ SI, SI
 
-block1205:
+block1206:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1206
+	JGT    done1207
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -17564,7 +17602,7 @@ block1205:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1207:
+loop1208:
 	VMOVUPD (DI)(SI*1), Z4
 	VADDPD  Z4, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z5
@@ -17575,18 +17613,18 @@ loop1207:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1207
+	JNZ     loop1208
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1205
+	JMP     block1206
 
-done1206:
+done1207:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1209
+	JGT    done1210
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -17594,76 +17632,60 @@ done1206:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1210:
+loop1211:
 	VMOVUPD (DI)(SI*1), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z3
 	VADDPD  Z3, Z1, Z1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1210
+	JNZ     loop1211
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done1209:
+done1210:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1212
+	JGT    done1213
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1213:
+loop1214:
 	VMOVUPD (DI)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1213
+	JNZ     loop1214
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1212:
+done1213:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1214
+	JEQ    skip1215
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1216
+	JNE    other1217
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1217:
+loop1218:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Z1, Z0, Z0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1217
+	JNZ    loop1218
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1215
+	JMP    done1216
 
-other1216:
+other1217:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1218
-	VXORPD Z0, Z0, Z0
-	MOVQ   linesArgs_aStride+0(AX), DI
-	IMULQ  DX, DI
-	ADDQ   linesArgs_a+0(AX), DI
-	MOVQ   linesArgs_length+0(AX), R8
-
-loop1219:
-	VMOVUPD (DI)(SI*1), X1
-	VADDPD  Z1, Z0, Z0
-	ADDQ    linesArgs_step+0(AX), DI
-	DECQ    R8
-	JNZ     loop1219
-	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1215
-
-other1218:
+	JNE    other1219
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
@@ -17671,19 +17693,35 @@ other1218:
 	MOVQ   linesArgs_length+0(AX), R8
 
 loop1220:
+	VMOVUPD (DI)(SI*1), X1
+	VADDPD  Z1, Z0, Z0
+	ADDQ    linesArgs_step+0(AX), DI
+	DECQ    R8
+	JNZ     loop1220
+	VMOVUPD X0, (CX)(SI*1)
+	JMP     done1216
+
+other1219:
+	VXORPD Z0, Z0, Z0
+	MOVQ   linesArgs_aStride+0(AX), DI
+	IMULQ  DX, DI
+	ADDQ   linesArgs_a+0(AX), DI
+	MOVQ   linesArgs_length+0(AX), R8
+
+loop1221:
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1220
+	JNZ       loop1221
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1215:
-skip1214:
+done1216:
+skip1215:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1204
+	JNZ  loop1205
 	VZEROUPPER
 	RET
 
@@ -17696,13 +17734,13 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1221:
+loop1222:
 	XORQ SI, SI
 
-block1222:
+block1223:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1223
+	JGT     done1224
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17716,7 +17754,7 @@ block1222:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1224:
+loop1225:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17735,7 +17773,7 @@ loop1224:
 	VBLENDMPD Z8, Z7, K2, Z7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1224
+	JNZ       loop1225
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VADDPD    Z6, Z2, Z2
@@ -17745,12 +17783,12 @@ loop1224:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block1222
+	JMP       block1223
 
-done1223:
+done1224:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1226
+	JGT     done1227
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17760,7 +17798,7 @@ done1223:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1227:
+loop1228:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17771,17 +17809,17 @@ loop1227:
 	VBLENDMPD Z8, Z5, K2, Z5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1227
+	JNZ       loop1228
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done1226:
+done1227:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1229
+	JGT     done1230
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17789,23 +17827,23 @@ done1226:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1230:
+loop1231:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1230
+	JNZ       loop1231
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done1229:
+done1230:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1231
+	JEQ     skip1232
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1233
+	JNE     other1234
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17813,41 +17851,21 @@ done1229:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1234:
+loop1235:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1234
+	JNZ       loop1235
 	VADDPD    Z4, Z0, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1232
+	JMP       done1233
 
-other1233:
+other1234:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1235
-	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
-	VXORPD  Z4, Z4, Z4
-	MOVQ    linesArgs_aStride+0(AX), DI
-	IMULQ   DX, DI
-	ADDQ    linesArgs_a+0(AX), DI
-	MOVQ    linesArgs_length+0(AX), R8
-
-loop1236:
-	VMOVUPD   (DI)(SI*1), X8
-	VMAXPD    Z8, Z0, Z0
-	VCMPPD    $0x03, Z8, Z8, K2
-	VBLENDMPD Z8, Z4, K2, Z4
-	ADDQ      linesArgs_step+0(AX), DI
-	DECQ      R8
-	JNZ       loop1236
-	VADDPD    Z4, Z0, Z0
-	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1232
-
-other1235:
+	JNE     other1236
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17856,7 +17874,7 @@ other1235:
 	MOVQ    linesArgs_length+0(AX), R8
 
 loop1237:
-	VMOVUPD.Z (DI)(SI*1), K1, Z8
+	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
@@ -17864,14 +17882,34 @@ loop1237:
 	DECQ      R8
 	JNZ       loop1237
 	VADDPD    Z4, Z0, Z0
+	VMOVUPD   X0, (CX)(SI*1)
+	JMP       done1233
+
+other1236:
+	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
+	VXORPD  Z4, Z4, Z4
+	MOVQ    linesArgs_aStride+0(AX), DI
+	IMULQ   DX, DI
+	ADDQ    linesArgs_a+0(AX), DI
+	MOVQ    linesArgs_length+0(AX), R8
+
+loop1238:
+	VMOVUPD.Z (DI)(SI*1), K1, Z8
+	VMAXPD    Z8, Z0, Z0
+	VCMPPD    $0x03, Z8, Z8, K2
+	VBLENDMPD Z8, Z4, K2, Z4
+	ADDQ      linesArgs_step+0(AX), DI
+	DECQ      R8
+	JNZ       loop1238
+	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1232:
-skip1231:
+done1233:
+skip1232:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1221
+	JNZ  loop1222
 	VZEROUPPER
 	RET
 
@@ -17884,13 +17922,13 @@ TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1238:
+loop1239:
 	XORQ SI, SI
 
-block1239:
+block1240:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1240
+	JGT     done1241
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17898,14 +17936,14 @@ block1239:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1241:
+loop1242:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1241
+	JNZ       loop1242
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17919,7 +17957,7 @@ loop1241:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1242:
+loop1243:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17960,20 +17998,20 @@ loop1242:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1243
+	JEQ          skip1244
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1243:
+skip1244:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1242
+	JNZ     loop1243
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1244
+	JEQ     skip1245
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17984,16 +18022,16 @@ skip1243:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1245:
+loop1246:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1245
+	JNZ     loop1246
 
-skip1244:
+skip1245:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18048,13 +18086,13 @@ skip1244:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block1239
+	JMP          block1240
 
-done1240:
+done1241:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1246
+	JEQ     skip1247
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1248
+	JNE     other1249
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18062,14 +18100,14 @@ done1240:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1249:
+loop1250:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1249
+	JNZ       loop1250
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18083,7 +18121,7 @@ loop1249:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1250:
+loop1251:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18124,20 +18162,20 @@ loop1250:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1251
+	JEQ          skip1252
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1251:
+skip1252:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1250
+	JNZ     loop1251
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1252
+	JEQ     skip1253
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18148,16 +18186,16 @@ skip1251:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1253:
+loop1254:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1253
+	JNZ    loop1254
 
-skip1252:
+skip1253:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18211,11 +18249,11 @@ skip1252:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1247
+	JMP          done1248
 
-other1248:
+other1249:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1254
+	JNE     other1255
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18223,14 +18261,14 @@ other1248:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1255:
+loop1256:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1255
+	JNZ       loop1256
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18244,7 +18282,7 @@ loop1255:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1256:
+loop1257:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18285,20 +18323,20 @@ loop1256:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1257
+	JEQ          skip1258
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1257:
+skip1258:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1256
+	JNZ     loop1257
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1258
+	JEQ     skip1259
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18309,16 +18347,16 @@ skip1257:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1259:
+loop1260:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1259
+	JNZ     loop1260
 
-skip1258:
+skip1259:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18372,9 +18410,9 @@ skip1258:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1247
+	JMP          done1248
 
-other1254:
+other1255:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18382,14 +18420,14 @@ other1254:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1260:
+loop1261:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1260
+	JNZ       loop1261
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18403,7 +18441,7 @@ loop1260:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1261:
+loop1262:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18444,20 +18482,20 @@ loop1261:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1262
+	JEQ          skip1263
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1262:
+skip1263:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1261
+	JNZ     loop1262
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1263
+	JEQ     skip1264
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18468,16 +18506,16 @@ skip1262:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1264:
+loop1265:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1264
+	JNZ       loop1265
 
-skip1263:
+skip1264:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18532,12 +18570,12 @@ skip1263:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done1247:
-skip1246:
+done1248:
+skip1247:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1238
+	JNZ  loop1239
 	VZEROUPPER
 	RET
 
@@ -18550,13 +18588,13 @@ TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1265:
+loop1266:
 	XORQ SI, SI
 
-block1266:
+block1267:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1267
+	JGT     done1268
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18564,14 +18602,14 @@ block1266:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1268:
+loop1269:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1268
+	JNZ       loop1269
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18585,7 +18623,7 @@ loop1268:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1269:
+loop1270:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18626,20 +18664,20 @@ loop1269:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1270
+	JEQ          skip1271
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1270:
+skip1271:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1269
+	JNZ     loop1270
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1271
+	JEQ     skip1272
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18650,16 +18688,16 @@ skip1270:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1272:
+loop1273:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1272
+	JNZ     loop1273
 
-skip1271:
+skip1272:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18717,7 +18755,7 @@ skip1271:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1273:
+loop1274:
 	VMOVUPD (DI)(SI*1), Z0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -18725,20 +18763,20 @@ loop1273:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1273
+	JNZ     loop1274
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1266
+	JMP     block1267
 
-done1267:
+done1268:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1274
+	JEQ     skip1275
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1276
+	JNE     other1277
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18746,14 +18784,14 @@ done1267:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1277:
+loop1278:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1277
+	JNZ       loop1278
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18767,7 +18805,7 @@ loop1277:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1278:
+loop1279:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18808,20 +18846,20 @@ loop1278:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1279
+	JEQ          skip1280
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1279:
+skip1280:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1278
+	JNZ     loop1279
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1280
+	JEQ     skip1281
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18832,16 +18870,16 @@ skip1279:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1281:
+loop1282:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1281
+	JNZ    loop1282
 
-skip1280:
+skip1281:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18899,7 +18937,7 @@ skip1280:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1282:
+loop1283:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Z10, Z0, Z0
 	VSUBPD Z9, Z0, Z0
@@ -18907,17 +18945,17 @@ loop1282:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1282
+	JNZ    loop1283
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1275
+	JMP    done1276
 
-other1276:
+other1277:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1283
+	JNE     other1284
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18925,14 +18963,14 @@ other1276:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1284:
+loop1285:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1284
+	JNZ       loop1285
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18946,7 +18984,7 @@ loop1284:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1285:
+loop1286:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18987,20 +19025,20 @@ loop1285:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1286
+	JEQ          skip1287
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1286:
+skip1287:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1285
+	JNZ     loop1286
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1287
+	JEQ     skip1288
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19011,16 +19049,16 @@ skip1286:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1288:
+loop1289:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1288
+	JNZ     loop1289
 
-skip1287:
+skip1288:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -19078,7 +19116,7 @@ skip1287:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1289:
+loop1290:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -19086,15 +19124,15 @@ loop1289:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1289
+	JNZ     loop1290
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1275
+	JMP     done1276
 
-other1283:
+other1284:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19102,14 +19140,14 @@ other1283:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1290:
+loop1291:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1290
+	JNZ       loop1291
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19123,7 +19161,7 @@ loop1290:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1291:
+loop1292:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -19164,20 +19202,20 @@ loop1291:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1292
+	JEQ          skip1293
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1292:
+skip1293:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1291
+	JNZ     loop1292
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1293
+	JEQ     skip1294
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19188,16 +19226,16 @@ skip1292:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1294:
+loop1295:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1294
+	JNZ       loop1295
 
-skip1293:
+skip1294:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -19255,7 +19293,7 @@ skip1293:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1295:
+loop1296:
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VSUBPD    Z10, Z0, Z0
 	VSUBPD    Z9, Z0, Z0
@@ -19263,19 +19301,19 @@ loop1295:
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1295
+	JNZ       loop1296
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1275:
-skip1274:
+done1276:
+skip1275:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1265
+	JNZ  loop1266
 	VZEROUPPER
 	RET
 
@@ -19288,13 +19326,13 @@ TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1296:
+loop1297:
 	XORQ SI, SI
 
-block1297:
+block1298:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1298
+	JGT     done1299
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19302,14 +19340,14 @@ block1297:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1299:
+loop1300:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1299
+	JNZ       loop1300
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19321,7 +19359,7 @@ loop1299:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1300:
+loop1301:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19363,7 +19401,7 @@ loop1300:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1300
+	JNZ          loop1301
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19374,27 +19412,27 @@ loop1300:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1301:
+loop1302:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1301
+	JNZ     loop1302
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1297
+	JMP     block1298
 
-done1298:
+done1299:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1302
+	JEQ     skip1303
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1304
+	JNE     other1305
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19402,14 +19440,14 @@ done1298:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1305:
+loop1306:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1305
+	JNZ       loop1306
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19421,7 +19459,7 @@ loop1305:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1306:
+loop1307:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19463,7 +19501,7 @@ loop1306:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1306
+	JNZ          loop1307
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19474,24 +19512,24 @@ loop1306:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1307:
+loop1308:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1307
+	JNZ    loop1308
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1303
+	JMP    done1304
 
-other1304:
+other1305:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1308
+	JNE     other1309
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19499,14 +19537,14 @@ other1304:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1309:
+loop1310:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1309
+	JNZ       loop1310
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19518,7 +19556,7 @@ loop1309:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1310:
+loop1311:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19560,7 +19598,7 @@ loop1310:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1310
+	JNZ          loop1311
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19571,22 +19609,22 @@ loop1310:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1311:
+loop1312:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1311
+	JNZ     loop1312
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1303
+	JMP     done1304
 
-other1308:
+other1309:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19594,14 +19632,14 @@ other1308:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1312:
+loop1313:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1312
+	JNZ       loop1313
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19613,7 +19651,7 @@ loop1312:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1313:
+loop1314:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19655,7 +19693,7 @@ loop1313:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1313
+	JNZ          loop1314
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19666,26 +19704,26 @@ loop1313:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1314:
+loop1315:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1314
+	JNZ       loop1315
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1303:
-skip1302:
+done1304:
+skip1303:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1296
+	JNZ  loop1297
 	VZEROUPPER
 	RET
 
@@ -19698,137 +19736,137 @@ TEXT ·avx512Move(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1315:
+loop1316:
 	XORQ SI, SI
 
-block1316:
+block1317:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1317
+	JGT     done1318
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1318
+	JEQ     skip1319
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done1319
+	JMP     done1320
 
-skip1318:
+skip1319:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done1319:
+done1320:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1316
+	JMP     block1317
 
-done1317:
+done1318:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1321
+	JGT     done1322
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1322
+	JEQ     skip1323
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done1323
+	JMP     done1324
 
-skip1322:
+skip1323:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done1323:
+done1324:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done1321:
+done1322:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1325
+	JGT     done1326
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1326
+	JEQ     skip1327
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done1327
+	JMP     done1328
 
-skip1326:
+skip1327:
 	VBROADCASTSD (DI), Z0
 
-done1327:
+done1328:
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1325:
+done1326:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1328
+	JEQ    skip1329
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1330
+	JNE    other1331
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1331
+	JEQ    skip1332
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1332
+	JMP    done1333
 
-skip1331:
+skip1332:
 	VBROADCASTSD (DI), Z0
 
-done1332:
+done1333:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1329
+	JMP    done1330
 
-other1330:
+other1331:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1333
+	JNE     other1334
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1334
+	JEQ     skip1335
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1335
+	JMP     done1336
 
-skip1334:
+skip1335:
 	VBROADCASTSD (DI), Z0
 
-done1335:
+done1336:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1329
+	JMP     done1330
 
-other1333:
+other1334:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip1336
+	JEQ       skip1337
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done1337
+	JMP       done1338
 
-skip1336:
+skip1337:
 	VBROADCASTSD (DI), Z0
 
-done1337:
+done1338:
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done1329:
-skip1328:
+done1330:
+skip1329:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1315
+	JNZ  loop1316
 	VZEROUPPER
 	RET

@@ -36,6 +36,7 @@ type ISA struct {
 	transpose              func(out *float64, outStride int, in *float64, inStride, blocks int)
 	sumSquares             func(a *float64, n int) float64
 	copy                   func(out, a, next *float64, n int)
+	dot                    func(a, b *float64, n int) float64
 	addScaled              func(out, a, b *float64, scale float64, n int)
 	pool, unpool           func(pooled, whole, keys *float64, rows, pooledStride, stride int)
 	winners                func(*winnersArgs)

@@ -248,6 +248,9 @@ func TestVectorKernels(t *testing.T) {
 			if got, want := isa.SumSquares(a), floats.Dot(a, a); math.Abs(got-want) > 1e-13*want {
 				t.Fatalf("sum of %d squares is %v, want %v", n, got, want)
 			}
+			if got, want := isa.Dot(a, b), floats.Dot(a, b); math.Abs(got-want) > 1e-13 {
+				t.Fatalf("sum of %d products is %v, want %v", n, got, want)
+			}
 			a[0] = 1e200
 			if got := isa.FirstNonFinite(a); got != -1 {
 				t.Fatalf("a large number counted as not finite, at %d", got)

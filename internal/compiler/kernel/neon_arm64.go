@@ -103,6 +103,7 @@ func neon() *ISA {
 			neonMix8,
 		},
 		sumSquares:   neonSumSquares,
+		dot:          neonDot,
 		addScaled:    neonAddScaled,
 		copy:         neonCopy,
 		transpose:    neonTranspose,
@@ -419,6 +420,9 @@ func neonMix8(args *mixArgs)
 
 //go:noescape
 func neonSumSquares(a *float64, n int) float64
+
+//go:noescape
+func neonDot(a, b *float64, n int) float64
 
 //go:noescape
 func neonAddScaled(out, a, b *float64, scale float64, n int)

@@ -26022,6 +26022,7 @@ skip1179:
 // func neonSumSquares(a *float64, n int) float64
 TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD a+0(FP), R0
+	MOVD a+0(FP), R1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
@@ -26038,45 +26039,45 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	MOVD n+8(FP), R1
-	MOVD $0, R2
-	LSR $5, R1
+	MOVD n+8(FP), R2
+	MOVD $0, R3
+	LSR $5, R2
 
 loop1183:
-	ADD R2, R0, R25
+	ADD R3, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
 	WORD $0x4e61cc29 // fmla v9.2d, v1.2d, v1.2d
-	ADD R2, R0, R25
+	ADD R3, R0, R25
 	FLDPQ 32(R25), (F0, F1)
 	WORD $0x4e60cc0a // fmla v10.2d, v0.2d, v0.2d
 	WORD $0x4e61cc2b // fmla v11.2d, v1.2d, v1.2d
-	ADD R2, R0, R25
+	ADD R3, R0, R25
 	FLDPQ 64(R25), (F0, F1)
 	WORD $0x4e60cc0c // fmla v12.2d, v0.2d, v0.2d
 	WORD $0x4e61cc2d // fmla v13.2d, v1.2d, v1.2d
-	ADD R2, R0, R25
+	ADD R3, R0, R25
 	FLDPQ 96(R25), (F0, F1)
 	WORD $0x4e60cc0e // fmla v14.2d, v0.2d, v0.2d
 	WORD $0x4e61cc2f // fmla v15.2d, v1.2d, v1.2d
-	ADD R2, R0, R25
+	ADD R3, R0, R25
 	FLDPQ 128(R25), (F0, F1)
 	WORD $0x4e60cc10 // fmla v16.2d, v0.2d, v0.2d
 	WORD $0x4e61cc31 // fmla v17.2d, v1.2d, v1.2d
-	ADD R2, R0, R25
+	ADD R3, R0, R25
 	FLDPQ 160(R25), (F0, F1)
 	WORD $0x4e60cc12 // fmla v18.2d, v0.2d, v0.2d
 	WORD $0x4e61cc33 // fmla v19.2d, v1.2d, v1.2d
-	ADD R2, R0, R25
+	ADD R3, R0, R25
 	FLDPQ 192(R25), (F0, F1)
 	WORD $0x4e60cc14 // fmla v20.2d, v0.2d, v0.2d
 	WORD $0x4e61cc35 // fmla v21.2d, v1.2d, v1.2d
-	ADD R2, R0, R25
+	ADD R3, R0, R25
 	FLDPQ 224(R25), (F0, F1)
 	WORD $0x4e60cc16 // fmla v22.2d, v0.2d, v0.2d
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
-	ADD $256, R2
-	SUBS $1, R1
+	ADD $256, R3
+	SUBS $1, R2
 	BNE loop1183
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
@@ -26098,6 +26099,102 @@ loop1183:
 	FMOVD F0, ret+16(FP)
 	RET
 
+// func neonDot(a, b *float64, n int) float64
+TEXT ·neonDot(SB), NOSPLIT, $0-32
+	MOVD a+0(FP), R0
+	MOVD b+8(FP), R1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e414 // movi v20.2d, #0000000000000000
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	MOVD n+16(FP), R2
+	MOVD $0, R3
+	LSR $5, R2
+
+loop1184:
+	ADD R3, R0, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R3, R1, R25
+	FLDPQ 0(R25), (F30, F31)
+	WORD $0x4e7ecc08 // fmla v8.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc29 // fmla v9.2d, v1.2d, v31.2d
+	ADD R3, R0, R25
+	FLDPQ 32(R25), (F0, F1)
+	ADD R3, R1, R25
+	FLDPQ 32(R25), (F30, F31)
+	WORD $0x4e7ecc0a // fmla v10.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc2b // fmla v11.2d, v1.2d, v31.2d
+	ADD R3, R0, R25
+	FLDPQ 64(R25), (F0, F1)
+	ADD R3, R1, R25
+	FLDPQ 64(R25), (F30, F31)
+	WORD $0x4e7ecc0c // fmla v12.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc2d // fmla v13.2d, v1.2d, v31.2d
+	ADD R3, R0, R25
+	FLDPQ 96(R25), (F0, F1)
+	ADD R3, R1, R25
+	FLDPQ 96(R25), (F30, F31)
+	WORD $0x4e7ecc0e // fmla v14.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc2f // fmla v15.2d, v1.2d, v31.2d
+	ADD R3, R0, R25
+	FLDPQ 128(R25), (F0, F1)
+	ADD R3, R1, R25
+	FLDPQ 128(R25), (F30, F31)
+	WORD $0x4e7ecc10 // fmla v16.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc31 // fmla v17.2d, v1.2d, v31.2d
+	ADD R3, R0, R25
+	FLDPQ 160(R25), (F0, F1)
+	ADD R3, R1, R25
+	FLDPQ 160(R25), (F30, F31)
+	WORD $0x4e7ecc12 // fmla v18.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc33 // fmla v19.2d, v1.2d, v31.2d
+	ADD R3, R0, R25
+	FLDPQ 192(R25), (F0, F1)
+	ADD R3, R1, R25
+	FLDPQ 192(R25), (F30, F31)
+	WORD $0x4e7ecc14 // fmla v20.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc35 // fmla v21.2d, v1.2d, v31.2d
+	ADD R3, R0, R25
+	FLDPQ 224(R25), (F0, F1)
+	ADD R3, R1, R25
+	FLDPQ 224(R25), (F30, F31)
+	WORD $0x4e7ecc16 // fmla v22.2d, v0.2d, v30.2d
+	WORD $0x4e7fcc37 // fmla v23.2d, v1.2d, v31.2d
+	ADD $256, R3
+	SUBS $1, R2
+	BNE loop1184
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
+	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	WORD $0x4e73d529 // fadd v9.2d, v9.2d, v19.2d
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	WORD $0x4e75d529 // fadd v9.2d, v9.2d, v21.2d
+	WORD $0x4e76d508 // fadd v8.2d, v8.2d, v22.2d
+	WORD $0x4e77d529 // fadd v9.2d, v9.2d, v23.2d
+	WORD $0x6e68d500 // faddp v0.2d, v8.2d, v8.2d
+	WORD $0x6e69d521 // faddp v1.2d, v9.2d, v9.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, ret+24(FP)
+	RET
+
 // func neonAddScaled(out, a, b *float64, scale float64, n int)
 TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD out+0(FP), R0
@@ -26108,7 +26205,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1184:
+loop1185:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -26175,7 +26272,7 @@ loop1184:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1184
+	BNE loop1185
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -26187,7 +26284,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1185:
+loop1186:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -26230,7 +26327,7 @@ loop1185:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1185
+	BNE loop1186
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -26247,7 +26344,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop1186:
+loop1187:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -26280,7 +26377,7 @@ loop1186:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop1186
+	BNE loop1187
 	RET
 
 // func neonFourDots(four, v, r0, r1, r2, r3 *float64, n int)
@@ -26302,7 +26399,7 @@ TEXT ·neonFourDots(SB), NOSPLIT, $0-56
 	MOVD n+48(FP), R6
 	LSR $2, R6
 
-loop1187:
+loop1188:
 	ADD R0, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R0, R1, R25
@@ -26323,7 +26420,7 @@ loop1187:
 	WORD $0x4e7fcc2f // fmla v15.2d, v1.2d, v31.2d
 	ADD $32, R0
 	SUBS $1, R6
-	BNE loop1187
+	BNE loop1188
 	MOVD four+0(FP), R7
 	WORD $0x6e6ad500 // faddp v0.2d, v8.2d, v10.2d
 	WORD $0x6e6bd521 // faddp v1.2d, v9.2d, v11.2d
@@ -26355,7 +26452,7 @@ TEXT ·neonSubtractFour(SB), NOSPLIT, $0-56
 	MOVD n+48(FP), R7
 	LSR $2, R7
 
-loop1188:
+loop1189:
 	ADD R1, R6, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R1, R2, R25
@@ -26378,7 +26475,7 @@ loop1188:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R1
 	SUBS $1, R7
-	BNE loop1188
+	BNE loop1189
 	RET
 
 // func neonWinners(args *winnersArgs)
@@ -26392,7 +26489,7 @@ TEXT ·neonWinners(SB), NOSPLIT, $0-8
 	MOVD winnersArgs_windows+0(R0), R2
 	MOVD winnersArgs_windows+8(R0), R3
 
-loop1189:
+loop1190:
 	MOVD winnersArgs_keys+0(R0), R4
 	MOVD window_corner+0(R2), R25
 	ADD R25, R4
@@ -26403,13 +26500,13 @@ loop1189:
 	FLDPQ 0(R4), (F0, F1)
 	MOVD window_rows+0(R2), R5
 
-loop1190:
+loop1191:
 	MOVD R4, R6
 	WORD $0x4eaa1d4c // mov v12.16b, v10.16b
 	WORD $0x4eab1d6d // mov v13.16b, v11.16b
 	MOVD window_cols+0(R2), R7
 
-loop1191:
+loop1192:
 	FLDPQ 0(R6), (F4, F5)
 	WORD $0x6ee0e486 // fcmgt v6.2d, v4.2d, v0.2d
 	WORD $0x6ee1e4a7 // fcmgt v7.2d, v5.2d, v1.2d
@@ -26428,18 +26525,18 @@ loop1191:
 	MOVD winnersArgs_colStep+0(R0), R25
 	ADD R25, R6
 	SUBS $1, R7
-	BNE loop1191
+	BNE loop1192
 	WORD $0x4eee854a // add v10.2d, v10.2d, v14.2d
 	WORD $0x4eef856b // add v11.2d, v11.2d, v15.2d
 	MOVD winnersArgs_rowStep+0(R0), R25
 	ADD R25, R4
 	SUBS $1, R5
-	BNE loop1190
+	BNE loop1191
 	FSTPQ (F2, F3), 0(R1)
 	ADD $32, R1
 	ADD $(window__size+0), R2, R2
 	SUBS $1, R3
-	BNE loop1189
+	BNE loop1190
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -26453,14 +26550,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1192:
+loop1193:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1193:
+windows1194:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -26537,12 +26634,12 @@ windows1193:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1193
+	BLT windows1194
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1192
+	BNE loop1193
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -26556,14 +26653,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1194:
+loop1195:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1195:
+windows1196:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -26644,12 +26741,12 @@ windows1195:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1195
+	BLT windows1196
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1194
+	BNE loop1195
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -26661,7 +26758,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1196:
+loop1197:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26673,11 +26770,11 @@ loop1196:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1196
+	BNE loop1197
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1197:
+loop1198:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26685,38 +26782,38 @@ loop1197:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1198:
+move1199:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1199
+	BGT done1200
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1198
+	B move1199
 
-done1199:
+done1200:
 
-move1200:
+move1201:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1201
+	BGT done1202
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1200
+	B move1201
 
-done1201:
+done1202:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1197
+	BNE loop1198
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -26728,7 +26825,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1202:
+loop1203:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26740,11 +26837,11 @@ loop1202:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1202
+	BNE loop1203
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1203:
+loop1204:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26752,10 +26849,10 @@ loop1203:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1204:
+move1205:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1205
+	BGT done1206
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -26765,14 +26862,14 @@ move1204:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1204
+	B move1205
 
-done1205:
+done1206:
 
-move1206:
+move1207:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1207
+	BGT done1208
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -26784,15 +26881,15 @@ move1206:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1206
+	B move1207
 
-done1207:
+done1208:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1203
+	BNE loop1204
 	RET
 
 // func neonSumColumn(row, table *float64, before *int32, scales *float64, count int)
@@ -26811,7 +26908,7 @@ TEXT ·neonSumColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1208:
+loop1209:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -26853,7 +26950,7 @@ loop1208:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1208
+	BNE loop1209
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -26876,7 +26973,7 @@ TEXT ·neonSpreadColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1209:
+loop1210:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -26926,7 +27023,7 @@ loop1209:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1209
+	BNE loop1210
 	RET
 
 // func neonSumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -26940,7 +27037,7 @@ TEXT ·neonSumVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1210:
+loop1211:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26959,7 +27056,7 @@ loop1210:
 	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1210
+	BNE loop1211
 	FSTPQ (F4, F5), 0(R0)
 	RET
 
@@ -26975,7 +27072,7 @@ TEXT ·neonSumVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1211:
+loop1212:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -26997,7 +27094,7 @@ loop1211:
 	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1211
+	BNE loop1212
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	RET
@@ -27015,7 +27112,7 @@ TEXT ·neonSumVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1212:
+loop1213:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27041,7 +27138,7 @@ loop1212:
 	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1212
+	BNE loop1213
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27061,7 +27158,7 @@ TEXT ·neonSumVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1213:
+loop1214:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27090,7 +27187,7 @@ loop1213:
 	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1213
+	BNE loop1214
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27112,7 +27209,7 @@ TEXT ·neonSumVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1214:
+loop1215:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27145,7 +27242,7 @@ loop1214:
 	WORD $0x4fc013cc // fmla v12.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ed // fmla v13.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1214
+	BNE loop1215
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27169,7 +27266,7 @@ TEXT ·neonSumVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1215:
+loop1216:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27205,7 +27302,7 @@ loop1215:
 	WORD $0x4fc013ce // fmla v14.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ef // fmla v15.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1215
+	BNE loop1216
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27226,7 +27323,7 @@ TEXT ·neonSumNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1216:
+loop1217:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27245,7 +27342,7 @@ loop1216:
 	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1216
+	BNE loop1217
 	FMOVD F4, 0(R0)
 	RET
 
@@ -27263,7 +27360,7 @@ TEXT ·neonSumNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1217:
+loop1218:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27287,7 +27384,7 @@ loop1217:
 	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1217
+	BNE loop1218
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	RET
@@ -27308,7 +27405,7 @@ TEXT ·neonSumNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1218:
+loop1219:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27336,7 +27433,7 @@ loop1218:
 	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1218
+	BNE loop1219
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27360,7 +27457,7 @@ TEXT ·neonSumNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1219:
+loop1220:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27392,7 +27489,7 @@ loop1219:
 	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1219
+	BNE loop1220
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27419,7 +27516,7 @@ TEXT ·neonSumNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1220:
+loop1221:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27455,7 +27552,7 @@ loop1220:
 	WORD $0x4fc0104c // fmla v12.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106d // fmla v13.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1220
+	BNE loop1221
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27485,7 +27582,7 @@ TEXT ·neonSumNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1221:
+loop1222:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27525,7 +27622,7 @@ loop1221:
 	WORD $0x4fc0104e // fmla v14.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106f // fmla v15.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1221
+	BNE loop1222
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27545,7 +27642,7 @@ TEXT ·neonSpreadVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1222:
+loop1223:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27565,7 +27662,7 @@ loop1222:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FSTPQ (F2, F3), 0(R7)
 	SUBS $1, R6
-	BNE loop1222
+	BNE loop1223
 	RET
 
 // func neonSpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27580,7 +27677,7 @@ TEXT ·neonSpreadVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1223:
+loop1224:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27604,7 +27701,7 @@ loop1223:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FSTPQ (F2, F3), 32(R7)
 	SUBS $1, R6
-	BNE loop1223
+	BNE loop1224
 	RET
 
 // func neonSpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27620,7 +27717,7 @@ TEXT ·neonSpreadVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1224:
+loop1225:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27649,7 +27746,7 @@ loop1224:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FSTPQ (F2, F3), 64(R7)
 	SUBS $1, R6
-	BNE loop1224
+	BNE loop1225
 	RET
 
 // func neonSpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27666,7 +27763,7 @@ TEXT ·neonSpreadVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1225:
+loop1226:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27699,7 +27796,7 @@ loop1225:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FSTPQ (F2, F3), 96(R7)
 	SUBS $1, R6
-	BNE loop1225
+	BNE loop1226
 	RET
 
 // func neonSpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27717,7 +27814,7 @@ TEXT ·neonSpreadVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1226:
+loop1227:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27755,7 +27852,7 @@ loop1226:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FSTPQ (F2, F3), 128(R7)
 	SUBS $1, R6
-	BNE loop1226
+	BNE loop1227
 	RET
 
 // func neonSpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27774,7 +27871,7 @@ TEXT ·neonSpreadVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1227:
+loop1228:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27816,7 +27913,7 @@ loop1227:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FSTPQ (F2, F3), 160(R7)
 	SUBS $1, R6
-	BNE loop1227
+	BNE loop1228
 	RET
 
 // func neonSpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27831,7 +27928,7 @@ TEXT ·neonSpreadNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1228:
+loop1229:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27851,7 +27948,7 @@ loop1228:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FMOVD F2, 0(R7)
 	SUBS $1, R6
-	BNE loop1228
+	BNE loop1229
 	RET
 
 // func neonSpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27868,7 +27965,7 @@ TEXT ·neonSpreadNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1229:
+loop1230:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27894,7 +27991,7 @@ loop1229:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FMOVD F2, 8(R7)
 	SUBS $1, R6
-	BNE loop1229
+	BNE loop1230
 	RET
 
 // func neonSpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27913,7 +28010,7 @@ TEXT ·neonSpreadNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1230:
+loop1231:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27944,7 +28041,7 @@ loop1230:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FMOVD F2, 16(R7)
 	SUBS $1, R6
-	BNE loop1230
+	BNE loop1231
 	RET
 
 // func neonSpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27965,7 +28062,7 @@ TEXT ·neonSpreadNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1231:
+loop1232:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -28001,7 +28098,7 @@ loop1231:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FMOVD F2, 24(R7)
 	SUBS $1, R6
-	BNE loop1231
+	BNE loop1232
 	RET
 
 // func neonSpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -28024,7 +28121,7 @@ TEXT ·neonSpreadNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1232:
+loop1233:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -28065,7 +28162,7 @@ loop1232:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FMOVD F2, 32(R7)
 	SUBS $1, R6
-	BNE loop1232
+	BNE loop1233
 	RET
 
 // func neonSpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -28090,7 +28187,7 @@ TEXT ·neonSpreadNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1233:
+loop1234:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -28136,7 +28233,7 @@ loop1233:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FMOVD F2, 40(R7)
 	SUBS $1, R6
-	BNE loop1233
+	BNE loop1234
 	RET
 
 // func neonShort(args *shortArgs)
@@ -28145,18 +28242,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop1234:
+loop1235:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip1235
-	MOVD shortSum_whole+8(R1), R25
 	CBZ R25, skip1236
+	MOVD shortSum_whole+8(R1), R25
+	CBZ R25, skip1237
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop1237:
+loop1238:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -28165,18 +28262,18 @@ loop1237:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1237
+	BNE loop1238
 
-skip1236:
+skip1237:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1238
+	CBZ R25, skip1239
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1240
+	BNE other1241
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1241:
+loop1242:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -28187,17 +28284,17 @@ loop1241:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1241
-	B done1239
+	BNE loop1242
+	B done1240
 
-other1240:
+other1241:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1242
+	BNE other1243
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1243:
+loop1244:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -28208,15 +28305,15 @@ loop1243:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1243
-	B done1239
+	BNE loop1244
+	B done1240
 
-other1242:
+other1243:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1244:
+loop1245:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -28235,29 +28332,29 @@ loop1244:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1244
+	BNE loop1245
 
-done1239:
+done1240:
 
-skip1238:
+skip1239:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done1245
+	B done1246
 
-skip1235:
-	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1246
+skip1236:
 	MOVD shortSum_mask+0(R1), R25
 	CBZ R25, skip1247
 	MOVD shortSum_mask+0(R1), R25
+	CBZ R25, skip1248
+	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1249
+	BNE other1250
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1250:
+loop1251:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -28278,18 +28375,18 @@ loop1250:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1250
+	BNE loop1251
 	FMOVD F12, 0(R3)
-	B done1248
+	B done1249
 
-other1249:
+other1250:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1251
+	BNE other1252
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1252:
+loop1253:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -28310,16 +28407,16 @@ loop1252:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1252
+	BNE loop1253
 	FMOVQ F12, 0(R3)
-	B done1248
+	B done1249
 
-other1251:
+other1252:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop1253:
+loop1254:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R8), F2
@@ -28348,23 +28445,23 @@ loop1253:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1253
+	BNE loop1254
 	FMOVD F12, 0(R3)
 	TBZ $1, R5, 4(PC)
 	FMOVQ F12, 0(R3)
 	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done1248:
+done1249:
+
+skip1248:
+	B done1255
 
 skip1247:
-	B done1254
-
-skip1246:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop1255:
+loop1256:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -28383,15 +28480,15 @@ loop1255:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1255
+	BNE loop1256
 	FSTPQ (F12, F13), 0(R3)
 
-done1254:
+done1255:
 
-done1245:
+done1246:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop1234
+	BNE loop1235
 	RET
 
 // func neonSum(args *linesArgs)
@@ -28403,13 +28500,13 @@ TEXT ·neonSum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1256:
+loop1257:
 	MOVD $0, R6
 
-block1257:
+block1258:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1258
+	BGT done1259
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -28424,7 +28521,7 @@ block1257:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1259:
+loop1260:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F8, F9)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -28444,7 +28541,7 @@ loop1259:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1259
+	BNE loop1260
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -28454,12 +28551,12 @@ loop1259:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1257
+	B block1258
 
-done1258:
+done1259:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1261
+	BGT done1262
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -28470,7 +28567,7 @@ done1258:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1262:
+loop1263:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F4, F5)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -28482,17 +28579,17 @@ loop1262:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1262
+	BNE loop1263
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1261:
+done1262:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1264
+	BGT done1265
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28501,7 +28598,7 @@ done1261:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1265:
+loop1266:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
@@ -28509,17 +28606,17 @@ loop1265:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1265
+	BNE loop1266
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1264:
+done1265:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1266
+	CBZ R25, skip1267
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1268
+	BNE other1269
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28528,7 +28625,7 @@ done1264:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1269:
+loop1270:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -28537,38 +28634,15 @@ loop1269:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1269
+	BNE loop1270
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1267
+	B done1268
 
-other1268:
+other1269:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1270
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R10
-	MUL R3, R10
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD linesArgs_length+0(R0), R11
-
-loop1271:
-	ADD R6, R10, R25
-	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVQ 0(R25), F2
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R10
-	SUBS $1, R11
-	BNE loop1271
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1267
-
-other1270:
+	BNE other1271
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28578,6 +28652,29 @@ other1270:
 	MOVD linesArgs_length+0(R0), R11
 
 loop1272:
+	ADD R6, R10, R25
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	FMOVQ 0(R25), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R10
+	SUBS $1, R11
+	BNE loop1272
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1268
+
+other1271:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R10
+	MUL R3, R10
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD linesArgs_length+0(R0), R11
+
+loop1273:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -28590,7 +28687,7 @@ loop1272:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1272
+	BNE loop1273
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -28598,14 +28695,14 @@ loop1272:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1267:
+done1268:
 
-skip1266:
+skip1267:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1256
+	BNE loop1257
 	RET
 
 // func neonMax(args *linesArgs)
@@ -28618,13 +28715,13 @@ TEXT ·neonMax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1273:
+loop1274:
 	MOVD $0, R6
 
-block1274:
+block1275:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1275
+	BGT done1276
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28647,7 +28744,7 @@ block1274:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1276:
+loop1277:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28683,7 +28780,7 @@ loop1276:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1276
+	BNE loop1277
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -28701,12 +28798,12 @@ loop1276:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1274
+	B block1275
 
-done1275:
+done1276:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1278
+	BGT done1279
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28721,7 +28818,7 @@ done1275:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1279:
+loop1280:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28741,7 +28838,7 @@ loop1279:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1279
+	BNE loop1280
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -28752,10 +28849,10 @@ loop1279:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1278:
+done1279:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1281
+	BGT done1282
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28766,7 +28863,7 @@ done1278:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1282:
+loop1283:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28778,19 +28875,19 @@ loop1282:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1282
+	BNE loop1283
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1281:
+done1282:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1283
+	CBZ R25, skip1284
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1285
+	BNE other1286
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28801,7 +28898,7 @@ done1281:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1286:
+loop1287:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -28814,48 +28911,17 @@ loop1286:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1286
+	BNE loop1287
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1284
+	B done1285
 
-other1285:
+other1286:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1287
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R10
-	MUL R3, R10
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD linesArgs_length+0(R0), R11
-
-loop1288:
-	ADD R6, R10, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R10
-	SUBS $1, R11
-	BNE loop1288
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1284
-
-other1287:
+	BNE other1288
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28869,6 +28935,37 @@ other1287:
 loop1289:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R10
+	SUBS $1, R11
+	BNE loop1289
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1285
+
+other1288:
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R10
+	MUL R3, R10
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD linesArgs_length+0(R0), R11
+
+loop1290:
+	ADD R6, R10, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
 	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F16
@@ -28883,7 +28980,7 @@ loop1289:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1289
+	BNE loop1290
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
@@ -28893,14 +28990,14 @@ loop1289:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1284:
+done1285:
 
-skip1283:
+skip1284:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1273
+	BNE loop1274
 	RET
 
 // func neonLogSumExp(args *linesArgs)
@@ -28913,13 +29010,13 @@ TEXT ·neonLogSumExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1290:
+loop1291:
 	MOVD $0, R6
 
-block1291:
+block1292:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1292
+	BGT done1293
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28930,7 +29027,7 @@ block1291:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1293:
+loop1294:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28942,7 +29039,7 @@ loop1293:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1293
+	BNE loop1294
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -28963,7 +29060,7 @@ loop1293:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1294:
+loop1295:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -29096,13 +29193,13 @@ loop1294:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1295
+	CBZ R25, skip1296
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1295:
+skip1296:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29114,9 +29211,9 @@ skip1295:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1294
+	BNE loop1295
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1296
+	CBZ R25, skip1297
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29131,7 +29228,7 @@ skip1295:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1297:
+loop1298:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -29143,9 +29240,9 @@ loop1297:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1297
+	BNE loop1298
 
-skip1296:
+skip1297:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29312,14 +29409,14 @@ skip1296:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1291
+	B block1292
 
-done1292:
+done1293:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1298
+	CBZ R25, skip1299
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1300
+	BNE other1301
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29330,7 +29427,7 @@ done1292:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1301:
+loop1302:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -29343,7 +29440,7 @@ loop1301:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1301
+	BNE loop1302
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29364,7 +29461,7 @@ loop1301:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1302:
+loop1303:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29498,13 +29595,13 @@ loop1302:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1303
+	CBZ R25, skip1304
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1303:
+skip1304:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29516,9 +29613,9 @@ skip1303:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1302
+	BNE loop1303
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1304
+	CBZ R25, skip1305
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29533,7 +29630,7 @@ skip1303:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1305:
+loop1306:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29546,9 +29643,9 @@ loop1305:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1305
+	BNE loop1306
 
-skip1304:
+skip1305:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29714,12 +29811,12 @@ skip1304:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1299
+	B done1300
 
-other1300:
+other1301:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1306
+	BNE other1307
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29730,7 +29827,7 @@ other1300:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1307:
+loop1308:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -29743,7 +29840,7 @@ loop1307:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1307
+	BNE loop1308
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29764,7 +29861,7 @@ loop1307:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1308:
+loop1309:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -29898,13 +29995,13 @@ loop1308:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1309
+	CBZ R25, skip1310
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1309:
+skip1310:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29916,9 +30013,9 @@ skip1309:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1308
+	BNE loop1309
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1310
+	CBZ R25, skip1311
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29933,7 +30030,7 @@ skip1309:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1311:
+loop1312:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -29946,9 +30043,9 @@ loop1311:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1311
+	BNE loop1312
 
-skip1310:
+skip1311:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30114,9 +30211,9 @@ skip1310:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1299
+	B done1300
 
-other1306:
+other1307:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30127,7 +30224,7 @@ other1306:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1312:
+loop1313:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -30144,7 +30241,7 @@ loop1312:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1312
+	BNE loop1313
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30165,7 +30262,7 @@ loop1312:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1313:
+loop1314:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -30303,7 +30400,7 @@ loop1313:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1314
+	CBZ R25, skip1315
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
@@ -30313,7 +30410,7 @@ loop1313:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1314:
+skip1315:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30325,9 +30422,9 @@ skip1314:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1313
+	BNE loop1314
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1315
+	CBZ R25, skip1316
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30342,7 +30439,7 @@ skip1314:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1316:
+loop1317:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -30363,9 +30460,9 @@ loop1316:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1316
+	BNE loop1317
 
-skip1315:
+skip1316:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30536,14 +30633,14 @@ skip1315:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1299:
+done1300:
 
-skip1298:
+skip1299:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1290
+	BNE loop1291
 	RET
 
 // func neonLogSoftmax(args *linesArgs)
@@ -30556,13 +30653,13 @@ TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1317:
+loop1318:
 	MOVD $0, R6
 
-block1318:
+block1319:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1319
+	BGT done1320
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30573,7 +30670,7 @@ block1318:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1320:
+loop1321:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -30585,7 +30682,7 @@ loop1320:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1320
+	BNE loop1321
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30606,7 +30703,7 @@ loop1320:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1321:
+loop1322:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -30739,13 +30836,13 @@ loop1321:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1322
+	CBZ R25, skip1323
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1322:
+skip1323:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30757,9 +30854,9 @@ skip1322:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1321
+	BNE loop1322
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1323
+	CBZ R25, skip1324
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30774,7 +30871,7 @@ skip1322:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1324:
+loop1325:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -30786,9 +30883,9 @@ loop1324:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1324
+	BNE loop1325
 
-skip1323:
+skip1324:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30953,7 +31050,7 @@ skip1323:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1325:
+loop1326:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -30967,7 +31064,7 @@ loop1325:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1325
+	BNE loop1326
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -30977,14 +31074,14 @@ loop1325:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1318
+	B block1319
 
-done1319:
+done1320:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1326
+	CBZ R25, skip1327
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1328
+	BNE other1329
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30995,7 +31092,7 @@ done1319:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1329:
+loop1330:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -31008,7 +31105,7 @@ loop1329:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1329
+	BNE loop1330
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31029,7 +31126,7 @@ loop1329:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1330:
+loop1331:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31163,13 +31260,13 @@ loop1330:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1331
+	CBZ R25, skip1332
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1331:
+skip1332:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -31181,9 +31278,9 @@ skip1331:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1330
+	BNE loop1331
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1332
+	CBZ R25, skip1333
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31198,7 +31295,7 @@ skip1331:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1333:
+loop1334:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31211,9 +31308,9 @@ loop1333:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1333
+	BNE loop1334
 
-skip1332:
+skip1333:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -31378,7 +31475,7 @@ skip1332:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1334:
+loop1335:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31393,7 +31490,7 @@ loop1334:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1334
+	BNE loop1335
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31403,12 +31500,12 @@ loop1334:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1327
+	B done1328
 
-other1328:
+other1329:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1335
+	BNE other1336
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31419,7 +31516,7 @@ other1328:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1336:
+loop1337:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -31432,7 +31529,7 @@ loop1336:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1336
+	BNE loop1337
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31453,7 +31550,7 @@ loop1336:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1337:
+loop1338:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31587,13 +31684,13 @@ loop1337:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1338
+	CBZ R25, skip1339
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1338:
+skip1339:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -31605,9 +31702,9 @@ skip1338:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1337
+	BNE loop1338
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1339
+	CBZ R25, skip1340
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31622,7 +31719,7 @@ skip1338:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1340:
+loop1341:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31635,9 +31732,9 @@ loop1340:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1340
+	BNE loop1341
 
-skip1339:
+skip1340:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -31802,7 +31899,7 @@ skip1339:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1341:
+loop1342:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31817,7 +31914,7 @@ loop1341:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1341
+	BNE loop1342
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31827,9 +31924,9 @@ loop1341:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1327
+	B done1328
 
-other1335:
+other1336:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31840,7 +31937,7 @@ other1335:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1342:
+loop1343:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -31857,7 +31954,7 @@ loop1342:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1342
+	BNE loop1343
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31878,7 +31975,7 @@ loop1342:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1343:
+loop1344:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32016,7 +32113,7 @@ loop1343:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1344
+	CBZ R25, skip1345
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
@@ -32026,7 +32123,7 @@ loop1343:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1344:
+skip1345:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -32038,9 +32135,9 @@ skip1344:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1343
+	BNE loop1344
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1345
+	CBZ R25, skip1346
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32055,7 +32152,7 @@ skip1344:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1346:
+loop1347:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32065,196 +32162,6 @@ loop1346:
 	FMOVD 16(R25), F1
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1346
-
-skip1345:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1347:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
-	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
-	FMOVD 16(R25), F1
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -32267,6 +32174,196 @@ loop1347:
 	ADD R25, R9
 	SUBS $1, R10
 	BNE loop1347
+
+skip1346:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1348:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	TBZ $1, R1, 4(PC)
+	FMOVQ 0(R25), F0
+	TBZ $2, R1, 2(PC)
+	FMOVD 16(R25), F1
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	TBZ $1, R1, 4(PC)
+	FMOVQ F0, 0(R25)
+	TBZ $2, R1, 2(PC)
+	FMOVD F1, 16(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1348
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32285,14 +32382,14 @@ loop1347:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1327:
+done1328:
 
-skip1326:
+skip1327:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1317
+	BNE loop1318
 	RET
 
 // func neonSoftmax(args *linesArgs)
@@ -32305,13 +32402,13 @@ TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1348:
+loop1349:
 	MOVD $0, R6
 
-block1349:
+block1350:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1350
+	BGT done1351
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32322,7 +32419,7 @@ block1349:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1351:
+loop1352:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -32334,7 +32431,7 @@ loop1351:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1351
+	BNE loop1352
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32351,7 +32448,7 @@ loop1351:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1352:
+loop1353:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -32485,7 +32582,7 @@ loop1352:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1352
+	BNE loop1353
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32500,7 +32597,7 @@ loop1352:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1353:
+loop1354:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -32512,7 +32609,7 @@ loop1353:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1353
+	BNE loop1354
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32522,14 +32619,14 @@ loop1353:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1349
+	B block1350
 
-done1350:
+done1351:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1354
+	CBZ R25, skip1355
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1356
+	BNE other1357
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32540,7 +32637,7 @@ done1350:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1357:
+loop1358:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -32553,7 +32650,7 @@ loop1357:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1357
+	BNE loop1358
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32570,7 +32667,7 @@ loop1357:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1358:
+loop1359:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32705,7 +32802,7 @@ loop1358:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1358
+	BNE loop1359
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32720,7 +32817,7 @@ loop1358:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1359:
+loop1360:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32733,7 +32830,7 @@ loop1359:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1359
+	BNE loop1360
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32743,12 +32840,12 @@ loop1359:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1355
+	B done1356
 
-other1356:
+other1357:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1360
+	BNE other1361
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32759,7 +32856,7 @@ other1356:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1361:
+loop1362:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -32772,7 +32869,7 @@ loop1361:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1361
+	BNE loop1362
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32789,7 +32886,7 @@ loop1361:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1362:
+loop1363:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -32924,7 +33021,7 @@ loop1362:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1362
+	BNE loop1363
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32939,7 +33036,7 @@ loop1362:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1363:
+loop1364:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -32952,7 +33049,7 @@ loop1363:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1363
+	BNE loop1364
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32962,9 +33059,9 @@ loop1363:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1355
+	B done1356
 
-other1360:
+other1361:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32975,7 +33072,7 @@ other1360:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1364:
+loop1365:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -32992,7 +33089,7 @@ loop1364:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1364
+	BNE loop1365
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -33009,7 +33106,7 @@ loop1364:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1365:
+loop1366:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -33152,7 +33249,7 @@ loop1365:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1365
+	BNE loop1366
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -33167,7 +33264,7 @@ loop1365:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1366:
+loop1367:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -33188,7 +33285,7 @@ loop1366:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1366
+	BNE loop1367
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -33207,14 +33304,14 @@ loop1366:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1355:
+done1356:
 
-skip1354:
+skip1355:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1348
+	BNE loop1349
 	RET
 
 // func neonMove(args *mapArgs)
@@ -33226,19 +33323,19 @@ TEXT ·neonMove(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1367:
+loop1368:
 	MOVD $0, R6
 
-block1368:
+block1369:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1369
+	BGT done1370
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1370
+	CBZ R25, skip1371
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -33247,9 +33344,9 @@ block1368:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done1371
+	B done1372
 
-skip1370:
+skip1371:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -33259,7 +33356,7 @@ skip1370:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done1371:
+done1372:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -33269,117 +33366,117 @@ done1371:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1368
+	B block1369
 
-done1369:
+done1370:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1373
+	BGT done1374
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1374
+	CBZ R25, skip1375
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done1375
+	B done1376
 
-skip1374:
+skip1375:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done1375:
+done1376:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1373:
+done1374:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done1377
+	BGT done1378
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1378
+	CBZ R25, skip1379
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done1379
+	B done1380
 
-skip1378:
+skip1379:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1379:
+done1380:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1377:
+done1378:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1380
+	CBZ R25, skip1381
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1382
+	BNE other1383
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1383
+	CBZ R25, skip1384
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1384
+	B done1385
 
-skip1383:
+skip1384:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1384:
+done1385:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1381
+	B done1382
 
-other1382:
+other1383:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1385
+	BNE other1386
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1386
+	CBZ R25, skip1387
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1387
+	B done1388
 
-skip1386:
+skip1387:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1387:
+done1388:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1381
+	B done1382
 
-other1385:
+other1386:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1388
+	CBZ R25, skip1389
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -33387,13 +33484,13 @@ other1385:
 	FMOVQ 0(R25), F0
 	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done1389
+	B done1390
 
-skip1388:
+skip1389:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1389:
+done1390:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
 	TBZ $1, R1, 4(PC)
@@ -33401,14 +33498,14 @@ done1389:
 	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1381:
+done1382:
 
-skip1380:
+skip1381:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1367
+	BNE loop1368
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

@@ -22,6 +22,15 @@ func (isa *ISA) SumSquares(a []float64) float64 {
 	return sum + dotGo(a[n:], a[n:])
 }
 
+// Dot returns Σ aᵢbᵢ over the elements of a.
+func (isa *ISA) Dot(a, b []float64) float64 {
+	n, sum, b := isa.whole(len(a)), 0.0, b[:len(a)]
+	if n > 0 {
+		sum = isa.dot(&a[0], &b[0], n)
+	}
+	return sum + dotGo(a[n:], b[n:])
+}
+
 // FirstNonFinite returns the index of the first NaN or infinity in a, or −1.
 func (isa *ISA) FirstNonFinite(a []float64) int {
 	if len(a) >= vectorBlock && isa.SumSquares(a) <= math.MaxFloat64 {

@@ -114,6 +114,9 @@ func (p *point) accept() {
 // energy is the squared size of y in g's own measure, Σ Hᵢᵢyᵢ² + |g|. The second term stands in where y is near 0.
 func (p *point) energy(diagonal []float64) float64 {
 	sum := math.Abs(p.g)
+	if p.free == nil {
+		return sum + numeric.Weighted(p.y, diagonal)
+	}
 	for i, y := range p.y {
 		if p.isFree(i) {
 			sum += diagonal[i] * y * y

@@ -6,7 +6,8 @@ import (
 )
 
 func (g *generator) vectorKernels() {
-	g.sumSquaresKernel()
+	g.dotKernel("sumSquares", "SumSquares", "(a *float64, n int) float64", "a")
+	g.dotKernel("dot", "Dot", "(a, b *float64, n int) float64", "b")
 	g.addScaledKernel()
 	g.copyKernel()
 	g.transposeKernel()
@@ -73,16 +74,20 @@ func (g *generator) eachVector(visit func(i int, in func(array gpr) mem)) {
 	})
 }
 
-func (g *generator) sumSquaresKernel() {
+// dotKernel multiplies the parameter a by another, or by itself.
+func (g *generator) dotKernel(field, name, signature, other string) {
 	const x, firstSum vec = 0, 4
-	g.entry("sumSquares: %s,", g.begin("SumSquares", "(a *float64, n int) float64"))
-	sums, a := vec(32/g.width), g.param("a")
+	g.entry("%s: %s,", field, g.begin(name, signature))
+	sums, a, b := vec(32/g.width), g.param("a"), g.param(other)
 	for i := range sums {
 		g.do(zero, firstSum+i)
 	}
 	g.eachVector(func(i int, in func(gpr) mem) {
-		g.load(x, in(a), allLanes)
-		g.do(mulAdd, firstSum+vec(i), x, x)
+		if g.load(x, in(a), allLanes); other == "a" {
+			g.do(mulAdd, firstSum+vec(i), x, x)
+		} else {
+			g.do(mulAdd, firstSum+vec(i), x, in(b))
+		}
 	})
 	for i := vec(1); i < sums; i++ {
 		g.do(add, firstSum, firstSum, firstSum+i)
