@@ -31,6 +31,7 @@ func kinds(findings []solvers.Finding) (all []solvers.FindingKind) {
 }
 
 func TestAutoClosesTheGapOfDeterministicProblems(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	target := func(v float64) func(_, y node) node {
 		return func(_, y node) node { return losses.Proximal(y, ops.Scalar(v)) }

@@ -20,6 +20,7 @@ import (
 )
 
 func TestBaselinesApproachTheShrinkageOptimum(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	shown, single := testcases.PlainShrinkage, testcases.PlainShrinkage
 	shown.ShowW, single.Spread = true, 0

@@ -56,6 +56,7 @@ func (j job) run(ctx context.Context) (solvers.Result, error) {
 func firstNumber(_ context.Context, x model.Values) (float64, error) { return x[0].Data[0], nil }
 
 func TestAResumedRunHasTheBitsOfAnUnbrokenOne(t *testing.T) {
+	t.Parallel()
 	for i, method := range methods {
 		j := newJob("")
 		j.Method, j.Optimiser = method, []solvers.Optimiser{solvers.Momentum{}, solvers.Adam{}, nil}[(i+1)%3]
@@ -95,6 +96,7 @@ func (w *tripwire) DrawContext(rng *rand.Rand, xi model.Values) (model.Sampler, 
 }
 
 func TestInterruptsInsideIterationsChangeNoBit(t *testing.T) {
+	t.Parallel()
 	for _, method := range methods {
 		j, wire := newJob(""), &tripwire{}
 		wire.Source, j.source, j.Method, j.Iterations, j.Workers = j.source, wire, method, 60, 1
@@ -324,6 +326,7 @@ func TestAStoredVerdictIsCheckedAgain(t *testing.T) {
 }
 
 func TestPrivateStateOfAnotherVersionIsLearnedAgain(t *testing.T) {
+	t.Parallel()
 	for _, method := range methods {
 		j := newJob(filepath.Join(t.TempDir(), "run.npz"))
 		j.Method = method

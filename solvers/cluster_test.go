@@ -116,6 +116,7 @@ var dividedMethods = []solvers.Method{solvers.Auto{}, solvers.Penalty{}, solvers
 func firstOfX(_ context.Context, x model.Values) (float64, error) { return math.Abs(x[0].Data[0]), nil }
 
 func TestRanksNeverChangeABit(t *testing.T) {
+	t.Parallel()
 	for _, method := range dividedMethods {
 		for _, contexts := range []int{1, 4, 11} {
 			edit := func(rank int, c *rankCall) {
@@ -178,6 +179,7 @@ func afterThird(do func() error) func(solvers.Progress) error {
 }
 
 func TestOneRankEndsAll(t *testing.T) {
+	t.Parallel()
 	broken := errors.New("the disk is on fire")
 	for _, test := range []struct {
 		name   string
@@ -326,6 +328,7 @@ func TestAFailedRankDoesNotWaitForEver(t *testing.T) {
 }
 
 func TestAnyNumberOfRanksResumes(t *testing.T) {
+	t.Parallel()
 	for _, method := range dividedMethods {
 		monitored := func(_ int, c *rankCall) { c.Monitor = solvers.Monitor{Metric: firstOfX, Every: 2} }
 		folder := t.TempDir()

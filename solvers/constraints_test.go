@@ -292,6 +292,7 @@ func TestAnEmptyFeasibleSetIsAnError(t *testing.T) {
 }
 
 func TestXStopsShortOfAnEmptyFeasibleSet(t *testing.T) {
+	t.Parallel()
 	problem := limited(1, func(x, y node) node { return ops.Add(x, ops.Sum(y)) }, halfSquareOfY, nil)
 	problem.X[0].Init = model.Constant(5)
 	problem.SubjectTo = func(x, y, xi model.Inputs) limits {
@@ -357,6 +358,7 @@ func TestConstraintsOnRowsAndSamples(t *testing.T) {
 }
 
 func TestConstrainedRunsKeepTheirBits(t *testing.T) {
+	t.Parallel()
 	problem, sources := cappedMean()
 	for _, source := range sources {
 		edit := func(rank int, c *rankCall) {

@@ -68,6 +68,7 @@ func movedToXi(episodes model.Source) model.Source {
 }
 
 func TestComputingAnEpisodeOnceChangesNoResult(t *testing.T) {
+	t.Parallel()
 	const side, filters = 4, 2
 	problem, episodes := headProblem(side, filters, false), randomEpisodes(t, side)
 	start, err := solvers.InitialX(problem, 0)

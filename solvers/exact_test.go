@@ -103,6 +103,7 @@ func TestTheQuasiNewtonStepRespectsWithin(t *testing.T) {
 
 // y* is the mean of a less x's share, and f = ½(y − 1)². All rows at once would change that share.
 func TestASampleKeepsItsSize(t *testing.T) {
+	t.Parallel()
 	source := must(datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{{Columns: model.Values{datasets.Vector("a", []float64{0, 1, 2, 3, 4, 5, 6})}, Batch: 2}}}))
 	for name, c := range map[string]struct {
 		fit  func(misses node) node
@@ -143,6 +144,7 @@ func correlated(scales ...float64) model.Source {
 }
 
 func TestAutoSaysWhichWayItTook(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	problem, table := ridges(3, 2, each(9))
 	_, many := ridges(5000, 2, each(2))

@@ -129,6 +129,7 @@ func TestAKinkWithANegativeWeightIsNotLifted(t *testing.T) {
 // A sparse programme has its KKT point planted at x = 0: g = ½Σhy² + (q + x)·y, with some h of 0, under a network's
 // equalities, of which one repeats the others, and bounds, of which some hold twice. For f = g, ∇F is then y*.
 func TestRandomSparseDegenerateProgramsAgreeWithTheirKKTSystems(t *testing.T) {
+	t.Parallel()
 	rng := rand.New(rand.NewPCG(5, 6))
 	for trial := range 20 {
 		n := 70 + rng.IntN(3000)

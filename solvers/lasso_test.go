@@ -80,6 +80,7 @@ func coordinateDescent(a *mat.Dense, b, logLambda []float64, ridge float64) []fl
 }
 
 func TestLassosAgreeWithCoordinateDescent(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	const features = 200
 	rng := rand.New(rand.NewPCG(5, 6))

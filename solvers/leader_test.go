@@ -177,6 +177,7 @@ func TestRequirementsThatNoXMeetsAreNamed(t *testing.T) {
 
 // The mean demand is 2, and that of the first sample is often more than the limit.
 func TestAnUnluckySampleIsNotCalledInfeasible(t *testing.T) {
+	t.Parallel()
 	for limit, feasible := range map[float64]bool{2.03: true, 0.1: false} {
 		problem := shifted(func(_, y, _ node) limits {
 			return limits{model.OnAverage(model.AtMost(firstOfY(nil, y), ops.Scalar(limit)))}
@@ -225,6 +226,7 @@ func TestARunSlidesAlongACurvedEdge(t *testing.T) {
 
 // Each of many plants must cover its own demand, so the edge has a face for each.
 func TestAnEdgeWithManyFaces(t *testing.T) {
+	t.Parallel()
 	const plants, days = 20, 15
 	rng, needs, most := rand.New(rand.NewPCG(1, 1)), make([]float64, days*plants), make([]float64, plants)
 	for i := range needs {

@@ -112,6 +112,7 @@ func (p planted) problem(target []float64) model.Problem {
 }
 
 func TestPlantedAnswersAreFoundInAnyUnits(t *testing.T) {
+	t.Parallel()
 	rng := rand.New(rand.NewPCG(1, 20))
 	normals := func(n int, scale float64) []float64 {
 		return floats.ScaleTo(make([]float64, n), scale, normalMatrix(rng, 1, n).RawRowView(0))

@@ -34,6 +34,7 @@ func TestAlgorithm1MatchesReference(t *testing.T) {
 }
 
 func TestAlgorithm2MatchesReference(t *testing.T) {
+	t.Parallel()
 	testcases.EachReference(t, func(t *testing.T, c testcases.Reference) {
 		top := len(c.U) - 1
 		for _, engine := range engines {

@@ -18,6 +18,7 @@ func logDecay(x ...float64) model.Values {
 }
 
 func TestMethodsApproachTheShrinkageOptimum(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	for name, settings := range map[string]solvers.Settings{
 		"Algorithm 1": {Method: solvers.Penalty{Lambda0: 8}, Iterations: 300, Contexts: 32, OuterStep: solvers.InverseSqrt(3)},
@@ -37,6 +38,7 @@ func TestMethodsApproachTheShrinkageOptimum(t *testing.T) {
 
 // CSBO_LONG adds the other seeds and the ill-conditioned features.
 func TestAutoSolvesShrinkageWithOnlyABudget(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	for name, c := range map[string]struct {
 		data   testcases.ShrinkageData

@@ -89,6 +89,7 @@ func wantAlike(t *testing.T, what string, got, want []float64, share float64) {
 }
 
 func TestSparseAndDenseTablesScoreAlike(t *testing.T) {
+	t.Parallel()
 	predictions := []func(features, w node) node{
 		ops.MatMul,
 		func(a, w node) node { return ops.MatMul(ops.Tanh(a), w) },

@@ -51,6 +51,7 @@ func centres(units [2]float64, spoil func(a []float64)) (model.Problem, model.So
 }
 
 func TestAutoIsIndifferentToUnitsAndToAWildSample(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	for _, method := range ways {
 		for _, c := range []struct {
@@ -113,6 +114,7 @@ func TestARunThatIsStuckOrWorseSaysSo(t *testing.T) {
 
 // With too few samples for the rare feature, a jackknife rewards noise and x runs off.
 func TestASimulatedContextGetsMoreSamplesWhereItsBiasShows(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	data := testcases.ShrinkageData{Variances: [4]float64{100, 1, 0.1, 0.03}, Spread: 0.5}
 	result := must(solvers.Minimize(t.Context(), testcases.Shrinkage(), data.Source(), solvers.Settings{Iterations: 120}))
@@ -144,6 +146,7 @@ func TestTheLowerSolveIsIndifferentToScale(t *testing.T) {
 
 // Between two plateaus, F has a valley that growing steps can leap over.
 func TestAutoReturnsToAValleyThatItOvershot(t *testing.T) {
+	t.Parallel()
 	skipIfShort(t)
 	problem, source := ridgeWeights(6), correlated(100, 30, 10, 3, 1, 1)
 	problem.X[0].Init = model.Constant(1)

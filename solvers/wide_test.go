@@ -19,6 +19,7 @@ import (
 
 // The rows are so wide that two cores fetch them, and so few that x's weights are kept in a padded copy.
 func TestWideRowsOnAFrozenLayerNeverChangeABit(t *testing.T) {
+	t.Parallel()
 	const rows, features, hidden = 25, 700, 32
 	rng := rand.New(rand.NewPCG(1, 2))
 	source, err := datasets.NewTable(datasets.TableSpec{Parts: []datasets.Part{

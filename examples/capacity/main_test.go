@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"os"
 	"strings"
 	"testing"
 
@@ -39,9 +40,11 @@ func outcome(capacity []float64) (cost, imported float64) {
 func TestItFindsTheBestCapacities(t *testing.T) {
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
+			if seed > 0 && os.Getenv("CSBO_LONG") == "" {
+				t.Skip("set CSBO_LONG=1 to run it")
+			}
 			var out strings.Builder
-			if err := run(&out, solvers.Settings{Iterations: defaultIterations, Seed: seed}); err != nil {
+			if err := run(&out, solvers.Settings{Iterations: defaultIterations, Seed: seed, Workers: 1}); err != nil {
 				t.Fatal(err)
 			}
 			x := make([]float64, len(building))
