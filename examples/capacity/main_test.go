@@ -38,6 +38,9 @@ func outcome(capacity []float64) (cost, imported float64) {
 
 // SciPy's SLSQP finds F = 6.822 from the same bisection.
 func TestItFindsTheBestCapacities(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			if seed > 0 && os.Getenv("CSBO_LONG") == "" {

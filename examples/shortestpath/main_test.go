@@ -22,6 +22,9 @@ func TestDriveFollowsTheForecastAndPaysTheCosts(t *testing.T) {
 }
 
 func TestItBeatsLeastSquares(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	var out strings.Builder
 	if err := run(&out, solvers.Settings{Iterations: defaultIterations, Seed: 1}); err != nil {
 		t.Fatal(err)
