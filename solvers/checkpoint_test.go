@@ -381,7 +381,7 @@ func TestAPresetOutlivesAChangeOfItsSettings(t *testing.T) {
 }
 
 func TestSavingAndLoadingCopyNoState(t *testing.T) {
-	const size = 1 << 17
+	const size = 1 << 19 // Beside this, what the race detector makes pools drop is no copy.
 	j := job{problem: model.Problem{X: []model.Var{{Name: "x", Shape: []int{size}}},
 		F: func(x, _, _, _ model.Inputs) node { return losses.L2(ops.Sub(x.Get("x"), ops.Scalar(1))) }}, Settings: solvers.Settings{Iterations: 3, Workers: 1}}
 	copies := func() float64 {
