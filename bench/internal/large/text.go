@@ -88,7 +88,7 @@ func textSolution(ctx context.Context, t text) error {
 		return nil
 	}})
 	if err == nil && !reached {
-		return fmt.Errorf("F ends at %v, and the peer's at %v", result.Objective, target)
+		return fmt.Errorf("the run ends at F = %v, and the peer's at %v", result.Objective, target)
 	}
 	return err
 }
