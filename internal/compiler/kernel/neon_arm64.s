@@ -26437,11 +26437,14 @@ TEXT ·neonSubtractFour(SB), NOSPLIT, $0-56
 	MOVD four+0(FP), R0
 	VLD1R 0(R0), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-	VLD1R 8(R0), [V10.D2]
+	MOVD $8(R0), R25
+	VLD1R (R25), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
-	VLD1R 16(R0), [V12.D2]
+	MOVD $16(R0), R25
+	VLD1R (R25), [V12.D2]
 	WORD $0x4eac1d8d // mov v13.16b, v12.16b
-	VLD1R 24(R0), [V14.D2]
+	MOVD $24(R0), R25
+	VLD1R (R25), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 	MOVD $0, R1
 	MOVD r0+16(FP), R2
@@ -26482,9 +26485,11 @@ loop1189:
 TEXT ·neonWinners(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD winnersArgs_out+0(R0), R1
-	VLD1R winnersArgs_rowStep+0(R0), [V14.D2]
+	MOVD $winnersArgs_rowStep+0(R0), R25
+	VLD1R (R25), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
-	VLD1R winnersArgs_colStep+0(R0), [V16.D2]
+	MOVD $winnersArgs_colStep+0(R0), R25
+	VLD1R (R25), [V16.D2]
 	WORD $0x4eb01e11 // mov v17.16b, v16.16b
 	MOVD winnersArgs_windows+0(R0), R2
 	MOVD winnersArgs_windows+8(R0), R3
@@ -26493,7 +26498,8 @@ loop1190:
 	MOVD winnersArgs_keys+0(R0), R4
 	MOVD window_corner+0(R2), R25
 	ADD R25, R4
-	VLD1R window_corner+0(R2), [V10.D2]
+	MOVD $window_corner+0(R2), R25
+	VLD1R (R25), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 	WORD $0x4eaa1d42 // mov v2.16b, v10.16b
 	WORD $0x4eab1d63 // mov v3.16b, v11.16b

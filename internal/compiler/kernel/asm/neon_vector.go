@@ -122,7 +122,12 @@ func (n *arm64) do(op opcode, out value, args ...value) {
 	case op == move && inMemory:
 		n.load(out, at, allLanes)
 	case op == broadcast:
-		n.emit("VLD1R", n.address(at)(0), fmt.Sprintf("[V%d.D2]", v[0]))
+		from := n.address(at)(0)
+		if displacement(at) != "0" { // The load takes none.
+			n.emit("MOVD", "$"+from, temporary)
+			from = fmt.Sprintf("(%s)", temporary)
+		}
+		n.emit("VLD1R", from, fmt.Sprintf("[V%d.D2]", v[0]))
 		n.encode("mov", v[1], v[0])
 	case op == mulAdd && byScalar:
 		for half, register := range n.halves(args[1]) {
