@@ -64,10 +64,14 @@ func (r *Ranks) ShareState(state func() model.Values, restore func(model.Values)
 		return err
 	}
 	for i, h := range all[0] {
-		if !r.Leads() {
-			arrays = append(arrays, model.Tensor{Name: h.Name, Data: make([]float64, h.Length)})
+		// An array may lie within a struct that has pointers, which cgo refuses to pass on.
+		data := make([]float64, h.Length)
+		if r.Leads() {
+			copy(data, arrays[i].Data)
+		} else {
+			arrays = append(arrays, model.Tensor{Name: h.Name, Data: data})
 		}
-		if err := r.transport.Broadcast(arrays[i].Data); err != nil {
+		if err := r.transport.Broadcast(data); err != nil {
 			return err
 		}
 	}
