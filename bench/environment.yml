@@ -8,7 +8,8 @@ dependencies:
   - jaxlib=*=cpu*
   - scipy
   - pandas
-  - piqp
+  - pip
+  - pip: [piqp] # conda-forge has no build of it.
   # For the checks only.
   - ruff
   - mypy

@@ -61,7 +61,7 @@ func (e example) sameBits(t *testing.T) {
 	}
 }
 
-// resumes signals the last rank, once the checkpoint has some work in it.
+// resumes signals the last rank, once the checkpoint has some work in it. A minibatch keeps the run from converging.
 func (e example) resumes(t *testing.T, signal syscall.Signal, before, after int, words string) {
 	folder := t.TempDir()
 	checkpoint := filepath.Join(folder, "run.npz")
@@ -73,7 +73,7 @@ func (e example) resumes(t *testing.T, signal syscall.Signal, before, after int,
 		return int(arrays.Get("iteration")[0])
 	}
 	p := mpirun(t, before, "sh", "-c", `echo $$ >"$0/$OMPI_COMM_WORLD_RANK" && exec "$@"`, folder,
-		e.tagged, "-iterations", "1000000000", "-checkpoint", checkpoint)
+		e.tagged, "-contexts", "7", "-iterations", "1000000000", "-checkpoint", checkpoint)
 	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -103,12 +103,12 @@ func (e example) resumes(t *testing.T, signal syscall.Signal, before, after int,
 
 	// Only a run that takes up the checkpoint can stand at its iteration on a budget of 1.
 	kept := saved()
-	if mpirun(t, after, e.tagged, "-iterations", "1", "-checkpoint", checkpoint).output(t); saved() != kept {
+	if mpirun(t, after, e.tagged, "-contexts", "7", "-iterations", "1", "-checkpoint", checkpoint).output(t); saved() != kept {
 		t.Errorf("the checkpoint went from iteration %d to %d", kept, saved())
 	}
 	iterations := fmt.Sprint(kept + 20)
-	got := mpirun(t, after, e.tagged, "-json", "-iterations", iterations, "-checkpoint", checkpoint).hash(t)
-	if want := command(t, e.plain, "-json", "-iterations", iterations).hash(t); got != want {
+	got := mpirun(t, after, e.tagged, "-json", "-contexts", "7", "-iterations", iterations, "-checkpoint", checkpoint).hash(t)
+	if want := command(t, e.plain, "-json", "-contexts", "7", "-iterations", iterations).hash(t); got != want {
 		t.Errorf("going on with %d ranks gives %s, and an unbroken run %s", after, got, want)
 	}
 }
