@@ -135,6 +135,20 @@ func TestAScoreHasTheWorstViolation(t *testing.T) {
 	}
 }
 
+func TestAPriceMayComeAnywhereAmongTheConstraints(t *testing.T) {
+	for place := range 3 {
+		problem := market(func(_, price node) node { return price })
+		priced := problem.SubjectTo
+		problem.SubjectTo = func(x, y, xi model.Inputs) limits {
+			slack := limits{model.AtMost(y.Get("y"), ops.Scalar(100)), model.Priced("rent", model.AtLeast(y.Get("y"), ops.Scalar(-100)))}
+			return slices.Insert(slack, place, priced(x, y, xi)...)
+		}
+		yardstick := must(solvers.NewYardstick(problem, demands(1, 3)[0], solvers.YardstickSettings{}))
+		score := must(yardstick.Score(t.Context(), model.Values{{Name: "x", Data: []float64{0.5}}}))
+		wantClose(t, fmt.Sprint("F and ∇F, with the price at ", place), append([]float64{score.Objective}, score.Gradient.Get("x")...), 1e-7, 1.25, 0.5)
+	}
+}
+
 func TestRequirementsHoldInAnyUnits(t *testing.T) {
 	for _, unit := range []float64{1e-9, 1e9} {
 		problem := shifted(func(x, y, _ node) limits {

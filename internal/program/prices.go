@@ -52,7 +52,7 @@ func Priced(y, multipliers *Vector) *Vector {
 		nodes, at := slices.Clone(s.vector(y)), 0
 		for _, c := range s.Constraints {
 			if c.Price != "" {
-				nodes = append(nodes, ir.Build.Reshape(ir.Build.Slice(s.vector(multipliers)[0], 0, at, at+c.Shape.Size()), c.Shape))
+				nodes = append(nodes, ir.Build.Reshape(ir.Build.Slice(s.vector(multipliers)[0], 0, at, c.Shape.Size()), c.Shape))
 			}
 			at += c.Shape.Size()
 		}
