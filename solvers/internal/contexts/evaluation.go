@@ -77,17 +77,10 @@ func newTerms(m *program.Model, extras Extras) terms {
 	ifAsked := func(asked bool) int { return int(indicator(asked)) * m.X.Size }
 	t := terms{Extras: extras, correctionAt: m.X.Size, tallyAt: m.X.Size + ifAsked(extras.Jackknife)}
 	t.levelsAt = t.tallyAt + tallies + len(m.Constraints) + 1
-	t.normalAt = t.levelsAt + 3*requirementSize(m)
+	t.normalAt = t.levelsAt + 3*m.R.Packed().Size
 	t.movedAt = t.normalAt + ifAsked(extras.Normal)
 	t.size = t.movedAt + ifAsked(extras.Moved)
 	return t
-}
-
-func requirementSize(m *program.Model) (size int) {
-	for _, r := range m.Requirements {
-		size += r.Shape.Size()
-	}
-	return size
 }
 
 // requirements divides their part of a term.
