@@ -301,6 +301,18 @@ func TestRanksStopInsideALongIteration(t *testing.T) {
 	}
 }
 
+func TestACancelInOneRanksSetUpCancelsAll(t *testing.T) {
+	for rank, o := range must(runRanks(t, 4, nil, func(rank int, c *rankCall) {
+		if rank == 3 {
+			c.cancel()
+		}
+	})) {
+		if o.Status != solvers.Cancelled || !errors.Is(o.err, context.Canceled) || o.X == nil {
+			t.Errorf("rank %d has %+v, %v", rank, o.Result, o.err)
+		}
+	}
+}
+
 func TestTheTimeRunsOutWhileRankZeroWaits(t *testing.T) {
 	for rank, o := range must(runRanks(t, 2, solvers.Auto{Steps: 1 << 14}, func(rank int, c *rankCall) {
 		if c.Contexts, c.Time = 2, 300*time.Millisecond; rank == 1 {

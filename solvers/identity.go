@@ -3,6 +3,7 @@ package solvers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,6 +53,16 @@ func identify(ctx context.Context, s *setup, given Settings) (id checkpoint.Iden
 	id.Settings, err = id.Problem.Settings(chosen)
 	id.Defaults = slices.DeleteFunc(all, func(t model.Tensor) bool { return id.Settings.Get(t.Name) != nil })
 	return id, cmp.Or(err, errAll)
+}
+
+// cancelledFirst reports whether it was a cancel that ended the set-up: this rank's own, or else that of the first rank whose set-up ended.
+func cancelledFirst(ctx context.Context, cluster Cluster, err error) bool {
+	own := ctx.Err() != nil && errors.Is(err, ctx.Err())
+	all, shared := ranks.Meet(ranks.Of(cluster), "the end of the set-up", own, err)
+	if other := new(ranks.Error); err == nil && errors.As(shared, &other) {
+		return all[other.Rank]
+	}
+	return own
 }
 
 // agreeToStart refuses ranks that would not take the same steps. s may be nil if err is not.

@@ -30,6 +30,7 @@ func Minimize(ctx context.Context, problem model.Problem, source model.Source, s
 		return Result{}, err
 	}
 	s, run, identity, err := prepare(ctx, problem, source, settings, stored)
+	cancelled := cancelledFirst(ctx, settings.Cluster, err)
 	if err = agreeToStart(s, settings, identity, err); s == nil {
 		return Result{}, err
 	}
@@ -38,7 +39,7 @@ func Minimize(ctx context.Context, problem model.Problem, source model.Source, s
 		found, err = run.Minimize(ctx)
 	}
 	if found.X == nil {
-		if found.Answer = outer.Unmeasured(slices.Clone(s.X)); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		if found.Answer = outer.Unmeasured(slices.Clone(s.X)); cancelled {
 			found.Status = outer.Cancelled
 		}
 	}
