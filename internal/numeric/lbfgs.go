@@ -1,6 +1,9 @@
 package numeric
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // LBFGS is the limited-memory model of an inverse Hessian (Nocedal and Wright, chapter 7).
 // Memory is allocated as pairs arrive.
@@ -36,6 +39,25 @@ func (m *LBFGS) Add(step, change []float64) (added bool) {
 	p := &m.Pairs[len(m.Pairs)-1]
 	p.Step, p.Change, p.Curvature = append(p.Step[:0], step...), append(p.Change[:0], change...), curvature
 	return true
+}
+
+// Conjugate makes the newest pair conjugate to those before it, as far back as one quadratic explains them (Vlček and Lukšan, 2013).
+// The model then keeps what each taught it, so n steps of any lengths find the Hessian of a quadratic in n elements.
+func (m *LBFGS) Conjugate() {
+	// A quadratic has sᵢ·yⱼ = sⱼ·yᵢ. A pair with less than leastLeft of its curvature left would be mostly noise.
+	const asymmetry, leastLeft = 1e-2, 1e-4
+	newest := &m.Pairs[len(m.Pairs)-1]
+	least := leastLeft * newest.Curvature
+	for _, p := range slices.Backward(m.Pairs[:len(m.Pairs)-1]) {
+		ofStep, ofChange := Dot(newest.Step, p.Change)/p.Curvature, Dot(newest.Change, p.Step)/p.Curvature
+		left := newest.Curvature - ofStep*ofChange*p.Curvature
+		if !(left > least && Finite(1/left) && math.Abs(ofStep-ofChange) < asymmetry*math.Sqrt(left/p.Curvature)) {
+			return
+		}
+		AddScaled(newest.Step, -ofStep, p.Step)
+		AddScaled(newest.Change, -ofChange, p.Change)
+		newest.Curvature = left
+	}
 }
 
 // Solve multiplies v by the inverse Hessian, by the two-loop recursion. initial multiplies by the model that has no pairs.

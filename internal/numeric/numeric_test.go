@@ -105,6 +105,27 @@ func TestLBFGSMeetsItsLastSecantAndKeepsItsCapacity(t *testing.T) {
 	}
 }
 
+func TestConjugatePairsFindAQuadraticsHessian(t *testing.T) {
+	const n = 6
+	rng := rand.New(rand.NewPCG(1, 5))
+	h, model := gram(rng, 3*n, n), numeric.LBFGS{Capacity: n + 1}
+	for range n {
+		step := normals(rng, n)
+		model.Add(step, h.times(step))
+		model.Conjugate()
+	}
+	want := normals(rng, n)
+	got := h.times(want)
+	if model.Solve(got, func([]float64) {}); !floats.EqualApprox(got, want, 1e-9) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	change := gram(rng, 3*n, n).times(want)
+	model.Add(want, change)
+	if model.Conjugate(); !slices.Equal(model.Pairs[n].Change, change) {
+		t.Error("a pair from another function was changed")
+	}
+}
+
 func TestEquilibrationFindsUnlikeUnits(t *testing.T) {
 	const n = 60
 	rng := rand.New(rand.NewPCG(1, 4))

@@ -54,6 +54,7 @@ func (m *secant) update(step, change []float64) bool {
 		m.dense.SymRankOne(m.dense, (1+floats.Dot(change, product)/curvature)/curvature, s)
 		return true
 	}
+	m.Conjugate()
 	// The diagonal of the BFGS update, after scaling to the pair (Gilbert and Lemaréchal, 1989, formula 4.9).
 	var changeSquared, stepSquared float64
 	for i, d := range m.diagonal {
