@@ -46,8 +46,7 @@ func (m *Model) Lifted() *Lifted { return m.Queries.lifted() }
 func (m *Model) LiftedRows() int { return m.Queries.liftedRows() }
 
 func (m *Model) countLiftedRows() int {
-	kinked := slices.ContainsFunc(ir.Sort(m.g.root), func(n *ir.Node) bool { return n.Form == ir.Primitive && !n.Op.Kind.Smooth() })
-	if !kinked && m.c == nil && !m.SetY().Binds() {
+	if m.c == nil && !m.SetY().Binds() && !m.Kinks().Sharp() {
 		return 0
 	}
 	if l := m.Lifted(); l != nil {

@@ -2,6 +2,7 @@ package program
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/passes"
@@ -17,6 +18,9 @@ import (
 type tidied struct {
 	point
 	f, g, c *ir.Node
+	// These proofs are asked for often.
+	kinks     func() proof.Kinks
+	quadratic func() bool
 }
 
 func (m *Model) tidied() *tidied { return m.Queries.tidied() }
@@ -33,12 +37,14 @@ func (m *Model) newTidied() *tidied {
 	for i, n := range m.options.Skip.TidyAll(nodes...) {
 		*places[i] = n
 	}
+	t.kinks, t.quadratic = sync.OnceValue(t.findKinks), sync.OnceValue(func() bool { return proof.Quadratic(t.g, t.y) })
 	return t
 }
 
 // Kinks says where g or a constraint is not smooth in y.
-func (m *Model) Kinks() proof.Kinks {
-	t := m.tidied()
+func (m *Model) Kinks() proof.Kinks { return m.tidied().kinks() }
+
+func (t *tidied) findKinks() proof.Kinks {
 	all := t.g
 	if t.c != nil {
 		all = ir.Build.Do(prim.Add, all, t.c)
@@ -54,10 +60,7 @@ func (m *Model) StronglyConvex() bool {
 }
 
 // Quadratic reports whether g is a polynomial in y, of a degree up to 2.
-func (m *Model) Quadratic() bool {
-	t := m.tidied()
-	return proof.Quadratic(t.g, t.y)
-}
+func (m *Model) Quadratic() bool { return m.tidied().quadratic() }
 
 // QuadraticInData reports whether f and g are such polynomials in the numbered tensors of η.
 func (m *Model) QuadraticInData(tensors []int) bool {

@@ -44,26 +44,26 @@ const (
 
 // Node is one value.
 type Node struct {
-	Form  Form
 	Args  []*Node
 	Shape prim.Shape
+	Form  Form
 	// Stage is the latest of the arguments' stages.
 	Stage Stage
 	// PerContext says whether contexts that run side by side each have their own value.
 	PerContext bool
+	// Transposed says that the compiler chose to store an input of a Group transposed.
+	Transposed bool
 
 	Op prim.Op
 	// Slot names the memory that an input reads.
 	Slot string
 	// Group is set on inputs whose layout the compiler may choose, once for
 	// all inputs and outputs of that group.
-	Group string
-	// Transposed says that it chose to store the input transposed.
-	Transposed bool
-	Data       []float64
-	Foreign    ForeignOp
-	Terms      []int
-	TransA     []bool
+	Group   string
+	Data    []float64
+	Foreign ForeignOp
+	Terms   []int
+	TransA  []bool
 }
 
 // ForeignOp is an operation that the compiler does not know. Equal values are the same op.

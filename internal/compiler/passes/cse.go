@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -12,47 +13,46 @@ import (
 
 // shareCommon makes one node of those that apply one op to the same arguments.
 func shareCommon(p ir.Program) ir.Program {
-	known, ids, twins := map[string]*ir.Node{}, numbering{}, arrays{}
-	var key []byte
+	const usualNodes = 100
+	known := make(map[uint64]*ir.Node, usualNodes)
 	return p.BottomUp(func(n *ir.Node) *ir.Node {
 		if n.Form == ir.Input {
 			return n
 		}
-		key = appendShape(append(n.AppendLabel(key[:0]), 0), n)
-		for _, arg := range n.Args {
-			// The table keeps these arguments alive, so no other node can take an address of theirs.
-			key = binary.LittleEndian.AppendUint64(key, uint64(reflect.ValueOf(arg).Pointer()))
+		key := digest(n)
+		for ; known[key] != nil; key++ {
+			if twins(known[key], n) {
+				return known[key]
+			}
 		}
-		if n.Form == ir.Constant {
-			key = ids.append(key, twins.of(n.Data))
-		}
-		if n.Form == ir.Foreign {
-			key = ids.append(key, n.Foreign)
-		}
-		if twin := known[string(key)]; twin != nil {
-			return twin
-		}
-		known[string(key)] = n
+		known[key] = n
 		return n
 	})
 }
 
-// arrays finds the first array with the same numbers. It is keyed by their digest.
-type arrays map[uint64][][]float64
-
-func (seen arrays) of(data []float64) *float64 {
+// digest is equal for twins, and seldom for others.
+func digest(n *ir.Node) (key uint64) {
 	const prime = 1099511628211
-	key := uint64(len(data))
-	for _, v := range data {
-		key = (bits.RotateLeft64(key, 13) ^ math.Float64bits(v)) * prime
-	}
-	for _, other := range seen[key] {
-		if slices.EqualFunc(other, data, func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }) {
-			return &other[0]
+	mix := func(word uint64) { key = (bits.RotateLeft64(key, 13) ^ word) * prime }
+	for _, list := range [][]int{{int(n.Form), int(n.Op.Kind), n.Op.Axis, n.Op.Start}, n.Shape} {
+		for _, v := range list {
+			mix(uint64(v))
 		}
 	}
-	seen[key] = append(seen[key], data)
-	return &data[0]
+	for _, arg := range n.Args {
+		mix(uint64(reflect.ValueOf(arg).Pointer()))
+	}
+	for _, v := range n.Data {
+		mix(math.Float64bits(v))
+	}
+	return key
+}
+
+func twins(a, b *ir.Node) bool {
+	var textA, textB [64]byte
+	return slices.Equal(a.Args, b.Args) && a.Shape.Equal(b.Shape) && a.Foreign == b.Foreign &&
+		slices.EqualFunc(a.Data, b.Data, func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }) &&
+		bytes.Equal(a.AppendLabel(textA[:0]), b.AppendLabel(textB[:0]))
 }
 
 // numbering gives each pointer a number, so that it can be a part of a key.
